@@ -1,0 +1,1 @@
+//! LLM tools behind one gate.
