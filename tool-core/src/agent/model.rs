@@ -1,0 +1,179 @@
+//! What the loop needs of a model.
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use crate::{Configuration, Conversation, Declarations, Provider, Reply};
+
+/// Sends one request to the provider that the request names.
+///
+/// Retries and fallback belong to the loop, which checks the conversation's class before each
+/// attempt. So an implementation sends once, to [`ModelRequest::provider`] and nowhere else.
+pub trait Model: Send + Sync + 'static {
+    /// Sends `request` and reads the whole reply.
+    fn send(&self, request: ModelRequest<'_>) -> impl Future<Output = Result<Reply, ModelError>> + Send;
+}
+
+/// A send that has passed the gate. Only the loop can make one.
+#[derive(Clone, Copy)]
+pub struct ModelRequest<'a> {
+    pub(crate) provider: &'a Provider,
+    pub(crate) configuration: &'a Configuration,
+    pub(crate) conversation: &'a Conversation,
+    pub(crate) tools: &'a Declarations,
+    pub(crate) stream: Option<&'a TextStream<'a>>,
+}
+
+impl<'a> ModelRequest<'a> {
+    /// Where to send it.
+    pub fn provider(&self) -> &'a Provider {
+        self.provider
+    }
+
+    /// The model and its options.
+    pub fn configuration(&self) -> &'a Configuration {
+        self.configuration
+    }
+
+    /// What to send.
+    pub fn conversation(&self) -> &'a Conversation {
+        self.conversation
+    }
+
+    /// The tools on offer, in the provider's dialect. There may be none.
+    pub fn tools(&self) -> &'a Declarations {
+        self.tools
+    }
+
+    /// Where to put text as it arrives, if the caller wants the reply streamed.
+    pub fn stream(&self) -> Option<&'a TextStream<'a>> {
+        self.stream
+    }
+}
+
+impl fmt::Debug for ModelRequest<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ModelRequest").field("provider", self.provider).finish_non_exhaustive()
+    }
+}
+
+/// Takes the text of a streamed reply.
+pub struct TextStream<'a> {
+    sink: &'a (dyn Fn(&str) + Sync),
+    began: AtomicBool,
+}
+
+impl<'a> TextStream<'a> {
+    pub(crate) fn new(sink: &'a (dyn Fn(&str) + Sync)) -> Self {
+        Self { sink, began: AtomicBool::new(false) }
+    }
+
+    /// Passes on a piece of text; an empty one only says that the reply has begun.
+    /// From the first piece on, a failure is neither retried nor handed to a fallback.
+    pub fn push(&self, text: &str) {
+        self.began.store(true, Ordering::Relaxed);
+        if !text.is_empty() {
+            (self.sink)(text);
+        }
+    }
+
+    pub(crate) fn began(&self) -> bool {
+        self.began.load(Ordering::Relaxed)
+    }
+}
+
+impl fmt::Debug for TextStream<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TextStream").field("began", &self.began()).finish_non_exhaustive()
+    }
+}
+
+/// A send that brought no reply.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ModelError {
+    kind: ModelErrorKind,
+    message: String,
+    retry: Retry,
+}
+
+impl ModelError {
+    /// An error that is retried with backoff if its kind usually passes. `message` must hold no key.
+    pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
+        let passes = kind.is_outage() || matches!(kind, ModelErrorKind::Status(408 | 409));
+        let retry = if passes { Retry::WithBackoff } else { Retry::Never };
+        Self { kind, message: message.into(), retry }
+    }
+
+    /// Passes on the provider's own advice on retrying.
+    #[must_use]
+    pub fn with_retry(mut self, retry: Retry) -> Self {
+        self.retry = retry;
+        self
+    }
+
+    /// What kind of failure it was.
+    pub fn kind(&self) -> ModelErrorKind {
+        self.kind
+    }
+
+    /// Whether and when to try the same provider again.
+    pub fn retry(&self) -> Retry {
+        self.retry
+    }
+}
+
+impl fmt::Display for ModelError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.kind, self.message)
+    }
+}
+
+impl std::error::Error for ModelError {}
+
+/// The kinds of [`ModelError`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ModelErrorKind {
+    /// The connection could not be made, or broke.
+    Connection,
+    /// The provider took too long.
+    Timeout,
+    /// The provider answered with this HTTP status.
+    Status(u16),
+    /// The reply is not in the provider's format, or is too large.
+    InvalidReply,
+    /// Nothing was sent, because of a missing key, a bad URL or the like.
+    Setup,
+}
+
+impl ModelErrorKind {
+    /// Whether the provider is down or overloaded, which alone justifies a fallback.
+    pub(crate) fn is_outage(self) -> bool {
+        matches!(self, Self::Connection | Self::Timeout | Self::Status(429 | 500..=599))
+    }
+}
+
+impl fmt::Display for ModelErrorKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Connection => f.write_str("the connection to the provider failed"),
+            Self::Timeout => f.write_str("the provider timed out"),
+            Self::Status(status) => write!(f, "the provider answered with status {status}"),
+            Self::InvalidReply => f.write_str("the provider's reply is unreadable"),
+            Self::Setup => f.write_str("the provider is not set up correctly"),
+        }
+    }
+}
+
+/// Whether and when to repeat a failed send.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Retry {
+    /// It would fail again.
+    Never,
+    /// After the loop's own, growing delay.
+    WithBackoff,
+    /// After the delay that the provider asked for.
+    After(Duration),
+}

@@ -1,0 +1,129 @@
+//! What an operator decides: switches, providers and their zones, configurations and skills.
+
+mod configuration;
+mod problem;
+mod provider;
+mod validate;
+
+use std::collections::BTreeMap;
+
+pub use self::configuration::{Configuration, Skill};
+pub use self::problem::{PolicyError, Problem};
+pub use self::provider::{Adapter, Provider};
+use crate::named::named;
+
+/// The operator's side of the gate. It has no way to state a tool's class, group or effect.
+///
+/// Names in it are checked against the registry when a [`Gate`](crate::Gate) takes it.
+///
+/// ```
+/// use tool_core::{Adapter, Configuration, Policy, Provider, TrustZone};
+///
+/// let laptop = Provider::new(Adapter::Ollama, "http://localhost:11434");
+/// let policy = Policy::new()
+///     .with_group_switch("accounts", false)
+///     .with_provider("laptop", laptop.with_trust_zone(TrustZone::Local))
+///     .with_configuration("support", Configuration::new("laptop", "qwen3"));
+/// ```
+#[derive(Debug, Clone, Default, PartialEq)]
+#[must_use]
+pub struct Policy {
+    pub(crate) enforcement: Enforcement,
+    pub(crate) tool_switches: BTreeMap<String, bool>,
+    pub(crate) group_switches: BTreeMap<String, bool>,
+    pub(crate) providers: BTreeMap<String, Provider>,
+    pub(crate) configurations: BTreeMap<String, Configuration>,
+    pub(crate) skills: BTreeMap<String, Skill>,
+    pub(crate) own_sites: Vec<String>,
+    /// By group name.
+    pub(crate) endpoints: BTreeMap<String, Vec<String>>,
+    pub(crate) denied_tables: Vec<String>,
+}
+
+impl Policy {
+    /// A policy that enforces, switches nothing and knows no provider.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Enforces the ceiling, or only observes it.
+    pub fn with_enforcement(mut self, enforcement: Enforcement) -> Self {
+        self.enforcement = enforcement;
+        self
+    }
+
+    /// Switches a tool on or off, whatever its default.
+    pub fn with_tool_switch(mut self, tool: impl Into<String>, on: bool) -> Self {
+        self.tool_switches.insert(tool.into(), on);
+        self
+    }
+
+    /// Switches a group. One that is off beats its tools' switches.
+    pub fn with_group_switch(mut self, group: impl Into<String>, on: bool) -> Self {
+        self.group_switches.insert(group.into(), on);
+        self
+    }
+
+    /// Adds or replaces a provider.
+    pub fn with_provider(mut self, name: impl Into<String>, provider: Provider) -> Self {
+        self.providers.insert(name.into(), provider);
+        self
+    }
+
+    /// Adds or replaces a configuration.
+    pub fn with_configuration(mut self, name: impl Into<String>, configuration: Configuration) -> Self {
+        self.configurations.insert(name.into(), configuration);
+        self
+    }
+
+    /// Adds or replaces a skill.
+    pub fn with_skill(mut self, name: impl Into<String>, skill: Skill) -> Self {
+        self.skills.insert(name.into(), skill);
+        self
+    }
+
+    /// Adds a site, such as `https://www.example.org`, for groups whose egress scope is the own site.
+    pub fn with_own_site(mut self, url: impl Into<String>) -> Self {
+        self.own_sites.push(url.into());
+        self
+    }
+
+    /// Adds an endpoint, such as `search.internal:8983`, that one group may reach.
+    pub fn with_endpoint(mut self, group: impl Into<String>, endpoint: impl Into<String>) -> Self {
+        self.endpoints.entry(group.into()).or_default().push(endpoint.into());
+        self
+    }
+
+    /// Denies a table, or with a trailing `*` a prefix, on top of what the code denies.
+    pub fn with_denied_table(mut self, pattern: impl Into<String>) -> Self {
+        self.denied_tables.push(pattern.into());
+        self
+    }
+
+    /// Whether the ceiling is enforced.
+    pub fn enforcement(&self) -> Enforcement {
+        self.enforcement
+    }
+
+    /// The names of the configurations, sorted.
+    pub fn configurations(&self) -> impl Iterator<Item = &str> {
+        self.configurations.keys().map(String::as_str)
+    }
+}
+
+/// What the gate does with data above a zone's ceiling. Its other conditions always hold.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Enforcement {
+    /// Withhold the tool and refuse the send.
+    #[default]
+    Enforce,
+    /// Let it through and record it. The promise does not hold in this mode.
+    Observe,
+}
+
+named!(Enforcement as "mode" { Enforce = "enforce", Observe = "observe" });
+
+fn owned(names: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
+    names.into_iter().map(Into::into).collect()
+}
