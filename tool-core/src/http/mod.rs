@@ -1,0 +1,3 @@
+//! Talking to providers over HTTP.
+
+pub(crate) mod client;
