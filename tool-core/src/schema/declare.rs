@@ -1,0 +1,141 @@
+//! One tool's entry in a request: the schema in its provider's envelope.
+
+use super::budget::{Cost, Excess, Size};
+use super::change::{Change, ChangeKind};
+use super::json::Json;
+use super::profile::{self, Profile};
+use super::render::{Rendered, render};
+use super::{Dialect, ToolSchema};
+
+pub(super) struct Declaration {
+    pub(super) json: Json,
+    pub(super) changes: Vec<Change>,
+    /// Nothing, unless the tool is strict for Anthropic.
+    pub(super) cost: Cost,
+}
+
+impl ToolSchema {
+    pub(super) fn declare(&self, dialect: Dialect) -> Declaration {
+        let (
+            Rendered {
+                schema, changes, ..
+            },
+            preferred,
+        ) = self.input_schema(dialect);
+        let strict = preferred && dialect.strict() == Some(dialect);
+        let cost = match dialect {
+            Dialect::AnthropicStrict if strict => Size::of(&schema).cost,
+            _ => Cost::default(),
+        };
+        let json = self.envelope(dialect, schema, preferred, strict);
+        Declaration {
+            json,
+            changes,
+            cost,
+        }
+    }
+
+    /// The schema, and whether it is in the dialect's preferred form rather than its fallback.
+    fn input_schema(&self, dialect: Dialect) -> (Rendered, bool) {
+        let (name, model) = (self.subject.name, &self.input);
+        let render = |profile: &Profile| render(name, model, model.wrapper.as_deref(), profile);
+        let always = |profile| (render(profile), true);
+        let (preferred, fallback, beyond): (_, _, fn(&Size) -> Option<Excess>) = match dialect {
+            Dialect::OpenAiChat | Dialect::OpenAiResponses => return always(&profile::PLAIN),
+            Dialect::Anthropic => return always(&profile::ANTHROPIC),
+            Dialect::Ollama => return always(&profile::OLLAMA),
+            Dialect::Bedrock | Dialect::Mcp => return always(&profile::RELAYED),
+            Dialect::OpenAiChatStrict | Dialect::OpenAiResponsesStrict => {
+                (profile::OPENAI_STRICT, profile::PLAIN, Size::beyond_openai)
+            }
+            Dialect::AnthropicStrict => (
+                profile::ANTHROPIC_STRICT,
+                profile::ANTHROPIC,
+                Size::beyond_anthropic,
+            ),
+            Dialect::Gemini => (profile::GEMINI, profile::GEMINI_JSON_SCHEMA, |_| None),
+        };
+
+        let rendered = render(&preferred);
+        let too_large =
+            || beyond(&Size::of(&rendered.schema)).map(|e| fell_back(name, e.to_string()));
+        let Some(mut unfit) = rendered.unfit.clone().or_else(too_large) else {
+            return (rendered, true);
+        };
+        let what = unfit.reason;
+        unfit.reason = match dialect {
+            Dialect::Gemini => {
+                format!("sent as `parametersJsonSchema`: `parameters` cannot hold {what}")
+            }
+            _ => format!("not strict: strict mode cannot hold {what}"),
+        };
+        let mut rendered = render(&fallback);
+        rendered.changes.insert(0, unfit);
+        (rendered, false)
+    }
+
+    fn envelope(&self, dialect: Dialect, mut schema: Json, preferred: bool, strict: bool) -> Json {
+        let subject = &self.subject;
+        let mut description = subject.description.to_owned();
+        // Ollama drops a description on the root, where the notes on a flattened map are.
+        if let (Dialect::Ollama, Json::Object(members)) = (dialect, &mut schema) {
+            for (_, notes) in members.extract_if(.., |(keyword, _)| keyword == "description") {
+                description = format!("{description}\n{}", notes.as_str().unwrap_or_default());
+            }
+        }
+        let mut tool = vec![
+            ("name", subject.name.into()),
+            ("description", Json::String(description)),
+        ];
+        let function = ("type", "function".into());
+        let if_strict = strict.then_some(("strict", Json::Bool(true)));
+        match dialect {
+            Dialect::OpenAiChat | Dialect::OpenAiChatStrict | Dialect::Ollama => {
+                tool.push(("parameters", schema));
+                tool.extend(if_strict);
+                tool = vec![function, ("function", Json::object(tool))];
+            }
+            Dialect::OpenAiResponses | Dialect::OpenAiResponsesStrict => {
+                tool.insert(0, function);
+                // Left out, `strict` means true wherever the server can make it so.
+                tool.extend([("parameters", schema), ("strict", Json::Bool(strict))]);
+            }
+            Dialect::Anthropic | Dialect::AnthropicStrict => {
+                tool.push(("input_schema", schema));
+                tool.extend(if_strict);
+            }
+            Dialect::Gemini if !preferred => tool.push(("parametersJsonSchema", schema)),
+            Dialect::Gemini => {
+                let takes_arguments = schema.get("properties") != Some(&Json::object([]));
+                tool.extend(takes_arguments.then_some(("parameters", schema)));
+            }
+            Dialect::Bedrock => {
+                tool.push(("inputSchema", Json::object([("json", schema)])));
+                tool = vec![("toolSpec", Json::object(tool))];
+            }
+            Dialect::Mcp => {
+                tool.push(("inputSchema", schema));
+                let output = self.output().schema.clone();
+                tool.extend(output.map(|schema| ("outputSchema", schema)));
+                let hints = [
+                    ("readOnlyHint", subject.read_only),
+                    ("destructiveHint", !subject.read_only),
+                    ("idempotentHint", subject.idempotent),
+                    ("openWorldHint", subject.open_world),
+                ];
+                let hints = hints.map(|(hint, value)| (hint, Json::Bool(value)));
+                tool.push(("annotations", Json::object(hints)));
+            }
+        }
+        Json::object(tool)
+    }
+}
+
+pub(super) fn fell_back(tool: &'static str, reason: String) -> Change {
+    Change {
+        tool,
+        path: String::new(),
+        kind: ChangeKind::FellBack,
+        reason,
+    }
+}

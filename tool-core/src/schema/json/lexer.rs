@@ -1,0 +1,249 @@
+//! The tokens of RFC 8259. Every method answers `None` or `false` where the text is not JSON.
+
+use std::borrow::Cow;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Null,
+    Bool,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+/// serde_json reads an object with such a key as some other value, unseen by checks and approvers.
+pub(crate) fn is_reserved(key: &str) -> bool {
+    key.starts_with("$serde_json::private::")
+}
+
+#[derive(Clone)]
+pub(crate) struct Lexer<'a> {
+    text: &'a str,
+    at: usize,
+}
+
+impl<'a> Lexer<'a> {
+    #[inline]
+    pub(crate) fn new(text: &'a str) -> Self {
+        Self { text, at: 0 }
+    }
+
+    #[inline]
+    pub(crate) fn offset(&self) -> usize {
+        self.at
+    }
+
+    /// The text read since `start`.
+    #[inline]
+    pub(crate) fn since(&self, start: usize) -> &'a str {
+        self.text.get(start..self.at).unwrap_or_default()
+    }
+
+    #[inline]
+    fn rest(&self) -> &'a [u8] {
+        self.text.as_bytes().get(self.at..).unwrap_or_default()
+    }
+
+    #[inline]
+    fn byte(&self) -> Option<u8> {
+        self.text.as_bytes().get(self.at).copied()
+    }
+
+    /// Skips whitespace and shows the next byte.
+    #[inline]
+    pub(crate) fn peek(&mut self) -> Option<u8> {
+        loop {
+            match self.byte() {
+                Some(b' ' | b'\n' | b'\t' | b'\r') => self.at += 1,
+                other => return other,
+            }
+        }
+    }
+
+    /// The kind of the value that starts here.
+    #[inline]
+    pub(crate) fn kind(&mut self) -> Option<Kind> {
+        Some(match self.peek()? {
+            b'n' => Kind::Null,
+            b't' | b'f' => Kind::Bool,
+            b'-' | b'0'..=b'9' => Kind::Number,
+            b'"' => Kind::String,
+            b'[' => Kind::Array,
+            b'{' => Kind::Object,
+            _ => return None,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn eat(&mut self, punctuation: u8) -> bool {
+        let found = self.peek() == Some(punctuation);
+        self.at += usize::from(found);
+        found
+    }
+
+    #[inline]
+    pub(crate) fn expect(&mut self, punctuation: u8) -> Option<()> {
+        self.eat(punctuation).then_some(())
+    }
+
+    #[inline]
+    fn word(&mut self, word: &[u8]) -> bool {
+        let found = self.peek() == word.first().copied() && self.rest().starts_with(word);
+        if found {
+            self.at += word.len();
+        }
+        found
+    }
+
+    #[inline]
+    pub(crate) fn null(&mut self) -> bool {
+        self.word(b"null")
+    }
+
+    #[inline]
+    pub(crate) fn bool(&mut self) -> Option<bool> {
+        if self.word(b"true") {
+            Some(true)
+        } else {
+            self.word(b"false").then_some(false)
+        }
+    }
+
+    /// Reads a number written as a 64-bit integer, and nothing otherwise.
+    #[inline]
+    pub(crate) fn integer(&mut self) -> Option<i128> {
+        let negative = self.peek()? == b'-';
+        let digits = self.rest().get(usize::from(negative)..)?;
+        let (mut value, mut length) = (0_u64, 0);
+        while let Some(digit @ b'0'..=b'9') = digits.get(length) {
+            value = value.checked_mul(10)?.checked_add((digit - b'0').into())?;
+            length += 1;
+        }
+        let odd_zero = *digits.first()? == b'0' && (negative || length > 1);
+        if length == 0 || odd_zero || matches!(digits.get(length), Some(b'.' | b'e' | b'E')) {
+            return None;
+        }
+        let value = i128::from(value);
+        let value = if negative { -value } else { value };
+        if value < i64::MIN.into() {
+            return None;
+        }
+        self.at += usize::from(negative) + length;
+        Some(value)
+    }
+
+    pub(crate) fn number(&mut self) -> Option<&'a str> {
+        self.peek()?;
+        let start = self.at;
+        self.one_of(b"-");
+        if !self.one_of(b"0") {
+            self.digits()?;
+        }
+        if self.one_of(b".") {
+            self.digits()?;
+        }
+        if self.one_of(b"eE") {
+            self.one_of(b"+-");
+            self.digits()?;
+        }
+        Some(self.since(start))
+    }
+
+    fn one_of(&mut self, bytes: &[u8]) -> bool {
+        let found = self.byte().is_some_and(|byte| bytes.contains(&byte));
+        self.at += usize::from(found);
+        found
+    }
+
+    fn digits(&mut self) -> Option<()> {
+        let count = self.rest().iter().take_while(|b| b.is_ascii_digit());
+        let count = count.count();
+        self.at += count;
+        (count > 0).then_some(())
+    }
+
+    /// Reads a key that has no escapes, and its colon.
+    #[inline]
+    pub(crate) fn plain_key(&mut self) -> Option<&'a str> {
+        self.expect(b'"')?;
+        let key = self.unescaped_run();
+        (self.byte()? == b'"').then(|| self.at += 1)?;
+        self.expect(b':')?;
+        Some(key)
+    }
+
+    #[inline]
+    pub(crate) fn string(&mut self) -> Option<Cow<'a, str>> {
+        self.expect(b'"')?;
+        let run = self.unescaped_run();
+        if self.byte()? == b'"' {
+            self.at += 1;
+            return Some(Cow::Borrowed(run));
+        }
+        self.escaped_string(run).map(Cow::Owned)
+    }
+
+    /// Reads up to a quote, a backslash or a control character, eight bytes at a time.
+    #[inline]
+    fn unescaped_run(&mut self) -> &'a str {
+        const ONES: u64 = u64::MAX / 255;
+        let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
+        let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+
+        let start = self.at;
+        while let Some(chunk) = self.rest().first_chunk() {
+            let word = u64::from_le_bytes(*chunk);
+            let stops = (below(word, b' ') | equal(word, b'"') | equal(word, b'\\')) & (ONES << 7);
+            if stops != 0 {
+                self.at += stops.trailing_zeros() as usize / 8;
+                return self.since(start);
+            }
+            self.at += 8;
+        }
+        while !matches!(self.byte(), None | Some(b'"' | b'\\' | ..b' ')) {
+            self.at += 1;
+        }
+        self.since(start)
+    }
+
+    fn escaped_string(&mut self, start: &str) -> Option<String> {
+        let mut text = String::with_capacity(start.len() + 32);
+        text.push_str(start);
+        while self.one_of(b"\\") {
+            text.push(self.escape()?);
+            text.push_str(self.unescaped_run());
+        }
+        self.one_of(b"\"").then_some(text)
+    }
+
+    fn escape(&mut self) -> Option<char> {
+        let character = match self.byte()? {
+            byte @ (b'"' | b'\\' | b'/') => byte.into(),
+            b'b' => '\u{8}',
+            b'f' => '\u{c}',
+            b'n' => '\n',
+            b'r' => '\r',
+            b't' => '\t',
+            _ => {
+                let first = self.code_unit()?;
+                return char::from_u32(first.into()).or_else(|| {
+                    self.one_of(b"\\").then_some(())?;
+                    char::decode_utf16([first, self.code_unit()?]).next()?.ok()
+                });
+            }
+        };
+        self.at += 1;
+        Some(character)
+    }
+
+    fn code_unit(&mut self) -> Option<u16> {
+        self.one_of(b"u").then_some(())?;
+        let mut unit = 0;
+        for _ in 0..4 {
+            unit = unit << 4 | char::from(self.byte()?).to_digit(16)? as u16;
+            self.at += 1;
+        }
+        Some(unit)
+    }
+}

@@ -1,0 +1,206 @@
+//! A JSON tree that keeps member order and number text.
+//!
+//! `serde_json::Value` changes both with features that any crate in the user's build can switch on,
+//! and it drops duplicate keys without a word.
+
+mod lexer;
+mod parse;
+
+use std::fmt::{self, Write};
+
+use serde_json::Value;
+
+pub(crate) use lexer::{Kind, Lexer, is_reserved};
+pub(crate) use parse::{ParseError, parse};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Json {
+    Null,
+    Bool(bool),
+    Number(String),
+    String(String),
+    Array(Vec<Json>),
+    Object(Vec<(String, Json)>),
+}
+
+impl Json {
+    pub(crate) fn number(value: impl ToString) -> Self {
+        Self::Number(value.to_string())
+    }
+
+    pub(crate) fn object<'a>(members: impl IntoIterator<Item = (&'a str, Json)>) -> Self {
+        let own = |(key, value): (&str, Json)| (key.to_owned(), value);
+        Self::Object(members.into_iter().map(own).collect())
+    }
+
+    /// Copies a schema, sorting whatever has no order of its own.
+    pub(crate) fn from_schema(value: &Value) -> Self {
+        match value {
+            Value::Null => Self::Null,
+            Value::Bool(value) => Self::Bool(*value),
+            Value::Number(number) => Self::number(number),
+            Value::String(text) => Self::String(text.clone()),
+            Value::Array(items) => Self::Array(items.iter().map(Self::from_schema).collect()),
+            Value::Object(map) => {
+                let mut members = Vec::with_capacity(map.len());
+                for (key, value) in map {
+                    let mut value = Self::from_schema(value);
+                    // A `HashSet` lists its default in a new order in each process.
+                    if let ("default", Self::Array(items)) = (key.as_str(), &mut value)
+                        && map.contains_key("uniqueItems")
+                    {
+                        items.sort_by_cached_key(Self::to_string);
+                    }
+                    members.push((key.clone(), value));
+                }
+                members.sort_by(|a, b| a.0.cmp(&b.0));
+                Self::Object(members)
+            }
+        }
+    }
+
+    pub(crate) fn into_value(self) -> Value {
+        match self {
+            Self::Null => Value::Null,
+            Self::Bool(value) => Value::Bool(value),
+            Self::Number(text) => text.parse().map_or(Value::Null, Value::Number),
+            Self::String(text) => Value::String(text),
+            Self::Array(items) => items.into_iter().map(Self::into_value).collect(),
+            Self::Object(members) => {
+                let convert = |(key, value): (String, Json)| (key, value.into_value());
+                Value::Object(members.into_iter().map(convert).collect())
+            }
+        }
+    }
+
+    pub(crate) fn kind(&self) -> Kind {
+        match self {
+            Self::Null => Kind::Null,
+            Self::Bool(_) => Kind::Bool,
+            Self::Number(_) => Kind::Number,
+            Self::String(_) => Kind::String,
+            Self::Array(_) => Kind::Array,
+            Self::Object(_) => Kind::Object,
+        }
+    }
+
+    /// An object's members; none for any other value.
+    pub(crate) fn members(&self) -> &[(String, Json)] {
+        match self {
+            Self::Object(members) => members,
+            _ => &[],
+        }
+    }
+
+    /// An array's items; none for any other value.
+    pub(crate) fn items(&self) -> &[Json] {
+        match self {
+            Self::Array(items) => items,
+            _ => &[],
+        }
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<&Json> {
+        let member = self.members().iter().find(|(name, _)| name == key);
+        member.map(|(_, value)| value)
+    }
+
+    pub(crate) fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn as_f64(&self) -> Option<f64> {
+        match self {
+            Self::Number(text) => text.parse().ok(),
+            _ => None,
+        }
+    }
+
+    /// A whole number that fits, however it is written.
+    pub(crate) fn as_i128(&self) -> Option<i128> {
+        match self {
+            Self::Number(text) => whole_number(text)?.parse().ok(),
+            _ => None,
+        }
+    }
+
+    /// Equality as JSON Schema has it for scalars: `1` and `1.0` are the same.
+    pub(crate) fn same(&self, other: &Json) -> bool {
+        match (self, other) {
+            (Self::Number(_), Self::Number(_)) => match (self.as_i128(), other.as_i128()) {
+                (None, None) => self.as_f64() == other.as_f64(),
+                (a, b) => a == b,
+            },
+            _ => self == other,
+        }
+    }
+}
+
+impl From<&str> for Json {
+    fn from(text: &str) -> Self {
+        Self::String(text.to_owned())
+    }
+}
+
+/// Compact JSON.
+impl fmt::Display for Json {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Null => out.write_str("null"),
+            Self::Bool(value) => write!(out, "{value}"),
+            Self::Number(text) => out.write_str(text),
+            Self::String(text) => Quoted(text).fmt(out),
+            Self::Array(items) => {
+                out.write_char('[')?;
+                for (index, item) in items.iter().enumerate() {
+                    out.write_str(if index == 0 { "" } else { "," })?;
+                    item.fmt(out)?;
+                }
+                out.write_char(']')
+            }
+            Self::Object(members) => {
+                out.write_char('{')?;
+                for (index, (key, value)) in members.iter().enumerate() {
+                    out.write_str(if index == 0 { "" } else { "," })?;
+                    write!(out, "{}:{value}", Quoted(key))?;
+                }
+                out.write_char('}')
+            }
+        }
+    }
+}
+
+/// Displays text as a JSON string.
+pub(crate) struct Quoted<'a>(pub(crate) &'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&serde_json::to_string(self.0).map_err(|_| fmt::Error)?)
+    }
+}
+
+/// The digits of `u128::MAX`.
+const MOST_DIGITS: usize = 39;
+
+/// Rewrites a JSON number such as `5.0` or `1e3` as an integer, exactly.
+///
+/// `None` if it has a fraction, or more digits than any Rust integer.
+pub(crate) fn whole_number(text: &str) -> Option<String> {
+    let (sign, text) = text.split_at(usize::from(text.starts_with('-')));
+    let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits = [whole, fraction].concat();
+    let digits = digits.trim_start_matches('0');
+    if digits.is_empty() {
+        return Some("0".to_owned());
+    }
+    let significant = digits.trim_end_matches('0');
+    let zeros = exponent.parse::<isize>().ok()?;
+    let zeros = zeros.checked_add_unsigned(digits.len() - significant.len())?;
+    let zeros = usize::try_from(zeros.checked_sub_unsigned(fraction.len())?).ok()?;
+    (significant.len() + zeros <= MOST_DIGITS)
+        .then(|| [sign, significant, &"0".repeat(zeros)].concat())
+}

@@ -1,0 +1,123 @@
+//! Declarations that every provider accepts, from one Rust type.
+//!
+//! schemars' output is lowered and normalised into a [`Model`](model::Model). One renderer writes
+//! that model within each provider's profile, and the decoder checks arguments against it.
+
+mod budget;
+mod change;
+mod declarations;
+mod declare;
+mod dialect;
+mod format;
+pub(crate) mod json;
+mod lower;
+pub(crate) mod model;
+mod normalise;
+mod output;
+mod profile;
+mod render;
+pub(crate) mod rules;
+
+use std::sync::OnceLock;
+
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
+
+pub use change::{Change, ChangeKind};
+pub use declarations::{Declarations, TooManyTools};
+pub use dialect::Dialect;
+
+use crate::arguments::{self, ArgumentError, ArgumentLimits};
+use declarations::Entry;
+use json::Json;
+use model::Model;
+use output::Output;
+
+/// What the registry knows of a tool's types.
+#[derive(Clone, Copy)]
+pub(crate) struct SchemaSource {
+    pub(crate) input: fn() -> Schema,
+    pub(crate) output: fn() -> Schema,
+}
+
+impl SchemaSource {
+    pub(crate) const fn of<I: JsonSchema, O: JsonSchema>() -> Self {
+        Self {
+            input: || reading().into_root_schema_for::<I>(),
+            output: || writing().into_root_schema_for::<O>(),
+        }
+    }
+}
+
+fn reading() -> SchemaGenerator {
+    SchemaSettings::draft2020_12().for_deserialize().into()
+}
+
+fn writing() -> SchemaGenerator {
+    SchemaSettings::draft2020_12().for_serialize().into()
+}
+
+/// The tool that a schema is of.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject {
+    pub(crate) name: &'static str,
+    pub(crate) description: &'static str,
+    pub(crate) read_only: bool,
+    pub(crate) idempotent: bool,
+    pub(crate) open_world: bool,
+    pub(crate) source: SchemaSource,
+}
+
+/// One tool's declarations, each rendered when first asked for, and its decoder.
+pub(crate) struct ToolSchema {
+    subject: Subject,
+    input: Model,
+    output: OnceLock<Output>,
+    entries: [OnceLock<Entry>; Dialect::ALL.len()],
+}
+
+impl ToolSchema {
+    pub(crate) fn new(subject: Subject) -> Self {
+        Self {
+            subject,
+            input: Model::new(&(subject.source.input)(), "input"),
+            output: OnceLock::new(),
+            entries: Default::default(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn decode<T: DeserializeOwned>(
+        &self,
+        arguments: &str,
+        limits: ArgumentLimits,
+    ) -> Result<T, ArgumentError> {
+        arguments::decode(&self.input, arguments, limits)
+    }
+
+    /// The arguments as the type's natural, compact JSON, which decodes to the same value.
+    ///
+    /// This checks the schema alone: the type's own `Deserialize` may still refuse the result.
+    pub(crate) fn canonical(
+        &self,
+        arguments: &str,
+        limits: ArgumentLimits,
+    ) -> Result<String, ArgumentError> {
+        arguments::canonical(&self.input, arguments, limits)
+    }
+
+    /// The input schema with sorted keys. It does not depend on how any dialect is rendered.
+    pub(crate) fn definition(&self) -> String {
+        Json::from_schema((self.subject.source.input)().as_value()).to_string()
+    }
+
+    /// An output as the `structuredContent` that its `outputSchema` declares, if it has one.
+    pub(crate) fn structured(&self, output: serde_json::Value) -> Option<serde_json::Value> {
+        self.output().structured(output)
+    }
+
+    fn output(&self) -> &Output {
+        self.output.get_or_init(|| Output::new(&self.subject))
+    }
+}

@@ -1,0 +1,219 @@
+//! What a type's JSON may look like: the one form that every dialect and the decoder work from.
+
+use std::ops::Index;
+
+use super::json::{Json, Kind};
+use super::rules::{Count, IntegerRules, NumberRules, Pattern, TextRules};
+
+/// A graph of shapes. Recursive types are cycles, and each cycle passes through a named shape.
+pub(crate) struct Model {
+    pub(super) shapes: Vec<Shape>,
+    /// The shapes that contain themselves, with their types' names.
+    pub(super) recursive: Vec<(ShapeId, String)>,
+    /// Whether some cycle passes through no optional field.
+    pub(super) has_required_cycle: bool,
+    pub(crate) root: Node,
+    /// The property that holds the root in a declaration, when the root is not an object.
+    pub(crate) wrapper: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ShapeId(pub(super) usize);
+
+/// One use of a shape.
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub(crate) shape: ShapeId,
+    pub(crate) nullable: bool,
+    pub(super) description: String,
+    pub(super) default: Option<Json>,
+    /// Keywords that the model has no place for, each as `keyword: value`.
+    pub(super) unchecked: Vec<String>,
+}
+
+/// Any JSON value. Every model's first shape is [`Shape::Any`].
+pub(crate) static ANY: Node = Node {
+    shape: ShapeId(0),
+    nullable: true,
+    description: String::new(),
+    default: None,
+    unchecked: Vec::new(),
+};
+
+#[derive(Debug)]
+pub(crate) enum Shape {
+    Any,
+    Null,
+    Bool,
+    Integer(IntegerRules),
+    Number(NumberRules),
+    Text(TextRules),
+    /// One of these values. With none, nothing is valid.
+    Choice(Vec<Choice>),
+    List(List),
+    Tuple(Vec<Node>),
+    Object(Object),
+    Union(Union),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Choice {
+    pub(crate) value: Json,
+    pub(super) description: String,
+}
+
+#[derive(Debug)]
+pub(crate) struct List {
+    pub(crate) item: Node,
+    pub(crate) count: Count,
+    pub(crate) unique: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Object {
+    /// Required fields as declared, then the others by name.
+    pub(crate) fields: Vec<Field>,
+    /// What any other key holds, if the type collects them.
+    pub(crate) rest: Option<Rest>,
+    pub(crate) count: Count,
+}
+
+#[derive(Debug)]
+pub(crate) struct Field {
+    pub(crate) name: String,
+    /// A second name that every provider accepts, if some refuse the first.
+    pub(crate) alias: Option<String>,
+    pub(crate) required: bool,
+    pub(crate) node: Node,
+}
+
+#[derive(Debug)]
+pub(crate) struct Rest {
+    pub(crate) key: Option<Pattern>,
+    pub(crate) value: Node,
+}
+
+/// Two or more branches, none of them a union or null.
+#[derive(Debug)]
+pub(crate) struct Union {
+    pub(crate) branches: Vec<Node>,
+    /// Whether serde finds the branch by a tag, rather than by trying each.
+    pub(crate) tagged: bool,
+}
+
+/// The properties of one entry of a map that is sent as a list.
+pub(crate) const PAIR: [&str; 2] = ["key", "value"];
+
+/// The property for one item of a tuple that is sent as an object.
+pub(crate) fn tuple_key(index: usize) -> String {
+    format!("item_{index}")
+}
+
+impl Index<ShapeId> for Model {
+    type Output = Shape;
+
+    #[inline]
+    fn index(&self, id: ShapeId) -> &Shape {
+        &self.shapes[id.0]
+    }
+}
+
+impl Model {
+    pub(crate) fn is_recursive(&self) -> bool {
+        !self.recursive.is_empty()
+    }
+
+    /// Whether some value of this kind is natural JSON for the shape.
+    pub(crate) fn takes(&self, shape: ShapeId, kind: Kind) -> bool {
+        match &self[shape] {
+            Shape::Any => true,
+            Shape::Null => kind == Kind::Null,
+            Shape::Bool => kind == Kind::Bool,
+            Shape::Integer(_) | Shape::Number(_) => kind == Kind::Number,
+            Shape::Text(_) => kind == Kind::String,
+            Shape::Choice(choices) => choices.iter().any(|choice| choice.value.kind() == kind),
+            Shape::List(_) | Shape::Tuple(_) => kind == Kind::Array,
+            Shape::Object(_) => kind == Kind::Object,
+            Shape::Union(union) => union.branches.iter().any(|b| self.takes(b.shape, kind)),
+        }
+    }
+
+    /// The one string that a field must hold, as an enum's tag does.
+    pub(crate) fn tag(&self, field: &Field) -> Option<&str> {
+        match &self[field.node.shape] {
+            Shape::Choice(choices) if field.required && !field.node.nullable => {
+                match choices.as_slice() {
+                    [only] => only.value.as_str(),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a value reshaped for one branch could be mistaken for another's natural JSON.
+    pub(super) fn is_contested(&self, union: &Union) -> bool {
+        let nests = |branch: &&Node| {
+            self.takes(branch.shape, Kind::Array) || self.takes(branch.shape, Kind::Object)
+        };
+        !union.tagged && union.branches.iter().filter(nests).count() > 1
+    }
+}
+
+impl Node {
+    pub(super) fn of(shape: ShapeId) -> Self {
+        Self {
+            shape,
+            nullable: false,
+            ..ANY.clone()
+        }
+    }
+
+    /// Adds a paragraph to the description, unless it is there already.
+    pub(super) fn describe(&mut self, text: &str) {
+        let text = text.trim();
+        if text.is_empty() || self.description.lines().any(|line| line == text) {
+            return;
+        }
+        if !self.description.is_empty() {
+            self.description.push('\n');
+        }
+        self.description.push_str(text);
+    }
+}
+
+impl Shape {
+    /// The nodes directly inside, each with whether it may be left out.
+    pub(super) fn children(&mut self) -> Vec<(&mut Node, bool)> {
+        match self {
+            Self::List(list) => vec![(&mut list.item, false)],
+            Self::Tuple(nodes)
+            | Self::Union(Union {
+                branches: nodes, ..
+            }) => nodes.iter_mut().map(|node| (node, false)).collect(),
+            Self::Object(Object { fields, rest, .. }) => {
+                let fields = fields.iter_mut().map(|f| (&mut f.node, !f.required));
+                let rest = rest.iter_mut().map(|rest| (&mut rest.value, false));
+                fields.chain(rest).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Object {
+    /// The entries' shape, if this is a map and nothing else.
+    pub(crate) fn as_map(&self) -> Option<&Rest> {
+        self.rest.as_ref().filter(|_| self.fields.is_empty())
+    }
+
+    pub(crate) fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| field.name == name)
+    }
+}
+
+impl Rest {
+    pub(crate) fn admits(&self, key: &str) -> bool {
+        self.key.as_ref().is_none_or(|pattern| pattern.admits(key))
+    }
+}

@@ -1,0 +1,250 @@
+//! The one normalising pass: flat unions, null as a flag, named cycles and safe property names.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::json::Json;
+use super::lower::{Lowered, lower};
+use super::model::{Choice, Model, Node, Shape, ShapeId, Union};
+use super::profile::Names;
+
+impl Model {
+    /// `wrapper` names the property that holds a root which is not an object.
+    pub(super) fn new(schema: &schemars::Schema, wrapper: &str) -> Self {
+        let Lowered {
+            mut shapes,
+            names,
+            mut root,
+        } = lower(&Json::from_schema(schema.as_value()));
+        flatten_unions(&mut shapes, &mut root);
+        alias_fields(&mut shapes);
+        let recursive = name_cycles(cycles(&mut shapes, [root.shape], true), &names);
+        let every_shape = (0..shapes.len()).map(ShapeId);
+        let mut model = Self {
+            has_required_cycle: !cycles(&mut shapes, every_shape, false).is_empty(),
+            shapes,
+            recursive,
+            root,
+            wrapper: None,
+        };
+        model.wrapper = model.wrapper_named(wrapper);
+        model
+    }
+
+    /// A name that no variant has as a field, so that wrapped and natural JSON differ.
+    fn wrapper_named(&self, name: &str) -> Option<String> {
+        let branches = match &self[self.root.shape] {
+            Shape::Any | Shape::Null | Shape::Object(_) => return None,
+            Shape::Union(union) => union.branches.as_slice(),
+            _ => &[],
+        };
+        Some(unused(name, |name| {
+            branches.iter().any(
+                |branch| matches!(&self[branch.shape], Shape::Object(o) if o.field(name).is_some()),
+            )
+        }))
+    }
+}
+
+fn unused(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let (mut candidate, mut number) = (name.to_owned(), 1);
+    while is_taken(&candidate) {
+        number += 1;
+        candidate = format!("{name}_{number}");
+    }
+    candidate
+}
+
+/// A union with its nested unions opened up.
+struct Flat {
+    /// What each use of the union takes on.
+    summary: Node,
+    union: Union,
+    visited: Vec<ShapeId>,
+}
+
+impl Flat {
+    fn open(&mut self, shapes: &[Shape], node: &Node) {
+        match &shapes[node.shape.0] {
+            Shape::Null => self.summary.nullable = true,
+            Shape::Choice(choices) if choices.is_empty() => {}
+            Shape::Union(_) if self.visited.contains(&node.shape) => {}
+            Shape::Union(union) => {
+                self.visited.push(node.shape);
+                absorb(&mut self.summary, node);
+                let not_null = |branch: &&Node| !matches!(shapes[branch.shape.0], Shape::Null);
+                self.union.tagged &=
+                    union.tagged || union.branches.iter().filter(not_null).count() < 2;
+                for branch in &union.branches {
+                    self.open(shapes, branch);
+                }
+            }
+            shape => {
+                self.summary.nullable |= matches!(shape, Shape::Any);
+                self.union.branches.push(node.clone());
+            }
+        }
+    }
+
+    /// Gathers the unit variants, which schemars lists one by one once any has a doc comment.
+    fn fold_choices(&mut self, shapes: &mut Vec<Shape>) {
+        let is_choice = |branch: &Node| matches!(shapes[branch.shape.0], Shape::Choice(_));
+        let branches = &mut self.union.branches;
+        if branches.iter().filter(|branch| is_choice(branch)).count() < 2 {
+            return;
+        }
+        let mut folded = Vec::<Choice>::new();
+        for branch in branches.extract_if(.., |branch| is_choice(branch)) {
+            let Shape::Choice(choices) = &shapes[branch.shape.0] else {
+                continue;
+            };
+            for Choice { value, .. } in choices {
+                if folded.iter().all(|choice| choice.value != *value) {
+                    folded.push(Choice {
+                        value: value.clone(),
+                        description: branch.description.clone(),
+                    });
+                }
+            }
+        }
+        branches.insert(0, Node::of(ShapeId(shapes.len())));
+        shapes.push(Shape::Choice(folded));
+    }
+}
+
+fn absorb(node: &mut Node, inner: &Node) {
+    node.nullable |= inner.nullable;
+    node.describe(&inner.description);
+    node.unchecked.extend_from_slice(&inner.unchecked);
+}
+
+fn flatten_unions(shapes: &mut Vec<Shape>, root: &mut Node) {
+    let mut flats = Vec::new();
+    for id in (0..shapes.len()).map(ShapeId) {
+        if let Shape::Union(_) = shapes[id.0] {
+            let mut flat = Flat {
+                summary: Node::of(id),
+                union: Union {
+                    branches: Vec::new(),
+                    tagged: true,
+                },
+                visited: Vec::new(),
+            };
+            flat.open(shapes, &Node::of(id));
+            flat.fold_choices(shapes);
+            flats.push((id, flat));
+        }
+    }
+
+    let mut summaries = BTreeMap::new();
+    for (id, flat) in flats {
+        let mut summary = flat.summary;
+        shapes[id.0] = match flat.union.branches.as_slice() {
+            [] if summary.nullable => Shape::Null,
+            [] => Shape::Choice(Vec::new()),
+            [only] => {
+                absorb(&mut summary, only);
+                summary.shape = only.shape;
+                // Nothing refers to this place once the nodes are updated.
+                Shape::Null
+            }
+            _ => Shape::Union(flat.union),
+        };
+        summaries.insert(id, summary);
+    }
+
+    let takes_null = |shape: &Shape| matches!(shape, Shape::Any | Shape::Null);
+    let takes_null: Vec<_> = shapes.iter().map(takes_null).collect();
+    let inner = shapes.iter_mut().flat_map(Shape::children);
+    for node in inner.map(|(node, _)| node).chain([root]) {
+        if let Some(summary) = summaries.get(&node.shape) {
+            absorb(node, summary);
+            node.shape = summary.shape;
+        }
+        node.nullable |= takes_null[node.shape.0];
+    }
+}
+
+/// Aliases are unique in the whole model, so that none can be another variant's field.
+fn alias_fields(shapes: &mut [Shape]) {
+    let objects = shapes.iter_mut().filter_map(|shape| match shape {
+        Shape::Object(object) => Some(&mut object.fields),
+        _ => None,
+    });
+    let fields: Vec<_> = objects.flatten().collect();
+    let mut taken: BTreeSet<_> = fields.iter().map(|field| field.name.clone()).collect();
+    let mut aliases = BTreeMap::new();
+    for field in fields {
+        if !Names::Identifiers.allow(&field.name) {
+            let alias = aliases.entry(field.name.clone()).or_insert_with(|| {
+                let alias = unused(&identifier(&field.name), |name| taken.contains(name));
+                taken.insert(alias.clone());
+                alias
+            });
+            field.alias = Some(alias.clone());
+        }
+    }
+}
+
+/// Short enough to stay within 64 characters after [`unused`] has numbered it.
+fn identifier(name: &str) -> String {
+    let safe = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
+    let mut identifier: String = name.chars().map(safe).take(56).collect();
+    if !Names::Identifiers.allow(&identifier) {
+        identifier.insert(0, '_');
+    }
+    identifier
+}
+
+/// Shapes at which a walk meets itself. Every cycle passes through one of them.
+fn cycles(
+    shapes: &mut [Shape],
+    starts: impl IntoIterator<Item = ShapeId>,
+    through_optional: bool,
+) -> BTreeSet<ShapeId> {
+    struct Walk {
+        edges: Vec<Vec<ShapeId>>,
+        /// For each shape entered, whether the walk is still inside it.
+        inside: BTreeMap<ShapeId, bool>,
+        found: BTreeSet<ShapeId>,
+    }
+
+    impl Walk {
+        fn visit(&mut self, id: ShapeId) {
+            if let Some(inside) = self.inside.get(&id) {
+                self.found.extend(inside.then_some(id));
+                return;
+            }
+            self.inside.insert(id, true);
+            for next in std::mem::take(&mut self.edges[id.0]) {
+                self.visit(next);
+            }
+            self.inside.insert(id, false);
+        }
+    }
+
+    let edges = |shape: &mut Shape| {
+        let children = shape.children().into_iter();
+        let followed = children.filter(|(_, optional)| through_optional || !optional);
+        followed.map(|(node, _)| node.shape).collect()
+    };
+    let mut walk = Walk {
+        edges: shapes.iter_mut().map(edges).collect(),
+        inside: BTreeMap::new(),
+        found: BTreeSet::new(),
+    };
+    starts.into_iter().for_each(|start| walk.visit(start));
+    walk.found
+}
+
+fn name_cycles(
+    cycles: BTreeSet<ShapeId>,
+    names: &BTreeMap<ShapeId, String>,
+) -> Vec<(ShapeId, String)> {
+    let mut named = Vec::<(ShapeId, String)>::new();
+    for id in cycles {
+        let name = identifier(names.get(&id).map_or("Nested", String::as_str));
+        let name = unused(&name, |name| named.iter().any(|(_, taken)| taken == name));
+        named.push((id, name));
+    }
+    named
+}

@@ -1,0 +1,203 @@
+//! What each provider's subset of JSON Schema can say. The renderer knows providers only by these.
+
+use super::json::Json;
+use super::rules::Constraint;
+
+#[derive(Clone, Copy)]
+pub(super) struct Profile {
+    /// The keywords that may be written, of those that some provider lacks.
+    keywords: &'static str,
+    formats: &'static str,
+    /// Whether a constraint has to be simple enough to compile into a grammar.
+    simple_constraints: bool,
+    pub(super) names: Names,
+    pub(super) null: Null,
+    pub(super) optional: Optional,
+    pub(super) recursion: Recursion,
+    /// Whether maps and tuples are sent as pairs and objects where their keywords are missing.
+    pub(super) reshapes: bool,
+    /// Whether every value's shape must be spelled out, with none left to a description.
+    pub(super) complete: bool,
+    /// Whether the schema is Gemini's protobuf message, which is narrower still.
+    pub(super) protobuf: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Names {
+    Any,
+    /// `[A-Za-z0-9_.-]{1,64}`
+    Dotted,
+    /// `[A-Za-z_][A-Za-z0-9_]{0,63}`
+    Identifiers,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Null {
+    TypeList,
+    AnyOf,
+    Nullable,
+}
+
+/// How a field that may be left out is declared.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Optional {
+    AsIs,
+    /// Without null, where leaving it out says the same.
+    WithoutNull,
+    /// As required, with null for leaving it out.
+    RequiredOrNull,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Recursion {
+    Reference,
+    /// A `$ref` with nothing beside it.
+    BareReference,
+    /// The same, if each cycle passes through an optional field; else an outline.
+    OptionalReference,
+    /// The shape is written once, and descriptions point back to it.
+    Outline,
+    Refused,
+}
+
+/// JSON Schema 2020-12.
+pub(super) const PLAIN: Profile = Profile {
+    keywords: "additionalProperties closed const default exclusiveMaximum exclusiveMinimum \
+        maxItems maxLength maxProperties maximum minItems minLength minProperties minimum \
+        multipleOf not pattern prefixItems propertyNames uniqueItems",
+    formats: "date date-time duration email hostname ipv4 ipv6 time uri uuid",
+    simple_constraints: false,
+    names: Names::Any,
+    null: Null::TypeList,
+    optional: Optional::AsIs,
+    recursion: Recursion::Reference,
+    reshapes: false,
+    complete: false,
+    protobuf: false,
+};
+
+pub(super) const OPENAI_STRICT: Profile = Profile {
+    keywords: "closed const exclusiveMaximum exclusiveMinimum maxItems maximum minItems minimum \
+        multipleOf pattern",
+    formats: "date date-time duration email hostname ipv4 ipv6 time uuid",
+    optional: Optional::RequiredOrNull,
+    recursion: Recursion::BareReference,
+    reshapes: true,
+    complete: true,
+    ..PLAIN
+};
+
+pub(super) const ANTHROPIC: Profile = Profile {
+    names: Names::Dotted,
+    ..PLAIN
+};
+
+pub(super) const ANTHROPIC_STRICT: Profile = Profile {
+    keywords: "closed const default minItems pattern",
+    simple_constraints: true,
+    // Each null would spend one of the request's few unions.
+    optional: Optional::WithoutNull,
+    recursion: Recursion::Refused,
+    reshapes: true,
+    complete: true,
+    ..ANTHROPIC
+};
+
+pub(super) const GEMINI: Profile = Profile {
+    keywords: "default maxItems maxLength maxProperties maximum minItems minLength minProperties \
+        minimum pattern",
+    formats: "date-time",
+    names: Names::Identifiers,
+    null: Null::Nullable,
+    recursion: Recursion::Refused,
+    complete: true,
+    protobuf: true,
+    ..PLAIN
+};
+
+pub(super) const GEMINI_JSON_SCHEMA: Profile = Profile {
+    keywords: "additionalProperties closed maxItems maximum minItems minimum prefixItems",
+    formats: "date date-time time",
+    names: Names::Identifiers,
+    null: Null::AnyOf,
+    optional: Optional::WithoutNull,
+    recursion: Recursion::OptionalReference,
+    ..PLAIN
+};
+
+pub(super) const OLLAMA: Profile = Profile {
+    keywords: "",
+    formats: "",
+    optional: Optional::WithoutNull,
+    recursion: Recursion::Outline,
+    reshapes: true,
+    ..PLAIN
+};
+
+/// For Bedrock and MCP, which pass the schema on to a model that could be anyone's.
+pub(super) const RELAYED: Profile = Profile {
+    null: Null::AnyOf,
+    optional: Optional::WithoutNull,
+    ..ANTHROPIC
+};
+
+/// Clients check results against this, so it follows the type's JSON exactly and stays open.
+pub(super) const MCP_OUTPUT: Profile = Profile {
+    keywords: "additionalProperties const exclusiveMaximum exclusiveMinimum maxItems maxLength \
+        maxProperties maximum minItems minLength minProperties minimum multipleOf not pattern \
+        prefixItems propertyNames uniqueItems",
+    null: Null::AnyOf,
+    ..PLAIN
+};
+
+impl Profile {
+    /// `closed` stands for `"additionalProperties": false`.
+    pub(super) fn has(&self, keyword: &str) -> bool {
+        self.keywords.split(' ').any(|known| known == keyword)
+    }
+
+    pub(super) fn can_say(&self, constraint: &Constraint) -> bool {
+        let simple = self.simple_constraints;
+        match (constraint.keyword, &constraint.value) {
+            ("format", Json::String(name)) => self.formats.split(' ').any(|known| known == name),
+            (keyword, _) if !self.has(keyword) => false,
+            ("minItems", count) if simple => count.as_i128() == Some(1),
+            ("pattern", Json::String(pattern)) => {
+                is_portable(pattern) && (!simple || is_simple(pattern))
+            }
+            _ => true,
+        }
+    }
+}
+
+impl Names {
+    pub(super) fn allow(self, name: &str) -> bool {
+        let made_of = |marks: &str| {
+            let allowed = |c: char| c.is_ascii_alphanumeric() || marks.contains(c);
+            (1..=64).contains(&name.len()) && name.chars().all(allowed)
+        };
+        match self {
+            Self::Any => true,
+            Self::Dotted => made_of("_.-"),
+            Self::Identifiers => made_of("_") && !name.starts_with(|c: char| c.is_ascii_digit()),
+        }
+    }
+}
+
+/// Whether a pattern keeps to the syntax that Rust and ECMAScript, in its Unicode mode, share.
+pub(super) fn is_portable(pattern: &str) -> bool {
+    let mut escapes = pattern
+        .split("\\\\")
+        .flat_map(|run| run.split('\\').skip(1));
+    let is_shared = |after: &str| after.starts_with(|c| "bBdDsSwWnrt^$.*+?()[]{}|/".contains(c));
+    escapes.all(is_shared) && !pattern.replace("(?:", "").contains("(?") && !pattern.contains("[:")
+}
+
+/// Whether a pattern does without word boundaries and long counted repeats.
+fn is_simple(pattern: &str) -> bool {
+    let counts = pattern.split('{').skip(1);
+    let mut counts = counts.flat_map(|after| after.split([',', '}']).take(2));
+    !pattern.contains("\\b")
+        && !pattern.contains("\\B")
+        && !counts.any(|count| count.parse().is_ok_and(|count: u64| count >= 100))
+}

@@ -1,0 +1,316 @@
+//! The one walker that writes a model as a schema, within what a [`Profile`] allows.
+
+mod containers;
+mod recursion;
+
+use super::change::{Change, ChangeKind};
+use super::json::{Json, Kind};
+use super::model::{Choice, Model, Node, Shape, ShapeId, Union};
+use super::profile::{Null, Profile};
+use super::rules::{Constraint, Pattern};
+
+pub(super) struct Rendered {
+    pub(super) schema: Json,
+    pub(super) changes: Vec<Change>,
+    /// The first thing that the profile cannot express. The schema is then not for use.
+    pub(super) unfit: Option<Change>,
+}
+
+/// Renders the root as an object: as it is, or inside the property `wrapper`.
+pub(super) fn render(
+    tool: &'static str,
+    model: &Model,
+    wrapper: Option<&str>,
+    profile: &Profile,
+) -> Rendered {
+    let mut renderer = Renderer {
+        tool,
+        model,
+        profile,
+        path: String::new(),
+        contested: false,
+        reshapings: 0,
+        met: Vec::new(),
+        changes: Vec::new(),
+        unfit: None,
+    };
+    let mut root = renderer.root(wrapper);
+    renderer.define(&mut root);
+    Rendered {
+        schema: root.finish(""),
+        changes: renderer.changes,
+        unfit: renderer.unfit,
+    }
+}
+
+struct Renderer<'a> {
+    tool: &'static str,
+    model: &'a Model,
+    profile: &'a Profile,
+    path: String,
+    /// Inside a union where a reshaped value could be read as another branch.
+    contested: bool,
+    reshapings: usize,
+    /// The recursive shapes met so far, each with the path where it first was.
+    met: Vec<(ShapeId, String)>,
+    changes: Vec<Change>,
+    unfit: Option<Change>,
+}
+
+/// A schema being written, with the sentences that will end its description.
+#[derive(Default)]
+struct Draft {
+    members: Vec<(&'static str, Json)>,
+    notes: Vec<String>,
+}
+
+impl Draft {
+    fn with(keyword: &'static str, value: Json) -> Self {
+        Self {
+            members: vec![(keyword, value)],
+            notes: Vec::new(),
+        }
+    }
+
+    fn typed(name: &str) -> Self {
+        Self::with("type", name.into())
+    }
+
+    fn set(&mut self, keyword: &'static str, value: Json) {
+        self.members.push((keyword, value));
+    }
+
+    fn has(&self, keyword: &str) -> bool {
+        self.members.iter().any(|(known, _)| *known == keyword)
+    }
+
+    /// Moves the keywords into a lone branch of `anyOf`.
+    fn enclose(&mut self) {
+        let branch = Json::object(self.members.drain(..));
+        self.set("anyOf", Json::Array(vec![branch]));
+    }
+
+    fn finish(mut self, description: &str) -> Json {
+        if !description.is_empty() {
+            self.notes.insert(0, description.to_owned());
+        }
+        if !self.notes.is_empty() {
+            let description = ("description", Json::String(self.notes.join("\n")));
+            let after_type = usize::from(self.has("type"));
+            self.members.insert(after_type, description);
+        }
+        Json::object(self.members)
+    }
+}
+
+impl Renderer<'_> {
+    fn change(&self, kind: ChangeKind, reason: &str) -> Change {
+        Change {
+            tool: self.tool,
+            path: self.path.trim_start_matches('.').to_owned(),
+            kind,
+            reason: reason.to_owned(),
+        }
+    }
+
+    fn record(&mut self, kind: ChangeKind, reason: &str) {
+        let change = self.change(kind, reason);
+        if !self.changes.contains(&change) {
+            self.changes.push(change);
+        }
+    }
+
+    /// Records a form that differs from the type's natural JSON.
+    fn reshape(&mut self, reason: &str) {
+        self.reshapings += 1;
+        self.record(ChangeKind::Reshaped, reason);
+    }
+
+    fn cannot_express(&mut self, what: &str) {
+        if self.unfit.is_none() {
+            self.unfit = Some(self.change(ChangeKind::FellBack, what));
+        }
+    }
+
+    /// Leaves `what` to the description, which a complete profile cannot.
+    fn describe(&mut self, draft: &mut Draft, what: &str, note: String) {
+        if self.profile.complete {
+            self.cannot_express(what);
+        }
+        let reason = format!("{what} is stated in the description");
+        self.record(ChangeKind::Described, &reason);
+        draft.notes.push(note);
+    }
+
+    fn within<T>(&mut self, step: &str, render: impl FnOnce(&mut Self) -> T) -> T {
+        let length = self.path.len();
+        self.path.push_str(step);
+        let rendered = render(self);
+        self.path.truncate(length);
+        rendered
+    }
+
+    fn child(&mut self, step: &str, node: &Node) -> Json {
+        self.within(step, |this| this.node(node, node.nullable))
+    }
+
+    fn node(&mut self, node: &Node, nullable: bool) -> Json {
+        let reshapings = self.reshapings;
+        let mut draft = (self.recur(node.shape)).unwrap_or_else(|| self.shape(node.shape));
+        if nullable && !matches!(self.model[node.shape], Shape::Any | Shape::Null) {
+            self.allow_null(&mut draft);
+        }
+        match &node.default {
+            None | Some(Json::Null) => {}
+            // A default is natural JSON, which a reshaped schema would not admit.
+            Some(value) if self.profile.has("default") && reshapings == self.reshapings => {
+                draft.set("default", value.clone());
+            }
+            Some(value) => {
+                self.record(ChangeKind::Described, "`default` is in the description");
+                draft.notes.push(format!("Default: {value}."));
+            }
+        }
+        self.pass_on(&mut draft, node);
+        self.keep_reference_bare(&mut draft, node);
+        draft.finish(&node.description)
+    }
+
+    fn pass_on(&mut self, draft: &mut Draft, node: &Node) {
+        for keyword in &node.unchecked {
+            let reason = format!("`{keyword}` is in the description, and is not checked");
+            self.record(ChangeKind::Unsupported, &reason);
+            draft.notes.push(keyword.clone());
+        }
+    }
+
+    fn allow_null(&self, draft: &mut Draft) {
+        let null = || Json::object([("type", "null".into())]);
+        let listed = draft.has("enum") || draft.has("const");
+        match (self.profile.null, draft.members.as_mut_slice()) {
+            // Without a keyword, null is valid already.
+            (_, []) => {}
+            (Null::Nullable, _) => draft.set("nullable", Json::Bool(true)),
+            (_, [("anyOf", Json::Array(branches))]) => branches.push(null()),
+            (Null::TypeList, [("type", name), others @ ..])
+                if !listed && name.as_str() != Some("object") && !has_reference(others) =>
+            {
+                *name = Json::Array(vec![name.clone(), "null".into()]);
+            }
+            _ => {
+                let branch = Json::object(draft.members.drain(..));
+                draft.set("anyOf", Json::Array(vec![branch, null()]));
+            }
+        }
+    }
+
+    fn shape(&mut self, id: ShapeId) -> Draft {
+        match &self.model[id] {
+            Shape::Any => {
+                if self.profile.complete {
+                    self.cannot_express("a value of any type");
+                }
+                Draft {
+                    members: Vec::new(),
+                    notes: vec!["Any JSON value.".to_owned()],
+                }
+            }
+            Shape::Null => {
+                if self.profile.protobuf {
+                    self.cannot_express("a value that is always null");
+                }
+                Draft::typed("null")
+            }
+            Shape::Bool => Draft::typed("boolean"),
+            Shape::Integer(rules) => self.constrained("integer", rules.constraints()),
+            Shape::Number(rules) => self.constrained("number", rules.constraints()),
+            Shape::Text(rules) => {
+                rules.patterns.iter().for_each(|p| self.check_pattern(p));
+                self.constrained("string", rules.constraints())
+            }
+            Shape::Choice(choices) => self.choice(choices),
+            Shape::List(list) => self.list(list),
+            Shape::Tuple(members) => self.tuple(members),
+            Shape::Object(object) => self.object_or_pairs(object),
+            Shape::Union(union) => self.union(union),
+        }
+    }
+
+    fn check_pattern(&mut self, pattern: &Pattern) {
+        if let Some(fault) = pattern.fault() {
+            self.record(ChangeKind::Unsupported, &fault);
+        }
+    }
+
+    fn constrained(&mut self, name: &str, constraints: Vec<Constraint>) -> Draft {
+        let mut draft = Draft::typed(name);
+        self.constrain(&mut draft, constraints);
+        draft
+    }
+
+    fn constrain(&mut self, draft: &mut Draft, constraints: Vec<Constraint>) {
+        let mut phrases = Vec::new();
+        for constraint in constraints {
+            if self.profile.can_say(&constraint) && !draft.has(constraint.keyword) {
+                draft.set(constraint.keyword, constraint.value);
+            } else {
+                let reason = format!("`{}` is in the description", constraint.keyword);
+                self.record(ChangeKind::Described, &reason);
+                phrases.push(constraint.phrase);
+            }
+        }
+        if !phrases.is_empty() {
+            let phrases = phrases.join(" and ");
+            draft.notes.push(format!("Must be {phrases}."));
+        }
+    }
+
+    fn choice(&mut self, choices: &[Choice]) -> Draft {
+        let values: Vec<_> = choices.iter().map(|choice| choice.value.clone()).collect();
+        let all = |kind| !values.is_empty() && values.iter().all(|value| value.kind() == kind);
+        let name = match () {
+            () if all(Kind::String) => Some("string"),
+            () if all(Kind::Bool) => Some("boolean"),
+            () if !all(Kind::Number) => None,
+            () if values.iter().all(|value| value.as_i128().is_some()) => Some("integer"),
+            () => Some("number"),
+        };
+        let listable = match name {
+            Some("string") => true,
+            Some("boolean") => self.profile.has("const"),
+            Some(_) => !self.profile.protobuf,
+            None => !values.is_empty() && self.profile.has("not"),
+        };
+        let mut draft = name.map(Draft::typed).unwrap_or_default();
+        let values = Json::Array(values);
+        if listable {
+            draft.set("enum", values);
+        } else {
+            let note = format!("Must be one of {values}.");
+            self.describe(&mut draft, "a choice of values that are not strings", note);
+        }
+        for Choice { value, description } in choices {
+            if !description.is_empty() {
+                draft.notes.push(format!("{value}: {description}"));
+            }
+        }
+        draft
+    }
+
+    fn union(&mut self, union: &Union) -> Draft {
+        if self.profile.protobuf {
+            // `anyOf` is a field of the message, but each node needs a type and Vertex allows none beside it.
+            self.cannot_express("a choice between shapes");
+        }
+        let outer = self.contested;
+        self.contested |= self.model.is_contested(union);
+        let branches = union.branches.iter().map(|branch| self.child("", branch));
+        let draft = Draft::with("anyOf", Json::Array(branches.collect()));
+        self.contested = outer;
+        draft
+    }
+}
+
+fn has_reference(members: &[(&str, Json)]) -> bool {
+    members.iter().any(|(keyword, _)| *keyword == "$ref")
+}
