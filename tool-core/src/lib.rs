@@ -1,7 +1,67 @@
 //! LLM tools behind one gate.
 
 mod arguments;
+mod audit;
+mod call;
+mod class;
+mod const_text;
+mod conversation;
+mod gate;
+mod group;
+pub mod groups;
+mod limits;
+mod named;
+mod policy;
+mod registry;
 mod schema;
+pub mod testing;
+mod tool;
+mod turn;
+mod version;
 
-pub use arguments::ArgumentError;
-pub use schema::{Change, ChangeKind, Declarations, Dialect, TooManyTools};
+#[cfg(all(doctest, feature = "cli", feature = "postgres"))]
+mod manual;
+
+/// Derives [`Group`](trait@Group), which lists the attributes.
+pub use tool_core_derive::Group;
+/// Derives [`Provide`](trait@Provide) for the fields marked `#[provide]`.
+pub use tool_core_derive::Provide;
+/// Derives [`Tool`](trait@Tool), which lists the attributes.
+pub use tool_core_derive::Tool;
+
+pub use crate::arguments::ArgumentError;
+pub use crate::audit::{AuditKind, AuditLog, AuditRecord, Timestamp};
+pub use crate::call::{Cx, Progress};
+pub use crate::class::{DataClass, TrustZone};
+pub use crate::conversation::{
+    CallStatus, Conversation, ConversationClass, Finish, Image, Message, ModelTurn, Reply, ToolCall, ToolResult, Usage,
+};
+pub use crate::gate::{Access, Actor, Caller, Decision, Denial, Excess, Gate};
+pub use crate::group::{EgressScope, Group, GroupInfo};
+pub use crate::limits::Limits;
+pub use crate::named::UnknownName;
+pub use crate::policy::{Adapter, Configuration, Enforcement, Policy, PolicyError, Problem, Provider, Skill};
+pub use crate::registry::Registry;
+pub use crate::schema::{Change, ChangeKind, Declarations, Dialect, TooManyTools};
+pub use crate::tool::{Effect, NoState, Provide, Run, Tool, ToolError, ToolInfo};
+pub use crate::turn::{DecisionError, Offer, PendingCall, PendingTurn, ReadyTurn, RefusedDecision, SendRefused, Turn};
+
+/// What a file of tools needs.
+pub mod prelude {
+    pub use crate::{Cx, Group, NoState, Provide, Run, Tool, ToolError, groups, registry};
+}
+
+/// For the macros. Not part of the public surface.
+#[doc(hidden)]
+pub mod __private {
+    pub use tool_core_derive::registry;
+
+    pub use crate::call::Handler;
+    pub use crate::registry::{Branch, Layout, Member, Set, SetFor, SetInfo, ToolFor, slot_count};
+    pub use crate::tool::Declaration;
+
+    /// Gives `dyn Trait` the same `'static` bound behind a reference as it has in a type argument.
+    pub type Exactly<T> = T;
+}
+
+pub(crate) type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;

@@ -1,1 +1,35 @@
-//! The macros of `tool-core`.
+//! The macros of `tool-core`, which re-exports and documents them. Depend on that crate instead.
+//!
+//! Each macro goes through one file per phase: `parse`, `check`, `expand`. Mistakes are gathered, and
+//! the impl is emitted all the same, so that code using the type adds no errors of its own.
+
+mod attr;
+mod errors;
+mod group;
+mod provide;
+mod registry;
+mod tool;
+
+use proc_macro::TokenStream;
+use syn::{DeriveInput, parse_macro_input};
+
+#[proc_macro_derive(Tool, attributes(tool, data_class))]
+pub fn derive_tool(input: TokenStream) -> TokenStream {
+    tool::derive(&parse_macro_input!(input as DeriveInput)).into()
+}
+
+#[proc_macro_derive(Group, attributes(group, data_class))]
+pub fn derive_group(input: TokenStream) -> TokenStream {
+    group::derive(&parse_macro_input!(input as DeriveInput)).into()
+}
+
+#[proc_macro_derive(Provide, attributes(provide))]
+pub fn derive_provide(input: TokenStream) -> TokenStream {
+    provide::derive(&parse_macro_input!(input as DeriveInput)).into()
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn registry(input: TokenStream) -> TokenStream {
+    registry::expand(&parse_macro_input!(input as registry::Invocation)).into()
+}

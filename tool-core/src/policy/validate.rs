@@ -48,7 +48,13 @@ impl Policy {
         problems
     }
 
-    fn check_configuration(&self, name: &str, configuration: &Configuration, groups: &Names<'_>, problems: &mut Vec<Problem>) {
+    fn check_configuration(
+        &self,
+        name: &str,
+        configuration: &Configuration,
+        groups: &Names<'_>,
+        problems: &mut Vec<Problem>,
+    ) {
         let mut check = |key: &str, known: &Names<'_>, values: &[String]| {
             problems.extend(values.iter().filter_map(|value| known.check_value(&["configurations", name, key], value)));
         };

@@ -1,0 +1,90 @@
+//! The code that is generated for each tool. Everything else about a call is written once.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::cx::{Cx, Scope};
+use super::encode::encode;
+use crate::arguments::{ArgumentError, ArgumentLimits};
+use crate::schema::{SchemaSource, ToolSchema};
+use crate::{BoxFuture, Provide, Run, ToolError, ToolResult};
+
+/// A call that has done nothing yet. It is boxed so that one large tool does not inflate every call.
+pub(super) type Body<'a> = BoxFuture<'a, Result<ToolResult, ToolError>>;
+pub(super) type Preview<'a> = BoxFuture<'a, Option<String>>;
+
+/// Arguments, and how to read them.
+#[derive(Clone, Copy)]
+pub(super) struct Input<'a> {
+    pub(super) text: &'a str,
+    pub(super) schema: &'a ToolSchema,
+    pub(super) limits: ArgumentLimits,
+}
+
+/// A tool's type, erased. Its fields are private, so holding one runs nothing.
+#[doc(hidden)]
+pub struct Handler<App> {
+    pub(crate) source: SchemaSource,
+    /// Decodes a call. There is no body if it needs an approval that the scope lacks.
+    pub(super) start: for<'a> fn(&'a App, Input<'_>, &'a Scope<'a>) -> Result<Option<Body<'a>>, ArgumentError>,
+    /// Decodes a call. There is a preview if it needs approval.
+    pub(super) review: for<'a> fn(&'a App, Input<'_>) -> Result<Option<Preview<'a>>, ArgumentError>,
+    /// Fills a [`Loan`] for this very tool, and ignores any other.
+    pub(super) lend: fn(&Arc<App>, &mut dyn Any),
+}
+
+/// The application as the provider of `T`'s state, for a tool that calls `T`.
+pub(super) struct Loan<T: Run>(pub(super) Option<Arc<dyn Provide<T::State> + Send + Sync>>);
+
+impl<App: Send + Sync + 'static> Handler<App> {
+    pub(crate) const fn of<T: Run>() -> Self
+    where
+        App: Provide<T::State>,
+    {
+        Self {
+            source: SchemaSource::of::<T, T::Output>(),
+            start: |app, input, scope| start::<T>(app.provide(), input, scope),
+            review: |app, input| review::<T>(app.provide(), input),
+            lend: |app, loan| {
+                if let Some(loan) = loan.downcast_mut::<Loan<T>>() {
+                    loan.0 = Some(app.clone());
+                }
+            },
+        }
+    }
+}
+
+impl<App> Clone for Handler<App> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<App> Copy for Handler<App> {}
+
+pub(super) fn needs_approval<T: Run>(tool: &T, state: &T::State) -> bool {
+    T::INFO.needs_approval() || tool.needs_approval(state)
+}
+
+fn start<'a, T: Run>(
+    state: &'a T::State,
+    input: Input<'_>,
+    scope: &'a Scope<'a>,
+) -> Result<Option<Body<'a>>, ArgumentError> {
+    let tool: T = input.schema.decode(input.text, input.limits)?;
+    if !scope.approved && needs_approval(&tool, state) {
+        return Ok(None);
+    }
+    Ok(Some(Box::pin(async move {
+        let output = tool.call(Cx::new(state, scope)).await?;
+        encode(&output, scope.access.gate.limits().result_bytes)
+    })))
+}
+
+fn review<'a, T: Run>(state: &'a T::State, input: Input<'_>) -> Result<Option<Preview<'a>>, ArgumentError> {
+    let tool: T = input.schema.decode(input.text, input.limits)?;
+    if !needs_approval(&tool, state) {
+        return Ok(None);
+    }
+    Ok(Some(Box::pin(async move { tool.preview(state).await })))
+}

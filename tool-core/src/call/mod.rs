@@ -1,0 +1,18 @@
+//! One call, from a model's text to a result. [`Access::invoke`](crate::Access::invoke) and
+//! [`Cx::call`] are the only places that start a tool's body, and both ask the gate first.
+
+mod contain;
+mod cx;
+mod encode;
+mod handler;
+mod invoke;
+mod outcome;
+mod toolbox;
+
+pub(crate) use self::contain::{Cancellation, catch, contain};
+pub use self::cx::{Cx, Progress};
+pub(crate) use self::encode::cap;
+pub use self::handler::Handler;
+pub(crate) use self::invoke::{Invocation, Invoked};
+pub(crate) use self::outcome::{interrupted, unrecorded};
+pub(crate) use self::toolbox::Toolbox;

@@ -1,0 +1,106 @@
+//! A registry joined with its state, so that nothing above it is generic.
+
+use std::any::Any;
+use std::sync::{Arc, OnceLock};
+
+use super::cx::Scope;
+use super::handler::{Body, Handler, Input, Preview};
+use crate::arguments::{ArgumentError, ArgumentLimits};
+use crate::registry::Catalogue;
+use crate::schema::{SchemaSource, Subject, ToolSchema};
+use crate::{Effect, EgressScope, Limits, Registry};
+
+/// Indexes are the catalogue's.
+pub(crate) struct Toolbox {
+    catalogue: &'static Catalogue,
+    pub(super) handlers: Box<dyn Handlers>,
+    schemas: Box<[OnceLock<ToolSchema>]>,
+}
+
+impl Toolbox {
+    pub(crate) fn new<App: Send + Sync>(registry: &'static Registry<App>, app: Arc<App>) -> Self {
+        Self {
+            catalogue: &registry.catalogue,
+            handlers: Box::new(Bound { app, handlers: registry.handlers.iter().flatten().collect() }),
+            schemas: registry.tools().iter().map(|_| OnceLock::new()).collect(),
+        }
+    }
+
+    pub(crate) fn catalogue(&self) -> &'static Catalogue {
+        self.catalogue
+    }
+
+    #[inline]
+    pub(crate) fn schema(&self, index: usize) -> &ToolSchema {
+        self.schemas[index].get_or_init(|| {
+            let tool = self.catalogue.tools()[index];
+            ToolSchema::new(Subject {
+                name: tool.name(),
+                description: tool.description(),
+                read_only: !tool.effect().is_write(),
+                idempotent: tool.effect() != Effect::NonIdempotentWrite,
+                open_world: tool.group().egress() != EgressScope::None,
+                source: self.handlers.source(index),
+            })
+        })
+    }
+
+    /// If the call needs approval: its arguments as the tool will read them, and its preview.
+    pub(crate) fn review(
+        &self,
+        index: usize,
+        arguments: &str,
+        limits: &Limits,
+    ) -> Result<Option<(String, Preview<'_>)>, ArgumentError> {
+        let input = self.input(index, arguments, limits);
+        let Some(preview) = self.handlers.review(index, input)? else { return Ok(None) };
+        Ok(Some((input.schema.canonical(arguments, input.limits)?, preview)))
+    }
+
+    #[inline]
+    pub(super) fn input<'a>(&'a self, index: usize, text: &'a str, limits: &Limits) -> Input<'a> {
+        let limits = ArgumentLimits { bytes: limits.argument_bytes, depth: limits.argument_depth };
+        Input { text, schema: self.schema(index), limits }
+    }
+}
+
+/// The methods of [`Handler`], with the state filled in.
+pub(super) trait Handlers: Send + Sync {
+    fn source(&self, index: usize) -> SchemaSource;
+    fn start<'a>(
+        &'a self,
+        index: usize,
+        input: Input<'_>,
+        scope: &'a Scope<'a>,
+    ) -> Result<Option<Body<'a>>, ArgumentError>;
+    fn review(&self, index: usize, input: Input<'_>) -> Result<Option<Preview<'_>>, ArgumentError>;
+    fn lend(&self, index: usize, loan: &mut dyn Any);
+}
+
+struct Bound<App: 'static> {
+    app: Arc<App>,
+    handlers: Vec<&'static Handler<App>>,
+}
+
+impl<App: Send + Sync> Handlers for Bound<App> {
+    fn source(&self, index: usize) -> SchemaSource {
+        self.handlers[index].source
+    }
+
+    fn start<'a>(
+        &'a self,
+        index: usize,
+        input: Input<'_>,
+        scope: &'a Scope<'a>,
+    ) -> Result<Option<Body<'a>>, ArgumentError> {
+        (self.handlers[index].start)(&self.app, input, scope)
+    }
+
+    fn review(&self, index: usize, input: Input<'_>) -> Result<Option<Preview<'_>>, ArgumentError> {
+        (self.handlers[index].review)(&self.app, input)
+    }
+
+    fn lend(&self, index: usize, loan: &mut dyn Any) {
+        (self.handlers[index].lend)(&self.app, loan);
+    }
+}

@@ -1,0 +1,177 @@
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use super::mask::{self, Mask, Members};
+use super::rules::{Grant, Route, Rules};
+use super::{Actor, Caller, Decision, Denial, Excess, Gate};
+use crate::registry::{Catalogue, Row};
+use crate::{DataClass, Declarations, Dialect, Enforcement, Policy, TooManyTools, ToolInfo, TrustZone, UnknownName};
+
+/// The gate as one [`Caller`] meets it. [`Gate::access`] makes one.
+///
+/// Its decisions describe the policy at the time it was made, and allocate nothing. Whatever acts,
+/// such as [`call`](Self::call) and [`offer`](Self::offer), asks the policy that is in force then.
+#[derive(Clone)]
+pub struct Access {
+    pub(crate) gate: Gate,
+    /// For audit records.
+    pub(crate) run: Option<Arc<str>>,
+    catalogue: &'static Catalogue,
+    caller: Arc<Caller>,
+    rules: Arc<Rules>,
+    grant: Grant,
+    permitted: Arc<[u64]>,
+    requested: Arc<[u64]>,
+}
+
+impl Access {
+    pub(crate) fn new(gate: Gate, caller: Caller) -> Self {
+        let catalogue = gate.toolbox().catalogue();
+        let mut permitted = Mask::full(catalogue);
+        for index in Members::of(catalogue.mask(Row::Restricted).iter().copied()) {
+            permitted.set(index, caller.actor.may_use(catalogue.tools()[index]));
+        }
+        let requested =
+            caller.tools.as_ref().map_or_else(|| Mask::full(catalogue), |names| Mask::named(catalogue, names));
+        let rules = gate.rules();
+        Self {
+            grant: rules.grant(&caller.destination),
+            rules,
+            gate,
+            run: None,
+            catalogue,
+            caller: Arc::new(caller),
+            permitted: permitted.freeze(),
+            requested: requested.freeze(),
+        }
+    }
+
+    /// The verdict on one name.
+    #[inline]
+    pub fn decide(&self, name: &str) -> Decision {
+        match self.catalogue.find(name) {
+            Some((index, tool)) => self.decide_registered(index, tool),
+            None => Decision::Denied(Denial::NotRegistered),
+        }
+    }
+
+    /// The verdict on every registered tool.
+    pub fn decisions(&self) -> impl Iterator<Item = (&'static ToolInfo, Decision)> {
+        self.catalogue.tools().iter().enumerate().map(|(index, &tool)| (tool, self.decide_registered(index, tool)))
+    }
+
+    /// The tools that the model is offered, in the registry's order.
+    #[inline]
+    pub fn offered(&self) -> impl Iterator<Item = &'static ToolInfo> + Clone {
+        let tools = self.catalogue.tools();
+        Members::of(self.offered_words()).map(|index| tools[index])
+    }
+
+    /// The offered tools as a request's `tools` array.
+    pub fn declarations(&self, dialect: Dialect) -> Result<Declarations, TooManyTools> {
+        let toolbox = self.gate.toolbox();
+        Declarations::join(dialect, Members::of(self.offered_words()).map(|index| toolbox.schema(index)))
+    }
+
+    /// The least trusted zone that this caller can reach. Its ceiling is the one that counts.
+    pub fn zone(&self) -> TrustZone {
+        self.grant.zone
+    }
+
+    /// The first reachable provider that is in that zone, if the caller has a configuration.
+    pub fn zone_provider(&self) -> Option<&str> {
+        let route = self.chain().iter().find(|route| route.provider.zone() == self.zone())?;
+        Some(route.configuration.provider())
+    }
+
+    /// Who asks.
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    /// Conditions two to five in order, then the request.
+    #[inline]
+    pub(crate) fn decide_registered(&self, index: usize, tool: &ToolInfo) -> Decision {
+        let denial = if !mask::contains(&self.rules.enabled, index) {
+            Denial::Disabled
+        } else if !mask::contains(&self.permitted, index) {
+            Denial::NotPermitted
+        } else if !mask::contains(&self.grant.tools, index) {
+            Denial::OutsideConfiguration
+        } else {
+            let decision = self.decide_class(tool.class());
+            if mask::contains(&self.requested, index) || !decision.is_offered() {
+                return decision;
+            }
+            Denial::NotRequested
+        };
+        Decision::Denied(denial)
+    }
+
+    /// The fifth condition, for a tool's class or a conversation's.
+    #[inline]
+    pub(crate) fn decide_class(&self, class: DataClass) -> Decision {
+        let excess = Excess { class, zone: self.zone() };
+        match self.policy().enforcement {
+            _ if self.zone().permits(class) => Decision::Offered,
+            Enforcement::Observe => Decision::Observed(excess),
+            Enforcement::Enforce => Decision::Denied(Denial::AboveCeiling(excess)),
+        }
+    }
+
+    /// The same conditions as `decide_registered`, for 64 tools at a time.
+    #[inline]
+    fn offered_words(&self) -> impl Iterator<Item = u64> + Clone {
+        let zone = match self.policy().enforcement {
+            Enforcement::Enforce => self.zone(),
+            Enforcement::Observe => TrustZone::Local,
+        };
+        let within_ceiling = self.catalogue.mask(Row::PermittedIn(zone));
+        self.rules.enabled.iter().enumerate().map(move |(word, enabled)| {
+            enabled & self.permitted[word] & self.grant.tools[word] & within_ceiling[word] & self.requested[word]
+        })
+    }
+
+    /// This caller under the policy that is in force now.
+    #[inline]
+    pub(crate) fn current(&self) -> Cow<'_, Self> {
+        if !self.rules.is_superseded() {
+            return Cow::Borrowed(self);
+        }
+        let rules = self.gate.rules();
+        Cow::Owned(Self { grant: rules.grant(&self.caller.destination), rules, ..self.clone() })
+    }
+
+    /// An access that no later policy can widen beyond what this one offers.
+    pub(crate) fn pinned_to_offer(&self) -> Self {
+        Self { requested: self.offered_words().collect(), ..self.clone() }
+    }
+
+    pub(crate) fn unknown_configuration(&self) -> Option<UnknownName> {
+        let name = self.caller.configuration().filter(|_| self.chain().is_empty())?;
+        Some(UnknownName::new("configuration", name, self.policy().configurations()))
+    }
+
+    pub(crate) fn chain(&self) -> &[Route] {
+        &self.grant.chain
+    }
+
+    pub(crate) fn policy(&self) -> &Policy {
+        &self.rules.policy
+    }
+
+    pub(crate) fn actor(&self) -> &Actor {
+        &self.caller.actor
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<(usize, &'static ToolInfo)> {
+        self.catalogue.find(name)
+    }
+}
+
+impl fmt::Debug for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Access").field("caller", &self.caller).field("zone", &self.zone()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,60 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Actor, TrustZone};
+
+/// Who asks, where the results will go, and which tools they would like.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[must_use]
+pub struct Caller {
+    pub(crate) actor: Actor,
+    pub(super) destination: Destination,
+    pub(super) tools: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum Destination {
+    Configuration(String),
+    Zone(TrustZone),
+}
+
+impl Default for Destination {
+    fn default() -> Self {
+        Self::Zone(TrustZone::default())
+    }
+}
+
+impl Caller {
+    /// A caller whose provider is undeclared, and so counts as [`TrustZone::ExternalGlobal`].
+    pub fn new(actor: Actor) -> Self {
+        Self { actor, ..Self::default() }
+    }
+
+    /// Takes the zone and the grant from one of the policy's configurations. The loop needs this.
+    pub fn with_configuration(self, name: impl Into<String>) -> Self {
+        Self { destination: Destination::Configuration(name.into()), ..self }
+    }
+
+    /// Declares the zone of a provider that the policy does not know, in place of a configuration.
+    pub fn with_zone(self, zone: TrustZone) -> Self {
+        Self { destination: Destination::Zone(zone), ..self }
+    }
+
+    /// Asks for these tools only. A request can narrow what is granted, never widen it.
+    pub fn with_tools(self, tools: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { tools: Some(tools.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Who asks.
+    pub fn actor(&self) -> &Actor {
+        &self.actor
+    }
+
+    /// The name of the configuration, if one was chosen.
+    pub fn configuration(&self) -> Option<&str> {
+        match &self.destination {
+            Destination::Configuration(name) => Some(name),
+            Destination::Zone(_) => None,
+        }
+    }
+}

@@ -1,0 +1,140 @@
+use std::fmt;
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use crate::{DataClass, TrustZone};
+
+/// The gate's verdict on one tool.
+///
+/// As JSON it is `{"offered", "reason", "observed"}`. Only a verdict about the ceiling adds
+/// `class`, `zone` and `ceiling`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[must_use]
+pub enum Decision {
+    /// Every condition holds.
+    Offered,
+    /// Above the ceiling, but offered because the policy only observes.
+    Observed(Excess),
+    /// Withheld, for the first condition that fails.
+    Denied(Denial),
+}
+
+impl Decision {
+    /// Whether the model sees the tool and may call it.
+    pub const fn is_offered(self) -> bool {
+        !matches!(self, Self::Denied(_))
+    }
+
+    /// Why it is withheld, if it is.
+    pub const fn denial(self) -> Option<Denial> {
+        match self {
+            Self::Denied(denial) => Some(denial),
+            Self::Offered | Self::Observed(_) => None,
+        }
+    }
+
+    /// The condition that fails, whether or not it is enforced.
+    const fn objection(self) -> Option<Denial> {
+        match self {
+            Self::Observed(excess) => Some(Denial::AboveCeiling(excess)),
+            Self::Offered | Self::Denied(_) => self.denial(),
+        }
+    }
+}
+
+impl fmt::Display for Decision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Offered => f.write_str("offered"),
+            Self::Observed(excess) => write!(f, "offered in observe mode, although {excess}"),
+            Self::Denied(denial) => write!(f, "withheld: {denial}"),
+        }
+    }
+}
+
+impl Serialize for Decision {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("offered", &self.is_offered())?;
+        map.serialize_entry("reason", &self.objection().map(Denial::as_str))?;
+        map.serialize_entry("observed", &matches!(self, Self::Observed(_)))?;
+        if let Some(Denial::AboveCeiling(excess)) = self.objection() {
+            map.serialize_entry("class", &excess.class)?;
+            map.serialize_entry("zone", &excess.zone)?;
+            map.serialize_entry("ceiling", &excess.zone.ceiling())?;
+        }
+        map.end()
+    }
+}
+
+/// Why a tool is withheld, in the order the gate asks. An earlier reason says nothing of a later one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Denial {
+    /// No tool has this name.
+    NotRegistered,
+    /// The tool or its group is switched off.
+    Disabled,
+    /// The actor is no admin, or lacks the permission.
+    NotPermitted,
+    /// The configuration's groups or skills leave it out.
+    OutsideConfiguration,
+    /// Its class is above the ceiling of the least trusted zone reachable.
+    AboveCeiling(Excess),
+    /// The gate allows it, but the caller's request, or the offer that a call answers, left it out.
+    NotRequested,
+}
+
+impl Denial {
+    /// The reason's name in JSON and in the audit trail.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::NotRegistered => "notRegistered",
+            Self::Disabled => "disabled",
+            Self::NotPermitted => "notPermitted",
+            Self::OutsideConfiguration => "outsideConfiguration",
+            Self::AboveCeiling(_) => "aboveCeiling",
+            Self::NotRequested => "notRequested",
+        }
+    }
+}
+
+impl fmt::Display for Denial {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NotRegistered => "no tool has this name",
+            Self::Disabled => "the tool or its group is switched off",
+            Self::NotPermitted => "the actor may not use it",
+            Self::OutsideConfiguration => "the configuration's groups or skills leave it out",
+            Self::AboveCeiling(excess) => return excess.fmt(f),
+            Self::NotRequested => "it is not among the tools requested",
+        })
+    }
+}
+
+impl std::error::Error for Denial {}
+
+/// A class that is above a zone's ceiling.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Excess {
+    pub(crate) class: DataClass,
+    pub(crate) zone: TrustZone,
+}
+
+impl Excess {
+    /// The class of the tool or conversation.
+    pub const fn class(self) -> DataClass {
+        self.class
+    }
+
+    /// The least trusted zone reachable.
+    pub const fn zone(self) -> TrustZone {
+        self.zone
+    }
+}
+
+impl fmt::Display for Excess {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} is above {}, the ceiling of {}", self.class, self.zone.ceiling(), self.zone)
+    }
+}

@@ -1,0 +1,136 @@
+//! The one place that decides what a model is offered and may call.
+
+mod access;
+mod actor;
+mod caller;
+mod decision;
+mod mask;
+mod rules;
+
+use std::fmt;
+use std::sync::{Arc, PoisonError, RwLock};
+
+pub use self::access::Access;
+pub use self::actor::Actor;
+pub use self::caller::Caller;
+pub use self::decision::{Decision, Denial, Excess};
+use self::rules::Rules;
+use crate::audit::AnyAuditLog;
+use crate::call::Toolbox;
+use crate::{AuditLog, Limits, Policy, PolicyError, Problem, Registry, ToolInfo, UnknownName};
+
+/// A registry, the application's state and a policy: the only way to a tool's body.
+///
+/// Clones are cheap and share the policy, so make one gate and hand it around.
+///
+/// ```
+/// use tool_core::prelude::*;
+/// use tool_core::{Actor, Caller, Denial, Gate, Policy, TrustZone};
+///
+/// /// List the environment's variables.
+/// #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
+/// #[tool(group = groups::System)]
+/// #[data_class(SystemDiagnostics)]
+/// struct GetEnv;
+/// # impl Run for GetEnv {
+/// #     type State = NoState;
+/// #     type Output = ();
+/// #     async fn call(self, _: Cx<'_, Self>) -> Result<(), ToolError> { Ok(()) }
+/// # }
+///
+/// registry! { TOOLS for (): [GetEnv] }
+///
+/// let gate = Gate::new(&TOOLS, (), Policy::new())?;
+/// let local = gate.access(Caller::new(Actor::user("u1")).with_zone(TrustZone::Local))?;
+/// let cloud = gate.access(Caller::new(Actor::user("u1")).with_zone(TrustZone::ExternalEu))?;
+/// assert!(local.decide("get_env").is_offered());
+/// assert!(matches!(cloud.decide("get_env").denial(), Some(Denial::AboveCeiling(_))));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Gate {
+    shared: Arc<Shared>,
+    limits: Arc<Limits>,
+    pub(crate) audit: Option<Arc<dyn AnyAuditLog>>,
+}
+
+struct Shared {
+    toolbox: Toolbox,
+    /// Held only to clone or swap the `Arc`.
+    rules: RwLock<Arc<Rules>>,
+}
+
+impl Gate {
+    /// Checks `policy` against `registry`. `state` is the application, or an `Arc` of it.
+    pub fn new<App: Send + Sync>(
+        registry: &'static Registry<App>,
+        state: impl Into<Arc<App>>,
+        policy: Policy,
+    ) -> Result<Self, PolicyError> {
+        let rules = Rules::compile(policy, &registry.catalogue)?;
+        let shared = Shared { toolbox: Toolbox::new(registry, state.into()), rules: RwLock::new(Arc::new(rules)) };
+        Ok(Self { shared: Arc::new(shared), limits: Arc::default(), audit: None })
+    }
+
+    /// Sets the limits of this handle and of its later clones.
+    #[must_use]
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits: Arc::new(limits), ..self }
+    }
+
+    /// Sets the audit log of this handle and of its later clones.
+    #[must_use]
+    pub fn with_audit(self, log: impl AuditLog) -> Self {
+        Self { audit: Some(Arc::new(log)), ..self }
+    }
+
+    /// Puts a new policy in force for the next call and the next send of every run, those in flight
+    /// included. An invalid policy changes nothing.
+    pub fn replace_policy(&self, policy: Policy) -> Result<(), PolicyError> {
+        let rules = Arc::new(Rules::compile(policy, self.toolbox().catalogue())?);
+        let mut current = self.shared.rules.write().unwrap_or_else(PoisonError::into_inner);
+        current.supersede();
+        *current = rules;
+        Ok(())
+    }
+
+    /// A copy of the policy in force.
+    pub fn policy(&self) -> Policy {
+        self.rules().policy.clone()
+    }
+
+    /// The names in the policy's skills that match no tool. They can only narrow, so they are no error.
+    pub fn warnings(&self) -> Vec<Problem> {
+        self.rules().policy.stale_skill_tools(self.toolbox().catalogue())
+    }
+
+    /// What this caller may do. It fails if the policy lacks the caller's configuration.
+    pub fn access(&self, caller: Caller) -> Result<Access, UnknownName> {
+        let access = Access::new(self.clone(), caller);
+        access.unknown_configuration().map_or(Ok(access), Err)
+    }
+
+    /// Every registered tool, offered or not.
+    pub fn tools(&self) -> &'static [&'static ToolInfo] {
+        self.toolbox().catalogue().tools()
+    }
+
+    /// The limits of this handle.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    pub(crate) fn toolbox(&self) -> &Toolbox {
+        &self.shared.toolbox
+    }
+
+    fn rules(&self) -> Arc<Rules> {
+        self.shared.rules.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl fmt::Debug for Gate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Gate").field("tools", &self.tools().len()).finish_non_exhaustive()
+    }
+}

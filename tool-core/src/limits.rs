@@ -1,0 +1,63 @@
+//! How much a model, a tool or a run may use.
+
+use std::time::Duration;
+
+/// The bounds of a [`Gate`](crate::Gate) and of everything that runs through it.
+///
+/// ```
+/// let mut limits = tool_core::Limits::default();
+/// limits.result_bytes = 200_000;
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The size of one call's arguments. Default 1 MiB.
+    pub argument_bytes: usize,
+    /// How deeply arguments may nest. Default 64.
+    pub argument_depth: usize,
+    /// The size of one result's text; a longer one is cut and marked. Default 50,000.
+    pub result_bytes: usize,
+    /// The images of one result. Default 8.
+    pub images: usize,
+    /// The size of one image. Default 3 MiB.
+    pub image_bytes: usize,
+    /// The time for a tool that declares no timeout. Default 30 s.
+    pub tool_timeout: Duration,
+    /// How deeply tools may call tools. Default 8.
+    pub nested_calls: usize,
+    /// The calls of one reply that may run. Default 32.
+    pub calls_per_turn: usize,
+    /// The reads of one reply that run at once. Default 8.
+    pub concurrent_reads: usize,
+    /// The replies of one run that may call tools. Default 16.
+    pub rounds: u32,
+    /// How often a run asks again after a reply whose calls were cut off or malformed. Default 2.
+    pub broken_replies: u32,
+    /// How often a failed send is repeated at one provider. Default 2.
+    pub retries: u32,
+    /// The longest wait before a retry. A provider that asks for more is given up. Default 60 s.
+    pub retry_delay: Duration,
+    /// How long a suspended run can be approved. Default 7 days.
+    pub approval_lifetime: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            argument_bytes: 1 << 20,
+            argument_depth: 64,
+            result_bytes: 50_000,
+            images: 8,
+            image_bytes: 3 << 20,
+            tool_timeout: Duration::from_secs(30),
+            nested_calls: 8,
+            calls_per_turn: 32,
+            concurrent_reads: 8,
+            rounds: 16,
+            broken_replies: 2,
+            retries: 2,
+            retry_delay: Duration::from_secs(60),
+            approval_lifetime: Duration::from_secs(7 * 24 * 60 * 60),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Compiles the Rust snippets of the README and of docs/ as doctests.
+
+macro_rules! pages {
+    ($($name:ident = $path:literal,)*) => {
+        $(#[doc = include_str!(concat!("../../", $path))] mod $name {})*
+    };
+}
+
+pages! {}

@@ -1,0 +1,80 @@
+//! Turns what the layout found into compile errors.
+
+use super::Layout;
+use crate::const_text::{self, CompileError};
+
+impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS, SLOTS, MEMBERS> {
+    /// Stops the build if this member of the list brought a fault, naming all that it brought.
+    #[track_caller]
+    pub const fn check(&self, member: usize) {
+        let (start, end) = self.ranges[member];
+        // Made on the first fault only: const evaluation is slow at filling buffers.
+        let mut error = None;
+        let mut index = start;
+        while index < end {
+            let place = &self.places[index];
+            // A clash within one nested set is reported where that set is written.
+            if let Some(earlier) = place.same_name
+                && earlier < start
+            {
+                self.same_name(earlier, index, &mut error);
+            }
+            if let Some(earlier) = place.same_group_name
+                && earlier < start
+            {
+                self.same_group_name(earlier, index, &mut error);
+            }
+            if !self.zone.permits(self.tools[index].class()) {
+                self.above_ceiling(index, &mut error);
+            }
+            index += 1;
+        }
+        if let Some(error) = &error {
+            error.raise();
+        }
+    }
+
+    const fn same_name(&self, earlier: usize, index: usize, error: &mut Option<CompileError>) {
+        let (first, second) = (self.tools[earlier], self.tools[index]);
+        let set = self.places[index].listed_in.type_path;
+        let same_list = const_text::equal(self.places[earlier].listed_in.type_path, set);
+        if same_list && !const_text::equal(set, self.root.type_path) {
+            let already_said = self.places[index - 1].same_name.is_some()
+                && const_text::equal(self.places[index - 1].listed_in.type_path, set)
+                && error.is_some();
+            if !already_said {
+                add(error, &["the set `", set, "` is included twice; remove one"]);
+            }
+        } else if const_text::equal(first.type_path, second.type_path) {
+            add(error, &["the tool `", first.type_path, "` is listed twice; remove one"]);
+        } else {
+            let (a, b) = (first.type_path, second.type_path);
+            let fix = "`; rename one with `#[tool(name = \"…\")]`";
+            add(error, &["two tools are named `", first.name(), "`: `", a, "` and `", b, fix]);
+        }
+    }
+
+    const fn same_group_name(&self, earlier: usize, index: usize, error: &mut Option<CompileError>) {
+        let (first, second) = (self.tools[earlier].group(), self.tools[index].group());
+        let (a, b) = (first.type_path, second.type_path);
+        let fix = "`; use one of them, or rename one with `#[group(name = \"…\")]`";
+        add(error, &["two groups are named `", first.name(), "`: `", a, "` and `", b, fix]);
+    }
+
+    const fn above_ceiling(&self, index: usize, error: &mut Option<CompileError>) {
+        let tool = self.tools[index];
+        let (name, class) = (tool.name(), tool.class().variant());
+        let (zone, ceiling) = (self.zone.variant(), self.zone.ceiling().variant());
+        let fix = "; leave the tool out, or name a more trusted zone";
+        add(error, &["the tool `", name, "` is ", class, ", but the ceiling of the zone ", zone, " is ", ceiling, fix]);
+    }
+}
+
+const fn add(error: &mut Option<CompileError>, parts: &[&str]) {
+    if error.is_none() {
+        *error = Some(CompileError::new());
+    }
+    if let Some(error) = error {
+        error.add_line(parts);
+    }
+}

@@ -1,0 +1,90 @@
+//! The list of an application's tools, built and checked at compile time.
+
+mod catalogue;
+mod faults;
+mod layout;
+mod tree;
+
+use std::fmt;
+
+pub(crate) use self::catalogue::{Catalogue, Row};
+pub(crate) use self::layout::mask_words;
+pub use self::layout::{Layout, slot_count};
+pub use self::tree::{Branch, Member, Set, SetFor, SetInfo, ToolFor};
+use crate::call::Handler;
+use crate::{DataClass, GroupInfo, ToolInfo};
+
+/// Lists tools, as a `static` [`Registry`] for an application or as a library's set.
+///
+/// ```
+/// use tool_core::prelude::*;
+/// # macro_rules! tool { ($name:ident) => {
+/// #     /// A tool.
+/// #     #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
+/// #     #[tool(group = groups::Content)]
+/// #     #[data_class(EditorContent)]
+/// #     struct $name;
+/// #     impl Run for $name {
+/// #         type State = NoState;
+/// #         type Output = ();
+/// #         async fn call(self, _: Cx<'_, Self>) -> Result<(), ToolError> { Ok(()) }
+/// #     }
+/// # } }
+/// # tool!(ReadPage); tool!(GetEnv);
+/// # struct App;
+///
+/// // A set fits any application that provides its tools' state.
+/// registry! { PageTools: [ReadPage] }
+/// // A registry includes sets with `..`.
+/// registry! { TOOLS for App: [GetEnv, ..PageTools] }
+/// // With a zone, a tool above that zone's ceiling does not compile.
+/// registry! { PUBLIC for App, zone = ExternalGlobal: [..PageTools] }
+///
+/// assert_eq!(TOOLS.tools().len(), 2);
+/// ```
+///
+/// `cargo check` also refuses two tools or two groups with one name, a set included twice, a tool
+/// without a body, and state that the application does not provide.
+#[macro_export]
+macro_rules! registry {
+    ($($input:tt)*) => {
+        $crate::__private::registry! { $crate $($input)* }
+    };
+}
+
+/// The tools of an application whose state is `App`. [`registry!`] makes one.
+///
+/// It only describes tools. To run one, hand it to a [`Gate`](crate::Gate).
+pub struct Registry<App: 'static> {
+    pub(crate) catalogue: Catalogue,
+    /// In the catalogue's order. `None` only fills the array while it is built.
+    pub(crate) handlers: &'static [Option<Handler<App>>],
+}
+
+impl<App> Registry<App> {
+    /// The tools, in the order they are listed.
+    pub const fn tools(&self) -> &'static [&'static ToolInfo] {
+        self.catalogue.tools()
+    }
+
+    /// The groups that have a tool here.
+    pub const fn groups(&self) -> &'static [&'static GroupInfo] {
+        self.catalogue.groups()
+    }
+
+    /// The tool with this name.
+    pub fn get(&self, name: &str) -> Option<&'static ToolInfo> {
+        self.catalogue.find(name).map(|(_, tool)| tool)
+    }
+
+    /// The class of the tool with this name. An unknown name counts as the highest.
+    pub fn class_of(&self, name: &str) -> DataClass {
+        self.get(name).map_or(DataClass::SecretAdjacent, ToolInfo::class)
+    }
+}
+
+impl<App> fmt::Debug for Registry<App> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.tools().iter().map(|tool| tool.name())).finish()
+    }
+}

@@ -1,0 +1,79 @@
+use std::error::Error;
+use std::fmt::{self, Debug, Display};
+
+/// Why a tool failed. The model is told only that it did, unless you write it a message.
+///
+/// `?` converts anything printable, which takes in `Box<dyn Error>`, `anyhow::Error` and lock
+/// errors. That keeps the cause as text; [`ToolError::new`] keeps its type too.
+///
+/// ```
+/// use tool_core::ToolError;
+///
+/// fn read(path: &str) -> Result<String, ToolError> {
+///     if path.contains("..") {
+///         return Err(ToolError::for_model("Give a path inside the project."));
+///     }
+///     Ok(std::fs::read_to_string(path)?) // the model never sees this error's text
+/// }
+/// ```
+// It is not `Display`, or the blanket `From` would overlap with the reflexive one.
+#[derive(Debug)]
+pub struct ToolError {
+    pub(crate) for_model: Option<String>,
+    pub(crate) cause: Option<Box<dyn Error + Send + Sync>>,
+}
+
+impl ToolError {
+    /// A failure whose cause goes to the application alone, where it can be downcast.
+    pub fn new(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self { for_model: None, cause: Some(cause.into()) }
+    }
+
+    /// A failure that the model may read. The message must be within the tool's data class.
+    pub fn for_model(message: impl Into<String>) -> Self {
+        Self { for_model: Some(message.into()), cause: None }
+    }
+
+    /// Adds a cause, for the application alone.
+    #[must_use]
+    pub fn with_cause(self, cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self { cause: Some(cause.into()), ..self }
+    }
+
+    /// The message for the model.
+    pub fn model_message(&self) -> Option<&str> {
+        self.for_model.as_deref()
+    }
+
+    /// The cause for the application.
+    pub fn cause(&self) -> Option<&(dyn Error + Send + Sync + 'static)> {
+        self.cause.as_deref()
+    }
+}
+
+impl<E: Display + Debug> From<E> for ToolError {
+    fn from(error: E) -> Self {
+        // The alternate form makes anyhow print its whole chain.
+        Self::new(Printed { display: format!("{error:#}"), debug: format!("{error:?}") })
+    }
+}
+
+/// An error that need not have been `Send` or `'static`, as text.
+struct Printed {
+    display: String,
+    debug: String,
+}
+
+impl Display for Printed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.display)
+    }
+}
+
+impl Debug for Printed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.debug)
+    }
+}
+
+impl Error for Printed {}

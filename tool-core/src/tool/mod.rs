@@ -1,0 +1,104 @@
+//! What a tool's author writes: a declaration, a body, and the state that the body needs.
+
+mod error;
+mod info;
+mod state;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use self::error::ToolError;
+pub use self::info::{Declaration, Effect, ToolInfo};
+pub use self::state::{NoState, Provide};
+use crate::Cx;
+
+/// A tool's declaration. Derive it on the type that holds the tool's arguments, and implement [`Run`].
+///
+/// ```
+/// use tool_core::prelude::*;
+///
+/// /// Set a page's title.
+/// #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
+/// #[tool(group = groups::Editing, effect = IdempotentWrite, permission = "pages.edit")]
+/// #[data_class(EditorContent)]
+/// struct RenamePage {
+///     id: u64,
+///     title: String,
+/// }
+///
+/// const _: () = assert!(RenamePage::INFO.needs_approval());
+/// ```
+///
+/// The doc comment is the description, and is required. So is `#[data_class(…)]`, which takes a
+/// [`DataClass`](crate::DataClass), or `group` for the group's default.
+///
+/// | In `#[tool(…)]` | Meaning | Default |
+/// |---|---|---|
+/// | `group = Path` | its [`Group`](crate::Group) | required |
+/// | `name = "…"` | the name that models call it by | the type's, in snake case |
+/// | `admin` | for admins only | anyone |
+/// | `permission = "…"` | for actors who hold this permission | anyone |
+/// | `disabled` | off until a policy switches it on | on |
+/// | `effect = …` | its [`Effect`]; a write implies `approval` | `ReadOnly` |
+/// | `approval` | every call waits for a person | only writes do |
+/// | `timeout = "30s"` | in `ms`, `s`, `m` or `h` | [`Limits::tool_timeout`](crate::Limits::tool_timeout) |
+/// | `crate = path` | where tool-core is, if renamed | `::tool_core` |
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a tool",
+    label = "not a tool",
+    note = "add `#[derive(Tool)]` to it; a set is included with two dots, as in `..PageTools`"
+)]
+pub trait Tool {
+    /// What the attributes say.
+    const INFO: &'static ToolInfo;
+}
+
+/// A tool's body. It needs a [`Cx`], which only the gate hands out.
+///
+/// ```
+/// use tool_core::prelude::*;
+///
+/// /// Add two numbers.
+/// #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
+/// #[tool(group = groups::Content)]
+/// #[data_class(PublicContent)]
+/// struct Add { a: i32, b: i32 }
+///
+/// impl Run for Add {
+///     type State = NoState;
+///     type Output = i32;
+///
+///     async fn call(self, _: Cx<'_, Self>) -> Result<i32, ToolError> {
+///         self.a.checked_add(self.b).ok_or_else(|| ToolError::for_model("The sum is too large."))
+///     }
+/// }
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "the tool `{Self}` has no body",
+    label = "no `impl Run`",
+    note = "add `impl Run for {Self}` with `type State`, `type Output` and `async fn call(self, cx: Cx<'_, Self>)`"
+)]
+pub trait Run: Tool + DeserializeOwned + JsonSchema + Send + 'static {
+    /// What the body needs: the application, any part that it [provides](Provide), or [`NoState`].
+    type State: ?Sized + Sync + 'static;
+
+    /// What the model gets: a string bare, anything else as JSON.
+    type Output: Serialize + JsonSchema + Send;
+
+    /// Does the work. Blocking here stalls the executor and defeats the timeout.
+    fn call(self, cx: Cx<'_, Self>) -> impl Future<Output = Result<Self::Output, ToolError>> + Send;
+
+    /// Asks for approval of these particular arguments. It cannot waive a declared approval.
+    fn needs_approval(&self, state: &Self::State) -> bool {
+        let _ = state;
+        false
+    }
+
+    /// Tells the approver what the call would do. It runs before the approval, so it must change
+    /// nothing. The model never sees it.
+    fn preview(&self, state: &Self::State) -> impl Future<Output = Option<String>> + Send {
+        let _ = state;
+        std::future::ready(None)
+    }
+}

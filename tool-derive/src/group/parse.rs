@@ -1,0 +1,51 @@
+//! Reads and checks a group's attributes.
+
+use proc_macro2::{Ident, TokenStream};
+use syn::{Data, DeriveInput, Fields, LitStr};
+
+use crate::attr::{self, ClassAttr, Entries};
+use crate::errors::Errors;
+
+const KEYS: &[&str] = &["name", "egress", "explicit_effect", "crate"];
+const EGRESS_SCOPES: &[&str] = &["OwnSite", "ConfiguredEndpoint", "None"];
+
+pub(super) struct Group<'a> {
+    pub(super) input: &'a DeriveInput,
+    pub(super) krate: TokenStream,
+    pub(super) name: LitStr,
+    pub(super) class: Option<Ident>,
+    pub(super) egress: Option<Ident>,
+    pub(super) explicit_effect: bool,
+}
+
+impl<'a> Group<'a> {
+    pub(super) fn parse(input: &'a DeriveInput, errors: &mut Errors) -> Self {
+        let ident = &input.ident;
+        let is_unit = matches!(&input.data, Data::Struct(data) if matches!(data.fields, Fields::Unit));
+        if !is_unit || !input.generics.params.is_empty() {
+            errors.at(ident, format!("a group is only a name; write `struct {ident};`"));
+        }
+        let entries = Entries::parse(&input.attrs, "group", KEYS, errors);
+        let name = entries.name(ident, errors);
+        attr::check_name(&name, "group", errors);
+        let class = match ClassAttr::parse(&input.attrs, errors) {
+            ClassAttr::Stated(class) => Some(class),
+            ClassAttr::OfGroup(keyword) => {
+                errors.at(
+                    keyword,
+                    "only a tool can take its group's class; name one, as in `#[data_class(EditorContent)]`",
+                );
+                None
+            }
+            ClassAttr::Absent | ClassAttr::Invalid => None,
+        };
+        Self {
+            input,
+            krate: entries.crate_path(errors),
+            name,
+            class,
+            egress: entries.variant("egress", EGRESS_SCOPES, errors),
+            explicit_effect: entries.flag("explicit_effect", errors),
+        }
+    }
+}

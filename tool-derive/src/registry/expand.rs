@@ -1,0 +1,108 @@
+//! Writes a set or a registry. The work is done by const fns in tool-core; this only sizes their arrays.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::Type;
+
+use super::parse::{Invocation, Member};
+use crate::attr;
+use crate::errors::Errors;
+
+const ZONES: &[&str] = &["ExternalGlobal", "ExternalEu", "PrivateHosted", "Local"];
+
+pub(crate) fn expand(invocation: &Invocation) -> TokenStream {
+    let mut errors = Errors::default();
+    let zone = invocation.zone.as_ref().and_then(|zone| attr::variant(zone, "trust zone", ZONES, &mut errors));
+    let zone = zone.map_or_else(|| quote!(Local), |zone| quote!(#zone));
+    errors.before(match &invocation.state {
+        Some(state) => registry(invocation, state, &zone),
+        None => set(invocation, &zone),
+    })
+}
+
+fn registry(invocation: &Invocation, state: &Type, zone: &TokenStream) -> TokenStream {
+    let Invocation { krate, attrs, visibility, name, .. } = invocation;
+    let layout = layout(invocation, zone, &quote!(tool));
+    let branches = branches(invocation, &quote!(#state));
+    let docs = default_docs(invocation, "The tools that this application registers.");
+    quote! {
+        #docs
+        #(#attrs)*
+        #[allow(long_running_const_eval)]
+        #visibility static #name: #krate::Registry<#state> = {
+            #layout
+            const __MASKS: &[::core::primitive::u64] = &__LAYOUT.masks::<{ __LAYOUT.mask_words() }>();
+            const __HANDLERS: &[::core::option::Option<__private::Handler<#state>>] =
+                &__private::Branch::flatten::<__COUNT>(#branches);
+            __LAYOUT.registry(__MASKS, __HANDLERS)
+        };
+    }
+}
+
+fn set(invocation: &Invocation, zone: &TokenStream) -> TokenStream {
+    let Invocation { attrs, visibility, name, members, .. } = invocation;
+    // The state is unknown here, so only the set's own list can notice a missing `impl Run`.
+    let layout = layout(invocation, zone, &quote!(runnable_tool));
+    let branches = branches(invocation, &quote!(__State));
+    let bounds = members.iter().map(|Member { is_set, path }| match is_set {
+        true => quote!(#path: __private::SetFor<__State>),
+        false => quote!(#path: __private::ToolFor<__State>),
+    });
+    let docs = default_docs(invocation, "A set of tools, to include in a registry with `..`.");
+    quote! {
+        #docs
+        #(#attrs)*
+        #[derive(::core::fmt::Debug)]
+        #visibility struct #name;
+
+        #[allow(long_running_const_eval, private_bounds)]
+        const _: () = {
+            #layout
+            impl __private::Set for #name {
+                const INFO: &'static __private::SetInfo = __SET;
+            }
+            impl<__State: 'static> __private::SetFor<__State> for #name where #(#bounds),* {
+                const BRANCHES: &'static [__private::Branch<__State>] = #branches;
+            }
+        };
+    }
+}
+
+/// The flattened list, and one check per member, spanned so that a failure points at that member.
+fn layout(invocation: &Invocation, zone: &TokenStream, tool: &TokenStream) -> TokenStream {
+    let Invocation { krate, name, members, .. } = invocation;
+    let path_end = format!("::{name}");
+    let member_count = members.len();
+    let infos = members.iter().map(|Member { is_set, path }| match is_set {
+        true => quote!(__private::Member::set::<#path>()),
+        false => quote!(__private::Member::#tool::<#path>()),
+    });
+    let checks = members.iter().enumerate().map(|(index, member)| {
+        let span = member.path.segments.last().map_or_else(Span::call_site, |last| last.ident.span());
+        quote_spanned!(span=> const _: () = __LAYOUT.check(#index);)
+    });
+    quote! {
+        use #krate::__private;
+        const __SET: &__private::SetInfo = &__private::SetInfo::new(
+            ::core::concat!(::core::module_path!(), #path_end),
+            &[#(#infos),*],
+        );
+        const __COUNT: ::core::primitive::usize = __SET.tool_count();
+        const __LAYOUT: &__private::Layout<__COUNT, { __private::slot_count(__COUNT) }, #member_count> =
+            &__private::Layout::new(__SET, #krate::TrustZone::#zone);
+        #(#checks)*
+    }
+}
+
+fn branches(invocation: &Invocation, state: &TokenStream) -> TokenStream {
+    let branches = invocation.members.iter().map(|Member { is_set, path }| match is_set {
+        true => quote!(__private::Branch::<#state>::set::<#path>()),
+        false => quote!(__private::Branch::<#state>::tool::<#path>()),
+    });
+    quote!(&[#(#branches),*])
+}
+
+/// Keeps `missing_docs` quiet in a crate that wrote no doc comment.
+fn default_docs(invocation: &Invocation, text: &str) -> Option<TokenStream> {
+    (!invocation.attrs.iter().any(|attr| attr.path().is_ident("doc"))).then(|| quote!(#[doc = #text]))
+}

@@ -1,0 +1,7 @@
+//! `registry!`, which tool-core wraps to pass in its own path.
+
+mod expand;
+mod parse;
+
+pub(crate) use self::expand::expand;
+pub(crate) use self::parse::Invocation;

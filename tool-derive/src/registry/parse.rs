@@ -1,0 +1,61 @@
+//! Reads `pub NAME for State, zone = Zone: [Tool, ..Set]`.
+
+use proc_macro2::{Ident, TokenTree};
+use syn::parse::{Parse, ParseStream};
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Path, Token, Type, Visibility, bracketed};
+
+const SYNTAX: &str = "expected `NAME for App: [Tool, ..Set]` for a registry, or `Name: [Tool, ..Set]` for a library's set; \
+                      either may have `, zone = ExternalGlobal` before the colon";
+
+pub(crate) struct Invocation {
+    pub(super) krate: TokenTree,
+    pub(super) attrs: Vec<Attribute>,
+    pub(super) visibility: Visibility,
+    pub(super) name: Ident,
+    /// A set has none.
+    pub(super) state: Option<Type>,
+    pub(super) zone: Option<Path>,
+    pub(super) members: Vec<Member>,
+}
+
+pub(super) struct Member {
+    pub(super) is_set: bool,
+    pub(super) path: Path,
+}
+
+impl Parse for Invocation {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        Self::parse_tersely(input).map_err(|error| syn::Error::new(error.span(), SYNTAX))
+    }
+}
+
+impl Invocation {
+    fn parse_tersely(input: ParseStream<'_>) -> syn::Result<Self> {
+        let krate = input.parse()?;
+        let attrs = input.call(Attribute::parse_outer)?;
+        let visibility = input.parse()?;
+        let name = input.parse()?;
+        let state = input.parse::<Option<Token![for]>>()?.map(|_| input.parse()).transpose()?;
+        let zone = input.parse::<Option<Token![,]>>()?.map(|_| zone(input)).transpose()?;
+        input.parse::<Token![:]>()?;
+        let list;
+        bracketed!(list in input);
+        let members = Punctuated::<Member, Token![,]>::parse_terminated(&list)?.into_iter().collect();
+        input.parse::<Option<Token![;]>>()?;
+        Ok(Self { krate, attrs, visibility, name, state, zone, members })
+    }
+}
+
+fn zone(input: ParseStream<'_>) -> syn::Result<Path> {
+    syn::custom_keyword!(zone);
+    input.parse::<zone>()?;
+    input.parse::<Token![=]>()?;
+    input.parse()
+}
+
+impl Parse for Member {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        Ok(Self { is_set: input.parse::<Option<Token![..]>>()?.is_some(), path: input.parse()? })
+    }
+}

@@ -1,0 +1,18 @@
+//! `#[derive(Tool)]`
+
+mod check;
+mod expand;
+mod parse;
+
+use proc_macro2::TokenStream;
+use syn::DeriveInput;
+
+use crate::errors::Errors;
+
+pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
+    let mut errors = Errors::default();
+    let tool = parse::Tool::parse(input, &mut errors);
+    check::check(&tool, &mut errors);
+    let output = expand::expand(&tool, errors.is_empty());
+    errors.before(output)
+}

@@ -1,0 +1,84 @@
+//! Reads a tool's attributes, and reports those that are wrong on their own.
+
+use proc_macro2::{Ident, TokenStream};
+use syn::{Attribute, DeriveInput, Expr, ExprLit, Lit, LitStr, Meta, Path};
+
+use crate::attr::{ClassAttr, Entries};
+use crate::errors::Errors;
+
+const KEYS: &[&str] = &["group", "name", "admin", "permission", "disabled", "effect", "approval", "timeout", "crate"];
+const EFFECTS: &[&str] = &["ReadOnly", "IdempotentWrite", "NonIdempotentWrite"];
+const MILLIS_PER_UNIT: &[(&str, u64)] = &[("ms", 1), ("s", 1000), ("m", 60_000), ("h", 3_600_000)];
+
+pub(super) struct Tool<'a> {
+    pub(super) input: &'a DeriveInput,
+    pub(super) entries: Entries,
+    pub(super) krate: TokenStream,
+    pub(super) name: LitStr,
+    pub(super) description: Vec<DocLine<'a>>,
+    pub(super) class: ClassAttr,
+    pub(super) group: Option<Path>,
+    pub(super) effect: Option<Ident>,
+    pub(super) permission: Option<LitStr>,
+    pub(super) timeout_millis: Option<u64>,
+    pub(super) admin: bool,
+    pub(super) disabled: bool,
+    pub(super) approval: bool,
+}
+
+pub(super) enum DocLine<'a> {
+    Text(String),
+    /// Such as `#[doc = include_str!("…")]`.
+    Computed(&'a Expr),
+}
+
+impl<'a> Tool<'a> {
+    pub(super) fn parse(input: &'a DeriveInput, errors: &mut Errors) -> Self {
+        let entries = Entries::parse(&input.attrs, "tool", KEYS, errors);
+        Self {
+            input,
+            krate: entries.crate_path(errors),
+            name: entries.name(&input.ident, errors),
+            description: doc_lines(&input.attrs),
+            class: ClassAttr::parse(&input.attrs, errors),
+            group: entries.value("group", "groups::Content", errors),
+            effect: entries.variant("effect", EFFECTS, errors),
+            permission: entries.value("permission", "\"pages.edit\"", errors),
+            timeout_millis: entries.value("timeout", "\"30s\"", errors).and_then(|text| timeout(&text, errors)),
+            admin: entries.flag("admin", errors),
+            disabled: entries.flag("disabled", errors),
+            approval: entries.flag("approval", errors),
+            entries,
+        }
+    }
+}
+
+fn doc_lines(attrs: &[Attribute]) -> Vec<DocLine<'_>> {
+    let values = attrs.iter().filter_map(|attr| match &attr.meta {
+        Meta::NameValue(doc) if doc.path.is_ident("doc") => Some(&doc.value),
+        _ => None,
+    });
+    let line = |value| match value {
+        &Expr::Lit(ExprLit { lit: Lit::Str(ref text), .. }) => {
+            let text = text.value();
+            DocLine::Text(text.strip_prefix(' ').unwrap_or(&text).trim_end().to_owned())
+        }
+        computed => DocLine::Computed(computed),
+    };
+    values.map(line).collect()
+}
+
+fn timeout(literal: &LitStr, errors: &mut Errors) -> Option<u64> {
+    let text = literal.value();
+    let (count, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let unit = MILLIS_PER_UNIT.iter().find(|(name, _)| *name == unit);
+    let millis =
+        unit.and_then(|(_, millis)| count.parse::<u64>().ok()?.checked_mul(*millis)).filter(|millis| *millis > 0);
+    if millis.is_none() {
+        errors.at(
+            literal,
+            "a timeout is a whole number above zero and a unit (`ms`, `s`, `m` or `h`), as in `timeout = \"30s\"`",
+        );
+    }
+    millis
+}
