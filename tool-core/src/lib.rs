@@ -18,6 +18,8 @@ pub mod testing;
 mod tool;
 mod turn;
 mod version;
+#[cfg(feature = "wire")]
+pub mod wire;
 
 #[cfg(all(doctest, feature = "cli", feature = "postgres"))]
 mod manual;

@@ -9,6 +9,8 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 pub use self::class::ConversationClass;
+#[cfg(feature = "wire")]
+pub(crate) use self::reply::Original;
 pub use self::reply::{Finish, Reply, ToolCall, Usage};
 pub use self::result::{CallStatus, Image, ToolResult};
 use crate::DataClass;

@@ -12,6 +12,7 @@ use rustls_platform_verifier::Verifier;
 /// A builder for a client that follows no redirect, repeats no request, and speaks TLS through ring
 /// whatever the process-wide provider is. It obeys the proxy variables until told `no_proxy`.
 pub(crate) fn builder() -> Result<ClientBuilder, Error> {
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with a C compiler alone")]
     let crypto = Arc::new(crypto::ring::default_provider());
     let verifier = LazyVerifier { crypto: Arc::clone(&crypto), platform: OnceLock::new() };
     let tls = ClientConfig::builder_with_provider(crypto)

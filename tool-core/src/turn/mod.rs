@@ -4,6 +4,7 @@
 mod approval;
 mod batch;
 mod offer;
+mod record;
 mod step;
 
 pub use self::approval::{DecisionError, PendingCall, PendingTurn, RefusedDecision};

@@ -56,7 +56,7 @@ impl Access {
 #[derive(Debug, Clone)]
 pub struct Offer {
     pub(crate) access: Access,
-    class: DataClass,
+    pub(crate) class: DataClass,
 }
 
 impl Offer {

@@ -1,0 +1,223 @@
+//! JSON that is edited at the top and left as sent below.
+//!
+//! `serde_json::Value` would drop repeated keys, round numbers, and order keys by whether some other
+//! crate has switched `preserve_order` on.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use serde::de::{self, DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
+
+/// The most entries in one list or object of a reply. An entry can take many times its bytes in
+/// memory, so a cap on bytes alone would be a loose one.
+pub(super) const MAX_ENTRIES: usize = 4096;
+
+pub(super) type Raw = Box<RawValue>;
+
+pub(super) fn raw(value: impl Serialize) -> Raw {
+    // Only a map with keys that are not strings can fail, and none is written here.
+    serde_json::value::to_raw_value(&value).unwrap_or_default()
+}
+
+/// Whether `text` is the start of a JSON value whose end is missing.
+pub(super) fn is_unfinished(text: &str) -> bool {
+    !text.trim().is_empty() && serde_json::from_str::<IgnoredAny>(text).is_err_and(|error| error.is_eof())
+}
+
+/// An object with sorted keys, whose values stay the text they came as.
+#[derive(Debug, Clone, Default, Serialize)]
+#[serde(transparent)]
+pub(super) struct Object(BTreeMap<String, Raw>);
+
+impl Object {
+    pub(super) fn new() -> Self {
+        Self::default()
+    }
+
+    /// An object whose `type` is `kind`.
+    pub(super) fn of_type(kind: &str) -> Self {
+        Self::new().with("type", kind)
+    }
+
+    /// A message from `role`.
+    pub(super) fn from_role(role: &str) -> Self {
+        Self::new().with("role", role)
+    }
+
+    pub(super) fn with(mut self, key: &str, value: impl Serialize) -> Self {
+        self.set(key, value);
+        self
+    }
+
+    pub(super) fn set(&mut self, key: &str, value: impl Serialize) {
+        self.0.insert(key.to_owned(), raw(value));
+    }
+
+    /// Sets `key` unless it has a value.
+    pub(super) fn set_default(&mut self, key: &str, value: impl Serialize) {
+        if !self.has(key) {
+            self.set(key, value);
+        }
+    }
+
+    pub(super) fn remove(&mut self, key: &str) {
+        self.0.remove(key);
+    }
+
+    pub(super) fn remove_nulls(&mut self) {
+        self.0.retain(|_, value| value.get() != "null");
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.json(key).is_some()
+    }
+
+    /// Whether its `type` is `kind`.
+    pub(super) fn is(&self, kind: &str) -> bool {
+        self.text("type") == kind
+    }
+
+    /// The JSON text at `key`. Null counts as absent.
+    pub(super) fn json(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(|value| value.get()).filter(|json| *json != "null")
+    }
+
+    /// The value at `key`, if there is one and it is a `T`.
+    pub(super) fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        serde_json::from_str(self.json(key)?).ok()
+    }
+
+    /// The value at `key`, or the default if there is none. One of another type is an error.
+    pub(super) fn read<T: DeserializeOwned + Default>(&self, key: &str) -> serde_json::Result<T> {
+        self.json(key).map_or_else(|| Ok(T::default()), serde_json::from_str)
+    }
+
+    /// The string at `key`, or an empty one.
+    pub(super) fn text(&self, key: &str) -> String {
+        self.get(key).unwrap_or_default()
+    }
+
+    /// The count at `key`, or zero.
+    pub(super) fn count(&self, key: &str) -> u64 {
+        self.get(key).unwrap_or_default()
+    }
+
+    /// Arguments as the model wrote them, whether they came inside a string or as a value.
+    pub(super) fn arguments(&self, key: &str) -> serde_json::Result<String> {
+        match self.json(key) {
+            Some(json) if json.starts_with('"') => serde_json::from_str(json),
+            json => Ok(json.unwrap_or_default().to_owned()),
+        }
+    }
+
+    pub(super) fn into_entries(self) -> impl Iterator<Item = (String, Raw)> {
+        self.0.into_iter()
+    }
+}
+
+impl<'de> Deserialize<'de> for Object {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+
+        impl<'de> de::Visitor<'de> for Visitor {
+            type Value = Object;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, mut entries: A) -> Result<Object, A::Error> {
+                let mut object = Object::new();
+                while let Some((key, value)) = entries.next_entry()? {
+                    object.0.insert(key, value);
+                    check_entries(object.len())?;
+                }
+                Ok(object)
+            }
+        }
+
+        deserializer.deserialize_map(Visitor)
+    }
+}
+
+/// A list of at most [`MAX_ENTRIES`] objects or the like.
+#[derive(Debug, Serialize)]
+#[serde(transparent)]
+pub(super) struct List<T = Object>(Vec<T>);
+
+impl<T> List<T> {
+    /// Adds `item` and returns its position.
+    pub(super) fn push(&mut self, item: T) -> serde_json::Result<usize> {
+        check_entries(self.0.len() + 1)?;
+        self.0.push(item);
+        Ok(self.0.len() - 1)
+    }
+}
+
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> Deref for List<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for List<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.0
+    }
+}
+
+impl<T> IntoIterator for List<T> {
+    type Item = T;
+    type IntoIter = std::vec::IntoIter<T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Visitor<T> {
+            type Value = List<T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a list")
+            }
+
+            fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<List<T>, A::Error> {
+                let mut list = List::default();
+                while let Some(item) = items.next_element()? {
+                    list.push(item).map_err(de::Error::custom)?;
+                }
+                Ok(list)
+            }
+        }
+
+        deserializer.deserialize_seq(Visitor(PhantomData))
+    }
+}
+
+pub(super) fn check_entries<E: de::Error>(entries: usize) -> Result<(), E> {
+    if entries > MAX_ENTRIES {
+        return Err(E::custom(format_args!("a list or object has more than {MAX_ENTRIES} entries")));
+    }
+    Ok(())
+}
