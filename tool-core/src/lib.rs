@@ -21,6 +21,11 @@ mod version;
 #[cfg(feature = "wire")]
 pub mod wire;
 
+#[cfg(feature = "runtime")]
+mod agent;
+#[cfg(feature = "runtime")]
+pub mod store;
+
 #[cfg(all(doctest, feature = "cli", feature = "postgres"))]
 mod manual;
 
@@ -31,6 +36,11 @@ pub use tool_core_derive::Provide;
 /// Derives [`Tool`](trait@Tool), which lists the attributes.
 pub use tool_core_derive::Tool;
 
+#[cfg(feature = "runtime")]
+pub use crate::agent::{
+    Agent, Event, EventStream, Failure, Finding, Listing, Model, ModelError, ModelErrorKind, ModelRequest, Outcome,
+    PendingRun, Retry, RunBuilder, RunError, RunStatus, TextStream, UnknownWrite, UnsettledRun, Verdict,
+};
 pub use crate::arguments::ArgumentError;
 pub use crate::audit::{AuditKind, AuditLog, AuditRecord, Timestamp};
 pub use crate::call::{Cx, Progress};

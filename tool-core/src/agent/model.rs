@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crate::{Configuration, Conversation, Declarations, Provider, Reply};
+use crate::{BoxFuture, Configuration, Conversation, Declarations, Provider, Reply};
 
 /// Sends one request to the provider that the request names.
 ///
@@ -13,6 +13,17 @@ use crate::{Configuration, Conversation, Declarations, Provider, Reply};
 pub trait Model: Send + Sync + 'static {
     /// Sends `request` and reads the whole reply.
     fn send(&self, request: ModelRequest<'_>) -> impl Future<Output = Result<Reply, ModelError>> + Send;
+}
+
+/// [`Model`] as a trait object.
+pub(super) trait AnyModel: Send + Sync {
+    fn send<'a>(&'a self, request: ModelRequest<'a>) -> BoxFuture<'a, Result<Reply, ModelError>>;
+}
+
+impl<M: Model> AnyModel for M {
+    fn send<'a>(&'a self, request: ModelRequest<'a>) -> BoxFuture<'a, Result<Reply, ModelError>> {
+        Box::pin(Model::send(self, request))
+    }
 }
 
 /// A send that has passed the gate. Only the loop can make one.

@@ -38,10 +38,6 @@ impl ConversationClass {
             self.source = Some(source.to_owned());
         }
     }
-
-    pub(crate) fn merge(&mut self, other: &Self) {
-        self.raise(other.source().unwrap_or_default(), other.highest);
-    }
 }
 
 impl Default for ConversationClass {

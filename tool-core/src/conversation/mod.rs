@@ -106,9 +106,12 @@ impl Conversation {
         }
     }
 
-    /// Adds a model's reply with one result per call, and raises the class to cover `collected`.
-    pub(crate) fn push_turn(&mut self, reply: Reply, results: Vec<ToolResult>, collected: &ConversationClass) {
-        self.class.merge(collected);
+    pub(crate) fn class_mut(&mut self) -> &mut ConversationClass {
+        &mut self.class
+    }
+
+    /// Adds a model's reply with one result per call. Running the calls has raised the class.
+    pub(crate) fn push_turn(&mut self, reply: Reply, results: Vec<ToolResult>) {
         self.messages.push(Message::Model(ModelTurn { reply, results }));
     }
 }

@@ -65,7 +65,7 @@ impl Actor {
     }
 
     /// Whether it may see and decide what waits on behalf of `owner`.
-    pub(crate) fn oversees(&self, owner: &Self) -> bool {
-        self.has_permission(Self::APPROVER) || self.id().is_some_and(|id| owner.id() == Some(id))
+    pub(crate) fn oversees(&self, owner: Option<&str>) -> bool {
+        self.has_permission(Self::APPROVER) || self.id().is_some_and(|id| owner == Some(id))
     }
 }

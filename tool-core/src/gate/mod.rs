@@ -14,6 +14,8 @@ pub use self::access::Access;
 pub use self::actor::Actor;
 pub use self::caller::Caller;
 pub use self::decision::{Decision, Denial, Excess};
+#[cfg(feature = "runtime")]
+pub(crate) use self::rules::Route;
 use self::rules::Rules;
 use crate::audit::AnyAuditLog;
 use crate::call::Toolbox;

@@ -1,5 +1,8 @@
 //! Aids for your own tests.
 
+#[cfg(feature = "runtime")]
+mod scripted;
+
 use std::fmt::Display;
 use std::marker::PhantomData;
 use std::pin::pin;
@@ -7,6 +10,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 
+#[cfg(feature = "runtime")]
+pub use self::scripted::{ScriptedModel, SeenRequest};
 use crate::registry::{Branch, Layout, Member, SetInfo, slot_count};
 use crate::{
     Actor, Caller, ConversationClass, Gate, Policy, Provide, Registry, Run, ToolCall, ToolResult, TrustZone, Turn,

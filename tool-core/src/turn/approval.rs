@@ -77,7 +77,7 @@ impl PendingTurn {
     /// Refuses the calls that need approval, and tells the model why. The turn's other calls may run.
     pub async fn deny(mut self, approver: &Actor, reason: &str) -> Result<ReadyTurn, RefusedDecision> {
         let ReadyTurn { access, batch } = &mut self.undecided;
-        if !approver.oversees(access.actor()) {
+        if !approver.oversees(access.actor().id()) {
             return Err(RefusedDecision { reason: DecisionError::NotPending, pending: Box::new(self) });
         }
         let denied = batch.deny(access, reason);
@@ -100,7 +100,7 @@ impl PendingTurn {
 
 impl Batch {
     pub(crate) fn check_approver(&self, access: &Access, approver: &Actor) -> Result<(), DecisionError> {
-        if !approver.oversees(access.actor()) {
+        if !approver.oversees(access.actor().id()) {
             return Err(DecisionError::NotPending);
         }
         // A tool that is no longer registered will be refused by the gate.
@@ -126,6 +126,8 @@ pub enum DecisionError {
     Expired,
     /// This tool's definition changed after the calls were shown.
     ToolChanged(String),
+    /// The actor given as the run's owner is someone else.
+    NotTheOwner,
 }
 
 impl fmt::Display for DecisionError {
@@ -133,7 +135,8 @@ impl fmt::Display for DecisionError {
         match self {
             Self::NotPending => f.write_str("no such run awaits this actor's decision; only its owner, an admin or an approver can decide a run, and only once"),
             Self::NotPermitted(tool) => write!(f, "the approver may not use `{tool}`, and so cannot release it"),
-            Self::WrongDigest => f.write_str("the digest is not that of the calls that wait; look at the pending run again"),
+            Self::WrongDigest => f.write_str("the digest does not match the run as it is now; list it again"),
+            Self::NotTheOwner => f.write_str("the actor given as the owner did not start this run"),
             Self::Expired => f.write_str("the request for approval has expired; deny it, and let the model ask again"),
             Self::ToolChanged(tool) => write!(f, "`{tool}` has changed since it was called; deny the run, and let the model ask again"),
         }

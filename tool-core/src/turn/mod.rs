@@ -11,6 +11,11 @@ pub use self::approval::{DecisionError, PendingCall, PendingTurn, RefusedDecisio
 pub(crate) use self::batch::Batch;
 pub use self::offer::{Offer, SendRefused};
 pub(crate) use self::step::Watch;
+#[cfg(feature = "runtime")]
+pub(crate) use self::{
+    batch::{Slot, Stage},
+    step::Step,
+};
 use crate::{Access, ConversationClass, ToolResult};
 
 /// The calls of one reply, decoded and not yet run. [`Offer::accept`] makes one.

@@ -1,7 +1,7 @@
 //! Puts a turn into a conversation, for those who drive one without the loop.
 
 use super::ReadyTurn;
-use crate::{CallStatus, Conversation, ConversationClass, Finish, Reply, ToolCall, ToolResult};
+use crate::{CallStatus, Conversation, Finish, Reply, ToolCall, ToolResult};
 
 impl ReadyTurn {
     /// Runs the calls as [`run`](Self::run) does, and adds `reply` to `conversation` with their
@@ -15,13 +15,12 @@ impl ReadyTurn {
         }
         let same_calls = self.batch.slots.iter().map(|slot| label(&slot.call)).eq(reply.calls().iter().map(label));
         let not_run = |why| vec![ToolResult::new(CallStatus::NotRun, why); reply.calls().len()];
-        let mut collected = ConversationClass::new();
         let results = match reply.finish() {
-            Finish::Complete if same_calls => self.run(&mut collected).await,
+            Finish::Complete if same_calls => self.run(conversation.class_mut()).await,
             Finish::Complete => not_run("Not run: the application did not pass this call on."),
             _ => not_run("Not run: the reply was cut off or incomplete. Make the call again, more briefly if you can."),
         };
         conversation.make_ids_unique(&mut reply);
-        conversation.push_turn(reply, results, &collected);
+        conversation.push_turn(reply, results);
     }
 }

@@ -18,9 +18,13 @@ struct Job {
     approver: Option<Actor>,
 }
 
+#[cfg(feature = "runtime")]
 impl Step {
+    pub(crate) fn slots(&self) -> impl Iterator<Item = usize> {
+        self.jobs.iter().map(|job| job.slot)
+    }
+
     /// Whether the batch must be stored before this step runs.
-    #[cfg(feature = "runtime")]
     pub(crate) fn spends_approval(&self) -> bool {
         self.jobs.iter().any(|job| job.approver.is_some())
     }
@@ -58,6 +62,13 @@ impl Batch {
             }
         }
         (!jobs.is_empty()).then_some(Step { jobs })
+    }
+
+    #[cfg(feature = "runtime")]
+    pub(crate) fn abandon_step(&mut self, step: Step) {
+        for slot in step.slots() {
+            self.slots[slot].stage = Stage::Done(never_started());
+        }
     }
 
     pub(crate) async fn run_step(

@@ -1,0 +1,79 @@
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use futures_core::Stream;
+use tokio::sync::mpsc;
+
+use super::{ModelError, Outcome, RunBuilder, RunError};
+use crate::{BoxFuture, Progress, ToolCall, ToolResult, Usage};
+
+/// Something that happened in a run. Events hold data of any class, so they are no material for logs.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Event {
+    /// A request has passed the gate and goes out.
+    #[non_exhaustive]
+    Sending {
+        /// The caller's configuration, or one of its fallbacks.
+        configuration: String,
+    },
+    /// A request failed. A retry or a fallback may follow.
+    SendFailed(ModelError),
+    /// Text from the model: a piece if the run is streamed, else a whole reply's.
+    Text(String),
+    /// A reply is complete, at this cost.
+    Replied(Usage),
+    /// A call is being made.
+    CallStarted(ToolCall),
+    /// A tool reported its progress.
+    Progress(ToolCall, Progress),
+    /// A call has its result. One that was refused outright has not started before.
+    CallEnded(ToolCall, ToolResult),
+    /// The last event of an [`EventStream`].
+    Ended(Box<Result<Outcome, RunError>>),
+}
+
+/// A run as a [`Stream`] of events. The run advances only while this is polled.
+#[must_use = "a stream does nothing until it is polled"]
+pub struct EventStream {
+    run: Option<BoxFuture<'static, Result<Outcome, RunError>>>,
+    events: mpsc::UnboundedReceiver<Event>,
+    last: Option<Event>,
+}
+
+impl EventStream {
+    pub(super) fn new(run: RunBuilder) -> Self {
+        // It holds only what one poll of the run produces.
+        let (sender, events) = mpsc::unbounded_channel();
+        let run = run.on_event(move |event| drop(sender.send(event.clone())));
+        Self { run: Some(run.into_future()), events, last: None }
+    }
+
+    /// The next event, for those who use no stream library.
+    pub async fn next(&mut self) -> Option<Event> {
+        std::future::poll_fn(|task| Pin::new(&mut *self).poll_next(task)).await
+    }
+}
+
+impl Stream for EventStream {
+    type Item = Event;
+
+    fn poll_next(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Option<Event>> {
+        if self.events.is_empty()
+            && let Some(run) = &mut self.run
+            && let Poll::Ready(ended) = run.as_mut().poll(task)
+        {
+            // This drops the sender, which closes the channel.
+            self.run = None;
+            self.last = Some(Event::Ended(Box::new(ended)));
+        }
+        self.events.poll_recv(task).map(|event| event.or_else(|| self.last.take()))
+    }
+}
+
+impl fmt::Debug for EventStream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("EventStream").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,177 @@
+//! How a run ends.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{ModelError, PendingRun};
+use crate::named::named;
+use crate::store::StoreError;
+use crate::{Conversation, DecisionError, SendRefused, TooManyTools, Usage};
+
+/// A run that ended or was suspended.
+#[derive(Debug, Clone)]
+#[must_use = "the run may be suspended, or have no answer"]
+pub struct Outcome {
+    pub(super) run: String,
+    pub(super) status: RunStatus,
+    pub(super) answer: Option<String>,
+    pub(super) usage: Usage,
+    pub(super) pending: Option<PendingRun>,
+    pub(super) conversation: Conversation,
+}
+
+impl Outcome {
+    /// The run's id.
+    pub fn run(&self) -> &str {
+        &self.run
+    }
+
+    /// Why it stopped.
+    pub fn status(&self) -> RunStatus {
+        self.status
+    }
+
+    /// The model's last words, if it got to say any.
+    pub fn answer(&self) -> Option<&str> {
+        self.answer.as_deref()
+    }
+
+    /// The tokens of the whole run, those before a suspension included.
+    pub fn usage(&self) -> Usage {
+        self.usage
+    }
+
+    /// What waits for approval, if the run is suspended.
+    pub fn pending(&self) -> Option<&PendingRun> {
+        self.pending.as_ref()
+    }
+
+    /// The conversation so far, without a turn that still waits.
+    pub fn conversation(&self) -> &Conversation {
+        &self.conversation
+    }
+
+    /// Takes the conversation, to continue it.
+    pub fn into_conversation(self) -> Conversation {
+        self.conversation
+    }
+}
+
+/// Why a run stopped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum RunStatus {
+    /// The model answered.
+    Finished,
+    /// Calls wait for approval.
+    Suspended,
+    /// The round limit was reached, and the model was asked to answer without tools.
+    CutShort,
+    /// The token limit cut the answer off, or the model's calls kept coming broken.
+    Truncated,
+    /// The model refused, or a content filter stopped it.
+    Filtered,
+    /// The application cancelled it.
+    Cancelled,
+    /// It had ended with a [`RunError`]. Only settling such a run reports this.
+    Failed,
+}
+
+named!(RunStatus as "run status" {
+    Finished = "finished",
+    Suspended = "suspended",
+    CutShort = "cutShort",
+    Truncated = "truncated",
+    Filtered = "filtered",
+    Cancelled = "cancelled",
+    Failed = "failed",
+});
+
+/// A run that could not go on, with the conversation so far.
+#[derive(Clone)]
+pub struct RunError(Box<Failed>);
+
+#[derive(Clone)]
+struct Failed {
+    run: String,
+    failure: Failure,
+    conversation: Option<Conversation>,
+}
+
+impl RunError {
+    pub(super) fn new(run: String, failure: Failure, conversation: Option<Conversation>) -> Self {
+        Self(Box::new(Failed { run, failure, conversation }))
+    }
+
+    /// The run's id.
+    pub fn run(&self) -> &str {
+        &self.0.run
+    }
+
+    /// What went wrong.
+    pub fn failure(&self) -> &Failure {
+        &self.0.failure
+    }
+
+    /// Takes the conversation so far. There is none if a stored run could not be resumed at all.
+    pub fn into_conversation(self) -> Option<Conversation> {
+        self.0.conversation
+    }
+}
+
+// Errors end up in logs, so the conversation stays out of it.
+impl fmt::Debug for RunError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RunError").field("run", &self.run()).field("failure", self.failure()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Display for RunError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.failure() {
+            Failure::NoConfiguration => f.write_str("a run needs a configuration; use `Caller::with_configuration`"),
+            Failure::SendRefused(error) => error.fmt(f),
+            Failure::TooManyTools(error) => error.fmt(f),
+            Failure::Model(error) => error.fmt(f),
+            Failure::Decision(error) => error.fmt(f),
+            Failure::Store(error) => error.fmt(f),
+            Failure::TakenOver => {
+                f.write_str("the run was settled or purged by someone else while it was running here")
+            }
+        }
+    }
+}
+
+impl std::error::Error for RunError {}
+
+/// What went wrong in a [`RunError`].
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Failure {
+    /// The caller names no configuration, so there is no model to ask.
+    NoConfiguration,
+    /// The gate refused to let the conversation go out.
+    SendRefused(SendRefused),
+    /// More tools are offered than the provider takes.
+    TooManyTools(TooManyTools),
+    /// The last provider that was tried failed.
+    Model(ModelError),
+    /// A decision was refused, and the stored run is as it was.
+    Decision(DecisionError),
+    /// The store failed. No write was started without its record.
+    Store(Arc<StoreError>),
+    /// Another process changed the stored run, so this one let go of it.
+    TakenOver,
+}
+
+impl From<DecisionError> for Failure {
+    fn from(error: DecisionError) -> Self {
+        Self::Decision(error)
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Self::Store(Arc::new(error))
+    }
+}

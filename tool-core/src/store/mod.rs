@@ -1,0 +1,182 @@
+//! Where suspended runs and the audit trail are kept.
+//!
+//! A store knows nothing of approvals. It offers one atomic step, [`RunStore::save`], and the loop
+//! builds "at most once" on that.
+
+mod erased;
+mod memory;
+
+use std::error::Error;
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) use self::erased::AnyStore;
+pub use self::memory::MemoryStore;
+use crate::named::named;
+use crate::{AuditKind, AuditLog, AuditRecord, Timestamp};
+
+/// Keeps runs and audit records. Attach one with [`Agent::with_store`](crate::Agent::with_store).
+pub trait RunStore: AuditLog {
+    /// Stores `run` if it is the next revision: 1 for an id that is not stored, else one more than the
+    /// stored one. Otherwise changes nothing and returns `false`.
+    ///
+    /// This must be atomic across processes, and durable when it returns.
+    fn save(&self, run: &StoredRun) -> impl Future<Output = Result<bool, StoreError>> + Send;
+
+    /// The run with this id.
+    fn load(&self, id: &str) -> impl Future<Output = Result<Option<StoredRun>, StoreError>> + Send;
+
+    /// One page of the runs that match, in the byte order of their ids, which is oldest first.
+    fn list(&self, query: &RunQuery) -> impl Future<Output = Result<Vec<StoredRun>, StoreError>> + Send;
+
+    /// Deletes the suspended and ended runs last saved before this time, and counts them. Runs that an
+    /// operator has yet to settle stay, and so does the audit trail.
+    fn purge(&self, before: Timestamp) -> impl Future<Output = Result<u64, StoreError>> + Send;
+
+    /// One page of the audit records that match, oldest first, each with its position in the trail.
+    fn audit(&self, query: &AuditQuery) -> impl Future<Output = Result<Vec<(u64, AuditRecord)>, StoreError>> + Send;
+}
+
+impl<S: RunStore> RunStore for Arc<S> {
+    fn save(&self, run: &StoredRun) -> impl Future<Output = Result<bool, StoreError>> + Send {
+        S::save(self, run)
+    }
+
+    fn load(&self, id: &str) -> impl Future<Output = Result<Option<StoredRun>, StoreError>> + Send {
+        S::load(self, id)
+    }
+
+    fn list(&self, query: &RunQuery) -> impl Future<Output = Result<Vec<StoredRun>, StoreError>> + Send {
+        S::list(self, query)
+    }
+
+    fn purge(&self, before: Timestamp) -> impl Future<Output = Result<u64, StoreError>> + Send {
+        S::purge(self, before)
+    }
+
+    fn audit(&self, query: &AuditQuery) -> impl Future<Output = Result<Vec<(u64, AuditRecord)>, StoreError>> + Send {
+        S::audit(self, query)
+    }
+}
+
+/// A run as a store holds it.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StoredRun {
+    /// Unique, and later for a later run.
+    pub id: String,
+    /// How often it has been saved.
+    pub revision: u64,
+    /// What it waits for.
+    pub phase: Phase,
+    /// The id of the actor who started it.
+    pub owner: Option<String>,
+    /// When it was saved.
+    pub saved: Timestamp,
+    /// The loop's own versioned JSON. It may hold data of any class.
+    pub state: String,
+}
+
+impl StoredRun {
+    /// A run from its columns.
+    pub fn new(
+        id: String,
+        revision: u64,
+        phase: Phase,
+        owner: Option<String>,
+        saved: Timestamp,
+        state: String,
+    ) -> Self {
+        Self { id, revision, phase, owner, saved, state }
+    }
+}
+
+impl fmt::Debug for StoredRun {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StoredRun")
+            .field("id", &self.id)
+            .field("revision", &self.revision)
+            .field("phase", &self.phase)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What a stored run waits for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Phase {
+    /// An approver's decision.
+    Suspended,
+    /// The process that resumed it, which may have died.
+    Running,
+    /// An operator.
+    Unsettled,
+    /// Nothing.
+    Ended,
+}
+
+named!(Phase as "run phase" { Suspended = "suspended", Running = "running", Unsettled = "unsettled", Ended = "ended" });
+
+/// Which runs to list.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RunQuery {
+    /// Only runs in this phase.
+    pub phase: Phase,
+    /// Only this actor's runs.
+    pub owner: Option<String>,
+    /// Only ids after this one. Empty for the first page.
+    pub after: String,
+    /// The size of the page.
+    pub limit: u32,
+}
+
+impl RunQuery {
+    /// The first 100 runs in `phase`, whoever owns them.
+    pub fn new(phase: Phase) -> Self {
+        Self { phase, owner: None, after: String::new(), limit: 100 }
+    }
+}
+
+/// Which audit records to list. The default is the first 1,000.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AuditQuery {
+    /// Only records of this kind.
+    pub kind: Option<AuditKind>,
+    /// Only records of this run.
+    pub run: Option<String>,
+    /// Only positions after this one. They start at 1.
+    pub after: u64,
+    /// The size of the page.
+    pub limit: u32,
+}
+
+impl Default for AuditQuery {
+    fn default() -> Self {
+        Self { kind: None, run: None, after: 0, limit: 1000 }
+    }
+}
+
+/// A store that cannot be reached, or holds something unreadable.
+#[derive(Debug)]
+pub struct StoreError(Box<dyn Error + Send + Sync>);
+
+impl StoreError {
+    /// An error with this cause or message. It must hold no run's state and no password.
+    pub fn new(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self(cause.into())
+    }
+}
+
+impl fmt::Display for StoreError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "run store: {}", self.0)
+    }
+}
+
+impl Error for StoreError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.0.source()
+    }
+}

@@ -1,0 +1,80 @@
+use std::collections::VecDeque;
+use std::fmt::Display;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::{Conversation, Model, ModelError, ModelErrorKind, ModelRequest, Reply, ToolCall};
+
+/// A stand-in for a model, for tests and demos: it gives the replies that you wrote, in order,
+/// whatever it is asked. Clones share the script and the record of requests.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct ScriptedModel(Arc<Mutex<Script>>);
+
+#[derive(Debug, Default)]
+struct Script {
+    replies: VecDeque<Result<Reply, ModelError>>,
+    requests: Vec<SeenRequest>,
+}
+
+/// What a [`ScriptedModel`] was sent.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct SeenRequest {
+    /// The name of the provider that it was meant for.
+    pub provider: String,
+    /// The history.
+    pub conversation: Conversation,
+    /// The `tools` array, as JSON text.
+    pub tools: String,
+}
+
+impl ScriptedModel {
+    /// An empty script. A request past its end fails.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a reply that is only text.
+    pub fn then_say(self, text: &str) -> Self {
+        self.then(Reply::new(text))
+    }
+
+    /// Adds a reply that makes one call.
+    pub fn then_call(self, tool: &str, arguments: impl Display) -> Self {
+        self.then(Reply::new("").with_call(ToolCall::new("", tool, arguments.to_string())))
+    }
+
+    /// Adds any reply.
+    pub fn then(self, reply: Reply) -> Self {
+        self.script().replies.push_back(Ok(reply));
+        self
+    }
+
+    /// Adds a failure.
+    pub fn then_fail(self, error: ModelError) -> Self {
+        self.script().replies.push_back(Err(error));
+        self
+    }
+
+    /// Every request so far.
+    pub fn requests(&self) -> Vec<SeenRequest> {
+        self.script().requests.clone()
+    }
+
+    fn script(&self) -> MutexGuard<'_, Script> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Model for ScriptedModel {
+    async fn send(&self, request: ModelRequest<'_>) -> Result<Reply, ModelError> {
+        let mut script = self.script();
+        script.requests.push(SeenRequest {
+            provider: request.configuration().provider().to_owned(),
+            conversation: request.conversation().clone(),
+            tools: request.tools().json().to_owned(),
+        });
+        let over = || Err(ModelError::new(ModelErrorKind::Setup, "the scripted model has no reply left"));
+        script.replies.pop_front().unwrap_or_else(over)
+    }
+}
