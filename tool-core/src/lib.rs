@@ -12,6 +12,8 @@ pub mod groups;
 mod limits;
 mod named;
 mod policy;
+#[cfg(feature = "policy-file")]
+mod policy_file;
 mod registry;
 mod schema;
 pub mod testing;
@@ -53,6 +55,8 @@ pub use crate::group::{EgressScope, Group, GroupInfo};
 pub use crate::limits::Limits;
 pub use crate::named::UnknownName;
 pub use crate::policy::{Adapter, Configuration, Enforcement, Policy, PolicyError, Problem, Provider, Skill};
+#[cfg(feature = "policy-file")]
+pub use crate::policy_file::{PolicyFile, Stamp};
 pub use crate::registry::Registry;
 pub use crate::schema::{Change, ChangeKind, Declarations, Dialect, TooManyTools};
 pub use crate::tool::{Effect, NoState, Provide, Run, Tool, ToolError, ToolInfo};

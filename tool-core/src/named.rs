@@ -55,7 +55,7 @@ pub struct UnknownName {
 }
 
 impl UnknownName {
-    const MOST_LISTED: usize = 8;
+    const MOST_LISTED: usize = 12;
 
     pub(crate) fn new<'a>(noun: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let known: Vec<&str> = known.into_iter().collect();

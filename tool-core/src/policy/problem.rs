@@ -1,4 +1,6 @@
 use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
 
 /// Everything that is wrong with a policy, one problem a line.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,6 +24,12 @@ impl fmt::Display for PolicyError {
 
 impl std::error::Error for PolicyError {}
 
+impl From<Problem> for PolicyError {
+    fn from(problem: Problem) -> Self {
+        Self { problems: vec![problem] }
+    }
+}
+
 /// One mistake in a policy, or one warning about it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Problem {
@@ -30,12 +38,14 @@ pub struct Problem {
     /// The value or list member at fault, unless the last key itself is.
     pub(crate) value: Option<String>,
     pub(crate) message: String,
+    pub(crate) file: Option<Arc<Path>>,
+    pub(crate) position: Option<(usize, usize)>,
 }
 
 impl Problem {
     pub(crate) fn at_key(path: &[&str], message: impl fmt::Display) -> Self {
         let path = path.iter().map(|&key| key.to_owned()).collect();
-        Self { path, value: None, message: message.to_string() }
+        Self { path, value: None, message: message.to_string(), file: None, position: None }
     }
 
     pub(crate) fn at_value(path: &[&str], value: &str, message: impl fmt::Display) -> Self {
@@ -46,10 +56,29 @@ impl Problem {
     pub fn message(&self) -> &str {
         &self.message
     }
+
+    /// Its line in the policy file, from 1. A policy built in code has none.
+    pub fn line(&self) -> Option<usize> {
+        self.position.map(|(line, _)| line)
+    }
+
+    /// Its column in that line, in characters from 1.
+    pub fn column(&self) -> Option<usize> {
+        self.position.map(|(_, column)| column)
+    }
 }
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.path.join(".").escape_debug(), self.message)
+        match (&self.file, self.position) {
+            (Some(file), Some((line, column))) => write!(f, "{}:{line}:{column}: ", file.display())?,
+            (Some(file), None) => write!(f, "{}: ", file.display())?,
+            (None, Some((line, column))) => write!(f, "line {line}, column {column}: ")?,
+            (None, None) => {}
+        }
+        if !self.path.is_empty() {
+            write!(f, "{}: ", self.path.join(".").escape_debug())?;
+        }
+        f.write_str(&self.message)
     }
 }

@@ -1,0 +1,93 @@
+use tool_core::PolicyFile;
+
+use crate::{gate, lines};
+
+const SOUND: &str = r#"[providers.laptop]
+adapter = "ollama"
+url = "http://localhost:11434"
+trust_zone = "local"
+[providers.vendor]
+adapter = "anthropic"
+url = "https://llm.example.com"
+trust_zone = "externalEu"
+[configurations.cloud]
+provider = "vendor"
+model = "large"
+fallback = ["support"]
+[configurations.support]
+provider = "laptop"
+model = "qwen3"
+"#;
+
+fn warnings(text: &str) -> Vec<String> {
+    lines(&PolicyFile::parse(text).unwrap().apply(&gate()).unwrap())
+}
+
+#[track_caller]
+fn assert_warns(text: &str, expected: &[&str]) {
+    let warnings = warnings(text);
+    let matches = warnings.iter().zip(expected).all(|(warning, expected)| warning.contains(expected));
+    assert!(matches && warnings.len() == expected.len(), "{warnings:#?}");
+}
+
+#[test]
+fn a_sound_policy_has_none() {
+    assert_warns(SOUND, &[]);
+}
+
+#[test]
+fn an_undeclared_zone() {
+    let expected = "line 5, column 12: providers.vendor: it has no `trust_zone`, so it counts as externalGlobal";
+    assert_warns(&SOUND.replace("trust_zone = \"externalEu\"", ""), &[expected]);
+}
+
+#[test]
+fn observe_mode() {
+    assert_warns(&format!("enforcement = 'observe'\n{SOUND}"), &["line 1, column 15: enforcement: observe mode"]);
+}
+
+#[test]
+fn a_fallback_that_lowers_the_ceiling() {
+    assert_warns(
+        &format!("{SOUND}fallback = ['cloud']"),
+        &[
+            "line 16, column 13: configurations.support.fallback: the fallback `cloud` reaches `vendor` in externalEu, \
+             which lowers the ceiling from secretAdjacent to internalConfiguration",
+            "no configuration can reach `get_env`: systemDiagnostics is above the ceiling",
+        ],
+    );
+}
+
+#[test]
+fn a_local_provider_at_a_public_address() {
+    let warns = |host: &str| !warnings(&SOUND.replace("localhost", host)).is_empty();
+    for host in ["llm.example.com", "203.0.113.7", "172.32.0.1", "[2001:db8::1]", "localhost.example.com"] {
+        assert!(warns(host), "{host}");
+    }
+    for host in ["127.0.0.1", "10.1.2.3", "100.64.0.1", "[::1]", "[fd00::1]", "[::ffff:10.0.0.1]", "gpu", "GPU.lan."] {
+        assert!(!warns(host), "{host}");
+    }
+    let proxied = SOUND.replace("\"local\"", "'local'\nproxy = 'http://me:pw@proxy.example.com'");
+    assert_warns(&proxied, &["providers.laptop.proxy: the zone is local, but `proxy.example.com` looks like"]);
+}
+
+#[test]
+fn a_cloud_model_at_a_trusted_ollama() {
+    assert_warns(&SOUND.replace("qwen3", "gpt-oss:120b-cloud"), &["looks like a cloud model"]);
+}
+
+#[test]
+fn a_tool_that_no_configuration_can_reach() {
+    let narrowed = SOUND.replace("model =", "allowed_groups = ['system']\nmodel =");
+    assert_warns(&narrowed, &["no configuration can reach `read_page`: their groups or skills all leave it out"]);
+    assert_warns(&format!("groups.system = false\n{SOUND}"), &[]);
+    let overruled = format!("groups.system = false\ntools.get_env_raw = true\n{SOUND}");
+    assert_warns(&overruled, &["line 2, column 7: tools.get_env_raw: no configuration can reach `get_env_raw`"]);
+    assert_warns("version = 1", &["there is no configuration"]);
+}
+
+#[test]
+fn a_stale_name_in_a_skill() {
+    let stale = format!("{SOUND}[skills.triage]\nallowed_tools = ['read_page', 'get_envs']");
+    assert_warns(&stale, &["line 17, column 31: skills.triage.allowed_tools: unknown tool `get_envs`; did you mean"]);
+}

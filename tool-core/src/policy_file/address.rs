@@ -1,0 +1,62 @@
+//! What the text of a URL says about where it leads. Nothing is looked up.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use url::{Host, Url};
+
+/// Endings that are reserved for private networks, or that the public DNS does not hand out.
+const PRIVATE_SUFFIXES: &[&str] =
+    &[".corp", ".home", ".home.arpa", ".internal", ".intranet", ".lan", ".local", ".localdomain", ".svc"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach {
+    ThisMachine,
+    PrivateNetwork,
+    Public,
+}
+
+/// The error leaves the URL out, because people put credentials in them.
+pub(super) fn parse(url: &str) -> Result<Url, String> {
+    match Url::parse(url) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
+            Err("expected a URL that starts with http:// or https://".to_owned())
+        }
+        Err(error) => Err(format!("this is not a URL: {error}")),
+    }
+}
+
+/// The URL's host, and how far away it seems to be.
+pub(super) fn host(url: &str) -> Option<(Host, Reach)> {
+    let host = parse(url).ok()?.host()?.to_owned();
+    let reach = match &host {
+        Host::Domain(name) => of_name(name.trim_end_matches('.')),
+        Host::Ipv4(address) => of_address((*address).into()),
+        Host::Ipv6(address) => of_address(address.to_canonical()),
+    };
+    Some((host, reach))
+}
+
+fn of_name(name: &str) -> Reach {
+    if name == "localhost" || name.ends_with(".localhost") {
+        Reach::ThisMachine
+    } else if !name.contains('.') || PRIVATE_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) {
+        Reach::PrivateNetwork
+    } else {
+        Reach::Public
+    }
+}
+
+fn of_address(address: IpAddr) -> Reach {
+    match address {
+        _ if address.is_loopback() || address.is_unspecified() => Reach::ThisMachine,
+        IpAddr::V4(v4) if v4.is_private() || v4.is_link_local() || is_shared(v4) => Reach::PrivateNetwork,
+        IpAddr::V6(v6) if v6.is_unique_local() || v6.is_unicast_link_local() => Reach::PrivateNetwork,
+        _ => Reach::Public,
+    }
+}
+
+/// 100.64.0.0/10, which mesh VPNs use.
+fn is_shared(address: Ipv4Addr) -> bool {
+    matches!(address.octets(), [100, 64..=127, ..])
+}

@@ -1,0 +1,105 @@
+//! The file's keys. Names in it are checked afterwards, as those of a policy built in code are.
+
+use std::cell::RefCell;
+
+use toml_edit::Item;
+
+use super::address;
+use super::node::{Fields, Node};
+use crate::{Adapter, Configuration, Policy, Problem, Provider, Skill};
+
+const VERSION: i64 = 1;
+
+/// Takes the place of text that could not be read, so that the rest of its table is still checked.
+pub(super) const STAND_IN: &str = "\0unreadable";
+
+/// The policy means nothing unless there are no problems.
+pub(super) fn policy(root: &Item) -> (Policy, Vec<Problem>) {
+    if let Some(problem) = unreadable(root) {
+        return (Policy::new(), vec![problem]);
+    }
+    let problems = RefCell::default();
+    let policy = Node::root(root, &problems).fields(top_level);
+    (policy, problems.into_inner())
+}
+
+/// A reason not to look at the keys at all.
+fn unreadable(root: &Item) -> Option<Problem> {
+    // An editor empties a file before it writes it. A reload at that moment would switch groups back on.
+    if root.as_table_like().is_none_or(|table| table.is_empty()) {
+        return Some(Problem::at_key(&[], "the file is empty; for a policy that sets nothing, write `version = 1`"));
+    }
+    let version = root.get("version")?.as_integer().filter(|&version| version != VERSION)?;
+    let message = format!("this program reads version {VERSION} of the policy file, not version {version}");
+    Some(Problem::at_value(&["version"], "", message))
+}
+
+fn top_level(file: &mut Fields<'_, '_>) -> Policy {
+    file.optional("version").and_then(|node| node.integer());
+    // A switch that cannot be read is kept, so that its name is checked too.
+    let switch = |(name, node): (String, Node<'_>)| (name, node.switch().unwrap_or(false));
+    let mut policy = Policy {
+        enforcement: file.optional("enforcement").and_then(|node| node.named()).unwrap_or_default(),
+        tool_switches: file.entries("tools").map(switch).collect(),
+        group_switches: file.entries("groups").map(switch).collect(),
+        providers: file.entries("providers").map(|(name, node)| (name, node.fields(provider))).collect(),
+        configurations: file.entries("configurations").map(|(name, node)| (name, node.fields(configuration))).collect(),
+        skills: file.entries("skills").map(|(name, node)| (name, node.fields(skill))).collect(),
+        ..Policy::new()
+    };
+    if let Some(node) = file.optional("egress") {
+        node.fields(|egress| {
+            policy.own_sites = egress.list("own_sites").unwrap_or_default();
+            policy.endpoints = egress.entries("endpoints").map(|(group, node)| (group, node.list())).collect();
+        });
+    }
+    if let Some(node) = file.optional("tables") {
+        policy.denied_tables = node.fields(|tables| tables.list("deny")).unwrap_or_default();
+    }
+    policy
+}
+
+fn provider(table: &mut Fields<'_, '_>) -> Provider {
+    Provider {
+        adapter: table.required("adapter").and_then(|node| node.named()).unwrap_or(Adapter::OpenAiChat),
+        url: table.required("url").and_then(url).unwrap_or(STAND_IN).to_owned(),
+        trust_zone: table.optional("trust_zone").and_then(|node| node.named()),
+        api_key_env: table.optional("api_key_env").and_then(variable).map(str::to_owned),
+        proxy: table.optional("proxy").and_then(url).map(str::to_owned),
+    }
+}
+
+fn configuration(table: &mut Fields<'_, '_>) -> Configuration {
+    Configuration {
+        provider: table.required("provider").and_then(|node| node.text()).unwrap_or(STAND_IN).to_owned(),
+        model: table.required("model").and_then(|node| node.text()).unwrap_or(STAND_IN).trim().to_owned(),
+        fallback: table.list("fallback").unwrap_or_default(),
+        allowed_groups: table.list("allowed_groups"),
+        skills: table.list("skills").unwrap_or_default(),
+        max_tokens: table.optional("max_tokens").and_then(tokens),
+        strict: table.optional("strict").and_then(|node| node.boolean()).unwrap_or(false),
+        options: table.entries("options").filter_map(|(key, node)| Some((key, node.json()?))).collect(),
+    }
+}
+
+fn skill(table: &mut Fields<'_, '_>) -> Skill {
+    Skill { allowed_tools: table.list("allowed_tools") }
+}
+
+fn url(node: Node<'_>) -> Option<&str> {
+    let url = node.text()?.trim();
+    address::parse(url).map_or_else(|fault| node.refuse(fault), |_| Some(url))
+}
+
+fn variable(node: Node<'_>) -> Option<&str> {
+    let name = node.text()?.trim();
+    if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+        return node.refuse("expected the name of an environment variable, such as `SOME_API_KEY`, and not its value");
+    }
+    Some(name)
+}
+
+fn tokens(node: Node<'_>) -> Option<u32> {
+    let tokens = u32::try_from(node.integer()?).ok().filter(|&tokens| tokens > 0);
+    tokens.or_else(|| node.refuse(format_args!("expected a number from 1 to {}", u32::MAX)))
+}

@@ -1,0 +1,99 @@
+//! What is valid in a policy, but may not be what its operator means.
+
+use super::address::{self, Reach};
+use crate::{
+    Access, Actor, Adapter, Caller, Denial, Enforcement, Gate, Policy, Problem, Provider, ToolInfo, TrustZone,
+};
+
+pub(super) fn of(gate: &Gate) -> Vec<Problem> {
+    let policy = gate.policy();
+    // An admin passes the third condition, so what is left is the policy's doing.
+    let caller = |name| Caller::new(Actor::admin("check")).with_configuration(name);
+    let accesses: Vec<Access> = policy.configurations().filter_map(|name| gate.access(caller(name)).ok()).collect();
+
+    let mut warnings = gate.warnings();
+    warnings.extend(observe_mode(&policy));
+    for (name, provider) in &policy.providers {
+        warnings.extend(undeclared_zone(name, provider));
+        warnings.extend(public_addresses(name, provider));
+        warnings.extend(cloud_models(name, provider, &policy));
+    }
+    warnings.extend(accesses.iter().filter_map(lowering_fallback));
+    if accesses.is_empty() {
+        warnings.push(Problem::at_key(&[], "there is no configuration, so no run can reach any tool"));
+    } else {
+        warnings.extend(gate.tools().iter().filter_map(|tool| unreachable_tool(tool, &accesses, &policy)));
+    }
+    warnings
+}
+
+fn observe_mode(policy: &Policy) -> Option<Problem> {
+    let message = "observe mode lets data above a provider's ceiling through, and only records it; \
+        see `report` for what `enforce` would withhold";
+    (policy.enforcement == Enforcement::Observe).then(|| Problem::at_value(&["enforcement"], "", message))
+}
+
+fn undeclared_zone(name: &str, provider: &Provider) -> Option<Problem> {
+    let message = format!("it has no `trust_zone`, so it counts as {}; declare one, or run `stamp`", provider.zone());
+    provider.trust_zone.is_none().then(|| Problem::at_key(&["providers", name], message))
+}
+
+fn public_addresses(name: &str, provider: &Provider) -> impl Iterator<Item = Problem> {
+    [("url", Some(provider.url())), ("proxy", provider.proxy())].into_iter().filter_map(move |(key, url)| {
+        let (host, reach) = address::host(url?)?;
+        let message = format!("the zone is local, but `{host}` looks like a public address; is it on the premises?");
+        (provider.zone() == TrustZone::Local && reach == Reach::Public)
+            .then(|| Problem::at_value(&["providers", name, key], "", message))
+    })
+}
+
+/// Ollama hands a model tagged `cloud` or `…-cloud` to its makers' servers.
+pub(super) fn cloud_models(name: &str, provider: &Provider, policy: &Policy) -> Vec<Problem> {
+    if provider.adapter != Adapter::Ollama || provider.zone() == TrustZone::ExternalGlobal {
+        return Vec::new();
+    }
+    let served = policy.configurations.iter().filter(|(_, configuration)| configuration.provider == name);
+    let warnings = served.filter_map(|(configuration_name, configuration)| {
+        let model = configuration.model.to_ascii_lowercase();
+        let message = format!(
+            "`{}` looks like a cloud model, which Ollama runs off the premises, but `{}` is {}; \
+             give this model a provider of its own in {}",
+            configuration.model.escape_debug(),
+            name.escape_debug(),
+            provider.zone(),
+            TrustZone::ExternalGlobal,
+        );
+        (model.ends_with(":cloud") || model.ends_with("-cloud"))
+            .then(|| Problem::at_value(&["configurations", configuration_name, "model"], "", message))
+    });
+    warnings.collect()
+}
+
+fn lowering_fallback(access: &Access) -> Option<Problem> {
+    let (own, fallbacks) = access.chain().split_first()?;
+    let (before, after) = (own.provider.zone(), access.zone());
+    let weakest = fallbacks.iter().find(|route| after < before && route.provider.zone() == after)?;
+    let message = format!(
+        "the fallback `{}` reaches `{}` in {after}, which lowers the ceiling from {} to {}",
+        weakest.name.escape_debug(),
+        weakest.configuration.provider.escape_debug(),
+        before.ceiling(),
+        after.ceiling(),
+    );
+    Some(Problem::at_value(&["configurations", &own.name, "fallback"], &weakest.name, message))
+}
+
+fn unreachable_tool(tool: &ToolInfo, accesses: &[Access], policy: &Policy) -> Option<Problem> {
+    let name = tool.name();
+    let denials: Vec<Denial> = accesses.iter().map(|access| access.decide(name).denial()).collect::<Option<_>>()?;
+    let switched_on = policy.tool_switches.get(name) == Some(&true);
+    let why = match denials.iter().find(|denial| matches!(denial, Denial::AboveCeiling(_))).or(denials.first())? {
+        Denial::Disabled if switched_on => format!("its group `{}` is switched off", tool.group().name()),
+        // Off is what somebody chose.
+        Denial::Disabled => return None,
+        Denial::AboveCeiling(_) => format!("{} is above the ceiling of each one that grants it", tool.class()),
+        _ => "their groups or skills all leave it out".to_owned(),
+    };
+    let path: &[&str] = if switched_on { &["tools", name] } else { &[] };
+    Some(Problem::at_key(path, format!("no configuration can reach `{name}`: {why}")))
+}
