@@ -6,9 +6,12 @@ mod call;
 mod class;
 mod const_text;
 mod conversation;
+mod egress;
 mod gate;
 mod group;
 pub mod groups;
+#[cfg(feature = "http")]
+mod http;
 mod limits;
 mod named;
 mod policy;
@@ -16,6 +19,7 @@ mod policy;
 mod policy_file;
 mod registry;
 mod schema;
+mod tables;
 pub mod testing;
 mod tool;
 mod turn;
@@ -50,6 +54,8 @@ pub use crate::class::{DataClass, TrustZone};
 pub use crate::conversation::{
     CallStatus, Conversation, ConversationClass, Finish, Image, Message, ModelTurn, Reply, ToolCall, ToolResult, Usage,
 };
+#[cfg(feature = "http")]
+pub use crate::egress::{Egress, EgressError, EgressErrorKind, EgressRequest, EgressResponse};
 pub use crate::gate::{Access, Actor, Caller, Decision, Denial, Excess, Gate};
 pub use crate::group::{EgressScope, Group, GroupInfo};
 pub use crate::limits::Limits;
@@ -59,6 +65,7 @@ pub use crate::policy::{Adapter, Configuration, Enforcement, Policy, PolicyError
 pub use crate::policy_file::{PolicyFile, Stamp};
 pub use crate::registry::Registry;
 pub use crate::schema::{Change, ChangeKind, Declarations, Dialect, TooManyTools};
+pub use crate::tables::{Table, TablePolicy, Tables};
 pub use crate::tool::{Effect, NoState, Provide, Run, Tool, ToolError, ToolInfo};
 pub use crate::turn::{DecisionError, Offer, PendingCall, PendingTurn, ReadyTurn, RefusedDecision, SendRefused, Turn};
 

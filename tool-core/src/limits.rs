@@ -25,6 +25,12 @@ pub struct Limits {
     pub tool_timeout: Duration,
     /// How deeply tools may call tools. Default 8.
     pub nested_calls: usize,
+    /// The time for one HTTP request of a tool, with its redirects and its body. Default 20 s.
+    pub egress_timeout: Duration,
+    /// The size of the response to one; a larger one is an error. Default 4 MiB.
+    pub egress_body_bytes: usize,
+    /// The redirects that one may follow. Default 5.
+    pub egress_redirects: usize,
     /// The calls of one reply that may run. Default 32.
     pub calls_per_turn: usize,
     /// The reads of one reply that run at once. Default 8.
@@ -51,6 +57,9 @@ impl Default for Limits {
             image_bytes: 3 << 20,
             tool_timeout: Duration::from_secs(30),
             nested_calls: 8,
+            egress_timeout: Duration::from_secs(20),
+            egress_body_bytes: 4 << 20,
+            egress_redirects: 5,
             calls_per_turn: 32,
             concurrent_reads: 8,
             rounds: 16,

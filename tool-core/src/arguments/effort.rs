@@ -20,16 +20,11 @@ pub(super) fn check(model: &Model, natural: &str) -> Result<(), ArgumentError> {
     let Ok(value) = json::parse(natural, usize::MAX) else {
         return Ok(());
     };
-    let mut effort = Effort {
-        model,
-        known: BTreeMap::new(),
-    };
+    let mut effort = Effort { model, known: BTreeMap::new() };
     let allowed = FREE_VISITS.saturating_add(natural.len().saturating_mul(VISITS_PER_BYTE));
     match effort.visits(&model.root, &value) <= allowed {
         true => Ok(()),
-        false => Err(ArgumentError::new(
-            "too many alternatives are nested in one another; send a flatter value",
-        )),
+        false => Err(ArgumentError::new("too many alternatives are nested in one another; send a flatter value")),
     }
 }
 

@@ -38,10 +38,7 @@ impl ArgumentError {
     }
 
     pub(super) fn new(problem: &str) -> Self {
-        Self(Box::new(Refusal {
-            path: String::new(),
-            problem: clip(problem, LONGEST_PROBLEM),
-        }))
+        Self(Box::new(Refusal { path: String::new(), problem: clip(problem, LONGEST_PROBLEM) }))
     }
 
     /// The same refusal, seen from the value one step out.
@@ -74,9 +71,7 @@ impl ArgumentError {
 
     #[cold]
     pub(super) fn too_large(bytes: usize, limit: usize) -> Self {
-        Self::new(&format!(
-            "they are {bytes} bytes long, and the limit is {limit}"
-        ))
+        Self::new(&format!("they are {bytes} bytes long, and the limit is {limit}"))
     }
 
     pub(super) fn too_deep(limit: usize) -> Self {
@@ -91,16 +86,11 @@ impl ArgumentError {
             "" => "the text ends too early".to_owned(),
             rest => format!("unexpected {} at byte {offset}", Quoted(&clip(rest, 20))),
         };
-        Self::new(&format!(
-            "not valid JSON: {fault}; send one complete JSON object"
-        ))
+        Self::new(&format!("not valid JSON: {fault}; send one complete JSON object"))
     }
 
     pub(super) fn not_an_object(value: &Json) -> Self {
-        Self::new(&format!(
-            "expected an object, got {}",
-            expected::found(value)
-        ))
+        Self::new(&format!("expected an object, got {}", expected::found(value)))
     }
 
     pub(super) fn takes_none(key: &str) -> Self {
@@ -108,10 +98,7 @@ impl ArgumentError {
     }
 
     pub(super) fn beside_wrapper(key: &str, wrapper: &str) -> Self {
-        Self::new(&format!(
-            "unknown field; everything belongs inside `{wrapper}`"
-        ))
-        .under(key)
+        Self::new(&format!("unknown field; everything belongs inside `{wrapper}`")).under(key)
     }
 
     pub(super) fn missing_wrapper(model: &Model, wrapper: &str) -> Self {

@@ -74,9 +74,7 @@ pub(super) fn found(value: &Json) -> String {
         Json::Array(items) => format!("an array of {} items", items.len()),
         Json::Object(members) if members.is_empty() => "an empty object".to_owned(),
         Json::Object(members) => {
-            let keys = members
-                .iter()
-                .map(|(key, _)| format!("`{}`", clip(key, LONGEST)));
+            let keys = members.iter().map(|(key, _)| format!("`{}`", clip(key, LONGEST)));
             format!("an object with {}", list(keys, ", "))
         }
         scalar => clip(&scalar.to_string(), LONGEST),
@@ -102,9 +100,6 @@ pub(super) fn unknown_field(object: &Object, key: &str) -> String {
     let names = || object.fields.iter().map(|field| field.name.as_str());
     match list(names().map(|name| format!("`{name}`")), ", ").as_str() {
         "" => "unknown field; there are no fields here".to_owned(),
-        all => format!(
-            "unknown field; the fields are {all}{}",
-            suggestion(key, names())
-        ),
+        all => format!("unknown field; the fields are {all}{}", suggestion(key, names())),
     }
 }

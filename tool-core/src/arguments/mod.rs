@@ -58,11 +58,7 @@ pub(crate) fn decode<T: DeserializeOwned>(
 }
 
 #[cold]
-fn decode_slowly<T: DeserializeOwned>(
-    model: &Model,
-    text: &str,
-    limits: ArgumentLimits,
-) -> Result<T, ArgumentError> {
+fn decode_slowly<T: DeserializeOwned>(model: &Model, text: &str, limits: ArgumentLimits) -> Result<T, ArgumentError> {
     let natural = natural(model, text, limits)?;
     // The reader goes first so that a value is the same by either route: with serde_json's
     // `arbitrary_precision`, serde_json cannot read a float inside a tagged enum.
@@ -72,11 +68,7 @@ fn decode_slowly<T: DeserializeOwned>(
     }
 }
 
-pub(crate) fn canonical(
-    model: &Model,
-    text: &str,
-    limits: ArgumentLimits,
-) -> Result<String, ArgumentError> {
+pub(crate) fn canonical(model: &Model, text: &str, limits: ArgumentLimits) -> Result<String, ArgumentError> {
     limits.check_size(text)?;
     let natural = natural(model, text, limits)?;
     let canonical = match model[model.root.shape] {
@@ -101,8 +93,7 @@ fn rewrap<'a>(model: &Model, natural: &'a str) -> Cow<'a, str> {
 /// The JSON that serde reads as the value that the model meant.
 fn natural(model: &Model, text: &str, limits: ArgumentLimits) -> Result<String, ArgumentError> {
     let levels = limits.levels();
-    let parse =
-        |text| json::parse(text, levels).map_err(|e| ArgumentError::unparsed(text, e, levels));
+    let parse = |text| json::parse(text, levels).map_err(|e| ArgumentError::unparsed(text, e, levels));
     let root = &model.root;
     let mut value = match text.trim() {
         "" => Json::Null,
@@ -110,8 +101,7 @@ fn natural(model: &Model, text: &str, limits: ArgumentLimits) -> Result<String, 
     };
     if let Json::String(inner) = &value {
         match json::parse(inner, levels) {
-            _ if model.takes(root.shape, Kind::String)
-                && conform(model, &value, levels).is_ok() => {}
+            _ if model.takes(root.shape, Kind::String) && conform(model, &value, levels).is_ok() => {}
             Ok(object @ Json::Object(_)) => value = object,
             Err(ParseError::TooDeep) => return Err(ArgumentError::too_deep(levels)),
             _ if model.wrapper.is_some() => {}
@@ -142,11 +132,10 @@ fn natural(model: &Model, text: &str, limits: ArgumentLimits) -> Result<String, 
 fn unwrap(model: &Model, key: &str, value: &Json, levels: usize) -> Result<String, ArgumentError> {
     let as_sent = || conform(model, value, levels);
     match value.members() {
-        [(only, inner)] if only == key => conform(model, inner, levels.saturating_sub(1))
-            .or_else(|refusal| as_sent().map_err(|_| refusal.under(key))),
-        [] if value.kind() == Kind::Object && model.root.nullable => {
-            as_sent().or_else(|_| Ok("null".to_owned()))
+        [(only, inner)] if only == key => {
+            conform(model, inner, levels.saturating_sub(1)).or_else(|refusal| as_sent().map_err(|_| refusal.under(key)))
         }
+        [] if value.kind() == Kind::Object && model.root.nullable => as_sent().or_else(|_| Ok("null".to_owned())),
         members => as_sent().map_err(|refusal| {
             let beside = members.iter().find(|(name, _)| name != key);
             match (value.get(key), beside) {

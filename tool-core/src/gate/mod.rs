@@ -60,6 +60,8 @@ struct Shared {
     toolbox: Toolbox,
     /// Held only to clone or swap the `Arc`.
     rules: RwLock<Arc<Rules>>,
+    #[cfg(feature = "http")]
+    egress_pool: crate::egress::Pool,
 }
 
 impl Gate {
@@ -70,7 +72,12 @@ impl Gate {
         policy: Policy,
     ) -> Result<Self, PolicyError> {
         let rules = Rules::compile(policy, &registry.catalogue)?;
-        let shared = Shared { toolbox: Toolbox::new(registry, state.into()), rules: RwLock::new(Arc::new(rules)) };
+        let shared = Shared {
+            toolbox: Toolbox::new(registry, state.into()),
+            rules: RwLock::new(Arc::new(rules)),
+            #[cfg(feature = "http")]
+            egress_pool: crate::egress::Pool::default(),
+        };
         Ok(Self { shared: Arc::new(shared), limits: Arc::default(), audit: None })
     }
 
@@ -124,6 +131,11 @@ impl Gate {
 
     pub(crate) fn toolbox(&self) -> &Toolbox {
         &self.shared.toolbox
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn egress_pool(&self) -> &crate::egress::Pool {
+        &self.shared.egress_pool
     }
 
     fn rules(&self) -> Arc<Rules> {

@@ -31,6 +31,8 @@ impl Policy {
         problems.extend(self.tool_switches.keys().filter_map(|tool| tools.check_key(&["tools", tool])));
         problems.extend(self.group_switches.keys().filter_map(|group| groups.check_key(&["groups", group])));
         problems.extend(self.endpoints.keys().filter_map(|group| groups.check_key(&["egress", "endpoints", group])));
+        problems.extend(crate::egress::problems(self, catalogue));
+        problems.extend(crate::tables::problems(self));
         for (name, configuration) in &self.configurations {
             self.check_configuration(name, configuration, &groups, &mut problems);
         }

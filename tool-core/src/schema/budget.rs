@@ -22,18 +22,11 @@ pub(super) struct Cost {
     unions: usize,
 }
 
-const ANTHROPIC_REQUEST: Cost = Cost {
-    tools: 20,
-    optional: 24,
-    unions: 16,
-};
+const ANTHROPIC_REQUEST: Cost = Cost { tools: 20, optional: 24, unions: 16 };
 
 /// One tool that uses the whole budget is refused as too complex. The true limit is unpublished.
-const ANTHROPIC_TOOL: Cost = Cost {
-    tools: 1,
-    optional: ANTHROPIC_REQUEST.optional / 2,
-    unions: ANTHROPIC_REQUEST.unions / 2,
-};
+const ANTHROPIC_TOOL: Cost =
+    Cost { tools: 1, optional: ANTHROPIC_REQUEST.optional / 2, unions: ANTHROPIC_REQUEST.unions / 2 };
 
 /// A limit that is passed, and what it counts.
 #[derive(Clone, Copy, Debug)]

@@ -63,10 +63,7 @@ impl Declarations {
             changed += usize::from(entry.changed || excess.is_some());
         }
         if len > dialect.most_tools() {
-            return Err(TooManyTools {
-                dialect,
-                offered: len,
-            });
+            return Err(TooManyTools { dialect, offered: len });
         }
 
         let (open, close) = match dialect {
@@ -87,12 +84,7 @@ impl Declarations {
             json.pop();
         }
         json.push_str(close);
-        Ok(Self {
-            dialect,
-            json,
-            len,
-            changed,
-        })
+        Ok(Self { dialect, json, len, changed })
     }
 
     /// The array as compact JSON. The same tools always give the same bytes.

@@ -16,23 +16,14 @@ pub(super) struct Declaration {
 
 impl ToolSchema {
     pub(super) fn declare(&self, dialect: Dialect) -> Declaration {
-        let (
-            Rendered {
-                schema, changes, ..
-            },
-            preferred,
-        ) = self.input_schema(dialect);
+        let (Rendered { schema, changes, .. }, preferred) = self.input_schema(dialect);
         let strict = preferred && dialect.strict() == Some(dialect);
         let cost = match dialect {
             Dialect::AnthropicStrict if strict => Size::of(&schema).cost,
             _ => Cost::default(),
         };
         let json = self.envelope(dialect, schema, preferred, strict);
-        Declaration {
-            json,
-            changes,
-            cost,
-        }
+        Declaration { json, changes, cost }
     }
 
     /// The schema, and whether it is in the dialect's preferred form rather than its fallback.
@@ -48,17 +39,12 @@ impl ToolSchema {
             Dialect::OpenAiChatStrict | Dialect::OpenAiResponsesStrict => {
                 (profile::OPENAI_STRICT, profile::PLAIN, Size::beyond_openai)
             }
-            Dialect::AnthropicStrict => (
-                profile::ANTHROPIC_STRICT,
-                profile::ANTHROPIC,
-                Size::beyond_anthropic,
-            ),
+            Dialect::AnthropicStrict => (profile::ANTHROPIC_STRICT, profile::ANTHROPIC, Size::beyond_anthropic),
             Dialect::Gemini => (profile::GEMINI, profile::GEMINI_JSON_SCHEMA, |_| None),
         };
 
         let rendered = render(&preferred);
-        let too_large =
-            || beyond(&Size::of(&rendered.schema)).map(|e| fell_back(name, e.to_string()));
+        let too_large = || beyond(&Size::of(&rendered.schema)).map(|e| fell_back(name, e.to_string()));
         let Some(mut unfit) = rendered.unfit.clone().or_else(too_large) else {
             return (rendered, true);
         };
@@ -83,10 +69,7 @@ impl ToolSchema {
                 description = format!("{description}\n{}", notes.as_str().unwrap_or_default());
             }
         }
-        let mut tool = vec![
-            ("name", subject.name.into()),
-            ("description", Json::String(description)),
-        ];
+        let mut tool = vec![("name", subject.name.into()), ("description", Json::String(description))];
         let function = ("type", "function".into());
         let if_strict = strict.then_some(("strict", Json::Bool(true)));
         match dialect {
@@ -132,10 +115,5 @@ impl ToolSchema {
 }
 
 pub(super) fn fell_back(tool: &'static str, reason: String) -> Change {
-    Change {
-        tool,
-        path: String::new(),
-        kind: ChangeKind::FellBack,
-        reason,
-    }
+    Change { tool, path: String::new(), kind: ChangeKind::FellBack, reason }
 }

@@ -50,9 +50,7 @@ impl Dialect {
     pub const fn strict(self) -> Option<Dialect> {
         match self {
             Self::OpenAiChat | Self::OpenAiChatStrict => Some(Self::OpenAiChatStrict),
-            Self::OpenAiResponses | Self::OpenAiResponsesStrict => {
-                Some(Self::OpenAiResponsesStrict)
-            }
+            Self::OpenAiResponses | Self::OpenAiResponsesStrict => Some(Self::OpenAiResponsesStrict),
             Self::Anthropic | Self::AnthropicStrict => Some(Self::AnthropicStrict),
             Self::Gemini | Self::Ollama | Self::Bedrock | Self::Mcp => None,
         }

@@ -7,12 +7,10 @@ pub(super) fn admits(format: &str, text: &str) -> bool {
     match format {
         "date" => is_date(text),
         "time" => is_time(text),
-        "date-time" => text
-            .split_once(['T', 't', ' '])
-            .is_some_and(|(date, time)| is_date(date) && is_time(time)),
-        "email" => text.rsplit_once('@').is_some_and(|(user, host)| {
-            !user.is_empty() && !user.contains(char::is_whitespace) && is_hostname(host)
-        }),
+        "date-time" => text.split_once(['T', 't', ' ']).is_some_and(|(date, time)| is_date(date) && is_time(time)),
+        "email" => text
+            .rsplit_once('@')
+            .is_some_and(|(user, host)| !user.is_empty() && !user.contains(char::is_whitespace) && is_hostname(host)),
         "hostname" => text.is_ascii() && is_hostname(text),
         "ip" => text.parse::<IpAddr>().is_ok(),
         "ipv4" => text.parse::<Ipv4Addr>().is_ok(),

@@ -36,11 +36,7 @@ pub(super) fn lower(document: &Json) -> Lowered {
         known: BTreeMap::from([(Vec::new(), ANY.shape)]),
     };
     let root = lowering.node(&[document], Vec::new());
-    Lowered {
-        shapes: lowering.shapes,
-        names: lowering.names,
-        root,
-    }
+    Lowered { shapes: lowering.shapes, names: lowering.names, root }
 }
 
 #[derive(Clone, Copy)]
@@ -74,12 +70,7 @@ struct Lowering<'a> {
 
 impl<'a> Lowering<'a> {
     fn node(&mut self, schemas: &[&'a Json], inherited: Vec<Part<'a>>) -> Node {
-        let mut gathered = Gathered {
-            node: Node::of(ANY.shape),
-            parts: inherited,
-            name: None,
-            visited: Vec::new(),
-        };
+        let mut gathered = Gathered { node: Node::of(ANY.shape), parts: inherited, name: None, visited: Vec::new() };
         for schema in schemas {
             self.gather(schema, &mut gathered);
         }
@@ -87,10 +78,7 @@ impl<'a> Lowering<'a> {
         if let Some(name) = gathered.name {
             self.names.entry(shape).or_insert_with(|| name.to_owned());
         }
-        Node {
-            shape,
-            ..gathered.node
-        }
+        Node { shape, ..gathered.node }
     }
 
     fn gather(&self, schema: &'a Json, into: &mut Gathered<'a>) {
@@ -212,19 +200,13 @@ impl<'a> Lowering<'a> {
             Ok([only]) => return only,
             Err(shapes) => shapes.into_iter(),
         };
-        Shape::Union(Union {
-            branches: shapes.map(|shape| Node::of(self.add(shape))).collect(),
-            tagged: true,
-        })
+        Shape::Union(Union { branches: shapes.map(|shape| Node::of(self.add(shape))).collect(), tagged: true })
     }
 
     fn choice(&mut self, mut values: Vec<&Json>) -> Shape {
         let count = values.len();
         values.retain(|value| **value != Json::Null);
-        let choices = values.iter().map(|value| Choice {
-            value: (*value).clone(),
-            description: String::new(),
-        });
+        let choices = values.iter().map(|value| Choice { value: (*value).clone(), description: String::new() });
         let mut shapes = vec![Shape::Choice(choices.collect())];
         shapes.extend((values.len() < count).then_some(Shape::Null));
         self.one_of(shapes)
@@ -245,9 +227,7 @@ impl<'a> Lowering<'a> {
     fn array(&mut self, keywords: Keywords<'_, 'a>) -> Shape {
         let mut items: Vec<_> = keywords.all("items").collect();
         let mut count = Count::read(keywords, &Unit::ITEMS);
-        if let Some(members @ [first, others @ ..]) =
-            keywords.all("prefixItems").next().map(Json::items)
-        {
+        if let Some(members @ [first, others @ ..]) = keywords.all("prefixItems").next().map(Json::items) {
             if others.iter().any(|other| other != first) {
                 let member = |member| self.node(&[member], Vec::new());
                 return Shape::Tuple(members.iter().map(member).collect());
@@ -306,23 +286,16 @@ impl<'a> Lowering<'a> {
             key = Some(Pattern::new(&patterns.join("|")));
             values.dedup();
         }
-        (!values.is_empty()).then(|| Rest {
-            key,
-            value: self.node(&values, Vec::new()),
-        })
+        (!values.is_empty()).then(|| Rest { key, value: self.node(&values, Vec::new()) })
     }
 }
 
-const TYPES: [&str; 7] = [
-    "string", "integer", "number", "boolean", "array", "object", "null",
-];
+const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
 
 fn allowed_types(keywords: Keywords<'_, '_>) -> Vec<&'static str> {
     let allows = |declared: &Json, name: &str| {
         let mut names = declared.items().iter().chain([declared]);
-        names.any(|n| {
-            n.as_str() == Some(name) || (name == "integer" && n.as_str() == Some("number"))
-        })
+        names.any(|n| n.as_str() == Some(name) || (name == "integer" && n.as_str() == Some("number")))
     };
     let mut types = TYPES.to_vec();
     types.retain(|name| keywords.all("type").all(|declared| allows(declared, name)));

@@ -43,10 +43,7 @@ pub(crate) struct SchemaSource {
 
 impl SchemaSource {
     pub(crate) const fn of<I: JsonSchema, O: JsonSchema>() -> Self {
-        Self {
-            input: || reading().into_root_schema_for::<I>(),
-            output: || writing().into_root_schema_for::<O>(),
-        }
+        Self { input: || reading().into_root_schema_for::<I>(), output: || writing().into_root_schema_for::<O>() }
     }
 }
 
@@ -99,11 +96,7 @@ impl ToolSchema {
     /// The arguments as the type's natural, compact JSON, which decodes to the same value.
     ///
     /// This checks the schema alone: the type's own `Deserialize` may still refuse the result.
-    pub(crate) fn canonical(
-        &self,
-        arguments: &str,
-        limits: ArgumentLimits,
-    ) -> Result<String, ArgumentError> {
+    pub(crate) fn canonical(&self, arguments: &str, limits: ArgumentLimits) -> Result<String, ArgumentError> {
         arguments::canonical(&self.input, arguments, limits)
     }
 

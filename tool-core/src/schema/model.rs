@@ -32,13 +32,8 @@ pub(crate) struct Node {
 }
 
 /// Any JSON value. Every model's first shape is [`Shape::Any`].
-pub(crate) static ANY: Node = Node {
-    shape: ShapeId(0),
-    nullable: true,
-    description: String::new(),
-    default: None,
-    unchecked: Vec::new(),
-};
+pub(crate) static ANY: Node =
+    Node { shape: ShapeId(0), nullable: true, description: String::new(), default: None, unchecked: Vec::new() };
 
 #[derive(Debug)]
 pub(crate) enum Shape {
@@ -141,32 +136,24 @@ impl Model {
     /// The one string that a field must hold, as an enum's tag does.
     pub(crate) fn tag(&self, field: &Field) -> Option<&str> {
         match &self[field.node.shape] {
-            Shape::Choice(choices) if field.required && !field.node.nullable => {
-                match choices.as_slice() {
-                    [only] => only.value.as_str(),
-                    _ => None,
-                }
-            }
+            Shape::Choice(choices) if field.required && !field.node.nullable => match choices.as_slice() {
+                [only] => only.value.as_str(),
+                _ => None,
+            },
             _ => None,
         }
     }
 
     /// Whether a value reshaped for one branch could be mistaken for another's natural JSON.
     pub(super) fn is_contested(&self, union: &Union) -> bool {
-        let nests = |branch: &&Node| {
-            self.takes(branch.shape, Kind::Array) || self.takes(branch.shape, Kind::Object)
-        };
+        let nests = |branch: &&Node| self.takes(branch.shape, Kind::Array) || self.takes(branch.shape, Kind::Object);
         !union.tagged && union.branches.iter().filter(nests).count() > 1
     }
 }
 
 impl Node {
     pub(super) fn of(shape: ShapeId) -> Self {
-        Self {
-            shape,
-            nullable: false,
-            ..ANY.clone()
-        }
+        Self { shape, nullable: false, ..ANY.clone() }
     }
 
     /// Adds a paragraph to the description, unless it is there already.
@@ -187,10 +174,9 @@ impl Shape {
     pub(super) fn children(&mut self) -> Vec<(&mut Node, bool)> {
         match self {
             Self::List(list) => vec![(&mut list.item, false)],
-            Self::Tuple(nodes)
-            | Self::Union(Union {
-                branches: nodes, ..
-            }) => nodes.iter_mut().map(|node| (node, false)).collect(),
+            Self::Tuple(nodes) | Self::Union(Union { branches: nodes, .. }) => {
+                nodes.iter_mut().map(|node| (node, false)).collect()
+            }
             Self::Object(Object { fields, rest, .. }) => {
                 let fields = fields.iter_mut().map(|f| (&mut f.node, !f.required));
                 let rest = rest.iter_mut().map(|rest| (&mut rest.value, false));

@@ -10,11 +10,7 @@ use super::profile::Names;
 impl Model {
     /// `wrapper` names the property that holds a root which is not an object.
     pub(super) fn new(schema: &schemars::Schema, wrapper: &str) -> Self {
-        let Lowered {
-            mut shapes,
-            names,
-            mut root,
-        } = lower(&Json::from_schema(schema.as_value()));
+        let Lowered { mut shapes, names, mut root } = lower(&Json::from_schema(schema.as_value()));
         flatten_unions(&mut shapes, &mut root);
         alias_fields(&mut shapes);
         let recursive = name_cycles(cycles(&mut shapes, [root.shape], true), &names);
@@ -38,9 +34,7 @@ impl Model {
             _ => &[],
         };
         Some(unused(name, |name| {
-            branches.iter().any(
-                |branch| matches!(&self[branch.shape], Shape::Object(o) if o.field(name).is_some()),
-            )
+            branches.iter().any(|branch| matches!(&self[branch.shape], Shape::Object(o) if o.field(name).is_some()))
         }))
     }
 }
@@ -72,8 +66,7 @@ impl Flat {
                 self.visited.push(node.shape);
                 absorb(&mut self.summary, node);
                 let not_null = |branch: &&Node| !matches!(shapes[branch.shape.0], Shape::Null);
-                self.union.tagged &=
-                    union.tagged || union.branches.iter().filter(not_null).count() < 2;
+                self.union.tagged &= union.tagged || union.branches.iter().filter(not_null).count() < 2;
                 for branch in &union.branches {
                     self.open(shapes, branch);
                 }
@@ -99,10 +92,7 @@ impl Flat {
             };
             for Choice { value, .. } in choices {
                 if folded.iter().all(|choice| choice.value != *value) {
-                    folded.push(Choice {
-                        value: value.clone(),
-                        description: branch.description.clone(),
-                    });
+                    folded.push(Choice { value: value.clone(), description: branch.description.clone() });
                 }
             }
         }
@@ -123,10 +113,7 @@ fn flatten_unions(shapes: &mut Vec<Shape>, root: &mut Node) {
         if let Shape::Union(_) = shapes[id.0] {
             let mut flat = Flat {
                 summary: Node::of(id),
-                union: Union {
-                    branches: Vec::new(),
-                    tagged: true,
-                },
+                union: Union { branches: Vec::new(), tagged: true },
                 visited: Vec::new(),
             };
             flat.open(shapes, &Node::of(id));
@@ -227,19 +214,13 @@ fn cycles(
         let followed = children.filter(|(_, optional)| through_optional || !optional);
         followed.map(|(node, _)| node.shape).collect()
     };
-    let mut walk = Walk {
-        edges: shapes.iter_mut().map(edges).collect(),
-        inside: BTreeMap::new(),
-        found: BTreeSet::new(),
-    };
+    let mut walk =
+        Walk { edges: shapes.iter_mut().map(edges).collect(), inside: BTreeMap::new(), found: BTreeSet::new() };
     starts.into_iter().for_each(|start| walk.visit(start));
     walk.found
 }
 
-fn name_cycles(
-    cycles: BTreeSet<ShapeId>,
-    names: &BTreeMap<ShapeId, String>,
-) -> Vec<(ShapeId, String)> {
+fn name_cycles(cycles: BTreeSet<ShapeId>, names: &BTreeMap<ShapeId, String>) -> Vec<(ShapeId, String)> {
     let mut named = Vec::<(ShapeId, String)>::new();
     for id in cycles {
         let name = identifier(names.get(&id).map_or("Nested", String::as_str));

@@ -30,10 +30,7 @@ impl Output {
         let wrapped = nullable || !matches!(shape, Shape::Object(_));
         let wrapper = wrapped.then_some(WRAPPER);
         let schema = || render(subject.name, &model, wrapper, &MCP_OUTPUT).schema;
-        Self {
-            schema: (!unstructured).then(schema),
-            wrapped,
-        }
+        Self { schema: (!unstructured).then(schema), wrapped }
     }
 
     pub(super) fn structured(&self, output: Value) -> Option<Value> {

@@ -87,10 +87,7 @@ pub(super) const OPENAI_STRICT: Profile = Profile {
     ..PLAIN
 };
 
-pub(super) const ANTHROPIC: Profile = Profile {
-    names: Names::Dotted,
-    ..PLAIN
-};
+pub(super) const ANTHROPIC: Profile = Profile { names: Names::Dotted, ..PLAIN };
 
 pub(super) const ANTHROPIC_STRICT: Profile = Profile {
     keywords: "closed const default minItems pattern",
@@ -135,11 +132,7 @@ pub(super) const OLLAMA: Profile = Profile {
 };
 
 /// For Bedrock and MCP, which pass the schema on to a model that could be anyone's.
-pub(super) const RELAYED: Profile = Profile {
-    null: Null::AnyOf,
-    optional: Optional::WithoutNull,
-    ..ANTHROPIC
-};
+pub(super) const RELAYED: Profile = Profile { null: Null::AnyOf, optional: Optional::WithoutNull, ..ANTHROPIC };
 
 /// Clients check results against this, so it follows the type's JSON exactly and stays open.
 pub(super) const MCP_OUTPUT: Profile = Profile {
@@ -162,9 +155,7 @@ impl Profile {
             ("format", Json::String(name)) => self.formats.split(' ').any(|known| known == name),
             (keyword, _) if !self.has(keyword) => false,
             ("minItems", count) if simple => count.as_i128() == Some(1),
-            ("pattern", Json::String(pattern)) => {
-                is_portable(pattern) && (!simple || is_simple(pattern))
-            }
+            ("pattern", Json::String(pattern)) => is_portable(pattern) && (!simple || is_simple(pattern)),
             _ => true,
         }
     }
@@ -186,9 +177,7 @@ impl Names {
 
 /// Whether a pattern keeps to the syntax that Rust and ECMAScript, in its Unicode mode, share.
 pub(super) fn is_portable(pattern: &str) -> bool {
-    let mut escapes = pattern
-        .split("\\\\")
-        .flat_map(|run| run.split('\\').skip(1));
+    let mut escapes = pattern.split("\\\\").flat_map(|run| run.split('\\').skip(1));
     let is_shared = |after: &str| after.starts_with(|c| "bBdDsSwWnrt^$.*+?()[]{}|/".contains(c));
     escapes.all(is_shared) && !pattern.replace("(?:", "").contains("(?") && !pattern.contains("[:")
 }

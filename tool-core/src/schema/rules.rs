@@ -16,19 +16,11 @@ impl Constraint {
     fn bound(keyword: &'static str, words: &str, value: impl ToString) -> Self {
         let value = Json::number(value);
         let phrase = format!("{words} {value}");
-        Self {
-            keyword,
-            value,
-            phrase,
-        }
+        Self { keyword, value, phrase }
     }
 
     pub(crate) fn unique() -> Self {
-        Self {
-            keyword: "uniqueItems",
-            value: Json::Bool(true),
-            phrase: "without duplicates".to_owned(),
-        }
+        Self { keyword: "uniqueItems", value: Json::Bool(true), phrase: "without duplicates".to_owned() }
     }
 }
 
@@ -61,18 +53,9 @@ pub(super) struct Unit {
 }
 
 impl Unit {
-    const CHARACTERS: Self = Self {
-        keywords: ["minLength", "maxLength"],
-        words: ["character", "characters"],
-    };
-    pub(super) const ITEMS: Self = Self {
-        keywords: ["minItems", "maxItems"],
-        words: ["item", "items"],
-    };
-    pub(super) const ENTRIES: Self = Self {
-        keywords: ["minProperties", "maxProperties"],
-        words: ["entry", "entries"],
-    };
+    const CHARACTERS: Self = Self { keywords: ["minLength", "maxLength"], words: ["character", "characters"] };
+    pub(super) const ITEMS: Self = Self { keywords: ["minItems", "maxItems"], words: ["item", "items"] };
+    pub(super) const ENTRIES: Self = Self { keywords: ["minProperties", "maxProperties"], words: ["entry", "entries"] };
 }
 
 impl Count {
@@ -81,19 +64,11 @@ impl Count {
             let sizes = keywords.all(keyword);
             sizes.filter_map(|size| usize::try_from(size.as_i128()?).ok())
         });
-        Self {
-            min: min.max().unwrap_or(0),
-            max: max.min().unwrap_or(usize::MAX),
-            unit,
-        }
+        Self { min: min.max().unwrap_or(0), max: max.min().unwrap_or(usize::MAX), unit }
     }
 
     pub(super) fn exactly(items: usize) -> Self {
-        Self {
-            min: items,
-            max: items,
-            unit: &Unit::ITEMS,
-        }
+        Self { min: items, max: items, unit: &Unit::ITEMS }
     }
 
     pub(super) fn of_items(self) -> Self {
@@ -108,10 +83,7 @@ impl Count {
 
     pub(crate) fn constraints(&self) -> Vec<Constraint> {
         let [min, max] = self.unit.keywords;
-        let sides = [
-            (min, "at least", self.min, 0),
-            (max, "at most", self.max, usize::MAX),
-        ];
+        let sides = [(min, "at least", self.min, 0), (max, "at most", self.max, usize::MAX)];
         let mut constraints = Vec::new();
         for (keyword, words, limit, unlimited) in sides {
             if limit != unlimited {
@@ -280,8 +252,7 @@ impl TextRules {
     pub(crate) fn admits(&self, text: &str) -> bool {
         // A character takes one to four bytes, which often settles it without counting.
         let length = &self.length;
-        (length.admits(text.len()) && length.admits(text.len().div_ceil(4))
-            || length.admits(text.chars().count()))
+        (length.admits(text.len()) && length.admits(text.len().div_ceil(4)) || length.admits(text.chars().count()))
             && self.patterns.iter().all(|pattern| pattern.admits(text))
             && (self.format.as_ref()).is_none_or(|name| format::admits(name, text))
     }
@@ -306,10 +277,7 @@ pub(crate) struct Pattern {
 
 impl Pattern {
     pub(super) fn new(source: &str) -> Self {
-        Self {
-            source: source.to_owned(),
-            regex: Regex::new(source),
-        }
+        Self { source: source.to_owned(), regex: Regex::new(source) }
     }
 
     /// A pattern that does not compile admits nothing.
@@ -320,9 +288,7 @@ impl Pattern {
     /// Why the pattern cannot be checked, if it cannot.
     pub(crate) fn fault(&self) -> Option<String> {
         let (source, error) = (&self.source, self.regex.as_ref().err()?);
-        Some(format!(
-            "the tool's pattern `{source}` cannot be checked ({error}), so no value is accepted"
-        ))
+        Some(format!("the tool's pattern `{source}` cannot be checked ({error}), so no value is accepted"))
     }
 
     pub(crate) fn constraint(&self) -> Constraint {

@@ -40,11 +40,7 @@ impl Conformer<'_> {
         Ok(())
     }
 
-    pub(super) fn tuple<'n>(
-        &mut self,
-        members: impl IntoIterator<Item = &'n Node>,
-        items: &[Json],
-    ) -> Outcome {
+    pub(super) fn tuple<'n>(&mut self, members: impl IntoIterator<Item = &'n Node>, items: &[Json]) -> Outcome {
         self.write('[');
         for (index, (member, item)) in members.into_iter().zip(items).enumerate() {
             self.separate();
@@ -54,12 +50,7 @@ impl Conformer<'_> {
         Ok(())
     }
 
-    pub(super) fn tuple_from_object(
-        &mut self,
-        node: &Node,
-        members: &[Node],
-        value: &Json,
-    ) -> Outcome {
+    pub(super) fn tuple_from_object(&mut self, node: &Node, members: &[Node], value: &Json) -> Outcome {
         self.write('[');
         for (index, member) in members.iter().enumerate() {
             let key = tuple_key(index);

@@ -96,12 +96,7 @@ impl Conformer<'_> {
     }
 
     fn overflow(&self, value: &Json) -> Outcome {
-        self.refuse(|| {
-            format!(
-                "{} is too far from 0 for this field",
-                expected::found(value)
-            )
-        })
+        self.refuse(|| format!("{} is too far from 0 for this field", expected::found(value)))
     }
 
     fn child(&mut self, step: Step<'_>, node: &Node, value: &Json) -> Outcome {
@@ -131,11 +126,7 @@ impl Conformer<'_> {
                 let Some(whole) = whole else {
                     return self.mismatch(node, value);
                 };
-                let beyond = if whole.starts_with('-') {
-                    i128::MIN
-                } else {
-                    i128::MAX
-                };
+                let beyond = if whole.starts_with('-') { i128::MIN } else { i128::MAX };
                 match whole.parse().unwrap_or(beyond) {
                     number if rules.admits(number) => self.write(whole),
                     number if rules.overflows(number) => return self.overflow(value),
@@ -158,9 +149,7 @@ impl Conformer<'_> {
             (Shape::Tuple(members), Json::Array(items)) if members.len() == items.len() => {
                 return self.tuple(members, items);
             }
-            (Shape::Tuple(members), Json::Object(sent))
-                if declared && members.len() == sent.len() =>
-            {
+            (Shape::Tuple(members), Json::Object(sent)) if declared && members.len() == sent.len() => {
                 return self.tuple_from_object(node, members, value);
             }
             (Shape::Object(object), Json::Object(members)) => {
@@ -168,9 +157,7 @@ impl Conformer<'_> {
                 return self.object(node, object, value, members.collect());
             }
             // At the root, an array is never the arguments.
-            (Shape::Object(object), Json::Array(_))
-                if declared && object.as_map().is_some() && !self.is_root(node) =>
-            {
+            (Shape::Object(object), Json::Array(_)) if declared && object.as_map().is_some() && !self.is_root(node) => {
                 return self.map_from_pairs(node, object, value);
             }
             _ => return self.mismatch(node, value),

@@ -53,12 +53,8 @@ impl<'a> Conformer<'a> {
         let (mut first, mut ambiguous) = (None, false);
         for (index, branch) in union.branches.iter().enumerate() {
             // A string is not read as JSON where any branch takes strings.
-            let quoted =
-                value.kind() == Kind::String && !self.model.takes(branch.shape, Kind::String);
-            if quoted
-                || self.wrong_tag(branch, value).is_some()
-                || self.node(branch, value).is_err()
-            {
+            let quoted = value.kind() == Kind::String && !self.model.takes(branch.shape, Kind::String);
+            if quoted || self.wrong_tag(branch, value).is_some() || self.node(branch, value).is_err() {
                 continue;
             }
             ambiguous = first.is_some();
@@ -115,12 +111,7 @@ impl<'a> Conformer<'a> {
                 let tags = wrong_tags.iter().map(|(_, tag)| Quoted(tag).to_string());
                 let found = value.get(key).map(expected::found);
                 let found = found.unwrap_or_else(|| "something else".to_owned());
-                let problem = || {
-                    format!(
-                        "expected one of {}, got {found}",
-                        expected::list(tags, ", ")
-                    )
-                };
+                let problem = || format!("expected one of {}, got {found}", expected::list(tags, ", "));
                 return at(Step::Key(key), self.refuse(problem));
             }
             _ => {}

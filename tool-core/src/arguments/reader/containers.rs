@@ -48,24 +48,12 @@ impl<'a> Reader<'a> {
             Shape::Any => None,
             _ => return None,
         };
-        Some(Members {
-            reader: self,
-            object,
-            fields: 0,
-            others: None,
-            count: 0,
-            started: false,
-        })
+        Some(Members { reader: self, object, fields: 0, others: None, count: 0, started: false })
     }
 
     pub(super) fn items(&mut self) -> Option<Items<'_, 'a>> {
         let shape = self.open(b'[')?;
-        Some(Items {
-            reader: self,
-            shape,
-            count: 0,
-            seen: BTreeSet::new(),
-        })
+        Some(Items { reader: self, shape, count: 0, seen: BTreeSet::new() })
     }
 }
 
@@ -109,10 +97,7 @@ impl<'a> Members<'_, 'a> {
         let Some(object) = self.object else {
             return Some(&ANY);
         };
-        let is_alias = object
-            .fields
-            .iter()
-            .any(|f| f.alias.as_deref() == Some(key));
+        let is_alias = object.fields.iter().any(|f| f.alias.as_deref() == Some(key));
         let rest = object.rest.as_ref()?;
         (!is_alias && rest.admits(key)).then_some(&rest.value)
     }

@@ -86,9 +86,7 @@ impl<'a> Reader<'a> {
         let (model, kind) = (self.model, self.lexer.kind()?);
         let branches = || (0..u64::BITS).zip(&union.branches);
         let select = |test: &dyn Fn(&Node) -> bool| {
-            branches().fold(0_u64, |set, (bit, branch)| {
-                set | u64::from(test(branch)) << bit
-            })
+            branches().fold(0_u64, |set, (bit, branch)| set | u64::from(test(branch)) << bit)
         };
         if union.branches.len() > u64::BITS as usize {
             return None;
@@ -110,17 +108,14 @@ impl<'a> Reader<'a> {
             };
             possible &= select(&|branch| match &model[branch.shape] {
                 Shape::Object(object) => match object.field(key) {
-                    Some(field) => model
-                        .tag(field)
-                        .is_none_or(|tag| text.as_deref() == Some(tag)),
+                    Some(field) => model.tag(field).is_none_or(|tag| text.as_deref() == Some(tag)),
                     None => object.rest.is_some(),
                 },
                 _ => true,
             });
             before = b',';
         }
-        (possible.count_ones() == 1)
-            .then(|| union.branches.get(possible.trailing_zeros() as usize))?
+        (possible.count_ones() == 1).then(|| union.branches.get(possible.trailing_zeros() as usize))?
     }
 
     #[inline]
@@ -168,9 +163,9 @@ impl<'a> Reader<'a> {
         let text = self.lexer.string()?;
         let admitted = match shape {
             Shape::Text(rules) => rules.admits(&text),
-            Shape::Choice(choices) => choices
-                .iter()
-                .any(|choice| matches!(&choice.value, Json::String(name) if *name == text)),
+            Shape::Choice(choices) => {
+                choices.iter().any(|choice| matches!(&choice.value, Json::String(name) if *name == text))
+            }
             shape => matches!(shape, Shape::Any),
         };
         admitted.then_some(text)

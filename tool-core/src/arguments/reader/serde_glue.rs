@@ -142,8 +142,7 @@ impl<'a> Deserializer<'a> for &mut Reader<'a> {
         visitor: V,
     ) -> Read<V::Value> {
         if self.lexer.peek() == Some(b'{') {
-            return container!(self.members(), |members| visitor
-                .visit_enum(MapAccessDeserializer::new(&mut members)));
+            return container!(self.members(), |members| visitor.visit_enum(MapAccessDeserializer::new(&mut members)));
         }
         match self.string() {
             Some(Cow::Borrowed(name)) => visitor.visit_enum(BorrowedStrDeserializer::new(name)),
@@ -152,11 +151,7 @@ impl<'a> Deserializer<'a> for &mut Reader<'a> {
     }
 
     #[inline]
-    fn deserialize_newtype_struct<V: Visitor<'a>>(
-        self,
-        name: &'static str,
-        visitor: V,
-    ) -> Read<V::Value> {
+    fn deserialize_newtype_struct<V: Visitor<'a>>(self, name: &'static str, visitor: V) -> Read<V::Value> {
         // `RawValue` speaks a private protocol that only serde_json knows.
         match name.starts_with('$') {
             true => self.decline(),
@@ -185,9 +180,7 @@ impl<'a> MapAccess<'a> for Members<'_, 'a> {
     #[inline]
     fn next_key_seed<K: DeserializeSeed<'a>>(&mut self, seed: K) -> Read<Option<K::Value>> {
         let read = match self.key() {
-            Some(Some(key)) => seed
-                .deserialize(BorrowedStrDeserializer::new(key))
-                .map(Some),
+            Some(Some(key)) => seed.deserialize(BorrowedStrDeserializer::new(key)).map(Some),
             Some(None) => Ok(None),
             None => Err(Declined),
         };

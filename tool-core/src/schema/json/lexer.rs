@@ -103,11 +103,7 @@ impl<'a> Lexer<'a> {
 
     #[inline]
     pub(crate) fn bool(&mut self) -> Option<bool> {
-        if self.word(b"true") {
-            Some(true)
-        } else {
-            self.word(b"false").then_some(false)
-        }
+        if self.word(b"true") { Some(true) } else { self.word(b"false").then_some(false) }
     }
 
     /// Reads a number written as a 64-bit integer, and nothing otherwise.

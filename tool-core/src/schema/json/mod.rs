@@ -201,6 +201,5 @@ pub(crate) fn whole_number(text: &str) -> Option<String> {
     let zeros = exponent.parse::<isize>().ok()?;
     let zeros = zeros.checked_add_unsigned(digits.len() - significant.len())?;
     let zeros = usize::try_from(zeros.checked_sub_unsigned(fraction.len())?).ok()?;
-    (significant.len() + zeros <= MOST_DIGITS)
-        .then(|| [sign, significant, &"0".repeat(zeros)].concat())
+    (significant.len() + zeros <= MOST_DIGITS).then(|| [sign, significant, &"0".repeat(zeros)].concat())
 }

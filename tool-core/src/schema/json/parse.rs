@@ -10,16 +10,11 @@ pub(crate) enum ParseError {
 
 /// Parses a value that nests at most `depth` arrays and objects.
 pub(crate) fn parse(text: &str, depth: usize) -> Result<Json, ParseError> {
-    let mut parser = Parser {
-        lexer: Lexer::new(text),
-        too_deep: false,
-    };
+    let mut parser = Parser { lexer: Lexer::new(text), too_deep: false };
     match parser.value(depth) {
         Some(value) if parser.lexer.peek().is_none() => Ok(value),
         _ if parser.too_deep => Err(ParseError::TooDeep),
-        _ => Err(ParseError::Syntax {
-            offset: parser.lexer.offset(),
-        }),
+        _ => Err(ParseError::Syntax { offset: parser.lexer.offset() }),
     }
 }
 
@@ -39,9 +34,7 @@ impl Parser<'_> {
                 self.too_deep = true;
                 None
             }
-            Kind::Array => self
-                .separated(*b"[]", |parser| parser.value(depth - 1))
-                .map(Json::Array),
+            Kind::Array => self.separated(*b"[]", |parser| parser.value(depth - 1)).map(Json::Array),
             Kind::Object => self
                 .separated(*b"{}", |parser| {
                     let key = parser.lexer.string()?.into_owned();
@@ -52,11 +45,7 @@ impl Parser<'_> {
         }
     }
 
-    fn separated<T>(
-        &mut self,
-        [open, close]: [u8; 2],
-        entry: impl Fn(&mut Self) -> Option<T>,
-    ) -> Option<Vec<T>> {
+    fn separated<T>(&mut self, [open, close]: [u8; 2], entry: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
         self.lexer.expect(open)?;
         let mut entries = Vec::new();
         while !self.lexer.eat(close) {

@@ -14,9 +14,7 @@ impl Renderer<'_> {
     pub(super) fn root(&mut self, wrapper: Option<&str>) -> Draft {
         let root = &self.model.root;
         if let Some(wrapper) = wrapper {
-            self.reshape(&format!(
-                "the root must be a plain object, so the value is sent as `{wrapper}`"
-            ));
+            self.reshape(&format!("the root must be a plain object, so the value is sent as `{wrapper}`"));
             let value = self.child("", root);
             return self.closed(vec![(wrapper.to_owned(), value, true)]);
         }
@@ -52,9 +50,7 @@ impl Renderer<'_> {
     pub(super) fn object_or_pairs(&mut self, object: &Object) -> Draft {
         match object.as_map() {
             // Pairs would say no more of free-form JSON than a bare object does.
-            Some(map) if self.may_reshape() && map.value.shape != ANY.shape => {
-                self.pairs(map, object.count)
-            }
+            Some(map) if self.may_reshape() && map.value.shape != ANY.shape => self.pairs(map, object.count),
             None if object.fields.is_empty() && self.profile.protobuf => {
                 self.cannot_express("an object without fields");
                 Draft::default()
@@ -65,8 +61,7 @@ impl Renderer<'_> {
 
     fn object(&mut self, object: &Object) -> Draft {
         let fields = object.fields.iter();
-        let fields =
-            fields.map(|field| self.within(&format!(".{}", field.name), |r| r.field(field)));
+        let fields = fields.map(|field| self.within(&format!(".{}", field.name), |r| r.field(field)));
         let fields = fields.collect();
         let mut draft = match &object.rest {
             None => self.closed(fields),
@@ -84,9 +79,7 @@ impl Renderer<'_> {
         let node = &field.node;
         let name = match &field.alias {
             Some(alias) if !self.profile.names.allow(&field.name) => {
-                self.reshape(&format!(
-                    "the name is not allowed, so it is sent as `{alias}`"
-                ));
+                self.reshape(&format!("the name is not allowed, so it is sent as `{alias}`"));
                 alias
             }
             _ => &field.name,

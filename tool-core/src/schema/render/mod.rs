@@ -17,12 +17,7 @@ pub(super) struct Rendered {
 }
 
 /// Renders the root as an object: as it is, or inside the property `wrapper`.
-pub(super) fn render(
-    tool: &'static str,
-    model: &Model,
-    wrapper: Option<&str>,
-    profile: &Profile,
-) -> Rendered {
+pub(super) fn render(tool: &'static str, model: &Model, wrapper: Option<&str>, profile: &Profile) -> Rendered {
     let mut renderer = Renderer {
         tool,
         model,
@@ -36,11 +31,7 @@ pub(super) fn render(
     };
     let mut root = renderer.root(wrapper);
     renderer.define(&mut root);
-    Rendered {
-        schema: root.finish(""),
-        changes: renderer.changes,
-        unfit: renderer.unfit,
-    }
+    Rendered { schema: root.finish(""), changes: renderer.changes, unfit: renderer.unfit }
 }
 
 struct Renderer<'a> {
@@ -66,10 +57,7 @@ struct Draft {
 
 impl Draft {
     fn with(keyword: &'static str, value: Json) -> Self {
-        Self {
-            members: vec![(keyword, value)],
-            notes: Vec::new(),
-        }
+        Self { members: vec![(keyword, value)], notes: Vec::new() }
     }
 
     fn typed(name: &str) -> Self {
@@ -105,12 +93,7 @@ impl Draft {
 
 impl Renderer<'_> {
     fn change(&self, kind: ChangeKind, reason: &str) -> Change {
-        Change {
-            tool: self.tool,
-            path: self.path.trim_start_matches('.').to_owned(),
-            kind,
-            reason: reason.to_owned(),
-        }
+        Change { tool: self.tool, path: self.path.trim_start_matches('.').to_owned(), kind, reason: reason.to_owned() }
     }
 
     fn record(&mut self, kind: ChangeKind, reason: &str) {
@@ -210,10 +193,7 @@ impl Renderer<'_> {
                 if self.profile.complete {
                     self.cannot_express("a value of any type");
                 }
-                Draft {
-                    members: Vec::new(),
-                    notes: vec!["Any JSON value.".to_owned()],
-                }
+                Draft { members: Vec::new(), notes: vec!["Any JSON value.".to_owned()] }
             }
             Shape::Null => {
                 if self.profile.protobuf {

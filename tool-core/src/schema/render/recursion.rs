@@ -69,9 +69,7 @@ impl<'a> Renderer<'a> {
         let is_object = |id: ShapeId| matches!(self.model[id], Shape::Object(_));
         match &self.model[id] {
             Shape::Object(_) => Draft::typed("object"),
-            Shape::Union(union) if union.branches.iter().all(|b| is_object(b.shape)) => {
-                Draft::typed("object")
-            }
+            Shape::Union(union) if union.branches.iter().all(|b| is_object(b.shape)) => Draft::typed("object"),
             _ => Draft::default(),
         }
     }
@@ -90,8 +88,8 @@ impl<'a> Renderer<'a> {
         }
         // One definition serves every place that refers to it, contested or not.
         let model = self.model;
-        self.contested = (model.shapes.iter())
-            .any(|shape| matches!(shape, Shape::Union(union) if model.is_contested(union)));
+        self.contested =
+            (model.shapes.iter()).any(|shape| matches!(shape, Shape::Union(union) if model.is_contested(union)));
         let mut definitions = Vec::new();
         while let Some((id, path)) = self.met.get(definitions.len()).cloned() {
             self.path = path;
