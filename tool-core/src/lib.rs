@@ -58,6 +58,8 @@ pub use crate::conversation::{
 pub use crate::egress::{Egress, EgressError, EgressErrorKind, EgressRequest, EgressResponse};
 pub use crate::gate::{Access, Actor, Caller, Decision, Denial, Excess, Gate};
 pub use crate::group::{EgressScope, Group, GroupInfo};
+#[cfg(feature = "http")]
+pub use crate::http::HttpModel;
 pub use crate::limits::Limits;
 pub use crate::named::UnknownName;
 pub use crate::policy::{Adapter, Configuration, Enforcement, Policy, PolicyError, Problem, Provider, Skill};

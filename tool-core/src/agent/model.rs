@@ -123,6 +123,12 @@ impl ModelError {
         self
     }
 
+    #[cfg(feature = "http")]
+    pub(crate) fn map_message(mut self, map: impl FnOnce(&str) -> String) -> Self {
+        self.message = map(&self.message);
+        self
+    }
+
     /// What kind of failure it was.
     pub fn kind(&self) -> ModelErrorKind {
         self.kind

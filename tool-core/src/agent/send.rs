@@ -25,8 +25,7 @@ impl Driver<'_> {
             let Some(route) = offer.access.chain().iter().find(|route| !given_up.contains(&route.name)) else {
                 return Err(failure);
             };
-            let plain = route.provider.adapter.dialect();
-            let dialect = plain.strict().filter(|_| route.configuration.strict).unwrap_or(plain);
+            let dialect = route.dialect();
             let tools =
                 if with_tools { offer.declarations(dialect) } else { Declarations::join(dialect, std::iter::empty()) };
             let tools = tools.map_err(Failure::TooManyTools)?;

@@ -32,6 +32,14 @@ pub(crate) struct Route {
     pub(crate) provider: Provider,
 }
 
+#[cfg(any(feature = "runtime", feature = "wire"))]
+impl Route {
+    pub(crate) fn dialect(&self) -> crate::Dialect {
+        let plain = self.provider.adapter.dialect();
+        plain.strict().filter(|_| self.configuration.strict).unwrap_or(plain)
+    }
+}
+
 impl Rules {
     pub(super) fn compile(policy: Policy, catalogue: &Catalogue) -> Result<Self, PolicyError> {
         let problems = policy.errors(catalogue);

@@ -47,9 +47,7 @@ impl<'a> Request<'a> {
         }
         let route = offer.access.chain().first().ok_or(RequestError::NoConfiguration)?;
         let (provider, configuration) = (&route.provider, &route.configuration);
-        let plain = provider.adapter().dialect();
-        let dialect = plain.strict().filter(|_| configuration.strict).unwrap_or(plain);
-        let tools = Cow::Owned(offer.declarations(dialect).map_err(RequestError::TooManyTools)?);
+        let tools = Cow::Owned(offer.declarations(route.dialect()).map_err(RequestError::TooManyTools)?);
         Ok(Self { provider, configuration, conversation, tools, streamed: false })
     }
 
@@ -136,6 +134,15 @@ impl<'a> Request<'a> {
 
     fn system(&self) -> Option<&'a str> {
         self.conversation.system().filter(|system| !system.trim().is_empty())
+    }
+}
+
+/// For a [`Model`](crate::Model) with a transport of its own.
+#[cfg(feature = "runtime")]
+impl<'a> From<crate::ModelRequest<'a>> for Request<'a> {
+    fn from(request: crate::ModelRequest<'a>) -> Self {
+        let crate::ModelRequest { provider, configuration, conversation, tools, stream } = request;
+        Self { provider, configuration, conversation, tools: Cow::Borrowed(tools), streamed: stream.is_some() }
     }
 }
 

@@ -1,0 +1,55 @@
+//! Which way a provider's requests travel.
+
+use std::time::Duration;
+
+use reqwest::{Client, Proxy};
+use url::Url;
+
+use super::client;
+use crate::{ModelError, ModelErrorKind, Provider, TrustZone};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Route {
+    Direct,
+    /// As the proxy variables say.
+    Environment,
+    Proxy(String),
+}
+
+impl Route {
+    /// A proxy sees what the provider sees, so a variable alone cannot put one before a trusted provider.
+    pub(super) fn to(provider: &Provider) -> Self {
+        match (provider.proxy(), provider.zone()) {
+            (Some(proxy), _) => Self::Proxy(proxy.to_owned()),
+            (None, TrustZone::ExternalGlobal | TrustZone::ExternalEu) => Self::Environment,
+            (None, _) => Self::Direct,
+        }
+    }
+
+    pub(super) fn client(&self, connect_timeout: Duration) -> Result<Client, ModelError> {
+        let builder = client::builder().map_err(|error| setup(format!("TLS cannot be set up: {error}")))?;
+        let builder = match self {
+            Self::Direct => builder.no_proxy(),
+            Self::Environment => builder,
+            Self::Proxy(url) => builder.proxy(Proxy::all(http_url("proxy", url)?).map_err(unusable)?),
+        };
+        builder.connect_timeout(connect_timeout).build().map_err(unusable)
+    }
+}
+
+/// Parses the setting `name`. The error leaves the URL out, because people put credentials in them.
+pub(super) fn http_url(name: &str, url: &str) -> Result<Url, ModelError> {
+    match Url::parse(url) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        Ok(_) => Err(setup(format!("its `{name}` must start with http:// or https://"))),
+        Err(error) => Err(setup(format!("its `{name}` is not a URL: {error}"))),
+    }
+}
+
+fn unusable(error: reqwest::Error) -> ModelError {
+    setup(format!("no HTTP client can be built for it: {}", error.without_url()))
+}
+
+fn setup(message: String) -> ModelError {
+    ModelError::new(ModelErrorKind::Setup, message)
+}
