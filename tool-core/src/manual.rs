@@ -6,4 +6,6 @@ macro_rules! pages {
     };
 }
 
-pages! {}
+pages! {
+    providers = "docs/providers.md",
+}

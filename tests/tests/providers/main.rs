@@ -2,9 +2,16 @@
 #![cfg(feature = "http")]
 
 mod by_hand;
+mod exchanges;
+mod faults;
 mod history;
+mod keys;
+mod leaks;
+mod live;
 mod pieces;
 mod reading;
 mod recorded;
 mod requests;
+mod running;
+mod tls;
 mod tools;

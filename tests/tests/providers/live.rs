@@ -1,0 +1,67 @@
+//! The loop against a real model. `TOOL_CORE_MODEL_URL` is the root of a server with all three endpoints.
+
+use tool_core::{Adapter, Agent, CallStatus, Configuration, HttpModel, Provider, RunStatus, TrustZone};
+
+use crate::by_hand::statuses;
+use crate::running::{streaming, with_text};
+use crate::tools::{caller, gate};
+
+const ENDPOINTS: [Adapter; 3] = [Adapter::OpenAiChat, Adapter::OpenAiResponses, Adapter::Anthropic];
+
+fn agent(adapter: Adapter, max_tokens: u32) -> Agent {
+    let root = std::env::var("TOOL_CORE_MODEL_URL").expect("TOOL_CORE_MODEL_URL is set");
+    let model = std::env::var("TOOL_CORE_MODEL").unwrap_or_else(|_| "local".to_owned());
+    let url = if adapter == Adapter::Anthropic { root } else { format!("{}/v1", root.trim_end_matches('/')) };
+    let provider = Provider::new(adapter, url).with_trust_zone(TrustZone::Local);
+    Agent::new(gate(provider, Configuration::new("main", model).with_max_tokens(max_tokens)), HttpModel::new())
+}
+
+#[tokio::test]
+#[ignore = "needs a model at TOOL_CORE_MODEL_URL"]
+async fn the_loop_completes_on_every_endpoint() {
+    for adapter in ENDPOINTS {
+        for streamed in [false, true] {
+            let run = agent(adapter, 90).run(caller().with_tools(["read_page"]), "Read page 7.");
+            let (outcome, pieces) = with_text(streaming(run, streamed)).await;
+            let outcome = outcome.unwrap_or_else(|error| panic!("{adapter}, streamed {streamed}: {error}"));
+            assert_eq!(
+                (outcome.status(), statuses(outcome.conversation())),
+                (RunStatus::Finished, vec![CallStatus::Ok]),
+                "{outcome:?}"
+            );
+            let answer = outcome.answer().unwrap();
+            assert!(answer.contains("otters") && pieces.concat().ends_with(answer), "{outcome:?}");
+            assert!(outcome.usage().input_tokens > 0 && outcome.usage().output_tokens > 0, "{outcome:?}");
+            assert!(!streamed || pieces.len() > 1, "{pieces:?}");
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs a model at TOOL_CORE_MODEL_URL"]
+async fn a_call_that_the_token_limit_cuts_never_runs() {
+    for adapter in ENDPOINTS {
+        for streamed in [false, true] {
+            // Enough for the call's name and not for its arguments.
+            let run = agent(adapter, 14).run(caller().with_tools(["read_page"]), "Read page 7.");
+            let outcome = streaming(run, streamed).await.unwrap();
+            assert_eq!(
+                (outcome.status(), statuses(outcome.conversation())),
+                (RunStatus::Truncated, vec![]),
+                "{outcome:?}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs a model at TOOL_CORE_MODEL_URL"]
+async fn each_endpoint_takes_a_history_from_another() {
+    for (from, to) in ENDPOINTS.into_iter().zip(ENDPOINTS.into_iter().cycle().skip(1)) {
+        let outcome = agent(from, 90).run(caller().with_tools(["read_page"]), "Read page 7.").await.unwrap();
+        let mut conversation = outcome.into_conversation();
+        conversation.push_user("What was it about?");
+        let outcome = agent(to, 8).run(caller().with_tools([""; 0]), conversation).await.unwrap();
+        assert!(outcome.answer().is_some(), "{from} to {to}: {outcome:?}");
+    }
+}
