@@ -48,10 +48,14 @@ impl CompileError {
         Self { bytes: [0; 4096], length: 0 }
     }
 
-    pub(crate) const fn add_line(&mut self, mut parts: &[&str]) {
+    pub(crate) const fn add_line(&mut self, parts: &[&str]) {
         if self.length > 0 {
             self.push("\n");
         }
+        self.add(parts);
+    }
+
+    pub(crate) const fn add(&mut self, mut parts: &[&str]) {
         while let [part, rest @ ..] = parts {
             self.push(part);
             parts = rest;

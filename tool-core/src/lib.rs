@@ -4,6 +4,7 @@ mod arguments;
 mod audit;
 mod call;
 mod class;
+mod classified;
 mod const_text;
 mod conversation;
 mod egress;
@@ -13,6 +14,7 @@ pub mod groups;
 #[cfg(feature = "http")]
 mod http;
 mod limits;
+pub mod lock;
 mod named;
 mod policy;
 #[cfg(feature = "policy-file")]
@@ -35,6 +37,8 @@ pub mod store;
 #[cfg(all(doctest, feature = "cli", feature = "postgres"))]
 mod manual;
 
+/// Derives [`Classified`](trait@Classified), which lists the attributes.
+pub use tool_core_derive::Classified;
 /// Derives [`Group`](trait@Group), which lists the attributes.
 pub use tool_core_derive::Group;
 /// Derives [`Provide`](trait@Provide) for the fields marked `#[provide]`.
@@ -51,6 +55,7 @@ pub use crate::arguments::ArgumentError;
 pub use crate::audit::{AuditKind, AuditLog, AuditRecord, Timestamp};
 pub use crate::call::{Cx, Progress};
 pub use crate::class::{DataClass, TrustZone};
+pub use crate::classified::Classified;
 pub use crate::conversation::{
     CallStatus, Conversation, ConversationClass, Finish, Image, Message, ModelTurn, Reply, ToolCall, ToolResult, Usage,
 };
@@ -73,7 +78,7 @@ pub use crate::turn::{DecisionError, Offer, PendingCall, PendingTurn, ReadyTurn,
 
 /// What a file of tools needs.
 pub mod prelude {
-    pub use crate::{Cx, Group, NoState, Provide, Run, Tool, ToolError, groups, registry};
+    pub use crate::{Classified, Cx, Group, NoState, Provide, Run, Tool, ToolError, groups, registry};
 }
 
 /// For the macros. Not part of the public surface.
@@ -82,6 +87,7 @@ pub mod __private {
     pub use tool_core_derive::registry;
 
     pub use crate::call::Handler;
+    pub use crate::classified::{Both, Claim, NoClaim, Outline, Probe, Type};
     pub use crate::registry::{Branch, Layout, Member, Set, SetFor, SetInfo, ToolFor, slot_count};
     pub use crate::tool::Declaration;
 

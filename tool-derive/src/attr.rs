@@ -8,9 +8,6 @@ use syn::{Attribute, LitStr, Meta, Path};
 
 use crate::errors::{self, Errors};
 
-pub(crate) const CLASSES: &[&str] =
-    &["PublicContent", "EditorContent", "SourceCode", "InternalConfiguration", "SystemDiagnostics", "SecretAdjacent"];
-
 /// The `key` and `key = value` entries of all attributes with one name.
 pub(crate) struct Entries {
     entries: Vec<(Ident, Option<TokenStream>)>,
@@ -115,34 +112,6 @@ pub(crate) fn variant(path: &Path, noun: &str, variants: &[&str], errors: &mut E
         return None;
     }
     Some(ident.clone())
-}
-
-/// What `#[data_class(…)]` says.
-pub(crate) enum ClassAttr {
-    Absent,
-    /// Already reported.
-    Invalid,
-    /// `#[data_class(group)]`
-    OfGroup(Ident),
-    Stated(Ident),
-}
-
-impl ClassAttr {
-    pub(crate) fn parse(attrs: &[Attribute], errors: &mut Errors) -> Self {
-        let mut attrs = attrs.iter().filter(|attr| attr.path().is_ident("data_class"));
-        let Some(first) = attrs.next() else { return Self::Absent };
-        for repeat in attrs {
-            errors.at(repeat, "`#[data_class]` is given twice; keep the higher class");
-        }
-        let Ok(path) = first.parse_args::<Path>() else {
-            errors.at(first, "expected one class, as in `#[data_class(EditorContent)]`");
-            return Self::Invalid;
-        };
-        match path.get_ident() {
-            Some(ident) if ident == "group" => Self::OfGroup(ident.clone()),
-            _ => variant(&path, "data class", CLASSES, errors).map_or(Self::Invalid, Self::Stated),
-        }
-    }
 }
 
 fn is_punct(token: &TokenTree, expected: char) -> bool {

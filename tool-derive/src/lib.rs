@@ -4,10 +4,13 @@
 //! the impl is emitted all the same, so that code using the type adds no errors of its own.
 
 mod attr;
+mod class;
+mod classified;
 mod errors;
 mod group;
 mod provide;
 mod registry;
+mod serde_attr;
 mod tool;
 
 use proc_macro::TokenStream;
@@ -21,6 +24,11 @@ pub fn derive_tool(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Group, attributes(group, data_class))]
 pub fn derive_group(input: TokenStream) -> TokenStream {
     group::derive(&parse_macro_input!(input as DeriveInput)).into()
+}
+
+#[proc_macro_derive(Classified, attributes(classified, data_class))]
+pub fn derive_classified(input: TokenStream) -> TokenStream {
+    classified::derive(&parse_macro_input!(input as DeriveInput)).into()
 }
 
 #[proc_macro_derive(Provide, attributes(provide))]

@@ -9,7 +9,7 @@ use super::profile::Names;
 
 impl Model {
     /// `wrapper` names the property that holds a root which is not an object.
-    pub(super) fn new(schema: &schemars::Schema, wrapper: &str) -> Self {
+    pub(crate) fn new(schema: &schemars::Schema, wrapper: &str) -> Self {
         let Lowered { mut shapes, names, mut root } = lower(&Json::from_schema(schema.as_value()));
         flatten_unions(&mut shapes, &mut root);
         alias_fields(&mut shapes);

@@ -70,20 +70,6 @@ impl ToolInfo {
     pub const fn needs_approval(&self) -> bool {
         self.approval || self.effect.is_write()
     }
-
-    #[doc(hidden)]
-    #[track_caller]
-    pub const fn __check_unstated_effect(&self) {
-        if self.group.explicit_effect {
-            const_text::fail(&[
-                "the tool `",
-                self.name,
-                "` must state its effect, as every tool in the group `",
-                self.group.name(),
-                "` does; add `effect = ReadOnly`, `IdempotentWrite` or `NonIdempotentWrite` to `#[tool(…)]`",
-            ]);
-        }
-    }
 }
 
 /// What a tool changes. A write runs only when approved.

@@ -1,6 +1,7 @@
 //! What a tool's author writes: a declaration, a body, and the state that the body needs.
 
 mod error;
+mod faults;
 mod info;
 mod state;
 

@@ -3,7 +3,8 @@
 use proc_macro2::{Ident, TokenStream};
 use syn::{Data, DeriveInput, Fields, LitStr};
 
-use crate::attr::{self, ClassAttr, Entries};
+use crate::attr::{self, Entries};
+use crate::class::ClassAttr;
 use crate::errors::Errors;
 
 const KEYS: &[&str] = &["name", "egress", "explicit_effect", "crate"];
@@ -28,17 +29,7 @@ impl<'a> Group<'a> {
         let entries = Entries::parse(&input.attrs, "group", KEYS, errors);
         let name = entries.name(ident, errors);
         attr::check_name(&name, "group", errors);
-        let class = match ClassAttr::parse(&input.attrs, errors) {
-            ClassAttr::Stated(class) => Some(class),
-            ClassAttr::OfGroup(keyword) => {
-                errors.at(
-                    keyword,
-                    "only a tool can take its group's class; name one, as in `#[data_class(EditorContent)]`",
-                );
-                None
-            }
-            ClassAttr::Absent | ClassAttr::Invalid => None,
-        };
+        let class = ClassAttr::parse(&input.attrs, errors).stated(errors);
         Self {
             input,
             krate: entries.crate_path(errors),

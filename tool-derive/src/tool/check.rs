@@ -1,11 +1,11 @@
 //! The rules that concern a tool as a whole.
 
-use proc_macro2::{Ident, TokenTree};
-use syn::{Attribute, Data, DeriveInput, Fields, Meta};
+use syn::{Attribute, Data, DeriveInput, Fields};
 
 use super::parse::{DocLine, Tool};
-use crate::attr::{self, CLASSES, ClassAttr};
+use crate::class::{CLASSES, ClassAttr};
 use crate::errors::{self, Errors};
+use crate::{attr, serde_attr};
 
 pub(super) fn check(tool: &Tool<'_>, errors: &mut Errors) {
     has_description(tool, errors);
@@ -70,11 +70,11 @@ fn is_json_object(input: &DeriveInput, errors: &mut Errors) {
         Data::Struct(data) => {
             if let Fields::Unnamed(fields) = &data.fields {
                 errors.at(fields, format!("{rule}; name the fields, as in `struct {} {{ id: u64 }}`", input.ident));
-            } else if let Some(key) = serde_key(&input.attrs, "transparent") {
+            } else if let Some(key) = serde_attr::key(&input.attrs, "transparent") {
                 errors.at(key, format!("{rule}; remove `transparent`, or put `#[serde(flatten)]` on the field"));
             }
         }
-        Data::Enum(data) if serde_key(&input.attrs, "tag").is_none() => {
+        Data::Enum(data) if serde_attr::key(&input.attrs, "tag").is_none() => {
             errors.at(
                 data.enum_token,
                 format!("{rule}; add `#[serde(tag = \"action\")]`, or make the enum a field of a struct"),
@@ -98,15 +98,4 @@ fn fields_have_no_tool_attributes(input: &DeriveInput, errors: &mut Errors) {
     for attr in inner.into_iter().filter(|attr| attr.path().is_ident("tool") || attr.path().is_ident("data_class")) {
         errors.at(attr, format!("this attribute describes the whole tool; move it above `{}`", input.ident));
     }
-}
-
-fn serde_key(attrs: &[Attribute], name: &str) -> Option<Ident> {
-    let lists = attrs.iter().filter_map(|attr| match &attr.meta {
-        Meta::List(list) if list.path.is_ident("serde") => Some(list.tokens.clone()),
-        _ => None,
-    });
-    lists.flatten().find_map(|token| match token {
-        TokenTree::Ident(ident) if ident == name => Some(ident),
-        _ => None,
-    })
 }

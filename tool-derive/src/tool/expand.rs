@@ -1,13 +1,14 @@
 //! Writes the `Tool` impl. It holds data only, which keeps large crates quick to check.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 
 use super::parse::{DocLine, Tool};
-use crate::attr::ClassAttr;
+use crate::class::ClassAttr;
+use crate::classified;
 
 /// An invalid tool gets stand-ins for what is wrong; the build fails on its errors regardless.
-pub(super) fn expand(tool: &Tool<'_>, valid: bool) -> TokenStream {
+pub(super) fn expand(tool: &Tool<'_>) -> TokenStream {
     let Tool { krate, name, admin, disabled, approval, .. } = tool;
     let ident = &tool.input.ident;
     let path_end = format!("::{ident}");
@@ -15,7 +16,7 @@ pub(super) fn expand(tool: &Tool<'_>, valid: bool) -> TokenStream {
     let group = tool.group.as_ref().map_or_else(|| quote!(#krate::groups::Content), ToTokens::to_token_stream);
     let class = match &tool.class {
         ClassAttr::Stated(class) => Some(quote!(#krate::DataClass::#class)),
-        ClassAttr::OfGroup(_) if valid => None,
+        ClassAttr::OfGroup(_) if tool.group.is_some() => None,
         _ => Some(quote!(#krate::DataClass::PublicContent)),
     };
     let effect = tool.effect.as_ref().map(|effect| quote!(#krate::Effect::#effect));
@@ -29,7 +30,7 @@ pub(super) fn expand(tool: &Tool<'_>, valid: bool) -> TokenStream {
         approval.then(|| quote!(.approval())),
     ];
     let (impl_generics, type_generics, where_clause) = tool.input.generics.split_for_impl();
-    let effect_check = effect_check(tool);
+    let checks = checks(tool);
     quote! {
         #[automatically_derived]
         impl #impl_generics #krate::Tool for #ident #type_generics #where_clause {
@@ -40,7 +41,7 @@ pub(super) fn expand(tool: &Tool<'_>, valid: bool) -> TokenStream {
                 <#group as #krate::Group>::INFO,
             ) #(#settings)* .0;
         }
-        #effect_check
+        #checks
     }
 }
 
@@ -62,12 +63,38 @@ fn description(lines: &[DocLine<'_>]) -> TokenStream {
     quote!(::core::concat!(#(#lines, "\n"),*).trim_ascii())
 }
 
-/// Only the group's type knows whether it demands an effect. A free const fails under `cargo check`.
-fn effect_check(tool: &Tool<'_>) -> Option<TokenStream> {
-    if tool.entries.mentions("effect") || !tool.input.generics.params.is_empty() {
+/// Only the group's type knows whether it demands an effect, and only the output's type its class.
+/// A free const fails under `cargo check`, at the span of the call that panics.
+fn checks(tool: &Tool<'_>) -> Option<TokenStream> {
+    if !tool.input.generics.params.is_empty() {
         return None;
     }
-    let span = tool.group.as_ref()?.segments.last()?.ident.span();
     let (krate, ident) = (&tool.krate, &tool.input.ident);
-    Some(quote_spanned!(span=> const _: () = (<#ident as #krate::Tool>::INFO).__check_unstated_effect();))
+    let class = match &tool.class {
+        ClassAttr::Stated(class) => Some(class),
+        ClassAttr::OfGroup(keyword) if tool.group.is_some() => Some(keyword),
+        _ => None,
+    };
+    let group = tool.group.as_ref().and_then(|group| group.segments.last()).map(|last| &last.ident);
+    let group = group.filter(|_| !tool.entries.mentions("effect"));
+    let claim = match class {
+        Some(_) => classified::probe(krate, &ident.to_token_stream()),
+        None => quote!(#krate::__private::Claim::NONE),
+    };
+    let call = |blamed: &Ident, check: &str| {
+        // The caret is the user's, but the names must resolve as this macro's own.
+        let span = Span::mixed_site().located_at(blamed.span());
+        let check = Ident::new(check, span);
+        quote_spanned!(span=> __tool.#check(__output);)
+    };
+    let effect_check = group.map(|group| call(group, "__check_effect"));
+    let output_check = class.map(|class| call(class, "__check_output"));
+    Some(quote_spanned! {Span::mixed_site()=>
+        const _: () = {
+            use #krate::__private::NoClaim as _;
+            let (__tool, __output) = (<#ident as #krate::Tool>::INFO, #claim);
+            #effect_check
+            #output_check
+        };
+    })
 }

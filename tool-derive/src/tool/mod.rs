@@ -13,6 +13,5 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
     let tool = parse::Tool::parse(input, &mut errors);
     check::check(&tool, &mut errors);
-    let output = expand::expand(&tool, errors.is_empty());
-    errors.before(output)
+    errors.before(expand::expand(&tool))
 }

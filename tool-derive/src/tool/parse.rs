@@ -3,7 +3,8 @@
 use proc_macro2::{Ident, TokenStream};
 use syn::{Attribute, DeriveInput, Expr, ExprLit, Lit, LitStr, Meta, Path};
 
-use crate::attr::{ClassAttr, Entries};
+use crate::attr::Entries;
+use crate::class::ClassAttr;
 use crate::errors::Errors;
 
 const KEYS: &[&str] = &["group", "name", "admin", "permission", "disabled", "effect", "approval", "timeout", "crate"];

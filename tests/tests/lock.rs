@@ -1,0 +1,246 @@
+//! The lock file: its format, and what it says of each change.
+
+#![expect(dead_code, reason = "these outputs are only asked for their shape")]
+
+use std::collections::BTreeMap;
+use std::process::Command;
+use std::{env, fs, panic};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tool_core::lock::{self, Lock};
+use tool_core::prelude::*;
+
+const FIXTURE: &str = include_str!("../fixtures/tools-v1.lock");
+
+macro_rules! tool {
+    ($(#[$attribute:meta])* $tool:ident -> $output:ty) => {
+        /// A tool that is never called.
+        #[derive(Tool, Deserialize, JsonSchema)]
+        $(#[$attribute])*
+        struct $tool;
+
+        impl Run for $tool {
+            type State = NoState;
+            type Output = $output;
+
+            async fn call(self, _: Cx<'_, Self>) -> Result<$output, ToolError> {
+                Err(ToolError::for_model("Never called."))
+            }
+        }
+    };
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Page {
+    title: String,
+    author: Option<Author>,
+    status: Status,
+    children: Vec<Page>,
+    events: Vec<Event>,
+    ratings: BTreeMap<String, (f32, bool)>,
+    #[serde(rename = "odd.name")]
+    extra: Value,
+    #[serde(skip)]
+    cache: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Author {
+    name: String,
+    email: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+enum Status {
+    /// A doc comment changes the schema, and must not change the lock.
+    Published,
+    Draft,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(tag = "kind")]
+enum Event {
+    Edit { by: String },
+    View { count: u32 },
+}
+
+tool! { #[tool(group = groups::Content)] #[data_class(EditorContent)] GetPage -> Page }
+tool! {
+    #[tool(group = groups::System, effect = IdempotentWrite, admin, permission = "cache.clear", disabled)]
+    #[data_class(SystemDiagnostics)]
+    ClearCache -> String
+}
+
+registry! { TOOLS for (): [GetPage, ClearCache] }
+
+/// What is said if the file had `value` at `pointer`, under `tools`. A `+` marks a widening.
+fn changes(edits: &[(&str, Option<Value>)]) -> Vec<String> {
+    let mut file: Value = serde_json::from_str(FIXTURE).unwrap();
+    for (pointer, value) in edits {
+        let (parent, key) = pointer.rsplit_once('/').unwrap();
+        let parent = file["tools"].pointer_mut(parent).unwrap().as_object_mut().unwrap();
+        match value {
+            Some(value) => parent.insert(key.to_owned(), value.clone()),
+            None => Some(parent.remove(key).unwrap()),
+        };
+    }
+    let changes = Lock::of(&TOOLS).changes_since(&file.to_string().parse().unwrap());
+    changes.iter().map(|change| format!("{} {change}", if change.widens() { '+' } else { '-' })).collect()
+}
+
+#[test]
+fn version_1_is_written_byte_for_byte_in_any_order_of_tools() {
+    registry! { REVERSED for (): [ClearCache, GetPage] }
+    assert_eq!(Lock::of(&TOOLS).to_string(), FIXTURE.replace("\r\n", "\n"));
+    assert_eq!(Lock::of(&REVERSED).to_string(), Lock::of(&TOOLS).to_string());
+}
+
+#[test]
+fn crlf_and_a_byte_order_mark_are_no_difference() {
+    let text = format!("\u{feff}{}", FIXTURE.replace('\n', "\r\n"));
+    assert_eq!(text.parse::<Lock>().unwrap(), Lock::of(&TOOLS));
+    assert_eq!(changes(&[]), [""; 0]);
+}
+
+#[test]
+fn each_change_of_a_declaration_is_said() {
+    for (pointer, was, said) in [
+        ("/get_page/class", json!("sourceCode"), "+ get_page was lowered from SourceCode to EditorContent"),
+        ("/get_page/class", json!("publicContent"), "- get_page was raised from PublicContent to EditorContent"),
+        (
+            "/get_page/group",
+            json!("code"),
+            "+ get_page moved from the group `code` to `content`, so other grants apply",
+        ),
+        ("/get_page/effect", json!("idempotentWrite"), "+ get_page is now ReadOnly, and was IdempotentWrite"),
+        ("/get_page/approval", json!(true), "+ get_page no longer needs approval"),
+        ("/get_page/admin", json!(true), "+ get_page is no longer for admins only"),
+        ("/get_page/permission", json!("read"), "+ get_page no longer needs the permission `read`"),
+        ("/get_page/enabled", json!(false), "+ get_page is now on by default"),
+        ("/get_page/egress", json!("ownSite"), "- get_page now has the egress scope None, and had OwnSite"),
+        ("/clear_cache/effect", json!("readOnly"), "+ clear_cache is now IdempotentWrite, and was ReadOnly"),
+        ("/clear_cache/approval", json!(false), "- clear_cache now needs approval"),
+        ("/clear_cache/admin", json!(false), "- clear_cache is now for admins only"),
+        ("/clear_cache/permission", json!(null), "- clear_cache now needs the permission `cache.clear`"),
+        ("/clear_cache/permission", json!("x"), "+ clear_cache now needs the permission `cache.clear` instead of `x`"),
+        ("/clear_cache/enabled", json!(true), "- clear_cache is now off by default"),
+        ("/clear_cache/egress", json!("none"), "+ clear_cache now has the egress scope OwnSite, and had None"),
+    ] {
+        assert_eq!(changes(&[(pointer, Some(was))]), [said]);
+    }
+}
+
+#[test]
+fn each_change_of_an_output_is_said() {
+    let asks = |change: &str| format!("+ get_page now returns {change}; is EditorContent still right?");
+    for (path, was, said) in [
+        ("author.email", None, asks("`author.email`")),
+        ("events[](Edit).by", None, asks("`events[](Edit).by`")),
+        ("title", Some("integer"), asks("`title` as string instead of integer")),
+        ("status", Some("'Draft'"), asks("`status` as 'Draft' | 'Published' instead of 'Draft'")),
+        (".", Some("string"), asks("object instead of string")),
+        ("author", Some("object"), "- get_page now returns `author` as object | null instead of object".into()),
+        ("secret", Some("string"), "- get_page no longer returns `secret`".into()),
+    ] {
+        assert_eq!(changes(&[(&format!("/get_page/output/{path}"), was.map(Value::from))]), [said]);
+    }
+    let whole = ["/get_page/output/author", "/get_page/output/author.email", "/get_page/output/author.name"];
+    assert_eq!(changes(&whole.map(|path| (path, None))), [asks("`author.email`"), asks("`author.name`")]);
+}
+
+#[test]
+fn no_missing_path_goes_unsaid() {
+    let file: Value = serde_json::from_str(FIXTURE).unwrap();
+    for path in file["tools"]["get_page"]["output"].as_object().unwrap().keys() {
+        assert_eq!(changes(&[(&format!("/get_page/output/{path}"), None)]).len(), 1, "{path}");
+    }
+}
+
+#[test]
+fn widening_comes_first_and_text_from_the_file_is_escaped() {
+    let entry = serde_json::from_str::<Value>(FIXTURE).unwrap()["tools"]["get_page"].take();
+    assert_eq!(
+        changes(&[("/a\u{1b}[2J\n", Some(entry)), ("/get_page", None)]),
+        ["+ get_page is new, in the group `content`; is EditorContent right?", r"- a\u{1b}[2J\n is gone"]
+    );
+}
+
+#[test]
+fn a_class_changed_by_cfg_attr_is_caught() {
+    tool! {
+        #[tool(group = groups::Content)]
+        #[cfg_attr(test, data_class(PublicContent))]
+        #[cfg_attr(not(test), data_class(EditorContent))]
+        GetPage -> Page
+    }
+    registry! { CHANGED for (): [GetPage, ClearCache] }
+    let changes = Lock::of(&CHANGED).changes_since(&FIXTURE.parse().unwrap());
+    let message = "get_page was lowered from EditorContent to PublicContent";
+    assert_eq!(json!(changes), json!([{"tool": "get_page", "widens": true, "message": message}]));
+}
+
+#[test]
+fn types_that_all_hold_each_other_stay_small() {
+    macro_rules! clique {
+        ($($name:ident)*) => {$(
+            #[derive(Serialize, JsonSchema)]
+            struct $name { a: Vec<A>, b: Vec<B>, c: Vec<C>, d: Vec<D>, e: Vec<E>, f: Vec<F>, g: Vec<G>, h: Vec<H> }
+        )*};
+    }
+    clique!(A B C D E F G H);
+    tool! { #[tool(group = groups::Code)] #[data_class(group)] Parse -> A }
+    registry! { PARSER for (): [Parse] }
+    let text = Lock::of(&PARSER).to_string();
+    assert_eq!(text.matches("\"object\"").count(), 8, "{text}");
+}
+
+#[test]
+fn a_bad_file_is_refused_with_its_cause() {
+    for (text, cause) in [
+        (String::new(), "EOF"),
+        (r#"{"new": 1, "version": 2}"#.into(), "format version 2"),
+        (r#"{"tools": {}}"#.into(), "missing field `version`"),
+        (FIXTURE.replace("\"admin\"", "\"root\""), "unknown field `root`"),
+        (FIXTURE.replace("editorContent", "editorContnet"), "did you mean `editorContent`?"),
+        (FIXTURE.replacen("  \"tools\"", "<<<<<<< HEAD\n  \"tools\"", 1), "line 3"),
+    ] {
+        let error = text.parse::<Lock>().unwrap_err().to_string();
+        assert!(error.starts_with("the lock file is invalid") && error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn the_helper_fails_until_the_file_is_current() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("tools.lock");
+    let failure = || {
+        let failure = panic::catch_unwind(|| lock::assert_current(&TOOLS, &path)).unwrap_err();
+        *failure.downcast::<String>().unwrap()
+    };
+    assert!(Lock::read(&path).unwrap_err().is_not_found());
+    assert!(failure().contains("TOOL_CORE_LOCK=overwrite"));
+    assert!(!path.exists());
+
+    fs::write(&path, "{").unwrap();
+    assert!(failure().contains("tools.lock is invalid"));
+
+    fs::write(&path, FIXTURE.replace("author.email", "author.mail")).unwrap();
+    assert!(failure().contains("\n  get_page now returns `author.email`; is EditorContent still right?\n"));
+
+    Lock::of(&TOOLS).write(&path).unwrap();
+    lock::assert_current(&TOOLS, &path);
+}
+
+#[test]
+fn the_helper_writes_the_file_when_told_to() {
+    if env::var_os("LOCK_TEST_CHILD").is_some() {
+        return lock::assert_current(&TOOLS, "tools.lock");
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let mut child = Command::new(env::current_exe().unwrap());
+    child.arg("the_helper_writes_the_file").envs([("LOCK_TEST_CHILD", "1"), ("TOOL_CORE_LOCK", "overwrite")]);
+    assert!(child.current_dir(&folder).output().unwrap().status.success());
+    assert_eq!(Lock::read(folder.path().join("tools.lock")).unwrap(), Lock::of(&TOOLS));
+}

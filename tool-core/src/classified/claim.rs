@@ -1,0 +1,43 @@
+use crate::DataClass;
+
+/// A class and where it comes from. The names are carried along because `type_name` is not const.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct Claim {
+    pub(crate) class: DataClass,
+    /// The outermost derived type.
+    pub(crate) holder: &'static str,
+    /// The type, variant or field whose attribute states the class.
+    pub(crate) source: &'static str,
+}
+
+impl Claim {
+    /// The lowest class is above no tool's, so it serves as "no claim".
+    pub const NONE: Self = Self::new(DataClass::PublicContent, "");
+
+    pub const fn new(class: DataClass, source: &'static str) -> Self {
+        Self { class, holder: source, source }
+    }
+
+    /// The higher claim, or `self` if they are level.
+    pub const fn or(self, other: Self) -> Self {
+        if other.class.is_above(self.class) { other } else { self }
+    }
+
+    pub const fn highest(mut claims: &[Self]) -> Self {
+        let mut highest = Self::NONE;
+        while let [claim, rest @ ..] = claims {
+            highest = highest.or(*claim);
+            claims = rest;
+        }
+        highest
+    }
+
+    pub const fn held_by(self, holder: &'static str) -> Self {
+        Self { holder, ..self }
+    }
+
+    pub const fn unless(self, hidden: bool) -> Self {
+        if hidden { Self::NONE } else { self }
+    }
+}

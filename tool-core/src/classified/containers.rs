@@ -1,0 +1,142 @@
+//! The standard types that serde can write.
+
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
+use std::marker::PhantomData;
+use std::ops::{Bound, Range, RangeInclusive};
+use std::rc::{self, Rc};
+use std::sync::{self, Arc, Mutex, RwLock};
+
+use super::{Claim, Classified, Outline};
+
+/// Types with nothing inside. They are classified so that they hide nothing that stands beside them.
+macro_rules! plain {
+    ($($type:ty),* $(,)?) => {$(
+        impl Classified for $type {
+            const __CLAIM: Claim = Claim::NONE;
+        }
+    )*};
+}
+
+plain! {
+    (), bool, char, str, String, f32, f64,
+    i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize,
+    std::path::Path, std::path::PathBuf, std::time::Duration, std::time::SystemTime,
+    std::net::IpAddr, std::net::Ipv4Addr, std::net::Ipv6Addr, std::net::SocketAddr,
+}
+
+/// Containers that are exactly as sensitive as their item `T`.
+macro_rules! transparent {
+    ($([$($parameters:tt)*] $type:ty,)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($parameters)*> Classified for $type where T: Classified {
+            const __CLAIM: Claim = T::__CLAIM;
+        }
+
+        impl<$($parameters)*> Outline for $type where T: Outline {
+            const OWN: Claim = T::OWN;
+            type First = T::First;
+            type Rest = T::Rest;
+        }
+    )*};
+}
+
+transparent! {
+    [T] Option<T>,
+    [T] Vec<T>,
+    [T] VecDeque<T>,
+    [T] LinkedList<T>,
+    [T] BinaryHeap<T>,
+    [T] BTreeSet<T>,
+    [T, S] HashSet<T, S>,
+    [T] [T],
+    [T, const N: usize] [T; N],
+    [T] (T,),
+    [T] Bound<T>,
+    [T] Range<T>,
+    [T] RangeInclusive<T>,
+    [T] Reverse<T>,
+    [T: ?Sized] &T,
+    [T: ?Sized] &mut T,
+    [T: ?Sized] Box<T>,
+    [T: ?Sized] Rc<T>,
+    [T: ?Sized] Arc<T>,
+    [T: ?Sized] rc::Weak<T>,
+    [T: ?Sized] sync::Weak<T>,
+    [T: ?Sized] Cell<T>,
+    [T: ?Sized] RefCell<T>,
+    [T: ?Sized] Mutex<T>,
+    [T: ?Sized] RwLock<T>,
+    [T: ?Sized + ToOwned] Cow<'_, T>,
+}
+
+/// Keys are often foreign ids, which must not hide the values. So only the outline has the key.
+macro_rules! maps {
+    ($([$($parameters:tt)*] $type:ty,)*) => {$(
+        impl<$($parameters)*> Classified for $type where V: Classified {
+            const __CLAIM: Claim = V::__CLAIM;
+        }
+
+        impl<$($parameters)*> Outline for $type {
+            const OWN: Claim = Claim::NONE;
+            type First = K;
+            type Rest = V;
+        }
+    )*};
+}
+
+maps! {
+    [K, V] BTreeMap<K, V>,
+    [K, V, S] HashMap<K, V, S>,
+}
+
+/// Types that hold each of their arguments.
+macro_rules! products {
+    ($($type:ty = $first:ident $($rest:ident)+;)*) => {$(
+        impl<$first: Classified, $($rest: Classified),+> Classified for $type {
+            const __CLAIM: Claim = $first::__CLAIM$(.or($rest::__CLAIM))+;
+        }
+
+        impl<$first, $($rest),+> Outline for $type {
+            const OWN: Claim = Claim::NONE;
+            type First = $first;
+            type Rest = ($($rest,)+);
+        }
+    )*};
+}
+
+products! {
+    Result<A, B> = A B;
+    (A, B) = A B;
+    (A, B, C) = A B C;
+    (A, B, C, D) = A B C D;
+    (A, B, C, D, E) = A B C D E;
+    (A, B, C, D, E, F) = A B C D E F;
+    (A, B, C, D, E, F, G) = A B C D E F G;
+    (A, B, C, D, E, F, G, H) = A B C D E F G H;
+    (A, B, C, D, E, F, G, H, I) = A B C D E F G H I;
+    (A, B, C, D, E, F, G, H, I, J) = A B C D E F G H I J;
+    (A, B, C, D, E, F, G, H, I, J, K) = A B C D E F G H I J K;
+    (A, B, C, D, E, F, G, H, I, J, K, L) = A B C D E F G H I J K L;
+}
+
+/// A pair whose members need not be sized, for a derived type's [`Outline::Rest`].
+#[doc(hidden)]
+pub struct Both<A: ?Sized, B: ?Sized>(PhantomData<A>, PhantomData<B>);
+
+impl<A: Classified + ?Sized, B: Classified + ?Sized> Classified for Both<A, B> {
+    const __CLAIM: Claim = A::__CLAIM.or(B::__CLAIM);
+}
+
+impl<T: ?Sized> Classified for PhantomData<T> {
+    const __CLAIM: Claim = Claim::NONE;
+}
+
+impl<T: ?Sized> Outline for PhantomData<T> {
+    const OWN: Claim = Claim::NONE;
+    const HIDES_ARGUMENTS: bool = true;
+    type First = ();
+    type Rest = ();
+}

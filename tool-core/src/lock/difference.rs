@@ -1,0 +1,142 @@
+//! Says in words how two records differ.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::Serialize;
+
+use super::shape::{ARRAY, NULL, OBJECT, OR, ROOT};
+use super::{Entry, printable};
+use crate::EgressScope;
+
+/// One way in which a tool is not as it was locked. It displays as a sentence, and serializes as
+/// `{"tool", "widens", "message"}`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Difference {
+    tool: String,
+    widens: bool,
+    message: String,
+}
+
+impl Difference {
+    /// The tool's name.
+    pub fn tool(&self) -> &str {
+        &self.tool
+    }
+
+    /// Whether a model may now see or do something that it could not before.
+    pub fn widens(&self) -> bool {
+        self.widens
+    }
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+pub(super) fn between(locked: &BTreeMap<String, Entry>, current: &BTreeMap<String, Entry>) -> Vec<Difference> {
+    let mut differences = Vec::new();
+    for (tool, old, new) in pairs(locked, current) {
+        let mut report = Report { tool, differences: &mut differences };
+        match (old, new) {
+            (Some(old), Some(new)) => {
+                report.declaration(old, new);
+                report.output(old, new);
+            }
+            (None, Some(new)) => {
+                report.say(true, format!("is new, in the group `{}`; is {} right?", new.group, new.class.variant()));
+            }
+            (_, None) => report.say(false, "is gone"),
+        }
+    }
+    differences.sort_by_key(|difference| !difference.widens);
+    differences
+}
+
+/// Every key of either map, in order, with its old and its new value.
+fn pairs<'a, V>(
+    old: &'a BTreeMap<String, V>,
+    new: &'a BTreeMap<String, V>,
+) -> impl Iterator<Item = (&'a str, Option<&'a V>, Option<&'a V>)> {
+    let keys: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
+    keys.into_iter().map(|key| (key.as_str(), old.get(key), new.get(key)))
+}
+
+struct Report<'a> {
+    tool: &'a str,
+    differences: &'a mut Vec<Difference>,
+}
+
+impl Report<'_> {
+    fn say(&mut self, widens: bool, predicate: impl fmt::Display) {
+        let message = printable(&format!("{} {predicate}", self.tool));
+        self.differences.push(Difference { tool: self.tool.to_owned(), widens, message });
+    }
+
+    fn declaration(&mut self, old: &Entry, new: &Entry) {
+        // No `..`, so that a field cannot be added to the format and left out here.
+        let Entry { class, group, effect, approval, admin, permission, enabled, egress, output: _ } = new;
+        if *class != old.class {
+            let lowered = *class < old.class;
+            let verb = if lowered { "lowered" } else { "raised" };
+            self.say(lowered, format!("was {verb} from {} to {}", old.class.variant(), class.variant()));
+        }
+        if *group != old.group {
+            self.say(true, format!("moved from the group `{}` to `{group}`, so other grants apply", old.group));
+        }
+        if *effect != old.effect {
+            // Either it does more, or it is guarded less.
+            self.say(true, format!("is now {effect:?}, and was {:?}", old.effect));
+        }
+        self.guard(old.approval, *approval, "now needs approval", "no longer needs approval");
+        self.guard(old.admin, *admin, "is now for admins only", "is no longer for admins only");
+        match (&old.permission, permission) {
+            (None, Some(new)) => self.say(false, format!("now needs the permission `{new}`")),
+            (Some(old), None) => self.say(true, format!("no longer needs the permission `{old}`")),
+            (Some(old), Some(new)) if old != new => {
+                self.say(true, format!("now needs the permission `{new}` instead of `{old}`"));
+            }
+            _ => {}
+        }
+        self.guard(!old.enabled, !enabled, "is now off by default", "is now on by default");
+        if *egress != old.egress {
+            let change = format!("now has the egress scope {egress:?}, and had {:?}", old.egress);
+            self.say(*egress != EgressScope::None, change);
+        }
+    }
+
+    fn guard(&mut self, had: bool, has: bool, gained: &str, lost: &str) {
+        if had != has {
+            self.say(had, if has { gained } else { lost });
+        }
+    }
+
+    fn output(&mut self, old: &Entry, new: &Entry) {
+        let question = format!("; is {} still right?", new.class.variant());
+        for (path, before, after) in pairs(&old.output, &new.output) {
+            match (before, after) {
+                (None, Some(_)) if is_told_by_members(path, new, old) => {}
+                (Some(_), None) if is_told_by_members(path, old, new) => {}
+                (None, Some(_)) => self.say(true, format!("now returns `{path}`{question}")),
+                (Some(_), None) => self.say(false, format!("no longer returns `{path}`")),
+                (Some(before), Some(after)) if before != after => {
+                    let widens = after.split(OR).any(|kind| kind != NULL && before.split(OR).all(|old| old != kind));
+                    let what = if path == ROOT { String::new() } else { format!("`{path}` as ") };
+                    let question = if widens { question.as_str() } else { "" };
+                    self.say(widens, format!("now returns {what}{after} instead of {before}{question}"));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Whether `path` is a mere container in `with`, and has a member that `without` lacks as well.
+fn is_told_by_members(path: &str, with: &Entry, without: &Entry) -> bool {
+    let is_container = |kinds: &String| kinds.split(OR).all(|kind| [OBJECT, ARRAY, NULL].contains(&kind));
+    let is_member = |other: &str| other.strip_prefix(path).is_some_and(|rest| rest.starts_with(['.', '[', '(']));
+    with.output.get(path).is_some_and(is_container)
+        && with.output.keys().any(|other| is_member(other) && !without.output.contains_key(other))
+}

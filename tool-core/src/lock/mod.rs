@@ -1,0 +1,151 @@
+//! A file that records what each tool may do and what it returns, so that a change gets a review.
+//!
+//! Commit it, and check it in a test with [`assert_current`] or in CI with the `lock --check` command.
+//! The gate never reads it.
+
+mod difference;
+mod error;
+mod shape;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::str::FromStr;
+use std::{env, fmt, fs};
+
+use serde::{Deserialize, Serialize};
+
+pub use self::difference::Difference;
+pub use self::error::LockError;
+use crate::version::Version;
+use crate::{DataClass, Effect, EgressScope, Registry, ToolInfo};
+
+/// The record of a registry. [`Display`](fmt::Display) gives the file's text, and [`FromStr`] reads it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Lock(Document);
+
+/// Structs and sorted maps only, so that no feature of serde_json can change the order.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Document {
+    version: Version<1>,
+    tools: BTreeMap<String, Entry>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    class: DataClass,
+    group: String,
+    effect: Effect,
+    approval: bool,
+    admin: bool,
+    permission: Option<String>,
+    enabled: bool,
+    egress: EgressScope,
+    output: shape::Paths,
+}
+
+impl Lock {
+    /// The record of the tools as they are compiled now.
+    pub fn of<App>(registry: &Registry<App>) -> Self {
+        let tools = registry.tools().iter().zip(registry.handlers.iter().flatten());
+        let tools = tools.map(|(tool, handler)| (tool.name().to_owned(), Entry::new(tool, &(handler.source.output)())));
+        Self(Document { version: Version, tools: tools.collect() })
+    }
+
+    /// Reads a lock file. Line endings, spacing and a byte order mark do not matter.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, LockError> {
+        let path = path.as_ref();
+        let text = fs::read_to_string(path).map_err(|error| LockError::io("read", path, error))?;
+        text.parse().map_err(|error: LockError| error.in_file(path))
+    }
+
+    /// Writes the lock file, replacing any that is there.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<(), LockError> {
+        let path = path.as_ref();
+        fs::write(path, self.to_string()).map_err(|error| LockError::io("write", path, error))
+    }
+
+    /// How this differs from an earlier record: what widens the gate first, then by tool name.
+    /// It is empty only if the two are equal.
+    pub fn changes_since(&self, locked: &Self) -> Vec<Difference> {
+        difference::between(&locked.0.tools, &self.0.tools)
+    }
+}
+
+impl Entry {
+    fn new(tool: &ToolInfo, output: &schemars::Schema) -> Self {
+        Self {
+            class: tool.class(),
+            group: tool.group().name().to_owned(),
+            effect: tool.effect(),
+            approval: tool.needs_approval(),
+            admin: tool.is_admin_only(),
+            permission: tool.permission().map(str::to_owned),
+            enabled: tool.is_enabled_by_default(),
+            egress: tool.group().egress(),
+            output: shape::paths(output),
+        }
+    }
+}
+
+impl fmt::Display for Lock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", serde_json::to_string_pretty(&self.0).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl FromStr for Lock {
+    type Err = LockError;
+
+    fn from_str(text: &str) -> Result<Self, LockError> {
+        /// Read first, so that a newer file is not blamed for keys that are new.
+        #[derive(Deserialize)]
+        struct Header {
+            #[serde(rename = "version")]
+            _version: Version<1>,
+        }
+
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        serde_json::from_str::<Header>(text)
+            .and_then(|_| serde_json::from_str(text))
+            .map(Self)
+            .map_err(LockError::invalid)
+    }
+}
+
+/// Fails a test unless the lock file at `path` matches the registry, and says each difference.
+///
+/// ```no_run
+/// # tool_core::registry! { TOOLS for (): [] }
+/// tool_core::lock::assert_current(&TOOLS, "tools.lock");
+/// ```
+///
+/// Cargo runs tests in their package's folder. With `TOOL_CORE_LOCK=overwrite` in the environment, it
+/// writes the file instead.
+#[track_caller]
+#[expect(clippy::panic, reason = "this is an assertion for tests")]
+pub fn assert_current<App>(registry: &Registry<App>, path: impl AsRef<Path>) {
+    const ACCEPT: &str = "run this test with TOOL_CORE_LOCK=overwrite, or run the `lock` command";
+    let (current, path) = (Lock::of(registry), path.as_ref());
+    if env::var_os("TOOL_CORE_LOCK").is_some_and(|mode| mode == "overwrite") {
+        if let Err(error) = current.write(path) {
+            panic!("{error}");
+        }
+        return;
+    }
+    let changes = match Lock::read(path) {
+        Ok(locked) => current.changes_since(&locked),
+        Err(error) => panic!("{error}\nTo write it, {ACCEPT}."),
+    };
+    if !changes.is_empty() {
+        let lines: String = changes.iter().map(|change| format!("  {change}\n")).collect();
+        panic!("the tools differ from {}:\n{lines}If all of that is meant, {ACCEPT}.", path.display());
+    }
+}
+
+/// Text from a file, made safe for a terminal.
+fn printable(text: &str) -> String {
+    let escape = |c: char| if matches!(c, '"' | '\'' | '\\') { c.to_string() } else { c.escape_debug().to_string() };
+    text.chars().map(escape).collect()
+}

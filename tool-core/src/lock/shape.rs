@@ -1,0 +1,122 @@
+//! An output's shape as a flat list of paths, so that one new field is one new line.
+//!
+//! Descriptions, bounds and Rust names are left out: they say nothing of what is disclosed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::schema::json::Quoted;
+use crate::schema::model::{Model, Node, Object, Shape, ShapeId};
+
+/// Each path, such as `authors[].email`, with what may be there, such as `string | null`.
+pub(super) type Paths = BTreeMap<String, String>;
+
+/// The path of the output itself.
+pub(super) const ROOT: &str = ".";
+pub(super) const OR: &str = " | ";
+pub(super) const NULL: &str = "null";
+pub(super) const OBJECT: &str = "object";
+pub(super) const ARRAY: &str = "array";
+
+pub(super) fn paths(schema: &schemars::Schema) -> Paths {
+    let model = Model::new(schema, "output");
+    let mut walk = Walk { model: &model, kinds: BTreeMap::new(), open: BTreeMap::new(), recursive: BTreeSet::new() };
+    walk.node(&model.root, "", false);
+    let words = |kinds: BTreeSet<String>| {
+        let mut kinds = Vec::from_iter(kinds);
+        kinds.sort_by_key(|kind| kind == NULL);
+        kinds.join(OR)
+    };
+    walk.kinds.into_iter().map(|(path, kinds)| (path, words(kinds))).collect()
+}
+
+struct Walk<'a> {
+    model: &'a Model,
+    kinds: BTreeMap<String, BTreeSet<String>>,
+    /// The shapes that the walk is inside, and all recursive ones, with the path that spells them out.
+    open: BTreeMap<ShapeId, String>,
+    recursive: BTreeSet<ShapeId>,
+}
+
+impl Walk<'_> {
+    fn note(&mut self, path: &str, kind: impl Into<String>) {
+        self.kinds.entry(shown(path).to_owned()).or_default().insert(kind.into());
+    }
+
+    fn node(&mut self, node: &Node, path: &str, is_variant: bool) {
+        if node.nullable && !matches!(self.model[node.shape], Shape::Any) {
+            self.note(path, NULL);
+        }
+        if let Some(first) = self.open.get(&node.shape) {
+            let reference = format!("same as {}", shown(first));
+            self.recursive.insert(node.shape);
+            return self.note(path, reference);
+        }
+        self.open.insert(node.shape, path.to_owned());
+        self.shape(node.shape, path, is_variant);
+        // Spelling a recursive shape out again could take exponential time and space.
+        if !self.recursive.contains(&node.shape) {
+            self.open.remove(&node.shape);
+        }
+    }
+
+    fn shape(&mut self, shape: ShapeId, path: &str, is_variant: bool) {
+        match &self.model[shape] {
+            Shape::Any => self.note(path, "any"),
+            Shape::Null => self.note(path, NULL),
+            Shape::Bool => self.note(path, "boolean"),
+            Shape::Integer(_) => self.note(path, "integer"),
+            Shape::Number(_) => self.note(path, "number"),
+            Shape::Text(_) => self.note(path, "string"),
+            Shape::Choice(choices) => {
+                for choice in choices {
+                    self.note(
+                        path,
+                        choice.value.as_str().map_or_else(|| choice.value.to_string(), |text| format!("'{text}'")),
+                    );
+                }
+            }
+            Shape::List(list) => {
+                self.note(path, ARRAY);
+                self.node(&list.item, &format!("{path}[]"), false);
+            }
+            Shape::Tuple(members) => {
+                self.note(path, ARRAY);
+                for (index, member) in members.iter().enumerate() {
+                    self.node(member, &format!("{path}[{index}]"), false);
+                }
+            }
+            Shape::Object(object) => self.object(object, path, is_variant),
+            Shape::Union(union) => union.branches.iter().for_each(|branch| self.node(branch, path, true)),
+        }
+    }
+
+    fn object(&mut self, object: &Object, path: &str, is_variant: bool) {
+        self.note(path, OBJECT);
+        let mut fields = Vec::from_iter(&object.fields);
+        fields.sort_by_key(|field| &field.name);
+        // A variant's fields go under its tag, or one variant could gain another's field unnoticed.
+        let tags = fields.iter().filter(|_| is_variant).filter_map(|field| self.model.tag(field));
+        let tagged = tags.fold(path.to_owned(), |path, tag| format!("{path}({})", step(tag)));
+        for field in fields {
+            let parent = if self.model.tag(field).is_some() { path } else { &tagged };
+            self.node(&field.node, &join(parent, &step(&field.name)), false);
+        }
+        if let Some(rest) = &object.rest {
+            self.node(&rest.value, &join(&tagged, "*"), false);
+        }
+    }
+}
+
+fn shown(path: &str) -> &str {
+    if path.is_empty() { ROOT } else { path }
+}
+
+fn join(path: &str, step: &str) -> String {
+    if path.is_empty() { step.to_owned() } else { format!("{path}.{step}") }
+}
+
+/// Quotes a name that could be taken for a path.
+fn step(name: &str) -> String {
+    let is_plain = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));
+    if is_plain { name.to_owned() } else { Quoted(name).to_string() }
+}

@@ -1,0 +1,72 @@
+//! Writes the two impls: `Outline` for any arguments, and `Classified` for classified ones.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::ext::IdentExt;
+use syn::{Type, parse_quote};
+
+use super::parse::Classified;
+use super::parts::Part;
+
+pub(super) fn expand(classified: &Classified<'_>) -> TokenStream {
+    let Classified { input, krate, stated, parts, open } = classified;
+    let ident = &input.ident;
+    let name = ident.unraw().to_string();
+    let stated =
+        stated.iter().map(|(class, source)| quote!(#krate::__private::Claim::new(#krate::DataClass::#class, #source)));
+    let parts = parts.iter().map(|part| claim(krate, part));
+    let hides_arguments = open.is_empty();
+    let (first, rest) = open.split_at(open.len().min(1));
+    let (first, rest) = (all_of(krate, first), all_of(krate, rest));
+
+    let (impl_generics, type_generics, where_clause) = input.generics.split_for_impl();
+    let mut bounded = input.generics.clone();
+    let bounds = open.iter().map(|ty| -> syn::WherePredicate { parse_quote!(#ty: #krate::Classified) });
+    bounded.make_where_clause().predicates.extend(bounds);
+    let bounded = &bounded.where_clause;
+    quote! {
+        #[automatically_derived]
+        impl #impl_generics #krate::__private::Outline for #ident #type_generics #where_clause {
+            const OWN: #krate::__private::Claim = {
+                use #krate::__private::NoClaim as _;
+                #krate::__private::Claim::highest(&[#(#stated,)* #(#parts,)*]).held_by(#name)
+            };
+            const SHELL: #krate::__private::Claim = <Self as #krate::__private::Outline>::OWN;
+            const HIDES_ARGUMENTS: ::core::primitive::bool = #hides_arguments;
+            type First = #first;
+            type Rest = #rest;
+        }
+
+        #[automatically_derived]
+        impl #impl_generics #krate::Classified for #ident #type_generics #bounded {
+            const __CLAIM: #krate::__private::Claim = <Self as #krate::__private::Outline>::OWN
+                #(.or(<#open as #krate::Classified>::__CLAIM))*
+                .held_by(#name);
+        }
+    }
+}
+
+/// The highest claim that `subject` is seen to make. `NoClaim` must be in scope.
+pub(crate) fn probe(krate: &TokenStream, subject: &TokenStream) -> TokenStream {
+    let probe = quote!(#krate::__private::Probe::<#subject>);
+    quote! {
+        #krate::__private::Claim::highest(&[
+            #probe::WHOLE, #probe::OWN, #probe::FIRST_WHOLE, #probe::FIRST_OWN, #probe::REST_WHOLE, #probe::REST_OWN,
+        ])
+    }
+}
+
+fn claim(krate: &TokenStream, Part { ty, is_recursive, arguments }: &Part) -> TokenStream {
+    let subject = quote!(#krate::__private::Type<#ty>);
+    let own = match is_recursive {
+        true => quote!(#krate::__private::Probe::<#subject>::SHELL),
+        false => probe(krate, &subject),
+    };
+    let arguments = arguments.iter().map(|argument| claim(krate, argument));
+    quote!(#own #(.or(#arguments.unless(#krate::__private::Probe::<#subject>::HIDES_ARGUMENTS)))*)
+}
+
+fn all_of(krate: &TokenStream, types: &[Type]) -> TokenStream {
+    let each = types.iter().map(|ty| quote!(#ty));
+    each.reduce(|a, b| quote!(#krate::__private::Both<#a, #b>)).unwrap_or_else(|| quote!(()))
+}

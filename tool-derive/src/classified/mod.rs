@@ -1,0 +1,17 @@
+//! `#[derive(Classified)]`
+
+mod expand;
+mod parse;
+mod parts;
+
+use proc_macro2::TokenStream;
+use syn::DeriveInput;
+
+pub(crate) use self::expand::probe;
+use crate::errors::Errors;
+
+pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
+    let mut errors = Errors::default();
+    let classified = parse::Classified::parse(input, &mut errors);
+    errors.before(expand::expand(&classified))
+}

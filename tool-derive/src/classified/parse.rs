@@ -1,0 +1,98 @@
+//! Finds the stated classes and the field types that reach the output.
+
+use proc_macro2::{Ident, TokenStream};
+use syn::ext::IdentExt;
+use syn::{Attribute, Data, DeriveInput, Fields, Type};
+
+use super::parts::{Part, Splitter};
+use crate::attr::Entries;
+use crate::class::ClassAttr;
+use crate::errors::Errors;
+use crate::serde_attr;
+
+pub(super) struct Classified<'a> {
+    pub(super) input: &'a DeriveInput,
+    pub(super) krate: TokenStream,
+    /// Each stated class, with the type, variant or field that states it.
+    pub(super) stated: Vec<(Ident, String)>,
+    pub(super) parts: Vec<Part>,
+    /// The types that only a user of a generic type knows: `T`, or `T::Row`.
+    pub(super) open: Vec<Type>,
+}
+
+impl<'a> Classified<'a> {
+    pub(super) fn parse(input: &'a DeriveInput, errors: &mut Errors) -> Self {
+        let krate = Entries::parse(&input.attrs, "classified", &["crate"], errors).crate_path(errors);
+        let mut reader = Reader { stated: Vec::new(), parts: Vec::new(), splitter: Splitter::new(input), errors };
+        let name = input.ident.unraw().to_string();
+        let inside = reader.enter(&input.attrs, &name, Reach::Counts);
+        match &input.data {
+            Data::Struct(data) => reader.fields(&data.fields, &name, inside),
+            Data::Enum(data) => {
+                for variant in &data.variants {
+                    let name = format!("{name}::{}", variant.ident.unraw());
+                    let inside = reader.enter(&variant.attrs, &name, inside);
+                    reader.fields(&variant.fields, &name, inside);
+                }
+            }
+            Data::Union(data) => reader.errors.at(data.union_token, "a union cannot be classified; use an enum"),
+        }
+        if let Some(written_as) = serde_attr::into_type(&input.attrs) {
+            reader.split(&written_as, inside);
+        }
+        Self { input, krate, stated: reader.stated, parts: reader.parts, open: reader.splitter.open }
+    }
+}
+
+/// How the inside of a type, variant or field bears on the class.
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    Counts,
+    /// It counts, and its author has stated a class for whatever cannot be seen.
+    Vouched,
+    /// It is skipped or lowered.
+    Ignored,
+}
+
+struct Reader<'a, 'e> {
+    stated: Vec<(Ident, String)>,
+    parts: Vec<Part>,
+    splitter: Splitter<'a>,
+    errors: &'e mut Errors,
+}
+
+impl Reader<'_, '_> {
+    fn enter(&mut self, attrs: &[Attribute], name: &str, outer: Reach) -> Reach {
+        let (class, lowered) = ClassAttr::parse_lowerable(attrs, self.errors);
+        let vouched = !matches!(class, ClassAttr::Absent);
+        let class = class.stated(self.errors);
+        if outer == Reach::Ignored || serde_attr::is_skipped(attrs) {
+            return Reach::Ignored;
+        }
+        self.stated.extend(class.map(|class| (class, name.to_owned())));
+        match (lowered, vouched) {
+            (true, _) => Reach::Ignored,
+            (false, true) => Reach::Vouched,
+            (false, false) => Reach::Counts,
+        }
+    }
+
+    fn fields(&mut self, fields: &Fields, owner: &str, outer: Reach) {
+        for (index, field) in fields.iter().enumerate() {
+            let member = field.ident.as_ref().map_or_else(|| index.to_string(), |ident| ident.unraw().to_string());
+            let inside = self.enter(&field.attrs, &format!("{owner}.{member}"), outer);
+            self.split(&field.ty, inside);
+        }
+    }
+
+    fn split(&mut self, ty: &Type, reach: Reach) {
+        if reach == Reach::Ignored {
+            return;
+        }
+        self.splitter.split(ty, &mut self.parts);
+        for (opaque, noun) in self.splitter.opaque.drain(..).filter(|_| reach == Reach::Counts) {
+            let fix = "state the most that the field may hold, as in `#[data_class(EditorContent)]`";
+            self.errors.at(opaque, format!("{noun} could hide a classified type; {fix}"));
+        }
+    }
+}
