@@ -37,7 +37,8 @@ pub(super) fn node(model: &Model, node: &Node) -> String {
             (list(branches, ", or "), Vec::new())
         }
     };
-    let phrases: Vec<_> = constraints.into_iter().map(|c| c.phrase).collect();
+    let mut phrases: Vec<_> = constraints.into_iter().map(|c| c.phrase).collect();
+    phrases.dedup();
     let that = if phrases.is_empty() { "" } else { " that is " };
     let or_null = if node.nullable { ", or null" } else { "" };
     [&noun, that, &phrases.join(" and "), or_null].concat()

@@ -140,7 +140,7 @@ fn unwrap(model: &Model, key: &str, value: &Json, levels: usize) -> Result<Strin
             let beside = members.iter().find(|(name, _)| name != key);
             match (value.get(key), beside) {
                 (Some(_), Some((name, _))) => ArgumentError::beside_wrapper(name, key),
-                _ if members.is_empty() => ArgumentError::missing_wrapper(model, key),
+                _ if *value == Json::object([]) => ArgumentError::missing_wrapper(model, key),
                 _ => refusal,
             }
         }),

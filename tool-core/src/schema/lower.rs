@@ -316,7 +316,7 @@ fn allowed_values<'a>(keywords: Keywords<'_, 'a>) -> Option<Vec<&'a Json>> {
     Some(values)
 }
 
-fn percent_decode(text: &str) -> Option<String> {
+pub(super) fn percent_decode(text: &str) -> Option<String> {
     let mut pieces = text.split('%');
     let mut bytes = pieces.next()?.as_bytes().to_vec();
     for piece in pieces {

@@ -9,6 +9,7 @@ mod declarations;
 mod declare;
 mod dialect;
 mod format;
+mod generate;
 pub(crate) mod json;
 mod lower;
 pub(crate) mod model;
@@ -20,7 +21,6 @@ pub(crate) mod rules;
 
 use std::sync::OnceLock;
 
-use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 
@@ -43,16 +43,11 @@ pub(crate) struct SchemaSource {
 
 impl SchemaSource {
     pub(crate) const fn of<I: JsonSchema, O: JsonSchema>() -> Self {
-        Self { input: || reading().into_root_schema_for::<I>(), output: || writing().into_root_schema_for::<O>() }
+        Self {
+            input: || generate::input(SchemaGenerator::into_root_schema_for::<I>),
+            output: || generate::output(SchemaGenerator::into_root_schema_for::<O>),
+        }
     }
-}
-
-fn reading() -> SchemaGenerator {
-    SchemaSettings::draft2020_12().for_deserialize().into()
-}
-
-fn writing() -> SchemaGenerator {
-    SchemaSettings::draft2020_12().for_serialize().into()
 }
 
 /// The tool that a schema is of.

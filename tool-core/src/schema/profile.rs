@@ -10,6 +10,9 @@ pub(super) struct Profile {
     formats: &'static str,
     /// Whether a constraint has to be simple enough to compile into a grammar.
     simple_constraints: bool,
+    /// Whether an object may say `"additionalProperties": false`.
+    pub(super) closes: bool,
+    pub(super) choices: Choices,
     pub(super) names: Names,
     pub(super) null: Null,
     pub(super) optional: Optional,
@@ -20,6 +23,15 @@ pub(super) struct Profile {
     pub(super) complete: bool,
     /// Whether the schema is Gemini's protobuf message, which is narrower still.
     pub(super) protobuf: bool,
+}
+
+/// What `enum` may list. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Choices {
+    Strings,
+    Numbers,
+    Booleans,
+    Mixed,
 }
 
 #[derive(Clone, Copy)]
@@ -62,11 +74,13 @@ pub(super) enum Recursion {
 
 /// JSON Schema 2020-12.
 pub(super) const PLAIN: Profile = Profile {
-    keywords: "additionalProperties closed const default exclusiveMaximum exclusiveMinimum \
+    keywords: "additionalProperties default exclusiveMaximum exclusiveMinimum \
         maxItems maxLength maxProperties maximum minItems minLength minProperties minimum \
         multipleOf not pattern prefixItems propertyNames uniqueItems",
     formats: "date date-time duration email hostname ipv4 ipv6 time uri uuid",
     simple_constraints: false,
+    closes: true,
+    choices: Choices::Mixed,
     names: Names::Any,
     null: Null::TypeList,
     optional: Optional::AsIs,
@@ -77,9 +91,10 @@ pub(super) const PLAIN: Profile = Profile {
 };
 
 pub(super) const OPENAI_STRICT: Profile = Profile {
-    keywords: "closed const exclusiveMaximum exclusiveMinimum maxItems maximum minItems minimum \
+    keywords: "exclusiveMaximum exclusiveMinimum maxItems maximum minItems minimum \
         multipleOf pattern",
     formats: "date date-time duration email hostname ipv4 ipv6 time uuid",
+    choices: Choices::Booleans,
     optional: Optional::RequiredOrNull,
     recursion: Recursion::BareReference,
     reshapes: true,
@@ -90,8 +105,9 @@ pub(super) const OPENAI_STRICT: Profile = Profile {
 pub(super) const ANTHROPIC: Profile = Profile { names: Names::Dotted, ..PLAIN };
 
 pub(super) const ANTHROPIC_STRICT: Profile = Profile {
-    keywords: "closed const default minItems pattern",
+    keywords: "default minItems pattern",
     simple_constraints: true,
+    choices: Choices::Booleans,
     // Each null would spend one of the request's few unions.
     optional: Optional::WithoutNull,
     recursion: Recursion::Refused,
@@ -104,6 +120,8 @@ pub(super) const GEMINI: Profile = Profile {
     keywords: "default maxItems maxLength maxProperties maximum minItems minLength minProperties \
         minimum pattern",
     formats: "date-time",
+    closes: false,
+    choices: Choices::Strings,
     names: Names::Identifiers,
     null: Null::Nullable,
     recursion: Recursion::Refused,
@@ -113,8 +131,9 @@ pub(super) const GEMINI: Profile = Profile {
 };
 
 pub(super) const GEMINI_JSON_SCHEMA: Profile = Profile {
-    keywords: "additionalProperties closed maxItems maximum minItems minimum prefixItems",
+    keywords: "additionalProperties maxItems maximum minItems minimum prefixItems",
     formats: "date date-time time",
+    choices: Choices::Numbers,
     names: Names::Identifiers,
     null: Null::AnyOf,
     optional: Optional::WithoutNull,
@@ -125,6 +144,7 @@ pub(super) const GEMINI_JSON_SCHEMA: Profile = Profile {
 pub(super) const OLLAMA: Profile = Profile {
     keywords: "",
     formats: "",
+    closes: false,
     optional: Optional::WithoutNull,
     recursion: Recursion::Outline,
     reshapes: true,
@@ -135,16 +155,9 @@ pub(super) const OLLAMA: Profile = Profile {
 pub(super) const RELAYED: Profile = Profile { null: Null::AnyOf, optional: Optional::WithoutNull, ..ANTHROPIC };
 
 /// Clients check results against this, so it follows the type's JSON exactly and stays open.
-pub(super) const MCP_OUTPUT: Profile = Profile {
-    keywords: "additionalProperties const exclusiveMaximum exclusiveMinimum maxItems maxLength \
-        maxProperties maximum minItems minLength minProperties minimum multipleOf not pattern \
-        prefixItems propertyNames uniqueItems",
-    null: Null::AnyOf,
-    ..PLAIN
-};
+pub(super) const MCP_OUTPUT: Profile = Profile { closes: false, null: Null::AnyOf, ..PLAIN };
 
 impl Profile {
-    /// `closed` stands for `"additionalProperties": false`.
     pub(super) fn has(&self, keyword: &str) -> bool {
         self.keywords.split(' ').any(|known| known == keyword)
     }

@@ -87,6 +87,7 @@ impl Count {
         let mut constraints = Vec::new();
         for (keyword, words, limit, unlimited) in sides {
             if limit != unlimited {
+                let words = if self.min == self.max { "exactly" } else { words };
                 let mut constraint = Constraint::bound(keyword, words, limit);
                 let unit = self.unit.words[usize::from(limit != 1)];
                 constraint.phrase = format!("{} {unit} long", constraint.phrase);

@@ -98,11 +98,11 @@ impl<'a> Conformer<'a> {
         for branch in same_kind {
             match self.wrong_tag(branch, value) {
                 Some(wrong) => wrong_tags.push(wrong),
-                None => candidates.push((self.known_keys(branch, value), branch)),
+                None => candidates.push((self.likeness(branch, value), branch)),
             }
         }
-        let most = candidates.iter().map(|(known, _)| *known).max();
-        candidates.retain(|(known, _)| Some(*known) == most);
+        let most = candidates.iter().map(|(likeness, _)| *likeness).max();
+        candidates.retain(|(likeness, _)| Some(*likeness) == most);
         match (candidates.as_slice(), wrong_tags.first()) {
             ([(_, only)], _) if value.kind() != Kind::String => self.node(only, value)?,
             ([], Some(&(key, _))) => {
@@ -119,11 +119,10 @@ impl<'a> Conformer<'a> {
         self.mismatch(node, value)
     }
 
-    fn known_keys(&self, branch: &Node, value: &Json) -> usize {
-        let Shape::Object(object) = &self.model[branch.shape] else {
-            return 0;
-        };
-        let fields = object.fields.iter();
-        fields.filter(|f| value.get(&f.name).is_some()).count()
+    /// How many of a branch's fields the value has, and whether it has all the required ones.
+    fn likeness(&self, branch: &Node, value: &Json) -> (usize, bool) {
+        let Shape::Object(object) = &self.model[branch.shape] else { return (0, false) };
+        let (sent, absent): (Vec<_>, Vec<_>) = object.fields.iter().partition(|f| value.get(&f.name).is_some());
+        (sent.len(), absent.iter().all(|field| !field.required))
     }
 }

@@ -37,7 +37,7 @@ impl Renderer<'_> {
 
     fn closed(&self, all: Vec<Property>) -> Draft {
         let mut draft = self.properties(all);
-        if self.profile.has("closed") {
+        if self.profile.closes {
             draft.set("additionalProperties", Json::Bool(false));
         }
         draft

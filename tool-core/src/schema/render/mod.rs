@@ -6,7 +6,7 @@ mod recursion;
 use super::change::{Change, ChangeKind};
 use super::json::{Json, Kind};
 use super::model::{Choice, Model, Node, Shape, ShapeId, Union};
-use super::profile::{Null, Profile};
+use super::profile::{Choices, Null, Profile};
 use super::rules::{Constraint, Pattern};
 
 pub(super) struct Rendered {
@@ -169,15 +169,13 @@ impl Renderer<'_> {
 
     fn allow_null(&self, draft: &mut Draft) {
         let null = || Json::object([("type", "null".into())]);
-        let listed = draft.has("enum") || draft.has("const");
+        let is_simple = !["enum", "$ref", "properties"].iter().any(|keyword| draft.has(keyword));
         match (self.profile.null, draft.members.as_mut_slice()) {
             // Without a keyword, null is valid already.
             (_, []) => {}
             (Null::Nullable, _) => draft.set("nullable", Json::Bool(true)),
             (_, [("anyOf", Json::Array(branches))]) => branches.push(null()),
-            (Null::TypeList, [("type", name), others @ ..])
-                if !listed && name.as_str() != Some("object") && !has_reference(others) =>
-            {
+            (Null::TypeList, [("type", name), ..]) if is_simple => {
                 *name = Json::Array(vec![name.clone(), "null".into()]);
             }
             _ => {
@@ -239,6 +237,7 @@ impl Renderer<'_> {
                 phrases.push(constraint.phrase);
             }
         }
+        phrases.dedup();
         if !phrases.is_empty() {
             let phrases = phrases.join(" and ");
             draft.notes.push(format!("Must be {phrases}."));
@@ -248,19 +247,17 @@ impl Renderer<'_> {
     fn choice(&mut self, choices: &[Choice]) -> Draft {
         let values: Vec<_> = choices.iter().map(|choice| choice.value.clone()).collect();
         let all = |kind| !values.is_empty() && values.iter().all(|value| value.kind() == kind);
-        let name = match () {
-            () if all(Kind::String) => Some("string"),
-            () if all(Kind::Bool) => Some("boolean"),
-            () if !all(Kind::Number) => None,
-            () if values.iter().all(|value| value.as_i128().is_some()) => Some("integer"),
-            () => Some("number"),
+        let (name, needs) = if all(Kind::String) {
+            (Some("string"), Choices::Strings)
+        } else if all(Kind::Number) {
+            let whole = values.iter().all(|value| value.as_i128().is_some());
+            (Some(if whole { "integer" } else { "number" }), Choices::Numbers)
+        } else if all(Kind::Bool) {
+            (Some("boolean"), Choices::Booleans)
+        } else {
+            (None, Choices::Mixed)
         };
-        let listable = match name {
-            Some("string") => true,
-            Some("boolean") => self.profile.has("const"),
-            Some(_) => !self.profile.protobuf,
-            None => !values.is_empty() && self.profile.has("not"),
-        };
+        let listable = !values.is_empty() && needs <= self.profile.choices;
         let mut draft = name.map(Draft::typed).unwrap_or_default();
         let values = Json::Array(values);
         if listable {
@@ -289,8 +286,4 @@ impl Renderer<'_> {
         self.contested = outer;
         draft
     }
-}
-
-fn has_reference(members: &[(&str, Json)]) -> bool {
-    members.iter().any(|(keyword, _)| *keyword == "$ref")
 }

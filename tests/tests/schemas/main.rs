@@ -1,0 +1,16 @@
+//! Declarations in every dialect, and arguments as models send them.
+#![cfg(feature = "schemas")]
+
+#[macro_use]
+mod harness;
+
+mod budgets;
+mod corpus;
+mod declarations;
+mod export;
+mod lenient;
+mod limits;
+mod properties;
+mod refusals;
+mod rules;
+mod values;

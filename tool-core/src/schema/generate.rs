@@ -1,0 +1,99 @@
+//! Running schemars.
+//!
+//! schemars drops `range`, `length` and `regex` from a field whose type it writes as a `$ref`, such
+//! as a newtype. It keeps them when told to inline every type, but then loses the types' own bounds
+//! and doc comments. So the schema with references is the one used, and gets the bounds from the other.
+
+use std::collections::BTreeSet;
+
+use schemars::generate::SchemaSettings;
+use schemars::{Schema, SchemaGenerator};
+use serde_json::Value;
+
+use super::lower::percent_decode;
+use super::model::Model;
+
+const BOUNDS: [&str; 8] = ["minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "pattern", "format"];
+
+/// Inlining takes factorial time in the number of types that contain one another.
+const MOST_RECURSIVE_TYPES: usize = 6;
+
+type Generate = fn(SchemaGenerator) -> Schema;
+
+pub(super) fn output(generate: Generate) -> Schema {
+    generate(SchemaSettings::draft2020_12().for_serialize().into())
+}
+
+pub(super) fn input(generate: Generate) -> Schema {
+    let settings = SchemaSettings::draft2020_12().for_deserialize();
+    let mut schema = generate(settings.clone().into());
+    let takes_bounds = |definition: &Value| {
+        definition["type"] != "object" && ["enum", "oneOf", "anyOf"].iter().all(|key| definition.get(key).is_none())
+    };
+    let mut definitions = schema.as_value()["$defs"].as_object().into_iter().flat_map(|all| all.values());
+    if !definitions.any(takes_bounds) || Model::new(&schema, "").recursive.len() > MOST_RECURSIVE_TYPES {
+        return schema;
+    }
+
+    let inlined = generate(settings.with(|settings| settings.inline_subschemas = true).into());
+    let mut search = Search { document: schema.as_value(), entered: BTreeSet::new(), dropped: Vec::new() };
+    search.compare("", inlined.as_value());
+    for (pointer, keyword, bound) in search.dropped {
+        if let Some(Value::Object(field)) = schema.pointer_mut(&pointer) {
+            field.insert(keyword.to_owned(), bound);
+        }
+    }
+    schema
+}
+
+struct Search<'a> {
+    document: &'a Value,
+    entered: BTreeSet<String>,
+    /// Each bound, with the pointer to the `$ref` that it belongs beside.
+    dropped: Vec<(String, &'static str, Value)>,
+}
+
+fn target(schema: &Value) -> Option<String> {
+    percent_decode(schema["$ref"].as_str()?.strip_prefix('#')?)
+}
+
+impl Search<'_> {
+    /// Walks the document from `pointer` in step with the same place in the inlined schema.
+    fn compare(&mut self, pointer: &str, inlined: &Value) {
+        let Some(schema) = self.document.pointer(pointer).filter(|_| inlined.get("$ref").is_none()) else { return };
+        if let Some(target) = target(schema) {
+            for keyword in BOUNDS {
+                if let Some(bound) = inlined.get(keyword).filter(|bound| !self.states(schema, keyword, bound)) {
+                    self.dropped.push((pointer.to_owned(), keyword, bound.clone()));
+                }
+            }
+            if self.entered.insert(target.clone()) {
+                self.compare(&target, inlined);
+            }
+        }
+        for keyword in ["items", "additionalProperties", "unevaluatedProperties"] {
+            self.compare(&format!("{pointer}/{keyword}"), &inlined[keyword]);
+        }
+        for keyword in ["properties", "patternProperties"] {
+            for (name, inner) in inlined[keyword].as_object().into_iter().flatten() {
+                self.compare(&format!("{pointer}/{keyword}/{}", name.replace('~', "~0").replace('/', "~1")), inner);
+            }
+        }
+        for keyword in ["prefixItems", "allOf", "anyOf", "oneOf"] {
+            for (index, inner) in inlined[keyword].as_array().into_iter().flatten().enumerate() {
+                self.compare(&format!("{pointer}/{keyword}/{index}"), inner);
+            }
+        }
+        // An `Option` is a union around a reference, but only a second type once inlined.
+        if inlined["type"].is_array() {
+            self.compare(&format!("{pointer}/anyOf/0"), inlined);
+        }
+    }
+
+    /// Whether the schema has this bound, itself or through its references.
+    fn states(&self, schema: &Value, keyword: &str, bound: &Value) -> bool {
+        let chain = std::iter::successors(Some(schema), |schema| self.document.pointer(&target(schema)?));
+        // A newtype that holds only itself refers on for ever.
+        chain.take(64).any(|schema| schema[keyword] == *bound)
+    }
+}
