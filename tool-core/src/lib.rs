@@ -15,6 +15,8 @@ pub mod groups;
 mod http;
 mod limits;
 pub mod lock;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 mod named;
 mod policy;
 #[cfg(feature = "policy-file")]

@@ -47,7 +47,7 @@ impl Capped {
     fn finish(self, written: serde_json::Result<()>, root: Root) -> Result<ToolResult, ToolError> {
         if self.overflowed {
             let text = String::from_utf8_lossy(&self.bytes).into_owned();
-            return Ok(ToolResult::new(CallStatus::Ok, truncated(text, self.limit)));
+            return Ok(ToolResult { truncated: true, ..ToolResult::new(CallStatus::Ok, truncated(text, self.limit)) });
         }
         // A write has happened by now, so the model must not take this for a failure to act.
         let unwritable = || ToolError::for_model("The tool ran, but its output could not be written as JSON.");

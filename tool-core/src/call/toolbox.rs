@@ -57,6 +57,13 @@ impl Toolbox {
         Ok(Some((input.schema.canonical(arguments, input.limits)?, preview)))
     }
 
+    /// The arguments as [`review`](Self::review) would show them.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn canonical(&self, index: usize, arguments: &str, limits: &Limits) -> Result<String, ArgumentError> {
+        let input = self.input(index, arguments, limits);
+        input.schema.canonical(arguments, input.limits)
+    }
+
     #[inline]
     pub(super) fn input<'a>(&'a self, index: usize, text: &'a str, limits: &Limits) -> Input<'a> {
         let limits = ArgumentLimits { bytes: limits.argument_bytes, depth: limits.argument_depth };

@@ -15,13 +15,17 @@ pub struct ToolResult {
     pub(crate) json: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) images: Vec<Image>,
+    /// Whether the output was cut at the limit. Only a fresh result knows.
+    #[serde(skip)]
+    #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
+    pub(crate) truncated: bool,
     #[serde(skip)]
     pub(crate) cause: Option<Arc<dyn Error + Send + Sync>>,
 }
 
 impl ToolResult {
     pub(crate) fn new(status: CallStatus, text: impl Into<String>) -> Self {
-        Self { status, text: text.into(), json: false, images: Vec::new(), cause: None }
+        Self { status, text: text.into(), json: false, truncated: false, images: Vec::new(), cause: None }
     }
 
     pub(crate) fn caused_by(mut self, cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {

@@ -62,6 +62,8 @@ struct Shared {
     rules: RwLock<Arc<Rules>>,
     #[cfg(feature = "http")]
     egress_pool: crate::egress::Pool,
+    #[cfg(feature = "mcp")]
+    replaced: tokio::sync::watch::Sender<()>,
 }
 
 impl Gate {
@@ -77,6 +79,8 @@ impl Gate {
             rules: RwLock::new(Arc::new(rules)),
             #[cfg(feature = "http")]
             egress_pool: crate::egress::Pool::default(),
+            #[cfg(feature = "mcp")]
+            replaced: Default::default(),
         };
         Ok(Self { shared: Arc::new(shared), limits: Arc::default(), audit: None })
     }
@@ -100,7 +104,15 @@ impl Gate {
         let mut current = self.shared.rules.write().unwrap_or_else(PoisonError::into_inner);
         current.supersede();
         *current = rules;
+        #[cfg(feature = "mcp")]
+        self.shared.replaced.send_replace(());
         Ok(())
+    }
+
+    /// Wakes after each later [`replace_policy`](Self::replace_policy).
+    #[cfg(feature = "mcp")]
+    pub(crate) fn policy_changes(&self) -> tokio::sync::watch::Receiver<()> {
+        self.shared.replaced.subscribe()
     }
 
     /// A copy of the policy in force.

@@ -105,6 +105,12 @@ impl ToolSchema {
         self.output().structured(output)
     }
 
+    /// Whether the tool declares an `outputSchema`.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn has_structured_output(&self) -> bool {
+        self.output().schema.is_some()
+    }
+
     fn output(&self) -> &Output {
         self.output.get_or_init(|| Output::new(&self.subject))
     }

@@ -1,0 +1,66 @@
+//! Calls that wait while a stateless client asks its user. The client holds only a random handle.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use base64::Engine;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::ServerLimits;
+use super::held::Held;
+use crate::{Access, Actor, PendingCall, PendingTurn, ToolCall};
+
+#[derive(Default)]
+pub(super) struct Approvals(Mutex<Held<Waiting>>);
+
+struct Waiting {
+    /// With their rights at the time, which the turn would run under.
+    actor: Actor,
+    turn: PendingTurn,
+    /// `None` if the time allowed is beyond the clock.
+    deadline: Option<Instant>,
+}
+
+impl Approvals {
+    /// Keeps `turn`, and returns its handle.
+    pub(super) fn keep(
+        &self,
+        actor: &Actor,
+        turn: PendingTurn,
+        limits: &ServerLimits,
+    ) -> Result<String, getrandom::Error> {
+        let mut random = [0; 32];
+        getrandom::fill(&mut random)?;
+        let handle = base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(random);
+        let waiting = Waiting { actor: actor.clone(), turn, deadline: Instant::now().checked_add(limits.answer_time) };
+        self.unexpired().insert(handle.clone(), actor, waiting, limits.pending_approvals);
+        Ok(handle)
+    }
+
+    /// Gives the turn up, once, and only to the same actor making the same call.
+    pub(super) fn take(&self, handle: &str, access: &Access, call: &ToolCall) -> Option<PendingTurn> {
+        let index = access.find(call.name())?.0;
+        let shown = self.unexpired().get(handle, access.actor()).and_then(|waiting| {
+            let pending = waiting.turn.calls().next()?;
+            (waiting.actor == *access.actor() && pending.tool() == call.name()).then(|| pending.clone())
+        })?;
+        let repeated = access.gate.toolbox().canonical(index, call.arguments(), access.gate.limits()).ok()?;
+        if !has_arguments(&shown, &repeated) {
+            return None;
+        }
+        self.unexpired().remove(handle).map(|waiting| waiting.turn)
+    }
+
+    fn unexpired(&self) -> MutexGuard<'_, Held<Waiting>> {
+        let mut held = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let now = Instant::now();
+        held.retain(|_, waiting| waiting.deadline.is_none_or(|deadline| now <= deadline));
+        held
+    }
+}
+
+/// A client may write the same object with its keys in another order. What runs is always what was shown.
+fn has_arguments(shown: &PendingCall, repeated: &str) -> bool {
+    let parse = |text| serde_json::from_str::<Value>(text).ok();
+    shown.arguments() == repeated || parse(shown.arguments()).is_some_and(|shown| Some(shown) == parse(repeated))
+}

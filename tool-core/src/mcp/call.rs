@@ -1,0 +1,175 @@
+//! One `tools/call`, as a turn of one call.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
+use rmcp::ErrorData;
+use rmcp::model::{
+    CallToolResponse, ClientResult, ElicitResult, InputRequest, InputRequiredResult, InputResponses,
+    ProgressNotificationParam, ProtocolVersion, ServerRequest,
+};
+use rmcp::service::PeerRequestOptions;
+use tokio::sync::mpsc;
+
+use super::handler::{Context, internal};
+use super::question::{question, verdict};
+use super::{Server, result};
+use crate::audit::Entry;
+use crate::call::{Cancellation, cap, catch};
+use crate::turn::Watch;
+use crate::{
+    Actor, AuditKind, CallStatus, ConversationClass, Offer, PendingTurn, Progress, ReadyTurn, ToolCall, ToolResult,
+    Turn,
+};
+
+/// The key of our one entry in `inputRequests` and `inputResponses`.
+const APPROVAL: &str = "approval";
+
+/// The reports that may wait for a slow client. Later ones are dropped rather than stall the tool.
+const PROGRESS_BACKLOG: usize = 64;
+
+const STALE: &str = "`requestState` is unknown, expired, used up or another call's, so nothing ran for this request";
+const CANNOT_ASK: &str = "This call needs a person's approval, which this client cannot ask for, so it did not run.";
+const UNANSWERED: &str = "This call needs a person's approval and got no answer, so it did not run.";
+
+pub(super) struct Call<'a> {
+    pub(super) server: &'a Server,
+    pub(super) context: &'a Context,
+    pub(super) offer: Offer,
+    pub(super) can_ask: bool,
+    pub(super) call: ToolCall,
+}
+
+type Response = Result<CallToolResponse, ErrorData>;
+
+impl Call<'_> {
+    pub(super) async fn answer(&self, handle: Option<String>, responses: Option<InputResponses>) -> Response {
+        let (access, most) = (&self.offer.access, self.server.limits.calls_per_actor);
+        let Some(_place) = self.server.running.enter(access.actor(), most) else {
+            let text = format!("Not run: {most} calls may be open at once. Make this one again when one has ended.");
+            return self.respond(&ToolResult::new(CallStatus::NotRun, text));
+        };
+        if let Some(handle) = handle {
+            let pending = self.server.approvals.take(&handle, access, &self.call);
+            let pending = pending.ok_or_else(|| ErrorData::invalid_params(STALE, None))?;
+            let answer = responses.and_then(|mut responses| responses.remove(APPROVAL));
+            // Without an answer the protocol wants the question put again.
+            if let Some(answer) = answer.and_then(|answer| serde_json::from_value(answer).ok()) {
+                return self.run(pending.answer_in_person(verdict(&answer)).await).await;
+            }
+        }
+        match self.offer.accept([self.call.clone()]).await {
+            Turn::Ready(ready) => self.run(ready).await,
+            Turn::NeedsApproval(pending) => self.seek_approval(pending).await,
+        }
+    }
+
+    async fn seek_approval(&self, pending: PendingTurn) -> Response {
+        if !self.can_ask {
+            return self.give_up(pending, "cannotAsk", CANNOT_ASK).await;
+        }
+        let question = question(&pending).map_err(internal)?;
+        if self.context.protocol_version().is_some_and(|version| version >= ProtocolVersion::V_2026_07_28) {
+            let handle = self.server.approvals.keep(self.offer.access.actor(), pending, &self.server.limits);
+            let requests = [(APPROVAL.to_owned(), InputRequest::Elicitation(question))].into();
+            return Ok(InputRequiredResult::new(Some(requests), Some(handle.map_err(internal)?)).into());
+        }
+        match self.elicit(ServerRequest::ElicitRequest(question)).await {
+            Some(answer) => self.run(pending.answer_in_person(verdict(&answer)).await).await,
+            None => self.give_up(pending, "unanswered", UNANSWERED).await,
+        }
+    }
+
+    /// Asks within the call, as the revisions before 2026-07-28 do.
+    async fn elicit(&self, question: ServerRequest) -> Option<ElicitResult> {
+        let mut asked =
+            self.context.peer.send_cancellable_request(question, PeerRequestOptions::no_options()).await.ok()?;
+        let in_time = tokio::time::timeout(self.server.limits.answer_time, &mut asked.rx);
+        match self.context.ct.run_until_cancelled(in_time).await {
+            Some(Ok(Ok(Ok(ClientResult::ElicitResult(answer))))) => Some(answer),
+            Some(Ok(_)) => None,
+            None | Some(Err(_)) => {
+                // Takes the form off the person's screen.
+                let _client_gone = asked.cancel(None).await;
+                None
+            }
+        }
+    }
+
+    async fn give_up(&self, pending: PendingTurn, reason: &str, text: &str) -> Response {
+        for call in pending.calls() {
+            self.offer
+                .access
+                .audit(Entry::new(AuditKind::Denied, Some(call.tool()), call.class()).detail(reason))
+                .await;
+        }
+        self.respond(&ToolResult::new(CallStatus::NotApproved, text))
+    }
+
+    async fn run(&self, ready: ReadyTurn) -> Response {
+        let (reports, backlog) = mpsc::channel(PROGRESS_BACKLOG);
+        let run = async move {
+            let progress = move |_: &ToolCall, progress| drop(reports.try_send(progress));
+            let cancellation = Cancellation(Some(&self.context.ct));
+            let watch = Watch { progress: Some(&progress), cancellation, ..Watch::default() };
+            ready.run_watched(&mut ConversationClass::default(), watch).await
+        };
+        let (results, _) = tokio::join!(run, self.context.ct.run_until_cancelled(self.forward(backlog)));
+        self.respond(results.first().ok_or_else(|| internal("a call had no result"))?)
+    }
+
+    async fn forward(&self, mut backlog: mpsc::Receiver<Progress>) {
+        let Some(token) = self.context.meta.get_progress_token() else { return };
+        let mut reported = None;
+        while let Some(Progress { done, total, message }) = backlog.recv().await {
+            // The protocol wants each figure to be higher than the last.
+            if Some(done) <= reported {
+                continue;
+            }
+            reported = Some(done);
+            let mut report = ProgressNotificationParam::new(token.clone(), done as f64);
+            report.total = total.map(|total| total as f64);
+            report.message = message.map(|message| cap(message, self.server.gate.limits().result_bytes));
+            if self.context.peer.notify_progress(report).await.is_err() {
+                return;
+            }
+        }
+    }
+
+    fn respond(&self, result: &ToolResult) -> Response {
+        if let Some(observer) = &self.server.observer {
+            // A write may have happened, so its result must still go out.
+            let _panic = catch(|| observer(&self.call, result));
+        }
+        result::encode(&self.offer.access, self.call.name(), result).map(Into::into)
+    }
+}
+
+/// How many calls each actor has open.
+#[derive(Default)]
+pub(super) struct Running(Mutex<HashMap<Option<String>, usize>>);
+
+struct Place<'a>(&'a Running, Option<String>);
+
+impl Running {
+    fn enter(&self, actor: &Actor, most: usize) -> Option<Place<'_>> {
+        let id = actor.id().map(str::to_owned);
+        let mut open = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if open.get(&id).copied().unwrap_or_default() >= most {
+            return None;
+        }
+        *open.entry(id.clone()).or_default() += 1;
+        Some(Place(self, id))
+    }
+}
+
+impl Drop for Place<'_> {
+    fn drop(&mut self) {
+        let Self(Running(open), id) = self;
+        let mut open = open.lock().unwrap_or_else(PoisonError::into_inner);
+        match open.get_mut(id) {
+            Some(count) if *count > 1 => *count -= 1,
+            _ => drop(open.remove(id)),
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Answers the protocol's requests, whichever transport brought them.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rmcp::model::{
+    CacheScope, CallToolRequestParams, CallToolResponse, Implementation, InitializeRequestParams, InitializeResult,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
+};
+use rmcp::service::{RequestContext, SubscriptionContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+
+use super::Server;
+use super::call::Call;
+use super::changes::ListChanges;
+use super::message::Arrival;
+use crate::audit::Entry;
+use crate::{Access, Actor, AuditKind, ConversationClass, Decision, Dialect, Offer, ToolCall, ToolInfo};
+
+pub(super) type Context = RequestContext<RoleServer>;
+
+/// There is one for each stdio connection, HTTP session or stateless HTTP request.
+pub(super) struct Handler {
+    server: Arc<Server>,
+    /// Lets a transport wait until every call has written its last audit record.
+    calls: TaskTracker,
+    /// No more requests will come.
+    ended: CancellationToken,
+    announcer: Mutex<Option<AbortOnDropHandle<()>>>,
+}
+
+impl Handler {
+    pub(super) fn new(server: Arc<Server>, calls: TaskTracker, ended: CancellationToken) -> Self {
+        Self { server, calls, ended, announcer: Mutex::default() }
+    }
+}
+
+/// Whom a request is from.
+pub(super) struct Client {
+    actor: Actor,
+    /// Whether it can put a form to a person.
+    pub(super) can_ask: bool,
+}
+
+impl Client {
+    fn of(context: &Context) -> Result<Self, ErrorData> {
+        let elicitation = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
+        // Before there were modes, the bare capability meant forms.
+        let can_ask = elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none());
+        Ok(Self { actor: arrival(context)?.actor.clone(), can_ask })
+    }
+
+    pub(super) fn access(&self, server: &Server) -> Result<Access, ErrorData> {
+        let mut caller = server.caller.clone();
+        caller.actor = self.actor.clone();
+        let access = server.gate.access(caller.clone()).map_err(internal)?;
+        if self.can_ask || !access.offered().any(ToolInfo::needs_approval) {
+            return Ok(access);
+        }
+        let unattended = access.offered().filter(|tool| !tool.needs_approval()).map(ToolInfo::name);
+        server.gate.access(caller.with_tools(unattended)).map_err(internal)
+    }
+
+    /// The client keeps the conversation, so each request starts from an empty one.
+    async fn offer(&self, server: &Server) -> Result<Offer, ErrorData> {
+        self.access(server)?.offer(&ConversationClass::default()).await.map_err(internal)
+    }
+}
+
+fn arrival(context: &Context) -> Result<&Arrival, ErrorData> {
+    let over_http = || context.extensions.get::<http::request::Parts>()?.extensions.get();
+    context.extensions.get().or_else(over_http).ok_or_else(|| internal("a request bypassed the transport"))
+}
+
+/// The cause is the operator's business, and may name parts of the policy.
+pub(super) fn internal(cause: impl std::fmt::Display) -> ErrorData {
+    tracing::error!(%cause, "an MCP request could not be served");
+    ErrorData::internal_error("the server cannot serve this request; its log says why", None)
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let mut info =
+            ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build());
+        info.server_info = Implementation::new(&self.server.name, &self.server.version);
+        info.instructions.clone_from(&self.server.instructions);
+        info
+    }
+
+    async fn initialize(
+        &self,
+        mut request: InitializeRequestParams,
+        context: Context,
+    ) -> Result<InitializeResult, ErrorData> {
+        let result = self.negotiate_initialize(&request)?;
+        request.protocol_version = result.protocol_version.clone();
+        context.peer.set_peer_info(request);
+
+        let mut changes = ListChanges::new(self.server.clone(), Client::of(&context)?, arrival(&context)?);
+        let announcer = tokio::spawn(async move {
+            while changes.next().await.is_some() && context.peer.notify_tool_list_changed().await.is_ok() {}
+        });
+        *self.announcer.lock().unwrap_or_else(PoisonError::into_inner) = Some(AbortOnDropHandle::new(announcer));
+        Ok(result)
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        let mut filter = SubscriptionFilter::default();
+        filter.tools_list_changed = Some(true);
+        Some(filter)
+    }
+
+    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
+        let context = subscription.request_context();
+        let mut changes = ListChanges::new(self.server.clone(), Client::of(context)?, arrival(context)?);
+        let announce = async {
+            while changes.next().await.is_some() && subscription.sink().notify_tool_list_changed().await.is_ok() {}
+        };
+        tokio::select! {
+            () = announce, if subscription.accepted().tools_list_changed == Some(true) => {}
+            () = subscription.cancelled() => {}
+            () = self.ended.cancelled() => {}
+        }
+        Ok(())
+    }
+
+    async fn list_tools(
+        &self,
+        page: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Result<ListToolsResult, ErrorData> {
+        if page.and_then(|page| page.cursor).is_some_and(|cursor| !cursor.is_empty()) {
+            return Err(ErrorData::invalid_params("the list has one page, so no cursor is valid", None));
+        }
+        let offer = Client::of(&context)?.offer(&self.server).await?;
+        let observed = offer.access.decisions().filter(|(_, decision)| matches!(decision, Decision::Observed(_)));
+        for (tool, _) in observed {
+            offer.access.audit(Entry::about(AuditKind::OfferObserved, tool)).await;
+        }
+        let declarations = offer.declarations(Dialect::Mcp).map_err(internal)?;
+        let tools = serde_json::from_value(declarations.to_value()).map_err(internal)?;
+        // The list depends on the actor, and the policy can change at any moment.
+        Ok(ListToolsResult::with_all_items(tools).with_cache_scope(CacheScope::Private).with_ttl_ms(0))
+    }
+
+    async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
+        let _tracked = self.calls.token();
+        let client = Client::of(&context)?;
+        let arguments = arrival(&context)?.arguments.as_deref().unwrap_or("{}");
+        let call = Call {
+            server: &self.server,
+            context: &context,
+            offer: client.offer(&self.server).await?,
+            can_ask: client.can_ask,
+            call: ToolCall::new(context.id.to_string(), request.name, arguments),
+        };
+        call.answer(request.request_state, request.input_responses).await
+    }
+}

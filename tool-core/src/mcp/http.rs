@@ -1,0 +1,221 @@
+//! Streamable HTTP: rmcp's service, with an actor for each request and an owner for each session.
+
+use std::convert::Infallible;
+use std::error::Error;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll};
+use std::{fmt, io};
+
+use bytes::Bytes;
+use http::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri};
+use http_body::{Body, Frame, SizeHint};
+use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use rmcp::model::ServerJsonRpcMessage;
+use rmcp::transport::streamable_http_server::session::SessionManager;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio::net::TcpListener;
+use tokio_util::task::TaskTracker;
+
+use super::Server;
+use super::handler::Handler;
+use super::held::Held;
+use super::message::{Arrival, Message, Refusal, invalid, too_long};
+use crate::{Actor, BoxFuture};
+
+const SESSION_ID: &str = "mcp-session-id";
+
+/// A [`Server`] as a tower service. [`Server::http`] makes one.
+///
+/// A request's actor is the [`Actor`] among its extensions, which the application's authentication
+/// puts there. Without one it is anonymous.
+///
+/// `Host` and `Origin` must name `localhost`, `127.0.0.1` or `[::1]`, unless more are allowed.
+#[derive(Clone)]
+pub struct HttpService {
+    server: Arc<Server>,
+    protocol: StreamableHttpService<Handler, LocalSessionManager>,
+    sessions: Arc<LocalSessionManager>,
+    owners: Arc<Mutex<Held<()>>>,
+    calls: TaskTracker,
+}
+
+impl HttpService {
+    pub(super) fn new(server: Server) -> Self {
+        let config = StreamableHttpServerConfig::default()
+            .with_allowed_hosts(["localhost", "127.0.0.1", "::1"])
+            .with_allowed_origins(["http://localhost:*", "http://127.0.0.1:*", "http://[::1]:*"])
+            .with_json_response(true)
+            .with_max_request_body_bytes(server.limits.message_bytes)
+            .with_cancellation_token(server.stop.child_token());
+        let (server, sessions, calls) = (Arc::new(server), Arc::<LocalSessionManager>::default(), TaskTracker::new());
+        let handler = {
+            let (server, calls) = (server.clone(), calls.clone());
+            move || Ok(Handler::new(server.clone(), calls.clone(), server.stop.clone()))
+        };
+        let protocol = StreamableHttpService::new(handler, sessions.clone(), config);
+        Self { server, protocol, sessions, owners: Arc::default(), calls }
+    }
+
+    /// Also answers to this `Host`, such as `tools.example.org`. Without a port, any port will do.
+    #[must_use]
+    pub fn with_allowed_host(mut self, host: impl Into<String>) -> Self {
+        self.protocol.config.allowed_hosts.push(host.into());
+        self
+    }
+
+    /// Also answers pages from exactly this `Origin`, such as `https://app.example.org`.
+    #[must_use]
+    pub fn with_allowed_origin(mut self, origin: impl Into<String>) -> Self {
+        let mut origin = origin.into();
+        // To rmcp, no port means every port.
+        if let Ok(uri) = origin.parse::<Uri>()
+            && let (Some(scheme), Some(host), None) = (uri.scheme_str(), uri.host(), uri.port())
+        {
+            origin = format!("{scheme}://{host}:{}", if scheme == "https" { 443 } else { 80 });
+        }
+        self.protocol.config.allowed_origins.push(origin);
+        self
+    }
+
+    async fn respond<B>(self, request: Request<B>) -> Result<Response<HttpBody>, (StatusCode, Refusal)>
+    where
+        B: Body<Error: Into<Box<dyn Error + Send + Sync>>>,
+    {
+        let (mut head, body) = request.into_parts();
+        let (json, arguments) = match head.method {
+            Method::POST => self.read(body).await.map(|message| (message.json, message.arguments))?,
+            _ => Default::default(),
+        };
+        let actor = head.extensions.get::<Actor>().cloned().unwrap_or_default();
+        self.hide_foreign_session(&mut head.headers, &actor);
+        head.headers.remove(CONTENT_LENGTH);
+        head.extensions.insert(Arrival::new(&self.server.gate, actor.clone(), arguments));
+
+        let response = self.protocol.handle(Request::from_parts(head, Full::<Bytes>::from(json))).await;
+        if let Some(session) = response.headers().get(SESSION_ID).and_then(|id| id.to_str().ok()) {
+            self.adopt(session, &actor).await;
+        }
+        Ok(response.map(HttpBody))
+    }
+
+    async fn read<B>(&self, body: B) -> Result<Message, (StatusCode, Refusal)>
+    where
+        B: Body<Error: Into<Box<dyn Error + Send + Sync>>>,
+    {
+        let limit = self.server.limits.message_bytes;
+        match Limited::new(body, limit).collect().await {
+            Ok(body) => Message::read(&body.to_bytes()).map_err(|refusal| (StatusCode::BAD_REQUEST, refusal)),
+            Err(error) if error.is::<LengthLimitError>() => Err((StatusCode::PAYLOAD_TOO_LARGE, too_long(b"", limit))),
+            Err(_) => Err((StatusCode::BAD_REQUEST, invalid("the body could not be read to its end", None))),
+        }
+    }
+
+    /// Makes another actor's session one that never existed, so it cannot be read, answered or ended.
+    fn hide_foreign_session(&self, headers: &mut HeaderMap, actor: &Actor) {
+        let owners = self.owners();
+        let owned = |id: &HeaderValue| id.to_str().is_ok_and(|id| owners.get(id, actor).is_some());
+        if !headers.get_all(SESSION_ID).iter().all(owned) {
+            headers.insert(SESSION_ID, HeaderValue::from_static("unknown"));
+        }
+    }
+
+    async fn adopt(&self, session: &str, actor: &Actor) {
+        let displaced = {
+            let open = self.sessions.sessions.read().await;
+            let mut owners = self.owners();
+            owners.retain(|id, ()| open.contains_key(id));
+            owners.insert(session.to_owned(), actor, (), self.server.limits.sessions)
+        };
+        if let Some(displaced) = displaced {
+            let _already_ended = self.sessions.close_session(&displaced.into()).await;
+        }
+    }
+
+    fn owners(&self) -> MutexGuard<'_, Held<()>> {
+        self.owners.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn refuse((status, refusal): (StatusCode, Refusal)) -> Response<HttpBody> {
+    let json = serde_json::to_vec(&ServerJsonRpcMessage::from(refusal)).unwrap_or_default();
+    let mut response = Response::new(HttpBody(Full::from(json).boxed()));
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}
+
+impl<B> tower_service::Service<Request<B>> for HttpService
+where
+    B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
+{
+    type Response = Response<HttpBody>;
+    type Error = Infallible;
+    type Future = BoxFuture<'static, Result<Self::Response, Infallible>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<B>) -> Self::Future {
+        let response: BoxFuture<'static, _> = Box::pin(self.clone().respond(request));
+        Box::pin(async move {
+            let mut response = response.await.unwrap_or_else(refuse);
+            response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store, no-transform"));
+            Ok(response)
+        })
+    }
+}
+
+impl fmt::Debug for HttpService {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpService").field("server", &self.server).finish_non_exhaustive()
+    }
+}
+
+/// The body of an [`HttpService`]'s response.
+#[derive(Debug)]
+pub struct HttpBody(BoxBody<Bytes, Infallible>);
+
+impl Body for HttpBody {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        Pin::new(&mut self.0).poll_frame(task)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.0.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.0.size_hint()
+    }
+}
+
+pub(super) async fn serve_loopback(server: &Server, listener: TcpListener) -> io::Result<()> {
+    let address = listener.local_addr()?;
+    if !address.ip().to_canonical().is_loopback() {
+        let why = format!(
+            "{address} is not a loopback address, and this server authenticates nobody; \
+             use 127.0.0.1, or mount `Server::http` behind your own authentication"
+        );
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
+    }
+    let mut server = server.clone();
+    server.stop = server.stop.child_token();
+    let _stop_if_dropped = server.stop.clone().drop_guard();
+    let service = server.http().with_allowed_host(address.to_string());
+    let calls = service.calls.clone();
+    let serving = axum::serve(listener, axum::Router::new().route_service("/mcp", service))
+        .with_graceful_shutdown(server.stop.clone().cancelled_owned());
+    // A client that keeps its connection open must not keep the server up.
+    let served = server.stop.run_until_cancelled(serving.into_future()).await;
+    calls.close();
+    calls.wait().await;
+    served.unwrap_or(Ok(()))
+}

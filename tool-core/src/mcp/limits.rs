@@ -1,0 +1,31 @@
+use std::time::Duration;
+
+/// How much a [`Server`](super::Server) holds for its clients.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ServerLimits {
+    /// The size of one line or request body. Default 4 MiB.
+    pub message_bytes: usize,
+    /// The calls that one actor may have open at once. Default 32.
+    pub calls_per_actor: usize,
+    /// How long a person has to answer a request for approval. Default 10 minutes.
+    pub answer_time: Duration,
+    /// The approvals kept for clients that will come back with an answer. One more displaces the
+    /// oldest of the actor who has the most. Default 256.
+    pub pending_approvals: usize,
+    /// The HTTP sessions of clients that open with `initialize`. One more ends the oldest of the
+    /// actor who has the most. Default 1,024.
+    pub sessions: usize,
+}
+
+impl Default for ServerLimits {
+    fn default() -> Self {
+        Self {
+            message_bytes: 4 << 20,
+            calls_per_actor: 32,
+            answer_time: Duration::from_secs(10 * 60),
+            pending_approvals: 256,
+            sessions: 1024,
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! A client's message before rmcp reads it.
+//!
+//! rmcp parses arguments into a map, which drops a repeated key and rounds a long number. So the
+//! arguments are lifted out as text, and reach the same decoder and limits as any model's.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use rmcp::ErrorData;
+use rmcp::model::{RequestId, ServerJsonRpcMessage};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+use tokio::sync::watch;
+
+use crate::{Actor, Gate};
+
+/// What a transport knows of a request that rmcp does not carry.
+#[derive(Clone)]
+pub(super) struct Arrival {
+    pub(super) actor: Actor,
+    pub(super) arguments: Option<Arc<str>>,
+    /// The policy's changes since the request came in.
+    pub(super) changes: watch::Receiver<()>,
+}
+
+impl Arrival {
+    pub(super) fn new(gate: &Gate, actor: Actor, arguments: Option<Arc<str>>) -> Self {
+        Self { actor, arguments, changes: gate.policy_changes() }
+    }
+}
+
+pub(super) struct Message {
+    /// The message, with `{}` for a call's arguments.
+    pub(super) json: String,
+    pub(super) arguments: Option<Arc<str>>,
+    pub(super) id: Option<RequestId>,
+    pub(super) method: Option<String>,
+}
+
+/// The answer to a message that cannot be served.
+pub(super) struct Refusal(pub(super) ErrorData, pub(super) Option<RequestId>);
+
+impl From<Refusal> for ServerJsonRpcMessage {
+    fn from(Refusal(error, id): Refusal) -> Self {
+        Self::error(error, id)
+    }
+}
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    id: Option<RequestId>,
+    method: Option<String>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct CallParams<'a> {
+    /// Named only so that a second one is refused.
+    #[serde(rename = "name")]
+    _name: Option<IgnoredAny>,
+    #[serde(borrow, default, deserialize_with = "even_null")]
+    arguments: Option<&'a RawValue>,
+}
+
+fn even_null<'de, D: Deserializer<'de>>(value: D) -> Result<Option<&'de RawValue>, D::Error> {
+    Deserialize::deserialize(value).map(Some)
+}
+
+impl Message {
+    pub(super) fn read(bytes: &[u8]) -> Result<Self, Refusal> {
+        let text = serde_json::from_slice::<&RawValue>(without_bom(bytes))
+            .map_err(|error| Refusal(ErrorData::parse_error(format!("the message is not JSON: {error}"), None), None))?
+            .get();
+        if !text.starts_with('{') {
+            return Err(invalid("a message must be one JSON object; batches are not served", None));
+        }
+        let Envelope { id, method, params } = serde_json::from_str(text)
+            .map_err(|_| invalid("`id`, `method` or `params` is repeated or of the wrong type", None))?;
+        let arguments = match params.map(RawValue::get).filter(|_| method.as_deref() == Some("tools/call")) {
+            Some(params) => {
+                arguments(params).map_err(|why| Refusal(ErrorData::invalid_params(why, None), id.clone()))?
+            }
+            None => None,
+        };
+        let Some(arguments) = arguments else {
+            return Ok(Self { json: text.to_owned(), arguments: None, id, method });
+        };
+        // A borrowed raw value is a slice of the text that it was read from.
+        let start = arguments.as_ptr().addr() - text.as_ptr().addr();
+        let json = [&text[..start], "{}", &text[start + arguments.len()..]].concat();
+        Ok(Self { json, arguments: (arguments != "null").then(|| arguments.into()), id, method })
+    }
+}
+
+fn arguments(params: &str) -> Result<Option<&str>, &'static str> {
+    if !params.starts_with('{') {
+        return Err("`params` must be an object");
+    }
+    let params: CallParams = serde_json::from_str(params).map_err(|_| "`name` or `arguments` is repeated")?;
+    match params.arguments.map(RawValue::get) {
+        Some(arguments) if !arguments.starts_with('{') && arguments != "null" => Err("`arguments` must be an object"),
+        arguments => Ok(arguments),
+    }
+}
+
+pub(super) fn invalid(why: impl Into<Cow<'static, str>>, id: Option<RequestId>) -> Refusal {
+    Refusal(ErrorData::invalid_request(why, None), id)
+}
+
+/// Refuses a message of which only `start` was kept. Its id is known if it precedes the `params`.
+pub(super) fn too_long(start: &[u8], limit: usize) -> Refusal {
+    #[derive(Deserialize)]
+    struct Head {
+        id: RequestId,
+    }
+    let start = String::from_utf8_lossy(without_bom(start));
+    let head = start.split_once(r#""params""#).map(|(head, _)| format!(r#"{head}"params":0}}"#));
+    let id = head.and_then(|head| serde_json::from_str::<Head>(&head).ok()).map(|head| head.id);
+    invalid(format!("the message is longer than {limit} bytes"), id)
+}
+
+pub(super) fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}

@@ -1,0 +1,77 @@
+//! The form that asks a person for approval, and their answer.
+
+use std::fmt::Write;
+
+use rmcp::model::{ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction};
+use serde_json::{Value, json};
+
+use crate::{Effect, PendingCall, PendingTurn};
+
+pub(super) fn question(turn: &PendingTurn) -> serde_json::Result<ElicitRequest> {
+    // Some clients accept a form without fields on their own, so a yes takes a ticked box.
+    let requested_schema = serde_json::from_value(json!({
+        "type": "object",
+        "properties": {
+            "approve": { "type": "boolean", "title": "Run this call", "default": false },
+            "reason": { "type": "string", "title": "If not, why (the model reads this)" },
+        },
+        "required": ["approve"],
+    }))?;
+    let message = turn.calls().map(describe).collect();
+    Ok(ElicitRequest::new(ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema }))
+}
+
+/// Anything but a plain yes is a no, with the reason if one was given.
+pub(super) fn verdict(answer: &ElicitResult) -> Result<(), &str> {
+    let field = |name| answer.content.as_ref()?.get(name);
+    if answer.action == ElicitationAction::Accept && field("approve") == Some(&Value::Bool(true)) {
+        return Ok(());
+    }
+    Err(field("reason").and_then(Value::as_str).unwrap_or_default())
+}
+
+/// The arguments are shown whole, on one line. The preview is quoted, so it cannot pass for our words.
+fn describe(call: &PendingCall) -> String {
+    let effect = match call.effect() {
+        Effect::ReadOnly => "It changes nothing",
+        Effect::IdempotentWrite => "It changes data",
+        Effect::NonIdempotentWrite => "It changes data, anew each time it runs",
+    };
+    let mut text = format!(
+        "Run `{}`? {effect}. The model gets its result, of class {}.\n\nArguments: {}",
+        call.tool(),
+        call.class(),
+        visible(call.arguments()),
+    );
+    if let Some(preview) = call.preview() {
+        text.push_str("\n\nThe tool's preview:");
+        text.extend(preview.lines().map(|line| format!("\n> {}", visible(line))));
+    }
+    text
+}
+
+/// Writes whatever could move the cursor, reorder text or hide in it as a JSON escape.
+fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_visible(c) {
+            shown.push(c);
+            continue;
+        }
+        for unit in c.encode_utf16(&mut [0; 2]) {
+            let _infallible = write!(shown, "\\u{unit:04x}");
+        }
+    }
+    shown
+}
+
+fn is_visible(c: char) -> bool {
+    match c {
+        ' '..='~' => true,
+        // Fillers and variation selectors count as printable, but draw nothing.
+        '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{180b}'..='\u{180f}' | '\u{3164}' => false,
+        '\u{fe00}'..='\u{fe0f}' | '\u{ffa0}' | '\u{e0000}'..='\u{e0fff}' => false,
+        // After a letter, the standard library escapes what is unprintable and leaves combining marks.
+        _ => String::from_iter(['a', c]).escape_debug().count() == 2,
+    }
+}
