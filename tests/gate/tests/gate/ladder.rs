@@ -1,0 +1,52 @@
+use tool_core::{Actor, Caller, DataClass, Gate, Policy, TrustZone};
+use tool_core_gate_tests::grid::TOOLS;
+
+const _: () = assert!(TrustZone::ExternalEu.permits(DataClass::SourceCode.max(DataClass::PublicContent)));
+
+#[test]
+fn all_24_pairs_of_class_and_zone() {
+    let expected = [
+        (TrustZone::ExternalGlobal, "++----"),
+        (TrustZone::ExternalEu, "++++--"),
+        (TrustZone::PrivateHosted, "+++++-"),
+        (TrustZone::Local, "++++++"),
+    ];
+    let gate = Gate::new(&TOOLS, (), Policy::new()).unwrap();
+    for (zone, row) in expected {
+        let access = gate.access(Caller::new(Actor::admin("a")).with_zone(zone)).unwrap();
+        assert_eq!(DataClass::ALL.len(), row.len());
+        for (&class, sign) in DataClass::ALL.iter().zip(row.chars()) {
+            assert_eq!(zone.permits(class), sign == '+', "{class} in {zone}");
+            assert_eq!(access.offered().any(|tool| tool.class() == class), sign == '+', "{class} in {zone}");
+        }
+    }
+}
+
+#[test]
+fn the_const_order_is_the_ordinary_one() {
+    for &a in DataClass::ALL {
+        for &b in DataClass::ALL {
+            assert_eq!(a.is_above(b), a > b);
+            assert_eq!(DataClass::max(a, b), Ord::max(a, b));
+        }
+    }
+}
+
+#[test]
+fn names_are_camel_case_and_read_forgivingly() {
+    assert_eq!(
+        serde_json::to_string(&(DataClass::EditorContent, TrustZone::ExternalEu)).unwrap(),
+        r#"["editorContent","externalEu"]"#
+    );
+    assert_eq!(" External_EU ".parse(), Ok(TrustZone::ExternalEu));
+    let typo = "lokal".parse::<TrustZone>().unwrap_err();
+    assert_eq!(typo.to_string(), "unknown trust zone `lokal`; did you mean `local`?");
+}
+
+#[test]
+fn an_unknown_name_counts_as_the_highest_class() {
+    assert_eq!(TOOLS.class_of("tool_0"), DataClass::PublicContent);
+    for name in ["", "tool_", "TOOL_0", "tool_0 ", "tool_0\0", &"x".repeat(10_000)] {
+        assert_eq!(TOOLS.class_of(name), DataClass::SecretAdjacent);
+    }
+}

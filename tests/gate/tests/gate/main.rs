@@ -1,0 +1,6 @@
+mod conditions;
+mod ladder;
+mod policies;
+mod properties;
+mod recorded;
+mod setup;

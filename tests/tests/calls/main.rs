@@ -1,0 +1,20 @@
+//! Gated calls and turns with the default features, on no executor but `block_on`.
+
+mod audit;
+mod conversations;
+mod failures;
+mod nested;
+mod outputs;
+mod turns;
+
+use tool_core::testing::block_on;
+use tool_core::{Access, ConversationClass, ToolCall, ToolResult, Turn};
+
+fn call(access: &Access, name: &str, arguments: &str) -> ToolResult {
+    block_on(access.call(name, arguments, &mut ConversationClass::new()))
+}
+
+fn accept(access: &Access, calls: &[(&str, &str)]) -> Turn {
+    let offer = block_on(access.offer(&ConversationClass::new())).unwrap();
+    block_on(offer.accept(calls.iter().map(|(name, arguments)| ToolCall::new("same id", *name, *arguments))))
+}
