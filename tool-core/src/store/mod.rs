@@ -5,6 +5,12 @@
 
 mod erased;
 mod memory;
+#[cfg(feature = "postgres")]
+mod postgres;
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+mod sql;
+#[cfg(feature = "sqlite")]
+mod sqlite;
 
 use std::error::Error;
 use std::fmt;
@@ -12,6 +18,10 @@ use std::sync::Arc;
 
 pub(crate) use self::erased::AnyStore;
 pub use self::memory::MemoryStore;
+#[cfg(feature = "postgres")]
+pub use self::postgres::PostgresStore;
+#[cfg(feature = "sqlite")]
+pub use self::sqlite::SqliteStore;
 use crate::named::named;
 use crate::{AuditKind, AuditLog, AuditRecord, Timestamp};
 
@@ -27,6 +37,8 @@ pub trait RunStore: AuditLog {
     fn load(&self, id: &str) -> impl Future<Output = Result<Option<StoredRun>, StoreError>> + Send;
 
     /// One page of the runs that match, in the byte order of their ids, which is oldest first.
+    ///
+    /// List a corrupt run with an empty state rather than failing, so that it does not hide the others.
     fn list(&self, query: &RunQuery) -> impl Future<Output = Result<Vec<StoredRun>, StoreError>> + Send;
 
     /// Deletes the suspended and ended runs last saved before this time, and counts them. Runs that an
@@ -166,6 +178,11 @@ impl StoreError {
     /// An error with this cause or message. It must hold no run's state and no password.
     pub fn new(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
         Self(cause.into())
+    }
+
+    #[cfg(any(feature = "sqlite", feature = "postgres"))]
+    fn opening(self, place: impl fmt::Display) -> Self {
+        Self::new(format!("cannot open {place}: {}", self.0))
     }
 }
 

@@ -1,0 +1,182 @@
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+use std::{fmt, fs, io};
+
+use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{Connection, Sqlite, SqliteConnection};
+
+use super::StoreError;
+use super::sql::{
+    Database, Engine, Flavour, PATIENCE, Session, failure, installed_version, migrate, patiently, sql_store,
+};
+
+const CONNECTIONS: u32 = 4;
+
+const FLAVOUR: Flavour = Flavour {
+    find_migrations: "SELECT name FROM sqlite_schema WHERE name = 'tool_core_migrations'",
+    begin_alone: "BEGIN IMMEDIATE",
+    integer: "INTEGER",
+    key: "TEXT",
+    counter: "INTEGER PRIMARY KEY",
+    table_options: " STRICT",
+    after_version_1: "",
+};
+
+/// A store in one file, for any number of processes on one machine. Clones share their connections.
+///
+/// ```no_run
+/// # async fn example(agent: tool_core::Agent) -> Result<(), tool_core::store::StoreError> {
+/// use tool_core::store::SqliteStore;
+///
+/// let agent = agent.with_store(SqliteStore::open("runs.db").await?);
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Clone)]
+pub struct SqliteStore {
+    database: Arc<dyn Database>,
+    path: PathBuf,
+}
+
+sql_store!(SqliteStore);
+
+#[derive(Clone, Copy, PartialEq)]
+enum IfAbsent {
+    Create,
+    Leave,
+}
+
+impl SqliteStore {
+    /// Opens the store at `path`, creating it and its folder on first use. On Unix, only the file's
+    /// owner can read it afterwards.
+    ///
+    /// `path` is always a file's name, never a URI or `:memory:`.
+    pub async fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
+        let path = path.as_ref();
+        create_file(path).map_err(|error| StoreError::new(error).opening(format_args!("{path:?}")))?;
+        let gone = || StoreError::new("it leads to no file").opening(format_args!("{path:?}"));
+        Self::open_file(path, IfAbsent::Create).await?.ok_or_else(gone)
+    }
+
+    /// Opens the store at `path` if there is one. It creates no store and changes no permissions, which
+    /// suits commands that only read.
+    pub async fn open_existing(path: impl AsRef<Path>) -> Result<Option<Self>, StoreError> {
+        Self::open_file(path.as_ref(), IfAbsent::Leave).await
+    }
+
+    /// Closes the connections of all clones, once their statements have ended. The last process to close
+    /// folds the write-ahead log into the file. Nothing is lost without this call.
+    pub async fn close(&self) {
+        self.database.close().await;
+    }
+
+    async fn open_file(path: &Path, if_absent: IfAbsent) -> Result<Option<Self>, StoreError> {
+        let open = async {
+            let Some(path) = find_file(path).map_err(StoreError::new)? else { return Ok(None) };
+            let options = SqliteConnectOptions::new()
+                .filename(&path)
+                .busy_timeout(PATIENCE)
+                .synchronous(SqliteSynchronous::Full)
+                // On macOS a plain fsync stops at the drive's cache.
+                .pragma("fullfsync", "ON")
+                // A dropped transcript must not live on in free pages.
+                .pragma("secure_delete", "ON");
+            let mut connection = SqliteConnection::connect_with(&options).await.map_err(failure)?;
+            let found = prepare(&mut Sqlite::session(&mut connection), &path, if_absent).await;
+            connection.close().await.map_err(failure)?;
+            let pool = SqlitePoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(PATIENCE);
+            let pool = pool.test_before_acquire(false);
+            Ok(found?.then(|| Self { database: Arc::new(pool.connect_lazy_with(options)), path }))
+        };
+        open.await.map_err(|error: StoreError| error.opening(format_args!("{path:?}")))
+    }
+}
+
+impl fmt::Debug for SqliteStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SqliteStore").field("path", &self.path).finish_non_exhaustive()
+    }
+}
+
+/// Whether there is a store now. Nothing is changed before the file is known to be one that we can read.
+async fn prepare(session: &mut dyn Session, path: &Path, if_absent: IfAbsent) -> Result<bool, StoreError> {
+    let installed = installed_version(session, &FLAVOUR).await?;
+    match if_absent {
+        IfAbsent::Leave if installed == 0 => return Ok(false),
+        IfAbsent::Leave => {}
+        IfAbsent::Create => {
+            let exposed = |error| StoreError::new(format!("it cannot be made private to its owner: {error}"));
+            make_private(path).map_err(exposed)?;
+            patiently(switch_to_wal(session)).await?.map_err(failure)?;
+        }
+    }
+    migrate(session, &FLAVOUR).await.map(|()| true)
+}
+
+/// SQLite does not wait for the lock that this needs, lest two processes wait for each other.
+async fn switch_to_wal(session: &mut dyn Session) -> sqlx::Result<()> {
+    const BUSY: u32 = 5;
+    let is_busy = |code: &str| code.parse::<u32>().is_ok_and(|extended| extended & 0xff == BUSY);
+    loop {
+        match session.run("PRAGMA journal_mode = WAL".to_owned()).await {
+            Err(sqlx::Error::Database(error)) if error.code().is_some_and(|code| is_busy(&code)) => {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+            done => return done,
+        }
+    }
+}
+
+/// Closing any descriptor of a file drops every lock that the process has on it, SQLite's included. So
+/// only a new file is opened here, and nobody finds it before it is closed again.
+static CREATING: Mutex<()> = Mutex::new(());
+
+fn create_file(path: &Path) -> io::Result<()> {
+    let (mut folder, mut file) = (fs::DirBuilder::new(), fs::OpenOptions::new());
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+        folder.mode(0o700);
+        file.mode(0o600);
+    }
+    path.parent().map_or(Ok(()), |parent| folder.recursive(true).create(parent))?;
+    let _alone = CREATING.lock().unwrap_or_else(PoisonError::into_inner);
+    match file.write(true).create_new(true).open(path) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// The absolute path, which SQLite cannot take for a URI and a change of directory cannot move.
+fn find_file(path: &Path) -> io::Result<Option<PathBuf>> {
+    let _alone = CREATING.lock().unwrap_or_else(PoisonError::into_inner);
+    match path.canonicalize() {
+        Ok(path) if path.is_file() => Ok(Some(path)),
+        Ok(_) => Err(io::Error::other("it is not a regular file")),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// SQLite gives the files that it creates later the mode of the main one.
+#[cfg(unix)]
+fn make_private(path: &Path) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+
+    for suffix in ["", "-wal", "-shm"] {
+        let mut file = path.as_os_str().to_owned();
+        file.push(suffix);
+        let narrowed = fs::symlink_metadata(&file).and_then(|found| match found.permissions().mode() {
+            mode if mode & 0o077 == 0 || !found.is_file() => Ok(()),
+            mode => fs::set_permissions(&file, fs::Permissions::from_mode(mode & 0o700)),
+        });
+        narrowed.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
+    }
+    Ok(())
+}
+
+#[cfg(not(unix))]
+fn make_private(_: &Path) -> io::Result<()> {
+    Ok(())
+}
