@@ -90,7 +90,7 @@ pub mod __private {
 
     pub use crate::call::Handler;
     pub use crate::classified::{Both, Claim, NoClaim, Outline, Probe, Type};
-    pub use crate::registry::{Branch, Layout, Member, Set, SetFor, SetInfo, ToolFor, slot_count};
+    pub use crate::registry::{Branch, Layout, Listed, Member, Set, SetFor, SetInfo, ToolFor, Unlisted, slot_count};
     pub use crate::tool::Declaration;
 
     /// Gives `dyn Trait` the same `'static` bound behind a reference as it has in a type argument.

@@ -46,6 +46,7 @@ impl Entries {
         };
         let name = key.to_string();
         if name == "class" || name == "data_class" {
+            self.misspelt.push("data_class");
             errors.at(key, "the class has an attribute of its own; write `#[data_class(…)]`");
         } else if !keys.contains(&name.as_str()) {
             self.misspelt.extend(errors::nearest(&name, keys));

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use proc_macro2::TokenStream;
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 
 #[derive(Default)]
 pub(crate) struct Errors(Vec<syn::Error>);
@@ -18,7 +18,12 @@ impl Errors {
     }
 
     pub(crate) fn before(self, output: TokenStream) -> TokenStream {
-        self.0.iter().map(syn::Error::to_compile_error).chain([output]).collect()
+        if self.is_empty() {
+            return output;
+        }
+        // At module level, `compile_error!` would silence rustc's own errors about unknown names.
+        let errors = self.0.iter().map(syn::Error::to_compile_error);
+        quote!(const _: () = { #(#errors)* }; #output)
     }
 }
 

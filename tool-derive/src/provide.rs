@@ -1,7 +1,8 @@
 //! `#[derive(Provide)]`
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Field, GenericArgument, Index, Meta, PathArguments, Type};
 
 use crate::attr::Entries;
@@ -30,13 +31,20 @@ fn parse(input: &DeriveInput, errors: &mut Errors) -> Vec<Part> {
         let member =
             field.ident.as_ref().map_or_else(|| Index::from(index).to_token_stream(), ToTokens::to_token_stream);
         let pointee = pointee(field);
-        let place = if pointee.is_some() { quote!(*self.#member) } else { quote!(self.#member) };
+        let this = quote!(self);
+        let deref = pointee.map(|_| quote!(*));
+        // If the field is not what it is provided as, the caret belongs on the field.
+        let place = quote_spanned!(field.ty.span()=> &#deref (#this.#member));
         for attr in field.attrs.iter().filter(|attr| attr.path().is_ident("provide")) {
             let state = match &attr.meta {
                 Meta::Path(_) => Some(pointee.unwrap_or(&field.ty).clone()),
                 _ => attr.parse_args().ok(),
             };
             match state {
+                Some(state) if parts.iter().any(|part: &Part| text(&part.state) == text(&state)) => {
+                    let fix = "a tool asks by type, so wrap one of the fields in a type of its own";
+                    errors.at(attr, format!("`{}` is provided twice; {fix}", text(&state)));
+                }
                 Some(state) => parts.push(Part { state, place: place.clone() }),
                 None => errors
                     .at(attr, "write `#[provide]`, or name a trait that the field implements: `#[provide(dyn Pages)]`"),
@@ -47,6 +55,10 @@ fn parse(input: &DeriveInput, errors: &mut Errors) -> Vec<Part> {
         errors.at(&input.ident, "nothing is provided; put `#[provide]` on each field that tools may ask for");
     }
     parts
+}
+
+fn text(ty: &Type) -> String {
+    ty.to_token_stream().to_string()
 }
 
 /// The `T` of an `Arc<T>` or `Box<T>`: a tool should not care how the application holds its state.
@@ -67,7 +79,7 @@ fn expand(input: &DeriveInput, krate: &TokenStream, Part { state, place }: &Part
         #[automatically_derived]
         impl #impl_generics #krate::Provide<#state> for #ident #type_generics #where_clause {
             fn provide(&self) -> &#krate::__private::Exactly<#state> {
-                &#place
+                #place
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Turns what the layout found into compile errors.
 
-use super::Layout;
+use super::{Layout, Member};
 use crate::const_text::{self, CompileError};
 
 impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS, SLOTS, MEMBERS> {
@@ -17,6 +17,7 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
             if let Some(earlier) = place.same_name
                 && earlier < start
             {
+                self.refuse_repeated_set(member);
                 self.same_name(earlier, index, &mut error);
             }
             if let Some(earlier) = place.same_group_name
@@ -31,6 +32,21 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
         }
         if let Some(error) = &error {
             error.raise();
+        }
+    }
+
+    /// Names the set as it is written, rather than each set inside it.
+    #[track_caller]
+    const fn refuse_repeated_set(&self, member: usize) {
+        let Member::Set(set) = self.root.members[member] else { return };
+        let mut earlier = self.root.members.split_at(member).0;
+        while let [other, rest @ ..] = earlier {
+            if let Member::Set(other) = other
+                && const_text::equal(other.type_path, set.type_path)
+            {
+                const_text::fail(&["the set `", set.type_path, "` is included twice; remove one"]);
+            }
+            earlier = rest;
         }
     }
 

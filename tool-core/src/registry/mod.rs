@@ -10,7 +10,7 @@ use std::fmt;
 pub(crate) use self::catalogue::{Catalogue, Row};
 pub(crate) use self::layout::mask_words;
 pub use self::layout::{Layout, slot_count};
-pub use self::tree::{Branch, Member, Set, SetFor, SetInfo, ToolFor};
+pub use self::tree::{Branch, Listed, Member, Set, SetFor, SetInfo, ToolFor, Unlisted};
 use crate::call::Handler;
 use crate::{DataClass, GroupInfo, ToolInfo};
 
@@ -43,7 +43,7 @@ use crate::{DataClass, GroupInfo, ToolInfo};
 /// assert_eq!(TOOLS.tools().len(), 2);
 /// ```
 ///
-/// `cargo check` also refuses two tools or two groups with one name, a set included twice, a tool
+/// A member may have `#[cfg(…)]`. `cargo check` also refuses two tools or two groups with one name, a set included twice, a tool
 /// without a body, and state that the application does not provide.
 #[macro_export]
 macro_rules! registry {

@@ -1,5 +1,7 @@
 //! Sets nest as two const trees of one shape: declarations, which need no state type, and handlers.
 
+use std::marker::PhantomData;
+
 use crate::call::Handler;
 use crate::{Provide, Run, Tool, ToolInfo};
 
@@ -45,11 +47,7 @@ pub enum Member {
 }
 
 impl Member {
-    pub const fn tool<T: Tool>() -> Self {
-        Self::Tool(T::INFO)
-    }
-
-    pub const fn runnable_tool<T: Run>() -> Self {
+    pub const fn tool<T: Run>() -> Self {
         Self::Tool(T::INFO)
     }
 
@@ -58,8 +56,35 @@ impl Member {
     }
 }
 
+/// A registry's member, as an empty set if it is not what it is listed as. An inherent const shadows
+/// [`Unlisted`]'s wherever its bound holds. The member's [`Branch`] reports the mistake, once.
+#[doc(hidden)]
+pub struct Listed<T>(PhantomData<T>);
+
+impl<T: Tool> Listed<T> {
+    pub const TOOL: Member = Member::Tool(T::INFO);
+}
+
+impl<S: Set> Listed<S> {
+    pub const SET: Member = Member::Set(S::INFO);
+}
+
+#[doc(hidden)]
+pub trait Unlisted {
+    const TOOL: Member = Self::SET;
+    const SET: Member = Member::Set(&SetInfo::new("", &[]));
+}
+
+impl<T> Unlisted for Listed<T> {}
+
 /// A tool whose state `App` provides.
 #[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no `impl Run`",
+    label = "not a tool that can run",
+    note = "a tool has `#[derive(Tool)]`, and an `impl Run` with `type State`, `type Output` and `async fn call`",
+    note = "a set is included with two dots, as in `..PageTools`"
+)]
 pub trait ToolFor<App: 'static> {
     const HANDLER: Handler<App>;
 }

@@ -48,7 +48,7 @@ use crate::Cx;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tool",
     label = "not a tool",
-    note = "add `#[derive(Tool)]` to it; a set is included with two dots, as in `..PageTools`"
+    note = "add `#[derive(Tool)]` to it"
 )]
 pub trait Tool {
     /// What the attributes say.
@@ -76,9 +76,10 @@ pub trait Tool {
 /// }
 /// ```
 #[diagnostic::on_unimplemented(
-    message = "the tool `{Self}` has no body",
-    label = "no `impl Run`",
-    note = "add `impl Run for {Self}` with `type State`, `type Output` and `async fn call(self, cx: Cx<'_, Self>)`"
+    message = "`{Self}` has no `impl Run`",
+    label = "not a tool that can run",
+    note = "a tool has `#[derive(Tool)]`, and an `impl Run` with `type State`, `type Output` and `async fn call`",
+    note = "a set is included with two dots, as in `..PageTools`"
 )]
 pub trait Run: Tool + DeserializeOwned + JsonSchema + Send + 'static {
     /// What the body needs: the application, any part that it [provides](Provide), or [`NoState`].

@@ -31,7 +31,7 @@ impl<'a> Classified<'a> {
             Data::Enum(data) => {
                 for variant in &data.variants {
                     let name = format!("{name}::{}", variant.ident.unraw());
-                    let inside = reader.enter(&variant.attrs, &name, inside);
+                    let inside = reader.enter_member(&variant.attrs, &name, inside);
                     reader.fields(&variant.fields, &name, inside);
                 }
             }
@@ -62,6 +62,13 @@ struct Reader<'a, 'e> {
 }
 
 impl Reader<'_, '_> {
+    fn enter_member(&mut self, attrs: &[Attribute], name: &str, outer: Reach) -> Reach {
+        for attr in attrs.iter().filter(|attr| attr.path().is_ident("classified")) {
+            self.errors.at(attr, "`#[classified]` goes on the type; a member takes `#[data_class(…)]`");
+        }
+        self.enter(attrs, name, outer)
+    }
+
     fn enter(&mut self, attrs: &[Attribute], name: &str, outer: Reach) -> Reach {
         let (class, lowered) = ClassAttr::parse_lowerable(attrs, self.errors);
         let vouched = !matches!(class, ClassAttr::Absent);
@@ -80,7 +87,7 @@ impl Reader<'_, '_> {
     fn fields(&mut self, fields: &Fields, owner: &str, outer: Reach) {
         for (index, field) in fields.iter().enumerate() {
             let member = field.ident.as_ref().map_or_else(|| index.to_string(), |ident| ident.unraw().to_string());
-            let inside = self.enter(&field.attrs, &format!("{owner}.{member}"), outer);
+            let inside = self.enter_member(&field.attrs, &format!("{owner}.{member}"), outer);
             self.split(&field.ty, inside);
         }
     }

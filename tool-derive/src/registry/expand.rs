@@ -4,6 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::Type;
 
+use super::cfg;
 use super::parse::{Invocation, Member};
 use crate::attr;
 use crate::errors::Errors;
@@ -11,7 +12,13 @@ use crate::errors::Errors;
 const ZONES: &[&str] = &["ExternalGlobal", "ExternalEu", "PrivateHosted", "Local"];
 
 pub(crate) fn expand(invocation: &Invocation) -> TokenStream {
+    if let Some(rewritten) = cfg::settle_one(invocation) {
+        return rewritten;
+    }
     let mut errors = Errors::default();
+    for attr in invocation.members.iter().flat_map(|member| &member.attrs) {
+        errors.at(attr, "only `#[cfg(…)]` can go on a member; remove this");
+    }
     let zone = invocation.zone.as_ref().and_then(|zone| attr::variant(zone, "trust zone", ZONES, &mut errors));
     let zone = zone.map_or_else(|| quote!(Local), |zone| quote!(#zone));
     errors.before(match &invocation.state {
@@ -22,7 +29,11 @@ pub(crate) fn expand(invocation: &Invocation) -> TokenStream {
 
 fn registry(invocation: &Invocation, state: &Type, zone: &TokenStream) -> TokenStream {
     let Invocation { krate, attrs, visibility, name, .. } = invocation;
-    let layout = layout(invocation, zone, &quote!(tool));
+    // The branches report a member that is no tool or set, so the layout must not.
+    let layout = layout(invocation, zone, |Member { is_set, path, .. }| match is_set {
+        true => quote!(__private::Listed::<#path>::SET),
+        false => quote!(__private::Listed::<#path>::TOOL),
+    });
     let branches = branches(invocation, &quote!(#state));
     let docs = default_docs(invocation, "The tools that this application registers.");
     quote! {
@@ -30,6 +41,7 @@ fn registry(invocation: &Invocation, state: &Type, zone: &TokenStream) -> TokenS
         #(#attrs)*
         #[allow(long_running_const_eval)]
         #visibility static #name: #krate::Registry<#state> = {
+            use #krate::__private::Unlisted as _;
             #layout
             const __MASKS: &[::core::primitive::u64] = &__LAYOUT.masks::<{ __LAYOUT.mask_words() }>();
             const __HANDLERS: &[::core::option::Option<__private::Handler<#state>>] =
@@ -42,9 +54,13 @@ fn registry(invocation: &Invocation, state: &Type, zone: &TokenStream) -> TokenS
 fn set(invocation: &Invocation, zone: &TokenStream) -> TokenStream {
     let Invocation { attrs, visibility, name, members, .. } = invocation;
     // The state is unknown here, so only the set's own list can notice a missing `impl Run`.
-    let layout = layout(invocation, zone, &quote!(runnable_tool));
+    let layout = layout(invocation, zone, |Member { is_set, path, .. }| match is_set {
+        true => quote!(__private::Member::set::<#path>()),
+        false => quote!(__private::Member::tool::<#path>()),
+    });
+    let conditions = attrs.iter().filter(|attr| cfg::condition(attr).is_some());
     let branches = branches(invocation, &quote!(__State));
-    let bounds = members.iter().map(|Member { is_set, path }| match is_set {
+    let bounds = members.iter().map(|Member { is_set, path, .. }| match is_set {
         true => quote!(#path: __private::SetFor<__State>),
         false => quote!(#path: __private::ToolFor<__State>),
     });
@@ -55,6 +71,7 @@ fn set(invocation: &Invocation, zone: &TokenStream) -> TokenStream {
         #[derive(::core::fmt::Debug)]
         #visibility struct #name;
 
+        #(#conditions)*
         #[allow(long_running_const_eval, private_bounds)]
         const _: () = {
             #layout
@@ -69,14 +86,11 @@ fn set(invocation: &Invocation, zone: &TokenStream) -> TokenStream {
 }
 
 /// The flattened list, and one check per member, spanned so that a failure points at that member.
-fn layout(invocation: &Invocation, zone: &TokenStream, tool: &TokenStream) -> TokenStream {
+fn layout(invocation: &Invocation, zone: &TokenStream, info: fn(&Member) -> TokenStream) -> TokenStream {
     let Invocation { krate, name, members, .. } = invocation;
     let path_end = format!("::{name}");
     let member_count = members.len();
-    let infos = members.iter().map(|Member { is_set, path }| match is_set {
-        true => quote!(__private::Member::set::<#path>()),
-        false => quote!(__private::Member::#tool::<#path>()),
-    });
+    let infos = members.iter().map(info);
     let checks = members.iter().enumerate().map(|(index, member)| {
         let span = member.path.segments.last().map_or_else(Span::call_site, |last| last.ident.span());
         quote_spanned!(span=> const _: () = __LAYOUT.check(#index);)
@@ -95,7 +109,7 @@ fn layout(invocation: &Invocation, zone: &TokenStream, tool: &TokenStream) -> To
 }
 
 fn branches(invocation: &Invocation, state: &TokenStream) -> TokenStream {
-    let branches = invocation.members.iter().map(|Member { is_set, path }| match is_set {
+    let branches = invocation.members.iter().map(|Member { is_set, path, .. }| match is_set {
         true => quote!(__private::Branch::<#state>::set::<#path>()),
         false => quote!(__private::Branch::<#state>::tool::<#path>()),
     });

@@ -1,5 +1,6 @@
 //! `registry!`, which tool-core wraps to pass in its own path.
 
+mod cfg;
 mod expand;
 mod parse;
 

@@ -20,6 +20,7 @@ pub(crate) struct Invocation {
 }
 
 pub(super) struct Member {
+    pub(super) attrs: Vec<Attribute>,
     pub(super) is_set: bool,
     pub(super) path: Path,
 }
@@ -56,6 +57,10 @@ fn zone(input: ParseStream<'_>) -> syn::Result<Path> {
 
 impl Parse for Member {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        Ok(Self { is_set: input.parse::<Option<Token![..]>>()?.is_some(), path: input.parse()? })
+        Ok(Self {
+            attrs: input.call(Attribute::parse_outer)?,
+            is_set: input.parse::<Option<Token![..]>>()?.is_some(),
+            path: input.parse()?,
+        })
     }
 }

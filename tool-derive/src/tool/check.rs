@@ -39,7 +39,7 @@ fn has_group(tool: &Tool<'_>, errors: &mut Errors) {
 
 fn has_class(tool: &Tool<'_>, errors: &mut Errors) {
     let ident = &tool.input.ident;
-    if matches!(tool.class, ClassAttr::Absent) {
+    if matches!(tool.class, ClassAttr::Absent) && !tool.entries.mentions("data_class") {
         let classes = errors::list(CLASSES);
         errors.at(
             ident,

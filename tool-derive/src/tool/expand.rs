@@ -77,22 +77,23 @@ fn checks(tool: &Tool<'_>) -> Option<TokenStream> {
     };
     let group = tool.group.as_ref().and_then(|group| group.segments.last()).map(|last| &last.ident);
     let group = group.filter(|_| !tool.entries.mentions("effect"));
+    class.or(group)?;
     let claim = match class {
         Some(_) => classified::probe(krate, &ident.to_token_stream()),
         None => quote!(#krate::__private::Claim::NONE),
     };
+    let [info, output] = ["__info", "__output"].map(|name| Ident::new(name, Span::mixed_site()));
     let call = |blamed: &Ident, check: &str| {
-        // The caret is the user's, but the names must resolve as this macro's own.
-        let span = Span::mixed_site().located_at(blamed.span());
-        let check = Ident::new(check, span);
-        quote_spanned!(span=> __tool.#check(__output);)
+        // The parentheses make the call begin, as it ends, with a token that has the user's span.
+        let check = Ident::new(check, blamed.span());
+        quote_spanned!(blamed.span()=> (#info).#check(#output);)
     };
     let effect_check = group.map(|group| call(group, "__check_effect"));
     let output_check = class.map(|class| call(class, "__check_output"));
-    Some(quote_spanned! {Span::mixed_site()=>
+    Some(quote! {
         const _: () = {
             use #krate::__private::NoClaim as _;
-            let (__tool, __output) = (<#ident as #krate::Tool>::INFO, #claim);
+            let (#info, #output) = (<#ident as #krate::Tool>::INFO, #claim);
             #effect_check
             #output_check
         };

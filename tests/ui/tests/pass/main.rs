@@ -1,4 +1,10 @@
 //! What must compile. These are ordinary tests, because one passing case would make trybuild build
 //! the failing ones rather than check them.
 
+// No expansion may cause a warning.
+#![deny(warnings)]
+
 mod classified;
+mod hygiene;
+mod registries;
+mod tools;

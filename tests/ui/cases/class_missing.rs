@@ -1,0 +1,14 @@
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tool_core::prelude::*;
+
+/// Read one page.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Content)]
+struct ReadPage { //~ `ReadPage` has no data class
+    id: u64,
+}
+library::body!(ReadPage, library::Author);
+registry! { TOOLS for (), zone = ExternalGlobal: [ReadPage] }
+
+fn main() {}

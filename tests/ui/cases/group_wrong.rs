@@ -1,0 +1,35 @@
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tool_core::prelude::*;
+
+/// A tool.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[data_class(group)]
+struct Missing; //~ `Missing` has no group
+library::body!(Missing, library::Author);
+
+/// A tool.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Contnet)] //~ `Contnet`
+#[data_class(EditorContent)]
+struct Unknown;
+library::body!(Unknown);
+
+struct Billing;
+
+/// A tool.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = Billing)] //~ `Billing` is not a group
+#[data_class(EditorContent)]
+struct Underived;
+library::body!(Underived);
+
+/// A tool.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = "content")] //~ group = groups::Content
+#[data_class(EditorContent)]
+struct Quoted;
+
+registry! { TOOLS for (): [Missing, Unknown, Underived] }
+
+fn main() {}
