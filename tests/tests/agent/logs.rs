@@ -1,0 +1,75 @@
+use std::error::Error;
+use std::io;
+use std::sync::{Arc, Mutex};
+
+use tool_core::store::{AuditQuery, RunStore};
+use tool_core::testing::ScriptedModel;
+use tool_core::{Agent, AuditLog, AuditRecord, Enforcement, ModelError, ModelErrorKind};
+use tool_core_tests::desk::{self, SECRET};
+
+use crate::{Rig, calls};
+
+#[derive(Clone, Default)]
+struct Captured(Arc<Mutex<Vec<u8>>>);
+
+impl io::Write for Captured {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.lock().unwrap().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+struct BrokenLog;
+
+impl AuditLog for BrokenLog {
+    async fn record(&self, _: &AuditRecord) -> Result<(), Box<dyn Error + Send + Sync>> {
+        Err("disk full".into())
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn spans_and_logs_name_runs_and_tools_but_hold_no_content() {
+    let captured = Captured::default();
+    let writer = captured.clone();
+    // Global, because a scoped subscriber races with other tests over which call sites are enabled.
+    let this_thread = std::thread::current().id();
+    let only_here = move || -> Box<dyn io::Write> {
+        if std::thread::current().id() == this_thread { Box::new(writer.clone()) } else { Box::new(io::sink()) }
+    };
+    tracing_subscriber::fmt()
+        .with_max_level(tracing_subscriber::filter::LevelFilter::TRACE)
+        .with_writer(only_here)
+        .init();
+
+    let invalid = format!(r#"{{"id":"{SECRET}"}}"#);
+    let reply = calls(&[
+        ("read_secret", ""),
+        (SECRET, ""),
+        ("read_page", &invalid),
+        ("read_page", r#"{"id":1,"ending":"fail"}"#),
+    ]);
+    let model =
+        ScriptedModel::new().then(reply).then_fail(ModelError::new(ModelErrorKind::Timeout, SECRET)).then_say(SECRET);
+    let (gate, journal) = desk::gate(desk::policy());
+    let outcome = Agent::new(gate.with_audit(BrokenLog), model).run(desk::caller("local"), SECRET).await.unwrap();
+    assert_eq!(journal.entries(), ["secret", "read 1"]);
+
+    let log = String::from_utf8(captured.0.lock().unwrap().clone()).unwrap();
+    for expected in [outcome.run(), r#"tool_call{tool="read_secret"}"#, "disk full", "a send failed"] {
+        assert!(log.contains(expected), "{expected} is not in:\n{log}");
+    }
+    assert!(!log.contains(SECRET), "{log}");
+}
+
+#[tokio::test]
+async fn observe_mode_records_the_offer_once_and_each_call_and_send() {
+    let model = ScriptedModel::new().then_call("read_secret", "").then_say("Seen.");
+    let rig = Rig::with(desk::policy().with_enforcement(Enforcement::Observe), |_| {}, model);
+    assert!(rig.agent.run(desk::caller("cloud"), "Go.").await.is_ok());
+    let trail = rig.store.audit(&AuditQuery::default()).await.unwrap();
+    let kinds: Vec<_> = trail.iter().map(|(_, record)| record.kind.as_str()).collect();
+    assert_eq!(kinds, ["offerObserved", "callObserved", "called", "sendObserved"]);
+}
