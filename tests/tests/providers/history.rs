@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 use tool_core::Adapter::{Anthropic, Gemini, Ollama, OpenAiChat, OpenAiResponses};
-use tool_core::{Adapter, Conversation, Reply, ToolCall};
+use tool_core::{Adapter, Configuration, Conversation, Provider, Reply, ToolCall};
 use tool_core_tests::mock_provider::{ADAPTERS, reply_body};
 
 use crate::by_hand::{access, body, record};
 use crate::pieces::{events, read};
+use crate::tools::{caller, gate};
 
 /// What `adapter` is sent after the first user message, once the conversation has been stored and loaded.
 async fn history(adapter: Adapter, conversation: &Conversation) -> Value {
@@ -302,5 +303,20 @@ async fn images_go_where_each_format_has_room() {
         let history = history(adapter, &conversation).await;
         assert_eq!(history.pointer(pointer), Some(&image), "{history}");
         assert!(history.to_string().contains("Taken."));
+    }
+}
+
+#[tokio::test]
+async fn mistrals_models_get_their_ids_and_their_order_of_roles() {
+    let mut conversation = after(Reply::new("").with_call(ToolCall::new("toolu_1", "read_page", "{}"))).await;
+    conversation.push_user("Answer now.");
+    let cases = [
+        ("qwen3", json!(["user", "assistant", "tool", "user"]), "toolu_1"),
+        ("org/Devstral-Small", json!(["user", "assistant", "tool", "assistant", "user"]), "id0000000"),
+    ];
+    for (model, roles, id) in cases {
+        let gate = gate(Provider::new(OpenAiChat, "http://p.test"), Configuration::new("main", model));
+        let body = body(&gate.access(caller()).unwrap(), &conversation).await;
+        assert_eq!((json!(find(&body, &["role"])), &body["messages"][2]["tool_call_id"]), (roles, &json!(id)));
     }
 }

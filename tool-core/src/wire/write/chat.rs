@@ -9,6 +9,8 @@ use crate::wire::json::Object;
 
 const MAX_ID_BYTES: usize = 40;
 
+const MISTRAL_MODELS: &[&str] = &["codestral", "devstral", "magistral", "ministral", "mistral", "mixtral", "pixtral"];
+
 /// The services that refuse what the others need.
 #[derive(Clone, Copy, PartialEq)]
 enum Service {
@@ -31,24 +33,9 @@ impl Service {
 
 pub(super) fn write(request: &Request<'_>, body: &mut Object) {
     let service = Service::at(request.provider.url());
-    let accepts_id: fn(&str) -> bool = match service {
-        Service::Mistral => |id| id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()),
-        Service::OpenAi | Service::Other => |id| id.len() <= MAX_ID_BYTES,
-    };
-    let mut messages =
-        Vec::from_iter(request.system().map(|system| Object::from_role("system").with("content", system)));
-    for entry in history::entries(request.conversation, Adapter::OpenAiChat, accepts_id) {
-        match entry {
-            Entry::User(text) => messages.push(Object::from_role("user").with("content", text)),
-            Entry::Model(turn) if turn.calls.is_empty() && !turn.has_text() => {}
-            Entry::Model(turn) => {
-                messages.push(replayed(&turn).unwrap_or_else(|| translated(&turn)));
-                messages.extend(turn.calls.iter().map(result));
-                messages.extend(images(&turn));
-            }
-        }
-    }
-    body.set("messages", messages);
+    let model = request.configuration.model().to_ascii_lowercase();
+    let mistral_model = service == Service::Mistral || MISTRAL_MODELS.iter().any(|family| model.contains(family));
+    body.set("messages", messages(request, mistral_model));
     body.set("model", request.configuration.model());
     if let Some(tokens) = request.configuration.max_tokens()
         && !body.has("max_completion_tokens")
@@ -64,6 +51,38 @@ pub(super) fn write(request: &Request<'_>, body: &mut Object) {
     if service != Service::Mistral && !removed {
         body.set_default("stream_options", Object::new().with("include_usage", true));
     }
+}
+
+/// Mistral's models, wherever they are served, take only ids of nine letters and digits, and no user
+/// message straight after a result.
+fn messages(request: &Request<'_>, mistral_model: bool) -> Vec<Object> {
+    let accepts_id: fn(&str) -> bool = if mistral_model {
+        |id| id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    } else {
+        |id| id.len() <= MAX_ID_BYTES
+    };
+    let push_user = |messages: &mut Vec<Object>, message| {
+        if mistral_model && messages.last().is_some_and(|last| last.has("tool_call_id")) {
+            messages.push(Object::from_role("assistant").with("content", "Noted."));
+        }
+        messages.push(message);
+    };
+    let mut messages =
+        Vec::from_iter(request.system().map(|system| Object::from_role("system").with("content", system)));
+    for entry in history::entries(request.conversation, Adapter::OpenAiChat, accepts_id) {
+        match entry {
+            Entry::User(text) => push_user(&mut messages, Object::from_role("user").with("content", text)),
+            Entry::Model(turn) if turn.calls.is_empty() && !turn.has_text() => {}
+            Entry::Model(turn) => {
+                messages.push(replayed(&turn).unwrap_or_else(|| translated(&turn)));
+                messages.extend(turn.calls.iter().map(result));
+                if let Some(images) = images(&turn) {
+                    push_user(&mut messages, images);
+                }
+            }
+        }
+    }
+    messages
 }
 
 fn replayed(turn: &Turn<'_>) -> Option<Object> {
