@@ -5,6 +5,8 @@ mod audit;
 mod call;
 mod class;
 mod classified;
+#[cfg(feature = "cli")]
+pub mod cli;
 mod const_text;
 mod conversation;
 mod egress;

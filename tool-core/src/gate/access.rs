@@ -81,8 +81,11 @@ impl Access {
 
     /// The first reachable provider that is in that zone, if the caller has a configuration.
     pub fn zone_provider(&self) -> Option<&str> {
-        let route = self.chain().iter().find(|route| route.provider.zone() == self.zone())?;
-        Some(route.configuration.provider())
+        Some(self.zone_route()?.configuration.provider())
+    }
+
+    pub(crate) fn zone_route(&self) -> Option<&Route> {
+        self.chain().iter().find(|route| route.provider.zone() == self.zone())
     }
 
     /// Who asks.

@@ -70,9 +70,9 @@ pub(super) fn cloud_models(name: &str, provider: &Provider, policy: &Policy) -> 
 }
 
 fn lowering_fallback(access: &Access) -> Option<Problem> {
-    let (own, fallbacks) = access.chain().split_first()?;
+    let own = access.chain().first()?;
     let (before, after) = (own.provider.zone(), access.zone());
-    let weakest = fallbacks.iter().find(|route| after < before && route.provider.zone() == after)?;
+    let weakest = access.zone_route().filter(|_| after < before)?;
     let message = format!(
         "the fallback `{}` reaches `{}` in {after}, which lowers the ceiling from {} to {}",
         weakest.name.escape_debug(),

@@ -1,0 +1,61 @@
+use serde::Serialize;
+
+use crate::cli::Error;
+use crate::cli::session::Session;
+use crate::cli::terminal::count;
+use crate::{PolicyFile, Problem};
+
+#[derive(Debug, Clone, clap::Args)]
+pub(in crate::cli) struct Check {
+    /// Exit with 1 on a warning too
+    #[arg(long)]
+    deny_warnings: bool,
+}
+
+#[derive(Serialize)]
+struct Checked<'a> {
+    valid: bool,
+    errors: Vec<Located<'a>>,
+    warnings: Vec<Located<'a>>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Located<'a> {
+    line: Option<usize>,
+    column: Option<usize>,
+    key: String,
+    message: &'a str,
+}
+
+pub(super) fn located(problems: &[Problem]) -> Vec<Located<'_>> {
+    let located = problems.iter().map(|problem| Located {
+        line: problem.line(),
+        column: problem.column(),
+        key: problem.path.join("."),
+        message: problem.message(),
+    });
+    located.collect()
+}
+
+impl Check {
+    pub(super) fn run(self, session: &Session) -> Result<(), Error> {
+        let (terminal, path) = (&session.terminal, session.policy_path());
+        let (errors, warnings) = match PolicyFile::read(path).and_then(|file| file.apply(&session.gate)) {
+            Ok(warnings) => (Vec::new(), warnings),
+            Err(error) => (error.problems, Vec::new()),
+        };
+        let valid = errors.is_empty();
+        if session.options.json {
+            terminal.json(&Checked { valid, errors: located(&errors), warnings: located(&warnings) })?;
+        } else {
+            errors.iter().for_each(|error| terminal.error(error));
+            warnings.iter().for_each(|warning| terminal.warn(warning));
+            terminal.line(match (valid, warnings.len()) {
+                (true, 0) => format!("{} is valid.", path.display()),
+                (true, warnings) => format!("{} is valid, with {}.", path.display(), count(warnings, "warning")),
+                (false, _) => format!("{} is not valid: {}.", path.display(), count(errors.len(), "error")),
+            });
+        }
+        if valid && (warnings.is_empty() || !self.deny_warnings) { Ok(()) } else { Err(Error::Reported) }
+    }
+}

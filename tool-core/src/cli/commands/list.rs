@@ -1,0 +1,72 @@
+use serde::Serialize;
+
+use crate::cli::Error;
+use crate::cli::session::Session;
+use crate::cli::terminal::{Cell, DOUBTFUL, Table};
+use crate::{DataClass, Effect, EgressScope, ToolInfo};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    name: &'static str,
+    group: &'static str,
+    class: DataClass,
+    effect: Effect,
+    approval: bool,
+    admin: bool,
+    permission: Option<&'static str>,
+    enabled_by_default: bool,
+    egress: EgressScope,
+    description: &'static str,
+}
+
+pub(super) fn run(session: &Session) -> Result<(), Error> {
+    session.load_any_policy()?;
+    let tools = session.gate.tools().iter().copied();
+    if session.options.json {
+        return session.terminal.json(&tools.map(entry).collect::<Vec<_>>());
+    }
+    let mut table = Table::with_headings(["TOOL", "GROUP", "CLASS", "EFFECT", "NEEDS", "DESCRIPTION"]);
+    for tool in tools {
+        table.row([
+            Cell::new(tool.name()),
+            Cell::new(tool.group().name()),
+            Cell::new(tool.class()),
+            Cell::new(tool.effect()),
+            Cell::styled(DOUBTFUL, needs(tool)),
+            Cell::new(first_sentence(tool.description())),
+        ]);
+    }
+    session.terminal.table(&table);
+    Ok(())
+}
+
+fn entry(tool: &ToolInfo) -> Entry {
+    Entry {
+        name: tool.name(),
+        group: tool.group().name(),
+        class: tool.class(),
+        effect: tool.effect(),
+        approval: tool.needs_approval(),
+        admin: tool.is_admin_only(),
+        permission: tool.permission(),
+        enabled_by_default: tool.is_enabled_by_default(),
+        egress: tool.group().egress(),
+        description: tool.description(),
+    }
+}
+
+fn needs(tool: &ToolInfo) -> String {
+    let needs = [
+        (!tool.is_enabled_by_default()).then_some("switch"),
+        tool.is_admin_only().then_some("admin"),
+        tool.permission(),
+        tool.needs_approval().then_some("approval"),
+    ];
+    needs.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+fn first_sentence(description: &str) -> String {
+    let paragraph = description.lines().take_while(|line| !line.trim().is_empty()).collect::<Vec<_>>().join(" ");
+    paragraph.split_inclusive(". ").next().unwrap_or_default().trim_end().to_owned()
+}

@@ -1,0 +1,66 @@
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::cli::Error;
+use crate::cli::session::Session;
+use crate::cli::terminal::count;
+use crate::{Registry, lock};
+
+#[derive(Debug, Clone, clap::Args)]
+pub(in crate::cli) struct Lock {
+    /// Write nothing, and exit with 1 if the tools differ from the file
+    #[arg(long)]
+    check: bool,
+    /// The lock file
+    #[arg(long, default_value = "tools.lock")]
+    file: PathBuf,
+}
+
+#[derive(Serialize)]
+struct Locked<'a> {
+    written: bool,
+    differences: Vec<Difference<'a>>,
+}
+
+#[derive(Serialize)]
+struct Difference<'a> {
+    tool: &'a str,
+    widens: bool,
+    message: String,
+}
+
+impl Lock {
+    pub(super) fn run<App>(self, session: &Session, registry: &Registry<App>) -> Result<(), Error> {
+        let (terminal, path, current) = (&session.terminal, self.file.display(), lock::Lock::of(registry));
+        let changes = match lock::Lock::read(&self.file) {
+            Ok(locked) => current.changes_since(&locked),
+            Err(error) if error.is_not_found() && !self.check => Vec::new(),
+            Err(error) if error.is_not_found() => return Err(Error::Failed(format!("{error}; `lock` writes it"))),
+            // It may be some other file that `--file` names by mistake, or a newer program's.
+            Err(error) => return Err(Error::Failed(format!("{error}\nto write it anew, delete it and run `lock`"))),
+        };
+        if !self.check {
+            current.write(&self.file)?;
+        }
+        if session.options.json {
+            let differences = changes.iter().map(|change| Difference {
+                tool: change.tool(),
+                widens: change.widens(),
+                message: change.to_string(),
+            });
+            terminal.json(&Locked { written: !self.check, differences: differences.collect() })?;
+        } else {
+            changes.iter().for_each(|change| terminal.line(change));
+            if !self.check {
+                terminal.line(format!("Wrote {} to {path}.", count(registry.tools().len(), "tool")));
+            } else if changes.is_empty() {
+                terminal.line(format!("{path} matches the tools."));
+            }
+        }
+        if self.check && !changes.is_empty() {
+            return Err(Error::Failed(format!("the tools differ from {path}; if all of that is meant, run `lock`")));
+        }
+        Ok(())
+    }
+}

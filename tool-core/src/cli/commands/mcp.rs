@@ -1,0 +1,102 @@
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use tokio::net::TcpListener;
+
+use super::follow::Verbosity;
+use crate::PolicyFile;
+use crate::cli::Error;
+use crate::cli::session::Session;
+use crate::mcp::Server;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+
+#[derive(Debug, Clone, clap::Args)]
+pub(in crate::cli) struct Mcp {
+    /// Serve streamable HTTP at this loopback address, such as 127.0.0.1:8080, in place of stdio
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    http: Option<SocketAddr>,
+    #[command(flatten)]
+    verbosity: Verbosity,
+}
+
+impl Mcp {
+    pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
+        if self.http.is_some() && session.options.actor().id().is_some() {
+            return Err(Error::usage("`--http` authenticates nobody, so every client is anonymous; leave out `--as`"));
+        }
+        let file = session.load_any_policy()?;
+        let server = self.server(session).await?;
+        let access = session.gate.access(session.options.caller())?;
+        let policy = file.as_ref().map_or("no policy file".to_owned(), |_| session.policy_path().display().to_string());
+        let announce =
+            |place| session.terminal.note(format!("serving MCP on {place}, in {}, with {policy}", access.zone()));
+
+        let interrupted = session.interrupted();
+        let mut serving = std::pin::pin!(async {
+            let Some(address) = self.http else {
+                announce("stdio".to_owned());
+                return Ok(server.serve_stdio().await?);
+            };
+            let listener = TcpListener::bind(address).await;
+            let listener = listener.map_err(|error| Error::Failed(format!("cannot listen on {address}: {error}")))?;
+            announce(format!("http://{}/mcp", listener.local_addr()?));
+            Ok(server.serve_loopback(listener).await?)
+        });
+        tokio::select! {
+            served = &mut serving => return served,
+            () = interrupted => server.shutdown(),
+            () = follow_policy(session, file) => {}
+        }
+        serving.await
+    }
+
+    async fn server(&self, session: &Session) -> Result<Server, Error> {
+        // A client may start the server in any folder. Only a call leaves a store there.
+        if session.options.store.is_some() {
+            session.store.open().await?;
+        }
+        let (terminal, verbosity) = (session.terminal.clone(), self.verbosity);
+        let server = Server::new(session.gate.clone(), session.options.caller())?;
+        Ok(server.on_result(move |call, result| {
+            if let Some(cause) = verbosity.cause(result) {
+                terminal.warn(format!("`{}` ended as {}: {cause}", call.name(), result.status()));
+            }
+        }))
+    }
+}
+
+/// Puts each edit of the file in force, and never ends.
+async fn follow_policy(session: &Session, loaded: Option<PolicyFile>) {
+    let Some(loaded) = loaded else { return std::future::pending().await };
+    let mut handled = Ok(loaded.text().to_owned());
+    let mut previous = handled.clone();
+    loop {
+        tokio::time::sleep(POLL_INTERVAL).await;
+        let file = PolicyFile::read(session.policy_path());
+        let seen = file.as_ref().map(|file| file.text().to_owned()).map_err(Clone::clone);
+        // Half a file can be a valid and looser policy, so a text counts once it is seen twice.
+        if seen == previous && seen != handled {
+            handled.clone_from(&seen);
+            match file.and_then(|file| file.apply(&session.gate)) {
+                Ok(_) => session.terminal.note("the policy was reloaded"),
+                Err(error) => {
+                    error.problems().iter().for_each(|problem| session.terminal.error(problem));
+                    session.terminal.warn("the last good policy stays in force");
+                }
+            }
+        }
+        previous = seen;
+    }
+}
+
+/// No name is looked up.
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let port = text.strip_prefix("localhost:").unwrap_or(text).parse::<u16>();
+    let address = port.map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port))).or_else(|_| text.parse());
+    match address {
+        Ok(address) if address.ip().to_canonical().is_loopback() => Ok(address),
+        Ok(_) => Err("this server authenticates nobody, so it takes only a loopback address"),
+        Err(_) => Err("expected a port, or an address such as 127.0.0.1:8080"),
+    }
+}

@@ -1,0 +1,160 @@
+//! What the ceiling withholds, or would, set against what the audit trail says was called.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::cli::Error;
+use crate::cli::session::Session;
+use crate::cli::store::Store;
+use crate::cli::terminal::{Cell, DOUBTFUL, Table, Terminal, count, time};
+use crate::store::{AuditQuery, RunStore};
+use crate::{
+    Access, Actor, AuditKind, Caller, DataClass, Decision, Denial, Enforcement, Timestamp, ToolInfo, TrustZone,
+};
+
+#[derive(Debug, Clone, clap::Args)]
+pub(in crate::cli) struct Report {
+    /// Count only the records of this last span, such as 30d or 12h
+    #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
+    since: Option<Duration>,
+}
+
+#[derive(Serialize)]
+struct Findings {
+    enforcement: Enforcement,
+    configurations: Vec<Losses>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Losses {
+    /// `None` for callers that declared a zone instead, as an MCP server may.
+    configuration: Option<String>,
+    zone: TrustZone,
+    ceiling: DataClass,
+    tools: Vec<Loss>,
+    observed_sends: u64,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Loss {
+    name: &'static str,
+    class: DataClass,
+    calls: u64,
+    last_call: Option<Timestamp>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Destination {
+    Configuration(String),
+    Zone(TrustZone),
+}
+
+impl Destination {
+    fn new(configuration: Option<String>, zone: TrustZone) -> Self {
+        configuration.map_or(Self::Zone(zone), Self::Configuration)
+    }
+}
+
+#[derive(Default)]
+struct History {
+    /// By tool: how often, and when last.
+    calls: BTreeMap<String, (u64, Timestamp)>,
+    observed_sends: u64,
+}
+
+impl Report {
+    pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
+        let Session { gate, options, terminal, .. } = session;
+        session.load_policy()?;
+        let histories = self.histories(session.store.open_existing().await?).await?;
+
+        // An admin is offered the most, and so has the most to lose.
+        let admin = || Actor::admin("report");
+        let policy = gate.policy();
+        let configured = policy.configurations().map(|name| Caller::new(admin()).with_configuration(name));
+        let zones = TrustZone::ALL.iter().filter(|&&zone| histories.contains_key(&Destination::Zone(zone)));
+        let everyone = configured.chain(zones.map(|&zone| Caller::new(admin()).with_zone(zone)));
+        let callers = options.declared_caller(admin()).map_or_else(|| everyone.collect(), |caller| vec![caller]);
+
+        let configurations = callers.into_iter().map(|caller| Ok(losses(&gate.access(caller)?, &histories)));
+        let findings = Findings {
+            enforcement: policy.enforcement(),
+            configurations: configurations.collect::<Result<_, Error>>()?,
+        };
+        if options.json {
+            return terminal.json(&findings);
+        }
+        show(&findings, terminal);
+        Ok(())
+    }
+
+    async fn histories(&self, store: &Store) -> Result<BTreeMap<Destination, History>, Error> {
+        let since = self.since.map(|span| Timestamp::now().minus(span));
+        let mut histories = BTreeMap::<_, History>::new();
+        for kind in [AuditKind::Called, AuditKind::SendObserved] {
+            let mut query = AuditQuery { kind: Some(kind), ..AuditQuery::default() };
+            loop {
+                let page = store.audit(&query).await?;
+                let Some(&(last, _)) = page.last() else { break };
+                query.after = last;
+                for (_, record) in page.into_iter().filter(|(_, record)| Some(record.time) >= since) {
+                    let history = histories.entry(Destination::new(record.configuration, record.zone)).or_default();
+                    if kind == AuditKind::SendObserved {
+                        history.observed_sends += 1;
+                    } else if let Some(tool) = record.tool {
+                        let (calls, last) = history.calls.entry(tool).or_insert((0, record.time));
+                        (*calls, *last) = (*calls + 1, record.time.max(*last));
+                    }
+                }
+            }
+        }
+        Ok(histories)
+    }
+}
+
+fn losses(access: &Access, histories: &BTreeMap<Destination, History>) -> Losses {
+    let (configuration, zone) = (access.caller().configuration().map(str::to_owned), access.zone());
+    let history = histories.get(&Destination::new(configuration.clone(), zone));
+    let loss = |(tool, decision): (&ToolInfo, Decision)| {
+        let called = history.and_then(|history| history.calls.get(tool.name()));
+        matches!(decision, Decision::Observed(_) | Decision::Denied(Denial::AboveCeiling(_))).then(|| Loss {
+            name: tool.name(),
+            class: tool.class(),
+            calls: called.map_or(0, |&(calls, _)| calls),
+            last_call: called.map(|&(_, last)| last),
+        })
+    };
+    let (tools, observed_sends) =
+        (access.decisions().filter_map(loss).collect(), history.map_or(0, |history| history.observed_sends));
+    Losses { configuration, zone, ceiling: zone.ceiling(), tools, observed_sends }
+}
+
+fn show(findings: &Findings, terminal: &Terminal) {
+    let (summary, loses) = match findings.enforcement {
+        Enforcement::Observe => ("The policy only observes. This is what `enforce` would withhold.", "would lose"),
+        Enforcement::Enforce => ("The policy enforces. This is what its ceilings withhold.", "loses"),
+    };
+    terminal.line(summary);
+    for Losses { configuration, zone, ceiling, tools, observed_sends } in &findings.configurations {
+        let who =
+            configuration.as_ref().map_or("A caller without a configuration".to_owned(), |name| format!("`{name}`"));
+        let lost = if tools.is_empty() { "nothing.".to_owned() } else { format!("{}:", count(tools.len(), "tool")) };
+        terminal.line("");
+        terminal.line(format!("{who} ({zone}, up to {ceiling}) {loses} {lost}"));
+        let mut table = Table::with_headings(["TOOL", "CLASS", "CALLS", "LAST CALL"]);
+        for Loss { name, class, calls, last_call } in tools {
+            let calls = if *calls == 0 { Cell::new(calls) } else { Cell::styled(DOUBTFUL, calls) };
+            table.row([Cell::new(name), Cell::new(class), calls, Cell::new(last_call.map(time).unwrap_or_default())]);
+        }
+        if !tools.is_empty() {
+            terminal.table(&table);
+        }
+        if *observed_sends > 0 {
+            terminal.line(format!("Observe mode let {} above the ceiling through.", count(observed_sends, "send")));
+        }
+    }
+}

@@ -1,0 +1,66 @@
+use serde::Serialize;
+
+use super::check::{Located, located};
+use crate::cli::Error;
+use crate::cli::session::Session;
+use crate::cli::terminal::{Cell, Table, count};
+use crate::{Registry, TrustZone};
+
+#[derive(Debug, Clone, clap::Args)]
+pub(in crate::cli) struct Stamp {
+    /// Say what would be written, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Stamped<'a> {
+    written: bool,
+    starts_observing: bool,
+    zones: Vec<Zone<'a>>,
+    warnings: Vec<Located<'a>>,
+}
+
+#[derive(Serialize)]
+struct Zone<'a> {
+    provider: &'a str,
+    zone: TrustZone,
+}
+
+impl Stamp {
+    pub(super) fn run<App>(self, session: &Session, registry: &Registry<App>) -> Result<(), Error> {
+        let (terminal, path) = (&session.terminal, session.policy_path().display());
+        let stamp = session.policy_file()?.stamp(registry)?;
+        let zones: Vec<Zone<'_>> = stamp.zones().map(|(provider, zone)| Zone { provider, zone }).collect();
+        let written = !self.dry_run && !zones.is_empty();
+        if written {
+            stamp.save().map_err(|error| Error::Failed(format!("{path} was not stamped: {error}")))?;
+        }
+        if session.options.json {
+            let (starts_observing, warnings) = (stamp.starts_observing(), located(stamp.warnings()));
+            return terminal.json(&Stamped { written, starts_observing, zones, warnings });
+        }
+        if zones.is_empty() {
+            terminal.line(format!("Every provider in {path} has a zone. Nothing was written."));
+            return Ok(());
+        }
+        let wrote = if written { "Wrote" } else { "Would write" };
+        terminal.line(format!("{wrote} {} to {path}:", count(zones.len(), "zone")));
+        terminal.line("");
+        let mut table = Table::with_headings(["PROVIDER", "ZONE", "CEILING"]);
+        for Zone { provider, zone } in zones {
+            table.row([Cell::new(provider), Cell::new(zone), Cell::new(zone.ceiling())]);
+        }
+        terminal.table(&table);
+        if stamp.starts_observing() {
+            terminal.line("");
+            terminal.line(format!("{wrote} `enforcement = \"observe\"` too, because the file predates zones."));
+            terminal
+                .line("In that mode no tool is lost, and no ceiling holds: data of any class reaches any provider.");
+            terminal.line("Correct the zones, see what `report` says, then change the mode to \"enforce\".");
+        }
+        stamp.warnings().iter().for_each(|warning| terminal.warn(warning));
+        Ok(())
+    }
+}

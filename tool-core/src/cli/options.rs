@@ -1,0 +1,85 @@
+//! The options that every command takes.
+
+use std::path::PathBuf;
+
+use super::Error;
+use super::store::Location;
+use crate::{Actor, Caller, TrustZone};
+
+const HEADING: &str = "Common options";
+
+#[derive(Debug, Clone, clap::Args)]
+#[group(skip)]
+#[command(about = None, long_about = None)]
+pub(super) struct Options {
+    /// The policy file [default: policy.toml]
+    #[arg(long, global = true, help_heading = HEADING, value_name = "FILE", env = "TOOL_CORE_POLICY")]
+    pub(super) policy: Option<PathBuf>,
+
+    /// Where runs and the audit trail are kept: a SQLite file or a postgres:// URL [default: tool-core.db]
+    #[arg(long, global = true, help_heading = HEADING, value_name = "PATH_OR_URL")]
+    #[arg(env = "TOOL_CORE_STORE", hide_env_values = true)]
+    pub(super) store: Option<Location>,
+
+    /// The policy's configuration to use
+    #[arg(long, global = true, help_heading = HEADING, value_name = "NAME")]
+    pub(super) configuration: Option<String>,
+
+    /// In place of a configuration, the provider's zone: externalGlobal, externalEu, privateHosted or local
+    #[arg(long, global = true, help_heading = HEADING)]
+    pub(super) zone: Option<TrustZone>,
+
+    /// Whom to act as
+    #[arg(long = "as", global = true, help_heading = HEADING, ignore_case = true, default_value = "anonymous")]
+    role: Role,
+
+    /// A permission that the user holds; may be repeated
+    #[arg(long = "permission", global = true, help_heading = HEADING, value_name = "NAME")]
+    permissions: Vec<String>,
+
+    /// Print JSON
+    #[arg(long, global = true, help_heading = HEADING)]
+    pub(super) json: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Role {
+    Admin,
+    User,
+    Anonymous,
+}
+
+impl Options {
+    /// Clap does not compare global options that stand on different sides of the command.
+    pub(super) fn check(&self) -> Result<(), Error> {
+        if self.configuration.is_some() && self.zone.is_some() {
+            return Err(Error::usage("a configuration has its own zone; give `--configuration` or `--zone`, not both"));
+        }
+        if self.role == Role::Anonymous && !self.permissions.is_empty() {
+            return Err(Error::usage("the anonymous actor cannot hold a permission; add `--as user`"));
+        }
+        Ok(())
+    }
+
+    /// The ids are fixed, so that one process can decide what another began.
+    pub(super) fn actor(&self) -> Actor {
+        let actor = match self.role {
+            Role::Admin => Actor::admin("cli:admin"),
+            Role::User => Actor::user("cli:user"),
+            Role::Anonymous => Actor::anonymous(),
+        };
+        self.permissions.iter().fold(actor, Actor::with_permission)
+    }
+
+    /// The caller, if the options say where its results go.
+    pub(super) fn declared_caller(&self, actor: Actor) -> Option<Caller> {
+        match (&self.configuration, self.zone) {
+            (Some(name), _) => Some(Caller::new(actor).with_configuration(name)),
+            (None, zone) => zone.map(|zone| Caller::new(actor).with_zone(zone)),
+        }
+    }
+
+    pub(super) fn caller(&self) -> Caller {
+        self.declared_caller(self.actor()).unwrap_or_else(|| Caller::new(self.actor()))
+    }
+}

@@ -1,0 +1,95 @@
+//! What a command works with.
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use tokio::signal::ctrl_c;
+use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::store::{LazyStore, Store};
+use super::{Error, Options, Terminal};
+use crate::{Agent, Gate, HttpModel, PolicyFile};
+
+const DEFAULT_POLICY: &str = "policy.toml";
+
+/// What shells report for a process that Ctrl-C ended.
+const INTERRUPTED: i32 = 130;
+
+pub(super) struct Session {
+    /// Its policy is empty until one is loaded.
+    pub(super) gate: Gate,
+    pub(super) options: Options,
+    pub(super) terminal: Arc<Terminal>,
+    pub(super) store: Arc<LazyStore>,
+    interruption: OnceLock<(CancellationToken, AbortOnDropHandle<()>)>,
+}
+
+impl Session {
+    pub(super) fn new(gate: Gate, options: Options, terminal: Arc<Terminal>) -> Result<Self, Error> {
+        options.check()?;
+        let store = Arc::new(LazyStore::new(options.store.clone().unwrap_or_default(), terminal.clone()));
+        Ok(Self { gate: gate.with_audit(store.clone()), options, terminal, store, interruption: OnceLock::new() })
+    }
+
+    pub(super) fn policy_path(&self) -> &Path {
+        self.options.policy.as_deref().unwrap_or(Path::new(DEFAULT_POLICY))
+    }
+
+    /// Only the default file may be absent. One that cannot be read, or a dangling link, is an error.
+    fn has_policy(&self) -> bool {
+        let absent = self.policy_path().symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound);
+        self.options.policy.is_some() || !absent
+    }
+
+    pub(super) fn policy_file(&self) -> Result<PolicyFile, Error> {
+        if !self.has_policy() {
+            return Err(Error::Failed(format!(
+                "there is no {DEFAULT_POLICY} here; name the policy with `--policy FILE`"
+            )));
+        }
+        Ok(PolicyFile::read(self.policy_path())?)
+    }
+
+    pub(super) fn load_policy(&self) -> Result<PolicyFile, Error> {
+        let file = self.policy_file()?;
+        file.apply(&self.gate)?;
+        Ok(file)
+    }
+
+    /// For the commands that can do with the tools' defaults.
+    pub(super) fn load_any_policy(&self) -> Result<Option<PolicyFile>, Error> {
+        (self.has_policy() || self.options.configuration.is_some()).then(|| self.load_policy()).transpose()
+    }
+
+    /// The same, for commands whose answer would mislead someone who thinks that their policy was read.
+    pub(super) fn load_policy_or_say_so(&self) -> Result<(), Error> {
+        if self.load_any_policy()?.is_none() {
+            self.terminal.note(format!("there is no {DEFAULT_POLICY} here, so every tool has its default switch"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn agent(&self, store: &Store) -> Agent {
+        Agent::new(self.gate.clone(), HttpModel::new()).with_store(store.clone())
+    }
+
+    /// Completes at the first Ctrl-C. The second ends the process, for a tool that blocks its thread.
+    pub(super) fn interrupted(&self) -> WaitForCancellationFutureOwned {
+        let (token, _listener) = self.interruption.get_or_init(|| {
+            let token = CancellationToken::new();
+            let interruption = token.clone();
+            let listener = tokio::spawn(async move {
+                if ctrl_c().await.is_ok() {
+                    interruption.cancel();
+                    if ctrl_c().await.is_ok() {
+                        std::process::exit(INTERRUPTED);
+                    }
+                }
+            });
+            (token, AbortOnDropHandle::new(listener))
+        });
+        token.clone().cancelled_owned()
+    }
+}
