@@ -1,8 +1,17 @@
-//! Gives the tour.
+//! Runs one of the commands, or without arguments gives the tour.
 
 mod tour;
 
-fn main() -> anyhow::Result<()> {
+use std::process::ExitCode;
+
+use ops_assistant::{App, TOOLS};
+
+fn main() -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
-    runtime.block_on(tour::give(&mut std::io::stdout()))
+    if std::env::args_os().len() == 1 {
+        runtime.block_on(tour::give(&mut std::io::stdout()))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let app = runtime.block_on(App::open(&App::folder()?))?;
+    Ok(tool_core::cli::main(&TOOLS, app))
 }
