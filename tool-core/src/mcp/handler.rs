@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, Implementation, InitializeRequestParams, InitializeResult,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
 };
 use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -16,6 +16,7 @@ use super::call::Call;
 use super::changes::ListChanges;
 use super::message::Arrival;
 use crate::audit::Entry;
+use crate::schema::ToolSchema;
 use crate::{Access, Actor, AuditKind, ConversationClass, Decision, Dialect, Offer, ToolCall, ToolInfo};
 
 pub(super) type Context = RequestContext<RoleServer>;
@@ -139,7 +140,13 @@ impl ServerHandler for Handler {
             offer.access.audit(Entry::about(AuditKind::OfferObserved, tool)).await;
         }
         let declarations = offer.declarations(Dialect::Mcp).map_err(internal)?;
-        let tools = serde_json::from_value(declarations.to_value()).map_err(internal)?;
+        let mut tools: Vec<Tool> = serde_json::from_value(declarations.to_value()).map_err(internal)?;
+        for tool in tools.iter_mut().filter(|_| self.server.verbatim_schemas) {
+            let schema = offer.access.find(&tool.name).map(|(index, _)| self.server.gate.toolbox().schema(index));
+            if let Some(verbatim) = schema.and_then(ToolSchema::verbatim) {
+                tool.input_schema = verbatim.into();
+            }
+        }
         // The list depends on the actor, and the policy can change at any moment.
         Ok(ListToolsResult::with_all_items(tools).with_cache_scope(CacheScope::Private).with_ttl_ms(0))
     }

@@ -12,6 +12,7 @@ mod limits;
 mod lines;
 mod message;
 mod question;
+mod resource;
 mod result;
 mod stdio;
 
@@ -26,6 +27,7 @@ use self::approval::Approvals;
 use self::call::Running;
 pub use self::http::{HttpBody, HttpService};
 pub use self::limits::ServerLimits;
+pub use self::resource::Resource;
 use crate::{Caller, Gate, ToolCall, ToolResult, UnknownName};
 
 type Observer = dyn Fn(&ToolCall, &ToolResult) + Send + Sync;
@@ -49,6 +51,7 @@ pub struct Server {
     name: String,
     version: String,
     instructions: Option<String>,
+    verbatim_schemas: bool,
     limits: ServerLimits,
     observer: Option<Arc<Observer>>,
     approvals: Arc<Approvals>,
@@ -69,6 +72,7 @@ impl Server {
             name: env!("CARGO_PKG_NAME").to_owned(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             instructions: None,
+            verbatim_schemas: false,
             limits: ServerLimits::default(),
             observer: None,
             approvals: Arc::default(),
@@ -87,6 +91,15 @@ impl Server {
     #[must_use]
     pub fn with_instructions(self, instructions: impl Into<String>) -> Self {
         Self { instructions: Some(instructions.into()), ..self }
+    }
+
+    /// Lists input schemas as schemars writes them: JSON Schema 2020-12 with `$schema` and `$defs`.
+    ///
+    /// The default is [`Dialect::Mcp`](crate::Dialect::Mcp), which writes types in place because a
+    /// client may relay it to any provider. Arguments that are no plain struct keep that form.
+    #[must_use]
+    pub fn with_verbatim_schemas(self) -> Self {
+        Self { verbatim_schemas: true, ..self }
     }
 
     /// Sets the server's own limits. The gate's [`Limits`](crate::Limits) apply as well.

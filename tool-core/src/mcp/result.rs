@@ -1,9 +1,10 @@
 //! A [`ToolResult`] as MCP's.
 
 use rmcp::ErrorData;
-use rmcp::model::{CallToolResult, ContentBlock};
+use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::Value;
 
+use super::Resource;
 use crate::schema::ToolSchema;
 use crate::{Access, CallStatus, ToolResult};
 
@@ -16,10 +17,18 @@ pub(super) fn encode(access: &Access, tool: &str, result: &ToolResult) -> Result
         (CallStatus::Unavailable, _) => return Err(ErrorData::invalid_params(result.text().to_owned(), None)),
         _ => return Ok(CallToolResult::error(vec![ContentBlock::text(result.text())])),
     };
+    let images = result.images().iter().map(|image| ContentBlock::image(image.base64(), image.media_type()));
+    // One that was cut off does not parse, and goes as the text that it is.
+    if schema.returns_resource()
+        && let Ok(Resource { uri, media_type, text }) = serde_json::from_str(result.text())
+    {
+        let name = ContentBlock::text(&uri);
+        let resource = ContentBlock::resource(ResourceContents::text(text, uri).with_mime_type(media_type));
+        return Ok(CallToolResult::success([name, resource].into_iter().chain(images).collect()));
+    }
     let declared = schema.has_structured_output();
     let says_nothing = result.text().is_empty() || (!declared && result.is_json() && result.text() == "null");
     let text = (result.images().is_empty() || !says_nothing).then(|| ContentBlock::text(result.text()));
-    let images = result.images().iter().map(|image| ContentBlock::image(image.base64(), image.media_type()));
     let content = text.into_iter().chain(images);
     if !declared {
         return Ok(CallToolResult::success(content.collect()));

@@ -111,6 +111,21 @@ impl ToolSchema {
         self.output().schema.is_some()
     }
 
+    /// Whether the tool's output is a [`Resource`](crate::mcp::Resource).
+    #[cfg(feature = "mcp")]
+    pub(crate) fn returns_resource(&self) -> bool {
+        self.output().resource
+    }
+
+    /// The input schema as schemars wrote it, if every revision of MCP takes that.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn verbatim(&self) -> Option<serde_json::Map<String, serde_json::Value>> {
+        let schema: serde_json::Map<_, _> = serde_json::from_str(&self.definition()).ok()?;
+        let mut properties = schema.get("properties")?.as_object()?.values();
+        let fits = self.input.wrapper.is_none() && schema.get("type")? == "object" && properties.all(|p| p.is_object());
+        fits.then_some(schema)
+    }
+
     fn output(&self) -> &Output {
         self.output.get_or_init(|| Output::new(&self.subject))
     }

@@ -15,11 +15,19 @@ pub(super) struct Output {
     /// `None` for text and for `()`, which have no structure to declare.
     pub(super) schema: Option<Json>,
     wrapped: bool,
+    /// Whether it is a [`Resource`](crate::mcp::Resource), which has a content block of its own.
+    #[cfg(feature = "mcp")]
+    pub(super) resource: bool,
 }
 
 impl Output {
     pub(super) fn new(subject: &Subject) -> Self {
-        let model = Model::new(&(subject.source.output)(), WRAPPER);
+        let source = (subject.source.output)();
+        #[cfg(feature = "mcp")]
+        if source == (super::SchemaSource::of::<(), crate::mcp::Resource>().output)() {
+            return Self { schema: None, wrapped: false, resource: true };
+        }
+        let model = Model::new(&source, WRAPPER);
         let (shape, nullable) = (&model[model.root.shape], model.root.nullable);
         let unstructured = match shape {
             Shape::Null => true,
@@ -30,7 +38,12 @@ impl Output {
         let wrapped = nullable || !matches!(shape, Shape::Object(_));
         let wrapper = wrapped.then_some(WRAPPER);
         let schema = || render(subject.name, &model, wrapper, &MCP_OUTPUT).schema;
-        Self { schema: (!unstructured).then(schema), wrapped }
+        Self {
+            schema: (!unstructured).then(schema),
+            wrapped,
+            #[cfg(feature = "mcp")]
+            resource: false,
+        }
     }
 
     pub(super) fn structured(&self, output: Value) -> Option<Value> {

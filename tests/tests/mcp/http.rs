@@ -1,0 +1,235 @@
+use axum::Router;
+use axum::body::{Body, BodyDataStream};
+use axum::http::{Request, Response, StatusCode, request};
+use futures_util::StreamExt;
+use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tool_core::mcp::{HttpService, Server};
+use tool_core::{Actor, Caller};
+use tower_service::Service;
+
+use crate::client::{LEGACY, STATELESS, can_ask, meta, names, opening, retry, text, yes};
+use crate::tools::Setup;
+
+/// A client of the service as axum mounts it. It sets its own actor, as authentication would.
+#[derive(Clone)]
+struct Web {
+    router: Router,
+    actor: Option<Actor>,
+    headers: Vec<(&'static str, String)>,
+}
+
+impl Web {
+    fn new(service: HttpService) -> Self {
+        let headers = vec![("host", "localhost:8080".to_owned())];
+        Self { router: Router::new().route_service("/mcp", service), actor: None, headers }
+    }
+
+    fn by(&self, actor: Actor) -> Self {
+        Self { actor: Some(actor), ..self.clone() }
+    }
+
+    fn with(&self, name: &'static str, value: &str) -> Self {
+        let mut web = self.clone();
+        web.headers.retain(|(known, _)| *known != name);
+        web.headers.push((name, value.to_owned()));
+        web
+    }
+
+    async fn send(&self, method: &str, body: String) -> Response<Body> {
+        let request = Request::builder()
+            .method(method)
+            .uri("/mcp")
+            .header("accept", "application/json, text/event-stream")
+            .header("content-type", "application/json");
+        let mut request: request::Builder =
+            self.headers.iter().fold(request, |r, (name, value)| r.header(*name, value));
+        if let Some(actor) = &self.actor {
+            request = request.extension(actor.clone());
+        }
+        self.router.clone().call(request.body(Body::from(body)).unwrap()).await.unwrap()
+    }
+
+    async fn post(&self, method: &str, params: Value) -> Response<Body> {
+        self.send("POST", json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }).to_string()).await
+    }
+
+    async fn stateless(&self, method: &str, mut params: Value) -> Response<Body> {
+        params["_meta"] = meta(&can_ask());
+        params["_meta"]["progressToken"] = 1.into();
+        let web = self.with("mcp-protocol-version", STATELESS).with("mcp-method", method);
+        params["name"].as_str().map_or(web.clone(), |name| web.with("mcp-name", name)).post(method, params).await
+    }
+
+    async fn list(&self) -> Response<Body> {
+        self.stateless("tools/list", json!({})).await
+    }
+
+    async fn call(&self, params: Value) -> Value {
+        first(self.stateless("tools/call", params).await).await
+    }
+
+    async fn open_session(&self) -> Self {
+        let opened = self.post("initialize", opening(LEGACY, &can_ask())).await;
+        self.with("mcp-session-id", opened.headers()["mcp-session-id"].to_str().unwrap())
+    }
+}
+
+/// The service writes each message as one chunk: plain JSON, or one event.
+async fn next(chunks: &mut BodyDataStream) -> Value {
+    for _ in 0..10 {
+        let chunk = chunks.next().await.unwrap().unwrap();
+        let json = str::from_utf8(&chunk).unwrap().lines().map(|line| line.trim_start_matches("data: "));
+        if let Some(json) = json.into_iter().find(|line| line.starts_with('{')) {
+            return serde_json::from_str(json).unwrap();
+        }
+    }
+    panic!("only keep-alives came");
+}
+
+async fn first(response: Response<Body>) -> Value {
+    next(&mut response.into_body().into_data_stream()).await
+}
+
+fn append(line: &str) -> Value {
+    json!({ "name": "append", "arguments": { "line": line } })
+}
+
+fn approve(line: &str, asked: &Value) -> Value {
+    retry("append", json!({ "line": line }), asked, yes())
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_request_has_its_own_actor_and_without_one_is_anonymous() {
+    let server = Server::new(Setup::new().gate, Caller::new(Actor::admin("operator"))).unwrap();
+    let web = Web::new(server.http());
+    let admin = web.by(Actor::admin("root"));
+    let list = admin.list().await;
+    assert!(list.headers()["cache-control"].to_str().unwrap().contains("no-store"));
+    assert!(names(&first(list).await).contains(&"whoami"));
+    assert!(!names(&first(web.list().await).await).contains(&"whoami"));
+    assert_eq!(text(&admin.call(json!({ "name": "whoami" })).await), "root");
+    assert_eq!(web.call(json!({ "name": "whoami" })).await["error"]["code"], -32602);
+
+    let session = admin.open_session().await;
+    assert_eq!(text(&first(session.post("tools/call", json!({ "name": "whoami" })).await).await), "root");
+    let demoted = session.by(Actor::user("root")).post("tools/call", json!({ "name": "whoami" })).await;
+    assert_eq!(first(demoted).await["error"]["code"], -32602);
+}
+
+#[tokio::test(start_paused = true)]
+async fn host_and_origin_must_be_loopback_or_allowed() {
+    let service = Setup::new().server.http();
+    let allowing = service.clone().with_allowed_host("tools.example").with_allowed_origin("https://app.example");
+    let (plain, allowing) = (Web::new(service), Web::new(allowing));
+    for (header, value, by_default, when_allowed) in [
+        ("host", "127.0.0.1:9", 200, 200),
+        ("host", "[::1]:9", 200, 200),
+        ("host", "tools.example", 403, 200),
+        ("host", "localhost.example", 403, 403),
+        ("origin", "http://localhost:5173", 200, 200),
+        ("origin", "https://app.example", 403, 200),
+        ("origin", "https://app.example:8443", 403, 403),
+        ("origin", "null", 403, 403),
+    ] {
+        assert_eq!(plain.with(header, value).list().await.status(), by_default, "{value}");
+        assert_eq!(allowing.with(header, value).list().await.status(), when_allowed, "{value}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_actor_cannot_use_answer_or_end_a_session() {
+    let setup = Setup::new();
+    let ann = Web::new(setup.server.http()).by(Actor::user("ann")).open_session().await;
+    let mut call = ann.post("tools/call", append("a")).await.into_body().into_data_stream();
+    let answer = json!({ "jsonrpc": "2.0", "id": next(&mut call).await["id"], "result": yes() }).to_string();
+    for other in [ann.by(Actor::admin("bob")), Web { actor: None, ..ann.clone() }] {
+        assert_eq!(other.post("tools/list", json!({})).await.status(), StatusCode::NOT_FOUND);
+        for method in ["POST", "GET", "DELETE"] {
+            assert_eq!(other.send(method, answer.clone()).await.status(), StatusCode::NOT_FOUND);
+        }
+    }
+    assert!(setup.app.written().is_empty());
+    assert_eq!(ann.send("POST", answer).await.status(), StatusCode::ACCEPTED);
+    assert_eq!(text(&next(&mut call).await), "appended");
+
+    let mut events = ann.send("GET", String::new()).await.into_body().into_data_stream();
+    setup.switch_off("echo");
+    assert_eq!(next(&mut events).await["method"], "notifications/tools/list_changed");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_handle_serves_only_the_actor_who_was_asked_with_the_rights_they_had() {
+    let setup = Setup::new();
+    let web = Web::new(setup.server.http());
+    let ann = web.by(Actor::admin("ann"));
+    let asked = ann.call(append("a")).await;
+    for other in [web.by(Actor::admin("bob")), web.by(Actor::user("ann")), web] {
+        assert_eq!(other.call(approve("a", &asked)).await["error"]["code"], -32602);
+    }
+    assert!(setup.app.written().is_empty());
+    assert_eq!(text(&ann.call(approve("a", &asked)).await), "appended");
+}
+
+#[tokio::test(start_paused = true)]
+async fn past_a_limit_the_busiest_actor_loses_their_oldest() {
+    let setup = Setup::limited(|_, limits| (limits.pending_approvals, limits.sessions) = (3, 3));
+    let web = Web::new(setup.server.http());
+    let mut held = Vec::new();
+    for (actor, line) in [("ann", "a"), ("bob", "b"), ("bob", "c"), ("bob", "d")] {
+        let web = web.by(Actor::user(actor));
+        held.push((line, web.call(append(line)).await, web.open_session().await, web));
+    }
+    for (line, asked, session, web) in held {
+        web.call(approve(line, &asked)).await;
+        assert_eq!(session.post("tools/list", json!({})).await.status(), if line == "b" { 404 } else { 200 });
+    }
+    assert_eq!(setup.app.written(), ["a", "c", "d"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_body_is_bounded_and_read_as_it_was_written() {
+    let setup = Setup::limited(|_, limits| limits.message_bytes = 300);
+    let session = Web::new(setup.server.http()).open_session().await;
+    let call = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","arguments":{"text":"a","text":"b"}}}"#;
+    assert_eq!(first(session.send("POST", format!("{call:300}")).await).await["result"]["isError"], true);
+    assert_eq!(session.send("POST", format!("{call:301}")).await.status(), StatusCode::PAYLOAD_TOO_LARGE);
+    assert_eq!(first(session.send("POST", "{oops".to_owned()).await).await["error"]["code"], -32700);
+    assert!(setup.app.trail().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stateless_client_that_hangs_up_cancels_its_call() {
+    let setup = Setup::new();
+    let web = Web::new(setup.server.http());
+    let asked = web.call(append("hang")).await;
+    assert_eq!(web.call(approve("hang", &asked)).await["method"], "notifications/progress");
+    tokio::time::sleep(std::time::Duration::from_secs(10)).await;
+    assert_eq!(setup.app.trail().last().unwrap(), "writeEnded outcomeUnknown");
+}
+
+#[tokio::test]
+async fn the_ready_made_server_takes_a_loopback_listener_only() {
+    let server = Setup::new().server;
+    let refused = server.serve_loopback(TcpListener::bind("0.0.0.0:0").await.unwrap()).await.unwrap_err();
+    assert!(refused.to_string().contains("not a loopback address"));
+
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    let client = async {
+        let body = json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": opening(LEGACY, &json!({})) });
+        let head = "Accept: application/json, text/event-stream\r\nContent-Type: application/json\r\nConnection: close";
+        let length = body.to_string().len();
+        let request =
+            format!("POST /mcp HTTP/1.1\r\nHost: {address}\r\n{head}\r\nContent-Length: {length}\r\n\r\n{body}");
+        let (mut stream, mut response) = (TcpStream::connect(address).await.unwrap(), String::new());
+        stream.write_all(request.as_bytes()).await.unwrap();
+        stream.read_to_string(&mut response).await.unwrap();
+        server.shutdown();
+        response
+    };
+    let (served, response) = tokio::join!(server.serve_loopback(listener), client);
+    served.unwrap();
+    assert!(response.starts_with("HTTP/1.1 200") && response.contains("serverInfo"), "{response}");
+}

@@ -1,0 +1,10 @@
+//! The MCP server, as a client meets it on the wire.
+#![cfg(feature = "mcp")]
+
+mod approval;
+mod calls;
+mod client;
+mod framing;
+mod http;
+mod listing;
+mod tools;
