@@ -8,4 +8,5 @@ macro_rules! pages {
 
 pages! {
     providers = "docs/providers.md",
+    tables_and_egress = "docs/tables-and-egress.md",
 }

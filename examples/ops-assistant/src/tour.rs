@@ -78,7 +78,8 @@ async fn show_run(gate: Gate, out: &mut impl Write) -> anyhow::Result<()> {
 
 /// Breaks text that starts at column `indent` after commas, to fit 100 columns.
 fn wrapped(text: &str, indent: usize) -> String {
-    let Some(comma) = text.get(..100 - indent).and_then(|line| line.rfind(',')) else { return text.to_owned() };
+    let comma = text.get(..100 - indent).and_then(|line| line.rfind(",\"").or_else(|| line.rfind(',')));
+    let Some(comma) = comma else { return text.to_owned() };
     let (line, rest) = text.split_at(comma + 1);
     format!("{line}\n{:indent$}{}", "", wrapped(rest.trim_start(), indent))
 }
