@@ -7,6 +7,8 @@ macro_rules! pages {
 }
 
 pages! {
+    classified = "docs/classified.md",
+    tools = "docs/tools.md",
     providers = "docs/providers.md",
     tables_and_egress = "docs/tables-and-egress.md",
 }

@@ -230,5 +230,6 @@ tools! {
     Lowered: PublicContent => Counted<Author>,
     // The manual lists these as unseen.
     InsideForeign: PublicContent => ForeignList<Author>,
+    DeepKey: EditorContent => Paged<BTreeMap<Author, u8>>,
     DeepBesideForeign: PublicContent => (Foreign, Foreign, Foreign, Author),
 }
