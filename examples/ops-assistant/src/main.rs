@@ -1,4 +1,4 @@
-//! Runs one of the commands, or without arguments gives the tour.
+//! With arguments, tool-core's commands over this application's tools. Without, a tour.
 
 mod tour;
 
@@ -8,7 +8,7 @@ use ops_assistant::{App, TOOLS};
 
 fn main() -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
-    if std::env::args_os().len() == 1 {
+    if std::env::args_os().len() <= 1 {
         runtime.block_on(tour::give(&mut std::io::stdout()))?;
         return Ok(ExitCode::SUCCESS);
     }
