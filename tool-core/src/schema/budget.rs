@@ -22,25 +22,33 @@ pub(super) struct Cost {
     unions: usize,
 }
 
-const ANTHROPIC_REQUEST: Cost = Cost { tools: 20, optional: 24, unions: 16 };
+/// The most there may be of something.
+#[derive(Debug)]
+pub(super) struct Limit(usize, &'static str);
 
-/// One tool that uses the whole budget is refused as too complex. The true limit is unpublished.
-const ANTHROPIC_TOOL: Cost =
-    Cost { tools: 1, optional: ANTHROPIC_REQUEST.optional / 2, unions: ANTHROPIC_REQUEST.unions / 2 };
+const OPENAI_SCHEMA: [Limit; 5] = [
+    Limit(5_000, "properties"),
+    Limit(10, "levels of nesting"),
+    Limit(1_000, "enum values"),
+    Limit(120_000, "characters of names and values"),
+    Limit(15_000, "characters in one long enum"),
+];
 
-/// A limit that is passed, and what it counts.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Excess(usize, &'static str);
+const ANTHROPIC_REQUEST: [Limit; 3] =
+    [Limit(20, "strict tools"), Limit(24, "optional properties"), Limit(16, "unions")];
 
-impl std::fmt::Display for Excess {
+/// One tool that uses a whole budget is refused as too complex. The true limit is unpublished, so this is half.
+const ANTHROPIC_TOOL: [Limit; 2] = [Limit(12, "optional properties"), Limit(8, "unions")];
+
+impl std::fmt::Display for Limit {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "more than {} {}", self.0, self.1)
+        write!(out, "{} {}", self.0, self.1)
     }
 }
 
-fn first_excess<const N: usize>(counts: [(usize, usize, &'static str); N]) -> Option<Excess> {
-    let passed = counts.into_iter().find(|(count, limit, _)| count > limit);
-    passed.map(|(_, limit, what)| Excess(limit, what))
+#[inline]
+fn first_passed<const N: usize>(counts: [usize; N], limits: &'static [Limit; N]) -> Option<&'static Limit> {
+    limits.iter().zip(counts).find(|(limit, count)| *count > limit.0).map(|(limit, _)| limit)
 }
 
 impl Size {
@@ -84,40 +92,23 @@ impl Size {
         }
     }
 
-    pub(super) fn beyond_openai(&self) -> Option<Excess> {
-        first_excess([
-            (self.properties, 5_000, "properties"),
-            (self.levels, 10, "levels of nesting"),
-            (self.enum_values, 1_000, "enum values"),
-            (self.characters, 120_000, "characters of names and values"),
-            (self.long_enum, 15_000, "characters in one long enum"),
-        ])
+    pub(super) fn beyond_openai(&self) -> Option<&'static Limit> {
+        first_passed([self.properties, self.levels, self.enum_values, self.characters, self.long_enum], &OPENAI_SCHEMA)
     }
 
-    pub(super) fn beyond_anthropic(&self) -> Option<Excess> {
-        self.cost.beyond(ANTHROPIC_TOOL)
+    pub(super) fn beyond_anthropic(&self) -> Option<&'static Limit> {
+        first_passed([self.cost.optional, self.cost.unions], &ANTHROPIC_TOOL)
     }
 }
 
 impl Cost {
-    fn beyond(self, limit: Cost) -> Option<Excess> {
-        first_excess([
-            (self.tools, limit.tools, "strict tools"),
-            (self.optional, limit.optional, "optional properties"),
-            (self.unions, limit.unions, "unions"),
-        ])
-    }
-
-    /// Adds a tool to what a request has spent, unless that passes the budget.
+    /// Adds a tool to what a request has spent, unless that passes a limit.
     #[inline]
-    pub(super) fn spend(&mut self, cost: Cost) -> Result<(), Excess> {
-        let total = Cost {
-            tools: self.tools + cost.tools,
-            optional: self.optional + cost.optional,
-            unions: self.unions + cost.unions,
-        };
-        total.beyond(ANTHROPIC_REQUEST).map_or(Ok(()), Err)?;
-        *self = total;
+    pub(super) fn spend(&mut self, cost: Cost) -> Result<(), &'static Limit> {
+        let (tools, optional, unions) =
+            (self.tools + cost.tools, self.optional + cost.optional, self.unions + cost.unions);
+        first_passed([tools, optional, unions], &ANTHROPIC_REQUEST).map_or(Ok(()), Err)?;
+        *self = Cost { tools, optional, unions };
         Ok(())
     }
 }

@@ -1,10 +1,12 @@
 //! A request's list of tools.
 
 use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::budget::{Cost, Excess};
-use super::declare::fell_back;
-use super::{Change, Dialect, Subject, ToolSchema, json};
+use super::budget::{Cost, Limit};
+use super::declare::{fell_back, input_schema};
+use super::model::Model;
+use super::{Change, Dialect, ToolSchema, WRAPPER, json};
 
 /// The `tools` array of a request, in one provider's format.
 #[derive(Clone)]
@@ -12,8 +14,16 @@ pub struct Declarations {
     dialect: Dialect,
     json: String,
     len: usize,
-    /// Enough to work the changes out again, so that a request pays nothing for them.
-    changed: Vec<(Subject, Option<Excess>)>,
+    changed: Vec<Changed>,
+}
+
+/// Enough to work a tool's changes out again, so that a request pays little for them.
+#[derive(Clone)]
+struct Changed {
+    name: &'static str,
+    input: fn() -> schemars::Schema,
+    /// The limit on the request that keeps the tool from being strict.
+    passed: Option<&'static Limit>,
 }
 
 /// A declaration as it is kept between requests.
@@ -22,6 +32,8 @@ pub(super) struct Entry {
     text: Box<str>,
     cost: Cost,
     changed: bool,
+    /// The bytes and changed tools of the largest list that began with this entry: what to allocate for the next.
+    room: [AtomicUsize; 2],
 }
 
 impl ToolSchema {
@@ -32,21 +44,10 @@ impl ToolSchema {
             Entry {
                 text: format!("{},", declaration.json).into(),
                 cost: declaration.cost,
-                changed: !declaration.changes.is_empty(),
+                changed: declaration.changed,
+                room: Default::default(),
             }
         })
-    }
-
-    /// The entry for a request that has `spent` this much on the strict tools before it.
-    #[inline]
-    fn entry_within(&self, dialect: Dialect, spent: &mut Cost) -> (&Entry, Option<Excess>) {
-        let entry = self.entry(dialect);
-        if dialect == Dialect::AnthropicStrict
-            && let Err(excess) = spent.spend(entry.cost)
-        {
-            return (self.entry(Dialect::Anthropic), Some(excess));
-        }
-        (entry, None)
     }
 }
 
@@ -55,35 +56,43 @@ impl Declarations {
         dialect: Dialect,
         tools: impl Iterator<Item = &'a ToolSchema> + Clone,
     ) -> Result<Declarations, TooManyTools> {
-        let (mut len, mut bytes, mut changed, mut spent) = (0, 0, 0, Cost::default());
-        for tool in tools.clone() {
-            let (entry, excess) = tool.entry_within(dialect, &mut spent);
+        let Some(first) = tools.clone().next() else {
+            return Ok(Self { dialect, json: "[]".to_owned(), len: 0, changed: Vec::new() });
+        };
+        let [bytes, changes] = &first.entry(dialect).room;
+        let mut json = String::with_capacity(bytes.load(Ordering::Relaxed));
+        let mut changed = Vec::with_capacity(changes.load(Ordering::Relaxed));
+        let (open, close) = match dialect {
+            Dialect::Gemini => (r#"[{"functionDeclarations":["#, "]}]"),
+            _ => ("[", "]"),
+        };
+
+        json.push_str(open);
+        let (mut len, mut spent) = (0, Cost::default());
+        for tool in tools {
+            let (mut entry, mut passed) = (tool.entry(dialect), None);
+            if dialect == Dialect::AnthropicStrict
+                && let Err(limit) = spent.spend(entry.cost)
+            {
+                (entry, passed) = (tool.entry(Dialect::Anthropic), Some(limit));
+            }
             len += 1;
-            bytes += entry.text.len();
-            changed += usize::from(entry.changed || excess.is_some());
+            json.push_str(&entry.text);
+            if entry.changed || passed.is_some() {
+                changed.push(Changed { name: tool.subject.name, input: tool.subject.source.input, passed });
+            }
         }
+        json.pop();
+        json.push_str(close);
+
         if len > dialect.most_tools() {
             return Err(TooManyTools { dialect, offered: len });
         }
-
-        let (open, close) = match dialect {
-            Dialect::Gemini if len > 0 => (r#"[{"functionDeclarations":["#, "]}]"),
-            _ => ("[", "]"),
-        };
-        let mut json = String::with_capacity(open.len() + bytes + close.len());
-        let (mut changed, mut spent) = (Vec::with_capacity(changed), Cost::default());
-        json.push_str(open);
-        for tool in tools {
-            let (entry, excess) = tool.entry_within(dialect, &mut spent);
-            json.push_str(&entry.text);
-            if entry.changed || excess.is_some() {
-                changed.push((tool.subject, excess));
+        for (room, used) in [(bytes, json.len()), (changes, changed.len())] {
+            if used > room.load(Ordering::Relaxed) {
+                room.store(used, Ordering::Relaxed);
             }
         }
-        if len > 0 {
-            json.pop();
-        }
-        json.push_str(close);
         Ok(Self { dialect, json, len, changed })
     }
 
@@ -118,14 +127,13 @@ impl Declarations {
     /// This is worked out on each call, so it is for inspection rather than for every request.
     pub fn changes(&self) -> Vec<Change> {
         let mut changes = Vec::new();
-        for (subject, excess) in &self.changed {
+        for Changed { name, input, passed } in &self.changed {
             let mut dialect = self.dialect;
-            if let Some(excess) = excess {
-                let reason = format!("not strict: the request would have {excess}");
-                changes.push(fell_back(subject.name, reason));
+            if let Some(limit) = passed {
+                changes.push(fell_back(name, format!("not strict: the request would have more than {limit}")));
                 dialect = Dialect::Anthropic;
             }
-            changes.extend(ToolSchema::new(*subject).declare(dialect).changes);
+            changes.extend(input_schema(name, &Model::new(&input(), WRAPPER), dialect).0.changes);
         }
         changes
     }

@@ -1,63 +1,30 @@
 //! One tool's entry in a request: the schema in its provider's envelope.
 
-use super::budget::{Cost, Excess, Size};
+use super::budget::{Cost, Limit, Size};
 use super::change::{Change, ChangeKind};
 use super::json::Json;
+use super::model::Model;
 use super::profile::{self, Profile};
 use super::render::{Rendered, render};
 use super::{Dialect, ToolSchema};
 
 pub(super) struct Declaration {
     pub(super) json: Json,
-    pub(super) changes: Vec<Change>,
+    pub(super) changed: bool,
     /// Nothing, unless the tool is strict for Anthropic.
     pub(super) cost: Cost,
 }
 
 impl ToolSchema {
     pub(super) fn declare(&self, dialect: Dialect) -> Declaration {
-        let (Rendered { schema, changes, .. }, preferred) = self.input_schema(dialect);
+        let (Rendered { schema, changes, .. }, preferred) = input_schema(self.subject.name, &self.input, dialect);
         let strict = preferred && dialect.strict() == Some(dialect);
         let cost = match dialect {
             Dialect::AnthropicStrict if strict => Size::of(&schema).cost,
             _ => Cost::default(),
         };
         let json = self.envelope(dialect, schema, preferred, strict);
-        Declaration { json, changes, cost }
-    }
-
-    /// The schema, and whether it is in the dialect's preferred form rather than its fallback.
-    fn input_schema(&self, dialect: Dialect) -> (Rendered, bool) {
-        let (name, model) = (self.subject.name, &self.input);
-        let render = |profile: &Profile| render(name, model, model.wrapper.as_deref(), profile);
-        let always = |profile| (render(profile), true);
-        let (preferred, fallback, beyond): (_, _, fn(&Size) -> Option<Excess>) = match dialect {
-            Dialect::OpenAiChat | Dialect::OpenAiResponses => return always(&profile::PLAIN),
-            Dialect::Anthropic => return always(&profile::ANTHROPIC),
-            Dialect::Ollama => return always(&profile::OLLAMA),
-            Dialect::Bedrock | Dialect::Mcp => return always(&profile::RELAYED),
-            Dialect::OpenAiChatStrict | Dialect::OpenAiResponsesStrict => {
-                (profile::OPENAI_STRICT, profile::PLAIN, Size::beyond_openai)
-            }
-            Dialect::AnthropicStrict => (profile::ANTHROPIC_STRICT, profile::ANTHROPIC, Size::beyond_anthropic),
-            Dialect::Gemini => (profile::GEMINI, profile::GEMINI_JSON_SCHEMA, |_| None),
-        };
-
-        let rendered = render(&preferred);
-        let too_large = || beyond(&Size::of(&rendered.schema)).map(|e| fell_back(name, e.to_string()));
-        let Some(mut unfit) = rendered.unfit.clone().or_else(too_large) else {
-            return (rendered, true);
-        };
-        let what = unfit.reason;
-        unfit.reason = match dialect {
-            Dialect::Gemini => {
-                format!("sent as `parametersJsonSchema`: `parameters` cannot hold {what}")
-            }
-            _ => format!("not strict: strict mode cannot hold {what}"),
-        };
-        let mut rendered = render(&fallback);
-        rendered.changes.insert(0, unfit);
-        (rendered, false)
+        Declaration { json, changed: !changes.is_empty(), cost }
     }
 
     fn envelope(&self, dialect: Dialect, mut schema: Json, preferred: bool, strict: bool) -> Json {
@@ -112,6 +79,39 @@ impl ToolSchema {
         }
         Json::object(tool)
     }
+}
+
+/// The schema, and whether it is in the dialect's preferred form rather than its fallback.
+pub(super) fn input_schema(name: &'static str, model: &Model, dialect: Dialect) -> (Rendered, bool) {
+    let render = |profile: &Profile| render(name, model, model.wrapper.as_deref(), profile);
+    let always = |profile| (render(profile), true);
+    let (preferred, fallback, beyond): (_, _, fn(&Size) -> Option<&'static Limit>) = match dialect {
+        Dialect::OpenAiChat | Dialect::OpenAiResponses => return always(&profile::PLAIN),
+        Dialect::Anthropic => return always(&profile::ANTHROPIC),
+        Dialect::Ollama => return always(&profile::OLLAMA),
+        Dialect::Bedrock | Dialect::Mcp => return always(&profile::RELAYED),
+        Dialect::OpenAiChatStrict | Dialect::OpenAiResponsesStrict => {
+            (profile::OPENAI_STRICT, profile::PLAIN, Size::beyond_openai)
+        }
+        Dialect::AnthropicStrict => (profile::ANTHROPIC_STRICT, profile::ANTHROPIC, Size::beyond_anthropic),
+        Dialect::Gemini => (profile::GEMINI, profile::GEMINI_JSON_SCHEMA, |_| None),
+    };
+
+    let rendered = render(&preferred);
+    let too_large = || beyond(&Size::of(&rendered.schema)).map(|limit| fell_back(name, format!("more than {limit}")));
+    let Some(mut unfit) = rendered.unfit.clone().or_else(too_large) else {
+        return (rendered, true);
+    };
+    let what = unfit.reason;
+    unfit.reason = match dialect {
+        Dialect::Gemini => {
+            format!("sent as `parametersJsonSchema`: `parameters` cannot hold {what}")
+        }
+        _ => format!("not strict: strict mode cannot hold {what}"),
+    };
+    let mut rendered = render(&fallback);
+    rendered.changes.insert(0, unfit);
+    (rendered, false)
 }
 
 pub(super) fn fell_back(tool: &'static str, reason: String) -> Change {

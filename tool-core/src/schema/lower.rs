@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::ptr;
 
-use super::json::Json;
+use super::json::{Json, ShortKey};
 use super::model::{ANY, Choice, Field, List, Node, Object, Rest, Shape, ShapeId, Union};
 use super::rules::{self, Count, IntegerRules, Keywords, NumberRules, Pattern, TextRules, Unit};
 
@@ -257,6 +257,7 @@ impl<'a> Lowering<'a> {
         ordered.extend(properties.into_iter().map(|(name, all)| (name, all, false)));
         let field = |(name, schemas, required): (&str, Vec<_>, bool)| Field {
             name: name.to_owned(),
+            key: ShortKey::new(name),
             alias: None,
             required,
             node: self.node(&schemas, Vec::new()),

@@ -34,6 +34,9 @@ use json::Json;
 use model::Model;
 use output::Output;
 
+/// The property that holds arguments which are not a plain object.
+const WRAPPER: &str = "input";
+
 /// What the registry knows of a tool's types.
 #[derive(Clone, Copy)]
 pub(crate) struct SchemaSource {
@@ -73,7 +76,7 @@ impl ToolSchema {
     pub(crate) fn new(subject: Subject) -> Self {
         Self {
             subject,
-            input: Model::new(&(subject.source.input)(), "input"),
+            input: Model::new(&(subject.source.input)(), WRAPPER),
             output: OnceLock::new(),
             entries: Default::default(),
         }

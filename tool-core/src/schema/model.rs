@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use super::json::{Json, Kind};
+use super::json::{Json, Kind, ShortKey};
 use super::rules::{Count, IntegerRules, NumberRules, Pattern, TextRules};
 
 /// A graph of shapes. Recursive types are cycles, and each cycle passes through a named shape.
@@ -35,7 +35,9 @@ pub(crate) struct Node {
 pub(crate) static ANY: Node =
     Node { shape: ShapeId(0), nullable: true, description: String::new(), default: None, unchecked: Vec::new() };
 
+// A tag of its own is quicker to match on than one folded into a field.
 #[derive(Debug)]
+#[repr(u8)]
 pub(crate) enum Shape {
     Any,
     Null,
@@ -76,6 +78,7 @@ pub(crate) struct Object {
 #[derive(Debug)]
 pub(crate) struct Field {
     pub(crate) name: String,
+    pub(crate) key: Option<ShortKey>,
     /// A second name that every provider accepts, if some refuse the first.
     pub(crate) alias: Option<String>,
     pub(crate) required: bool,

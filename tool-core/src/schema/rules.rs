@@ -253,7 +253,13 @@ impl TextRules {
     pub(crate) fn admits(&self, text: &str) -> bool {
         // A character takes one to four bytes, which often settles it without counting.
         let length = &self.length;
-        (length.admits(text.len()) && length.admits(text.len().div_ceil(4)) || length.admits(text.chars().count()))
+        let fits = length.admits(text.len()) && length.admits(text.len().div_ceil(4));
+        (fits && self.patterns.is_empty() && self.format.is_none()) || self.admits_on_reading(text)
+    }
+
+    #[inline(never)]
+    fn admits_on_reading(&self, text: &str) -> bool {
+        self.length.admits(text.chars().count())
             && self.patterns.iter().all(|pattern| pattern.admits(text))
             && (self.format.as_ref()).is_none_or(|name| format::admits(name, text))
     }

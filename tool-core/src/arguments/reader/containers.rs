@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Reader;
 use crate::schema::json::is_reserved;
-use crate::schema::model::{ANY, Node, Object, Shape};
+use crate::schema::model::{ANY, Field, Node, Object, Shape};
 
 pub(super) struct Members<'r, 'a> {
     pub(super) reader: &'r mut Reader<'a>,
@@ -70,26 +70,40 @@ impl<'a> Members<'_, 'a> {
             if std::mem::replace(&mut self.started, true) {
                 lexer.expect(b',')?;
             }
-            let key = lexer.plain_key()?;
             let fields = self.object.map_or(&[][..], |object| &object.fields);
-            self.reader.node = match (0..).zip(fields).find(|(_, field)| field.name == key) {
-                Some((bit, _)) if self.fields & (1 << bit) != 0 => return None,
-                Some((bit, field)) => {
-                    self.fields |= 1 << bit;
-                    if !field.required && !field.node.nullable && lexer.null() {
-                        continue;
-                    }
-                    &field.node
-                }
-                None => self.other(key)?,
+            let position = match lexer.short_key(fields.iter().map(|field| &field.key)) {
+                Some(position) => position,
+                None => match self.long_key(fields)? {
+                    Ok(position) => position,
+                    Err(key) => return Some(Some(key)),
+                },
             };
-            self.count += 1;
-            return Some(Some(key));
+            let (field, bit) = (fields.get(position)?, 1 << position);
+            if self.fields & bit != 0 {
+                return None;
+            }
+            self.fields |= bit;
+            if field.required || field.node.nullable || !self.reader.lexer.null() {
+                self.reader.node = &field.node;
+                self.count += 1;
+                return Some(Some(&field.name));
+            }
         }
         Some(None)
     }
 
+    /// The position of the next key's field, or the key itself, now pointed at, if it is no field's.
     #[inline(never)]
+    fn long_key(&mut self, fields: &[Field]) -> Option<Result<usize, &'a str>> {
+        let key = self.reader.lexer.plain_key()?;
+        if let Some(position) = fields.iter().position(|field| field.name == key) {
+            return Some(Ok(position));
+        }
+        self.reader.node = self.other(key)?;
+        self.count += 1;
+        Some(Err(key))
+    }
+
     fn other(&mut self, key: &'a str) -> Option<&'a Node> {
         if is_reserved(key) || !self.others.get_or_insert_default().insert(key) {
             return None;

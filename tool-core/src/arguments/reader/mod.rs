@@ -82,6 +82,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The only branch that the next value can be, as far as its first members show.
+    #[inline(never)]
     fn branch(&mut self, union: &'a Union) -> Option<&'a Node> {
         let (model, kind) = (self.model, self.lexer.kind()?);
         let branches = || (0..u64::BITS).zip(&union.branches);

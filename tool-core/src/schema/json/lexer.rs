@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use super::Quoted;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Null,
@@ -15,6 +17,23 @@ pub(crate) enum Kind {
 /// serde_json reads an object with such a key as some other value, unseen by checks and approvers.
 pub(crate) fn is_reserved(key: &str) -> bool {
     key.starts_with("$serde_json::private::")
+}
+
+/// A key with its quotes and colon, if that is short enough to compare in one step.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ShortKey {
+    bytes: u128,
+    mask: u128,
+    length: usize,
+}
+
+impl ShortKey {
+    pub(crate) fn new(name: &str) -> Option<Self> {
+        let text = format!("{}:", Quoted(name));
+        let mut bytes = [0; 16];
+        bytes.get_mut(..text.len())?.copy_from_slice(text.as_bytes());
+        Some(Self { bytes: u128::from_le_bytes(bytes), mask: u128::MAX >> (128 - 8 * text.len()), length: text.len() })
+    }
 }
 
 #[derive(Clone)]
@@ -54,10 +73,11 @@ impl<'a> Lexer<'a> {
     #[inline]
     pub(crate) fn peek(&mut self) -> Option<u8> {
         loop {
-            match self.byte() {
-                Some(b' ' | b'\n' | b'\t' | b'\r') => self.at += 1,
-                other => return other,
+            let byte = self.byte()?;
+            if byte > b' ' || !matches!(byte, b' ' | b'\n' | b'\t' | b'\r') {
+                return Some(byte);
             }
+            self.at += 1;
         }
     }
 
@@ -159,6 +179,26 @@ impl<'a> Lexer<'a> {
         (count > 0).then_some(())
     }
 
+    /// Reads the first of these keys that comes next, and gives its position among them.
+    #[inline]
+    pub(crate) fn short_key<'k>(&mut self, keys: impl Iterator<Item = &'k Option<ShortKey>>) -> Option<usize> {
+        self.peek()?;
+        let rest = self.rest();
+        let ahead = match rest.first_chunk() {
+            Some(chunk) => u128::from_le_bytes(*chunk),
+            None => u128::from_le_bytes(*self.text.as_bytes().last_chunk()?) >> (128 - 8 * rest.len()),
+        };
+        for (position, key) in keys.enumerate() {
+            if let Some(key) = key
+                && ahead & key.mask == key.bytes
+            {
+                self.at += key.length;
+                return Some(position);
+            }
+        }
+        None
+    }
+
     /// Reads a key that has no escapes, and its colon.
     #[inline]
     pub(crate) fn plain_key(&mut self) -> Option<&'a str> {
@@ -203,6 +243,7 @@ impl<'a> Lexer<'a> {
         self.since(start)
     }
 
+    #[inline(never)]
     fn escaped_string(&mut self, start: &str) -> Option<String> {
         let mut text = String::with_capacity(start.len() + 32);
         text.push_str(start);

@@ -10,7 +10,7 @@ use std::fmt::{self, Write};
 
 use serde_json::Value;
 
-pub(crate) use lexer::{Kind, Lexer, is_reserved};
+pub(crate) use lexer::{Kind, Lexer, ShortKey, is_reserved};
 pub(crate) use parse::{ParseError, parse};
 
 #[derive(Clone, Debug, PartialEq)]
