@@ -11,4 +11,5 @@ pages! {
     tools = "docs/tools.md",
     providers = "docs/providers.md",
     tables_and_egress = "docs/tables-and-egress.md",
+    schemas = "docs/schemas.md",
 }

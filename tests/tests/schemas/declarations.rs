@@ -46,6 +46,21 @@ fn the_value_is_the_text_and_both_are_the_same_every_time() {
 }
 
 #[test]
+fn a_list_is_reused_only_for_the_same_tools_and_dialect_and_sixteen_are_kept() {
+    let tools = shapes::tools();
+    let list = |index: usize, dialect| tools.declarations_of(&[tools.cases[index].name], dialect);
+    let first = list(0, Dialect::Mcp);
+    assert_ne!(list(0, Dialect::Ollama).json(), first.json());
+    for index in 1..15 {
+        assert_eq!(list(index, Dialect::Mcp).to_value()[0]["name"], tools.cases[index].name);
+    }
+    assert!(std::ptr::eq(list(0, Dialect::Mcp).json(), first.json()));
+    list(15, Dialect::Mcp);
+    let again = list(0, Dialect::Mcp);
+    assert!(!std::ptr::eq(again.json(), first.json()) && again.json() == first.json());
+}
+
+#[test]
 fn a_tool_without_arguments_has_empty_properties_or_for_gemini_no_schema() {
     for name in ["unit", "no_fields"] {
         for &dialect in Dialect::ALL {

@@ -7,7 +7,7 @@ use super::cx::Scope;
 use super::handler::{Body, Handler, Input, Preview};
 use crate::arguments::{ArgumentError, ArgumentLimits};
 use crate::registry::Catalogue;
-use crate::schema::{SchemaSource, Subject, ToolSchema};
+use crate::schema::{RecentLists, SchemaSource, Subject, ToolSchema};
 use crate::{Effect, EgressScope, Limits, Registry};
 
 /// Indexes are the catalogue's.
@@ -15,6 +15,7 @@ pub(crate) struct Toolbox {
     catalogue: &'static Catalogue,
     pub(super) handlers: Box<dyn Handlers>,
     schemas: Box<[OnceLock<ToolSchema>]>,
+    pub(crate) lists: RecentLists,
 }
 
 impl Toolbox {
@@ -23,6 +24,7 @@ impl Toolbox {
             catalogue: &registry.catalogue,
             handlers: Box::new(Bound { app, handlers: registry.handlers.iter().flatten().collect() }),
             schemas: registry.tools().iter().map(|_| OnceLock::new()).collect(),
+            lists: RecentLists::default(),
         }
     }
 

@@ -71,7 +71,8 @@ impl Access {
     /// The offered tools as a request's `tools` array.
     pub fn declarations(&self, dialect: Dialect) -> Result<Declarations, TooManyTools> {
         let toolbox = self.gate.toolbox();
-        Declarations::join(dialect, Members::of(self.offered_words()).map(|index| toolbox.schema(index)))
+        let tools = Members::of(self.offered_words()).map(|index| toolbox.schema(index));
+        toolbox.lists.get_or_join(dialect, self.offered_words(), tools)
     }
 
     /// The least trusted zone that this caller can reach. Its ceiling is the one that counts.

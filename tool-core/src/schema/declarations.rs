@@ -1,6 +1,7 @@
 //! A request's list of tools.
 
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::budget::{Cost, Limit};
@@ -8,9 +9,11 @@ use super::declare::{fell_back, input_schema};
 use super::model::Model;
 use super::{Change, Dialect, ToolSchema, WRAPPER, json};
 
-/// The `tools` array of a request, in one provider's format.
+/// The `tools` array of a request, in one provider's format. Clones share the text.
 #[derive(Clone)]
-pub struct Declarations {
+pub struct Declarations(Arc<List>);
+
+struct List {
     dialect: Dialect,
     json: String,
     len: usize,
@@ -18,7 +21,6 @@ pub struct Declarations {
 }
 
 /// Enough to work a tool's changes out again, so that a request pays little for them.
-#[derive(Clone)]
 struct Changed {
     name: &'static str,
     input: fn() -> schemars::Schema,
@@ -57,7 +59,7 @@ impl Declarations {
         tools: impl Iterator<Item = &'a ToolSchema> + Clone,
     ) -> Result<Declarations, TooManyTools> {
         let Some(first) = tools.clone().next() else {
-            return Ok(Self { dialect, json: "[]".to_owned(), len: 0, changed: Vec::new() });
+            return Ok(Self(Arc::new(List { dialect, json: "[]".to_owned(), len: 0, changed: Vec::new() })));
         };
         let [bytes, changes] = &first.entry(dialect).room;
         let mut json = String::with_capacity(bytes.load(Ordering::Relaxed));
@@ -93,33 +95,33 @@ impl Declarations {
                 room.store(used, Ordering::Relaxed);
             }
         }
-        Ok(Self { dialect, json, len, changed })
+        Ok(Self(Arc::new(List { dialect, json, len, changed })))
     }
 
     /// The array as compact JSON. The same tools always give the same bytes.
     pub fn json(&self) -> &str {
-        &self.json
+        &self.0.json
     }
 
     /// The array as a value, for a client that builds its own request.
     pub fn to_value(&self) -> serde_json::Value {
         // The text was written here, so it parses.
-        json::parse(&self.json, usize::MAX).map_or_else(|_| Default::default(), |j| j.into_value())
+        json::parse(&self.0.json, usize::MAX).map_or_else(|_| Default::default(), |j| j.into_value())
     }
 
     /// The number of tools.
     pub fn len(&self) -> usize {
-        self.len
+        self.0.len
     }
 
     /// Whether there is no tool. Most providers then want the array left out of the request.
     pub fn is_empty(&self) -> bool {
-        self.len == 0
+        self.0.len == 0
     }
 
     /// The format of the array.
     pub fn dialect(&self) -> Dialect {
-        self.dialect
+        self.0.dialect
     }
 
     /// Where the declared arguments differ from the Rust types and why, tool by tool.
@@ -127,8 +129,8 @@ impl Declarations {
     /// This is worked out on each call, so it is for inspection rather than for every request.
     pub fn changes(&self) -> Vec<Change> {
         let mut changes = Vec::new();
-        for Changed { name, input, passed } in &self.changed {
-            let mut dialect = self.dialect;
+        for Changed { name, input, passed } in &self.0.changed {
+            let mut dialect = self.0.dialect;
             if let Some(limit) = passed {
                 changes.push(fell_back(name, format!("not strict: the request would have more than {limit}")));
                 dialect = Dialect::Anthropic;
@@ -142,8 +144,8 @@ impl Declarations {
 impl fmt::Debug for Declarations {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_struct("Declarations")
-            .field("dialect", &self.dialect)
-            .field("json", &self.json)
+            .field("dialect", &self.0.dialect)
+            .field("json", &self.0.json)
             .finish_non_exhaustive()
     }
 }

@@ -16,6 +16,7 @@ pub(crate) mod model;
 mod normalise;
 mod output;
 mod profile;
+mod recent;
 mod render;
 pub(crate) mod rules;
 
@@ -27,6 +28,7 @@ use serde::de::DeserializeOwned;
 pub use change::{Change, ChangeKind};
 pub use declarations::{Declarations, TooManyTools};
 pub use dialect::Dialect;
+pub(crate) use recent::RecentLists;
 
 use crate::arguments::{self, ArgumentError, ArgumentLimits};
 use declarations::Entry;
