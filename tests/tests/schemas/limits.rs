@@ -40,7 +40,8 @@ fn arrays(levels: usize) -> String {
 
 #[test]
 fn arguments_may_nest_64_levels_however_they_are_encoded() {
-    let forms: [(&str, fn(String) -> String); 3] = [
+    type Form = fn(String) -> String;
+    let forms: [(&str, Form); 3] = [
         ("free", |inner| format!(r#"{{"value":{inner}}}"#)),
         ("free", |inner| json!(format!(r#"{{"value":{inner}}}"#)).to_string()),
         ("lists", |inner| json!({"lists": inner}).to_string()),
@@ -60,6 +61,10 @@ fn the_depth_limit_goes_no_higher_than_127() {
     let call = |levels| tools.call_for_text("free", &format!(r#"{{"value":{}}}"#, arrays(levels)));
     assert!(call(126).is_ok());
     assert!(call(127).unwrap_err().ends_with("nested more than 127 levels deep"));
+
+    // Unions off the one-pass route use the most stack.
+    let tag = nest(125, json!({"side": "End", "value": "1"}), |inner| json!({"inner": inner, "side": "Left"}));
+    assert!(tools.call_for_text("tags", &json!({"tag": tag}).to_string()).is_ok());
 }
 
 fn nest(levels: usize, end: Value, around: impl Fn(Value) -> Value) -> Value {

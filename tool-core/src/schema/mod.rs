@@ -32,7 +32,6 @@ pub(crate) use recent::RecentLists;
 
 use crate::arguments::{self, ArgumentError, ArgumentLimits};
 use declarations::Entry;
-use json::Json;
 use model::Model;
 use output::Output;
 
@@ -101,11 +100,13 @@ impl ToolSchema {
     }
 
     /// The input schema with sorted keys. It does not depend on how any dialect is rendered.
+    #[cfg(feature = "runtime")]
     pub(crate) fn definition(&self) -> String {
-        Json::from_schema((self.subject.source.input)().as_value()).to_string()
+        json::Json::from_schema((self.subject.source.input)().as_value()).to_string()
     }
 
     /// An output as the `structuredContent` that its `outputSchema` declares, if it has one.
+    #[cfg(feature = "mcp")]
     pub(crate) fn structured(&self, output: serde_json::Value) -> Option<serde_json::Value> {
         self.output().structured(output)
     }

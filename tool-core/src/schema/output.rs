@@ -1,7 +1,5 @@
 //! A tool's output as MCP's structured content, which older clients take only as an object.
 
-use serde_json::Value;
-
 use super::Subject;
 use super::json::Json;
 use super::model::{Model, Shape};
@@ -14,6 +12,7 @@ const WRAPPER: &str = "result";
 pub(super) struct Output {
     /// `None` for text and for `()`, which have no structure to declare.
     pub(super) schema: Option<Json>,
+    #[cfg_attr(not(feature = "mcp"), expect(dead_code))]
     wrapped: bool,
     /// Whether it is a [`Resource`](crate::mcp::Resource), which has a content block of its own.
     #[cfg(feature = "mcp")]
@@ -46,10 +45,11 @@ impl Output {
         }
     }
 
-    pub(super) fn structured(&self, output: Value) -> Option<Value> {
+    #[cfg(feature = "mcp")]
+    pub(super) fn structured(&self, output: serde_json::Value) -> Option<serde_json::Value> {
         self.schema.as_ref()?;
         Some(match self.wrapped {
-            true => Value::from_iter([(WRAPPER, output)]),
+            true => serde_json::Value::from_iter([(WRAPPER, output)]),
             false => output,
         })
     }

@@ -12,8 +12,8 @@ pub(super) struct Members<'r, 'a> {
     object: Option<&'a Object>,
     /// The fields met so far, one bit each.
     fields: u64,
-    /// The other keys met so far. Boxed, since most objects have none.
-    others: Option<Box<BTreeSet<&'a str>>>,
+    /// The other keys met so far. Most objects have none, and `None` is free to drop.
+    others: Option<BTreeSet<&'a str>>,
     count: usize,
     /// Whether a comma must come before another member.
     started: bool,
