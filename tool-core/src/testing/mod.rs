@@ -1,6 +1,8 @@
 //! Aids for your own tests.
 
 #[cfg(feature = "runtime")]
+mod conformance;
+#[cfg(feature = "runtime")]
 mod scripted;
 
 use std::fmt::Display;
@@ -10,6 +12,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 
+#[cfg(feature = "runtime")]
+pub use self::conformance::check_store;
 #[cfg(feature = "runtime")]
 pub use self::scripted::{ScriptedModel, SeenRequest};
 use crate::registry::{Branch, Layout, Member, SetInfo, slot_count};

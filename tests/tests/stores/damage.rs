@@ -1,0 +1,134 @@
+//! Stores that are too new, or that someone has damaged.
+
+use tool_core::RunStatus;
+use tool_core::store::{AuditQuery, Phase, RunQuery, RunStore};
+
+use crate::bank::{self, ALL_DONE};
+use crate::place::{Place, Store, stored};
+
+on_both!(
+    a_newer_store_is_refused,
+    a_store_without_a_version_is_refused,
+    a_failed_migration_leaves_nothing,
+    a_corrupt_run_is_reported_and_hides_no_other,
+    a_corrupt_id_does_not_stop_the_paging,
+    a_corrupt_audit_record_is_named_and_can_be_passed,
+    a_write_does_not_run_without_its_audit_record,
+    every_name_has_the_prefix,
+);
+
+async fn names(place: &Place) -> Vec<String> {
+    let postgres = "SELECT relname::text FROM pg_class WHERE relnamespace = 'public'::regnamespace";
+    place.texts(if place.is_postgres() { postgres } else { "SELECT name FROM sqlite_schema" }).await
+}
+
+async fn a_newer_store_is_refused(place: Place) {
+    place.open().await.close().await;
+    place.execute("INSERT INTO tool_core_migrations VALUES (2); DROP TABLE tool_core_audit").await;
+    let before = names(&place).await;
+
+    let error = Store::open(&place.address).await.unwrap_err().to_string();
+
+    assert!(error.contains("has version 2") && error.contains("upgrade tool-core"), "{error}");
+    assert_eq!(names(&place).await, before);
+    assert_eq!(place.texts("SELECT CAST(version AS TEXT) FROM tool_core_migrations ORDER BY 1").await, ["1", "2"]);
+}
+
+async fn a_store_without_a_version_is_refused(place: Place) {
+    place.open().await.close().await;
+    place.execute("DELETE FROM tool_core_migrations").await;
+    assert!(Store::open(&place.address).await.unwrap_err().to_string().contains("names no version"));
+}
+
+async fn a_failed_migration_leaves_nothing(place: Place) {
+    place.execute("CREATE TABLE tool_core_audit (mine TEXT)").await;
+    assert!(Store::open(&place.address).await.unwrap_err().to_string().contains("already exists"));
+    assert_eq!(names(&place).await, ["tool_core_audit"]);
+
+    place.execute("DROP TABLE tool_core_audit").await;
+    assert!(place.open().await.save(&stored("a", 1, "{}")).await.unwrap());
+}
+
+/// SQL for text that no store writes: bytes that are not UTF-8 or, where those cannot be stored, a broken escape.
+fn garbage(place: &Place) -> &'static str {
+    if place.is_postgres() { "chr(1) || 'x'" } else { "CAST(x'ff' AS TEXT)" }
+}
+
+async fn a_corrupt_run_is_reported_and_hides_no_other(place: Place) {
+    let (agent, admin) = (bank::agent(place.open().await, &place.ledger()), bank::admin());
+    let damages = [
+        ("state = substr(state, 1, 200)".to_owned(), "corrupt"),
+        (r#"state = '{"version": 2}'"#.to_owned(), "upgrade tool-core"),
+        ("owner = 'someone else'".to_owned(), "corrupt"),
+        (format!("state = state || {}", garbage(&place)), "corrupt"),
+        (format!("owner = {}", garbage(&place)), "corrupt"),
+    ];
+    let mut damaged = Vec::new();
+    for (damage, cause) in damages {
+        let pending = bank::suspend(&agent).await;
+        place.execute(&format!("UPDATE tool_core_runs SET {damage} WHERE id = '{}'", pending.run())).await;
+        damaged.push((pending, cause));
+    }
+    let rows = match place.is_postgres() {
+        true => "SELECT tool_core_runs::text FROM tool_core_runs WHERE phase = 'suspended' ORDER BY id",
+        false => "SELECT hex(revision || owner || state) FROM tool_core_runs WHERE phase = 'suspended' ORDER BY id",
+    };
+    let before = place.texts(rows).await;
+    let sound = bank::suspend(&agent).await;
+
+    let listing = agent.pending(&admin).await.unwrap();
+
+    assert_eq!((listing.runs, listing.unreadable.len()), (vec![sound.clone()], damaged.len()));
+    for (pending, cause) in damaged {
+        let explains = |error: String| error.contains(pending.run()) && error.contains(cause);
+        assert!(listing.unreadable.iter().any(|error| explains(error.to_string())), "{:?}", listing.unreadable);
+        assert!(explains(agent.approve(pending.run(), pending.digest(), &admin).await.unwrap_err().to_string()));
+    }
+    assert_eq!(agent.approve(sound.run(), sound.digest(), &admin).await.unwrap().status(), RunStatus::Finished);
+    assert_eq!(place.ledger().lines(), ALL_DONE);
+    assert_eq!(place.texts(rows).await, before);
+}
+
+async fn a_corrupt_id_does_not_stop_the_paging(place: Place) {
+    let store = place.open().await;
+    for id in ["a", "b", "c", "d", "e"] {
+        store.save(&stored(id, 1, "{}")).await.unwrap();
+    }
+    place
+        .execute(&format!("UPDATE tool_core_runs SET id = id || {} WHERE id IN ('b', 'c', 'e')", garbage(&place)))
+        .await;
+
+    let mut query = RunQuery::new(Phase::Suspended);
+    query.limit = 1;
+    for (after, page) in [("", &["a"][..]), ("a", &["d"]), ("d", &[])] {
+        query.after = after.to_owned();
+        assert_eq!(store.list(&query).await.unwrap().iter().map(|run| &run.id).collect::<Vec<_>>(), page);
+    }
+}
+
+async fn a_corrupt_audit_record_is_named_and_can_be_passed(place: Place) {
+    let store = place.open().await;
+    bank::suspend(&bank::agent(store.clone(), &place.ledger())).await;
+    place.execute("UPDATE tool_core_audit SET class = 'nonsense' WHERE position = 1").await;
+
+    let mut query = AuditQuery::default();
+    assert!(store.audit(&query).await.unwrap_err().to_string().contains("audit record 1 is corrupt"));
+    query.after = 1;
+    assert_eq!(store.audit(&query).await.unwrap().len(), 1);
+}
+
+async fn a_write_does_not_run_without_its_audit_record(place: Place) {
+    let agent = bank::agent(place.open().await, &place.ledger());
+    let pending = bank::suspend(&agent).await;
+    place.execute("DROP TABLE tool_core_audit").await;
+
+    let outcome = agent.approve(pending.run(), pending.digest(), &bank::admin()).await.unwrap();
+
+    assert_eq!(place.ledger().lines(), ["read", outcome.answer().unwrap()]);
+}
+
+async fn every_name_has_the_prefix(place: Place) {
+    place.open().await.close().await;
+    let names = names(&place).await;
+    assert!(names.len() >= 9 && names.iter().all(|name| name.starts_with("tool_core_")), "{names:?}");
+}

@@ -1,0 +1,61 @@
+//! Many processes on one store.
+
+use std::collections::BTreeSet;
+
+use tool_core::store::{AuditQuery, RunStore};
+use tool_core::{AuditKind, Finding, RunStatus};
+
+use crate::bank::{self, ALL_DONE};
+use crate::place::Place;
+use crate::worker::{Job, Worker};
+
+on_both!(
+    of_32_approving_processes_one_writes,
+    a_new_store_is_created_once_by_32_processes,
+    a_process_that_was_taken_over_starts_no_write,
+);
+
+/// Brings 32 processes to one checkpoint, lets them all go, and gives their results.
+fn race(place: &Place, job: &Job, starting_line: &str) -> Vec<String> {
+    let mut workers: Vec<_> = (0..32).map(|_| Worker::start(place, job)).collect();
+    workers.iter_mut().for_each(|worker| worker.run_to(starting_line));
+    workers.iter_mut().for_each(Worker::release);
+    workers.iter_mut().map(Worker::finish).collect()
+}
+
+async fn of_32_approving_processes_one_writes(place: Place) {
+    let store = place.open().await;
+    let pending = bank::suspend(&bank::agent(store.clone(), &place.ledger())).await;
+
+    // By then each has read the run as suspended, and found the approval valid.
+    let mut results = race(&place, &Job::approve(&pending), "before saving revision 2");
+
+    results.sort();
+    assert_eq!(results, [vec!["Decision(NotPending)"; 31], vec!["finished"]].concat());
+    assert_eq!(place.ledger().lines(), ALL_DONE);
+    let mut approvals = AuditQuery::default();
+    approvals.kind = Some(AuditKind::Approved);
+    assert_eq!(store.audit(&approvals).await.unwrap().len(), 2);
+}
+
+async fn a_new_store_is_created_once_by_32_processes(place: Place) {
+    let started: BTreeSet<_> = race(&place, &Job::Suspend, "before opening").into_iter().collect();
+
+    let listed = bank::agent(place.open().await, &place.ledger()).pending(&bank::owner()).await.unwrap();
+    assert_eq!(started.len(), 32);
+    assert_eq!(listed.runs.iter().map(|run| run.run().to_owned()).collect::<BTreeSet<_>>(), started);
+    assert_eq!(place.texts("SELECT CAST(version AS TEXT) FROM tool_core_migrations").await, ["1"]);
+}
+
+async fn a_process_that_was_taken_over_starts_no_write(place: Place) {
+    let agent = bank::agent(place.open().await, &place.ledger());
+    let mut stalled = Worker::start(&place, &Job::approve(&bank::suspend(&agent).await));
+    stalled.run_to("after paying the-baker");
+
+    let run = agent.unsettled(&bank::admin()).await.unwrap().runs.remove(0);
+    let settled = agent.settle(run.run(), run.digest(), &bank::admin(), Finding::Applied).await.unwrap();
+
+    assert_eq!(settled.status(), RunStatus::Finished);
+    assert_eq!(stalled.finish(), "TakenOver");
+    assert_eq!(place.ledger().lines(), ALL_DONE);
+}

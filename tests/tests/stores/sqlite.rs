@@ -1,0 +1,113 @@
+//! The file behind a `SqliteStore`.
+
+use std::fs;
+use std::time::Duration;
+
+use sqlx::Executor;
+use tool_core::store::{RunStore, SqliteStore};
+
+use crate::place::{Place, stored};
+
+#[cfg(unix)]
+mod modes {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    fn mode(place: &Place, name: &str) -> u32 {
+        fs::metadata(place.path(name)).unwrap().permissions().mode() & 0o777
+    }
+
+    #[tokio::test]
+    async fn a_new_store_and_its_folder_are_private() {
+        let place = Place::sqlite();
+        let store = SqliteStore::open(place.path("new/runs.db")).await.unwrap();
+        store.save(&stored("a", 1, "{}")).await.unwrap();
+
+        let modes = ["new", "new/runs.db", "new/runs.db-wal", "new/runs.db-shm"].map(|name| mode(&place, name));
+        assert_eq!(modes, [0o700, 0o600, 0o600, 0o600]);
+    }
+
+    #[tokio::test]
+    async fn opening_makes_an_exposed_store_private() {
+        let (place, files) = (Place::sqlite(), ["runs.db", "runs.db-wal", "runs.db-shm"]);
+        let in_use = place.open().await;
+        in_use.save(&stored("a", 1, "{}")).await.unwrap();
+        for name in files {
+            fs::set_permissions(place.path(name), fs::Permissions::from_mode(0o664)).unwrap();
+        }
+
+        SqliteStore::open_existing(&place.address).await.unwrap().unwrap();
+        assert_eq!(mode(&place, "runs.db"), 0o664);
+        place.open().await;
+        assert_eq!(files.map(|name| mode(&place, name)), [0o600; 3]);
+    }
+}
+
+#[tokio::test]
+async fn open_existing_creates_nothing() {
+    let place = Place::sqlite();
+    assert!(SqliteStore::open_existing(place.path("absent/runs.db")).await.unwrap().is_none());
+    assert!(SqliteStore::open_existing(&place.address).await.unwrap().is_none());
+    assert_eq!(fs::read_dir(&place.folder).unwrap().count(), 0);
+
+    place.execute("CREATE TABLE pages (id INTEGER)").await;
+    let before = fs::read(&place.address).unwrap();
+    assert!(SqliteStore::open_existing(&place.address).await.unwrap().is_none());
+    assert!(fs::read(&place.address).unwrap() == before);
+
+    let run = stored("a", 1, "{}");
+    place.open().await.save(&run).await.unwrap();
+    let existing = SqliteStore::open_existing(&place.address).await.unwrap().unwrap();
+    assert_eq!(existing.load("a").await.unwrap(), Some(run));
+}
+
+#[tokio::test]
+async fn a_file_that_cannot_be_read_keeps_every_byte() {
+    let (newer, foreign) = (Place::sqlite(), Place::sqlite());
+    newer.execute("CREATE TABLE tool_core_migrations (version); INSERT INTO tool_core_migrations VALUES (2)").await;
+    fs::write(&foreign.address, "These are somebody's notes.\n".repeat(50)).unwrap();
+
+    for (place, cause) in [(newer, "has version 2"), (foreign, "not a database")] {
+        let snapshot = || (fs::read(&place.address).unwrap(), fs::metadata(&place.address).unwrap().permissions());
+        let before = snapshot();
+        let opened = SqliteStore::open(&place.address).await.unwrap_err();
+        for error in [opened, SqliteStore::open_existing(&place.address).await.unwrap_err()] {
+            assert!(error.to_string().contains(cause) && error.to_string().contains("runs.db"), "{error}");
+        }
+        assert!(snapshot() == before);
+        assert_eq!(fs::read_dir(&place.folder).unwrap().count(), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_path_is_only_a_path() {
+    let place = Place::sqlite();
+    assert!(SqliteStore::open(&place.folder).await.unwrap_err().to_string().contains("not a regular file"));
+    assert!(SqliteStore::open("").await.is_err() && SqliteStore::open(place.path("a\0b")).await.is_err());
+
+    if cfg!(unix) {
+        let odd = place.path("runs %41.db?mode=memory");
+        SqliteStore::open(&odd).await.unwrap().close().await;
+        assert!(fs::read(odd).unwrap().starts_with(b"SQLite format 3"));
+    }
+}
+
+#[tokio::test]
+async fn a_statement_waits_30_seconds_for_a_lock() {
+    let place = Place::sqlite();
+    let store = place.open().await;
+    store.save(&stored("a", 1, "{}")).await.unwrap();
+    let mut holder = place.sqlite_connection().await;
+    holder.execute("BEGIN IMMEDIATE").await.unwrap();
+
+    tokio::time::pause();
+    let start = tokio::time::Instant::now();
+    let error = store.save(&stored("b", 1, "{}")).await.unwrap_err();
+    let waited = start.elapsed();
+    tokio::time::resume();
+
+    assert!(error.to_string().contains("within 30 seconds") && waited >= Duration::from_secs(30), "{error}");
+    holder.execute("ROLLBACK").await.unwrap();
+    assert!(store.save(&stored("a", 2, "{}")).await.unwrap());
+}

@@ -1,0 +1,196 @@
+//! Real processes: this test binary starts itself with a job, and the child stops at each checkpoint
+//! until its parent lets it go on or kills it.
+
+use std::error::Error;
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::path::PathBuf;
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::{Deserialize, Serialize};
+use tool_core::store::{AuditQuery, RunQuery, RunStore, StoreError, StoredRun};
+use tool_core::{AuditLog, AuditRecord, Finding, PendingRun, Timestamp};
+
+use crate::bank::{self, Ledger};
+use crate::place::{Place, Store};
+
+const VARIABLE: &str = "TOOL_CORE_TEST_JOB";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Job {
+    Suspend,
+    Approve {
+        run: String,
+        digest: String,
+    },
+    Settle {
+        run: String,
+        digest: String,
+        finding: Finding,
+    },
+    /// Lists what is pending, for the owner and for an admin, and approves the oldest run.
+    ListAndApprove,
+    /// Suspends and approves a run with every log line switched on.
+    Verbose,
+}
+
+impl Job {
+    pub fn approve(pending: &PendingRun) -> Self {
+        Self::Approve { run: pending.run().to_owned(), digest: pending.digest().to_owned() }
+    }
+}
+
+pub struct Worker {
+    child: Child,
+    lines: Lines<BufReader<ChildStdout>>,
+    /// Whether it waits at a checkpoint.
+    waiting: bool,
+    /// What it has printed besides checkpoints.
+    pub output: Vec<String>,
+}
+
+impl Worker {
+    pub fn start(place: &Place, job: &Job) -> Self {
+        let mut child = Command::new(std::env::current_exe().unwrap())
+            .args(["worker::child", "--exact", "--ignored", "--nocapture", "--quiet"])
+            .env(VARIABLE, serde_json::to_string(&(&place.address, place.ledger().0, job)).unwrap())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        Self { child, lines, waiting: false, output: Vec::new() }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Lets it leave its checkpoint, without waiting for the next.
+    pub fn release(&mut self) {
+        if std::mem::take(&mut self.waiting) {
+            self.child.stdin.as_ref().unwrap().write_all(b"\n").unwrap();
+        }
+    }
+
+    /// Runs it to its next checkpoint, or to its end.
+    pub fn step(&mut self) -> Option<String> {
+        self.release();
+        for line in self.lines.by_ref().map(Result::unwrap) {
+            match line.strip_prefix("checkpoint: ") {
+                Some(checkpoint) => {
+                    self.waiting = true;
+                    return Some(checkpoint.to_owned());
+                }
+                None => self.output.push(line),
+            }
+        }
+        assert!(self.child.wait().unwrap().success(), "{:#?}", self.output);
+        None
+    }
+
+    pub fn run_to(&mut self, checkpoint: &str) {
+        while self.step().unwrap_or_else(|| panic!("never reached {checkpoint:?}: {:#?}", self.output)) != checkpoint {}
+    }
+
+    /// Runs it to its end, and gives the run's status or failure.
+    pub fn finish(&mut self) -> String {
+        while self.step().is_some() {}
+        self.output.iter().find_map(|line| line.strip_prefix("result: ")).unwrap().to_owned()
+    }
+
+    /// With SIGKILL, so that nothing is flushed or cleaned up.
+    pub fn kill(mut self) {
+        self.child.kill().unwrap();
+        assert!(!self.child.wait().unwrap().success());
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        let _ended = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+static IS_CHILD: AtomicBool = AtomicBool::new(false);
+
+pub fn checkpoint(name: &str) {
+    if IS_CHILD.load(Ordering::Relaxed) {
+        println!("checkpoint: {name}");
+        if std::io::stdin().read_line(&mut String::new()).unwrap() == 0 {
+            std::process::exit(1);
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "the child process of other tests"]
+async fn child() {
+    let Ok(order) = std::env::var(VARIABLE) else { return };
+    let (address, ledger, job): (String, PathBuf, Job) = serde_json::from_str(&order).unwrap();
+    IS_CHILD.store(true, Ordering::Relaxed);
+    if matches!(job, Job::Verbose) {
+        tracing_subscriber::fmt().with_max_level(tracing_subscriber::filter::LevelFilter::TRACE).init();
+    }
+    checkpoint("before opening");
+    let store = Store::open(&address).await.unwrap();
+    let agent = bank::agent(Stepped(store.clone()), &Ledger(ledger));
+    checkpoint("after opening");
+    let approve = |pending: &PendingRun| agent.approve(pending.run(), pending.digest(), &bank::admin());
+    let resumed = match job {
+        Job::Suspend => return println!("result: {}", bank::suspend(&agent).await.run()),
+        Job::Approve { run, digest } => agent.approve(&run, &digest, &bank::admin()),
+        Job::Settle { run, digest, finding } => agent.settle(&run, &digest, &bank::admin(), finding),
+        Job::ListAndApprove => {
+            let listed = agent.pending(&bank::owner()).await.unwrap().runs;
+            assert_eq!(agent.pending(&bank::admin()).await.unwrap().runs, listed);
+            assert_eq!(agent.unsettled(&bank::admin()).await.unwrap().runs, []);
+            approve(&listed[0])
+        }
+        Job::Verbose => approve(&bank::suspend(&agent).await),
+    };
+    match resumed.await {
+        Ok(outcome) => println!("result: {}", outcome.status()),
+        Err(error) => println!("result: {:?}", error.failure()),
+    }
+    checkpoint("before closing");
+    store.close().await;
+}
+
+/// A store with a checkpoint on both sides of each change.
+struct Stepped(Store);
+
+async fn between_checkpoints<T>(name: String, change: impl Future<Output = T>) -> T {
+    checkpoint(&format!("before {name}"));
+    let result = change.await;
+    checkpoint(&format!("after {name}"));
+    result
+}
+
+impl AuditLog for Stepped {
+    async fn record(&self, record: &AuditRecord) -> Result<(), Box<dyn Error + Send + Sync>> {
+        between_checkpoints(format!("recording {}", record.kind), self.0.record(record)).await
+    }
+}
+
+impl RunStore for Stepped {
+    async fn save(&self, run: &StoredRun) -> Result<bool, StoreError> {
+        between_checkpoints(format!("saving revision {}", run.revision), self.0.save(run)).await
+    }
+
+    async fn load(&self, id: &str) -> Result<Option<StoredRun>, StoreError> {
+        self.0.load(id).await
+    }
+
+    async fn list(&self, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
+        self.0.list(query).await
+    }
+
+    async fn purge(&self, before: Timestamp) -> Result<u64, StoreError> {
+        self.0.purge(before).await
+    }
+
+    async fn audit(&self, query: &AuditQuery) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
+        self.0.audit(query).await
+    }
+}

@@ -1,0 +1,58 @@
+//! What every [`RunStore`] must do.
+
+mod runs;
+mod trail;
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use crate::store::{AuditQuery, Phase, RunQuery, RunStore, StoreError};
+
+/// Checks an empty store against the contract of [`RunStore`]. The error names the first rule it breaks.
+///
+/// This is the suite that the built-in stores pass. It needs tokio's executor, and leaves data behind. One
+/// process cannot tell whether a save survives a crash or is atomic across processes: test those yourself.
+///
+/// ```
+/// use tool_core::store::MemoryStore;
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), tool_core::store::StoreError> {
+/// tool_core::testing::check_store(MemoryStore::new()).await?;
+/// # Ok(())
+/// # }
+/// ```
+pub async fn check_store(store: impl RunStore) -> Result<(), StoreError> {
+    let store = Arc::new(store);
+    // The suite purges, so it must never be let loose on real runs.
+    let mut found = store.audit(&AuditQuery::default()).await?.len();
+    for &phase in Phase::ALL {
+        found += store.list(&RunQuery::new(phase)).await?.len();
+    }
+    if found > 0 {
+        return Err(StoreError::new("the conformance suite needs an empty store"));
+    }
+    runs::listing(&store).await?;
+    runs::revisions(&store).await?;
+    runs::races(&store).await?;
+    runs::any_text(&store).await?;
+    trail::queries(&store).await?;
+    runs::purging(&store).await?;
+    trail::races(&store).await
+}
+
+type Checked = Result<(), StoreError>;
+
+fn require<T: PartialEq + Debug>(rule: &str, found: T, expected: T) -> Checked {
+    if found == expected {
+        return Ok(());
+    }
+    Err(StoreError::new(format!("breaks the rule that {rule}: expected {expected:?}, found {found:?}")))
+}
+
+/// Runs each future as a task of its own.
+async fn at_once<T: Send + 'static>(
+    futures: impl Iterator<Item = impl Future<Output = Result<T, StoreError>> + Send + 'static>,
+) -> Result<Vec<T>, StoreError> {
+    futures.collect::<tokio::task::JoinSet<_>>().join_all().await.into_iter().collect()
+}
