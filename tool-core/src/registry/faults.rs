@@ -52,11 +52,11 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
 
     const fn same_name(&self, earlier: usize, index: usize, error: &mut Option<CompileError>) {
         let (first, second) = (self.tools[earlier], self.tools[index]);
-        let set = self.places[index].listed_in.type_path;
-        let same_list = const_text::equal(self.places[earlier].listed_in.type_path, set);
+        let set = self.places[index].listed_in;
+        let same_list = const_text::equal(self.places[earlier].listed_in, set);
         if same_list && !const_text::equal(set, self.root.type_path) {
             let already_said = self.places[index - 1].same_name.is_some()
-                && const_text::equal(self.places[index - 1].listed_in.type_path, set)
+                && const_text::equal(self.places[index - 1].listed_in, set)
                 && error.is_some();
             if !already_said {
                 add(error, &["the set `", set, "` is included twice; remove one"]);

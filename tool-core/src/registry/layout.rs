@@ -34,7 +34,9 @@ pub struct Layout<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> 
 /// Where a tool came from, and which earlier tool it clashes with.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
-    pub(super) listed_in: &'static SetInfo,
+    /// The set's path. A reference to the set would make rustc's reachability pass quadratic: it walks
+    /// all that a `static` points to, anew for each pointer.
+    pub(super) listed_in: &'static str,
     group: usize,
     pub(super) same_name: Option<usize>,
     /// The first tool of another group type that has this group's name.
@@ -48,7 +50,7 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
             root,
             zone,
             tools: [FILLER; TOOLS],
-            places: [Place { listed_in: root, group: 0, same_name: None, same_group_name: None }; TOOLS],
+            places: [Place { listed_in: "", group: 0, same_name: None, same_group_name: None }; TOOLS],
             tool_count: 0,
             groups: [FILLER.group(); TOOLS],
             group_count: 0,
@@ -58,14 +60,14 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
         let mut member = 0;
         while member < MEMBERS {
             let start = layout.tool_count;
-            layout.add(&root.members[member], root);
+            layout.add(&root.members[member], root.type_path);
             layout.ranges[member] = (start, layout.tool_count);
             member += 1;
         }
         layout
     }
 
-    const fn add(&mut self, member: &Member, listed_in: &'static SetInfo) {
+    const fn add(&mut self, member: &Member, listed_in: &'static str) {
         match *member {
             Member::Tool(tool) => {
                 let same_name = self.add_name(tool);
@@ -77,7 +79,7 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
             Member::Set(set) => {
                 let mut members = set.members;
                 while let [member, rest @ ..] = members {
-                    self.add(member, set);
+                    self.add(member, set.type_path);
                     members = rest;
                 }
             }
