@@ -7,6 +7,7 @@ macro_rules! pages {
 }
 
 pages! {
+    stores = "docs/stores.md",
     classified = "docs/classified.md",
     tools = "docs/tools.md",
     providers = "docs/providers.md",

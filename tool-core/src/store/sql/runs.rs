@@ -13,8 +13,8 @@ const ADVANCE: &str = "UPDATE tool_core_runs SET revision = $2, phase = $3, owne
 
 const LOAD: &str = "SELECT id, owner, revision, phase, saved, state FROM tool_core_runs WHERE id = $1";
 
-// Given `phase = $1 ORDER BY id`, PostgreSQL may walk the index of ids, expecting to meet pending runs
-// all along it. They are the newest, so it would read every ended run first.
+// With a plain `phase = $1 ORDER BY id` a planner could walk the index of ids instead. Pending runs are the
+// newest, so that would read every ended run first.
 const LIST: &str = "SELECT id, owner, revision, phase, saved, state FROM tool_core_runs \
     WHERE (phase, id) > ($1, $2) AND phase <= $1 ORDER BY phase, id LIMIT $3";
 
