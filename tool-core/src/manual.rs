@@ -10,6 +10,7 @@ pages! {
     stores = "docs/stores.md",
     classified = "docs/classified.md",
     tools = "docs/tools.md",
+    operating = "docs/operating.md",
     providers = "docs/providers.md",
     tables_and_egress = "docs/tables-and-egress.md",
     schemas = "docs/schemas.md",

@@ -75,6 +75,10 @@ impl Session {
         Agent::new(self.gate.clone(), HttpModel::new()).with_store(store.clone())
     }
 
+    pub(super) fn was_interrupted(&self) -> bool {
+        self.interruption.get().is_some_and(|(token, _)| token.is_cancelled())
+    }
+
     /// Completes at the first Ctrl-C. The second ends the process, for a tool that blocks its thread.
     pub(super) fn interrupted(&self) -> WaitForCancellationFutureOwned {
         let (token, _listener) = self.interruption.get_or_init(|| {

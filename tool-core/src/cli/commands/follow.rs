@@ -1,5 +1,8 @@
 //! Follows a run at the terminal: its calls, its approvals and its end.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use serde::Serialize;
 
 use super::approval::{self, Answer};
@@ -54,16 +57,33 @@ impl Follow {
         // A stored run is never decided by the anonymous actor, so there is no use in asking them.
         let asks = session.terminal.is_interactive() && actor.id().is_some();
         loop {
-            let outcome = match self.watched(session, run).await {
+            let went_on = Arc::new(AtomicBool::new(false));
+            let witness = went_on.clone();
+            let watched = self.watched(session, run).on_event(move |_| witness.store(true, Ordering::Relaxed));
+            let outcome = match watched.await {
                 Ok(outcome) => outcome,
-                Err(error) => return show_failure(session, &error),
+                Err(error) => return show_failure(session, agent, &error).await,
             };
-            let Some(pending) = outcome.pending().filter(|_| asks) else { return self.show(session, &outcome, false) };
-            let question = "Approve? [y/n, or Enter to leave it pending]";
-            run = match approval::ask(session, &approval::describe_run(pending), question).await {
+            let Some(pending) = outcome.pending() else {
+                self.show(session, &outcome)?;
+                if went_on.load(Ordering::Relaxed) || session.was_interrupted() {
+                    return judge(&session.terminal, &outcome);
+                }
+                session.terminal.note(format!("the run is settled; it had already ended as {}", outcome.status()));
+                return Ok(());
+            };
+            let subject = approval::describe_run(pending);
+            if !asks {
+                if !session.options.json {
+                    session.terminal.table(&subject);
+                    session.terminal.line("");
+                }
+                return self.show(session, &outcome);
+            }
+            run = match approval::ask(session, &subject, "Approve? [y/n, or Enter to leave it pending]").await {
                 Answer::Yes => agent.approve(pending.run(), pending.digest(), &actor),
                 Answer::No(reason) => agent.deny(pending.run(), pending.digest(), &actor, &reason),
-                Answer::Undecided => return self.show(session, &outcome, true),
+                Answer::Undecided => return self.show(session, &outcome),
             };
             // The question may have stood for hours.
             session.load_policy()?;
@@ -97,45 +117,41 @@ impl Follow {
         })
     }
 
-    fn show(self, session: &Session, outcome: &Outcome, calls_were_shown: bool) -> Result<(), Error> {
+    fn show(self, session: &Session, outcome: &Outcome) -> Result<(), Error> {
         let terminal = &session.terminal;
-        let (run, status, answer, pending) = (outcome.run(), outcome.status(), outcome.answer(), outcome.pending());
+        let (run, answer, pending) = (outcome.run(), outcome.answer(), outcome.pending());
         if session.options.json {
-            let usage = Some(outcome.usage());
-            terminal.json(&Ending { run, status: status.as_str(), answer, usage, pending, error: None })?;
+            let (status, usage) = (outcome.status().as_str(), Some(outcome.usage()));
+            terminal.json(&Ending { run, status, answer, usage, pending, error: None })?;
         } else if let Some(pending) = pending {
-            if !calls_were_shown {
-                terminal.table(&approval::describe_run(pending));
-                terminal.line("");
-            }
-            let owner = if session.options.actor().id().is_some() { "its owner or an admin" } else { "an admin" };
-            terminal.line(format!("The run is suspended. As {owner}, `deny` it or release it with:"));
-            terminal.line(format!("  approve {run} --digest {}", pending.digest()));
+            terminal.line("The run is suspended. `deny` refuses its calls, and this releases them:");
+            terminal.line(format!("  approve {run} --digest {} --as admin", pending.digest()));
         } else if !self.prints_as_it_arrives(session) {
             terminal.prose(answer.unwrap_or_default());
         }
         terminal.end_prose();
-        let failure = match status {
-            RunStatus::Finished | RunStatus::Suspended if answer.is_some() || pending.is_some() => return Ok(()),
-            RunStatus::CutShort if answer.is_some() => {
-                terminal.warn("the run reached its round limit, so the answer may be incomplete");
-                return Ok(());
-            }
-            // Only settling a run that had ended gives these without an answer.
-            RunStatus::Finished | RunStatus::Suspended | RunStatus::Failed => {
-                terminal.note(format!("the run is settled; it had ended as {status}"));
-                return Ok(());
-            }
-            RunStatus::CutShort => "the run reached its round limit without an answer",
-            RunStatus::Truncated => "the model's reply was cut off or broken; a higher `max_tokens` may help",
-            RunStatus::Filtered => "the model refused, or a content filter stopped it",
-            RunStatus::Cancelled => "the run was cancelled",
-        };
-        Err(Error::Failed(failure.to_owned()))
+        Ok(())
     }
 }
 
-fn show_failure(session: &Session, error: &RunError) -> Result<(), Error> {
+/// Whether a run that stopped this way counts as a success.
+fn judge(terminal: &Terminal, outcome: &Outcome) -> Result<(), Error> {
+    let failure = match outcome.status() {
+        RunStatus::Finished | RunStatus::Suspended => return Ok(()),
+        RunStatus::CutShort if outcome.answer().is_some() => {
+            terminal.warn("the run reached its round limit, so the answer may be incomplete");
+            return Ok(());
+        }
+        RunStatus::CutShort => "the run reached its round limit without an answer",
+        RunStatus::Truncated => "the model's reply was cut off or broken; a higher `max_tokens` may help",
+        RunStatus::Filtered => "the model refused, or a content filter stopped it",
+        RunStatus::Cancelled => "the run was cancelled",
+        RunStatus::Failed => "the run failed",
+    };
+    Err(Error::Failed(failure.to_owned()))
+}
+
+async fn show_failure(session: &Session, agent: &Agent, error: &RunError) -> Result<(), Error> {
     if session.options.json {
         let status =
             if matches!(error.failure(), Failure::Decision(_)) { "refused" } else { RunStatus::Failed.as_str() };
@@ -143,6 +159,14 @@ fn show_failure(session: &Session, error: &RunError) -> Result<(), Error> {
         session.terminal.json(&Ending { run, status, answer: None, usage: None, pending: None, error })?;
     }
     session.terminal.error(error);
+    if let Failure::Model(_) = error.failure()
+        && let Ok(unsettled) = agent.unsettled(&session.options.actor()).await
+        && unsettled.runs.iter().any(|run| run.run() == error.run())
+    {
+        session
+            .terminal
+            .note("the decision stands and the run is kept; `unsettled` lists it, and `settle` continues it");
+    }
     Err(Error::Reported)
 }
 

@@ -1,0 +1,75 @@
+//! `check`, `stamp` and `lock`.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::site::Site;
+
+#[tokio::test]
+async fn check_reports_every_error_with_its_place() {
+    let site = Site::without_model().await;
+    site.edit_policy("'local'", "'lokal'");
+    site.edit_policy("start_job", "start_jobs");
+    let checked = site.run("check").await.exits(1).prints("policy.toml is not valid: 2 errors.");
+    assert_eq!(
+        checked.stderr,
+        "error: policy.toml:1:7: tools.start_jobs: unknown tool `start_jobs`; did you mean `start_job`?\n\
+         error: policy.toml:5:14: providers.mock.trust_zone: unknown trust zone `lokal`; did you mean `local`?\n"
+    );
+    let found = site.run("check --json").await.exits(1).json();
+    assert_eq!((&found["valid"], &found["errors"][1]["line"]), (&json!(false), &json!(5)));
+    for command in ["list", "explain", "stamp", "report", "run Go.", "call search_pages", "mcp"] {
+        assert_eq!(site.run(command).await.exits(1).stderr, checked.stderr, "{command}");
+    }
+}
+
+#[tokio::test]
+async fn a_warning_fails_check_only_on_request() {
+    let site = Site::without_model().await;
+    site.run("check --deny-warnings").await.exits(0).prints("policy.toml is valid.");
+    site.edit_policy("tools.", "enforcement = 'observe'\ntools.");
+    assert_eq!(site.json("check").await["warnings"][0]["key"], "enforcement");
+    site.run("check --deny-warnings").await.exits(1).remarks("warning: policy.toml:1:15: enforcement: observe mode");
+}
+
+#[tokio::test]
+async fn the_sample_policy_has_no_warning() {
+    let site = Site::without_model().await;
+    site.write_policy(include_str!("../../policy.toml"));
+    site.run("check --deny-warnings").await.exits(0);
+}
+
+#[tokio::test]
+async fn stamp_says_what_it_wrote() {
+    let site = Site::without_model().await;
+    site.write_policy("[providers.gpu]\nadapter = 'ollama'\nurl = 'http://gpu.example.org'\n");
+    site.run("stamp --dry-run").await.exits(0).remarks("this Ollama is remote");
+    let stamped = site.json("stamp").await;
+    assert_eq!(stamped["zones"], json!([{"provider": "gpu", "zone": "local"}]));
+    assert_eq!((&stamped["written"], &stamped["startsObserving"]), (&json!(true), &json!(true)));
+    assert_eq!(
+        site.json("stamp").await,
+        json!({"written": false, "startsObserving": false, "zones": [], "warnings": []})
+    );
+}
+
+#[tokio::test]
+async fn lock_check_says_what_differs_and_writes_nothing() {
+    let site = Site::without_model().await;
+    site.run("lock --check").await.exits(1).remarks("`lock` writes it");
+    site.run("lock").await.exits(0);
+    site.run("lock --check").await.exits(0).prints("matches");
+
+    let edited = fs::read_to_string(site.path("tools.lock")).unwrap().replace("\"sourceCode\"", "\"secretAdjacent\"");
+    fs::write(site.path("tools.lock"), &edited).unwrap();
+    site.run("lock --check").await.exits(1).prints("search_source");
+    assert_eq!(site.run("lock --check --json").await.exits(1).json()["differences"][0]["widens"], true);
+    assert_eq!(fs::read_to_string(site.path("tools.lock")).unwrap(), edited);
+    site.run("lock").await.exits(0).prints("search_source");
+    site.run("lock --check").await.exits(0);
+
+    let policy = site.policy();
+    site.run("lock --file policy.toml").await.exits(1);
+    assert_eq!(site.policy(), policy);
+}
