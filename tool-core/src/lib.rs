@@ -1,4 +1,55 @@
-//! LLM tools behind one gate.
+//! LLM tools behind one gate. A tool's output never reaches a provider trusted less than its
+//! [`DataClass`] allows, and a declared write runs only when approved, at most once per approval.
+//!
+//! ```
+//! use tool_core::prelude::*;
+//! use tool_core::{Actor, Caller, ConversationClass, Gate, Policy, TrustZone, testing::block_on};
+//!
+//! /// Tell the operating system that the server runs on.
+//! #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
+//! #[tool(group = groups::System)]
+//! #[data_class(SystemDiagnostics)]
+//! struct GetOs;
+//!
+//! impl Run for GetOs {
+//!     type State = NoState;
+//!     type Output = &'static str;
+//!
+//!     async fn call(self, _: Cx<'_, Self>) -> Result<&'static str, ToolError> {
+//!         Ok(std::env::consts::OS)
+//!     }
+//! }
+//!
+//! registry! { TOOLS for (): [GetOs] }
+//!
+//! let gate = Gate::new(&TOOLS, (), Policy::new())?;
+//! let local = gate.access(Caller::new(Actor::user("u1")).with_zone(TrustZone::Local))?;
+//! let cloud = gate.access(Caller::new(Actor::user("u1")).with_zone(TrustZone::ExternalGlobal))?;
+//! let mut class = ConversationClass::new();
+//!
+//! // An outside model cannot call it. A local one can,
+//! assert!(block_on(cloud.call("get_os", "{}", &mut class)).is_error());
+//! assert_eq!(block_on(local.call("get_os", "{}", &mut class)).text(), std::env::consts::OS);
+//! // and from then on that conversation cannot go outside.
+//! assert!(block_on(cloud.offer(&class)).is_err());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | To | Start at | Feature |
+//! |---|---|---|
+//! | write tools | [`Tool`](trait@Tool), [`Run`], [`registry!`], [`testing`] | |
+//! | keep their classes true | [`Classified`](trait@Classified), [`lock`] | |
+//! | decide who gets which | [`Gate`], [`Policy`] | |
+//! | keep your own LLM client | [`Access::offer`] | |
+//! | have the loop run them | `Agent`, `HttpModel` | `runtime`, `http` |
+//! | read and write providers' formats yourself | `wire` | `wire` |
+//! | approve a write in another process | `store` | `sqlite`, `postgres` |
+//! | let operators set the policy | `PolicyFile`, `cli` | `policy-file`, `cli` |
+//! | serve them over MCP | `mcp` | `mcp` |
+//!
+//! The promise holds in enforce mode, for sends that pass the check. It prevents mistakes and is no
+//! sandbox: a wrong zone or class is believed.
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod arguments;
 mod audit;

@@ -8,6 +8,9 @@ macro_rules! pages {
 
 pages! {
     stores = "docs/stores.md",
+    readme = "README.md",
+    gate = "docs/gate.md",
+    the_loop = "docs/loop.md",
     classified = "docs/classified.md",
     tools = "docs/tools.md",
     operating = "docs/operating.md",
