@@ -7,7 +7,9 @@ mod trail;
 mod value;
 
 pub(super) use self::engine::{Database, Engine, PATIENCE, Session, failure, patiently};
-pub(super) use self::migrations::{Flavour, installed_version, migrate};
+#[cfg(feature = "sqlite")]
+pub(super) use self::migrations::installed_version;
+pub(super) use self::migrations::{Flavour, migrate};
 
 /// Implements the store traits for a type whose `database` field is an `Arc<dyn Database>`.
 macro_rules! sql_store {
