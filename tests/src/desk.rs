@@ -90,7 +90,7 @@ impl Run for ReadPage {
         Ok(json!({"id": self.id}))
     }
 
-    fn needs_approval(&self, _: &Journal) -> bool {
+    fn needs_approval(&self, _: Review<'_, Self>) -> bool {
         self.id == 666
     }
 }
@@ -130,9 +130,9 @@ impl Run for SendMail {
         self.ending.reach().await.map(|()| "sent")
     }
 
-    async fn preview(&self, _: &Journal) -> Option<String> {
+    async fn preview(&self, review: Review<'_, Self>) -> Option<String> {
         assert!(self.number != 13, "the preview is broken");
-        Some(format!("Mail number {}", self.number))
+        Some(format!("Mail {} from {}", self.number, review.actor().id()?))
     }
 }
 

@@ -67,6 +67,10 @@ impl Run for Print {
         let tables = cx.tables(&TABLES);
         Ok(format!("{tables:?} {:?}", tables.list(&cx.state().0)))
     }
+
+    fn needs_approval(&self, review: Review<'_, Self>) -> bool {
+        review.tables(&TABLES).find("orders", &review.state().0).is_ok()
+    }
 }
 
 registry! { TOOLS for Database: [List, Find, Print] }
@@ -323,4 +327,15 @@ fn listing_and_finding_agree_with_a_naive_model() {
             assert_eq!(site.find(asked), only_readable.find(asked));
         }
     }
+}
+
+#[test]
+fn a_review_meets_the_same_policy() {
+    let status = |policy| {
+        let gate = Gate::new(&TOOLS, Database(vec!["orders".to_owned()]), policy).unwrap();
+        let access = gate.access(Caller::new(Actor::admin("admin")).with_zone(TrustZone::Local)).unwrap();
+        block_on(access.call("print", "", &mut ConversationClass::new())).status()
+    };
+    assert_eq!(status(Policy::new()), CallStatus::NotApproved);
+    assert_eq!(status(Policy::new().with_denied_table("orders")), CallStatus::Ok);
 }

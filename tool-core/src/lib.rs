@@ -108,7 +108,7 @@ pub use crate::agent::{
 };
 pub use crate::arguments::ArgumentError;
 pub use crate::audit::{AuditKind, AuditLog, AuditRecord, Timestamp};
-pub use crate::call::{Cx, Progress};
+pub use crate::call::{Cx, Progress, Review};
 pub use crate::class::{DataClass, TrustZone};
 pub use crate::classified::Classified;
 pub use crate::conversation::{
@@ -133,7 +133,7 @@ pub use crate::turn::{DecisionError, Offer, PendingCall, PendingTurn, ReadyTurn,
 
 /// What a file of tools needs.
 pub mod prelude {
-    pub use crate::{Classified, Cx, Group, NoState, Provide, Run, Tool, ToolError, groups, registry};
+    pub use crate::{Classified, Cx, Group, NoState, Provide, Review, Run, Tool, ToolError, groups, registry};
 }
 
 /// For the macros. Not part of the public surface.

@@ -74,8 +74,8 @@ impl Run for RenamePage {
         Ok(format!("Page {} is now titled {:?}.", self.id, self.title))
     }
 
-    async fn preview(&self, pages: &Pages) -> Option<String> {
-        let page = pages.get(self.id).await.ok()??;
+    async fn preview(&self, review: Review<'_, Self>) -> Option<String> {
+        let page = review.state().get(self.id).await.ok()??;
         Some(format!("Rename page {} from {:?} to {:?}", page.id, page.title, self.title))
     }
 }

@@ -3,8 +3,8 @@ use std::time::Duration;
 
 use tool_core::prelude::*;
 use tool_core::testing::{self, block_on};
-use tool_core::{CallStatus, ConversationClass, DataClass, Denial};
-use tool_core_tests::desk::{self, Journal, ReadPage, SECRET, SendMail};
+use tool_core::{Actor, CallStatus, ConversationClass, DataClass, Denial, Policy, TrustZone};
+use tool_core_tests::desk::{self, Desk, Journal, ReadPage, ReadSecret, SECRET, SendMail};
 
 use crate::call;
 
@@ -57,6 +57,21 @@ fn a_direct_call_never_runs_what_needs_approval() {
     assert_eq!(call(&access, "send_mail", r#"{"number":1}"#).status(), CallStatus::NotApproved);
     assert_eq!(call(&access, "read_page", r#"{"id":666}"#).status(), CallStatus::NotApproved);
     assert!(journal.entries().is_empty());
+}
+
+#[test]
+fn a_unit_test_can_choose_the_actor_the_zone_and_the_policy() {
+    let journal = Journal::default();
+    let mail = || testing::call::<SendMail>(journal.clone(), r#"{"number":1}"#);
+    assert_eq!(block_on(mail().with_actor(desk::owner())).status(), CallStatus::Ok);
+    assert_eq!(block_on(mail().with_actor(Actor::user("u"))).status(), CallStatus::Unavailable);
+    assert_eq!(
+        block_on(mail().with_policy(Policy::new().with_group_switch("editing", false))).status(),
+        CallStatus::Unavailable
+    );
+    let secret = testing::call::<ReadSecret>(Desk { journal: journal.clone() }, "");
+    assert_eq!(block_on(secret.with_zone(TrustZone::PrivateHosted)).status(), CallStatus::Unavailable);
+    assert_eq!(journal.entries(), ["mail 1 as owner"]);
 }
 
 #[test]

@@ -43,7 +43,13 @@ fn nothing_runs_until_the_turn_is_approved() {
         .collect();
     assert_eq!(
         shown,
-        [("send_mail", DataClass::EditorContent, Effect::NonIdempotentWrite, r#"{"number":4}"#, Some("Mail number 4"))]
+        [(
+            "send_mail",
+            DataClass::EditorContent,
+            Effect::NonIdempotentWrite,
+            r#"{"number":4}"#,
+            Some("Mail 4 from owner")
+        )]
     );
     assert_eq!(pending.conversation_class(), DataClass::SourceCode);
     assert!(journal.entries().is_empty());

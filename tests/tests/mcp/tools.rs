@@ -124,7 +124,7 @@ body!(Append -> &'static str, |append, cx| {
         std::future::pending::<()>().await;
     }
     Ok("appended")
-}, async fn preview(&self, _: &App) -> Option<String> {
+}, async fn preview(&self, _: Review<'_, Self>) -> Option<String> {
     self.note.clone()
 });
 
@@ -135,7 +135,7 @@ body!(Append -> &'static str, |append, cx| {
 struct Export {
     rows: u32,
 }
-body!(Export -> &'static str, |_, _| Ok("exported"), fn needs_approval(&self, _: &App) -> bool {
+body!(Export -> &'static str, |_, _| Ok("exported"), fn needs_approval(&self, _: Review<'_, Self>) -> bool {
     self.rows > 10
 });
 

@@ -48,8 +48,8 @@ macro_rules! echo_tools {
                     Ok((self,))
                 }
 
-                fn needs_approval(&self, approval: &Self::State) -> bool {
-                    approval.0
+                fn needs_approval(&self, review: tool_core::Review<'_, Self>) -> bool {
+                    review.state().0
                 }
             }
         )*

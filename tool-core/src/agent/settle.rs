@@ -151,7 +151,7 @@ impl Driver<'_> {
         }
         self.state.unknown_writes.clear();
         if let Some(turn) = &mut self.state.turn {
-            let lapsed = !turn.terms.as_ref().is_some_and(|terms| terms.check(&self.access).is_ok());
+            let lapsed = turn.terms.as_ref().is_none_or(|terms| terms.check(&self.access).is_err());
             for slot in &mut turn.batch.slots {
                 match slot.stage {
                     Stage::Started(effect) => slot.stage = Stage::Done(finding.result(effect)),

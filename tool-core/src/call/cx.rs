@@ -4,7 +4,8 @@ use std::sync::{Mutex, PoisonError};
 
 use super::contain::{Cancellation, contain};
 use super::handler::{Loan, needs_approval};
-use crate::{Access, Actor, Denial, Image, Run, ToolError};
+use crate::audit::Entry;
+use crate::{Access, Actor, AuditKind, Denial, Image, Review, Run, ToolError};
 
 /// The image types that every provider takes.
 const MEDIA_TYPES: &[&str] = &["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -81,7 +82,7 @@ impl<'a, T: Run> Cx<'a, T> {
 
         let objection = if inner.class().is_above(outer.class()) {
             Some(("aboveCaller", "its class is higher"))
-        } else if needs_approval(&other, state) {
+        } else if needs_approval(&other, Review::new(state, access)) {
             Some(("needsApproval", "it needs approval"))
         } else if self.scope.depth >= limits.nested_calls {
             Some(("nestedTooDeeply", "tools are nested too deeply"))
@@ -89,7 +90,7 @@ impl<'a, T: Run> Cx<'a, T> {
             None
         };
         if let Some((reason, why)) = objection {
-            access.audit(crate::audit::Entry::about(crate::AuditKind::Denied, inner).detail(reason)).await;
+            access.audit(Entry::about(AuditKind::Denied, inner).detail(reason)).await;
             return Err(refusal(&why));
         }
 

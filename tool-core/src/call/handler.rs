@@ -7,7 +7,7 @@ use super::cx::{Cx, Scope};
 use super::encode::encode;
 use crate::arguments::{ArgumentError, ArgumentLimits};
 use crate::schema::{SchemaSource, ToolSchema};
-use crate::{BoxFuture, Provide, Run, ToolError, ToolResult};
+use crate::{Access, BoxFuture, Provide, Review, Run, ToolError, ToolResult};
 
 /// A call that has done nothing yet. It is boxed so that one large tool does not inflate every call.
 pub(super) type Body<'a> = BoxFuture<'a, Result<ToolResult, ToolError>>;
@@ -28,7 +28,7 @@ pub struct Handler<App> {
     /// Decodes a call. There is no body if it needs an approval that the scope lacks.
     pub(super) start: for<'a> fn(&'a App, Input<'_>, &'a Scope<'a>) -> Result<Option<Body<'a>>, ArgumentError>,
     /// Decodes a call. There is a preview if it needs approval.
-    pub(super) review: for<'a> fn(&'a App, Input<'_>) -> Result<Option<Preview<'a>>, ArgumentError>,
+    pub(super) review: for<'a> fn(&'a App, Input<'_>, &'a Access) -> Result<Option<Preview<'a>>, ArgumentError>,
     /// Fills a [`Loan`] for this very tool, and ignores any other.
     pub(super) lend: fn(&Arc<App>, &mut dyn Any),
 }
@@ -44,7 +44,7 @@ impl<App: Send + Sync + 'static> Handler<App> {
         Self {
             source: SchemaSource::of::<T, T::Output>(),
             start: |app, input, scope| start::<T>(app.provide(), input, scope),
-            review: |app, input| review::<T>(app.provide(), input),
+            review: |app, input, access| review::<T>(Review::new(app.provide(), access), input),
             lend: |app, loan| {
                 if let Some(loan) = loan.downcast_mut::<Loan<T>>() {
                     loan.0 = Some(app.clone());
@@ -62,8 +62,8 @@ impl<App> Clone for Handler<App> {
 
 impl<App> Copy for Handler<App> {}
 
-pub(super) fn needs_approval<T: Run>(tool: &T, state: &T::State) -> bool {
-    T::INFO.needs_approval() || tool.needs_approval(state)
+pub(super) fn needs_approval<T: Run>(tool: &T, review: Review<'_, T>) -> bool {
+    T::INFO.needs_approval() || tool.needs_approval(review)
 }
 
 fn start<'a, T: Run>(
@@ -72,7 +72,7 @@ fn start<'a, T: Run>(
     scope: &'a Scope<'a>,
 ) -> Result<Option<Body<'a>>, ArgumentError> {
     let tool: T = input.schema.decode(input.text, input.limits)?;
-    if !scope.approved && needs_approval(&tool, state) {
+    if !scope.approved && needs_approval(&tool, Review::new(state, scope.access)) {
         return Ok(None);
     }
     Ok(Some(Box::pin(async move {
@@ -81,10 +81,10 @@ fn start<'a, T: Run>(
     })))
 }
 
-fn review<'a, T: Run>(state: &'a T::State, input: Input<'_>) -> Result<Option<Preview<'a>>, ArgumentError> {
+fn review<'a, T: Run>(review: Review<'a, T>, input: Input<'_>) -> Result<Option<Preview<'a>>, ArgumentError> {
     let tool: T = input.schema.decode(input.text, input.limits)?;
-    if !needs_approval(&tool, state) {
+    if !needs_approval(&tool, review) {
         return Ok(None);
     }
-    Ok(Some(Box::pin(async move { tool.preview(state).await })))
+    Ok(Some(Box::pin(async move { tool.preview(review).await })))
 }

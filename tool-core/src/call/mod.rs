@@ -7,6 +7,7 @@ mod encode;
 mod handler;
 mod invoke;
 mod outcome;
+mod review;
 mod toolbox;
 
 pub(crate) use self::contain::{Cancellation, catch, contain};
@@ -15,4 +16,5 @@ pub(crate) use self::encode::cap;
 pub use self::handler::Handler;
 pub(crate) use self::invoke::{Invocation, Invoked};
 pub(crate) use self::outcome::{interrupted, unrecorded};
+pub use self::review::Review;
 pub(crate) use self::toolbox::Toolbox;

@@ -8,7 +8,7 @@ use super::handler::{Body, Handler, Input, Preview};
 use crate::arguments::{ArgumentError, ArgumentLimits};
 use crate::registry::Catalogue;
 use crate::schema::{RecentLists, SchemaSource, Subject, ToolSchema};
-use crate::{Effect, EgressScope, Limits, Registry};
+use crate::{Access, Effect, EgressScope, Limits, Registry};
 
 /// Indexes are the catalogue's.
 pub(crate) struct Toolbox {
@@ -48,14 +48,14 @@ impl Toolbox {
     }
 
     /// If the call needs approval: its arguments as the tool will read them, and its preview.
-    pub(crate) fn review(
-        &self,
+    pub(crate) fn review<'a>(
+        &'a self,
         index: usize,
         arguments: &str,
-        limits: &Limits,
-    ) -> Result<Option<(String, Preview<'_>)>, ArgumentError> {
-        let input = self.input(index, arguments, limits);
-        let Some(preview) = self.handlers.review(index, input)? else { return Ok(None) };
+        access: &'a Access,
+    ) -> Result<Option<(String, Preview<'a>)>, ArgumentError> {
+        let input = self.input(index, arguments, access.gate.limits());
+        let Some(preview) = self.handlers.review(index, input, access)? else { return Ok(None) };
         Ok(Some((input.schema.canonical(arguments, input.limits)?, preview)))
     }
 
@@ -82,7 +82,12 @@ pub(super) trait Handlers: Send + Sync {
         input: Input<'_>,
         scope: &'a Scope<'a>,
     ) -> Result<Option<Body<'a>>, ArgumentError>;
-    fn review(&self, index: usize, input: Input<'_>) -> Result<Option<Preview<'_>>, ArgumentError>;
+    fn review<'a>(
+        &'a self,
+        index: usize,
+        input: Input<'_>,
+        access: &'a Access,
+    ) -> Result<Option<Preview<'a>>, ArgumentError>;
     fn lend(&self, index: usize, loan: &mut dyn Any);
 }
 
@@ -105,8 +110,13 @@ impl<App: Send + Sync> Handlers for Bound<App> {
         (self.handlers[index].start)(&self.app, input, scope)
     }
 
-    fn review(&self, index: usize, input: Input<'_>) -> Result<Option<Preview<'_>>, ArgumentError> {
-        (self.handlers[index].review)(&self.app, input)
+    fn review<'a>(
+        &'a self,
+        index: usize,
+        input: Input<'_>,
+        access: &'a Access,
+    ) -> Result<Option<Preview<'a>>, ArgumentError> {
+        (self.handlers[index].review)(&self.app, input, access)
     }
 
     fn lend(&self, index: usize, loan: &mut dyn Any) {

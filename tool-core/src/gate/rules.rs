@@ -27,6 +27,7 @@ pub(super) struct Grant {
 
 /// A configuration that a run can reach, with its provider.
 pub(crate) struct Route {
+    #[cfg_attr(not(feature = "runtime"), expect(dead_code, reason = "only the loop tells routes apart"))]
     pub(crate) name: String,
     pub(crate) configuration: Configuration,
     pub(crate) provider: Provider,

@@ -7,7 +7,7 @@ mod pattern;
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::{Access, Cx, Policy, Problem, Run, ToolError};
+use crate::{Access, Cx, Policy, Problem, Review, Run, ToolError};
 
 /// The run store, and the catalogues that would name every denied table.
 const ALWAYS_DENIED: &[&str] = &["tool_core_*", "sqlite_*", "pg_*", "information_schema"];
@@ -86,6 +86,13 @@ impl<'a, T: Run> Cx<'a, T> {
     /// that the actor is granted.
     pub fn tables(&self, policy: &'static TablePolicy) -> Tables<'a> {
         Tables { code: policy, access: self.scope.access.current() }
+    }
+}
+
+impl<'a, T: Run> Review<'a, T> {
+    /// The tables that a preview may show, as [`Cx::tables`] gives them.
+    pub fn tables(&self, policy: &'static TablePolicy) -> Tables<'a> {
+        Tables { code: policy, access: self.access.current() }
     }
 }
 

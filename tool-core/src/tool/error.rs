@@ -30,8 +30,10 @@ impl ToolError {
     }
 
     /// A failure that the model may read. The message must be within the tool's data class.
-    pub fn for_model(message: impl Into<String>) -> Self {
-        Self { for_model: Some(message.into()), cause: None }
+    ///
+    /// To show the model another error's text, write `.map_err(ToolError::for_model)?`.
+    pub fn for_model(message: impl Display) -> Self {
+        Self { for_model: Some(message.to_string()), cause: None }
     }
 
     /// Adds a cause, for the application alone.

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 pub use self::error::ToolError;
 pub use self::info::{Declaration, Effect, ToolInfo};
 pub use self::state::{NoState, Provide};
-use crate::Cx;
+use crate::{Cx, Review};
 
 /// A tool's declaration. Derive it on the type that holds the tool's arguments, and implement [`Run`].
 ///
@@ -92,15 +92,15 @@ pub trait Run: Tool + DeserializeOwned + JsonSchema + Send + 'static {
     fn call(self, cx: Cx<'_, Self>) -> impl Future<Output = Result<Self::Output, ToolError>> + Send;
 
     /// Asks for approval of these particular arguments. It cannot waive a declared approval.
-    fn needs_approval(&self, state: &Self::State) -> bool {
-        let _ = state;
+    fn needs_approval(&self, review: Review<'_, Self>) -> bool {
+        let _ = review;
         false
     }
 
     /// Tells the approver what the call would do. It runs before the approval, so it must change
     /// nothing. The model never sees it.
-    fn preview(&self, state: &Self::State) -> impl Future<Output = Option<String>> + Send {
-        let _ = state;
+    fn preview(&self, review: Review<'_, Self>) -> impl Future<Output = Option<String>> + Send {
+        let _ = review;
         std::future::ready(None)
     }
 }

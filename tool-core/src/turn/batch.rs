@@ -115,7 +115,7 @@ async fn review(access: &Access, call: &ToolCall) -> Stage {
         Err(denial) => return Stage::Done(access.refuse(&call.name, denial).await),
     };
     let (tool, limits) = (admitted.tool, access.gate.limits());
-    let (arguments, preview) = match catch(|| access.gate.toolbox().review(admitted.index, &call.arguments, limits)) {
+    let (arguments, preview) = match catch(|| access.gate.toolbox().review(admitted.index, &call.arguments, access)) {
         Ok(Ok(Some(shown))) => shown,
         Ok(Ok(None)) => return Stage::Ready,
         Ok(Err(invalid)) => return Stage::Done(invalid.into()),

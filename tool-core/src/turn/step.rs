@@ -6,7 +6,7 @@ use std::task::Poll;
 use super::batch::{Batch, Stage, never_started};
 use crate::audit::Entry;
 use crate::call::{Cancellation, Invocation, Invoked, unrecorded};
-use crate::{Access, Actor, AuditKind, ConversationClass, Effect, Progress, ToolCall};
+use crate::{Access, Actor, AuditKind, ConversationClass, Effect, Progress, ToolCall, ToolResult};
 
 /// One write, or neighbouring reads. It holds their approvals, which the batch no longer has.
 pub(crate) struct Step {
@@ -30,12 +30,15 @@ impl Step {
     }
 }
 
+type OnProgress<'a> = dyn Fn(&ToolCall, Progress) + Sync + 'a;
+type OnFinished<'a> = dyn Fn(&ToolCall, &ToolResult) + Sync + 'a;
+
 /// Someone who follows the calls as they run, and may stop them.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Watch<'a> {
     pub(crate) started: Option<&'a (dyn Fn(&ToolCall) + Sync)>,
-    pub(crate) progress: Option<&'a (dyn Fn(&ToolCall, Progress) + Sync)>,
-    pub(crate) finished: Option<&'a (dyn Fn(&ToolCall, &crate::ToolResult) + Sync)>,
+    pub(crate) progress: Option<&'a OnProgress<'a>>,
+    pub(crate) finished: Option<&'a OnFinished<'a>>,
     pub(crate) cancellation: Cancellation<'a>,
 }
 
