@@ -66,6 +66,8 @@ mod group;
 pub mod groups;
 #[cfg(feature = "http")]
 mod http;
+#[cfg(feature = "mcp")]
+mod invisible;
 mod limits;
 pub mod lock;
 #[cfg(feature = "mcp")]

@@ -66,6 +66,13 @@ async fn the_cause_of_a_failure_goes_to_the_application_alone() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_observer_that_panics_loses_no_result() {
+    let server = Setup::new().server.on_result(|_, _| panic!("a bug in the application"));
+    let mut client = Client::open(&server, STATELESS, json!({})).await;
+    assert_eq!(text(&client.call("echo", json!({ "text": "hi" })).await), "hi");
+}
+
+#[tokio::test(start_paused = true)]
 async fn arguments_meet_the_decoder_as_they_were_written() {
     let setup = Setup::limited(|limits, _| limits.argument_bytes = 1000);
     let mut client = client(&setup).await;

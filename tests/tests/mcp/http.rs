@@ -157,6 +157,8 @@ async fn another_actor_cannot_use_answer_or_end_a_session() {
     let mut events = ann.send("GET", String::new()).await.into_body().into_data_stream();
     setup.switch_off("echo");
     assert_eq!(next(&mut events).await["method"], "notifications/tools/list_changed");
+    assert_eq!(ann.send("DELETE", String::new()).await.status(), StatusCode::NO_CONTENT);
+    assert_eq!(ann.post("tools/list", json!({})).await.status(), StatusCode::NOT_FOUND);
 }
 
 #[tokio::test(start_paused = true)]
@@ -186,6 +188,17 @@ async fn past_a_limit_the_busiest_actor_loses_their_oldest() {
         assert_eq!(session.post("tools/list", json!({})).await.status(), if line == "b" { 404 } else { 200 });
     }
     assert_eq!(setup.app.written(), ["a", "c", "d"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_actors_open_calls_do_not_hold_up_another() {
+    let web = Web::new(Setup::limited(|_, limits| limits.calls_per_actor = 1).server.http());
+    let (ann, bob) = (web.by(Actor::user("ann")), web.by(Actor::user("bob")));
+    let _open =
+        ann.stateless("tools/call", json!({ "name": "work", "arguments": { "steps": [1], "hang": true } })).await;
+    let echo = json!({ "name": "echo", "arguments": { "text": "hi" } });
+    assert!(text(&ann.call(echo.clone()).await).starts_with("Not run"));
+    assert_eq!(text(&bob.call(echo).await), "hi");
 }
 
 #[tokio::test(start_paused = true)]

@@ -21,6 +21,12 @@ async fn a_list_is_private_and_at_once_stale() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn there_is_no_second_page() {
+    let mut client = Client::open(&Setup::new().server, STATELESS, json!({})).await;
+    assert_eq!(client.request("tools/list", json!({ "cursor": "2" })).await["error"]["code"], -32602);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_withheld_tool_answers_exactly_as_an_unknown_one() {
     for revision in [LEGACY, STATELESS] {
         let setup = Setup::new();

@@ -95,7 +95,12 @@ impl HttpService {
         head.headers.remove(CONTENT_LENGTH);
         head.extensions.insert(Arrival::new(&self.server.gate, actor.clone(), arguments));
 
-        let response = self.protocol.handle(Request::from_parts(head, Full::<Bytes>::from(json))).await;
+        let ends_session = head.method == Method::DELETE;
+        let mut response = self.protocol.handle(Request::from_parts(head, Full::<Bytes>::from(json))).await;
+        // The official Python client reports rmcp's 202 as a failure.
+        if ends_session && response.status() == StatusCode::ACCEPTED {
+            *response.status_mut() = StatusCode::NO_CONTENT;
+        }
         if let Some(session) = response.headers().get(SESSION_ID).and_then(|id| id.to_str().ok()) {
             self.adopt(session, &actor).await;
         }

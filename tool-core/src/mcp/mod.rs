@@ -117,7 +117,8 @@ impl Server {
 
     /// Serves one client on standard input and output, until the input ends.
     ///
-    /// On Unix, whatever else the process prints meanwhile goes to standard error.
+    /// On Unix, whatever else the process prints meanwhile goes to standard error. It takes
+    /// standard input for good, so call it once.
     pub async fn serve_stdio(&self) -> io::Result<()> {
         stdio::serve(self).await
     }

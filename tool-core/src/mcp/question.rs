@@ -5,6 +5,7 @@ use std::fmt::Write;
 use rmcp::model::{ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction};
 use serde_json::{Value, json};
 
+use crate::invisible::is_invisible;
 use crate::{Effect, PendingCall, PendingTurn};
 
 pub(super) fn question(turn: &PendingTurn) -> serde_json::Result<ElicitRequest> {
@@ -54,7 +55,7 @@ fn describe(call: &PendingCall) -> String {
 fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        if is_visible(c) {
+        if !is_invisible(c) {
             shown.push(c);
             continue;
         }
@@ -63,15 +64,4 @@ fn visible(text: &str) -> String {
         }
     }
     shown
-}
-
-fn is_visible(c: char) -> bool {
-    match c {
-        ' '..='~' => true,
-        // Fillers and variation selectors count as printable, but draw nothing.
-        '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{180b}'..='\u{180f}' | '\u{3164}' => false,
-        '\u{fe00}'..='\u{fe0f}' | '\u{ffa0}' | '\u{e0000}'..='\u{e0fff}' => false,
-        // After a letter, the standard library escapes what is unprintable and leaves combining marks.
-        _ => String::from_iter(['a', c]).escape_debug().count() == 2,
-    }
 }

@@ -1,5 +1,7 @@
 //! Keeps text from a model, a tool or a file from moving the cursor, or hiding a part of itself.
 
+use crate::invisible::is_invisible;
+
 /// Running text. It keeps its lines and tabs, and the joiners that emoji and many scripts need.
 pub(super) fn prose(text: &str) -> String {
     let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -17,16 +19,6 @@ pub(super) fn line(text: &str) -> String {
 pub(super) fn json(text: &str) -> String {
     let as_in_json = |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
     replace(text, |c| c != '\n' && is_invisible(c), as_in_json)
-}
-
-fn is_invisible(c: char) -> bool {
-    match c {
-        _ if c.is_ascii() => c.is_ascii_control(),
-        // Variation selectors and Hangul fillers count as printable, and show nothing.
-        '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}' | '\u{115f}' | '\u{1160}' | '\u{3164}' | '\u{ffa0}' => true,
-        // The standard library knows what is printable. After a letter it leaves combining marks alone.
-        _ => format!("a{c}").escape_debug().count() > 2,
-    }
 }
 
 fn as_in_rust(c: char) -> String {
