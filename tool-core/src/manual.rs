@@ -14,6 +14,8 @@ pages! {
     classified = "docs/classified.md",
     tools = "docs/tools.md",
     operating = "docs/operating.md",
+    mcp = "docs/mcp.md",
+    own_client = "docs/own-client.md",
     providers = "docs/providers.md",
     tables_and_egress = "docs/tables-and-egress.md",
     schemas = "docs/schemas.md",
