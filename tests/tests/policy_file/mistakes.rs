@@ -97,6 +97,9 @@ fn a_wrong_value_says_what_is_expected() {
         ("[tables]", "[tables]\nenforcement = 'observe'", "belongs at the top of the file"),
         ("\"local\"", "local", "invalid TOML"),
         ("\"local\"", "“local”", "straight quotes"),
+        ("\"enforce\"", "''", "expected one of `enforce`, `observe`"),
+        ("# Every key", "```toml\n# Every key", "remove the Markdown fence"),
+        ("\n", "\r", "LF or CRLF line ends"),
         ("version = 1", "version = 2\nnovelty = true", "reads version 1 of the policy file, not version 2"),
     ] {
         let errors = errors(&VERSION_1.replace(right, wrong));

@@ -4,7 +4,8 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use tokio::signal::ctrl_c;
+#[cfg(windows)]
+use tokio::signal::windows::ctrl_c as listen_for_ctrl_c;
 use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -84,16 +85,24 @@ impl Session {
         let (token, _listener) = self.interruption.get_or_init(|| {
             let token = CancellationToken::new();
             let interruption = token.clone();
+            // Made outside the task, so that no signal can come before it listens.
+            let signals = listen_for_ctrl_c();
             let listener = tokio::spawn(async move {
-                if ctrl_c().await.is_ok() {
+                let Ok(mut signals) = signals else { return };
+                if signals.recv().await.is_some() {
                     interruption.cancel();
-                    if ctrl_c().await.is_ok() {
-                        std::process::exit(INTERRUPTED);
-                    }
+                }
+                if signals.recv().await.is_some() {
+                    std::process::exit(INTERRUPTED);
                 }
             });
             (token, AbortOnDropHandle::new(listener))
         });
         token.clone().cancelled_owned()
     }
+}
+
+#[cfg(unix)]
+fn listen_for_ctrl_c() -> std::io::Result<tokio::signal::unix::Signal> {
+    tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt())
 }

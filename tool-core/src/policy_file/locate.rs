@@ -43,6 +43,10 @@ pub(super) fn syntax_error(text: &str, error: &TomlError) -> Problem {
         "; write straight quotes in place of the curly ones"
     } else if line.chars().any(|c| c.is_whitespace() && !c.is_ascii()) {
         "; this line has a no-break space or the like, where TOML takes only a plain one"
+    } else if line.starts_with("```") {
+        "; remove the Markdown fence around the policy"
+    } else if line.trim_end().contains('\r') {
+        "; save the file with LF or CRLF line ends"
     } else {
         ""
     };

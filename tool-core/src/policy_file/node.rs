@@ -88,8 +88,12 @@ impl<'a> Node<'a> {
         self.expect(self.item.as_integer(), "a whole number")
     }
 
+    fn string(&self) -> Option<&'a str> {
+        self.expect(self.item.as_str(), "a string in quotes")
+    }
+
     pub(super) fn text(&self) -> Option<&'a str> {
-        match self.expect(self.item.as_str(), "a string in quotes")? {
+        match self.string()? {
             text if text.trim().is_empty() => self.refuse("it must not be empty"),
             text => Some(text),
         }
@@ -97,7 +101,7 @@ impl<'a> Node<'a> {
 
     /// A zone, adapter or mode.
     pub(super) fn named<T: FromStr<Err = UnknownName>>(&self) -> Option<T> {
-        self.text()?.parse().map_or_else(|unknown| self.refuse(unknown), Some)
+        self.string()?.parse().map_or_else(|unknown| self.refuse(unknown), Some)
     }
 
     pub(super) fn list(&self) -> Vec<String> {

@@ -8,11 +8,11 @@ use crate::site::{JOB, Site, entry, seen};
 
 #[tokio::test]
 async fn from_an_old_policy_to_an_enforced_one_and_a_write_approved_by_a_second_process() {
-    let read_log = || Answer::call("get_env", "{}");
+    let get_env = || Answer::call("get_env", "{}");
     let site = Site::new([
-        read_log(),
+        get_env(),
         Answer::text("I saw the environment."),
-        read_log(),
+        get_env(),
         Answer::call("start_job", JOB),
         Answer::text("The job is queued."),
     ])

@@ -69,3 +69,14 @@ async fn a_run_whose_provider_fails_after_the_write_is_continued_by_settling() {
     site.run(&format!("settle {run} --finding unknown --as user")).await.exits(0).prints("Done.");
     assert_eq!(site.jobs().await, 1);
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and tool-core's `postgres` feature; .ci/steps/postgres runs it"]
+async fn a_postgres_url_is_a_store_too() {
+    let server = std::env::var("TOOL_CORE_POSTGRES").expect("run this through .ci/steps/postgres");
+    let (site, options) = (Site::with_job().await, format!("--as user --store {server}/postgres"));
+    let run = site.suspend(&options).await;
+    assert_eq!(seen(&site.json(&format!("pending {options}")).await[0]), run);
+    site.run(&format!("approve {run} {options}")).await.exits(0).prints("Done.");
+    assert_eq!((site.jobs().await, site.path("tool-core.db").exists()), (1, false));
+}

@@ -115,7 +115,10 @@ pub fn entry<'a>(list: &'a Value, key: &str, name: &str) -> &'a Value {
 pub async fn read_until(stream: &mut (impl AsyncRead + Unpin), marker: &str) -> String {
     let mut bytes = Vec::new();
     while !bytes.ends_with(marker.as_bytes()) {
-        let Ok(byte) = stream.read_u8().await else { panic!("no {marker:?} in {:?}", String::from_utf8_lossy(&bytes)) };
+        // The limit only turns a hang into a message.
+        let Ok(Ok(byte)) = tokio::time::timeout(std::time::Duration::from_secs(120), stream.read_u8()).await else {
+            panic!("no {marker:?} in {:?}", String::from_utf8_lossy(&bytes))
+        };
         bytes.push(byte);
     }
     String::from_utf8(bytes).unwrap()
