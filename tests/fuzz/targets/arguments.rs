@@ -84,8 +84,8 @@ impl Run for Take {
         Ok(self)
     }
 
-    fn needs_approval(&self, asks: &bool) -> bool {
-        *asks
+    fn needs_approval(&self, review: Review<'_, Self>) -> bool {
+        *review.state()
     }
 }
 

@@ -57,7 +57,7 @@ fn a_string_goes_bare_and_anything_else_as_json() {
 #[test]
 fn a_result_is_cut_just_past_the_cap_with_a_marker() {
     assert_eq!(echo(json!("x".repeat(50_000))).text(), "x".repeat(50_000));
-    for value in [json!("x".repeat(50_001)), json!("😀".repeat(13_000)), json!(["x".repeat(50_000_000)])] {
+    for value in [json!("x".repeat(50_001)), json!("😀".repeat(13_000)), json!(vec!["x".repeat(1_000_000); 50])] {
         let result = echo(value);
         assert!(result.text().ends_with("\n[truncated: longer than 50000 bytes]"));
         assert!((49_996..=50_000).contains(&result.text().len()) && !result.text().contains('\u{fffd}'));
