@@ -83,10 +83,11 @@ pub fn main<App: Send + Sync>(registry: &'static Registry<App>, state: impl Into
 #[command(about = None, long_about = None)]
 #[must_use]
 pub struct Commands {
+    // The boxes keep a user's enum of subcommands clear of clippy's size lint.
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    options: Options,
+    options: Box<Options>,
     #[arg(skip)]
     limits: Box<Limits>,
 }
@@ -130,7 +131,7 @@ impl Commands {
             let terminal = Arc::new(Terminal::default());
             let result: Result<(), Error> = async {
                 let gate = Gate::new(registry, state, Policy::new())?.with_limits(*limits);
-                let session = Session::new(gate, options, terminal.clone())?;
+                let session = Session::new(gate, *options, terminal.clone())?;
                 let result = command.run(&session, registry).await;
                 session.store.close().await;
                 result

@@ -104,3 +104,15 @@ impl<'a> Names<'a> {
         self.unknown(value).map(|error| Problem::at_value(path, value, error))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    /// No error lists them, so the public API cannot tell whether the schema misses one.
+    #[test]
+    fn the_schema_for_editors_reserves_the_same_options() -> serde_json::Result<()> {
+        let schema: serde_json::Value = serde_json::from_str(include_str!("../../policy.schema.json"))?;
+        let options = &schema["properties"]["configurations"]["additionalProperties"]["properties"]["options"];
+        assert_eq!(options["propertyNames"]["not"]["enum"], serde_json::json!(super::RESERVED_OPTIONS));
+        Ok(())
+    }
+}
