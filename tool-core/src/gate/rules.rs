@@ -27,7 +27,10 @@ pub(super) struct Grant {
 
 /// A configuration that a run can reach, with its provider.
 pub(crate) struct Route {
-    #[cfg_attr(not(feature = "runtime"), expect(dead_code, reason = "only the loop tells routes apart"))]
+    #[cfg_attr(
+        not(any(feature = "runtime", feature = "policy-file")),
+        expect(dead_code, reason = "only the loop and the policy's warnings tell routes apart")
+    )]
     pub(crate) name: String,
     pub(crate) configuration: Configuration,
     pub(crate) provider: Provider,
