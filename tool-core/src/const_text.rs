@@ -12,29 +12,31 @@ pub(crate) const fn equal(a: &str, b: &str) -> bool {
     index == a.len()
 }
 
-/// Hashes eight bytes at a time. The table is fixed at compile time, so no input can degrade it.
+/// Hashes sixteen bytes at a time, so most names take one multiplication. The table is fixed at
+/// compile time, so no input can degrade it.
 #[inline]
 pub(crate) const fn hash(name: &str) -> u32 {
-    const fn mix(state: u64, word: u64) -> u64 {
-        (state ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32)
+    const fn mix(a: u64, b: u64) -> u64 {
+        let product = (a ^ 0x9e37_79b9_7f4a_7c15) as u128 * (b ^ 0xd6e8_feb8_6659_fd93) as u128;
+        (product >> 64) as u64 ^ product as u64
     }
-    let bytes = name.as_bytes();
-    let mut state = bytes.len() as u64;
-    let mut rest = bytes;
-    while let Some((word, tail)) = rest.split_first_chunk() {
-        state = mix(state, u64::from_le_bytes(*word));
+    let (mut state, mut rest) = (name.len() as u64, name.as_bytes());
+    while let Some((block, tail @ [_, ..])) = rest.split_first_chunk() {
+        let block = u128::from_le_bytes(*block);
+        state = mix(state ^ block as u64, (block >> 64) as u64);
         rest = tail;
     }
-    let mut last = 0;
-    if let Some(word) = bytes.last_chunk() {
-        last = u64::from_le_bytes(*word);
+    // The two ends may overlap.
+    let (first, last) = if let (Some(first), Some(last)) = (rest.first_chunk(), rest.last_chunk()) {
+        (u64::from_le_bytes(*first), u64::from_le_bytes(*last))
+    } else if let (Some(first), Some(last)) = (rest.first_chunk(), rest.last_chunk()) {
+        (u32::from_le_bytes(*first) as u64, u32::from_le_bytes(*last) as u64)
+    } else if let (Some(first), Some(last)) = (rest.first(), rest.last()) {
+        (*first as u64, (*last as u64) << 8 | rest[rest.len() / 2] as u64)
     } else {
-        while let [byte, tail @ ..] = rest {
-            last = last << 8 | *byte as u64;
-            rest = tail;
-        }
-    }
-    mix(mix(state, last), 0) as u32
+        (0, 0)
+    };
+    mix(state ^ first, last) as u32
 }
 
 /// A compile error under construction. Parts that do not fit are left out.

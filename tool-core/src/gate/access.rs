@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use super::mask::{self, Mask, Members};
+use super::mask::{Mask, Members};
 use super::rules::{Grant, Route, Rules};
 use super::{Actor, Caller, Decision, Denial, Excess, Gate};
 use crate::registry::{Catalogue, Row};
@@ -21,8 +21,48 @@ pub struct Access {
     caller: Arc<Caller>,
     rules: Arc<Rules>,
     grant: Grant,
-    permitted: Arc<[u64]>,
-    requested: Arc<[u64]>,
+    words: Arc<[Word]>,
+}
+
+/// One word of each mask, side by side, so that a decision reads one place.
+#[derive(Clone, Copy)]
+struct Word {
+    enabled: u64,
+    permitted: u64,
+    granted: u64,
+    /// In observe mode, every tool.
+    within_ceiling: u64,
+    requested: u64,
+}
+
+impl Word {
+    /// Joins each `(permitted, requested)` word of a caller with what the policy says.
+    fn all(
+        catalogue: &Catalogue,
+        rules: &Rules,
+        grant: &Grant,
+        of_caller: impl Iterator<Item = (u64, u64)>,
+    ) -> Arc<[Self]> {
+        let zone = match rules.policy.enforcement {
+            Enforcement::Enforce => grant.zone,
+            Enforcement::Observe => TrustZone::Local,
+        };
+        let within_ceiling = catalogue.mask(Row::PermittedIn(zone));
+        let words = of_caller.enumerate().map(|(word, (permitted, requested))| Self {
+            enabled: rules.enabled[word],
+            permitted,
+            granted: grant.tools[word],
+            within_ceiling: within_ceiling[word],
+            requested,
+        });
+        words.collect()
+    }
+
+    /// The same conditions as [`Access::decide_registered`], for 64 tools at a time.
+    #[inline]
+    fn offered(&self) -> u64 {
+        self.enabled & self.permitted & self.granted & self.within_ceiling & self.requested
+    }
 }
 
 impl Access {
@@ -35,16 +75,9 @@ impl Access {
         let requested =
             caller.tools.as_ref().map_or_else(|| Mask::full(catalogue), |names| Mask::named(catalogue, names));
         let rules = gate.rules();
-        Self {
-            grant: rules.grant(&caller.destination),
-            rules,
-            gate,
-            run: None,
-            catalogue,
-            caller: Arc::new(caller),
-            permitted: permitted.freeze(),
-            requested: requested.freeze(),
-        }
+        let grant = rules.grant(&caller.destination);
+        let words = Word::all(catalogue, &rules, &grant, permitted.words().zip(requested.words()));
+        Self { gate, run: None, catalogue, caller: Arc::new(caller), rules, grant, words }
     }
 
     /// The verdict on one name.
@@ -76,6 +109,7 @@ impl Access {
     }
 
     /// The least trusted zone that this caller can reach. Its ceiling is the one that counts.
+    #[inline]
     pub fn zone(&self) -> TrustZone {
         self.grant.zone
     }
@@ -97,15 +131,16 @@ impl Access {
     /// Conditions two to five in order, then the request.
     #[inline]
     pub(crate) fn decide_registered(&self, index: usize, tool: &ToolInfo) -> Decision {
-        let denial = if !mask::contains(&self.rules.enabled, index) {
+        let (word, bit) = (&self.words[index / 64], 1 << (index % 64));
+        let denial = if word.enabled & bit == 0 {
             Denial::Disabled
-        } else if !mask::contains(&self.permitted, index) {
+        } else if word.permitted & bit == 0 {
             Denial::NotPermitted
-        } else if !mask::contains(&self.grant.tools, index) {
+        } else if word.granted & bit == 0 {
             Denial::OutsideConfiguration
         } else {
             let decision = self.decide_class(tool.class());
-            if mask::contains(&self.requested, index) || !decision.is_offered() {
+            if word.requested & bit != 0 || !decision.is_offered() {
                 return decision;
             }
             Denial::NotRequested
@@ -124,17 +159,9 @@ impl Access {
         }
     }
 
-    /// The same conditions as `decide_registered`, for 64 tools at a time.
     #[inline]
     fn offered_words(&self) -> impl Iterator<Item = u64> + Clone {
-        let zone = match self.policy().enforcement {
-            Enforcement::Enforce => self.zone(),
-            Enforcement::Observe => TrustZone::Local,
-        };
-        let within_ceiling = self.catalogue.mask(Row::PermittedIn(zone));
-        self.rules.enabled.iter().enumerate().map(move |(word, enabled)| {
-            enabled & self.permitted[word] & self.grant.tools[word] & within_ceiling[word] & self.requested[word]
-        })
+        self.words.iter().map(Word::offered)
     }
 
     /// This caller under the policy that is in force now.
@@ -143,13 +170,20 @@ impl Access {
         if !self.rules.is_superseded() {
             return Cow::Borrowed(self);
         }
-        let rules = self.gate.rules();
-        Cow::Owned(Self { grant: rules.grant(&self.caller.destination), rules, ..self.clone() })
+        Cow::Owned(self.under(self.gate.rules()))
+    }
+
+    #[cold]
+    fn under(&self, rules: Arc<Rules>) -> Self {
+        let grant = rules.grant(&self.caller.destination);
+        let of_caller = self.words.iter().map(|word| (word.permitted, word.requested));
+        Self { words: Word::all(self.catalogue, &rules, &grant, of_caller), grant, rules, ..self.clone() }
     }
 
     /// An access that no later policy can widen beyond what this one offers.
     pub(crate) fn pinned_to_offer(&self) -> Self {
-        Self { requested: self.offered_words().collect(), ..self.clone() }
+        let words = self.words.iter().map(|word| Word { requested: word.offered(), ..*word });
+        Self { words: words.collect(), ..self.clone() }
     }
 
     pub(crate) fn unknown_configuration(&self) -> Option<UnknownName> {
@@ -169,6 +203,7 @@ impl Access {
         &self.caller.actor
     }
 
+    #[inline]
     pub(crate) fn find(&self, name: &str) -> Option<(usize, &'static ToolInfo)> {
         self.catalogue.find(name)
     }

@@ -43,14 +43,13 @@ impl Mask {
         self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word &= other);
     }
 
+    pub(super) fn words(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().copied()
+    }
+
     pub(super) fn freeze(self) -> Arc<[u64]> {
         self.0.into()
     }
-}
-
-#[inline]
-pub(super) fn contains(words: &[u64], index: usize) -> bool {
-    words.get(index / 64).is_some_and(|word| word >> (index % 64) & 1 == 1)
 }
 
 /// The indexes of the set bits in `words`, in order.
