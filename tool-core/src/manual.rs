@@ -19,4 +19,5 @@ pages! {
     providers = "docs/providers.md",
     tables_and_egress = "docs/tables-and-egress.md",
     schemas = "docs/schemas.md",
+    performance = "docs/performance.md",
 }

@@ -1,0 +1,121 @@
+//! What tool-core costs at compile time. Each figure is the least of a few interleaved builds.
+
+use crate::Result;
+use crate::cargo::{Cost, Package};
+use crate::report::Report;
+
+const TOOL_CORE: &str = concat!("tool-core = { path = '", env!("CARGO_MANIFEST_DIR"), "/../../tool-core' }");
+const ALONE: &str = "serde and schemars alone";
+
+const FIELDS: &str = "{
+    /// The words to look for.
+    pub query: String,
+    /// The most entries to return.
+    pub limit: u32,
+    /// Whether to include unpublished entries.
+    pub drafts: bool,
+}";
+const BODY: &str = r#"{ Ok(format!("{} {} {}", self.query, self.limit, self.drafts)) }"#;
+
+const RMCP_SERVER: &str = r#"
+use rmcp::handler::server::wrapper::Parameters;
+
+pub struct Server;
+
+#[rmcp::tool_router]
+impl Server {
+    #[rmcp::tool(description = "Find the entries that match a query.")]
+    async fn search(&self, Parameters(arguments): Parameters<Search0>) -> Result<String, String> {
+        arguments.call().await
+    }
+}
+
+#[rmcp::tool_handler]
+impl rmcp::ServerHandler for Server {}
+"#;
+
+pub fn one_tool(report: &mut Report) -> Result<()> {
+    const WORK: &str = "Clean build of a one-tool crate";
+    let builds = [
+        ("tool-core", Package::new(TOOL_CORE)?, tools(1)),
+        (ALONE, Package::new("")?, structs_with_bodies(1)),
+        ("rmcp", Package::new("rmcp = '3.16'")?, structs_with_bodies(1) + RMCP_SERVER),
+    ];
+    let crates = builds.iter().map(|(_, package, _)| package.crates()).collect::<Result<Vec<_>>>()?;
+    let costs = least_of(2, &builds, |(name, package, source)| {
+        eprintln!("Building: one tool with {name}");
+        package.write(source)?;
+        package.clean()?;
+        package.time("build")
+    })?;
+    for (index, (name, ..)) in builds.iter().enumerate() {
+        report.add_build(if index == 0 { WORK } else { "" }, name, Some(crates[index]), Some(costs[index]));
+    }
+    for (name, dependency) in [("rig-core", "rig-core = '0.44'"), ("rig", "rig = '0.44'")] {
+        report.add_build("", name, Some(Package::new(dependency)?.crates()?), None);
+    }
+    report.judge(WORK, "30 crates at most".into(), crates[0].to_string(), crates[0] <= 30);
+    report.judge_ratio(WORK, "CPU time", costs[0].cpu / costs[2].cpu, 0.5, "rmcp");
+    Ok(())
+}
+
+pub fn many_tools(report: &mut Report) -> Result<()> {
+    const WORK: &str = "`cargo check` of 500 tools";
+    let sources = [
+        ("tool-core: derives, bodies and registry", tools(500)),
+        (ALONE, (0..500).map(|number| structure(number, "")).collect()),
+        ("the same, and the bodies as plain methods", structs_with_bodies(500)),
+    ];
+    let package = Package::new(TOOL_CORE)?;
+    package.time("check")?;
+    let costs = least_of(3, &sources, |(name, source)| {
+        eprintln!("Checking: {name}");
+        package.write(source)?;
+        package.time("check")
+    })?;
+    for (index, (name, _)) in sources.iter().enumerate() {
+        report.add_build(if index == 0 { WORK } else { "" }, name, None, Some(costs[index]));
+    }
+    report.judge_ratio(WORK, "CPU time", costs[0].cpu / costs[1].cpu, 1.25, ALONE);
+    Ok(())
+}
+
+fn least_of<T>(rounds: usize, builds: &[T], time: impl Fn(&T) -> Result<Cost>) -> Result<Vec<Cost>> {
+    let mut least = vec![Cost { cpu: f64::INFINITY, wall: f64::INFINITY }; builds.len()];
+    for _ in 0..rounds {
+        for (build, least) in builds.iter().zip(&mut least) {
+            let cost = time(build)?;
+            *least = Cost { cpu: least.cpu.min(cost.cpu), wall: least.wall.min(cost.wall) };
+        }
+    }
+    Ok(least)
+}
+
+fn structure(number: usize, attributes: &str) -> String {
+    format!(
+        "/// Find the entries that match a query.
+        #[derive(serde::Deserialize, schemars::JsonSchema)] {attributes}
+        pub struct Search{number} {FIELDS}\n"
+    )
+}
+
+fn structs_with_bodies(count: usize) -> String {
+    let method = format!("pub async fn call(self) -> Result<String, String> {BODY}");
+    (0..count).map(|number| format!("{}impl Search{number} {{ {method} }}\n", structure(number, ""))).collect()
+}
+
+fn tools(count: usize) -> String {
+    let (mut source, mut types) = ("use tool_core::prelude::*;\n".to_owned(), String::new());
+    for number in 0..count {
+        source += &structure(number, "#[derive(Tool)] #[tool(group = groups::Content)] #[data_class(EditorContent)]");
+        source += &format!(
+            "impl Run for Search{number} {{
+                type State = NoState;
+                type Output = String;
+                async fn call(self, _: Cx<'_, Self>) -> Result<String, ToolError> {BODY}
+            }}\n"
+        );
+        types += &format!("Search{number}, ");
+    }
+    source + &format!("registry! {{ pub TOOLS for (): [{types}] }}\n")
+}

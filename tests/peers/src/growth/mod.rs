@@ -1,0 +1,26 @@
+//! tool-core against itself, at ten times the size.
+
+mod arguments;
+mod conversation;
+mod registry;
+mod runs;
+
+use crate::race::{Contender, Race, Target};
+
+/// Room for what size costs any program: colder caches, and buffers that grow by doubling.
+const TOLERANCE: f64 = 1.5;
+
+pub fn sizes() -> Vec<Race> {
+    [registry::races(), conversation::races(), arguments::races()].into_iter().flatten().collect()
+}
+
+pub fn concurrency() -> Vec<Race> {
+    vec![runs::race()]
+}
+
+/// A race in which `large` has `factor` times the work of `small`.
+fn race(work: &'static str, factor: f64, [large, small]: [Contender; 2]) -> Race {
+    let bound = factor * TOLERANCE;
+    let targets = vec![Target::TimeWithin(bound, small.name), Target::HeapWithin(bound, small.name)];
+    Race { work, contenders: vec![large, small], targets }
+}

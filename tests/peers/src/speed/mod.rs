@@ -1,0 +1,195 @@
+//! tool-core beside its peers. No race is timed until its contenders agree on the result.
+
+mod by_hand;
+mod cedar;
+mod rig;
+mod rmcp;
+mod tools;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hint::black_box;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tool_core::{Access, ConversationClass, Declarations, Dialect, ToolInfo};
+
+use self::by_hand::Table;
+use self::cedar::Cedar;
+use self::rig::Rig;
+use self::rmcp::Rmcp;
+use self::tools::{ARGUMENTS, Bounded, CALLED, Found, SearchPages, TOOLS, WITH_BOUNDED, editor, full_access};
+use crate::race::{Contender, Race, Target, now};
+
+const OURS: &str = "tool-core";
+const CEDAR: &str = "Cedar";
+const FLOOR: &str = "the floor";
+
+pub fn decisions() -> Vec<Race> {
+    vec![decide_one(), decide_all()]
+}
+
+pub fn lists() -> Vec<Race> {
+    vec![usual_list(), new_list()]
+}
+
+pub fn calls() -> Vec<Race> {
+    let wrong_type = r#"{"query":"a","limit":[],"drafts":true}"#;
+    let too_many = r#"{"query":"a","limit":51,"drafts":true}"#;
+    let too_short = r#"{"query":"","limit":1,"drafts":true}"#;
+    let plain = Callees { name: CALLED, access: full_access(&TOOLS), rmcp: Rmcp::new(), rig: Rig::new() };
+    let bounded = Callees {
+        name: "bounded",
+        access: full_access(&WITH_BOUNDED),
+        rmcp: Rmcp::with_bounded(),
+        rig: Rig::with_bounded(),
+    };
+    vec![
+        Race {
+            work: "One call",
+            contenders: plain.contenders(|tool: SearchPages| Some(tool.body()), &[wrong_type]),
+            targets: vec![Target::TimeWithin(1.5, FLOOR)],
+        },
+        Race {
+            work: "One call with range and length checks",
+            contenders: bounded.contenders(|tool: Bounded| tool.checked_body().ok(), &[too_many, too_short]),
+            targets: vec![Target::TimeWithin(3.0, FLOOR)],
+        },
+    ]
+}
+
+fn editor_access() -> Access {
+    tools::strict_gate().access(editor()).expect("a known configuration")
+}
+
+fn decide_one() -> Race {
+    let (access, cedar, table) = (editor_access(), Cedar::new(), Table::new());
+    let names: Vec<String> = TOOLS.tools().iter().map(|tool| tool.name().to_owned()).collect();
+
+    let mut reasons = BTreeSet::new();
+    for name in names.iter().map(String::as_str).chain(["no_such_tool"]) {
+        let decision = access.decide(name);
+        assert_eq!([cedar.allows(name), table.allows(name)], [decision.is_offered(); 2], "{name}");
+        reasons.insert(decision.denial().map(|denial| denial.as_str()));
+    }
+    assert_eq!(reasons.len(), 6, "some tools are offered, and each of the five conditions withholds one");
+
+    let contenders = vec![
+        Contender::over(OURS, names.clone(), move |name| black_box(&access).decide(name)),
+        Contender::over(CEDAR, names.clone(), move |name| black_box(&cedar).allows(name)),
+        Contender::over("a `HashMap` and four tests", names, move |name| black_box(&table).allows(name)),
+    ];
+    let targets = vec![Target::TimesFaster(300.0, CEDAR), Target::NoAllocation];
+    Race { work: "Decide one tool by name", contenders, targets }
+}
+
+fn decide_all() -> Race {
+    let (access, reasons, cedar, table) = (editor_access(), editor_access(), Cedar::new(), Table::new());
+    let gate = tools::strict_gate();
+
+    let offered: BTreeSet<&str> = access.offered().map(ToolInfo::name).collect();
+    assert_eq!(offered, cedar.allowed().collect());
+    assert_eq!(offered, table.allowed().collect());
+
+    let contenders = vec![
+        Contender::new(OURS, move || consume(black_box(&access).offered())),
+        Contender::new("tool-core, with each reason", move || consume(black_box(&reasons).decisions())),
+        Contender::new("tool-core, with a new `Caller` and `Gate::access`", move || {
+            consume(black_box(&gate).access(black_box(editor())).expect("a known configuration").offered());
+        }),
+        Contender::new(CEDAR, move || consume(black_box(&cedar).allowed())),
+        Contender::new("a loop and four tests", move || consume(black_box(&table).allowed())),
+    ];
+    Race { work: "Decide all 48", contenders, targets: vec![Target::TimesFaster(5000.0, CEDAR), Target::NoAllocation] }
+}
+
+pub(crate) fn consume(items: impl Iterator) {
+    items.for_each(|item| drop(black_box(item)));
+}
+
+/// Like rmcp's and rig's, this format has a name, a description and a schema, and nothing else.
+pub(crate) fn declarations(access: &Access) -> Declarations {
+    black_box(access).declarations(black_box(Dialect::Anthropic)).expect("few enough tools")
+}
+
+fn usual_list() -> Race {
+    let (access, shared, rmcp, rig) = (full_access(&TOOLS), full_access(&TOOLS), Rmcp::new(), Rig::new());
+    // The gate shares a list that it made lately. The others end with a string of their own, so we do too.
+    let ours = move || declarations(&access).json().to_owned();
+    let ready = by_hand::split(&ours());
+
+    assert_eq!(ready.len(), 48);
+    assert_eq!(by_hand::join(&ready), ours());
+    assert_eq!(outline(&rmcp.list(), "inputSchema"), outline(&ours(), "input_schema"));
+    assert_eq!(outline(&rig.list(), "parameters"), outline(&ours(), "input_schema"));
+
+    let contenders = vec![
+        Contender::new(OURS, ours),
+        Contender::new("tool-core, without copying the text", move || declarations(&shared)),
+        Contender::new(FLOOR, move || by_hand::join(black_box(&ready))),
+        Contender::new("rmcp", move || black_box(&rmcp).list()),
+        Contender::new("rig", move || black_box(&rig).list()),
+    ];
+    Race { work: "The request's tool list", contenders, targets: vec![Target::TimeWithin(1.2, FLOOR)] }
+}
+
+/// 48 callers who each leave out another tool, which is more sets than the gate keeps lists for.
+fn new_list() -> Race {
+    let (gate, names) = (tools::open_gate(&TOOLS), || TOOLS.tools().iter().map(|tool| tool.name()));
+    let without = |left_out| gate.access(tools::admin().with_tools(names().filter(|name| *name != left_out)));
+    let callers: Vec<Access> = names().map(without).collect::<Result<_, _>>().expect("no configuration to miss");
+    let ready = by_hand::split(declarations(&callers[0]).json());
+
+    assert_eq!(ready.len(), 47);
+    let contenders = vec![
+        Contender::over(OURS, callers, declarations),
+        Contender::new(FLOOR, move || by_hand::join(black_box(&ready))),
+    ];
+    Race { work: "A list of 47 that the gate has not kept", contenders, targets: vec![Target::TimeWithin(1.2, FLOOR)] }
+}
+
+/// Each tool's description and required arguments, and each argument's type and description.
+fn outline(list: &str, schema_key: &str) -> BTreeMap<String, Vec<Value>> {
+    let tools: Vec<Value> = serde_json::from_str(list).expect("an array");
+    let outline = |tool: &Value| {
+        let schema = &tool[schema_key];
+        let arguments = ["query", "limit", "drafts"].map(|name| &schema["properties"][name]);
+        let arguments = arguments.into_iter().flat_map(|argument| [&argument["type"], &argument["description"]]);
+        (tool["name"].to_string(), arguments.chain([&tool["description"], &schema["required"]]).cloned().collect())
+    };
+    tools.iter().map(outline).collect()
+}
+
+/// One tool in each framework.
+struct Callees {
+    name: &'static str,
+    access: Access,
+    rmcp: Rmcp,
+    rig: Rig,
+}
+
+impl Callees {
+    fn contenders<T: DeserializeOwned>(
+        self,
+        body: impl Fn(T) -> Option<Found> + Copy + 'static,
+        invalid: &[&str],
+    ) -> Vec<Contender> {
+        let Self { name, access, rmcp, mut rig } = self;
+        let mut class = ConversationClass::new();
+
+        for &arguments in invalid.iter().chain(&[ARGUMENTS]) {
+            let result = now(access.call(name, arguments, &mut class));
+            let ours = (!result.is_error()).then(|| result.text().to_owned());
+            assert_eq!(ours.is_some(), arguments == ARGUMENTS, "{arguments}");
+            assert_eq!(ours, by_hand::call(arguments, body));
+            assert_eq!(ours, Rmcp::text(rmcp.call(name, arguments)));
+            assert_eq!(ours, Rig::text(rig.call(name, arguments)));
+        }
+
+        vec![
+            Contender::new(OURS, move || now(access.call(black_box(name), black_box(ARGUMENTS), &mut class))),
+            Contender::new(FLOOR, move || by_hand::call(black_box(ARGUMENTS), body)),
+            Contender::new("rmcp", move || rmcp.call(black_box(name), black_box(ARGUMENTS))),
+            Contender::new("rig", move || rig.call(black_box(name), black_box(ARGUMENTS))),
+        ]
+    }
+}
