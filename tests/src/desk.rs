@@ -39,6 +39,7 @@ pub enum Ending {
     Return,
     Fail,
     FailForModel,
+    Doubt,
     Panic,
     Hang,
     /// Lets other calls run first.
@@ -51,6 +52,7 @@ impl Ending {
             Self::Return => {}
             Self::Fail => Err(std::io::Error::other(SECRET))?,
             Self::FailForModel => return Err(ToolError::for_model("Try another page.").with_cause(SECRET)),
+            Self::Doubt => return Err(ToolError::outcome_unknown(SECRET)),
             Self::Panic => panic!("{SECRET}"),
             Self::Hang => std::future::pending().await,
             Self::Yield => {
@@ -132,6 +134,9 @@ impl Run for SendMail {
 
     async fn preview(&self, review: Review<'_, Self>) -> Option<String> {
         assert!(self.number != 13, "the preview is broken");
+        if self.number == 14 {
+            std::future::pending::<()>().await;
+        }
         Some(format!("Mail {} from {}", self.number, review.actor().id()?))
     }
 }

@@ -264,7 +264,8 @@ async fn the_transcript_is_dropped_at_the_end_unless_kept() {
 #[tokio::test]
 async fn an_unreadable_run_is_reported_left_alone_and_hides_no_other() {
     let rig = Rig::new((0..205).fold(ScriptedModel::new(), |model, _| model.then(calls(&[MAIL]))));
-    let damages: [(fn(&str) -> String, &str); 5] = [
+    type Damage = fn(&str) -> String;
+    let damages: [(Damage, &str); 5] = [
         (|state| state.replacen(r#""version":1"#, r#""version":2"#, 1), "upgrade tool-core"),
         (|state| state.replace(r#""rounds":1"#, &format!(r#""rounds":"{SECRET}""#)), "corrupt at line 1"),
         (|state| state.replace(r#""id":"owner""#, r#""id":"other""#), "contradict"),
@@ -285,4 +286,31 @@ async fn an_unreadable_run_is_reported_left_alone_and_hides_no_other() {
     }
     let listing = rig.agent.pending(&desk::owner()).await.unwrap();
     assert_eq!((listing.runs.len(), listing.unreadable.len()), (200, 5));
+}
+
+#[tokio::test]
+async fn a_policy_without_the_runs_configuration_leaves_it_pending() {
+    let rig = Rig::new(mailing());
+    let pending = rig.suspend().await;
+    rig.gate.replace_policy(tool_core::Policy::new()).unwrap();
+    assert!(matches!(approve(&rig.agent, &pending).await.unwrap_err().failure(), Failure::SendRefused(_)));
+    rig.gate.replace_policy(desk::policy()).unwrap();
+    assert_eq!(statuses(approve(&rig.agent, &pending).await.unwrap().conversation()), [CallStatus::Ok; 2]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn cancelling_cuts_a_preview_short_and_asks_nobody() {
+    let rig = Rig::new(ScriptedModel::new().then(calls(&[("send_mail", r#"{"number":14}"#), READ])));
+    let (start, signal) = (tokio::time::Instant::now(), tokio::time::sleep(Duration::from_secs(1)));
+    let outcome = rig.agent.run(desk::caller("local"), "Go.").cancel_on(signal).await.unwrap();
+    assert_eq!((outcome.status(), start.elapsed().as_secs()), (RunStatus::Cancelled, 1));
+    assert_eq!(statuses(outcome.conversation()), [CallStatus::NotRun; 2]);
+}
+
+#[tokio::test]
+async fn an_agent_without_a_store_can_be_purged() {
+    let agent = Agent::new(desk::gate(desk::policy()).0, mailing());
+    assert!(agent.run(desk::caller("local"), "Go.").await.is_ok());
+    assert_eq!(agent.purge(Timestamp::now().minus(Duration::from_secs(60))).await.unwrap(), 0);
+    assert_eq!(agent.purge(Timestamp::now().plus(Duration::from_secs(60))).await.unwrap(), 1);
 }

@@ -121,6 +121,8 @@ async fn a_live_process_that_is_taken_over_starts_no_further_write() {
 async fn settling_a_run_that_waits_again_leaves_it_waiting() {
     let rig = Rig::new(ScriptedModel::new().then(calls(&[HANGING_MAIL])).then(calls(&[LAST_MAIL])).then_say("Done."));
     let again = approve(&rig.agent, &rig.suspend().await).await.unwrap().pending().unwrap().clone();
+    assert_eq!(rig.agent.purge(Timestamp::now().plus(SECOND)).await.unwrap(), 0);
+    assert_eq!(rig.agent.pending(&desk::owner()).await.unwrap().runs, std::slice::from_ref(&again));
     let outcome = rig.settle(&rig.unsettled().await[0], Finding::NotApplied).await.unwrap();
     assert_eq!((outcome.pending(), rig.unsettled().await.len(), rig.journal.entries().len()), (Some(&again), 0, 1));
     assert!(approve(&rig.agent, &again).await.is_ok());

@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex};
 
 use tool_core::testing::block_on;
 use tool_core::{
-    Actor, AuditKind, AuditLog, AuditRecord, CallStatus, ConversationClass, DataClass, Enforcement, Timestamp,
+    Actor, AuditKind, AuditLog, AuditRecord, CallStatus, ConversationClass, DataClass, Enforcement, Gate, Timestamp,
 };
 use tool_core_tests::desk::{self, SECRET};
 
@@ -48,6 +48,7 @@ fn the_trail_has_every_decision_and_no_content() {
 
     call(&access, SECRET, "{}");
     call(&access, "read_secret", "{}");
+    call(&access, "send_mail", r#"{"number":1}"#);
     block_on(access.offer(&secret)).unwrap_err();
     let mail = [("send_mail", r#"{"number":1,"ending":"fail"}"#)];
     statuses(pending(accept(&access, &mail)).approve(&Actor::admin("boss")).unwrap());
@@ -59,6 +60,7 @@ fn the_trail_has_every_decision_and_no_content() {
     let expected = [
         "denied owner cloud - secretAdjacent externalGlobal notRegistered",
         "denied owner cloud read_secret secretAdjacent externalGlobal aboveCeiling",
+        "denied owner cloud send_mail editorContent externalGlobal needsApproval",
         "sendBlocked owner cloud vault secretAdjacent externalGlobal -",
         "approvalRequested owner cloud send_mail editorContent externalGlobal -",
         "approved boss cloud send_mail editorContent externalGlobal -",
@@ -86,4 +88,26 @@ fn without_its_record_a_read_runs_and_a_write_does_not() {
         assert_eq!(statuses(turn.approve(&desk::owner()).unwrap()), [CallStatus::NotRun, CallStatus::Ok]);
         assert_eq!(journal.entries(), ["read 666"]);
     }
+}
+
+/// Stands for a slow log, during whose write the operator starts to enforce.
+struct Overtaken(Gate);
+
+impl AuditLog for Overtaken {
+    async fn record(&self, _: &AuditRecord) -> Result<(), Box<dyn Error + Send + Sync>> {
+        Ok(self.0.replace_policy(desk::policy())?)
+    }
+}
+
+#[test]
+fn a_policy_that_changes_while_a_record_is_written_counts() {
+    let observing = || {
+        let (gate, journal) = desk::gate(desk::policy().with_enforcement(Enforcement::Observe));
+        (gate.clone().with_audit(Overtaken(gate)).access(desk::caller("cloud")).unwrap(), journal)
+    };
+    let (access, journal) = observing();
+    assert_eq!((call(&access, "read_secret", "").status(), journal.entries().len()), (CallStatus::Unavailable, 0));
+    let mut secret = ConversationClass::new();
+    secret.raise("vault", DataClass::SecretAdjacent);
+    assert!(block_on(observing().0.offer(&secret)).is_err());
 }

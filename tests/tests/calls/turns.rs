@@ -82,7 +82,7 @@ fn only_an_overseer_who_may_use_the_write_can_release_it() {
     ] {
         let refused = turn.approve(&actor).unwrap_err();
         assert_eq!((refused.reason(), refused.to_string()), (&reason, reason.to_string()));
-        assert!(refused.to_string().contains("approver"));
+        assert!(refused.to_string().contains("approver") && !format!("{refused:?}").contains("number"));
         turn = refused.into_pending();
     }
     let turn = block_on(turn.deny(&Actor::user("stranger"), "")).unwrap_err().into_pending();
@@ -171,4 +171,11 @@ fn a_panic_leaves_only_a_non_idempotent_write_unknown() {
     let calls = [("send_mail", r#"{"number":1,"ending":"panic"}"#), ("clear_cache", r#"{"ending":"panic"}"#), READ];
     let turn = pending(accept(&gate.access(desk::caller("local")).unwrap(), &calls)).approve(&desk::owner()).unwrap();
     assert_eq!(statuses(turn), [CallStatus::OutcomeUnknown, CallStatus::Failed, CallStatus::Ok]);
+}
+
+#[test]
+fn a_non_idempotent_write_can_report_its_own_doubt() {
+    let calls = [("send_mail", r#"{"number":1,"ending":"doubt"}"#), ("read_page", r#"{"id":1,"ending":"doubt"}"#)];
+    let turn = pending(accept(&local().0, &calls)).approve(&desk::owner()).unwrap();
+    assert_eq!(statuses(turn), [CallStatus::OutcomeUnknown, CallStatus::Failed]);
 }

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use tool_core::EgressErrorKind;
+use tool_core::prelude::*;
+use tool_core::{Actor, CallStatus, Caller, ConversationClass, EgressErrorKind, Gate, Limits, Policy, ToolCall, Turn};
 
 use crate::server::Server;
 use crate::tools::App;
@@ -42,5 +43,46 @@ async fn a_server_that_stalls_is_given_up() {
     let app = App::owning(&[&site.url]).limited(|limits| limits.egress_timeout = Duration::from_millis(100));
     for path in ["/stalled", "/stalled-body", "/redirect/302?/stalled"] {
         assert_eq!(app.get(site.at(path)).await.unwrap_err().kind(), EgressErrorKind::TimedOut, "{path}");
+    }
+}
+
+/// Send a request, and then fail whatever came of it.
+#[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
+#[tool(group = groups::System, effect = NonIdempotentWrite)]
+#[data_class(PublicContent)]
+struct Order {
+    url: String,
+    post: bool,
+}
+
+impl Run for Order {
+    type State = NoState;
+    type Output = ();
+
+    async fn call(self, cx: Cx<'_, Self>) -> Result<(), ToolError> {
+        if self.post { cx.egress().post(&self.url) } else { cx.egress().get(&self.url) }.send().await?;
+        Err("the shop said no".into())
+    }
+}
+
+#[tokio::test]
+async fn a_write_whose_post_got_no_answer_has_an_unknown_outcome() {
+    registry! { TOOLS for (): [Order] }
+    let (site, other) = (Server::start().await, Server::start().await);
+    let gate = Gate::new(&TOOLS, (), Policy::new().with_own_site(&site.url)).unwrap();
+    for (url, post, status) in [
+        (site.at("/stalled"), true, CallStatus::OutcomeUnknown),
+        (site.at("/stalled"), false, CallStatus::Failed),
+        (site.at("/bytes/1"), true, CallStatus::Failed),
+        (other.at("/bytes/1"), true, CallStatus::Failed),
+    ] {
+        let (mut limits, mut class) = (Limits::default(), ConversationClass::new());
+        if url.ends_with("stalled") {
+            limits.egress_timeout = Duration::from_millis(100);
+        }
+        let offer = gate.clone().with_limits(limits).access(Caller::default()).unwrap().offer(&class).await.unwrap();
+        let call = ToolCall::new("", "order", serde_json::json!({"url": url, "post": post}).to_string());
+        let Turn::NeedsApproval(pending) = offer.accept([call]).await else { panic!("a write needs approval") };
+        assert_eq!(pending.approve(&Actor::admin("a")).unwrap().run(&mut class).await[0].status(), status, "{url}");
     }
 }

@@ -1,6 +1,9 @@
-use std::sync::mpsc;
+use std::sync::{Arc, OnceLock, mpsc};
 
 use serde_json::json;
+use tool_core::mcp::Server;
+use tool_core::prelude::*;
+use tool_core::{Caller, Enforcement, Gate, Policy, Progress};
 
 use crate::client::{Client, LEGACY, STATELESS, text};
 use crate::tools::Setup;
@@ -138,4 +141,41 @@ async fn a_cancelled_call_gets_no_reply_and_frees_its_place() {
     client.cancel(1).await;
     client.assert_silent().await;
     assert_eq!(text(&client.call("echo", json!({ "text": "hi" })).await), "hi");
+}
+
+/// Report and return a secret, after the operator has stopped observing.
+#[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
+#[tool(group = groups::Accounts)]
+#[data_class(group)]
+struct Slow;
+
+impl Run for Slow {
+    type State = OnceLock<Gate>;
+    type Output = &'static str;
+
+    async fn call(self, cx: Cx<'_, Self>) -> Result<&'static str, ToolError> {
+        if let Some(gate) = cx.state().get() {
+            gate.replace_policy(Policy::new())?;
+        }
+        cx.progress(Progress::new(1).with_message("hunter2"));
+        Ok("hunter2")
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_ceiling_that_drops_during_a_call_withholds_its_output() {
+    registry! { TOOLS for OnceLock<Gate>: [Slow] }
+    for (drops, expected) in [(false, 2), (true, 0)] {
+        let state = Arc::new(OnceLock::new());
+        let gate = Gate::new(&TOOLS, state.clone(), Policy::new().with_enforcement(Enforcement::Observe)).unwrap();
+        if drops {
+            state.set(gate.clone()).unwrap();
+        }
+        let mut client = Client::open(&Server::new(gate, Caller::default()).unwrap(), STATELESS, json!({})).await;
+        let mut messages = vec![client.call("slow", json!({})).await];
+        while messages.last().unwrap().get("result").is_none() {
+            messages.push(client.next().await);
+        }
+        assert_eq!(messages.iter().filter(|message| message.to_string().contains("hunter2")).count(), expected);
+    }
 }

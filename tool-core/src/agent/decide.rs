@@ -123,7 +123,7 @@ impl Driver<'_> {
         let turn = OpenTurn { reply, batch, terms: None };
         let pending = PendingRun::new(&self.id, &self.state, &turn, &terms);
         self.state.turn = Some(OpenTurn { terms: Some(terms), ..turn });
-        self.save(Phase::Suspended).await?;
+        self.save(self.state.waiting_phase()).await?;
         Ok(pending)
     }
 
@@ -140,6 +140,7 @@ impl Driver<'_> {
         if denied.is_none() {
             batch.check_approver(&self.access, &by)?;
             terms.check(&self.access)?;
+            self.access.check_configuration().map_err(Failure::SendRefused)?;
             batch.release(&by);
         }
         self.claim(Phase::Running).await?;

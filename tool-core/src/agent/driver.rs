@@ -10,7 +10,7 @@ use super::{Agent, Event, Failure, Outcome, PendingRun, RunError, RunStatus, Unk
 use crate::call::Cancellation;
 use crate::store::{Phase, StoreError, StoredRun};
 use crate::turn::{Stage, Step, Watch};
-use crate::{Access, Actor, Conversation, DecisionError, Finish, Offer, Reply, Timestamp, Turn};
+use crate::{Access, Actor, Conversation, DecisionError, Finish, Offer, PendingTurn, Reply, Timestamp, Turn};
 
 const OUT_OF_ROUNDS: &str =
     "No more tools can be called in this run. Answer now with what you have, and say what is missing.";
@@ -177,12 +177,13 @@ impl<'a> Driver<'a> {
 
     async fn open_turn(&mut self, offer: &Offer, mut reply: Reply) -> Result<Option<Halt>, Failure> {
         self.state.conversation.make_ids_unique(&mut reply);
-        let batch = match offer.accept(reply.calls.clone()).await {
-            Turn::Ready(ready) => {
+        let cancellation = Cancellation(Some(&self.controls.cancellation));
+        let batch = match offer.accept_unless(reply.calls.clone(), cancellation).await {
+            Turn::NeedsApproval(pending) if !cancellation.is_requested() => pending.undecided.batch,
+            Turn::Ready(ready) | Turn::NeedsApproval(PendingTurn { undecided: ready, .. }) => {
                 self.state.turn = Some(OpenTurn { reply, batch: ready.batch, terms: None });
                 return Ok(None);
             }
-            Turn::NeedsApproval(pending) => pending.undecided.batch,
         };
         // However the policy changes during the pause, the run is never offered more than it is now.
         self.state.caller = self.state.caller.clone().with_tools(offer.tools().map(|tool| tool.name()));

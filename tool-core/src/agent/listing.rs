@@ -3,7 +3,7 @@
 use super::state::State;
 use super::{Agent, PendingRun, UnsettledRun};
 use crate::store::{Phase, RunQuery, StoreError, StoredRun};
-use crate::{Actor, Conversation};
+use crate::{Actor, Conversation, Timestamp};
 
 /// Runs from a store. One corrupt run does not hide the others.
 #[derive(Debug)]
@@ -19,13 +19,14 @@ impl Agent {
     /// The suspended runs that `viewer` may decide: their own, or all for an admin or a holder of
     /// [`Actor::APPROVER`]. The anonymous actor sees none.
     pub async fn pending(&self, viewer: &Actor) -> Result<Listing<PendingRun>, StoreError> {
-        self.list(viewer, &[Phase::Suspended], |stored, state| PendingRun::of(&stored.id, state)).await
+        self.list(viewer, &[Phase::Suspended, Phase::Unsettled], |stored, state| PendingRun::of(&stored.id, state))
+            .await
     }
 
     /// The runs that `viewer` may settle: those with a write whose outcome is unknown, and those that
     /// were resumed and have not ended.
     pub async fn unsettled(&self, viewer: &Actor) -> Result<Listing<UnsettledRun>, StoreError> {
-        self.list(viewer, &[Phase::Unsettled, Phase::Running, Phase::Suspended], UnsettledRun::of).await
+        self.list(viewer, &[Phase::Unsettled, Phase::Running], UnsettledRun::of).await
     }
 
     /// A stored run's conversation, if `viewer` is its owner or an admin. It is empty once the run has
@@ -34,6 +35,12 @@ impl Agent {
         // An approver is shown the calls, and not what the owner's tools returned.
         let readable = |(stored, _): &(StoredRun, State)| viewer.is_admin() || stored.owner.as_deref() == viewer.id();
         Ok(self.load(run, viewer).await?.filter(readable).map(|(_, state)| state.conversation))
+    }
+
+    /// Deletes the suspended and ended runs last saved before this time, and counts them. Even an agent
+    /// without a store of its own keeps an entry for each run that needed approval, until this is called.
+    pub async fn purge(&self, before: Timestamp) -> Result<u64, StoreError> {
+        self.store.purge(before).await
     }
 
     /// A run that `viewer` may not see looks like one that does not exist.

@@ -54,6 +54,8 @@ type Approver = dyn Fn(PendingRun) -> BoxFuture<'static, Verdict> + Send + Sync;
 #[must_use]
 pub struct Agent {
     gate: Gate,
+    /// Whether the gate came with an audit log, which no store then replaces.
+    gate_has_log: bool,
     model: Arc<dyn AnyModel>,
     store: Arc<dyn AnyStore>,
     approver: Option<Arc<Approver>>,
@@ -64,6 +66,7 @@ impl Agent {
     /// An agent that keeps suspended runs in memory.
     pub fn new(gate: Gate, model: impl Model) -> Self {
         Self {
+            gate_has_log: gate.audit.is_some(),
             gate,
             model: Arc::new(model),
             store: Arc::new(MemoryStore::new()),
@@ -75,7 +78,9 @@ impl Agent {
     /// Keeps suspended runs in `store`, and the audit trail too unless the gate has a log of its own.
     pub fn with_store(mut self, store: impl RunStore) -> Self {
         let store = Arc::new(store);
-        self.gate.audit.get_or_insert_with(|| store.clone());
+        if !self.gate_has_log {
+            self.gate = self.gate.with_audit(store.clone());
+        }
         Self { store, ..self }
     }
 

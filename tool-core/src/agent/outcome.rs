@@ -1,7 +1,6 @@
 //! How a run ends.
 
 use std::fmt;
-use std::sync::Arc;
 
 use super::{ModelError, PendingRun};
 use crate::named::named;
@@ -159,7 +158,7 @@ pub enum Failure {
     /// A decision was refused, and the stored run is as it was.
     Decision(DecisionError),
     /// The store failed. No write was started without its record.
-    Store(Arc<StoreError>),
+    Store(StoreError),
     /// Another process changed the stored run, so this one let go of it.
     TakenOver,
 }
@@ -172,6 +171,6 @@ impl From<DecisionError> for Failure {
 
 impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Self {
-        Self::Store(Arc::new(error))
+        Self::Store(error)
     }
 }

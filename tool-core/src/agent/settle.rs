@@ -149,6 +149,9 @@ impl Driver<'_> {
         if digest != digest::of_revision(&self.id, self.revision) {
             return Err(DecisionError::WrongDigest.into());
         }
+        if self.state.was_left_midway() {
+            self.access.check_configuration().map_err(Failure::SendRefused)?;
+        }
         self.state.unknown_writes.clear();
         if let Some(turn) = &mut self.state.turn {
             let lapsed = turn.terms.as_ref().is_none_or(|terms| terms.check(&self.access).is_err());

@@ -83,9 +83,14 @@ impl State {
         let answerable = self.turn.as_ref().is_none_or(|turn| turn.reply.calls.len() == turn.batch.slots.len());
         let has_terms = self.turn.as_ref().is_some_and(|turn| turn.terms.is_some());
         answerable
-            && waits == (stored.phase == Phase::Suspended)
+            && if waits { stored.phase == self.waiting_phase() } else { stored.phase != Phase::Suspended }
             && (has_terms || !waits)
             && stored.owner.as_deref() == self.caller.actor.id()
+    }
+
+    /// The phase to wait for approval in. A purge must not take the record of an unknown write.
+    pub(super) fn waiting_phase(&self) -> Phase {
+        if self.unknown_writes.is_empty() { Phase::Suspended } else { Phase::Unsettled }
     }
 
     /// Moves the open turn into the conversation, answering whatever calls are left.

@@ -1,5 +1,6 @@
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, PoisonError};
 
 use super::contain::{Cancellation, contain};
@@ -22,6 +23,9 @@ pub struct Cx<'a, T: Run> {
 pub(crate) struct Scope<'a> {
     pub(crate) access: &'a Access,
     pub(super) images: &'a Mutex<Vec<Image>>,
+    /// Set when a request that may have changed something got no answer.
+    #[cfg_attr(not(feature = "http"), expect(dead_code))]
+    pub(crate) in_doubt: &'a AtomicBool,
     pub(super) progress: Option<&'a (dyn Fn(Progress) + Sync)>,
     pub(super) approved: bool,
     /// How many tools stand between this one and the model.
@@ -94,7 +98,10 @@ impl<'a, T: Run> Cx<'a, T> {
             return Err(refusal(&why));
         }
 
-        access.record_call(admitted).await.map_err(ToolError::new)?;
+        access
+            .record_call(admitted, Cancellation::default())
+            .await
+            .map_err(|_| refusal(&"it was withdrawn meanwhile"))?;
         let scope = &Scope { access, approved: false, depth: self.scope.depth + 1, ..*self.scope };
         let body = Box::pin(async move { other.call(Cx::new(state, scope)).await });
         let timeout = inner.timeout().unwrap_or(limits.tool_timeout);

@@ -1,13 +1,13 @@
 //! The way from a name and arguments into a tool's body.
 
-use std::error::Error;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, PoisonError};
 
 use super::contain::{Cancellation, catch, contain};
 use super::cx::{Progress, Scope};
 use super::outcome;
 use crate::audit::Entry;
-use crate::{Access, AuditKind, ConversationClass, DataClass, Decision, Denial, ToolInfo, ToolResult};
+use crate::{Access, AuditKind, ConversationClass, DataClass, Decision, Denial, Effect, ToolInfo, ToolResult};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Invocation<'a> {
@@ -66,22 +66,37 @@ impl Access {
             Err(denial) => return Box::pin(access.refuse(call.name, denial)).await.into(),
         };
         let (toolbox, limits) = (access.gate.toolbox(), access.gate.limits());
-        let images = Mutex::default();
-        let scope = Scope { access, images: &images, progress: call.progress, approved: call.approved, depth: 0 };
+        let (images, in_doubt) = (Mutex::default(), AtomicBool::new(false));
+        let scope = Scope {
+            access,
+            images: &images,
+            in_doubt: &in_doubt,
+            progress: call.progress,
+            approved: call.approved,
+            depth: 0,
+        };
         let body = match catch(|| toolbox.handlers.start(index, toolbox.input(index, call.arguments, limits), &scope)) {
             Ok(Ok(Some(body))) => body,
-            Ok(Ok(None)) => return outcome::not_approved().into(),
+            Ok(Ok(None)) => {
+                Box::pin(access.audit(Entry::about(AuditKind::Denied, tool).detail("needsApproval"))).await;
+                return outcome::not_approved().into();
+            }
             Ok(Err(invalid)) => return ToolResult::from(invalid).into(),
             Err(panic) => return panic.before_body().into(),
         };
         if access.gate.audit.is_some()
-            && let Err(error) = Box::pin(access.record_call(admitted)).await
+            && let Err(refusal) = Box::pin(access.record_call(admitted, call.cancellation)).await
         {
-            return outcome::unrecorded(error).into();
+            return refusal.into();
         }
         let result = match contain(body, tool.timeout().unwrap_or(limits.tool_timeout), call.cancellation).await {
             Ok(Ok(result)) => {
                 ToolResult { images: images.into_inner().unwrap_or_else(PoisonError::into_inner), ..result }
+            }
+            Ok(Err(error))
+                if tool.effect() == Effect::NonIdempotentWrite && (error.in_doubt || in_doubt.into_inner()) =>
+            {
+                ToolResult { cause: error.cause.map(Into::into), ..outcome::unknown() }
             }
             Ok(Err(error)) => outcome::failed(error, limits.result_bytes),
             Err(stop) => stop.in_body(tool.effect()),
@@ -112,15 +127,26 @@ impl Access {
         outcome::unavailable(self, denial)
     }
 
-    /// Fails only for a write, which must not run unrecorded.
+    /// Records a call that is about to start, which a write must not do unrecorded. That takes time, so
+    /// the gate and the cancellation are asked again afterwards.
     pub(super) async fn record_call(
         &self,
         Admitted { tool, observed, .. }: Admitted,
-    ) -> Result<(), Box<dyn Error + Send + Sync>> {
+        cancellation: Cancellation<'_>,
+    ) -> Result<(), ToolResult> {
         if observed {
             self.audit(Entry::about(AuditKind::CallObserved, tool)).await;
         }
-        let recorded = self.try_audit(Entry::about(AuditKind::Called, tool)).await;
-        if tool.effect().is_write() { recorded } else { Ok(()) }
+        if let Err(error) = self.try_audit(Entry::about(AuditKind::Called, tool)).await
+            && tool.effect().is_write()
+        {
+            return Err(outcome::unrecorded(error));
+        }
+        let access = self.current();
+        match access.admit(tool.name()) {
+            Err(denial) => Err(access.refuse(tool.name(), denial).await),
+            Ok(_) if cancellation.is_requested() => Err(outcome::never_started()),
+            Ok(_) => Ok(()),
+        }
     }
 }

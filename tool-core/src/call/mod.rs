@@ -15,6 +15,6 @@ pub use self::cx::{Cx, Progress};
 pub(crate) use self::encode::cap;
 pub use self::handler::Handler;
 pub(crate) use self::invoke::{Invocation, Invoked};
-pub(crate) use self::outcome::{interrupted, unrecorded};
+pub(crate) use self::outcome::{interrupted, never_started, unrecorded};
 pub use self::review::Review;
 pub(crate) use self::toolbox::Toolbox;

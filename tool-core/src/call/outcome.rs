@@ -42,6 +42,18 @@ pub(super) fn failed(error: ToolError, limit: usize) -> ToolResult {
     ToolResult { cause: error.cause.map(Into::into), ..ToolResult::new(CallStatus::Failed, text) }
 }
 
+#[cold]
+pub(super) fn unknown() -> ToolResult {
+    let text = "Outcome unknown: the write started but did not report back, so it may have taken effect. \
+                Do not repeat it; tell the user.";
+    ToolResult::new(CallStatus::OutcomeUnknown, text)
+}
+
+#[cold]
+pub(crate) fn never_started() -> ToolResult {
+    ToolResult::new(CallStatus::NotRun, "The run was stopped before this call started.")
+}
+
 const FAILED: &str = "The tool failed.";
 
 impl Stop {
@@ -55,10 +67,7 @@ impl Stop {
     #[cold]
     pub(super) fn in_body(self, effect: Effect) -> ToolResult {
         let (status, text) = match (&self, effect) {
-            (_, Effect::NonIdempotentWrite) => (
-                CallStatus::OutcomeUnknown,
-                "Outcome unknown: the write started but did not report back, so it may have taken effect. Do not repeat it; tell the user.",
-            ),
+            (_, Effect::NonIdempotentWrite) => return unknown().caused_by(self),
             (Self::Panicked(_), _) => (CallStatus::Failed, FAILED),
             (Self::TimedOut(_), _) => (CallStatus::TimedOut, "The tool timed out."),
             (Self::Cancelled, _) => (CallStatus::Interrupted, "The call was interrupted before it finished."),

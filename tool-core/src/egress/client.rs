@@ -1,5 +1,6 @@
 use std::fmt;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 
 use reqwest::{Client, Method};
 use url::{ParseError, Url};
@@ -11,7 +12,7 @@ use crate::{Access, Cx, EgressScope, GroupInfo, Run};
 impl<'a, T: Run> Cx<'a, T> {
     /// An HTTP client that reaches only what the [`EgressScope`] of this tool's group allows.
     pub fn egress(&self) -> Egress<'a> {
-        Egress { access: self.scope.access, group: T::INFO.group() }
+        Egress { access: self.scope.access, in_doubt: self.scope.in_doubt, group: T::INFO.group() }
     }
 }
 
@@ -40,6 +41,7 @@ impl<'a, T: Run> Cx<'a, T> {
 #[derive(Clone, Copy)]
 pub struct Egress<'a> {
     pub(super) access: &'a Access,
+    pub(super) in_doubt: &'a AtomicBool,
     group: &'static GroupInfo,
 }
 

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::sync::atomic::Ordering;
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
 use reqwest::{Method, Response, StatusCode};
@@ -71,6 +72,9 @@ impl<'a> EgressRequest<'a> {
     /// Sends it once, follows the redirects that the policy allows, and reads the whole body, all
     /// within the gate's [`Limits`](crate::Limits). Any status is a response, not an error.
     ///
+    /// If a request other than `GET` or `HEAD` is attempted and fails, the server may have acted on it.
+    /// A non-idempotent write that then fails is reported as having an unknown outcome.
+    ///
     /// It needs a tokio runtime with I/O and time enabled.
     pub async fn send(mut self) -> Result<EgressResponse, EgressError> {
         if let Some(mistake) = self.mistake.take() {
@@ -81,9 +85,14 @@ impl<'a> EgressRequest<'a> {
             return Err(EgressError::new(EgressErrorKind::Transport, "a request needs a tokio runtime"));
         }
         let timeout = self.egress.access.gate.limits().egress_timeout;
-        tokio::time::timeout(timeout, self.follow(url)).await.unwrap_or_else(|_| {
+        let (in_doubt, changes_things) = (self.egress.in_doubt, !self.method.is_safe());
+        let ended = tokio::time::timeout(timeout, self.follow(url)).await.unwrap_or_else(|_| {
             Err(EgressError::new(EgressErrorKind::TimedOut, format!("the request took longer than {timeout:?}")))
-        })
+        });
+        if changes_things && ended.is_err() {
+            in_doubt.store(true, Ordering::Relaxed);
+        }
+        ended
     }
 
     async fn follow(mut self, mut url: Url) -> Result<EgressResponse, EgressError> {

@@ -8,6 +8,8 @@ use crate::{DataClass, TrustZone};
 ///
 /// As JSON it is `{"offered", "reason", "observed"}`. Only a verdict about the ceiling adds
 /// `class`, `zone` and `ceiling`.
+///
+/// It is exhaustive on purpose: code that acts on a verdict should have no default arm.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[must_use]
 pub enum Decision {

@@ -30,6 +30,7 @@ const PROGRESS_BACKLOG: usize = 64;
 
 const STALE: &str = "`requestState` is unknown, expired, used up or another call's, so nothing ran for this request";
 const CANNOT_ASK: &str = "This call needs a person's approval, which this client cannot ask for, so it did not run.";
+const WITHHELD: &str = "The tool ran, but its result is withheld. Do not repeat the call.";
 const UNANSWERED: &str = "This call needs a person's approval and got no answer, so it did not run.";
 
 pub(super) struct Call<'a> {
@@ -58,7 +59,7 @@ impl Call<'_> {
                 return self.run(pending.answer_in_person(verdict(&answer)).await).await;
             }
         }
-        match self.offer.accept([self.call.clone()]).await {
+        match self.offer.accept_unless(vec![self.call.clone()], Cancellation(Some(&self.context.ct))).await {
             Turn::Ready(ready) => self.run(ready).await,
             Turn::NeedsApproval(pending) => self.seek_approval(pending).await,
         }
@@ -108,13 +109,18 @@ impl Call<'_> {
 
     async fn run(&self, ready: ReadyTurn) -> Response {
         let (reports, backlog) = mpsc::channel(PROGRESS_BACKLOG);
-        let run = async move {
+        let mut class = ConversationClass::new();
+        let run = async {
             let progress = move |_: &ToolCall, progress| drop(reports.try_send(progress));
             let cancellation = Cancellation(Some(&self.context.ct));
             let watch = Watch { progress: Some(&progress), cancellation, ..Watch::default() };
-            ready.run_watched(&mut ConversationClass::default(), watch).await
+            ready.run_watched(&mut class, watch).await
         };
         let (results, _) = tokio::join!(run, self.context.ct.run_until_cancelled(self.forward(backlog)));
+        // Answering is a send, and the ceiling may have dropped while the tool ran.
+        if let Err(refused) = self.offer.access.offer(&class).await {
+            return self.respond(&ToolResult::new(CallStatus::Failed, WITHHELD).caused_by(refused));
+        }
         self.respond(results.first().ok_or_else(|| internal("a call had no result"))?)
     }
 
@@ -122,8 +128,8 @@ impl Call<'_> {
         let Some(token) = self.context.meta.get_progress_token() else { return };
         let mut reported = None;
         while let Some(Progress { done, total, message }) = backlog.recv().await {
-            // The protocol wants each figure to be higher than the last.
-            if Some(done) <= reported {
+            // The protocol wants each figure to be higher than the last. A report is the tool's output too.
+            if Some(done) <= reported || !self.offer.access.current().decide(self.call.name()).is_offered() {
                 continue;
             }
             reported = Some(done);

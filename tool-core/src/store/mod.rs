@@ -121,7 +121,7 @@ pub enum Phase {
     Suspended,
     /// The process that resumed it, which may have died.
     Running,
-    /// An operator.
+    /// An operator, and perhaps an approver too.
     Unsettled,
     /// Nothing.
     Ended,
@@ -171,13 +171,13 @@ impl Default for AuditQuery {
 }
 
 /// A store that cannot be reached, or holds something unreadable.
-#[derive(Debug)]
-pub struct StoreError(Box<dyn Error + Send + Sync>);
+#[derive(Debug, Clone)]
+pub struct StoreError(Arc<dyn Error + Send + Sync>);
 
 impl StoreError {
     /// An error with this cause or message. It must hold no run's state and no password.
     pub fn new(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self(cause.into())
+        Self(cause.into().into())
     }
 
     #[cfg(any(feature = "sqlite", feature = "postgres"))]

@@ -21,19 +21,28 @@ use std::fmt::{self, Debug, Display};
 pub struct ToolError {
     pub(crate) for_model: Option<String>,
     pub(crate) cause: Option<Box<dyn Error + Send + Sync>>,
+    pub(crate) in_doubt: bool,
 }
 
 impl ToolError {
     /// A failure whose cause goes to the application alone, where it can be downcast.
     pub fn new(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self { for_model: None, cause: Some(cause.into()) }
+        Self { for_model: None, cause: Some(cause.into()), in_doubt: false }
     }
 
     /// A failure that the model may read. The message must be within the tool's data class.
     ///
     /// To show the model another error's text, write `.map_err(ToolError::for_model)?`.
     pub fn for_model(message: impl Display) -> Self {
-        Self { for_model: Some(message.to_string()), cause: None }
+        Self { for_model: Some(message.to_string()), cause: None, in_doubt: false }
+    }
+
+    /// A failure after which the write may have taken effect, such as a commit that got no answer.
+    ///
+    /// From a non-idempotent write it is reported as [`OutcomeUnknown`](crate::CallStatus::OutcomeUnknown),
+    /// and waits for an operator. From any other tool it is a plain failure.
+    pub fn outcome_unknown(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self { in_doubt: true, ..Self::new(cause) }
     }
 
     /// Adds a cause, for the application alone.

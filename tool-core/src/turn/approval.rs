@@ -146,7 +146,6 @@ impl fmt::Display for DecisionError {
 impl std::error::Error for DecisionError {}
 
 /// A decision that was not taken, with the turn that is therefore still pending.
-#[derive(Debug)]
 pub struct RefusedDecision {
     reason: DecisionError,
     pending: Box<PendingTurn>,
@@ -161,6 +160,13 @@ impl RefusedDecision {
     /// The turn, for someone else to decide.
     pub fn into_pending(self) -> PendingTurn {
         *self.pending
+    }
+}
+
+// Errors end up in logs, so the calls stay out of it.
+impl fmt::Debug for RefusedDecision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RefusedDecision").field("reason", &self.reason).finish_non_exhaustive()
     }
 }
 

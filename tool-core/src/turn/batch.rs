@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::PendingCall;
 use crate::audit::Entry;
-use crate::call::{Cancellation, cap, catch, contain, interrupted};
+use crate::call::{Cancellation, cap, catch, contain, interrupted, never_started};
 use crate::{Access, Actor, AuditKind, CallStatus, DataClass, Effect, ToolCall, ToolResult};
 
 /// Calls are known by position, never by the ids that a model gave them.
@@ -36,12 +36,12 @@ pub(crate) enum Stage {
 
 impl Batch {
     /// Asks the gate about each call and decodes it, running none.
-    pub(super) async fn review(access: &Access, calls: Vec<ToolCall>) -> Self {
+    pub(super) async fn review(access: &Access, calls: Vec<ToolCall>, cancellation: Cancellation<'_>) -> Self {
         let most = access.gate.limits().calls_per_turn;
         let mut slots = Vec::with_capacity(calls.len());
         for mut call in calls {
             let stage = if slots.len() < most {
-                review(access, &call).await
+                review(access, &call, cancellation).await
             } else {
                 let text = format!(
                     "Not run: one reply may make {most} calls at most. Make this one again if it is still needed."
@@ -93,10 +93,6 @@ impl Batch {
     }
 }
 
-pub(super) fn never_started() -> ToolResult {
-    ToolResult::new(CallStatus::NotRun, "The run was stopped before this call started.")
-}
-
 /// The calls that a denial hit. They are recorded once the denial is certain to stand.
 #[must_use]
 pub(crate) struct Denied(Vec<(String, DataClass)>);
@@ -109,7 +105,7 @@ impl Denied {
     }
 }
 
-async fn review(access: &Access, call: &ToolCall) -> Stage {
+async fn review(access: &Access, call: &ToolCall, cancellation: Cancellation<'_>) -> Stage {
     let admitted = match access.admit(&call.name) {
         Ok(admitted) => admitted,
         Err(denial) => return Stage::Done(access.refuse(&call.name, denial).await),
@@ -122,7 +118,7 @@ async fn review(access: &Access, call: &ToolCall) -> Stage {
         Err(panic) => return Stage::Done(panic.before_body()),
     };
     // A preview is a courtesy: if it fails, the approver still has the arguments.
-    let preview = contain(preview, tool.timeout().unwrap_or(limits.tool_timeout), Cancellation::default()).await;
+    let preview = contain(preview, tool.timeout().unwrap_or(limits.tool_timeout), cancellation).await;
     access.audit(Entry::about(AuditKind::ApprovalRequested, tool)).await;
     Stage::Waiting(PendingCall {
         tool: tool.name().to_owned(),

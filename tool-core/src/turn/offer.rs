@@ -2,6 +2,7 @@ use std::fmt;
 
 use super::{Batch, PendingTurn, ReadyTurn, Turn};
 use crate::audit::Entry;
+use crate::call::Cancellation;
 use crate::{
     Access, AuditKind, ConversationClass, DataClass, Decision, Declarations, Dialect, Excess, TooManyTools, ToolCall,
     ToolInfo, UnknownName,
@@ -31,24 +32,34 @@ impl Access {
     /// }
     /// ```
     pub async fn offer(&self, class: &ConversationClass) -> Result<Offer, SendRefused> {
-        let access = self.current();
-        if let Some(unknown) = access.unknown_configuration() {
-            return Err(SendRefused::UnknownConfiguration(unknown));
-        }
         let entry = |kind| Entry::new(kind, class.source(), class.get());
-        match access.decide_class(class.get()) {
-            Decision::Offered => {}
-            Decision::Observed(_) => access.audit(entry(AuditKind::SendObserved)).await,
-            Decision::Denied(_) => {
-                access.audit(entry(AuditKind::SendBlocked)).await;
-                let excess = Excess { class: class.get(), zone: access.zone() };
-                return Err(SendRefused::AboveCeiling {
-                    source: class.source().unwrap_or_default().to_owned(),
-                    excess,
-                });
+        let mut observed = false;
+        loop {
+            let access = self.current();
+            access.check_configuration()?;
+            match access.decide_class(class.get()) {
+                // Recording takes time, in which the policy may change, so it is asked once more.
+                Decision::Observed(_) if !observed => {
+                    access.audit(entry(AuditKind::SendObserved)).await;
+                    observed = true;
+                }
+                Decision::Offered | Decision::Observed(_) => {
+                    return Ok(Offer { access: access.pinned_to_offer(), class: class.get() });
+                }
+                Decision::Denied(_) => {
+                    access.audit(entry(AuditKind::SendBlocked)).await;
+                    let excess = Excess { class: class.get(), zone: access.zone() };
+                    return Err(SendRefused::AboveCeiling {
+                        source: class.source().unwrap_or_default().to_owned(),
+                        excess,
+                    });
+                }
             }
         }
-        Ok(Offer { access: access.pinned_to_offer(), class: class.get() })
+    }
+
+    pub(crate) fn check_configuration(&self) -> Result<(), SendRefused> {
+        self.unknown_configuration().map_or(Ok(()), |unknown| Err(SendRefused::UnknownConfiguration(unknown)))
     }
 }
 
@@ -75,9 +86,13 @@ impl Offer {
     /// A call must name a tool that was in this offer and that the gate still allows. Never pass the
     /// calls of a reply that the token limit cut off.
     pub async fn accept(&self, calls: impl IntoIterator<Item = ToolCall>) -> Turn {
-        let calls = calls.into_iter().collect();
+        self.accept_unless(calls.into_iter().collect(), Cancellation::default()).await
+    }
+
+    /// A cancellation cuts the previews short.
+    pub(crate) async fn accept_unless(&self, calls: Vec<ToolCall>, cancellation: Cancellation<'_>) -> Turn {
         let access = self.access.current().into_owned();
-        let batch = Batch::review(&access, calls).await;
+        let batch = Batch::review(&access, calls, cancellation).await;
         let ready = ReadyTurn { access, batch };
         if ready.batch.waiting().next().is_none() {
             return Turn::Ready(ready);

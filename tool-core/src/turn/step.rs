@@ -3,9 +3,9 @@
 use std::future::poll_fn;
 use std::task::Poll;
 
-use super::batch::{Batch, Stage, never_started};
+use super::batch::{Batch, Stage};
 use crate::audit::Entry;
-use crate::call::{Cancellation, Invocation, Invoked, unrecorded};
+use crate::call::{Cancellation, Invocation, Invoked, never_started, unrecorded};
 use crate::{Access, Actor, AuditKind, ConversationClass, Effect, Progress, ToolCall, ToolResult};
 
 /// One write, or neighbouring reads. It holds their approvals, which the batch no longer has.
