@@ -75,7 +75,7 @@ async fn observe_mode_offers_and_records() {
     let mut client = Client::open(&setup.server, STATELESS, json!({})).await;
     assert!(names(&client.list().await).contains(&"get_env"));
     client.call("get_env", json!({})).await;
-    assert_eq!(setup.app.trail(), ["offerObserved", "callObserved", "called"]);
+    assert_eq!(setup.app.trail(), ["offerObserved", "callObserved", "called", "sendObserved"]);
 }
 
 #[tokio::test(start_paused = true)]

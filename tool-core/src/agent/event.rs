@@ -24,11 +24,11 @@ pub enum Event {
     Text(String),
     /// A reply is complete, at this cost.
     Replied(Usage),
-    /// A call is being made.
+    /// A tool's body begins.
     CallStarted(ToolCall),
     /// A tool reported its progress.
     Progress(ToolCall, Progress),
-    /// A call has its result. One that was refused outright has not started before.
+    /// A call has its result. One that was refused has not started before.
     CallEnded(ToolCall, ToolResult),
     /// The last event of an [`EventStream`].
     Ended(Box<Result<Outcome, RunError>>),

@@ -15,6 +15,8 @@ pub(crate) struct Invocation<'a> {
     pub(crate) arguments: &'a str,
     /// Set only for a call that a person released, and only once.
     pub(crate) approved: bool,
+    /// Called just before the body begins.
+    pub(crate) starting: Option<&'a (dyn Fn() + Sync)>,
     pub(crate) progress: Option<&'a (dyn Fn(Progress) + Sync)>,
     pub(crate) cancellation: Cancellation<'a>,
 }
@@ -88,6 +90,9 @@ impl Access {
             && let Err(refusal) = Box::pin(access.record_call(admitted, call.cancellation)).await
         {
             return refusal.into();
+        }
+        if let Some(starting) = call.starting {
+            starting();
         }
         let result = match contain(body, tool.timeout().unwrap_or(limits.tool_timeout), call.cancellation).await {
             Ok(Ok(result)) => {

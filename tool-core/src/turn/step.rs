@@ -121,7 +121,9 @@ async fn run(call: &ToolCall, approver: Option<Actor>, access: &Access, watch: W
     if watch.cancellation.is_requested() {
         return never_started().into();
     }
-    watch.started.inspect(|started| started(call));
+    let starting = || {
+        watch.started.inspect(|started| started(call));
+    };
     let progress = |progress| {
         if let Some(report) = watch.progress {
             report(call, progress);
@@ -131,6 +133,7 @@ async fn run(call: &ToolCall, approver: Option<Actor>, access: &Access, watch: W
         name: &call.name,
         arguments: &call.arguments,
         approved: approver.is_some(),
+        starting: Some(&starting),
         progress: Some(&progress),
         cancellation: watch.cancellation,
     });

@@ -83,6 +83,16 @@ async fn a_run_asks_until_the_answer_is_plain() {
 }
 
 #[tokio::test]
+async fn a_yes_typed_before_the_question_is_no_answer() {
+    let site = Site::with_job().await;
+    let mut terminal = Terminal::start(site.command("run Go. --as user"));
+    terminal.answer("Approve?", "what\ny\n").await;
+    terminal.answer("Approve?", "\n").await;
+    terminal.exits(0).await;
+    assert_eq!(site.jobs().await, 0);
+}
+
+#[tokio::test]
 async fn a_no_takes_a_reason() {
     let site = Site::with_job().await;
     let mut terminal = Terminal::start(site.command("run Go. --as user"));

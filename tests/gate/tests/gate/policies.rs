@@ -64,7 +64,7 @@ fn the_provider_that_sets_the_zone_is_named() {
     let gate = Gate::new(&TOOLS, (), policy).unwrap();
     assert_eq!((main_access(&gate).zone(), main_access(&gate).zone_provider()), (TrustZone::ExternalEu, Some("cloud")));
     assert_eq!(gate.access(Caller::default()).unwrap().zone_provider(), None);
-    assert_eq!(gate.tools().len(), 150);
+    assert_eq!((gate.tools().len(), main_access(&gate).caller().actor()), (150, &Actor::admin("a")));
 }
 
 #[test]

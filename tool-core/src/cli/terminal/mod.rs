@@ -107,6 +107,9 @@ impl Terminal {
 
     /// The line that the person types, unless their input ends or `interrupted` completes first.
     pub(super) async fn ask(&self, question: &str, interrupted: impl Future) -> Option<String> {
+        // What was typed before the question could be read is no answer to it.
+        #[cfg(unix)]
+        let _no_terminal = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
         self.aside(&format!("{STRONG}{question}{STRONG:#} "));
         // Not a blocking task: a runtime would wait for it when it shuts down.
         let (sender, typed) = oneshot::channel();
