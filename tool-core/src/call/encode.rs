@@ -5,10 +5,31 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::ser::{CharEscape, CompactFormatter, Formatter};
 
-use crate::{CallStatus, ToolError, ToolResult};
+use crate::{CallStatus, Image, ToolError, ToolResult};
+
+/// An output as text. It is a fraction of a [`ToolResult`]'s size, and is moved several times.
+pub(super) struct Encoded {
+    text: String,
+    form: Form,
+}
+
+#[derive(PartialEq)]
+enum Form {
+    Bare,
+    Json,
+    Truncated,
+}
+
+impl Encoded {
+    #[inline]
+    pub(super) fn into_result(self, images: Vec<Image>) -> ToolResult {
+        let (json, truncated) = (self.form == Form::Json, self.form == Form::Truncated);
+        ToolResult { status: CallStatus::Ok, text: self.text, json, truncated, images, cause: None }
+    }
+}
 
 #[inline]
-pub(super) fn encode<T: Serialize>(output: &T, limit: usize) -> Result<ToolResult, ToolError> {
+pub(super) fn encode<T: Serialize>(output: &T, limit: usize) -> Result<Encoded, ToolError> {
     let mut buffer = Capped { bytes: Vec::with_capacity(128), limit, overflowed: false };
     let mut root = Root::Scalar;
     let written = output.serialize(&mut serde_json::Serializer::with_formatter(&mut buffer, &mut root));
@@ -44,16 +65,16 @@ impl Capped {
     }
 
     #[inline]
-    fn finish(self, written: serde_json::Result<()>, root: Root) -> Result<ToolResult, ToolError> {
+    fn finish(self, written: serde_json::Result<()>, root: Root) -> Result<Encoded, ToolError> {
         if self.overflowed {
             let text = String::from_utf8_lossy(&self.bytes).into_owned();
-            return Ok(ToolResult { truncated: true, ..ToolResult::new(CallStatus::Ok, truncated(text, self.limit)) });
+            return Ok(Encoded { text: truncated(text, self.limit), form: Form::Truncated });
         }
         // A write has happened by now, so the model must not take this for a failure to act.
         let unwritable = || ToolError::for_model("The tool ran, but its output could not be written as JSON.");
         written.map_err(|error| unwritable().with_cause(error))?;
         let text = String::from_utf8(self.bytes).map_err(|error| unwritable().with_cause(error))?;
-        Ok(ToolResult { json: root != Root::String, ..ToolResult::new(CallStatus::Ok, text) })
+        Ok(Encoded { text, form: if root == Root::String { Form::Bare } else { Form::Json } })
     }
 }
 

@@ -4,13 +4,13 @@ use std::any::Any;
 use std::sync::Arc;
 
 use super::cx::{Cx, Scope};
-use super::encode::encode;
+use super::encode::{Encoded, encode};
 use crate::arguments::{ArgumentError, ArgumentLimits};
 use crate::schema::{SchemaSource, ToolSchema};
-use crate::{Access, BoxFuture, Provide, Review, Run, ToolError, ToolResult};
+use crate::{Access, BoxFuture, Provide, Review, Run, ToolError};
 
 /// A call that has done nothing yet. It is boxed so that one large tool does not inflate every call.
-pub(super) type Body<'a> = BoxFuture<'a, Result<ToolResult, ToolError>>;
+pub(super) type Body<'a> = BoxFuture<'a, Result<Encoded, ToolError>>;
 pub(super) type Preview<'a> = BoxFuture<'a, Option<String>>;
 
 /// Arguments, and how to read them.

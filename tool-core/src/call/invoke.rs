@@ -7,7 +7,7 @@ use super::contain::{Cancellation, catch, contain};
 use super::cx::{Progress, Scope};
 use super::outcome;
 use crate::audit::Entry;
-use crate::{Access, AuditKind, ConversationClass, DataClass, Decision, Denial, Effect, ToolInfo, ToolResult};
+use crate::{Access, AuditKind, ConversationClass, DataClass, Decision, Denial, ToolInfo, ToolResult};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Invocation<'a> {
@@ -15,33 +15,8 @@ pub(crate) struct Invocation<'a> {
     pub(crate) arguments: &'a str,
     /// Set only for a call that a person released, and only once.
     pub(crate) approved: bool,
-    /// Called just before the body begins.
-    pub(crate) starting: Option<&'a (dyn Fn() + Sync)>,
     pub(crate) progress: Option<&'a (dyn Fn(Progress) + Sync)>,
     pub(crate) cancellation: Cancellation<'a>,
-}
-
-/// A result that can only be had by raising a conversation's class.
-pub(crate) struct Invoked {
-    result: ToolResult,
-    /// The tool, if its body began.
-    ran: Option<&'static ToolInfo>,
-}
-
-impl Invoked {
-    #[inline]
-    pub(crate) fn collect(self, class: &mut ConversationClass) -> ToolResult {
-        if let Some(tool) = self.ran {
-            class.raise(tool.name(), tool.class());
-        }
-        self.result
-    }
-}
-
-impl From<ToolResult> for Invoked {
-    fn from(refusal: ToolResult) -> Self {
-        Self { result: refusal, ran: None }
-    }
 }
 
 /// A tool that the gate has let through.
@@ -57,15 +32,23 @@ impl Access {
     ///
     /// Nothing that a model sends makes this fail: a refusal is a result too. A call that needs
     /// approval does not run here; [`offer`](Self::offer) is the way to one.
-    pub async fn call(&self, name: &str, arguments: &str, class: &mut ConversationClass) -> ToolResult {
-        self.invoke(Invocation { name, arguments, ..Invocation::default() }).await.collect(class)
+    pub fn call<'a>(
+        &'a self,
+        name: &'a str,
+        arguments: &'a str,
+        class: &'a mut ConversationClass,
+    ) -> impl Future<Output = ToolResult> + Send + 'a {
+        self.invoke(Invocation { name, arguments, ..Invocation::default() }, |tool| {
+            class.raise(tool.name(), tool.class())
+        })
     }
 
-    pub(crate) async fn invoke(&self, call: Invocation<'_>) -> Invoked {
+    /// `starting` is called just before the body begins, and must raise the conversation's class.
+    pub(crate) async fn invoke(&self, call: Invocation<'_>, starting: impl FnOnce(&'static ToolInfo)) -> ToolResult {
         let access = &*self.current();
         let admitted @ Admitted { index, tool, .. } = match access.admit(call.name) {
             Ok(admitted) => admitted,
-            Err(denial) => return Box::pin(access.refuse(call.name, denial)).await.into(),
+            Err(denial) => return Box::pin(access.refuse(call.name, denial)).await,
         };
         let (toolbox, limits) = (access.gate.toolbox(), access.gate.limits());
         let (images, in_doubt) = (Mutex::default(), AtomicBool::new(false));
@@ -81,35 +64,26 @@ impl Access {
             Ok(Ok(Some(body))) => body,
             Ok(Ok(None)) => {
                 Box::pin(access.audit(Entry::about(AuditKind::Denied, tool).detail("needsApproval"))).await;
-                return outcome::not_approved().into();
+                return outcome::not_approved();
             }
-            Ok(Err(invalid)) => return ToolResult::from(invalid).into(),
-            Err(panic) => return panic.before_body().into(),
+            Ok(Err(invalid)) => return invalid.into(),
+            Err(panic) => return panic.before_body(),
         };
         if access.gate.audit.is_some()
             && let Err(refusal) = Box::pin(access.record_call(admitted, call.cancellation)).await
         {
-            return refusal.into();
+            return refusal;
         }
-        if let Some(starting) = call.starting {
-            starting();
-        }
+        starting(tool);
         let result = match contain(body, tool.timeout().unwrap_or(limits.tool_timeout), call.cancellation).await {
-            Ok(Ok(result)) => {
-                ToolResult { images: images.into_inner().unwrap_or_else(PoisonError::into_inner), ..result }
-            }
-            Ok(Err(error))
-                if tool.effect() == Effect::NonIdempotentWrite && (error.in_doubt || in_doubt.into_inner()) =>
-            {
-                ToolResult { cause: error.cause.map(Into::into), ..outcome::unknown() }
-            }
-            Ok(Err(error)) => outcome::failed(error, limits.result_bytes),
+            Ok(Ok(output)) => output.into_result(images.into_inner().unwrap_or_else(PoisonError::into_inner)),
+            Ok(Err(error)) => outcome::failed(error, tool.effect(), in_doubt.into_inner(), limits.result_bytes),
             Err(stop) => stop.in_body(tool.effect()),
         };
         if tool.effect().is_write() {
             Box::pin(access.audit(Entry::about(AuditKind::WriteEnded, tool).detail(result.status.as_str()))).await;
         }
-        Invoked { result, ran: Some(tool) }
+        result
     }
 
     #[inline]

@@ -14,7 +14,7 @@ pub(crate) use self::contain::{Cancellation, catch, contain};
 pub use self::cx::{Cx, Progress};
 pub(crate) use self::encode::cap;
 pub use self::handler::Handler;
-pub(crate) use self::invoke::{Invocation, Invoked};
+pub(crate) use self::invoke::Invocation;
 pub(crate) use self::outcome::{interrupted, never_started, unrecorded};
 pub use self::review::Review;
 pub(crate) use self::toolbox::Toolbox;

@@ -37,13 +37,17 @@ pub(crate) fn unrecorded(cause: Box<dyn Error + Send + Sync>) -> ToolResult {
 }
 
 #[cold]
-pub(super) fn failed(error: ToolError, limit: usize) -> ToolResult {
+pub(super) fn failed(ToolError(error): ToolError, effect: Effect, request_in_doubt: bool, limit: usize) -> ToolResult {
+    let cause = error.cause.map(Into::into);
+    if effect == Effect::NonIdempotentWrite && (error.in_doubt || request_in_doubt) {
+        return ToolResult { cause, ..unknown() };
+    }
     let text = error.for_model.map_or_else(|| FAILED.to_owned(), |message| cap(message, limit));
-    ToolResult { cause: error.cause.map(Into::into), ..ToolResult::new(CallStatus::Failed, text) }
+    ToolResult { cause, ..ToolResult::new(CallStatus::Failed, text) }
 }
 
 #[cold]
-pub(super) fn unknown() -> ToolResult {
+fn unknown() -> ToolResult {
     let text = "Outcome unknown: the write started but did not report back, so it may have taken effect. \
                 Do not repeat it; tell the user.";
     ToolResult::new(CallStatus::OutcomeUnknown, text)

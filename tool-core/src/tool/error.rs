@@ -18,7 +18,11 @@ use std::fmt::{self, Debug, Display};
 /// ```
 // It is not `Display`, or the blanket `From` would overlap with the reflexive one.
 #[derive(Debug)]
-pub struct ToolError {
+pub struct ToolError(pub(crate) Box<Details>);
+
+/// Boxed, so that a body's `Result` is hardly larger than its output.
+#[derive(Debug)]
+pub(crate) struct Details {
     pub(crate) for_model: Option<String>,
     pub(crate) cause: Option<Box<dyn Error + Send + Sync>>,
     pub(crate) in_doubt: bool,
@@ -27,14 +31,14 @@ pub struct ToolError {
 impl ToolError {
     /// A failure whose cause goes to the application alone, where it can be downcast.
     pub fn new(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self { for_model: None, cause: Some(cause.into()), in_doubt: false }
+        Self(Box::new(Details { for_model: None, cause: Some(cause.into()), in_doubt: false }))
     }
 
     /// A failure that the model may read. The message must be within the tool's data class.
     ///
     /// To show the model another error's text, write `.map_err(ToolError::for_model)?`.
     pub fn for_model(message: impl Display) -> Self {
-        Self { for_model: Some(message.to_string()), cause: None, in_doubt: false }
+        Self(Box::new(Details { for_model: Some(message.to_string()), cause: None, in_doubt: false }))
     }
 
     /// A failure after which the write may have taken effect, such as a commit that got no answer.
@@ -42,23 +46,24 @@ impl ToolError {
     /// From a non-idempotent write it is reported as [`OutcomeUnknown`](crate::CallStatus::OutcomeUnknown),
     /// and waits for an operator. From any other tool it is a plain failure.
     pub fn outcome_unknown(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self { in_doubt: true, ..Self::new(cause) }
+        Self(Box::new(Details { for_model: None, cause: Some(cause.into()), in_doubt: true }))
     }
 
     /// Adds a cause, for the application alone.
     #[must_use]
-    pub fn with_cause(self, cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self { cause: Some(cause.into()), ..self }
+    pub fn with_cause(mut self, cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        self.0.cause = Some(cause.into());
+        self
     }
 
     /// The message for the model.
     pub fn model_message(&self) -> Option<&str> {
-        self.for_model.as_deref()
+        self.0.for_model.as_deref()
     }
 
     /// The cause for the application.
     pub fn cause(&self) -> Option<&(dyn Error + Send + Sync + 'static)> {
-        self.cause.as_deref()
+        self.0.cause.as_deref()
     }
 }
 

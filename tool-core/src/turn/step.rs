@@ -5,8 +5,8 @@ use std::task::Poll;
 
 use super::batch::{Batch, Stage};
 use crate::audit::Entry;
-use crate::call::{Cancellation, Invocation, Invoked, never_started, unrecorded};
-use crate::{Access, Actor, AuditKind, ConversationClass, Effect, Progress, ToolCall, ToolResult};
+use crate::call::{Cancellation, Invocation, never_started, unrecorded};
+use crate::{Access, Actor, AuditKind, ConversationClass, Effect, Progress, ToolCall, ToolInfo, ToolResult};
 
 /// One write, or neighbouring reads. It holds their approvals, which the batch no longer has.
 pub(crate) struct Step {
@@ -91,12 +91,14 @@ impl Batch {
                     let Some(Job { slot, approver }) = next else { break };
                     running.push((slot, Box::pin(run(&self.slots[slot].call, approver, access, watch))));
                 }
-                let Poll::Ready(invoked) = running[polled].1.as_mut().poll(task) else {
+                let Poll::Ready((result, ran)) = running[polled].1.as_mut().poll(task) else {
                     polled += 1;
                     continue;
                 };
                 let (slot, _) = running.remove(polled);
-                let result = invoked.collect(class);
+                if let Some(tool) = ran {
+                    class.raise(tool.name(), tool.class());
+                }
                 watch.finished.inspect(|finished| finished(&self.slots[slot].call, &result));
                 results.push((slot, result));
             }
@@ -110,18 +112,26 @@ impl Batch {
     }
 }
 
-async fn run(call: &ToolCall, approver: Option<Actor>, access: &Access, watch: Watch<'_>) -> Invoked {
+/// The result, and the tool if its body began.
+async fn run(
+    call: &ToolCall,
+    approver: Option<Actor>,
+    access: &Access,
+    watch: Watch<'_>,
+) -> (ToolResult, Option<&'static ToolInfo>) {
     let tool = access.find(&call.name).map(|(_, tool)| tool);
     if let (Some(approver), Some(tool)) = (&approver, tool)
         && let Err(error) = access.try_audit(Entry::about(AuditKind::Approved, tool).by(approver)).await
         && tool.effect().is_write()
     {
-        return unrecorded(error).into();
+        return (unrecorded(error), None);
     }
     if watch.cancellation.is_requested() {
-        return never_started().into();
+        return (never_started(), None);
     }
-    let starting = || {
+    let mut ran = None;
+    let starting = |tool| {
+        ran = Some(tool);
         watch.started.inspect(|started| started(call));
     };
     let progress = |progress| {
@@ -129,16 +139,16 @@ async fn run(call: &ToolCall, approver: Option<Actor>, access: &Access, watch: W
             report(call, progress);
         }
     };
-    let invoked = access.invoke(Invocation {
+    let invocation = Invocation {
         name: &call.name,
         arguments: &call.arguments,
         approved: approver.is_some(),
-        starting: Some(&starting),
         progress: Some(&progress),
         cancellation: watch.cancellation,
-    });
+    };
+    let invoked = access.invoke(invocation, starting);
     #[cfg(feature = "runtime")]
     let invoked =
         tracing::Instrument::instrument(invoked, tracing::info_span!("tool_call", tool = tool.map(|tool| tool.name())));
-    invoked.await
+    (invoked.await, ran)
 }
