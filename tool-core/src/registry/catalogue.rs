@@ -56,10 +56,24 @@ impl Catalogue {
             let index = self.slots[slot & (self.slots.len() - 1)] as usize;
             // A vacant slot indexes past the end.
             let tool = *self.tools.get(index)?;
-            if tool.name() == name {
+            if same_name(tool.name().as_bytes(), name.as_bytes()) {
                 return Some((index, tool));
             }
             slot = slot.wrapping_add(1);
         }
+    }
+}
+
+/// Compares the usual name by its two ends, which may overlap. That is quicker than a call to `memcmp`.
+#[inline]
+fn same_name(a: &[u8], b: &[u8]) -> bool {
+    fn same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
+    }
+    match a.len() {
+        length if length != b.len() => false,
+        8..=16 => same_ends::<8>(a, b),
+        17..=32 => same_ends::<16>(a, b),
+        _ => a == b,
     }
 }

@@ -44,6 +44,18 @@ fn names_are_camel_case_and_read_forgivingly() {
 }
 
 #[test]
+fn a_name_with_any_one_byte_changed_is_unknown() {
+    for name in TOOLS.tools().iter().map(|tool| tool.name()) {
+        for at in 0..name.len() {
+            // Many replacements, so that some land in the real name's slot and are compared with it.
+            for wrong in ('A'..='Z').chain("!#$%&()*+,-./:;<=>?@".chars()) {
+                assert!(TOOLS.get(&format!("{}{wrong}{}", &name[..at], &name[at + 1..])).is_none());
+            }
+        }
+    }
+}
+
+#[test]
 fn an_unknown_name_counts_as_the_highest_class() {
     assert_eq!(TOOLS.class_of("tool_0"), DataClass::PublicContent);
     for name in ["", "tool_", "TOOL_0", "tool_0 ", "tool_0\0", &"x".repeat(10_000)] {
