@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use tokio::time::{Instant, sleep};
+use tool_core::store::RunStore;
 use tool_core::testing::ScriptedModel;
 use tool_core::{
     Agent, CallStatus, Caller, Conversation, DataClass, Event, Failure, Finish, Model, ModelError, ModelRequest, Reply,
@@ -26,6 +27,8 @@ async fn prompt_call_result_answer_and_a_second_question() {
         (RunStatus::Finished, Some("One."), Usage::new(30, 5))
     );
     assert_eq!(answered(&rig.model.requests()[1].conversation)[0].1.text(), r#"{"id":1}"#);
+
+    assert_eq!(rig.store.load(outcome.run()).await.unwrap(), None, "a run that needs no approval is not stored");
 
     let mut conversation = outcome.into_conversation();
     conversation.push_user("And?");
