@@ -200,3 +200,13 @@ async fn two_decisions_that_both_read_the_pending_run_yield_one() {
             .await;
     assert_eq!((first.is_ok(), refusal(second), rig.journal.entries().len()), (true, DecisionError::NotPending, 1));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_finding_cannot_land_on_a_later_write() {
+    let rig = Rig::new(ScriptedModel::new().then(calls(&[HANGING_MAIL, HANGING_MAIL])));
+    let _alive = tokio::spawn(approve(&rig.agent, &rig.suspend().await).into_future());
+    sleep(SECOND).await;
+    let during_the_first = rig.unsettled().await.remove(0);
+    sleep(30 * SECOND).await;
+    assert_eq!(refusal(rig.settle(&during_the_first, Finding::Applied).await), DecisionError::WrongDigest);
+}
