@@ -210,3 +210,15 @@ async fn a_finding_cannot_land_on_a_later_write() {
     sleep(30 * SECOND).await;
     assert_eq!(refusal(rig.settle(&during_the_first, Finding::Applied).await), DecisionError::WrongDigest);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_settling_that_stops_midway_can_be_settled_again() {
+    let rig = Rig::new(three_mails());
+    timeout(SECOND, approve(&rig.agent, &rig.suspend().await)).await.unwrap_err();
+    let run = rig.unsettled().await.remove(0);
+    // Its first save takes the run over, and its second would start the last mail.
+    let flaky = rig.agent.clone().with_store(Flaky(rig.store.clone(), AtomicU32::new(2)));
+    flaky.settle(run.run(), run.digest(), &desk::owner(), Finding::Applied).await.unwrap_err();
+    assert!(rig.settle(&rig.unsettled().await[0], Finding::Unknown).await.is_ok());
+    assert_eq!(rig.journal.entries().len(), 3);
+}
