@@ -1,7 +1,7 @@
 //! Groups: the unit in which operators switch and grant tools.
 
-use crate::DataClass;
 use crate::named::named;
+use crate::{DataClass, const_text};
 
 /// A family of tools. Derive it; the built-in ones are in [`groups`](crate::groups).
 ///
@@ -37,10 +37,11 @@ pub trait Group {
 #[derive(Debug)]
 pub struct GroupInfo {
     name: &'static str,
-    /// With `line`, tells two types of one name apart in const, where `TypeId` cannot be compared.
+    pub(crate) name_hash: u32,
     pub(crate) type_path: &'static str,
-    pub(crate) line: u32,
-    default_class: DataClass,
+    /// Tells two types of one name apart in const, where `TypeId` cannot be compared: their line, and a hash of their path.
+    pub(crate) identity: u64,
+    pub(crate) default_class: DataClass,
     egress: EgressScope,
     pub(crate) explicit_effect: bool,
 }
@@ -55,7 +56,8 @@ impl GroupInfo {
         egress: EgressScope,
         explicit_effect: bool,
     ) -> Self {
-        Self { name, type_path, line, default_class, egress, explicit_effect }
+        let identity = (line as u64) << 32 | const_text::hash(type_path) as u64;
+        Self { name, name_hash: const_text::hash(name), type_path, identity, default_class, egress, explicit_effect }
     }
 
     /// Its name in a policy.

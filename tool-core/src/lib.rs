@@ -53,6 +53,7 @@
 
 mod arguments;
 mod audit;
+mod bits;
 mod call;
 mod class;
 mod classified;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tool_core::{ChangeKind, Dialect};
 
 use crate::corpus::{self, formats, shapes};
-use crate::harness::{input_schema, is_strict};
+use crate::harness::{entries, input_schema, is_strict};
 
 fn property(tool: &str, name: &str, dialect: Dialect) -> Value {
     input_schema(&shapes::tools().entry(tool, dialect)).unwrap()["properties"][name].clone()
@@ -46,18 +46,17 @@ fn the_value_is_the_text_and_both_are_the_same_every_time() {
 }
 
 #[test]
-fn a_list_is_reused_only_for_the_same_tools_and_dialect_and_sixteen_are_kept() {
-    let tools = shapes::tools();
-    let list = |index: usize, dialect| tools.declarations_of(&[tools.cases[index].name], dialect);
-    let first = list(0, Dialect::Mcp);
-    assert_ne!(list(0, Dialect::Ollama).json(), first.json());
-    for index in 1..15 {
-        assert_eq!(list(index, Dialect::Mcp).to_value()[0]["name"], tools.cases[index].name);
+fn a_list_holds_what_each_of_its_tools_gets_alone() {
+    let (tools, mut rng) = (shapes::tools(), fastrand::Rng::with_seed(1));
+    // Anthropic's strict mode has a budget, so there a tool depends on those before it.
+    for &dialect in Dialect::ALL.iter().filter(|&&dialect| dialect != Dialect::AnthropicStrict) {
+        let names = Vec::from_iter(tools.cases.iter().map(|case| case.name).filter(|_| rng.bool()));
+        let alone = Vec::from_iter(names.iter().map(|name| tools.declarations_of(&[name], dialect)));
+        let together = tools.declarations_of(&names, dialect);
+        assert_eq!(together.len(), names.len());
+        assert_eq!(entries(&together), Vec::from_iter(alone.iter().flat_map(entries)));
+        assert_eq!(together.changes(), Vec::from_iter(alone.iter().flat_map(|list| list.changes())));
     }
-    assert!(std::ptr::eq(list(0, Dialect::Mcp).json(), first.json()));
-    list(15, Dialect::Mcp);
-    let again = list(0, Dialect::Mcp);
-    assert!(!std::ptr::eq(again.json(), first.json()) && again.json() == first.json());
 }
 
 #[test]

@@ -25,10 +25,10 @@ impl Driver<'_> {
             let Some(route) = offer.access.chain().iter().find(|route| !given_up.contains(&route.name)) else {
                 return Err(failure);
             };
-            let dialect = route.dialect();
-            let tools =
-                if with_tools { offer.declarations(dialect) } else { Declarations::join(dialect, std::iter::empty()) };
-            let tools = tools.map_err(Failure::TooManyTools)?;
+            let tools = match with_tools {
+                true => offer.declarations(route.dialect()).map_err(Failure::TooManyTools)?,
+                false => Declarations::none(route.dialect()),
+            };
 
             let Some((sent, streaming_began)) = cancellation.run_until_cancelled(self.attempt(route, &tools)).await
             else {

@@ -52,8 +52,8 @@ pub(crate) fn decode<T: DeserializeOwned>(
 ) -> Result<T, ArgumentError> {
     limits.check_size(text)?;
     match reader::read(model, text, limits.levels()) {
-        Some(value) => Ok(value),
-        None => decode_slowly(model, text, limits),
+        Ok(value) => Ok(value),
+        Err(_) => decode_slowly(model, text, limits),
     }
 }
 
@@ -63,8 +63,8 @@ fn decode_slowly<T: DeserializeOwned>(model: &Model, text: &str, limits: Argumen
     // The reader goes first so that a value is the same by either route: with serde_json's
     // `arbitrary_precision`, serde_json cannot read a float inside a tagged enum.
     match reader::read(model, &rewrap(model, &natural), limits.levels()) {
-        Some(value) => Ok(value),
-        None => serde_json::from_str(&natural).map_err(|error| locate::refusal(&natural, &error)),
+        Ok(value) => Ok(value),
+        Err(_) => serde_json::from_str(&natural).map_err(|error| locate::refusal(&natural, &error)),
     }
 }
 

@@ -7,33 +7,65 @@ use serde_json::ser::{CharEscape, CompactFormatter, Formatter};
 
 use crate::{CallStatus, Image, ToolError, ToolResult};
 
-/// An output as text. It is a fraction of a [`ToolResult`]'s size, and is moved several times.
-pub(super) struct Encoded {
-    text: String,
-    form: Form,
+/// Where a body writes its output. Handing the text back through its future would copy it several times.
+pub(super) struct Encoder {
+    /// Its capacity stays within the limit, so only a write that has to grow it looks at the limit.
+    bytes: Vec<u8>,
+    limit: usize,
+    is_string: bool,
+    truncated: bool,
 }
 
-#[derive(PartialEq)]
-enum Form {
-    Bare,
-    Json,
-    Truncated,
-}
+impl Encoder {
+    #[inline]
+    pub(super) fn new(limit: usize) -> Self {
+        Self { bytes: Vec::new(), limit, is_string: false, truncated: false }
+    }
 
-impl Encoded {
+    #[inline]
+    pub(super) fn encode<T: Serialize>(&mut self, output: &T) -> Result<(), ToolError> {
+        self.bytes = Vec::with_capacity(self.limit.min(128));
+        let mut is_string = false;
+        let formatter = BareRoot { nested: false, is_string: &mut is_string };
+        let written = output.serialize(&mut serde_json::Serializer::with_formatter(&mut *self, formatter));
+        self.is_string = is_string;
+        if self.truncated || self.bytes.len() > self.limit {
+            self.mark_cut();
+            return Ok(());
+        }
+        written.map_err(unwritable)
+    }
+
+    /// The result of a call whose output was [encoded](Self::encode).
     #[inline]
     pub(super) fn into_result(self, images: Vec<Image>) -> ToolResult {
-        let (json, truncated) = (self.form == Form::Json, self.form == Form::Truncated);
-        ToolResult { status: CallStatus::Ok, text: self.text, json, truncated, images, cause: None }
+        let Self { bytes, is_string, truncated, .. } = self;
+        // serde_json writes UTF-8, and a cut through a character has been mended.
+        let text = String::from_utf8(bytes).unwrap_or_default();
+        ToolResult { status: CallStatus::Ok, text, json: !is_string && !truncated, truncated, images, cause: None }
+    }
+
+    #[cold]
+    fn mark_cut(&mut self) {
+        self.bytes = truncated(String::from_utf8_lossy(&self.bytes).into_owned(), self.limit).into_bytes();
+        self.truncated = true;
+    }
+
+    /// Fails the serializer at the limit, so that a huge output is not even written out.
+    #[cold]
+    fn grow_and_write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let (length, room) = (self.bytes.len(), self.limit.saturating_sub(self.bytes.len()));
+        self.bytes.reserve_exact(room.min(length.max(bytes.len())));
+        self.bytes.extend_from_slice(&bytes[..room.min(bytes.len())]);
+        self.truncated |= bytes.len() > room;
+        if self.truncated { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
     }
 }
 
-#[inline]
-pub(super) fn encode<T: Serialize>(output: &T, limit: usize) -> Result<Encoded, ToolError> {
-    let mut buffer = Capped { bytes: Vec::with_capacity(128), limit, overflowed: false };
-    let mut root = Root::Scalar;
-    let written = output.serialize(&mut serde_json::Serializer::with_formatter(&mut buffer, &mut root));
-    buffer.finish(written, root)
+/// A write has happened by now, so the model must not take this for a failure to act.
+#[cold]
+fn unwritable(error: serde_json::Error) -> ToolError {
+    ToolError::for_model("The tool ran, but its output could not be written as JSON.").with_cause(error)
 }
 
 /// Cuts `text` to `limit` bytes, with a marker that the model can see.
@@ -49,40 +81,11 @@ fn truncated(mut text: String, limit: usize) -> String {
     text
 }
 
-/// Fails the serializer at the limit, so that a huge output is not even written out.
-struct Capped {
-    bytes: Vec<u8>,
-    limit: usize,
-    overflowed: bool,
-}
-
-impl Capped {
-    #[cold]
-    fn overflow(&mut self, bytes: &[u8]) -> io::Error {
-        self.bytes.extend_from_slice(&bytes[..self.limit - self.bytes.len()]);
-        self.overflowed = true;
-        io::ErrorKind::FileTooLarge.into()
-    }
-
-    #[inline]
-    fn finish(self, written: serde_json::Result<()>, root: Root) -> Result<Encoded, ToolError> {
-        if self.overflowed {
-            let text = String::from_utf8_lossy(&self.bytes).into_owned();
-            return Ok(Encoded { text: truncated(text, self.limit), form: Form::Truncated });
-        }
-        // A write has happened by now, so the model must not take this for a failure to act.
-        let unwritable = || ToolError::for_model("The tool ran, but its output could not be written as JSON.");
-        written.map_err(|error| unwritable().with_cause(error))?;
-        let text = String::from_utf8(self.bytes).map_err(|error| unwritable().with_cause(error))?;
-        Ok(Encoded { text, form: if root == Root::String { Form::Bare } else { Form::Json } })
-    }
-}
-
-impl Write for Capped {
+impl Write for Encoder {
     #[inline]
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if self.bytes.len() + bytes.len() > self.limit {
-            return Err(self.overflow(bytes));
+        if bytes.len() > self.bytes.capacity() - self.bytes.len() {
+            return self.grow_and_write(bytes);
         }
         self.bytes.extend_from_slice(bytes);
         Ok(())
@@ -97,44 +100,41 @@ impl Write for Capped {
     }
 }
 
-/// What the output has turned out to be. As a formatter it writes compact JSON, but a string at the
-/// root bare, whatever Rust type it came from.
-#[derive(Clone, Copy, PartialEq)]
-enum Root {
-    Scalar,
-    String,
-    Container,
+/// Writes compact JSON, but a string at the root bare, whatever Rust type it came from.
+struct BareRoot<'a> {
+    nested: bool,
+    is_string: &'a mut bool,
 }
 
-impl Formatter for &mut Root {
+impl Formatter for BareRoot<'_> {
     #[inline]
     fn begin_array<W: Write + ?Sized>(&mut self, writer: &mut W) -> io::Result<()> {
-        **self = Root::Container;
+        self.nested = true;
         CompactFormatter.begin_array(writer)
     }
 
     #[inline]
     fn begin_object<W: Write + ?Sized>(&mut self, writer: &mut W) -> io::Result<()> {
-        **self = Root::Container;
+        self.nested = true;
         CompactFormatter.begin_object(writer)
     }
 
     #[inline]
     fn begin_string<W: Write + ?Sized>(&mut self, writer: &mut W) -> io::Result<()> {
-        if **self == Root::Container {
+        if self.nested {
             return CompactFormatter.begin_string(writer);
         }
-        **self = Root::String;
+        *self.is_string = true;
         Ok(())
     }
 
     #[inline]
     fn end_string<W: Write + ?Sized>(&mut self, writer: &mut W) -> io::Result<()> {
-        if **self == Root::Container { CompactFormatter.end_string(writer) } else { Ok(()) }
+        if self.nested { CompactFormatter.end_string(writer) } else { Ok(()) }
     }
 
     fn write_char_escape<W: Write + ?Sized>(&mut self, writer: &mut W, escape: CharEscape) -> io::Result<()> {
-        if **self == Root::Container {
+        if self.nested {
             return CompactFormatter.write_char_escape(writer, escape);
         }
         writer.write_all(&[match escape {

@@ -4,31 +4,34 @@ use std::any::Any;
 use std::sync::Arc;
 
 use super::cx::{Cx, Scope};
-use super::encode::{Encoded, encode};
+use super::encode::Encoder;
 use crate::arguments::{ArgumentError, ArgumentLimits};
 use crate::schema::{SchemaSource, ToolSchema};
 use crate::{Access, BoxFuture, Provide, Review, Run, ToolError};
 
 /// A call that has done nothing yet. It is boxed so that one large tool does not inflate every call.
-pub(super) type Body<'a> = BoxFuture<'a, Result<Encoded, ToolError>>;
+pub(super) type Body<'a> = BoxFuture<'a, Result<(), ToolError>>;
 pub(super) type Preview<'a> = BoxFuture<'a, Option<String>>;
 
 /// Arguments, and how to read them.
-#[derive(Clone, Copy)]
 pub(super) struct Input<'a> {
     pub(super) text: &'a str,
     pub(super) schema: &'a ToolSchema,
     pub(super) limits: ArgumentLimits,
 }
 
+/// There is no body if the call needs an approval that the scope lacks.
+pub(super) type Started<'a> = Result<Option<Body<'a>>, ArgumentError>;
+
+/// There is a preview if the call needs approval.
+pub(super) type Reviewed<'a> = Result<Option<Preview<'a>>, ArgumentError>;
+
 /// A tool's type, erased. Its fields are private, so holding one runs nothing.
 #[doc(hidden)]
 pub struct Handler<App> {
     pub(crate) source: SchemaSource,
-    /// Decodes a call. There is no body if it needs an approval that the scope lacks.
-    pub(super) start: for<'a> fn(&'a App, Input<'_>, &'a Scope<'a>) -> Result<Option<Body<'a>>, ArgumentError>,
-    /// Decodes a call. There is a preview if it needs approval.
-    pub(super) review: for<'a> fn(&'a App, Input<'_>, &'a Access) -> Result<Option<Preview<'a>>, ArgumentError>,
+    pub(super) start: for<'a> fn(&'a App, &Input<'_>, &'a Scope<'a>, &'a mut Encoder) -> Started<'a>,
+    pub(super) review: for<'a> fn(&'a App, &Input<'_>, &'a Access) -> Reviewed<'a>,
     /// Fills a [`Loan`] for this very tool, and ignores any other.
     pub(super) lend: fn(&Arc<App>, &mut dyn Any),
 }
@@ -43,7 +46,7 @@ impl<App: Send + Sync + 'static> Handler<App> {
     {
         Self {
             source: SchemaSource::of::<T, T::Output>(),
-            start: |app, input, scope| start::<T>(app.provide(), input, scope),
+            start: |app, input, scope, encoder| start::<T>(app.provide(), input, scope, encoder),
             review: |app, input, access| review::<T>(Review::new(app.provide(), access), input),
             lend: |app, loan| {
                 if let Some(loan) = loan.downcast_mut::<Loan<T>>() {
@@ -68,20 +71,18 @@ pub(super) fn needs_approval<T: Run>(tool: &T, review: Review<'_, T>) -> bool {
 
 fn start<'a, T: Run>(
     state: &'a T::State,
-    input: Input<'_>,
+    input: &Input<'_>,
     scope: &'a Scope<'a>,
-) -> Result<Option<Body<'a>>, ArgumentError> {
+    encoder: &'a mut Encoder,
+) -> Started<'a> {
     let tool: T = input.schema.decode(input.text, input.limits)?;
     if !scope.approved && needs_approval(&tool, Review::new(state, scope.access)) {
         return Ok(None);
     }
-    Ok(Some(Box::pin(async move {
-        let output = tool.call(Cx::new(state, scope)).await?;
-        encode(&output, scope.access.gate.limits().result_bytes)
-    })))
+    Ok(Some(Box::pin(async move { encoder.encode(&tool.call(Cx::new(state, scope)).await?) })))
 }
 
-fn review<'a, T: Run>(review: Review<'a, T>, input: Input<'_>) -> Result<Option<Preview<'a>>, ArgumentError> {
+fn review<'a, T: Run>(review: Review<'a, T>, input: &Input<'_>) -> Reviewed<'a> {
     let tool: T = input.schema.decode(input.text, input.limits)?;
     if !needs_approval(&tool, review) {
         return Ok(None);

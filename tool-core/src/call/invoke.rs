@@ -5,9 +5,10 @@ use std::sync::{Mutex, PoisonError};
 
 use super::contain::{Cancellation, catch, contain};
 use super::cx::{Progress, Scope};
+use super::encode::Encoder;
 use super::outcome;
 use crate::audit::Entry;
-use crate::{Access, AuditKind, ConversationClass, DataClass, Decision, Denial, ToolInfo, ToolResult};
+use crate::{Access, AuditKind, CallStatus, ConversationClass, DataClass, Decision, Denial, ToolInfo, ToolResult};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Invocation<'a> {
@@ -45,45 +46,51 @@ impl Access {
 
     /// `starting` is called just before the body begins, and must raise the conversation's class.
     pub(crate) async fn invoke(&self, call: Invocation<'_>, starting: impl FnOnce(&'static ToolInfo)) -> ToolResult {
-        let access = &*self.current();
-        let admitted @ Admitted { index, tool, .. } = match access.admit(call.name) {
-            Ok(admitted) => admitted,
-            Err(denial) => return Box::pin(access.refuse(call.name, denial)).await,
-        };
-        let (toolbox, limits) = (access.gate.toolbox(), access.gate.limits());
+        let mut encoder = Encoder::new(self.gate.limits().result_bytes);
         let (images, in_doubt) = (Mutex::default(), AtomicBool::new(false));
-        let scope = Scope {
-            access,
-            images: &images,
-            in_doubt: &in_doubt,
-            progress: call.progress,
-            approved: call.approved,
-            depth: 0,
-        };
-        let body = match catch(|| toolbox.handlers.start(index, toolbox.input(index, call.arguments, limits), &scope)) {
-            Ok(Ok(Some(body))) => body,
-            Ok(Ok(None)) => {
-                Box::pin(access.audit(Entry::about(AuditKind::Denied, tool).detail("needsApproval"))).await;
-                return outcome::not_approved();
+        // A failure is boxed, so that the usual way out copies no result.
+        let failure: Option<Box<ToolResult>> = 'call: {
+            let access = &*self.current();
+            let admitted @ Admitted { index, tool, .. } = match access.admit(call.name) {
+                Ok(admitted) => admitted,
+                Err(denial) => break 'call Some(Box::pin(access.refuse(call.name, denial)).await.into()),
+            };
+            let (toolbox, limits) = (access.gate.toolbox(), access.gate.limits());
+            let Invocation { progress, approved, cancellation, .. } = call;
+            let scope = Scope { access, images: &images, in_doubt: &in_doubt, progress, approved, depth: 0 };
+            let input = || toolbox.input(index, call.arguments, limits);
+            let body = match catch(|| toolbox.handlers.start(index, &input(), &scope, &mut encoder)) {
+                Ok(Ok(Some(body))) => body,
+                Ok(Ok(None)) => {
+                    Box::pin(access.audit(Entry::about(AuditKind::Denied, tool).detail("needsApproval"))).await;
+                    break 'call Some(outcome::not_approved().into());
+                }
+                Ok(Err(invalid)) => break 'call Some(Box::new(invalid.into())),
+                Err(panic) => break 'call Some(panic.before_body().into()),
+            };
+            if access.gate.audit.is_some()
+                && let Err(refusal) = Box::pin(access.record_call(admitted, cancellation)).await
+            {
+                break 'call Some(refusal.into());
             }
-            Ok(Err(invalid)) => return invalid.into(),
-            Err(panic) => return panic.before_body(),
+            starting(tool);
+            let failure = match contain(body, tool.timeout().unwrap_or(limits.tool_timeout), cancellation).await {
+                Ok(Ok(())) => None,
+                Ok(Err(error)) => {
+                    Some(Box::new(outcome::failed(error, tool.effect(), in_doubt.into_inner(), limits.result_bytes)))
+                }
+                Err(stop) => Some(Box::new(stop.in_body(tool.effect()))),
+            };
+            if tool.effect().is_write() {
+                let status = failure.as_deref().map_or(CallStatus::Ok, ToolResult::status);
+                Box::pin(access.audit(Entry::about(AuditKind::WriteEnded, tool).detail(status.as_str()))).await;
+            }
+            failure
         };
-        if access.gate.audit.is_some()
-            && let Err(refusal) = Box::pin(access.record_call(admitted, call.cancellation)).await
-        {
-            return refusal;
+        match failure {
+            None => encoder.into_result(images.into_inner().unwrap_or_else(PoisonError::into_inner)),
+            Some(failure) => *failure,
         }
-        starting(tool);
-        let result = match contain(body, tool.timeout().unwrap_or(limits.tool_timeout), call.cancellation).await {
-            Ok(Ok(output)) => output.into_result(images.into_inner().unwrap_or_else(PoisonError::into_inner)),
-            Ok(Err(error)) => outcome::failed(error, tool.effect(), in_doubt.into_inner(), limits.result_bytes),
-            Err(stop) => stop.in_body(tool.effect()),
-        };
-        if tool.effect().is_write() {
-            Box::pin(access.audit(Entry::about(AuditKind::WriteEnded, tool).detail(result.status.as_str()))).await;
-        }
-        result
     }
 
     #[inline]

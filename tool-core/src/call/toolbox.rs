@@ -4,18 +4,19 @@ use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
 use super::cx::Scope;
-use super::handler::{Body, Handler, Input, Preview};
+use super::encode::Encoder;
+use super::handler::{Handler, Input, Preview, Reviewed, Started};
 use crate::arguments::{ArgumentError, ArgumentLimits};
 use crate::registry::Catalogue;
-use crate::schema::{RecentLists, SchemaSource, Subject, ToolSchema};
-use crate::{Access, Effect, EgressScope, Limits, Registry};
+use crate::schema::{SchemaSource, Sheet, Subject, ToolSchema};
+use crate::{Access, Declarations, Dialect, Effect, EgressScope, Limits, Registry, TooManyTools};
 
 /// Indexes are the catalogue's.
 pub(crate) struct Toolbox {
     catalogue: &'static Catalogue,
     pub(super) handlers: Box<dyn Handlers>,
     schemas: Box<[OnceLock<ToolSchema>]>,
-    pub(crate) lists: RecentLists,
+    sheets: [OnceLock<Sheet>; Dialect::ALL.len()],
 }
 
 impl Toolbox {
@@ -24,7 +25,7 @@ impl Toolbox {
             catalogue: &registry.catalogue,
             handlers: Box::new(Bound { app, handlers: registry.handlers.iter().flatten().collect() }),
             schemas: registry.tools().iter().map(|_| OnceLock::new()).collect(),
-            lists: RecentLists::default(),
+            sheets: Default::default(),
         }
     }
 
@@ -47,6 +48,25 @@ impl Toolbox {
         })
     }
 
+    /// The list of the tools in the set `offered`.
+    #[inline]
+    pub(crate) fn declarations(
+        &self,
+        dialect: Dialect,
+        offered: impl Iterator<Item = u64> + Clone,
+    ) -> Result<Declarations, TooManyTools> {
+        match dialect {
+            Dialect::AnthropicStrict => self.sheet(dialect).list_within_budget(self.sheet(Dialect::Anthropic), offered),
+            _ => self.sheet(dialect).list(offered),
+        }
+    }
+
+    #[inline]
+    fn sheet(&self, dialect: Dialect) -> &Sheet {
+        let tools = (0..self.schemas.len()).map(|index| self.schema(index));
+        self.sheets[dialect as usize].get_or_init(|| Sheet::new(dialect, tools))
+    }
+
     /// If the call needs approval: its arguments as the tool will read them, and its preview.
     pub(crate) fn review<'a>(
         &'a self,
@@ -55,7 +75,7 @@ impl Toolbox {
         access: &'a Access,
     ) -> Result<Option<(String, Preview<'a>)>, ArgumentError> {
         let input = self.input(index, arguments, access.gate.limits());
-        let Some(preview) = self.handlers.review(index, input, access)? else { return Ok(None) };
+        let Some(preview) = self.handlers.review(index, &input, access)? else { return Ok(None) };
         Ok(Some((input.schema.canonical(arguments, input.limits)?, preview)))
     }
 
@@ -79,15 +99,11 @@ pub(super) trait Handlers: Send + Sync {
     fn start<'a>(
         &'a self,
         index: usize,
-        input: Input<'_>,
+        input: &Input<'_>,
         scope: &'a Scope<'a>,
-    ) -> Result<Option<Body<'a>>, ArgumentError>;
-    fn review<'a>(
-        &'a self,
-        index: usize,
-        input: Input<'_>,
-        access: &'a Access,
-    ) -> Result<Option<Preview<'a>>, ArgumentError>;
+        encoder: &'a mut Encoder,
+    ) -> Started<'a>;
+    fn review<'a>(&'a self, index: usize, input: &Input<'_>, access: &'a Access) -> Reviewed<'a>;
     fn lend(&self, index: usize, loan: &mut dyn Any);
 }
 
@@ -104,18 +120,14 @@ impl<App: Send + Sync> Handlers for Bound<App> {
     fn start<'a>(
         &'a self,
         index: usize,
-        input: Input<'_>,
+        input: &Input<'_>,
         scope: &'a Scope<'a>,
-    ) -> Result<Option<Body<'a>>, ArgumentError> {
-        (self.handlers[index].start)(&self.app, input, scope)
+        encoder: &'a mut Encoder,
+    ) -> Started<'a> {
+        (self.handlers[index].start)(&self.app, input, scope, encoder)
     }
 
-    fn review<'a>(
-        &'a self,
-        index: usize,
-        input: Input<'_>,
-        access: &'a Access,
-    ) -> Result<Option<Preview<'a>>, ArgumentError> {
+    fn review<'a>(&'a self, index: usize, input: &Input<'_>, access: &'a Access) -> Reviewed<'a> {
         (self.handlers[index].review)(&self.app, input, access)
     }
 

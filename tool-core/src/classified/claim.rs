@@ -24,11 +24,15 @@ impl Claim {
         if other.class.is_above(self.class) { other } else { self }
     }
 
-    pub const fn highest(mut claims: &[Self]) -> Self {
-        let mut highest = Self::NONE;
-        while let [claim, rest @ ..] = claims {
-            highest = highest.or(*claim);
-            claims = rest;
+    /// An array, because rustc would make a constant of its own out of a slice.
+    pub const fn highest<const N: usize>(claims: [Self; N]) -> Self {
+        let (mut highest, mut index) = (Self::NONE, 0);
+        while index < N {
+            // This runs for every tool, and in const a call costs more than the comparison.
+            if claims[index].class as u8 > highest.class as u8 {
+                highest = claims[index];
+            }
+            index += 1;
         }
         highest
     }

@@ -2,11 +2,13 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use super::mask::{Mask, Members};
+use super::mask::Mask;
 use super::rules::{Grant, Route, Rules};
 use super::{Actor, Caller, Decision, Denial, Excess, Gate};
 use crate::registry::{Catalogue, Row};
-use crate::{DataClass, Declarations, Dialect, Enforcement, Policy, TooManyTools, ToolInfo, TrustZone, UnknownName};
+use crate::{
+    DataClass, Declarations, Dialect, Enforcement, Policy, TooManyTools, ToolInfo, TrustZone, UnknownName, bits,
+};
 
 /// The gate as one [`Caller`] meets it. [`Gate::access`] makes one.
 ///
@@ -30,29 +32,19 @@ struct Word {
     enabled: u64,
     permitted: u64,
     granted: u64,
-    /// In observe mode, every tool.
-    within_ceiling: u64,
+    passable: u64,
     requested: u64,
 }
 
 impl Word {
     /// Joins each `(permitted, requested)` word of a caller with what the policy says.
-    fn all(
-        catalogue: &Catalogue,
-        rules: &Rules,
-        grant: &Grant,
-        of_caller: impl Iterator<Item = (u64, u64)>,
-    ) -> Arc<[Self]> {
-        let zone = match rules.policy.enforcement {
-            Enforcement::Enforce => grant.zone,
-            Enforcement::Observe => TrustZone::Local,
-        };
-        let within_ceiling = catalogue.mask(Row::PermittedIn(zone));
+    fn all(rules: &Rules, grant: &Grant, of_caller: impl Iterator<Item = (u64, u64)>) -> Arc<[Self]> {
+        let passable = rules.passable(grant.zone);
         let words = of_caller.enumerate().map(|(word, (permitted, requested))| Self {
             enabled: rules.enabled[word],
             permitted,
             granted: grant.tools[word],
-            within_ceiling: within_ceiling[word],
+            passable: passable[word],
             requested,
         });
         words.collect()
@@ -61,7 +53,7 @@ impl Word {
     /// The same conditions as [`Access::decide_registered`], for 64 tools at a time.
     #[inline]
     fn offered(&self) -> u64 {
-        self.enabled & self.permitted & self.granted & self.within_ceiling & self.requested
+        self.enabled & self.permitted & self.granted & self.passable & self.requested
     }
 }
 
@@ -69,14 +61,14 @@ impl Access {
     pub(crate) fn new(gate: Gate, caller: Caller) -> Self {
         let catalogue = gate.toolbox().catalogue();
         let mut permitted = Mask::full(catalogue);
-        for index in Members::of(catalogue.mask(Row::Restricted).iter().copied()) {
+        for index in bits::members(catalogue.mask(Row::Restricted).iter().copied()) {
             permitted.set(index, caller.actor.may_use(catalogue.tools()[index]));
         }
         let requested =
             caller.tools.as_ref().map_or_else(|| Mask::full(catalogue), |names| Mask::named(catalogue, names));
         let rules = gate.rules();
         let grant = rules.grant(&caller.destination);
-        let words = Word::all(catalogue, &rules, &grant, permitted.words().zip(requested.words()));
+        let words = Word::all(&rules, &grant, permitted.words().zip(requested.words()));
         Self { gate, run: None, catalogue, caller: Arc::new(caller), rules, grant, words }
     }
 
@@ -98,14 +90,12 @@ impl Access {
     #[inline]
     pub fn offered(&self) -> impl Iterator<Item = &'static ToolInfo> + Clone {
         let tools = self.catalogue.tools();
-        Members::of(self.offered_words()).map(|index| tools[index])
+        bits::members(self.offered_words()).map(|index| tools[index])
     }
 
     /// The offered tools as a request's `tools` array.
     pub fn declarations(&self, dialect: Dialect) -> Result<Declarations, TooManyTools> {
-        let toolbox = self.gate.toolbox();
-        let tools = Members::of(self.offered_words()).map(|index| toolbox.schema(index));
-        toolbox.lists.get_or_join(dialect, self.offered_words(), tools)
+        self.gate.toolbox().declarations(dialect, self.offered_words())
     }
 
     /// The least trusted zone that this caller can reach. Its ceiling is the one that counts.
@@ -177,7 +167,7 @@ impl Access {
     fn under(&self, rules: Arc<Rules>) -> Self {
         let grant = rules.grant(&self.caller.destination);
         let of_caller = self.words.iter().map(|word| (word.permitted, word.requested));
-        Self { words: Word::all(self.catalogue, &rules, &grant, of_caller), grant, rules, ..self.clone() }
+        Self { words: Word::all(&rules, &grant, of_caller), grant, rules, ..self.clone() }
     }
 
     /// An access that no later policy can widen beyond what this one offers.

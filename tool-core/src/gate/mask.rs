@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::bits;
 use crate::registry::Catalogue;
 
-#[derive(Clone)]
 pub(super) struct Mask(Vec<u64>);
 
 impl Mask {
@@ -12,9 +12,8 @@ impl Mask {
         Self(vec![0; catalogue.tools().len().div_ceil(64)])
     }
 
-    /// The bits past the last tool are set too; the mask of enabled tools clears them.
     pub(super) fn full(catalogue: &Catalogue) -> Self {
-        Self(vec![u64::MAX; catalogue.tools().len().div_ceil(64)])
+        Self(bits::below(catalogue.tools().len()).collect())
     }
 
     /// The tools with these names. An unknown name adds nothing.
@@ -49,35 +48,5 @@ impl Mask {
 
     pub(super) fn freeze(self) -> Arc<[u64]> {
         self.0.into()
-    }
-}
-
-/// The indexes of the set bits in `words`, in order.
-#[derive(Clone)]
-pub(super) struct Members<Words> {
-    words: Words,
-    word: u64,
-    /// The index just past `word`'s last bit.
-    end: usize,
-}
-
-impl<Words> Members<Words> {
-    pub(super) fn of(words: Words) -> Self {
-        Self { words, word: 0, end: 0 }
-    }
-}
-
-impl<Words: Iterator<Item = u64>> Iterator for Members<Words> {
-    type Item = usize;
-
-    #[inline]
-    fn next(&mut self) -> Option<usize> {
-        while self.word == 0 {
-            self.word = self.words.next()?;
-            self.end += 64;
-        }
-        let bit = self.word.trailing_zeros() as usize;
-        self.word &= self.word - 1;
-        Some(self.end - 64 + bit)
     }
 }

@@ -7,12 +7,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::caller::Destination;
 use super::mask::Mask;
 use crate::registry::{Catalogue, Row};
-use crate::{Configuration, Policy, PolicyError, Provider, TrustZone};
+use crate::{Configuration, DataClass, Enforcement, Policy, PolicyError, Provider, TrustZone};
 
 pub(super) struct Rules {
     pub(super) policy: Policy,
     pub(super) enabled: Arc<[u64]>,
     everything: Arc<[u64]>,
+    /// By zone: the tools within its ceiling or, in observe mode, all.
+    passable: Vec<Arc<[u64]>>,
     grants: BTreeMap<String, Grant>,
     superseded: AtomicBool,
 }
@@ -59,6 +61,7 @@ impl Rules {
             grants: grants.collect(),
             enabled: enabled(&policy, catalogue).freeze(),
             everything: Mask::full(catalogue).freeze(),
+            passable: TrustZone::ALL.iter().map(|&zone| passable(&policy, zone, catalogue).freeze()).collect(),
             policy,
             superseded: AtomicBool::new(false),
         })
@@ -74,6 +77,10 @@ impl Rules {
                 None => unrouted(vec![0; self.everything.len()].into(), TrustZone::default()),
             },
         }
+    }
+
+    pub(super) fn passable(&self, zone: TrustZone) -> &[u64] {
+        &self.passable[zone as usize]
     }
 
     pub(super) fn supersede(&self) {
@@ -119,6 +126,17 @@ fn granted(policy: &Policy, configuration: &Configuration, catalogue: &Catalogue
         granted.keep(&Mask::named(catalogue, lists.flatten()));
     }
     granted
+}
+
+/// The fifth condition.
+fn passable(policy: &Policy, zone: TrustZone, catalogue: &Catalogue) -> Mask {
+    let mut passable = Mask::empty(catalogue);
+    for &class in DataClass::ALL {
+        if zone.permits(class) || policy.enforcement == Enforcement::Observe {
+            passable.add(catalogue.mask(Row::Class(class)));
+        }
+    }
+    passable
 }
 
 /// The configuration, then its fallbacks, one level deep. The zone is taken from this very list, and

@@ -1,6 +1,6 @@
 //! A registry without its state type: what the gate reads.
 
-use crate::{GroupInfo, ToolInfo, TrustZone, const_text};
+use crate::{DataClass, GroupInfo, ToolInfo, const_text};
 
 pub(crate) struct Catalogue {
     pub(super) tools: &'static [&'static ToolInfo],
@@ -19,7 +19,7 @@ pub(crate) enum Row {
     EnabledByDefault,
     /// For admins, or for holders of a permission.
     Restricted,
-    PermittedIn(TrustZone),
+    Class(DataClass),
     /// By index in the catalogue's groups.
     Group(usize),
 }
@@ -29,8 +29,8 @@ impl Row {
         match self {
             Self::EnabledByDefault => 0,
             Self::Restricted => 1,
-            Self::PermittedIn(zone) => 2 + zone as usize,
-            Self::Group(group) => 2 + TrustZone::ALL.len() + group,
+            Self::Class(class) => 2 + class as usize,
+            Self::Group(group) => 2 + DataClass::ALL.len() + group,
         }
     }
 }

@@ -25,7 +25,7 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
             {
                 self.same_group_name(earlier, index, &mut error);
             }
-            if !self.zone.permits(self.tools[index].class()) {
+            if self.tools[index].class as u8 > self.ceiling as u8 {
                 self.above_ceiling(index, &mut error);
             }
             index += 1;
@@ -80,7 +80,7 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
     const fn above_ceiling(&self, index: usize, error: &mut Option<CompileError>) {
         let tool = self.tools[index];
         let (name, class) = (tool.name(), tool.class().variant());
-        let (zone, ceiling) = (self.zone.variant(), self.zone.ceiling().variant());
+        let (zone, ceiling) = (self.zone.variant(), self.ceiling.variant());
         let fix = "; leave the tool out, or name a more trusted zone";
         add(error, &["the tool `", name, "` is ", class, ", but the ceiling of the zone ", zone, " is ", ceiling, fix]);
     }

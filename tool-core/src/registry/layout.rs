@@ -5,7 +5,7 @@ use super::catalogue::{Catalogue, Row, VACANT};
 use super::tree::{Member, SetInfo};
 use crate::call::Handler;
 use crate::tool::Declaration;
-use crate::{Group, GroupInfo, ToolInfo, TrustZone, const_text, groups};
+use crate::{DataClass, Group, GroupInfo, ToolInfo, TrustZone, const_text, groups};
 
 #[doc(hidden)]
 pub const fn slot_count(tools: usize) -> usize {
@@ -20,6 +20,7 @@ pub(crate) const fn mask_words(tools: usize, groups: usize) -> usize {
 pub struct Layout<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> {
     pub(super) root: &'static SetInfo,
     pub(super) zone: TrustZone,
+    pub(super) ceiling: DataClass,
     pub(super) tools: [&'static ToolInfo; TOOLS],
     pub(super) places: [Place; TOOLS],
     tool_count: usize,
@@ -49,6 +50,7 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
         let mut layout = Self {
             root,
             zone,
+            ceiling: zone.ceiling(),
             tools: [FILLER; TOOLS],
             places: [Place { listed_in: "", group: 0, same_name: None, same_group_name: None }; TOOLS],
             tool_count: 0,
@@ -71,7 +73,7 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
         match *member {
             Member::Tool(tool) => {
                 let same_name = self.add_name(tool);
-                let (group, same_group_name) = self.add_group(tool.group());
+                let (group, same_group_name) = self.add_group(tool.group);
                 self.tools[self.tool_count] = tool;
                 self.places[self.tool_count] = Place { listed_in, group, same_name, same_group_name };
                 self.tool_count += 1;
@@ -91,7 +93,8 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
         let mut slot = tool.name_hash as usize % SLOTS;
         while self.slots[slot] != VACANT {
             let earlier = self.slots[slot] as usize;
-            if const_text::equal(self.tools[earlier].name(), tool.name()) {
+            let known = self.tools[earlier];
+            if known.name_hash == tool.name_hash && const_text::equal(known.name(), tool.name()) {
                 return Some(earlier);
             }
             slot = (slot + 1) % SLOTS;
@@ -105,11 +108,13 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
         let (mut index, mut namesake) = (0, None);
         while index < self.group_count {
             let known = self.groups[index];
-            if const_text::equal(known.name(), group.name()) {
-                if known.line == group.line && const_text::equal(known.type_path, group.type_path) {
+            if known.name_hash == group.name_hash {
+                if known.identity == group.identity {
                     return (index, None);
                 }
-                namesake = Some(index);
+                if const_text::equal(known.name(), group.name()) {
+                    namesake = Some(index);
+                }
             }
             index += 1;
         }
@@ -128,26 +133,24 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
     }
 
     pub const fn masks<const WORDS: usize>(&self) -> [u64; WORDS] {
-        let mut masks = [0; WORDS];
+        let (mut masks, words) = ([0; WORDS], TOOLS.div_ceil(64));
+        let enabled = Row::EnabledByDefault.index() * words;
+        let (restricted, groups) = (Row::Restricted.index() * words, Row::Group(0).index() * words);
+        let classes = Row::Class(DataClass::PublicContent).index() * words;
         let mut index = 0;
         while index < TOOLS {
-            let tool = self.tools[index];
-            let restricted = tool.is_admin_only() || tool.permission().is_some();
-            Self::mark(&mut masks, Row::EnabledByDefault, index, tool.is_enabled_by_default());
-            Self::mark(&mut masks, Row::Restricted, index, restricted);
-            Self::mark(&mut masks, Row::Group(self.places[index].group), index, true);
-            let mut zones = TrustZone::ALL;
-            while let [zone, rest @ ..] = zones {
-                Self::mark(&mut masks, Row::PermittedIn(*zone), index, zone.permits(tool.class()));
-                zones = rest;
+            let (tool, word, bit) = (self.tools[index], index / 64, 1 << (index % 64));
+            if !tool.disabled {
+                masks[enabled + word] |= bit;
             }
+            if !matches!(tool, ToolInfo { admin: false, permission: None, .. }) {
+                masks[restricted + word] |= bit;
+            }
+            masks[classes + tool.class as usize * words + word] |= bit;
+            masks[groups + self.places[index].group * words + word] |= bit;
             index += 1;
         }
         masks
-    }
-
-    const fn mark(masks: &mut [u64], row: Row, tool: usize, member: bool) {
-        masks[row.index() * TOOLS.div_ceil(64) + tool / 64] |= (member as u64) << (tool % 64);
     }
 
     pub const fn registry<App>(

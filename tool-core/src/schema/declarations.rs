@@ -1,19 +1,15 @@
 //! A request's list of tools.
 
 use std::fmt;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::budget::{Cost, Limit};
+use super::budget::Limit;
 use super::declare::{fell_back, input_schema};
 use super::model::Model;
-use super::{Change, Dialect, ToolSchema, WRAPPER, json};
+use super::{Change, Dialect, WRAPPER, json};
 
-/// The `tools` array of a request, in one provider's format. Clones share the text.
+/// The `tools` array of a request, in one provider's format.
 #[derive(Clone)]
-pub struct Declarations(Arc<List>);
-
-struct List {
+pub struct Declarations {
     dialect: Dialect,
     json: String,
     len: usize,
@@ -21,107 +17,66 @@ struct List {
 }
 
 /// Enough to work a tool's changes out again, so that a request pays little for them.
-struct Changed {
-    name: &'static str,
-    input: fn() -> schemars::Schema,
+#[derive(Clone)]
+pub(super) struct Changed {
+    pub(super) name: &'static str,
+    pub(super) input: fn() -> schemars::Schema,
     /// The limit on the request that keeps the tool from being strict.
-    passed: Option<&'static Limit>,
-}
-
-/// A declaration as it is kept between requests.
-pub(super) struct Entry {
-    /// The JSON and a comma.
-    text: Box<str>,
-    cost: Cost,
-    changed: bool,
-    /// The bytes and changed tools of the largest list that began with this entry: what to allocate for the next.
-    room: [AtomicUsize; 2],
-}
-
-impl ToolSchema {
-    #[inline]
-    fn entry(&self, dialect: Dialect) -> &Entry {
-        self.entries[dialect as usize].get_or_init(|| {
-            let declaration = self.declare(dialect);
-            Entry {
-                text: format!("{},", declaration.json).into(),
-                cost: declaration.cost,
-                changed: declaration.changed,
-                room: Default::default(),
-            }
-        })
-    }
+    pub(super) passed: Option<&'static Limit>,
 }
 
 impl Declarations {
-    pub(crate) fn join<'a>(
+    pub(crate) fn none(dialect: Dialect) -> Self {
+        Self { dialect, json: "[]".to_owned(), len: 0, changed: Vec::new() }
+    }
+
+    /// Puts brackets around `pieces`, which hold `len` declarations in at most `room` bytes, each with a comma after it.
+    #[inline]
+    pub(super) fn join<'a>(
         dialect: Dialect,
-        tools: impl Iterator<Item = &'a ToolSchema> + Clone,
-    ) -> Result<Declarations, TooManyTools> {
-        let Some(first) = tools.clone().next() else {
-            return Ok(Self(Arc::new(List { dialect, json: "[]".to_owned(), len: 0, changed: Vec::new() })));
-        };
-        let [bytes, changes] = &first.entry(dialect).room;
-        let mut json = String::with_capacity(bytes.load(Ordering::Relaxed));
-        let mut changed = Vec::with_capacity(changes.load(Ordering::Relaxed));
+        pieces: impl Iterator<Item = &'a str>,
+        room: usize,
+        len: usize,
+        changed: Vec<Changed>,
+    ) -> Result<Self, TooManyTools> {
         let (open, close) = match dialect {
+            _ if len == 0 => return Ok(Self::none(dialect)),
+            _ if len > dialect.most_tools() => return Err(TooManyTools { dialect, offered: len }),
             Dialect::Gemini => (r#"[{"functionDeclarations":["#, "]}]"),
             _ => ("[", "]"),
         };
-
+        let mut json = String::with_capacity(open.len() + room + close.len());
         json.push_str(open);
-        let (mut len, mut spent) = (0, Cost::default());
-        for tool in tools {
-            let (mut entry, mut passed) = (tool.entry(dialect), None);
-            if dialect == Dialect::AnthropicStrict
-                && let Err(limit) = spent.spend(entry.cost)
-            {
-                (entry, passed) = (tool.entry(Dialect::Anthropic), Some(limit));
-            }
-            len += 1;
-            json.push_str(&entry.text);
-            if entry.changed || passed.is_some() {
-                changed.push(Changed { name: tool.subject.name, input: tool.subject.source.input, passed });
-            }
-        }
+        pieces.for_each(|piece| json.push_str(piece));
         json.pop();
         json.push_str(close);
-
-        if len > dialect.most_tools() {
-            return Err(TooManyTools { dialect, offered: len });
-        }
-        for (room, used) in [(bytes, json.len()), (changes, changed.len())] {
-            if used > room.load(Ordering::Relaxed) {
-                room.store(used, Ordering::Relaxed);
-            }
-        }
-        Ok(Self(Arc::new(List { dialect, json, len, changed })))
+        Ok(Self { dialect, json, len, changed })
     }
 
     /// The array as compact JSON. The same tools always give the same bytes.
     pub fn json(&self) -> &str {
-        &self.0.json
+        &self.json
     }
 
     /// The array as a value, for a client that builds its own request.
     pub fn to_value(&self) -> serde_json::Value {
         // The text was written here, so it parses.
-        json::parse(&self.0.json, usize::MAX).map_or_else(|_| Default::default(), |j| j.into_value())
+        json::parse(&self.json, usize::MAX).map_or_else(|_| Default::default(), |j| j.into_value())
     }
 
     /// The number of tools.
     pub fn len(&self) -> usize {
-        self.0.len
+        self.len
     }
 
     /// Whether there is no tool. Most providers then want the array left out of the request.
     pub fn is_empty(&self) -> bool {
-        self.0.len == 0
+        self.len == 0
     }
 
     /// The format of the array.
     pub fn dialect(&self) -> Dialect {
-        self.0.dialect
+        self.dialect
     }
 
     /// Where the declared arguments differ from the Rust types and why, tool by tool.
@@ -129,8 +84,8 @@ impl Declarations {
     /// This is worked out on each call, so it is for inspection rather than for every request.
     pub fn changes(&self) -> Vec<Change> {
         let mut changes = Vec::new();
-        for Changed { name, input, passed } in &self.0.changed {
-            let mut dialect = self.0.dialect;
+        for Changed { name, input, passed } in &self.changed {
+            let mut dialect = self.dialect;
             if let Some(limit) = passed {
                 changes.push(fell_back(name, format!("not strict: the request would have more than {limit}")));
                 dialect = Dialect::Anthropic;
@@ -144,8 +99,8 @@ impl Declarations {
 impl fmt::Debug for Declarations {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_struct("Declarations")
-            .field("dialect", &self.0.dialect)
-            .field("json", &self.0.json)
+            .field("dialect", &self.dialect)
+            .field("json", &self.json)
             .finish_non_exhaustive()
     }
 }

@@ -16,9 +16,9 @@ pub(crate) mod model;
 mod normalise;
 mod output;
 mod profile;
-mod recent;
 mod render;
 pub(crate) mod rules;
+mod sheet;
 
 use std::sync::OnceLock;
 
@@ -28,10 +28,9 @@ use serde::de::DeserializeOwned;
 pub use change::{Change, ChangeKind};
 pub use declarations::{Declarations, TooManyTools};
 pub use dialect::Dialect;
-pub(crate) use recent::RecentLists;
+pub(crate) use sheet::Sheet;
 
 use crate::arguments::{self, ArgumentError, ArgumentLimits};
-use declarations::Entry;
 use model::Model;
 use output::Output;
 
@@ -65,22 +64,16 @@ pub(crate) struct Subject {
     pub(crate) source: SchemaSource,
 }
 
-/// One tool's declarations, each rendered when first asked for, and its decoder.
+/// What one tool's declarations are made from, and its decoder.
 pub(crate) struct ToolSchema {
     subject: Subject,
     input: Model,
     output: OnceLock<Output>,
-    entries: [OnceLock<Entry>; Dialect::ALL.len()],
 }
 
 impl ToolSchema {
     pub(crate) fn new(subject: Subject) -> Self {
-        Self {
-            subject,
-            input: Model::new(&(subject.source.input)(), WRAPPER),
-            output: OnceLock::new(),
-            entries: Default::default(),
-        }
+        Self { subject, input: Model::new(&(subject.source.input)(), WRAPPER), output: OnceLock::new() }
     }
 
     #[inline]

@@ -11,7 +11,7 @@ impl ToolInfo {
     #[doc(hidden)]
     #[track_caller]
     pub const fn __check_effect(&self, output: Claim) {
-        if self.group().explicit_effect {
+        if self.group.explicit_effect {
             let mut error = CompileError::new();
             error.add_line(&["the tool `", self.name(), "` must state its effect, as all in the group `"]);
             error.add(&[self.group().name(), "` do"]);
@@ -26,7 +26,7 @@ impl ToolInfo {
     #[doc(hidden)]
     #[track_caller]
     pub const fn __check_output(&self, output: Claim) {
-        if output.class.is_above(self.class()) {
+        if output.class.is_above(self.class) {
             let mut error = CompileError::new();
             self.explain_output(output, &mut error);
             error.raise();

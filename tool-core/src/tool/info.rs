@@ -4,19 +4,20 @@ use crate::named::named;
 use crate::{DataClass, GroupInfo, const_text};
 
 /// What a tool's attributes say. All of it is known at compile time.
+// Const code that runs for each tool reads the fields directly: there a call costs more than the work.
 #[derive(Debug)]
 pub struct ToolInfo {
     name: &'static str,
     pub(crate) name_hash: u32,
     description: &'static str,
     pub(crate) type_path: &'static str,
-    group: &'static GroupInfo,
-    class: DataClass,
+    pub(crate) group: &'static GroupInfo,
+    pub(crate) class: DataClass,
     effect: Effect,
-    permission: Option<&'static str>,
+    pub(crate) permission: Option<&'static str>,
     timeout: Option<Duration>,
-    admin: bool,
-    disabled: bool,
+    pub(crate) admin: bool,
+    pub(crate) disabled: bool,
     approval: bool,
 }
 
@@ -114,7 +115,7 @@ impl Declaration {
             description,
             type_path,
             group,
-            class: group.default_class(),
+            class: group.default_class,
             effect: Effect::ReadOnly,
             permission: None,
             timeout: None,

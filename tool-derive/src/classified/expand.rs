@@ -29,7 +29,7 @@ pub(super) fn expand(classified: &Classified<'_>) -> TokenStream {
         impl #impl_generics #krate::__private::Outline for #ident #type_generics #where_clause {
             const OWN: #krate::__private::Claim = {
                 use #krate::__private::NoClaim as _;
-                #krate::__private::Claim::highest(&[#(#stated,)* #(#parts,)*]).held_by(#name)
+                #krate::__private::Claim::highest([#(#stated,)* #(#parts,)*]).held_by(#name)
             };
             const SHELL: #krate::__private::Claim = <Self as #krate::__private::Outline>::OWN;
             const HIDES_ARGUMENTS: ::core::primitive::bool = #hides_arguments;
@@ -50,7 +50,7 @@ pub(super) fn expand(classified: &Classified<'_>) -> TokenStream {
 pub(crate) fn probe(krate: &TokenStream, subject: &TokenStream) -> TokenStream {
     let probe = quote!(#krate::__private::Probe::<#subject>);
     quote! {
-        #krate::__private::Claim::highest(&[
+        #krate::__private::Claim::highest([
             #probe::WHOLE, #probe::OWN, #probe::FIRST_WHOLE, #probe::FIRST_OWN, #probe::REST_WHOLE, #probe::REST_OWN,
         ])
     }

@@ -9,6 +9,9 @@ use super::parse::{Invocation, Member};
 use crate::attr;
 use crate::errors::Errors;
 
+/// A const stops at its first fault, so each member would best have its own. But each costs compile time.
+const MOST_CHECK_CONSTS: usize = 32;
+
 const ZONES: &[&str] = &["ExternalGlobal", "ExternalEu", "PrivateHosted", "Local"];
 
 pub(crate) fn expand(invocation: &Invocation) -> TokenStream {
@@ -93,8 +96,11 @@ fn layout(invocation: &Invocation, zone: &TokenStream, info: fn(&Member) -> Toke
     let infos = members.iter().map(info);
     let checks = members.iter().enumerate().map(|(index, member)| {
         let span = member.path.segments.last().map_or_else(Span::call_site, |last| last.ident.span());
-        quote_spanned!(span=> const _: () = __LAYOUT.check(#index);)
+        quote_spanned!(span=> __LAYOUT.check(#index))
     });
+    let checks: Vec<TokenStream> = checks.collect();
+    let checks = checks.chunks(member_count.div_ceil(MOST_CHECK_CONSTS).max(1));
+    let checks = checks.map(|checks| quote!(const _: () = { #(#checks;)* };));
     quote! {
         use #krate::__private;
         const __SET: &__private::SetInfo = &__private::SetInfo::new(

@@ -93,7 +93,8 @@ fn checks(tool: &Tool<'_>) -> Option<TokenStream> {
     Some(quote! {
         const _: () = {
             use #krate::__private::NoClaim as _;
-            let (#info, #output) = (<#ident as #krate::Tool>::INFO, #claim);
+            let #info = <#ident as #krate::Tool>::INFO;
+            let #output = #claim;
             #effect_check
             #output_check
         };

@@ -63,7 +63,7 @@ pub fn races() -> Vec<Race> {
     let list = both(|size, registry| {
         let access = access(registry);
         assert_eq!(declarations(&access).len(), registry.tools().len());
-        Contender::new(size, move || declarations(&access).json().to_owned())
+        Contender::new(size, move || declarations(&access))
     });
     let start = both(|size, registry| Contender::new(size, move || declarations(&access(registry))));
     vec![

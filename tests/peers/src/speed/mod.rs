@@ -29,7 +29,7 @@ pub fn decisions() -> Vec<Race> {
 }
 
 pub fn lists() -> Vec<Race> {
-    vec![usual_list(), new_list()]
+    vec![whole_list(), list("The list of a caller whom the gate restricts", editor_access())]
 }
 
 pub fn calls() -> Vec<Race> {
@@ -111,40 +111,30 @@ pub(crate) fn declarations(access: &Access) -> Declarations {
     black_box(access).declarations(black_box(Dialect::Anthropic)).expect("few enough tools")
 }
 
-fn usual_list() -> Race {
-    let (access, shared, rmcp, rig) = (full_access(&TOOLS), full_access(&TOOLS), Rmcp::new(), Rig::new());
-    // The gate shares a list that it made lately. The others end with a string of their own, so we do too.
-    let ours = move || declarations(&access).json().to_owned();
-    let ready = by_hand::split(&ours());
+fn whole_list() -> Race {
+    let (access, rmcp, rig) = (full_access(&TOOLS), Rmcp::new(), Rig::new());
+    let ours = declarations(&access);
+    assert_eq!(ours.len(), 48);
+    assert_eq!(outline(&rmcp.list(), "inputSchema"), outline(ours.json(), "input_schema"));
+    assert_eq!(outline(&rig.list(), "parameters"), outline(ours.json(), "input_schema"));
 
-    assert_eq!(ready.len(), 48);
-    assert_eq!(by_hand::join(&ready), ours());
-    assert_eq!(outline(&rmcp.list(), "inputSchema"), outline(&ours(), "input_schema"));
-    assert_eq!(outline(&rig.list(), "parameters"), outline(&ours(), "input_schema"));
-
-    let contenders = vec![
-        Contender::new(OURS, ours),
-        Contender::new("tool-core, without copying the text", move || declarations(&shared)),
-        Contender::new(FLOOR, move || by_hand::join(black_box(&ready))),
-        Contender::new("rmcp", move || black_box(&rmcp).list()),
-        Contender::new("rig", move || black_box(&rig).list()),
-    ];
-    Race { work: "The request's tool list", contenders, targets: vec![Target::TimeWithin(1.2, FLOOR)] }
+    let mut race = list("The request's tool list", access);
+    race.contenders.push(Contender::new("rmcp", move || black_box(&rmcp).list()));
+    race.contenders.push(Contender::new("rig", move || black_box(&rig).list()));
+    race
 }
 
-/// 48 callers who each leave out another tool, which is more sets than the gate keeps lists for.
-fn new_list() -> Race {
-    let (gate, names) = (tools::open_gate(&TOOLS), || TOOLS.tools().iter().map(|tool| tool.name()));
-    let without = |left_out| gate.access(tools::admin().with_tools(names().filter(|name| *name != left_out)));
-    let callers: Vec<Access> = names().map(without).collect::<Result<_, _>>().expect("no configuration to miss");
-    let ready = by_hand::split(declarations(&callers[0]).json());
+/// The floor is spared the gate: it is handed the very declarations to join.
+fn list(work: &'static str, access: Access) -> Race {
+    let ready = by_hand::split(declarations(&access).json());
+    assert_eq!(ready.len(), access.offered().count());
+    assert_eq!(by_hand::join(&ready), declarations(&access).json());
 
-    assert_eq!(ready.len(), 47);
     let contenders = vec![
-        Contender::over(OURS, callers, declarations),
+        Contender::new(OURS, move || declarations(&access)),
         Contender::new(FLOOR, move || by_hand::join(black_box(&ready))),
     ];
-    Race { work: "A list of 47 that the gate has not kept", contenders, targets: vec![Target::TimeWithin(1.2, FLOOR)] }
+    Race { work, contenders, targets: vec![Target::TimeWithin(1.2, FLOOR)] }
 }
 
 /// Each tool's description and required arguments, and each argument's type and description.

@@ -41,13 +41,18 @@ impl<'a> Reader<'a> {
         self.lexer.expect(bracket)
     }
 
+    /// The object that opens here, which is `None` for free-form JSON.
+    fn open_object(&mut self) -> Option<Option<&'a Object>> {
+        match self.open(b'{')? {
+            Shape::Object(object) if object.fields.len() <= u64::BITS as usize => Some(Some(object)),
+            Shape::Any => Some(None),
+            _ => None,
+        }
+    }
+
     #[inline]
     pub(super) fn members(&mut self) -> Option<Members<'_, 'a>> {
-        let object = match self.open(b'{')? {
-            Shape::Object(object) if object.fields.len() <= u64::BITS as usize => Some(object),
-            Shape::Any => None,
-            _ => return None,
-        };
+        let object = self.open_object()?;
         Some(Members { reader: self, object, fields: 0, others: None, count: 0, started: false })
     }
 
@@ -58,18 +63,16 @@ impl<'a> Reader<'a> {
 }
 
 impl<'a> Members<'_, 'a> {
-    #[inline]
-    pub(super) fn is_over(&mut self) -> bool {
-        self.reader.lexer.peek() == Some(b'}')
-    }
-
     /// Reads the next key and points the reader at its value. `Some(None)` is the end.
     pub(super) fn key(&mut self) -> Option<Option<&'a str>> {
-        while !self.is_over() {
+        loop {
             let lexer = &mut self.reader.lexer;
-            if std::mem::replace(&mut self.started, true) {
-                lexer.expect(b',')?;
+            // Whatever is there in place of a comma, `finish` takes only a brace.
+            let is_over = if self.started { !lexer.eat(b',') } else { lexer.peek()? == b'}' };
+            if is_over {
+                return Some(None);
             }
+            self.started = true;
             let fields = self.object.map_or(&[][..], |object| &object.fields);
             let position = match lexer.short_key(fields.iter().map(|field| &field.key)) {
                 Some(position) => position,
@@ -89,7 +92,6 @@ impl<'a> Members<'_, 'a> {
                 return Some(Some(&field.name));
             }
         }
-        Some(None)
     }
 
     /// The position of the next key's field, or the key itself, now pointed at, if it is no field's.

@@ -11,16 +11,19 @@ use std::borrow::Cow;
 
 use serde::de::DeserializeOwned;
 
+use self::serde_glue::Declined;
 use crate::schema::json::{Json, Kind, Lexer};
 use crate::schema::model::{Model, Node, Shape, Union};
 
-/// Not inlined, so that a tool's two calls share one copy.
-#[inline(never)]
-pub(super) fn read<T: DeserializeOwned>(model: &Model, text: &str, levels: usize) -> Option<T> {
+#[inline]
+pub(super) fn read<T: DeserializeOwned>(model: &Model, text: &str, levels: usize) -> Result<T, Declined> {
     let mut reader = Reader::new(model, text, levels);
     let wrapped = model.wrapper.is_some() && reader.enter_wrapper();
-    let value = T::deserialize(&mut reader).ok()?;
-    reader.is_complete(wrapped).then_some(value)
+    let mut read = T::deserialize(&mut reader);
+    if !reader.is_complete(wrapped) {
+        read = Err(Declined);
+    }
+    read
 }
 
 struct Reader<'a> {

@@ -12,7 +12,7 @@ use crate::schema::json::Kind;
 
 /// The reader's only error. The slow route finds the words.
 #[derive(Debug)]
-pub(super) struct Declined;
+pub(in crate::arguments) struct Declined;
 
 impl fmt::Display for Declined {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -47,14 +47,11 @@ impl Reader<'_> {
 /// Reads a whole object or array through `$visit`.
 macro_rules! container {
     ($reader:ident.$open:ident(), |$inside:ident| $visit:expr) => {{
-        let read = match $reader.$open() {
-            Some(mut $inside) => match $visit {
-                Ok(value) if $inside.finish().is_some() => Ok(value),
-                _ => Err(Declined),
-            },
-            None => Err(Declined),
-        };
-        $reader.settle(read)
+        let Some(mut $inside) = $reader.$open() else { return $reader.decline() };
+        let read = $visit;
+        // The value is handed on as it is, which saves copying it. The flag has it thrown away in the end.
+        $inside.reader.declined |= read.is_err() || $inside.finish().is_none();
+        read
     }};
 }
 

@@ -1,7 +1,7 @@
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::named::position;
-use crate::{Adapter, ChangeKind, Declarations, Dialect, UnknownName};
+use crate::{Adapter, ChangeKind, Dialect, UnknownName, bits};
 
 #[derive(Debug, Clone, clap::Args)]
 pub(in crate::cli) struct Schema {
@@ -23,7 +23,7 @@ impl Schema {
         let dialect = self.dialect.strict().filter(|_| self.strict).unwrap_or(self.dialect);
         let declarations = match options.declared_caller(options.actor()) {
             Some(caller) => gate.access(caller)?.declarations(dialect)?,
-            None => Declarations::join(dialect, (0..gate.tools().len()).map(|index| gate.toolbox().schema(index)))?,
+            None => gate.toolbox().declarations(dialect, bits::below(gate.tools().len()))?,
         };
         terminal.json_text(declarations.json());
         for change in declarations.changes() {

@@ -63,12 +63,12 @@ pub fn many_tools(report: &mut Report) -> Result<()> {
     const WORK: &str = "`cargo check` of 500 tools";
     let sources = [
         ("tool-core: derives, bodies and registry", tools(500)),
-        (ALONE, (0..500).map(|number| structure(number, "")).collect()),
+        (ALONE, (0..500).map(|number| structure(number, "", "")).collect()),
         ("the same, and the bodies as plain methods", structs_with_bodies(500)),
     ];
     let package = Package::new(TOOL_CORE)?;
     package.time("check")?;
-    let costs = least_of(3, &sources, |(name, source)| {
+    let costs = least_of(5, &sources, |(name, source)| {
         eprintln!("Checking: {name}");
         package.write(source)?;
         package.time("check")
@@ -91,23 +91,23 @@ fn least_of<T>(rounds: usize, builds: &[T], time: impl Fn(&T) -> Result<Cost>) -
     Ok(least)
 }
 
-fn structure(number: usize, attributes: &str) -> String {
+fn structure(number: usize, derives: &str, attributes: &str) -> String {
     format!(
         "/// Find the entries that match a query.
-        #[derive(serde::Deserialize, schemars::JsonSchema)] {attributes}
+        #[derive({derives} serde::Deserialize, schemars::JsonSchema)] {attributes}
         pub struct Search{number} {FIELDS}\n"
     )
 }
 
 fn structs_with_bodies(count: usize) -> String {
     let method = format!("pub async fn call(self) -> Result<String, String> {BODY}");
-    (0..count).map(|number| format!("{}impl Search{number} {{ {method} }}\n", structure(number, ""))).collect()
+    (0..count).map(|number| format!("{}impl Search{number} {{ {method} }}\n", structure(number, "", ""))).collect()
 }
 
 fn tools(count: usize) -> String {
     let (mut source, mut types) = ("use tool_core::prelude::*;\n".to_owned(), String::new());
     for number in 0..count {
-        source += &structure(number, "#[derive(Tool)] #[tool(group = groups::Content)] #[data_class(EditorContent)]");
+        source += &structure(number, "Tool,", "#[tool(group = groups::Content)] #[data_class(EditorContent)]");
         source += &format!(
             "impl Run for Search{number} {{
                 type State = NoState;
