@@ -1,5 +1,6 @@
 use std::env;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Context;
 use page_tools::Pages;
@@ -27,6 +28,7 @@ impl App {
     /// Opens the site in `folder`: `site.db`, `site.log` and `source/`. A new folder gets a sample site.
     pub async fn open(folder: &Path) -> anyhow::Result<Self> {
         let options = SqliteConnectOptions::new().filename(folder.join("site.db")).create_if_missing(true);
+        let options = options.busy_timeout(Duration::from_secs(20));
         sample::install(folder, &options).await.with_context(|| format!("cannot open the site in {folder:?}"))?;
 
         // With no upkeep task, the pool belongs to no runtime, and the commands can bring their own.

@@ -34,6 +34,7 @@ impl Run for SearchPages {
 }
 
 /// Read one page, published or not.
+// A class limits providers, not people. If not every user may read drafts, add a `permission`.
 #[derive(Tool, Deserialize, JsonSchema)]
 #[tool(group = groups::Content)]
 #[data_class(EditorContent)]

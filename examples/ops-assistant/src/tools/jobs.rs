@@ -11,6 +11,7 @@ use url::Url;
 const REFUSAL: &str = "No job was started. Give an http or https URL with no user name, and at least one artifact.";
 
 /// Work that is queued now and done later. It has no egress: a worker fetches the source, not the tool.
+/// A model chose that URL, so the worker must check its host.
 #[derive(Group)]
 #[group(explicit_effect)]
 pub struct Jobs;
@@ -23,6 +24,7 @@ pub struct Jobs;
 #[data_class(EditorContent)]
 pub struct StartJob {
     /// The page to work from.
+    #[schemars(length(max = 2000))]
     source_url: String,
     /// What to make of it.
     artifacts: Vec<Artifact>,
