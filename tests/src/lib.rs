@@ -1,6 +1,7 @@
 //! Fixtures that the suites share.
 
 pub mod desk;
+pub mod history;
 
 #[cfg(feature = "http")]
 pub mod mock_provider;

@@ -86,7 +86,7 @@ fn changes(edits: &[(&str, Option<Value>)]) -> Vec<String> {
             None => Some(parent.remove(key).unwrap()),
         };
     }
-    let changes = Lock::of(&TOOLS).changes_since(&file.to_string().parse().unwrap());
+    let changes = Lock::of(&TOOLS).differences_from(&file.to_string().parse().unwrap());
     changes.iter().map(|change| format!("{} {change}", if change.widens() { '+' } else { '-' })).collect()
 }
 
@@ -176,7 +176,7 @@ fn a_class_changed_by_cfg_attr_is_caught() {
         GetPage -> Page
     }
     registry! { CHANGED for (): [GetPage, ClearCache] }
-    let changes = Lock::of(&CHANGED).changes_since(&FIXTURE.parse().unwrap());
+    let changes = Lock::of(&CHANGED).differences_from(&FIXTURE.parse().unwrap());
     let message = "get_page was lowered from EditorContent to PublicContent";
     assert_eq!(json!(changes), json!([{"tool": "get_page", "widens": true, "message": message}]));
 }

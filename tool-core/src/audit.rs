@@ -83,6 +83,8 @@ pub enum AuditKind {
     WriteEnded,
     /// An operator settled a write whose outcome was unknown. The detail is the finding.
     Settled,
+    /// A tool's request, or a redirect of it, was not sent because the policy does not allow its URL.
+    EgressDenied,
 }
 
 named!(AuditKind as "audit kind" {
@@ -97,6 +99,7 @@ named!(AuditKind as "audit kind" {
     Called = "called",
     WriteEnded = "writeEnded",
     Settled = "settled",
+    EgressDenied = "egressDenied",
 });
 
 /// A moment, as milliseconds since the Unix epoch.

@@ -1,5 +1,22 @@
 //! What must be escaped before a person is shown a model's text.
 
+use std::fmt::Write;
+
+/// Writes each invisible character, a line break too, as a JSON escape. One line of JSON keeps its value.
+pub(crate) fn reveal(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if !is_invisible(c) {
+            shown.push(c);
+            continue;
+        }
+        for unit in c.encode_utf16(&mut [0; 2]) {
+            let _infallible = write!(shown, "\\u{unit:04x}");
+        }
+    }
+    shown
+}
+
 /// Whether `c` could move the cursor, reorder text or hide in it.
 pub(crate) fn is_invisible(c: char) -> bool {
     match c {

@@ -116,6 +116,7 @@ pub use crate::class::{DataClass, TrustZone};
 pub use crate::classified::Classified;
 pub use crate::conversation::{
     CallStatus, Conversation, ConversationClass, Finish, Image, Message, ModelTurn, Reply, ToolCall, ToolResult, Usage,
+    UserTurn,
 };
 #[cfg(feature = "http")]
 pub use crate::egress::{Egress, EgressError, EgressErrorKind, EgressRequest, EgressResponse};
@@ -132,7 +133,7 @@ pub use crate::registry::Registry;
 pub use crate::schema::{Change, ChangeKind, Declarations, Dialect, TooManyTools};
 pub use crate::tables::{Table, TablePolicy, Tables};
 pub use crate::tool::{Effect, NoState, Provide, Run, Tool, ToolError, ToolInfo};
-pub use crate::turn::{DecisionError, Offer, PendingCall, PendingTurn, ReadyTurn, RefusedDecision, SendRefused, Turn};
+pub use crate::turn::{ApprovalError, ApprovalRefused, Offer, PendingCall, PendingTurn, ReadyTurn, SendRefused, Turn};
 
 /// What a file of tools needs.
 pub mod prelude {

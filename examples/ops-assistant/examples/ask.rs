@@ -24,7 +24,7 @@ async fn main() -> anyhow::Result<()> {
 
     let caller = Caller::new(Actor::user("editor")).with_configuration("main");
     let run = Agent::new(gate, HttpModel::new()).run(caller, prompt.as_str()).on_event(|event| {
-        if let Event::CallEnded(call, result) = event {
+        if let Event::CallEnded { call, result, .. } = event {
             eprintln!("{}: {}", printable(call.name()), result.status());
         }
     });

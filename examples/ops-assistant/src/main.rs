@@ -5,6 +5,7 @@ mod tour;
 use std::process::ExitCode;
 
 use ops_assistant::{App, TOOLS};
+use tool_core::cli::Commands;
 
 fn main() -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
@@ -12,6 +13,7 @@ fn main() -> anyhow::Result<ExitCode> {
         runtime.block_on(tour::give(&mut std::io::stdout()))?;
         return Ok(ExitCode::SUCCESS);
     }
+    let commands = Commands::parse();
     let app = runtime.block_on(App::open(&App::folder()?))?;
-    Ok(tool_core::cli::main(&TOOLS, app))
+    Ok(commands.run(&TOOLS, app))
 }

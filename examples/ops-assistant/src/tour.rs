@@ -1,4 +1,4 @@
-//! What the gate does, on one screen. Every verdict, declaration and result shown comes from the gate.
+//! What the gate does, on one screen. Every decision, declaration and result shown comes from the gate.
 
 use std::io::Write;
 
@@ -62,14 +62,14 @@ async fn show_run(gate: Gate, out: &mut impl Write) -> anyhow::Result<()> {
     let mut events = Agent::new(gate, model).run(caller, prompt).events();
     while let Some(event) = events.next().await {
         match event {
-            Event::CallEnded(call, result) => {
+            Event::CallEnded { call, result, .. } => {
                 writeln!(out, "   model    {} {}", call.name(), call.arguments())?;
                 if let Some(cause) = result.cause() {
                     writeln!(out, "   refused  {cause}")?;
                 }
                 writeln!(out, "   result   {}", wrapped(result.text(), 12))?;
             }
-            Event::Ended(outcome) => writeln!(out, "   model    {}", (*outcome)?.answer().context("no answer")?)?,
+            Event::Ended(outcome) => writeln!(out, "   model    {}", outcome?.answer().context("no answer")?)?,
             _ => {}
         }
     }

@@ -60,8 +60,10 @@ async fn ask_for_page_7(agent: &Agent) -> Run {
     let (mut page, mut last_input_tokens) = (None, 0);
     loop {
         match events.next().await.expect("the last event is the outcome") {
-            Event::CallEnded(call, result) if call.name() == "read_page" => page = Some(result.text().to_owned()),
-            Event::Replied(usage) => last_input_tokens = usage.input_tokens,
+            Event::CallEnded { call, result, .. } if call.name() == "read_page" => {
+                page = Some(result.text().to_owned())
+            }
+            Event::Replied { usage, .. } => last_input_tokens = usage.input_tokens,
             Event::Ended(outcome) => {
                 let (outcome, page) = (outcome.unwrap(), page.expect("the model did not call read_page"));
                 println!("result: {page}\nanswer after {last_input_tokens} tokens: {:?}", outcome.answer());

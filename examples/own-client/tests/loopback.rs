@@ -25,7 +25,7 @@ struct Provider {
 impl Provider {
     async fn start(app: &Arc<App>, zone: TrustZone) -> Self {
         let gate = Gate::new(&TOOLS, app.clone(), Policy::new()).unwrap();
-        let access = gate.access(Caller::new(Actor::user("ann")).with_zone(zone)).unwrap();
+        let access = gate.access(Caller::new(Actor::user("user")).with_zone(zone)).unwrap();
         let requests = Arc::<Mutex<Vec<Value>>>::default();
         let log = requests.clone();
         let answer = async move |Json(request): Json<Value>| {

@@ -7,7 +7,7 @@ use tool_core_tests::desk::TOOLS;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(lock) = text.parse::<Lock>() {
-        Lock::of(&TOOLS).changes_since(&lock);
+        Lock::of(&TOOLS).differences_from(&lock);
     }
     let Ok(file) = PolicyFile::parse(text) else { return };
     if file.policy(&TOOLS).is_ok() {

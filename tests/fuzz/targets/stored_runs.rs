@@ -8,7 +8,9 @@ use tool_core_tests::desk;
 
 libfuzzer_sys::fuzz_target!(|state: &str| {
     // The fixture's tools panic on request, and libFuzzer would take that for a finding.
-    if ["panic", "13", "\\u"].iter().any(|trigger| state.contains(trigger)) {
+    let has_thirteen =
+        state.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word.trim_start_matches('0') == "13");
+    if has_thirteen || state.contains("panic") || state.contains("\\u") {
         return;
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
@@ -29,6 +31,9 @@ libfuzzer_sys::fuzz_target!(|state: &str| {
                 }
             }
         });
-        assert!(journal.entries().iter().filter(|entry| !entry.starts_with("done")).count() <= state.matches("stage").count());
+        assert!(
+            journal.entries().iter().filter(|entry| !entry.starts_with("done")).count()
+                <= state.matches("stage").count()
+        );
     }
 });

@@ -1,3 +1,4 @@
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -6,7 +7,7 @@ use tool_core::prelude::*;
 use tool_core::store::{AuditQuery, Phase, RunStore};
 use tool_core::testing::ScriptedModel;
 use tool_core::{
-    Actor, Agent, CallStatus, Conversation, DataClass, DecisionError, Failure, Gate, Outcome, PendingRun, RunBuilder,
+    Actor, Agent, ApprovalError, CallStatus, Conversation, DataClass, Failure, Gate, Outcome, PendingRun, RunBuilder,
     RunError, RunStatus, Timestamp, TrustZone, Verdict,
 };
 use tool_core_tests::desk::{self, SECRET};
@@ -24,9 +25,9 @@ pub fn approve(agent: &Agent, pending: &PendingRun) -> RunBuilder {
     agent.approve(pending.run(), pending.digest(), &desk::owner())
 }
 
-pub fn refusal(ended: Result<Outcome, RunError>) -> DecisionError {
+pub fn refusal(ended: Result<Outcome, RunError>) -> ApprovalError {
     match ended.unwrap_err().failure() {
-        Failure::Decision(error) => error.clone(),
+        Failure::Approval(error) => error.clone(),
         other => panic!("{other:?}"),
     }
 }
@@ -120,16 +121,16 @@ async fn a_digest_fits_one_turn_of_one_run_once() {
     let (first, twin) = (rig.suspend().await, rig.suspend().await);
     assert_eq!(
         refusal(rig.agent.approve(first.run(), twin.digest(), &desk::owner()).await),
-        DecisionError::WrongDigest
+        ApprovalError::WrongDigest
     );
-    assert_eq!(refusal(rig.agent.deny(first.run(), "", &desk::owner(), "").await), DecisionError::WrongDigest);
+    assert_eq!(refusal(rig.agent.deny(first.run(), "", &desk::owner(), "").await), ApprovalError::WrongDigest);
 
     // The model repeats the very same call, with the same id.
     let second = approve(&rig.agent, &first).await.unwrap().pending().unwrap().clone();
-    assert_eq!(refusal(approve(&rig.agent, &first).await), DecisionError::WrongDigest);
+    assert_eq!(refusal(approve(&rig.agent, &first).await), ApprovalError::WrongDigest);
     assert_eq!(rig.journal.entries().len(), 1);
     assert!(approve(&rig.agent, &second).await.is_ok());
-    assert_eq!(refusal(approve(&rig.agent, &second).await), DecisionError::NotPending);
+    assert_eq!(refusal(approve(&rig.agent, &second).await), ApprovalError::NotPending);
     assert_eq!(rig.journal.entries().len(), 2);
 }
 
@@ -144,7 +145,7 @@ async fn arguments_changed_in_the_store_void_the_digest() {
         stored.state.replace_range(at..at + found.len(), r#"number\":2"#);
         stored.revision += 1;
         assert!(rig.store.save(&stored).await.unwrap());
-        assert_eq!(refusal(approve(&rig.agent, &pending).await), DecisionError::WrongDigest);
+        assert_eq!(refusal(approve(&rig.agent, &pending).await), ApprovalError::WrongDigest);
     }
 }
 
@@ -161,7 +162,7 @@ async fn a_supplied_history_approves_nothing() {
 async fn an_expired_request_can_only_be_denied() {
     let rig = Rig::with(desk::policy(), |limits| limits.approval_lifetime = Duration::ZERO, mailing());
     let pending = rig.suspend().await;
-    assert_eq!(refusal(approve(&rig.agent, &pending).await), DecisionError::Expired);
+    assert_eq!(refusal(approve(&rig.agent, &pending).await), ApprovalError::Expired);
     let outcome = rig.agent.deny(pending.run(), pending.digest(), &desk::owner(), "Too late.").await.unwrap();
     assert!(answered(&rig.model.requests()[1].conversation)[1].1.text().ends_with("Too late."));
     assert_eq!(statuses(outcome.conversation()), [CallStatus::Ok, CallStatus::NotApproved]);
@@ -194,8 +195,42 @@ async fn a_tool_redefined_during_the_pause_is_not_released() {
     let pending = rig.suspend().await;
     let redeployed =
         Agent::new(Gate::new(&REDEPLOYED, (), desk::policy()).unwrap(), mailing()).with_store(rig.store.clone());
-    assert_eq!(refusal(approve(&redeployed, &pending).await), DecisionError::ToolChanged("send_mail".into()));
+    let refused = refusal(approve(&redeployed, &pending).await);
+    assert!(matches!(refused, ApprovalError::ToolChanged { tool, .. } if tool == "send_mail"));
     assert!(approve(&rig.agent, &pending).await.is_ok());
+}
+
+/// Book a slot.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Editing, effect = NonIdempotentWrite)]
+#[data_class(EditorContent)]
+struct Book {
+    #[serde(default = "fresh_id")]
+    id: u64,
+}
+
+fn fresh_id() -> u64 {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    LAST.fetch_add(1, Ordering::Relaxed)
+}
+
+impl Run for Book {
+    type State = NoState;
+    type Output = u64;
+
+    async fn call(self, _: Cx<'_, Self>) -> Result<u64, ToolError> {
+        Ok(self.id)
+    }
+}
+
+#[tokio::test]
+async fn a_default_that_is_computed_anew_is_no_change_to_the_tool() {
+    registry! { TOOLS for (): [Book] }
+    let model = ScriptedModel::new().then_call("book", "{}").then_say("Done.");
+    let agent = Agent::new(Gate::new(&TOOLS, (), desk::policy()).unwrap(), model);
+    let suspended = agent.run(desk::caller("local"), "Go.").await.unwrap();
+    let outcome = approve(&agent, suspended.pending().unwrap()).await.unwrap();
+    assert_eq!(statuses(outcome.conversation()), [CallStatus::Ok]);
 }
 
 #[tokio::test]
@@ -207,13 +242,13 @@ async fn only_overseers_see_and_decide_and_a_refusal_leaves_the_run_pending() {
     for outsider in [Actor::anonymous(), Actor::user("stranger").with_permission("mail")] {
         assert_eq!(seen(&outsider).await, 0);
         for (run, digest) in [(pending.run(), pending.digest()), (pending.run(), "wrong"), ("no such run", "")] {
-            assert_eq!(refusal(rig.agent.approve(run, digest, &outsider).await), DecisionError::NotPending);
-            assert_eq!(refusal(rig.agent.deny(run, digest, &outsider, "").await), DecisionError::NotPending);
+            assert_eq!(refusal(rig.agent.approve(run, digest, &outsider).await), ApprovalError::NotPending);
+            assert_eq!(refusal(rig.agent.deny(run, digest, &outsider, "").await), ApprovalError::NotPending);
         }
     }
     let unpermitted = rig.agent.approve(pending.run(), pending.digest(), &approver).await;
     assert!(unpermitted.clone().unwrap_err().into_conversation().is_none());
-    assert_eq!(refusal(unpermitted), DecisionError::NotPermitted("send_mail".into()));
+    assert!(matches!(refusal(unpermitted), ApprovalError::NotPermitted { tool, .. } if tool == "send_mail"));
     for overseer in [&approver, &desk::owner(), &Actor::admin("boss")] {
         assert_eq!(seen(overseer).await, 1);
     }
@@ -226,7 +261,7 @@ async fn the_owners_rights_of_today_can_be_applied() {
     let rig = Rig::new(mailing());
     let pending = rig.suspend().await;
     let as_owner = |owner| rig.agent.approve(pending.run(), pending.digest(), &Actor::admin("boss")).with_owner(owner);
-    assert_eq!(refusal(as_owner(Actor::admin("boss")).await), DecisionError::NotTheOwner);
+    assert_eq!(refusal(as_owner(Actor::admin("boss")).await), ApprovalError::NotTheOwner);
     assert_eq!(statuses(as_owner(Actor::user("owner")).await.unwrap().conversation())[1], CallStatus::Unavailable);
 }
 
@@ -237,7 +272,7 @@ async fn of_many_concurrent_approvals_one_wins() {
     let tasks: Vec<_> = (0..64).map(|_| tokio::spawn(approve(&rig.agent, &pending).into_future())).collect();
     let ends = futures_util::future::join_all(tasks).await.into_iter().map(Result::unwrap);
     let losers: Vec<_> = ends.filter(Result::is_err).map(refusal).collect();
-    assert_eq!((losers, rig.journal.entries().len()), (vec![DecisionError::NotPending; 63], 2));
+    assert_eq!((losers, rig.journal.entries().len()), (vec![ApprovalError::NotPending; 63], 2));
 }
 
 #[tokio::test]
@@ -259,6 +294,14 @@ async fn the_transcript_is_dropped_at_the_end_unless_kept() {
         let plain = agent.run(desk::caller("local"), "Hi.").await.unwrap();
         assert_eq!(rig.store.load(plain.run()).await.unwrap().is_some(), keep);
     }
+}
+
+#[tokio::test]
+async fn a_transcript_is_kept_whichever_agent_ends_the_run() {
+    let rig = Rig::new(mailing());
+    let suspended = rig.agent.clone().with_transcripts(true).run(desk::caller("local"), "Go.").await.unwrap();
+    assert!(approve(&rig.agent, suspended.pending().unwrap()).await.is_ok());
+    assert_eq!(rig.agent.transcript(suspended.run(), &desk::owner()).await.unwrap().unwrap().messages().len(), 3);
 }
 
 #[tokio::test]
@@ -293,7 +336,7 @@ async fn a_policy_without_the_runs_configuration_leaves_it_pending() {
     let rig = Rig::new(mailing());
     let pending = rig.suspend().await;
     rig.gate.replace_policy(tool_core::Policy::new()).unwrap();
-    assert!(matches!(approve(&rig.agent, &pending).await.unwrap_err().failure(), Failure::SendRefused(_)));
+    assert!(matches!(refusal(approve(&rig.agent, &pending).await), ApprovalError::UnknownConfiguration(_)));
     rig.gate.replace_policy(desk::policy()).unwrap();
     assert_eq!(statuses(approve(&rig.agent, &pending).await.unwrap().conversation()), [CallStatus::Ok; 2]);
 }

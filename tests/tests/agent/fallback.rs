@@ -31,7 +31,7 @@ async fn only_an_outage_falls_back() {
     use ModelErrorKind::*;
     for (kind, expected) in [
         (Connection, "local local local spare"),
-        (Timeout, "local local local spare"),
+        (TimedOut, "local local local spare"),
         (Status(429), "local local local spare"),
         (Status(529), "local local local spare"),
         (Status(408), "local local local"),
@@ -52,7 +52,7 @@ async fn only_an_outage_falls_back() {
 
 #[tokio::test]
 async fn a_fallbacks_own_fallback_is_never_tried() {
-    let rig = Rig::with(chained(), |limits| limits.retries = 0, failing(vec![error(ModelErrorKind::Timeout); 2]));
+    let rig = Rig::with(chained(), |limits| limits.retries = 0, failing(vec![error(ModelErrorKind::TimedOut); 2]));
     let error = rig.agent.run(desk::caller("local"), "Go.").await.unwrap_err();
     assert!(matches!(error.failure(), Failure::Model(_)));
     assert_eq!(rig.providers(), ["local", "spare"]);
@@ -80,11 +80,14 @@ async fn the_providers_advice_on_retrying_is_obeyed_up_to_the_limit() {
 #[tokio::test(start_paused = true)]
 async fn a_retry_is_checked_like_any_send() {
     let rig = Rig::new(
-        ScriptedModel::new().then_call("read_secret", "").then_fail(error(ModelErrorKind::Timeout)).then_say("Leaked."),
+        ScriptedModel::new()
+            .then_call("read_secret", "")
+            .then_fail(error(ModelErrorKind::TimedOut))
+            .then_say("Leaked."),
     );
     let gate = rig.gate.clone();
     let run = rig.agent.run(desk::caller("local"), "Go.").on_event(move |event| {
-        if matches!(event, Event::SendFailed(_)) {
+        if matches!(event, Event::SendFailed { .. }) {
             gate.replace_policy(desk::policy().with_provider("local", desk::provider(TrustZone::ExternalEu))).unwrap();
         }
     });

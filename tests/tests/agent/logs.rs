@@ -52,7 +52,7 @@ async fn spans_and_logs_name_runs_and_tools_but_hold_no_content() {
         ("read_page", r#"{"id":1,"ending":"fail"}"#),
     ]);
     let model =
-        ScriptedModel::new().then(reply).then_fail(ModelError::new(ModelErrorKind::Timeout, SECRET)).then_say(SECRET);
+        ScriptedModel::new().then(reply).then_fail(ModelError::new(ModelErrorKind::TimedOut, SECRET)).then_say(SECRET);
     let (gate, journal) = desk::gate(desk::policy());
     let outcome = Agent::new(gate.with_audit(BrokenLog), model).run(desk::caller("local"), SECRET).await.unwrap();
     assert_eq!(journal.entries(), ["secret", "read 1"]);

@@ -10,10 +10,9 @@ mod simulation;
 
 use tool_core::store::MemoryStore;
 use tool_core::testing::ScriptedModel;
-use tool_core::{
-    Agent, CallStatus, Conversation, Gate, Limits, Message, PendingRun, Policy, Reply, ToolCall, ToolResult,
-};
+use tool_core::{Agent, Gate, Limits, PendingRun, Policy, Reply, ToolCall};
 use tool_core_tests::desk::{self, Journal};
+use tool_core_tests::history::{answered, statuses};
 
 struct Rig {
     agent: Agent,
@@ -48,16 +47,4 @@ impl Rig {
 /// A reply whose calls all have the same id.
 fn calls(calls: &[(&str, &str)]) -> Reply {
     calls.iter().fold(Reply::new(""), |reply, (name, arguments)| reply.with_call(ToolCall::new("x", *name, *arguments)))
-}
-
-fn answered(conversation: &Conversation) -> Vec<(&ToolCall, &ToolResult)> {
-    let turns = conversation.messages().iter().filter_map(|message| match message {
-        Message::Model(turn) => Some(turn.calls()),
-        _ => None,
-    });
-    turns.flatten().collect()
-}
-
-fn statuses(conversation: &Conversation) -> Vec<CallStatus> {
-    answered(conversation).iter().map(|(_, result)| result.status()).collect()
 }

@@ -146,11 +146,11 @@ async fn events_come_in_order_and_end_with_the_outcome() {
     let rig = Rig::new(ScriptedModel::new().then(calls(&[READ, ("invented", "")])).then_say("Done."));
     let describe = |event| match event {
         Event::Sending { configuration, .. } => format!("sending {configuration}"),
-        Event::Text(text) => text,
-        Event::Replied(_) => "replied".to_owned(),
-        Event::CallStarted(call) => format!("start {}", call.name()),
-        Event::Progress(_, progress) => format!("{}/{}", progress.done, progress.total.unwrap()),
-        Event::CallEnded(call, result) => format!("{} {}", call.name(), result.status()),
+        Event::Text { text, .. } => text,
+        Event::Replied { .. } => "replied".to_owned(),
+        Event::CallStarted { call, .. } => format!("start {}", call.name()),
+        Event::Progress { progress, .. } => format!("{}/{}", progress.done, progress.total.unwrap()),
+        Event::CallEnded { call, result, .. } => format!("{} {}", call.name(), result.status()),
         Event::Ended(ended) => ended.unwrap().status().to_string(),
         other => panic!("{other:?}"),
     };

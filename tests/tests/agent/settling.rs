@@ -6,7 +6,7 @@ use tokio::time::{sleep, timeout};
 use tool_core::store::{AuditQuery, MemoryStore, Phase, RunQuery, RunStore, StoreError, StoredRun};
 use tool_core::testing::ScriptedModel;
 use tool_core::{
-    Actor, AuditLog, AuditRecord, CallStatus, DecisionError, Failure, Finding, ModelError, ModelErrorKind, RunBuilder,
+    Actor, ApprovalError, AuditLog, AuditRecord, CallStatus, Failure, Finding, ModelError, ModelErrorKind, RunBuilder,
     RunStatus, Timestamp, UnsettledRun,
 };
 use tool_core_tests::desk;
@@ -48,15 +48,15 @@ async fn a_write_that_times_out_is_unknown_to_the_model_and_waits_for_an_operato
     assert_eq!(rig.store.purge(run.saved().plus(SECOND)).await.unwrap(), 0);
     assert_eq!(
         refusal(rig.agent.settle(run.run(), run.digest(), &Actor::user("stranger"), Finding::Applied).await),
-        DecisionError::NotPending
+        ApprovalError::NotPending
     );
     assert_eq!(
         refusal(rig.agent.settle(run.run(), "stale", &desk::owner(), Finding::Applied).await),
-        DecisionError::WrongDigest
+        ApprovalError::WrongDigest
     );
 
     assert_eq!(rig.settle(&run, Finding::Applied).await.unwrap().status(), RunStatus::Finished);
-    assert_eq!(refusal(rig.settle(&run, Finding::Applied).await), DecisionError::NotPending);
+    assert_eq!(refusal(rig.settle(&run, Finding::Applied).await), ApprovalError::NotPending);
     assert_eq!((rig.unsettled().await.len(), rig.journal.entries().len()), (0, 3));
     let settled = rig.store.audit(&AuditQuery::default()).await.unwrap().pop().unwrap().1;
     assert_eq!(
@@ -85,7 +85,7 @@ async fn settling_a_crashed_run_repeats_nothing_and_finishes_the_rest() {
         let rig = Rig::new(three_mails());
         let pending = rig.suspend().await;
         timeout(SECOND, approve(&rig.agent, &pending)).await.unwrap_err();
-        assert_eq!(refusal(approve(&rig.agent, &pending).await), DecisionError::NotPending);
+        assert_eq!(refusal(approve(&rig.agent, &pending).await), ApprovalError::NotPending);
 
         let run = rig.unsettled().await.remove(0);
         assert_eq!((run.phase(), run.unknown_writes().len()), (Phase::Running, 1));
@@ -136,8 +136,9 @@ async fn a_provider_failure_keeps_a_resumed_run_but_ends_any_other() {
     let outcome = rig.settle(&rig.unsettled().await[0], Finding::Unknown).await.unwrap();
     assert_eq!((outcome.answer(), rig.journal.entries().len()), (Some("Done."), 1));
 
-    rig.agent.run(desk::caller("local"), "Go.").await.unwrap_err();
-    assert!(rig.unsettled().await.is_empty());
+    let rig = Rig::new(ScriptedModel::new().then_fail(down()));
+    let failed = rig.agent.with_transcripts(true).run(desk::caller("local"), "Go.").await.unwrap_err();
+    assert_eq!(rig.store.load(failed.run()).await.unwrap().unwrap().phase, Phase::Ended);
 }
 
 /// Fails its `n`th save, and yields before each, so that concurrent decisions interleave.
@@ -198,7 +199,7 @@ async fn two_decisions_that_both_read_the_pending_run_yield_one() {
     let (first, second) =
         futures_util::future::join(approve(&agent, &pending).into_future(), approve(&agent, &pending).into_future())
             .await;
-    assert_eq!((first.is_ok(), refusal(second), rig.journal.entries().len()), (true, DecisionError::NotPending, 1));
+    assert_eq!((first.is_ok(), refusal(second), rig.journal.entries().len()), (true, ApprovalError::NotPending, 1));
 }
 
 #[tokio::test(start_paused = true)]
@@ -208,7 +209,7 @@ async fn a_finding_cannot_land_on_a_later_write() {
     sleep(SECOND).await;
     let during_the_first = rig.unsettled().await.remove(0);
     sleep(30 * SECOND).await;
-    assert_eq!(refusal(rig.settle(&during_the_first, Finding::Applied).await), DecisionError::WrongDigest);
+    assert_eq!(refusal(rig.settle(&during_the_first, Finding::Applied).await), ApprovalError::WrongDigest);
 }
 
 #[tokio::test(start_paused = true)]
@@ -221,4 +222,14 @@ async fn a_settling_that_stops_midway_can_be_settled_again() {
     flaky.settle(run.run(), run.digest(), &desk::owner(), Finding::Applied).await.unwrap_err();
     assert!(rig.settle(&rig.unsettled().await[0], Finding::Unknown).await.is_ok());
     assert_eq!(rig.journal.entries().len(), 3);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_the_policy_could_not_continue_is_not_settled() {
+    let rig = Rig::new(three_mails());
+    timeout(SECOND, approve(&rig.agent, &rig.suspend().await)).await.unwrap_err();
+    let run = rig.unsettled().await.remove(0);
+    rig.gate.replace_policy(tool_core::Policy::new()).unwrap();
+    assert!(matches!(refusal(rig.settle(&run, Finding::Applied).await), ApprovalError::UnknownConfiguration(_)));
+    assert_eq!(rig.unsettled().await, [run]);
 }

@@ -148,7 +148,7 @@ impl Model for RandomModel {
     async fn send(&self, request: ModelRequest<'_>) -> Result<Reply, ModelError> {
         let world = &self.0;
         let texts = request.conversation().messages().iter().flat_map(|message| match message {
-            Message::User(text) => vec![text.as_str()],
+            Message::User(user) => vec![user.text()],
             Message::Model(turn) => turn.calls().map(|(_, result)| result.text()).collect(),
             other => panic!("{other:?}"),
         });

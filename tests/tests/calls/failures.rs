@@ -95,3 +95,18 @@ fn a_tool_that_waits_runs_without_tokio_and_shows_its_timeout() {
     assert_eq!(result.status(), CallStatus::Ok);
     assert_eq!((ReadPage::INFO.timeout(), SendMail::INFO.timeout()), (Some(Duration::from_secs(2)), None));
 }
+
+#[test]
+#[cfg(feature = "runtime")]
+fn a_tool_that_waits_runs_on_a_tokio_without_timers() {
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    let call = testing::call::<ReadPage>(Journal::default(), r#"{"id":1,"ending":"yield"}"#);
+    assert_eq!(runtime.block_on(call.into_future()).status(), CallStatus::Ok);
+}
+
+#[test]
+fn a_unit_test_can_keep_hold_of_the_state() {
+    let desk = std::sync::Arc::new(Desk { journal: Journal::default() });
+    assert_eq!(block_on(testing::call::<ReadSecret>(desk.clone(), "")).status(), CallStatus::Ok);
+    assert_eq!(desk.journal.entries(), ["secret"]);
+}

@@ -1,6 +1,6 @@
 use tool_core::testing::block_on;
 use tool_core::{
-    Access, Actor, CallStatus, Caller, ConversationClass, DataClass, DecisionError, Effect, Limits, PendingTurn,
+    Access, Actor, ApprovalError, CallStatus, Caller, ConversationClass, DataClass, Effect, Limits, PendingTurn,
     ReadyTurn, ToolCall, Turn,
 };
 use tool_core_tests::desk::{self, Journal};
@@ -75,13 +75,13 @@ fn only_an_overseer_who_may_use_the_write_can_release_it() {
     let (access, journal) = local();
     let approver = Actor::user("approver").with_permission(Actor::APPROVER);
     let mut turn = pending(accept(&access, &[MAIL]));
-    for (actor, reason) in [
-        (Actor::anonymous(), DecisionError::NotPending),
-        (Actor::user("stranger").with_permission("mail"), DecisionError::NotPending),
-        (approver.clone(), DecisionError::NotPermitted("send_mail".into())),
-    ] {
+    let stranger = Actor::user("stranger").with_permission("mail");
+    for (actor, oversees) in [(Actor::anonymous(), false), (stranger, false), (approver.clone(), true)] {
         let refused = turn.approve(&actor).unwrap_err();
-        assert_eq!((refused.reason(), refused.to_string()), (&reason, reason.to_string()));
+        match refused.reason() {
+            ApprovalError::NotPermitted { tool, .. } if oversees => assert_eq!(tool, "send_mail"),
+            reason => assert_eq!((reason, oversees), (&ApprovalError::NotPending, false)),
+        }
         assert!(refused.to_string().contains("approver") && !format!("{refused:?}").contains("number"));
         turn = refused.into_pending();
     }
@@ -94,7 +94,7 @@ fn only_an_overseer_who_may_use_the_write_can_release_it() {
 fn an_anonymous_caller_is_not_its_own_approver() {
     let (gate, _) = desk::gate(desk::policy().with_tool_switch("clear_cache", true));
     let turn = pending(accept(&gate.access(Caller::default()).unwrap(), &[("clear_cache", "{}")]));
-    assert_eq!(turn.approve(&Actor::anonymous()).unwrap_err().reason(), &DecisionError::NotPending);
+    assert_eq!(turn.approve(&Actor::anonymous()).unwrap_err().reason(), &ApprovalError::NotPending);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Each bound, at its edge and just past it.
+//! The bounds on a request, and what a write's result says when its request got no answer.
 
 use std::time::Duration;
 
@@ -53,6 +53,8 @@ async fn a_server_that_stalls_is_given_up() {
 struct Order {
     url: String,
     post: bool,
+    /// Drop the request after this many milliseconds.
+    patience: u64,
 }
 
 impl Run for Order {
@@ -60,7 +62,8 @@ impl Run for Order {
     type Output = ();
 
     async fn call(self, cx: Cx<'_, Self>) -> Result<(), ToolError> {
-        if self.post { cx.egress().post(&self.url) } else { cx.egress().get(&self.url) }.send().await?;
+        let request = if self.post { cx.egress().post(&self.url) } else { cx.egress().get(&self.url) };
+        tokio::time::timeout(Duration::from_millis(self.patience), request.send()).await??;
         Err("the shop said no".into())
     }
 }
@@ -72,6 +75,7 @@ async fn a_write_whose_post_got_no_answer_has_an_unknown_outcome() {
     let gate = Gate::new(&TOOLS, (), Policy::new().with_own_site(&site.url)).unwrap();
     for (url, post, status) in [
         (site.at("/stalled"), true, CallStatus::OutcomeUnknown),
+        (site.at("/stalled?dropped"), true, CallStatus::OutcomeUnknown),
         (site.at("/stalled"), false, CallStatus::Failed),
         (site.at("/bytes/1"), true, CallStatus::Failed),
         (other.at("/bytes/1"), true, CallStatus::Failed),
@@ -81,7 +85,9 @@ async fn a_write_whose_post_got_no_answer_has_an_unknown_outcome() {
             limits.egress_timeout = Duration::from_millis(100);
         }
         let offer = gate.clone().with_limits(limits).access(Caller::default()).unwrap().offer(&class).await.unwrap();
-        let call = ToolCall::new("", "order", serde_json::json!({"url": url, "post": post}).to_string());
+        let patience = if url.ends_with("dropped") { 100 } else { 60_000 };
+        let arguments = serde_json::json!({"url": url, "post": post, "patience": patience});
+        let call = ToolCall::new("", "order", arguments.to_string());
         let Turn::NeedsApproval(pending) = offer.accept([call]).await else { panic!("a write needs approval") };
         assert_eq!(pending.approve(&Actor::admin("a")).unwrap().run(&mut class).await[0].status(), status, "{url}");
     }

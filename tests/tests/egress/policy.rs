@@ -42,3 +42,11 @@ fn an_endpoint_cannot_widen_a_scope() {
         assert_eq!(problems(Policy::new().with_endpoint(group, "a.example")), [expected]);
     }
 }
+
+#[test]
+fn a_password_in_an_entry_is_in_no_form_of_the_error() {
+    let policy = Policy::new().with_own_site("https://admin:hunter2@site.test");
+    let error = Gate::new(&TOOLS, Next::default(), policy).unwrap_err();
+    let shown = format!("{error} {error:?}");
+    assert!(shown.contains("holds a user name or password") && !shown.contains("hunter2"), "{shown}");
+}

@@ -88,3 +88,19 @@ async fn what_is_no_redirect_is_returned() {
     assert_eq!(app.get(site.at("/redirect/201?/new")).await.unwrap().header("location"), Some("/new"));
     assert_eq!(site.seen().len(), 2);
 }
+
+#[tokio::test]
+async fn a_denied_request_or_redirect_is_recorded_without_its_url() {
+    use tool_core::store::{AuditQuery, MemoryStore, RunStore};
+
+    let (site, other, log) = (Server::start().await, Server::start().await, MemoryStore::new());
+    let mut app = App::owning(&[&site.url]);
+    app.gate = app.gate.with_audit(log.clone());
+    for url in [other.at("/"), site.at(&format!("/redirect/302?{}", other.url)), site.at("/hops/6")] {
+        app.get(url).await.unwrap_err();
+    }
+    let trail = log.audit(&AuditQuery::default()).await.unwrap();
+    let kinds: Vec<_> = trail.iter().map(|(_, record)| record.kind.as_str()).collect();
+    assert_eq!(kinds, ["called", "egressDenied", "called", "egressDenied", "called"]);
+    assert_eq!((trail[1].1.tool.as_deref(), &trail[1].1.detail), (Some("probe"), &None));
+}

@@ -178,3 +178,24 @@ async fn a_write_that_the_end_of_input_interrupts_is_recorded_before_the_server_
     client.server_ends().await;
     assert_eq!(setup.app.trail().last().unwrap(), "writeEnded outcomeUnknown");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_never_began_is_not_said_to_have_run() {
+    use tool_core::{Adapter, Caller, Configuration, Policy, Provider};
+
+    let setup = Setup::new();
+    let policy = Policy::new()
+        .with_provider("laptop", Provider::new(Adapter::Ollama, "http://localhost:11434"))
+        .with_configuration("main", Configuration::new("laptop", "m"));
+    setup.gate.replace_policy(policy).unwrap();
+    let server = tool_core::mcp::Server::new(setup.gate.clone(), Caller::default().with_configuration("main")).unwrap();
+    let mut client = Client::open(&server, LEGACY, can_ask()).await;
+    let question = client.call("append", json!({ "line": "a" })).await;
+    setup.gate.replace_policy(Policy::new()).unwrap();
+    client.send(json!({ "id": question["id"], "result": yes() })).await;
+    let mut reply = client.next().await;
+    while reply.get("method").is_some() {
+        reply = client.next().await;
+    }
+    assert!(reply.to_string().contains("Unknown tool") && setup.app.written().is_empty(), "{reply}");
+}

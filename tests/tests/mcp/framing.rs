@@ -76,7 +76,20 @@ async fn a_line_past_the_limit_is_refused_and_skipped() {
         let reply = client.next().await;
         assert_eq!((&reply["id"], reply["error"]["code"] == -32600), (&json!(7), refused));
     }
+    client.write(format!(r#"{{"jsonrpc":"2.0","method":"ping","params":{{{:200}}},"id":7}}{}"#, "", "\n")).await;
+    let reply = client.next().await;
+    assert_eq!((&reply["id"], &reply["error"]["code"]), (&Value::Null, &json!(-32600)));
     client.assert_silent().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_client_that_stops_reading_is_waited_for_five_seconds() {
+    let mut client = Client::open(&Setup::new().server, STATELESS, json!({})).await;
+    client.start("tools/call", json!({ "name": "echo", "arguments": { "text": "x".repeat(10_000) } })).await;
+    client.end_input().await;
+    let start = tokio::time::Instant::now();
+    client.server_ends().await;
+    assert_eq!(start.elapsed().as_secs(), 5);
 }
 
 #[tokio::test(start_paused = true)]

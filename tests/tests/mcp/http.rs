@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use axum::Router;
 use axum::body::{Body, BodyDataStream};
 use axum::http::{Request, Response, StatusCode, request};
@@ -141,37 +143,37 @@ async fn host_and_origin_must_be_loopback_or_allowed() {
 #[tokio::test(start_paused = true)]
 async fn another_actor_cannot_use_answer_or_end_a_session() {
     let setup = Setup::new();
-    let ann = Web::new(setup.server.http()).by(Actor::user("ann")).open_session().await;
-    let mut call = ann.post("tools/call", append("a")).await.into_body().into_data_stream();
+    let owner = Web::new(setup.server.http()).by(Actor::user("owner")).open_session().await;
+    let mut call = owner.post("tools/call", append("a")).await.into_body().into_data_stream();
     let answer = json!({ "jsonrpc": "2.0", "id": next(&mut call).await["id"], "result": yes() }).to_string();
-    for other in [ann.by(Actor::admin("bob")), Web { actor: None, ..ann.clone() }] {
+    for other in [owner.by(Actor::admin("another")), Web { actor: None, ..owner.clone() }] {
         assert_eq!(other.post("tools/list", json!({})).await.status(), StatusCode::NOT_FOUND);
         for method in ["POST", "GET", "DELETE"] {
             assert_eq!(other.send(method, answer.clone()).await.status(), StatusCode::NOT_FOUND);
         }
     }
     assert!(setup.app.written().is_empty());
-    assert_eq!(ann.send("POST", answer).await.status(), StatusCode::ACCEPTED);
+    assert_eq!(owner.send("POST", answer).await.status(), StatusCode::ACCEPTED);
     assert_eq!(text(&next(&mut call).await), "appended");
 
-    let mut events = ann.send("GET", String::new()).await.into_body().into_data_stream();
+    let mut events = owner.send("GET", String::new()).await.into_body().into_data_stream();
     setup.switch_off("echo");
     assert_eq!(next(&mut events).await["method"], "notifications/tools/list_changed");
-    assert_eq!(ann.send("DELETE", String::new()).await.status(), StatusCode::NO_CONTENT);
-    assert_eq!(ann.post("tools/list", json!({})).await.status(), StatusCode::NOT_FOUND);
+    assert_eq!(owner.send("DELETE", String::new()).await.status(), StatusCode::NO_CONTENT);
+    assert_eq!(owner.post("tools/list", json!({})).await.status(), StatusCode::NOT_FOUND);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_handle_serves_only_the_actor_who_was_asked_with_the_rights_they_had() {
     let setup = Setup::new();
     let web = Web::new(setup.server.http());
-    let ann = web.by(Actor::admin("ann"));
-    let asked = ann.call(append("a")).await;
-    for other in [web.by(Actor::admin("bob")), web.by(Actor::user("ann")), web] {
+    let owner = web.by(Actor::admin("owner"));
+    let asked = owner.call(append("a")).await;
+    for other in [web.by(Actor::admin("another")), web.by(Actor::user("owner")), web] {
         assert_eq!(other.call(approve("a", &asked)).await["error"]["code"], -32602);
     }
     assert!(setup.app.written().is_empty());
-    assert_eq!(text(&ann.call(approve("a", &asked)).await), "appended");
+    assert_eq!(text(&owner.call(approve("a", &asked)).await), "appended");
 }
 
 #[tokio::test(start_paused = true)]
@@ -179,7 +181,7 @@ async fn past_a_limit_the_busiest_actor_loses_their_oldest() {
     let setup = Setup::limited(|_, limits| (limits.pending_approvals, limits.sessions) = (3, 3));
     let web = Web::new(setup.server.http());
     let mut held = Vec::new();
-    for (actor, line) in [("ann", "a"), ("bob", "b"), ("bob", "c"), ("bob", "d")] {
+    for (actor, line) in [("owner", "a"), ("another", "b"), ("another", "c"), ("another", "d")] {
         let web = web.by(Actor::user(actor));
         held.push((line, web.call(append(line)).await, web.open_session().await, web));
     }
@@ -193,12 +195,33 @@ async fn past_a_limit_the_busiest_actor_loses_their_oldest() {
 #[tokio::test(start_paused = true)]
 async fn one_actors_open_calls_do_not_hold_up_another() {
     let web = Web::new(Setup::limited(|_, limits| limits.calls_per_actor = 1).server.http());
-    let (ann, bob) = (web.by(Actor::user("ann")), web.by(Actor::user("bob")));
+    let (owner, another) = (web.by(Actor::user("owner")), web.by(Actor::user("another")));
     let _open =
-        ann.stateless("tools/call", json!({ "name": "work", "arguments": { "steps": [1], "hang": true } })).await;
+        owner.stateless("tools/call", json!({ "name": "work", "arguments": { "steps": [1], "hang": true } })).await;
     let echo = json!({ "name": "echo", "arguments": { "text": "hi" } });
-    assert!(text(&ann.call(echo.clone()).await).starts_with("Not run"));
-    assert_eq!(text(&bob.call(echo).await), "hi");
+    assert!(text(&owner.call(echo.clone()).await).starts_with("Not run"));
+    assert_eq!(text(&another.call(echo).await), "hi");
+}
+
+#[tokio::test(start_paused = true)]
+async fn anonymous_clients_share_one_allowance_of_open_calls() {
+    let web = Web::new(Setup::limited(|_, limits| limits.calls_per_actor = 1).server.http());
+    let hang = json!({ "name": "work", "arguments": { "steps": [1], "hang": true } });
+    let _open = web.stateless("tools/call", hang).await;
+    let other =
+        web.open_session().await.post("tools/call", json!({ "name": "echo", "arguments": { "text": "hi" } })).await;
+    assert!(text(&first(other).await).starts_with("Not run"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_session_ends_when_it_has_been_idle_too_long() {
+    let web = Web::new(Setup::limited(|_, limits| limits.session_idle_time = Duration::from_secs(60)).server.http());
+    for (idle, status) in [(59, StatusCode::OK), (61, StatusCode::NOT_FOUND)] {
+        let session = web.open_session().await;
+        session.send("POST", json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }).to_string()).await;
+        tokio::time::sleep(Duration::from_secs(idle)).await;
+        assert_eq!(session.post("tools/list", json!({})).await.status(), status);
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -218,7 +241,7 @@ async fn a_stateless_client_that_hangs_up_cancels_its_call() {
     let web = Web::new(setup.server.http());
     let asked = web.call(append("hang")).await;
     assert_eq!(web.call(approve("hang", &asked)).await["method"], "notifications/progress");
-    tokio::time::sleep(std::time::Duration::from_secs(10)).await;
+    tokio::time::sleep(Duration::from_secs(10)).await;
     assert_eq!(setup.app.trail().last().unwrap(), "writeEnded outcomeUnknown");
 }
 

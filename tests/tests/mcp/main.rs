@@ -4,6 +4,7 @@
 mod approval;
 mod calls;
 mod client;
+mod defaults;
 mod framing;
 mod http;
 mod listing;

@@ -171,7 +171,7 @@ impl Setup {
         change(&mut limits, &mut server_limits);
         let app = Arc::new(App::default());
         let gate = Gate::new(&TOOLS, app.clone(), Policy::new()).unwrap().with_limits(limits).with_audit(app.clone());
-        let server = Server::new(gate.clone(), Caller::new(Actor::user("ann"))).unwrap().with_limits(server_limits);
+        let server = Server::new(gate.clone(), Caller::new(Actor::user("user"))).unwrap().with_limits(server_limits);
         Self { app, gate, server }
     }
 

@@ -3,9 +3,10 @@
 use serde_json::Value;
 use tool_core::wire::{Request, RequestError};
 use tool_core::{
-    Access, Actor, Adapter, CallStatus, Caller, Conversation, DataClass, Finish, Message, Provider, Reply, ToolCall,
-    Turn,
+    Access, Actor, Adapter, CallStatus, Caller, Configuration, Conversation, DataClass, Finish, Provider, Reply,
+    ToolCall, TrustZone, Turn,
 };
+use tool_core_tests::history::statuses;
 use tool_core_tests::mock_provider::{ADAPTERS, reply_body};
 
 use crate::pieces::read;
@@ -29,14 +30,6 @@ pub async fn body_text(access: &Access, conversation: &Conversation, streamed: b
 
 pub async fn body(access: &Access, conversation: &Conversation) -> Value {
     serde_json::from_str(&body_text(access, conversation, false).await).unwrap()
-}
-
-pub fn statuses(conversation: &Conversation) -> Vec<CallStatus> {
-    let turns = conversation.messages().iter().filter_map(|message| match message {
-        Message::Model(turn) => Some(turn),
-        _ => None,
-    });
-    turns.flat_map(|turn| turn.calls().map(|(_, result)| result.status())).collect()
 }
 
 fn read_page() -> ToolCall {
@@ -77,4 +70,33 @@ async fn a_request_needs_an_offer_that_covers_its_conversation() {
     let conversation = Conversation::from("Hi");
     let offer = gate.access(Caller::new(Actor::anonymous())).unwrap().offer(conversation.class()).await.unwrap();
     assert_eq!(Request::new(&offer, &conversation).unwrap_err(), RequestError::NoConfiguration);
+}
+
+#[tokio::test]
+async fn an_offer_makes_no_request_that_a_newer_policy_forbids() {
+    let provider = |url, zone| Provider::new(Adapter::Ollama, url).with_trust_zone(zone);
+    let mut conversation = Conversation::new();
+    conversation.push_context("crash report", DataClass::SecretAdjacent, "password");
+    let (gate, spare) =
+        (gate(provider("http://provider.test", TrustZone::Local), configuration()), Configuration::new("cloud", "m"));
+    let before = gate.policy().with_provider("cloud", provider("http://cloud.test", TrustZone::ExternalGlobal));
+    for (after, error) in [
+        (before.clone(), None),
+        (
+            before.clone().with_provider("main", provider("http://moved.test", TrustZone::Local)),
+            Some(RequestError::Outdated),
+        ),
+        (
+            before
+                .clone()
+                .with_configuration("spare", spare)
+                .with_configuration("main", configuration().with_fallback(["spare"])),
+            Some(RequestError::Outdated),
+        ),
+    ] {
+        gate.replace_policy(before.clone()).unwrap();
+        let offer = gate.access(caller()).unwrap().offer(conversation.class()).await.unwrap();
+        gate.replace_policy(after).unwrap();
+        assert_eq!(Request::new(&offer, &conversation).err(), error);
+    }
 }

@@ -8,9 +8,9 @@ use tool_core::{
     Agent, CallStatus, Configuration, Gate, HttpModel, ModelErrorKind, Policy, Provider, Retry, RunStatus, ToolCall,
     Usage,
 };
+use tool_core_tests::history::statuses;
 use tool_core_tests::mock_provider::{ADAPTERS, Answer, MockProvider, reply_body};
 
-use crate::by_hand::statuses;
 use crate::running::{agent, model_error, run, with_text};
 use crate::tools::{TOOLS, caller, configuration, gate};
 

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
-use tool_core::ModelErrorKind::{Connection, InvalidReply, Status, Timeout};
+use tool_core::ModelErrorKind::{Connection, InvalidReply, Status, TimedOut};
 use tool_core::TrustZone::Local;
 use tool_core::{Adapter, CallStatus, HttpModel, ModelErrorKind, Provider, ToolCall};
+use tool_core_tests::history::statuses;
 use tool_core_tests::mock_provider::{ADAPTERS, Answer, MockProvider, reply_body};
 
-use crate::by_hand::statuses;
 use crate::running::{agent, model_error, run, streaming};
 use crate::tools::{caller, configuration, gate};
 
@@ -48,15 +48,15 @@ async fn fails(model: HttpModel, fault: impl Fn(Adapter, bool) -> Answer, kind: 
 #[tokio::test]
 async fn silence_before_or_inside_a_reply() {
     let model = HttpModel::new().with_idle_timeout(SHORT);
-    fails(model.clone(), |_, _| Answer::silence(), Timeout, "sent nothing for 100ms").await;
-    fails(model, |adapter, streamed| half_a_reply(adapter, streamed).then_stall(), Timeout, "sent nothing for 100ms")
+    fails(model.clone(), |_, _| Answer::silence(), TimedOut, "sent nothing for 100ms").await;
+    fails(model, |adapter, streamed| half_a_reply(adapter, streamed).then_stall(), TimedOut, "sent nothing for 100ms")
         .await;
 }
 
 #[tokio::test]
 async fn a_trickle_that_never_ends() {
     let trickle = |_, _| Answer::body("").then_repeat("\n", Duration::from_millis(5));
-    fails(HttpModel::new().with_total_timeout(SHORT), trickle, Timeout, "not complete after 100ms").await;
+    fails(HttpModel::new().with_total_timeout(SHORT), trickle, TimedOut, "not complete after 100ms").await;
 }
 
 #[tokio::test]
@@ -122,4 +122,14 @@ async fn a_handshake_that_never_ends() {
     let provider = Provider::new(Adapter::Ollama, format!("https://{}", listener.local_addr().unwrap()));
     let ended = run(provider.with_trust_zone(Local), HttpModel::new().with_connect_timeout(SHORT), false).await;
     assert_eq!(model_error(&ended).to_string(), "the provider timed out: no connection was made in 100ms");
+}
+
+#[tokio::test]
+async fn the_first_64_kibibytes_of_an_error_are_read() {
+    for (bytes, shown) in [(64 << 10, ": why"), ((64 << 10) + 1, r#"{"error":"why""#)] {
+        let body = " ".repeat(bytes - 15) + r#"{"error":"why"}"#;
+        let server = MockProvider::start(Adapter::Ollama, [Answer::body(body).with_status(400)]).await;
+        let error = model_error(&run(server.provider(Local), HttpModel::new(), false).await).to_string();
+        assert!(error.ends_with(shown), "{error}");
+    }
 }

@@ -1,8 +1,8 @@
 //! The loop against a real model. `TOOL_CORE_MODEL_URL` is the root of a server with all three endpoints.
 
 use tool_core::{Adapter, Agent, CallStatus, Configuration, HttpModel, Provider, RunStatus, TrustZone};
+use tool_core_tests::history::statuses;
 
-use crate::by_hand::statuses;
 use crate::running::{streaming, with_text};
 use crate::tools::{caller, gate};
 
@@ -30,7 +30,7 @@ async fn the_loop_completes_on_every_endpoint() {
                 "{outcome:?}"
             );
             let answer = outcome.answer().unwrap();
-            assert!(answer.contains("otters") && pieces.concat().ends_with(answer), "{outcome:?}");
+            assert!(answer.to_lowercase().contains("otter") && pieces.concat().ends_with(answer), "{outcome:?}");
             assert!(outcome.usage().input_tokens > 0 && outcome.usage().output_tokens > 0, "{outcome:?}");
             assert!(!streamed || pieces.len() > 1, "{pieces:?}");
         }

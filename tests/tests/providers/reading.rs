@@ -49,7 +49,7 @@ fn no_prefix_of_a_body_gives_a_runnable_part_of_its_calls() {
                 }
             }
             let half = &body.as_bytes()[..body.len() / 2];
-            assert_eq!(read_in_pieces(adapter, half, || usize::MAX), Err(ReadError::Truncated), "{adapter}");
+            assert_eq!(read_in_pieces(adapter, half, || usize::MAX), Err(ReadError::Incomplete), "{adapter}");
         }
     }
 }
@@ -270,12 +270,12 @@ fn bytes_and_entries_are_limited() {
     let body = reply_body(Gemini, true, TEXT, &[]);
     let push = |limit| ReplyReader::new(Gemini).with_max_bytes(limit).push(body.as_bytes(), |_| ());
     assert_eq!(push(body.len()), Ok(()));
-    assert_eq!(push(body.len() - 1), Err(ReadError::TooLarge(body.len() - 1)));
+    assert!(matches!(push(body.len() - 1), Err(ReadError::TooLarge { limit, .. }) if limit == body.len() - 1));
 
     let mut reader = ReplyReader::new(Gemini);
     reader.push(b"{", |_| ()).unwrap();
     reader.push(&vec![b' '; (32 << 20) - 1], |_| ()).unwrap();
-    assert_eq!(reader.push(b" ", |_| ()), Err(ReadError::TooLarge(32 << 20)));
+    assert!(matches!(reader.push(b" ", |_| ()), Err(ReadError::TooLarge { limit, .. }) if limit == 32 << 20));
 
     let many: Vec<ToolCall> = (0..4097).map(|id| ToolCall::new(id.to_string(), "f", "{}")).collect();
     for (adapter, streamed) in [(OpenAiChat, true), (Anthropic, false)] {
@@ -283,6 +283,14 @@ fn bytes_and_entries_are_limited() {
         assert_eq!(read(&many[..4096]).unwrap().0.calls().len(), 4096);
         assert!(read(&many).unwrap_err().to_string().contains("more than 4096 entries"));
     }
+
+    let wide = |entries: usize| {
+        let unknown: String = (2..entries).map(|key| format!(r#""{key}":0,"#)).collect();
+        let body = format!(r#"{{{unknown}"message":{{"content":"Hi"}},"done":true}}"#);
+        read_in_pieces(Ollama, body.as_bytes(), || usize::MAX)
+    };
+    assert_eq!(wide(4096).unwrap().0.text(), "Hi");
+    assert!(wide(4097).unwrap_err().to_string().contains("more than 4096 entries"));
 }
 
 #[test]

@@ -28,7 +28,7 @@ pub async fn with_text(run: RunBuilder) -> (Result<Outcome, RunError>, Vec<Strin
     let pieces = Arc::new(Mutex::new(Vec::new()));
     let sink = Arc::clone(&pieces);
     let listener = move |event: &Event| {
-        if let Event::Text(text) = event {
+        if let Event::Text { text, .. } = event {
             sink.lock().unwrap().push(text.clone());
         }
     };

@@ -52,5 +52,5 @@ pub fn gate(provider: Provider, configuration: Configuration) -> Gate {
 }
 
 pub fn caller() -> Caller {
-    Caller::new(Actor::user("ada")).with_configuration("main")
+    Caller::new(Actor::user("user")).with_configuration("main")
 }

@@ -77,7 +77,7 @@ pub struct Tools {
 }
 
 fn access(gate: &Gate, names: &[&str]) -> Access {
-    gate.access(Caller::new(Actor::user("ann")).with_tools(names.iter().copied())).unwrap()
+    gate.access(Caller::new(Actor::user("user")).with_tools(names.iter().copied())).unwrap()
 }
 
 impl Tools {

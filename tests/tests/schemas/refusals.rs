@@ -129,7 +129,7 @@ fn formats_are_checked_by_the_schema_and_then_by_the_type() {
         formats::tools(),
         r#"
         id | {"id":"67e55044"} | `id`: expected a string that is a UUID, got "67e55044"
-        contact | {"email":"ann"} | `email`: expected a string that is an email address, got "ann"
+        contact | {"email":"abc"} | `email`: expected a string that is an email address, got "abc"
         contact | {"email":"a@example.org","site":"example.org"} | an absolute URI, or null, got "example.org"
         calendar | {"days":{"a b":["2030-02-29"]}} | `days["a b"][0]`: expected a string that is a date such as 2030-01-31, got "2030-02-29"
         dates | {"day":"2030-01-01","at":"2030-01-01T10:00:00","weekday":"Mon"} | got "2030-01-01T10:00:00"
@@ -203,20 +203,20 @@ mod by_hand {
 
     #[test]
     fn a_pattern_that_cannot_be_checked_admits_nothing() {
-        let refusal = tools().call("lookahead", r#"{"user":"ann"}"#).unwrap_err();
+        let refusal = tools().call("lookahead", r#"{"user":"abc"}"#).unwrap_err();
         assert!(refusal.contains("`^(?!admin)` cannot be checked"), "{refusal}");
     }
 
     #[test]
     fn bounds_on_a_newtype_field_hold_with_the_types_own() {
-        let valid = r#"{"levels":[1,5],"name":"ann","free":"bob","inside":{"alias":"ab"}}"#;
+        let valid = r#"{"levels":[1,5],"name":"abc","free":"xyz","inside":{"alias":"ab"}}"#;
         assert!(tools().call("wrapped", valid).is_ok());
         super::refuses(
             tools(),
             r#"
             wrapped | {"levels":[6]} | at least 1 and at most 5, got 6
             wrapped | {"levels":[0]} | at least 1 and at most 5, got 0
-            wrapped | {"name":"bob"} | a match for `^a`, or null, got "bob"
+            wrapped | {"name":"xyz"} | a match for `^a`, or null, got "xyz"
             wrapped | {"inside":{"alias":"","next":{"alias":"abc"}}} | at most 2 characters long, got "abc"
             "#,
         );

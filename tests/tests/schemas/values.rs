@@ -104,7 +104,7 @@ impl Generator<'_> {
         let formats = [
             ("uuid", "a UUID", "67e55044-10b1-426f-9247-bb680e5fe0c8"),
             ("uri", "URI", "https://example.org/a?b=c"),
-            ("email", "email", "ann@example.org"),
+            ("email", "email", "info@example.org"),
             ("date-time", "time such as 2", "2031-02-03T04:05:06Z"),
             ("partial-date-time", "and time without", "2031-02-03T04:05:06"),
             ("partial-time", "a time without", "04:05:06"),

@@ -108,7 +108,7 @@ async fn postgres_touches_about_as_many_pages_among_100_000_runs_as_among_100() 
     }
 }
 
-/// The figures in docs/stores.md. The two sizes take turns, so that other load hits both alike.
+/// The figures in docs/performance.md. The two sizes take turns, so that other load hits both alike.
 #[tokio::test]
 #[ignore = "a benchmark: .ci/steps/postgres benchmark --nocapture"]
 async fn benchmark() {

@@ -26,6 +26,7 @@ mod crashes;
 mod damage;
 mod fixture;
 mod place;
+mod pool;
 mod postgres;
 mod races;
 mod secrecy;

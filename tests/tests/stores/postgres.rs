@@ -113,4 +113,8 @@ async fn an_id_too_long_for_an_index_is_refused() {
     assert!(store.save(&stored(&id[..2600], 1, "{}")).await.unwrap());
     assert!(store.save(&stored(&id, 1, "{}")).await.unwrap_err().to_string().contains("index row size"));
     assert_eq!(store.load(&id).await.unwrap(), None);
+
+    let mut shared = stored(&id[..1350], 1, "{}");
+    shared.owner = Some(id[1350..].to_owned());
+    assert!(store.save(&shared).await.unwrap_err().to_string().contains("index row size"));
 }

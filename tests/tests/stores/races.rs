@@ -31,7 +31,7 @@ async fn of_32_approving_processes_one_writes(place: Place) {
     let mut results = race(&place, &Job::approve(&pending), "before saving revision 2");
 
     results.sort();
-    assert_eq!(results, [vec!["Decision(NotPending)"; 31], vec!["finished"]].concat());
+    assert_eq!(results, [vec!["Approval(NotPending)"; 31], vec!["finished"]].concat());
     assert_eq!(place.ledger().lines(), ALL_DONE);
     let mut approvals = AuditQuery::default();
     approvals.kind = Some(AuditKind::Approved);

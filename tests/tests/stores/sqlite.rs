@@ -101,13 +101,15 @@ async fn a_statement_waits_30_seconds_for_a_lock() {
     let mut holder = place.sqlite_connection().await;
     holder.execute("BEGIN IMMEDIATE").await.unwrap();
 
+    let (start, blocked) = (tokio::time::Instant::now(), stored("b", 1, "{}"));
+    let mut saving = std::pin::pin!(store.save(&blocked));
+    // It gets its connection on the real clock, which a paused one would skip past.
+    tokio::time::timeout(Duration::from_secs(1), &mut saving).await.unwrap_err();
     tokio::time::pause();
-    let start = tokio::time::Instant::now();
-    let error = store.save(&stored("b", 1, "{}")).await.unwrap_err();
-    let waited = start.elapsed();
+    let (error, waited) = (saving.await.unwrap_err(), start.elapsed());
     tokio::time::resume();
 
-    assert!(error.to_string().contains("within 30 seconds") && waited >= Duration::from_secs(30), "{error}");
+    assert!(error.to_string().contains("did not answer") && waited >= Duration::from_secs(30), "{error}");
     holder.execute("ROLLBACK").await.unwrap();
     assert!(store.save(&stored("a", 2, "{}")).await.unwrap());
 }

@@ -7,7 +7,7 @@ use super::state::{OpenTurn, State, Terms};
 use super::{Failure, digest};
 use crate::store::Phase;
 use crate::turn::Batch;
-use crate::{Access, Actor, DataClass, DecisionError, PendingCall, Reply, Timestamp};
+use crate::{Access, Actor, ApprovalError, DataClass, PendingCall, Reply, Timestamp};
 
 /// A suspended run, as its approver sees it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -98,15 +98,15 @@ impl Verdict {
 
 impl Terms {
     /// Whether an approval given on these terms may be acted on now.
-    pub(super) fn check(&self, access: &Access) -> Result<(), DecisionError> {
+    pub(super) fn check(&self, access: &Access) -> Result<(), ApprovalError> {
         if Timestamp::now() >= self.expires {
-            return Err(DecisionError::Expired);
+            return Err(ApprovalError::Expired);
         }
         // A tool that is no longer registered will be refused by the gate.
         let changed =
             |(tool, then): &(&String, &String)| digest::of_definition(access, tool).is_some_and(|now| now != **then);
         match self.definitions.iter().find(changed) {
-            Some((tool, _)) => Err(DecisionError::ToolChanged(tool.clone())),
+            Some((tool, _)) => Err(ApprovalError::ToolChanged { tool: tool.clone() }),
             None => Ok(()),
         }
     }
@@ -129,18 +129,19 @@ impl Driver<'_> {
 
     /// Takes the decision, if it is valid and no other was taken first.
     pub(super) async fn decide(&mut self, digest: &str, Verdict { by, denial }: Verdict) -> Result<(), Failure> {
+        let can_go_on = self.can_go_on();
         let pending = PendingRun::of(&self.id, &self.state).filter(|_| by.oversees(self.access.actor().id()));
         let (Some(pending), Some(OpenTurn { batch, terms: Some(terms), .. })) = (pending, &mut self.state.turn) else {
-            return Err(DecisionError::NotPending.into());
+            return Err(ApprovalError::NotPending.into());
         };
         if pending.digest != digest {
-            return Err(DecisionError::WrongDigest.into());
+            return Err(ApprovalError::WrongDigest.into());
         }
         let denied = denial.map(|reason| batch.deny(&self.access, &reason));
         if denied.is_none() {
             batch.check_approver(&self.access, &by)?;
             terms.check(&self.access)?;
-            self.access.check_configuration().map_err(Failure::SendRefused)?;
+            can_go_on?;
             batch.release(&by);
         }
         self.claim(Phase::Running).await?;
@@ -150,10 +151,15 @@ impl Driver<'_> {
         Ok(())
     }
 
+    /// An approval is not spent on a run that today's policy could not continue.
+    pub(super) fn can_go_on(&self) -> Result<(), ApprovalError> {
+        self.access.current().unknown_configuration().map_or(Ok(()), |it| Err(ApprovalError::UnknownConfiguration(it)))
+    }
+
     /// Saves a run that others may be deciding too. All but the first are too late.
     pub(super) async fn claim(&mut self, phase: Phase) -> Result<(), Failure> {
         self.save(phase).await.map_err(|failure| match failure {
-            Failure::TakenOver => DecisionError::NotPending.into(),
+            Failure::TakenOver => ApprovalError::NotPending.into(),
             other => other,
         })
     }

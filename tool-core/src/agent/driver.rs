@@ -10,7 +10,7 @@ use super::{Agent, Event, Failure, Outcome, PendingRun, RunError, RunStatus, Unk
 use crate::call::Cancellation;
 use crate::store::{Phase, StoreError, StoredRun};
 use crate::turn::{Stage, Step, Watch};
-use crate::{Access, Actor, Conversation, DecisionError, Finish, Offer, PendingTurn, Reply, Timestamp, Turn};
+use crate::{Access, Actor, ApprovalError, Conversation, Finish, Offer, PendingTurn, Reply, Timestamp, Turn};
 
 const OUT_OF_ROUNDS: &str =
     "No more tools can be called in this run. Answer now with what you have, and say what is missing.";
@@ -76,10 +76,10 @@ impl<'a> Driver<'a> {
         owner: Option<Actor>,
     ) -> Result<Self, Failure> {
         let load = async |actor: &Actor| {
-            let (stored, mut state) = agent.load(&id, actor).await?.ok_or(DecisionError::NotPending)?;
+            let (stored, mut state) = agent.load(&id, actor).await?.ok_or(ApprovalError::NotPending)?;
             if let Some(owner) = owner {
                 if owner.id() != state.caller.actor.id() {
-                    return Err(Failure::Decision(DecisionError::NotTheOwner));
+                    return Err(Failure::Approval(ApprovalError::NotTheOwner));
                 }
                 state.caller.actor = owner;
             }
@@ -102,7 +102,8 @@ impl<'a> Driver<'a> {
         }
     }
 
-    fn new(agent: &'a Agent, controls: &'a Controls, id: String, revision: u64, state: State) -> Self {
+    fn new(agent: &'a Agent, controls: &'a Controls, id: String, revision: u64, mut state: State) -> Self {
+        state.keep_transcript |= agent.keep_transcripts;
         let access = Self::access(agent, &id, &state);
         Self { agent, controls, id, revision, access, state, observed: HashSet::new(), resumed: revision > 0 }
     }
@@ -201,7 +202,7 @@ impl<'a> Driver<'a> {
     async fn run_calls(&mut self) -> Result<(), Failure> {
         for slot in self.state.turn.iter().flat_map(|turn| &turn.batch.slots) {
             if let Stage::Done(result) = &slot.stage {
-                self.controls.emit(|| Event::CallEnded(slot.call.clone(), result.clone()));
+                self.controls.emit(|| Event::CallEnded { call: slot.call.clone(), result: result.clone() });
             }
         }
         while let Some(step) = self.state.turn.as_mut().and_then(|turn| turn.batch.begin_step(&self.access)) {
@@ -226,9 +227,11 @@ impl<'a> Driver<'a> {
         let Some(turn) = &mut self.state.turn else { return };
         let controls = self.controls;
         let watch = Watch {
-            started: Some(&|call| controls.emit(|| Event::CallStarted(call.clone()))),
-            progress: Some(&|call, progress| controls.emit(|| Event::Progress(call.clone(), progress))),
-            finished: Some(&|call, result| controls.emit(|| Event::CallEnded(call.clone(), result.clone()))),
+            started: Some(&|call| controls.emit(|| Event::CallStarted { call: call.clone() })),
+            progress: Some(&|call, progress| controls.emit(|| Event::Progress { call: call.clone(), progress })),
+            finished: Some(&|call, result| {
+                controls.emit(|| Event::CallEnded { call: call.clone(), result: result.clone() })
+            }),
             cancellation: Cancellation(Some(&controls.cancellation)),
         };
         let slots: Vec<usize> = step.slots().collect();
@@ -261,7 +264,7 @@ impl<'a> Driver<'a> {
             // Someone waited for this run. An outage should not cost them the answer, so it can be settled.
             Err(Failure::Model(_)) if self.resumed => self.save(Phase::Unsettled).await,
             // The stored run is waiting, or no longer ours, or out of reach.
-            Ok(Halt::Suspended(_)) | Err(Failure::Decision(_) | Failure::TakenOver | Failure::Store(_)) => Ok(()),
+            Ok(Halt::Suspended(_)) | Err(Failure::Approval(_) | Failure::TakenOver | Failure::Store(_)) => Ok(()),
             Err(_) => self.store_ended(RunStatus::Failed).await,
         };
         if let Err(failure) = stored {
@@ -279,11 +282,11 @@ impl<'a> Driver<'a> {
 
     async fn store_ended(&mut self, status: RunStatus) -> Result<(), Failure> {
         // A run that had ended before was just stored by the settling.
-        if self.state.ended.replace(status).is_some() || (self.revision == 0 && !self.agent.keep_transcripts) {
+        if self.state.ended.replace(status).is_some() || (self.revision == 0 && !self.state.keep_transcript) {
             return Ok(());
         }
         let phase = if self.state.unknown_writes.is_empty() { Phase::Ended } else { Phase::Unsettled };
-        if self.agent.keep_transcripts {
+        if self.state.keep_transcript {
             return self.save(phase).await;
         }
         let transcript = std::mem::replace(&mut self.state.conversation, Conversation::new());

@@ -19,19 +19,47 @@ pub enum Event {
         configuration: String,
     },
     /// A request failed. A retry or a fallback may follow.
-    SendFailed(ModelError),
-    /// Text from the model: a piece if the run is streamed, else a whole reply's.
-    Text(String),
-    /// A reply is complete, at this cost.
-    Replied(Usage),
+    #[non_exhaustive]
+    SendFailed {
+        /// Why.
+        error: ModelError,
+    },
+    /// The model said something.
+    #[non_exhaustive]
+    Text {
+        /// A piece if the run is streamed, else a whole reply's text.
+        text: String,
+    },
+    /// A reply is complete.
+    #[non_exhaustive]
+    Replied {
+        /// What it cost.
+        usage: Usage,
+    },
     /// A tool's body begins.
-    CallStarted(ToolCall),
+    #[non_exhaustive]
+    CallStarted {
+        /// The call.
+        call: ToolCall,
+    },
     /// A tool reported its progress.
-    Progress(ToolCall, Progress),
+    #[non_exhaustive]
+    Progress {
+        /// The call.
+        call: ToolCall,
+        /// How far it is.
+        progress: Progress,
+    },
     /// A call has its result. One that was refused has not started before.
-    CallEnded(ToolCall, ToolResult),
-    /// The last event of an [`EventStream`].
-    Ended(Box<Result<Outcome, RunError>>),
+    #[non_exhaustive]
+    CallEnded {
+        /// The call.
+        call: ToolCall,
+        /// What the model will be told.
+        result: ToolResult,
+    },
+    /// The last event of an [`EventStream`], with what awaiting the run would return.
+    Ended(Result<Outcome, RunError>),
 }
 
 /// A run as a [`Stream`] of events. The run advances only while this is polled.
@@ -66,7 +94,7 @@ impl Stream for EventStream {
         {
             // This drops the sender, which closes the channel.
             self.run = None;
-            self.last = Some(Event::Ended(Box::new(ended)));
+            self.last = Some(Event::Ended(ended));
         }
         self.events.poll_recv(task).map(|event| event.or_else(|| self.last.take()))
     }

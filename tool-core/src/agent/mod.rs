@@ -94,6 +94,7 @@ impl Agent {
     }
 
     /// Keeps every run's conversation in the store after it ends, for [`transcript`](Self::transcript).
+    /// That stays so for a run that another agent resumes.
     pub fn with_transcripts(self, keep: bool) -> Self {
         Self { keep_transcripts: keep, ..self }
     }

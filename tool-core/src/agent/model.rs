@@ -155,7 +155,7 @@ pub enum ModelErrorKind {
     /// The connection could not be made, or broke.
     Connection,
     /// The provider took too long.
-    Timeout,
+    TimedOut,
     /// The provider answered with this HTTP status.
     Status(u16),
     /// The reply is not in the provider's format, or is too large.
@@ -167,7 +167,7 @@ pub enum ModelErrorKind {
 impl ModelErrorKind {
     /// Whether the provider is down or overloaded, which alone justifies a fallback.
     pub(crate) fn is_outage(self) -> bool {
-        matches!(self, Self::Connection | Self::Timeout | Self::Status(429 | 500..=599))
+        matches!(self, Self::Connection | Self::TimedOut | Self::Status(429 | 500..=599))
     }
 }
 
@@ -175,7 +175,7 @@ impl fmt::Display for ModelErrorKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Connection => f.write_str("the connection to the provider failed"),
-            Self::Timeout => f.write_str("the provider timed out"),
+            Self::TimedOut => f.write_str("the provider timed out"),
             Self::Status(status) => write!(f, "the provider answered with status {status}"),
             Self::InvalidReply => f.write_str("the provider's reply is unreadable"),
             Self::Setup => f.write_str("the provider is not set up correctly"),

@@ -5,7 +5,7 @@ use std::fmt;
 use super::{ModelError, PendingRun};
 use crate::named::named;
 use crate::store::StoreError;
-use crate::{Conversation, DecisionError, SendRefused, TooManyTools, Usage};
+use crate::{ApprovalError, Conversation, SendRefused, TooManyTools, Usage};
 
 /// A run that ended or was suspended.
 #[derive(Debug, Clone)]
@@ -132,7 +132,7 @@ impl fmt::Display for RunError {
             Failure::SendRefused(error) => error.fmt(f),
             Failure::TooManyTools(error) => error.fmt(f),
             Failure::Model(error) => error.fmt(f),
-            Failure::Decision(error) => error.fmt(f),
+            Failure::Approval(error) => error.fmt(f),
             Failure::Store(error) => error.fmt(f),
             Failure::TakenOver => {
                 f.write_str("the run was settled or purged by someone else while it was running here")
@@ -155,17 +155,17 @@ pub enum Failure {
     TooManyTools(TooManyTools),
     /// The last provider that was tried failed.
     Model(ModelError),
-    /// A decision was refused, and the stored run is as it was.
-    Decision(DecisionError),
+    /// An approval, a denial or a settling was refused, and the stored run is as it was.
+    Approval(ApprovalError),
     /// The store failed. No write was started without its record.
     Store(StoreError),
     /// Another process changed the stored run, so this one let go of it.
     TakenOver,
 }
 
-impl From<DecisionError> for Failure {
-    fn from(error: DecisionError) -> Self {
-        Self::Decision(error)
+impl From<ApprovalError> for Failure {
+    fn from(error: ApprovalError) -> Self {
+        Self::Approval(error)
     }
 }
 

@@ -60,7 +60,7 @@ impl Driver<'_> {
     async fn attempt(&self, route: &Route, tools: &Declarations) -> (Result<Reply, ModelError>, bool) {
         let controls = self.controls;
         controls.emit(|| Event::Sending { configuration: route.name.clone() });
-        let emit_text = |text: &str| controls.emit(|| Event::Text(text.to_owned()));
+        let emit_text = |text: &str| controls.emit(|| Event::Text { text: text.to_owned() });
         let stream = TextStream::new(&emit_text);
         let request = ModelRequest {
             provider: &route.provider,
@@ -76,12 +76,12 @@ impl Driver<'_> {
                 if !stream.began() && !reply.text.is_empty() {
                     emit_text(&reply.text);
                 }
-                controls.emit(|| Event::Replied(reply.usage));
+                controls.emit(|| Event::Replied { usage: reply.usage });
             }
             Err(error) => {
                 // The kind alone: a provider's message may quote the request.
                 tracing::warn!(configuration = ?route.name, kind = ?error.kind(), "a send failed");
-                controls.emit(|| Event::SendFailed(error.clone()));
+                controls.emit(|| Event::SendFailed { error: error.clone() });
             }
         }
         (sent, stream.began())

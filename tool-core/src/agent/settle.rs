@@ -10,7 +10,7 @@ use crate::call::interrupted;
 use crate::named::named;
 use crate::store::{Phase, StoredRun};
 use crate::turn::{Slot, Stage};
-use crate::{Actor, AuditKind, CallStatus, DataClass, DecisionError, Effect, Timestamp, ToolResult};
+use crate::{Actor, ApprovalError, AuditKind, CallStatus, DataClass, Effect, Timestamp, ToolResult};
 
 /// A run that may need an operator. [`Agent::settle`](crate::Agent::settle) deals with it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -144,13 +144,13 @@ impl Driver<'_> {
     pub(super) async fn settle(&mut self, digest: &str, operator: &Actor, finding: Finding) -> Result<(), Failure> {
         let unknown_writes = self.state.all_unknown_writes();
         if unknown_writes.is_empty() && !self.state.was_left_midway() {
-            return Err(DecisionError::NotPending.into());
+            return Err(ApprovalError::NotPending.into());
         }
         if digest != digest::of_revision(&self.id, self.revision) {
-            return Err(DecisionError::WrongDigest.into());
+            return Err(ApprovalError::WrongDigest.into());
         }
         if self.state.was_left_midway() {
-            self.access.check_configuration().map_err(Failure::SendRefused)?;
+            self.can_go_on()?;
         }
         self.state.unknown_writes.clear();
         if let Some(turn) = &mut self.state.turn {

@@ -23,6 +23,9 @@ pub(super) struct State {
     pub(super) turn: Option<OpenTurn>,
     pub(super) unknown_writes: Vec<UnknownWrite>,
     pub(super) ended: Option<RunStatus>,
+    /// Stored, because the process that ends a run need not be the one that began it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) keep_transcript: bool,
 }
 
 /// A reply whose calls are not all answered, and which is therefore not yet in the conversation.
@@ -53,6 +56,7 @@ impl State {
             turn: None,
             unknown_writes: Vec::new(),
             ended: None,
+            keep_transcript: false,
         }
     }
 

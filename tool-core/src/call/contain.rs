@@ -97,10 +97,12 @@ impl<'a> Cancellation<'a> {
 
     fn alarm(self, timeout: Duration) -> BoxFuture<'a, Stop> {
         let timer = async move {
-            // Turning this feature on must not break a caller who uses another executor.
-            match tokio::runtime::Handle::try_current() {
-                Ok(_) => tokio::time::sleep(timeout).await,
-                Err(_) => std::future::pending().await,
+            // Turning this feature on must not break a caller who has another executor, or no timers.
+            // Tokio tells of the second only by panicking.
+            let sleep = || catch(|| tokio::time::sleep(timeout)).ok();
+            match tokio::runtime::Handle::try_current().ok().and_then(|_| sleep()) {
+                Some(sleep) => sleep.await,
+                None => std::future::pending().await,
             }
             Stop::TimedOut(timeout)
         };

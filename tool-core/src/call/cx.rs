@@ -1,6 +1,6 @@
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Mutex, PoisonError};
 
 use super::contain::{Cancellation, contain};
@@ -23,9 +23,9 @@ pub struct Cx<'a, T: Run> {
 pub(crate) struct Scope<'a> {
     pub(crate) access: &'a Access,
     pub(super) images: &'a Mutex<Vec<Image>>,
-    /// Set when a request that may have changed something got no answer.
+    /// The requests that may have changed something and have no answer: failed, dropped or under way.
     #[cfg_attr(not(feature = "http"), expect(dead_code))]
-    pub(crate) in_doubt: &'a AtomicBool,
+    pub(crate) unanswered: &'a AtomicUsize,
     pub(super) progress: Option<&'a (dyn Fn(Progress) + Sync)>,
     pub(super) approved: bool,
     /// How many tools stand between this one and the model.

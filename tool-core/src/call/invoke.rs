@@ -1,6 +1,6 @@
 //! The way from a name and arguments into a tool's body.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Mutex, PoisonError};
 
 use super::contain::{Cancellation, catch, contain};
@@ -47,7 +47,7 @@ impl Access {
     /// `starting` is called just before the body begins, and must raise the conversation's class.
     pub(crate) async fn invoke(&self, call: Invocation<'_>, starting: impl FnOnce(&'static ToolInfo)) -> ToolResult {
         let mut encoder = Encoder::new(self.gate.limits().result_bytes);
-        let (images, in_doubt) = (Mutex::default(), AtomicBool::new(false));
+        let (images, unanswered) = (Mutex::default(), AtomicUsize::new(0));
         // A failure is boxed, so that the usual way out copies no result.
         let failure: Option<Box<ToolResult>> = 'call: {
             let access = &*self.current();
@@ -57,7 +57,7 @@ impl Access {
             };
             let (toolbox, limits) = (access.gate.toolbox(), access.gate.limits());
             let Invocation { progress, approved, cancellation, .. } = call;
-            let scope = Scope { access, images: &images, in_doubt: &in_doubt, progress, approved, depth: 0 };
+            let scope = Scope { access, images: &images, unanswered: &unanswered, progress, approved, depth: 0 };
             let input = || toolbox.input(index, call.arguments, limits);
             let body = match catch(|| toolbox.handlers.start(index, &input(), &scope, &mut encoder)) {
                 Ok(Ok(Some(body))) => body,
@@ -76,9 +76,12 @@ impl Access {
             starting(tool);
             let failure = match contain(body, tool.timeout().unwrap_or(limits.tool_timeout), cancellation).await {
                 Ok(Ok(())) => None,
-                Ok(Err(error)) => {
-                    Some(Box::new(outcome::failed(error, tool.effect(), in_doubt.into_inner(), limits.result_bytes)))
-                }
+                Ok(Err(error)) => Some(Box::new(outcome::failed(
+                    error,
+                    tool.effect(),
+                    unanswered.into_inner() > 0,
+                    limits.result_bytes,
+                ))),
                 Err(stop) => Some(Box::new(stop.in_body(tool.effect()))),
             };
             if tool.effect().is_write() {

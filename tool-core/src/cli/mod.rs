@@ -37,21 +37,7 @@ use crate::{Gate, Limits, Policy, Registry};
 /// }
 /// ```
 pub fn main<App: Send + Sync>(registry: &'static Registry<App>, state: impl Into<Arc<App>>) -> ExitCode {
-    /// See, change and use what this program's tools offer to models.
-    #[derive(Parser)]
-    #[command(arg_required_else_help = true)]
-    struct Program {
-        #[command(flatten)]
-        commands: Commands,
-    }
-
-    match Program::try_parse() {
-        Ok(program) => program.commands.run(registry, state),
-        Err(usage_or_help) => {
-            let _closed_pipe = usage_or_help.print();
-            if usage_or_help.use_stderr() { ExitCode::from(2) } else { ExitCode::SUCCESS }
-        }
-    }
+    Commands::parse().run(registry, state)
 }
 
 /// The commands and their options, as [`clap::Args`] for a command line of your own.
@@ -93,6 +79,20 @@ pub struct Commands {
 }
 
 impl Commands {
+    /// Reads the process's arguments, for a program that sets limits, or opens its state only once it
+    /// has a command. It ends the process after `--help`, and with 2 on wrong usage.
+    pub fn parse() -> Self {
+        /// See, change and use what this program's tools offer to models.
+        #[derive(Parser)]
+        #[command(arg_required_else_help = true)]
+        struct Program {
+            #[command(flatten)]
+            commands: Commands,
+        }
+
+        Program::parse().commands
+    }
+
     /// Sets the limits of the gate that the commands use.
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits: Box::new(limits), ..self }

@@ -53,7 +53,7 @@ impl Conversation {
 
     /// Adds what the user said.
     pub fn push_user(&mut self, text: impl Into<String>) {
-        self.messages.push(Message::User(text.into()));
+        self.messages.push(Message::User(UserTurn(text.into())));
     }
 
     /// Adds text that the application supplies, such as a retrieved document, with its class.
@@ -124,7 +124,7 @@ impl From<&str> for Conversation {
 
 impl From<String> for Conversation {
     fn from(prompt: String) -> Self {
-        Self { messages: vec![Message::User(prompt)], ..Self::default() }
+        Self { messages: vec![Message::User(UserTurn(prompt))], ..Self::default() }
     }
 }
 
@@ -133,10 +133,22 @@ impl From<String> for Conversation {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Message {
-    /// Text from the user or the application.
-    User(String),
+    /// What the user or the application said.
+    User(UserTurn),
     /// A model's reply, with the results of its calls.
     Model(ModelTurn),
+}
+
+/// A message from the user or the application.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct UserTurn(String);
+
+impl UserTurn {
+    /// Its text.
+    pub fn text(&self) -> &str {
+        &self.0
+    }
 }
 
 /// A reply whose calls have all been answered. A history cannot hold an open call, so loading one

@@ -1,18 +1,18 @@
 use std::fmt;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicUsize;
 
 use reqwest::{Client, Method};
 use url::{ParseError, Url};
 
 use super::destination::{self, has_userinfo, is_http};
 use super::{EgressError, EgressErrorKind, EgressRequest};
-use crate::{Access, Cx, EgressScope, GroupInfo, Run};
+use crate::{Access, Cx, EgressScope, Run, ToolInfo};
 
 impl<'a, T: Run> Cx<'a, T> {
     /// An HTTP client that reaches only what the [`EgressScope`] of this tool's group allows.
     pub fn egress(&self) -> Egress<'a> {
-        Egress { access: self.scope.access, in_doubt: self.scope.in_doubt, group: T::INFO.group() }
+        Egress { access: self.scope.access, unanswered: self.scope.unanswered, tool: T::INFO }
     }
 }
 
@@ -41,8 +41,8 @@ impl<'a, T: Run> Cx<'a, T> {
 #[derive(Clone, Copy)]
 pub struct Egress<'a> {
     pub(super) access: &'a Access,
-    pub(super) in_doubt: &'a AtomicBool,
-    group: &'static GroupInfo,
+    pub(super) unanswered: &'a AtomicUsize,
+    pub(super) tool: &'static ToolInfo,
 }
 
 impl<'a> Egress<'a> {
@@ -104,8 +104,8 @@ impl<'a> Egress<'a> {
         if self.entries().iter().flatten().any(|allowed| allowed.origin() == origin) {
             return Ok(url);
         }
-        let (origin, group) = (origin.ascii_serialization(), self.group.name());
-        Err(denied(match self.group.egress() {
+        let (origin, group) = (origin.ascii_serialization(), self.tool.group().name());
+        Err(denied(match self.tool.group().egress() {
             EgressScope::None => format!("tools of the group `{group}` may send no requests"),
             EgressScope::OwnSite => format!("{origin} is not one of the own sites"),
             EgressScope::ConfiguredEndpoint => format!("{origin} is not an endpoint of the group `{group}`"),
@@ -114,10 +114,10 @@ impl<'a> Egress<'a> {
 
     fn entries(&self) -> Vec<Vec<Url>> {
         let access = self.access.current();
-        let entries = match self.group.egress() {
+        let entries = match self.tool.group().egress() {
             EgressScope::None => None,
             EgressScope::OwnSite => Some(&access.policy().own_sites),
-            EgressScope::ConfiguredEndpoint => access.policy().endpoints.get(self.group.name()),
+            EgressScope::ConfiguredEndpoint => access.policy().endpoints.get(self.tool.group().name()),
         };
         entries.into_iter().flatten().filter_map(|entry| destination::origins(entry).ok()).collect()
     }
@@ -125,7 +125,7 @@ impl<'a> Egress<'a> {
 
 impl fmt::Debug for Egress<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Egress").field("group", &self.group.name()).finish_non_exhaustive()
+        f.debug_struct("Egress").field("group", &self.tool.group().name()).finish_non_exhaustive()
     }
 }
 

@@ -7,6 +7,8 @@ use serde::Serialize;
 use url::{ParseError, Url};
 
 use super::{Egress, EgressError, EgressErrorKind, EgressResponse};
+use crate::AuditKind;
+use crate::audit::Entry;
 
 /// With these, a server or a proxy before it could take the request for another host's, or for two.
 const RESERVED_HEADERS: &[&str] =
@@ -72,11 +74,20 @@ impl<'a> EgressRequest<'a> {
     /// Sends it once, follows the redirects that the policy allows, and reads the whole body, all
     /// within the gate's [`Limits`](crate::Limits). Any status is a response, not an error.
     ///
-    /// If a request other than `GET` or `HEAD` is attempted and fails, the server may have acted on it.
-    /// A non-idempotent write that then fails is reported as having an unknown outcome.
+    /// If a request other than `GET` or `HEAD` is attempted and gets no answer, the server may have acted
+    /// on it. A non-idempotent write that then fails is reported as having an unknown outcome.
     ///
     /// It needs a tokio runtime with I/O and time enabled.
-    pub async fn send(mut self) -> Result<EgressResponse, EgressError> {
+    pub async fn send(self) -> Result<EgressResponse, EgressError> {
+        let Egress { access, tool, .. } = self.egress;
+        let ended = self.attempt().await;
+        if ended.as_ref().is_err_and(|error| error.kind() == EgressErrorKind::Denied) {
+            access.audit(Entry::about(AuditKind::EgressDenied, tool)).await;
+        }
+        ended
+    }
+
+    async fn attempt(mut self) -> Result<EgressResponse, EgressError> {
         if let Some(mistake) = self.mistake.take() {
             return Err(mistake);
         }
@@ -85,14 +96,14 @@ impl<'a> EgressRequest<'a> {
             return Err(EgressError::new(EgressErrorKind::Transport, "a request needs a tokio runtime"));
         }
         let timeout = self.egress.access.gate.limits().egress_timeout;
-        let (in_doubt, changes_things) = (self.egress.in_doubt, !self.method.is_safe());
-        let ended = tokio::time::timeout(timeout, self.follow(url)).await.unwrap_or_else(|_| {
+        let (unanswered, writes) = (self.egress.unanswered, usize::from(!self.method.is_safe()));
+        // Counted first, because the tool may drop this future midway.
+        unanswered.fetch_add(writes, Ordering::Relaxed);
+        let response = tokio::time::timeout(timeout, self.follow(url)).await.unwrap_or_else(|_| {
             Err(EgressError::new(EgressErrorKind::TimedOut, format!("the request took longer than {timeout:?}")))
-        });
-        if changes_things && ended.is_err() {
-            in_doubt.store(true, Ordering::Relaxed);
-        }
-        ended
+        })?;
+        unanswered.fetch_sub(writes, Ordering::Relaxed);
+        Ok(response)
     }
 
     async fn follow(mut self, mut url: Url) -> Result<EgressResponse, EgressError> {

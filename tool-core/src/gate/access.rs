@@ -72,7 +72,7 @@ impl Access {
         Self { gate, run: None, catalogue, caller: Arc::new(caller), rules, grant, words }
     }
 
-    /// The verdict on one name.
+    /// The decision on one name.
     #[inline]
     pub fn decide(&self, name: &str) -> Decision {
         match self.catalogue.find(name) {
@@ -81,7 +81,7 @@ impl Access {
         }
     }
 
-    /// The verdict on every registered tool.
+    /// The decision on every registered tool.
     pub fn decisions(&self) -> impl Iterator<Item = (&'static ToolInfo, Decision)> {
         self.catalogue.tools().iter().enumerate().map(|(index, &tool)| (tool, self.decide_registered(index, tool)))
     }

@@ -4,12 +4,12 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use crate::{DataClass, TrustZone};
 
-/// The gate's verdict on one tool.
+/// The gate's decision on one tool.
 ///
-/// As JSON it is `{"offered", "reason", "observed"}`. Only a verdict about the ceiling adds
+/// As JSON it is `{"offered", "reason", "observed"}`. Only a decision about the ceiling adds
 /// `class`, `zone` and `ceiling`.
 ///
-/// It is exhaustive on purpose: code that acts on a verdict should have no default arm.
+/// It is exhaustive on purpose: code that acts on a decision should have no default arm.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[must_use]
 pub enum Decision {

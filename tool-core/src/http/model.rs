@@ -191,6 +191,7 @@ async fn refusal(mut response: Response) -> ModelError {
         }
     };
     let _ = timeout(ERROR_BODY_WAIT, read_body).await;
+    body.truncate(MAX_ERROR_BYTES);
     let failure = Failure::from_body(&body);
     let mut message = failure.message();
     if message.is_empty() {
@@ -211,15 +212,15 @@ fn unreadable(error: ReadError, http_status: u16) -> ModelError {
         ReadError::Provider { status, message } => {
             ModelError::new(ModelErrorKind::Status(status.unwrap_or(http_status)), message)
         }
-        ReadError::Truncated => ModelError::new(ModelErrorKind::Connection, error.to_string()),
-        ReadError::Invalid(_) | ReadError::TooLarge(_) => {
+        ReadError::Incomplete => ModelError::new(ModelErrorKind::Connection, error.to_string()),
+        ReadError::Invalid { .. } | ReadError::TooLarge { .. } => {
             ModelError::new(ModelErrorKind::InvalidReply, error.to_string())
         }
     }
 }
 
 fn late(what: &str, limit: Duration) -> ModelError {
-    ModelError::new(ModelErrorKind::Timeout, format!("{what} {limit:?}"))
+    ModelError::new(ModelErrorKind::TimedOut, format!("{what} {limit:?}"))
 }
 
 /// reqwest's own text says only that sending failed; the reason is further down.

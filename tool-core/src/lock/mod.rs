@@ -68,7 +68,7 @@ impl Lock {
 
     /// How this differs from an earlier record: what widens the gate first, then by tool name.
     /// It is empty only if the two are equal.
-    pub fn changes_since(&self, locked: &Self) -> Vec<Difference> {
+    pub fn differences_from(&self, locked: &Self) -> Vec<Difference> {
         difference::between(&locked.0.tools, &self.0.tools)
     }
 }
@@ -134,12 +134,12 @@ pub fn assert_current<App>(registry: &Registry<App>, path: impl AsRef<Path>) {
         }
         return;
     }
-    let changes = match Lock::read(path) {
-        Ok(locked) => current.changes_since(&locked),
+    let differences = match Lock::read(path) {
+        Ok(locked) => current.differences_from(&locked),
         Err(error) => panic!("{error}\nTo write it, {ACCEPT}."),
     };
-    if !changes.is_empty() {
-        let lines: String = changes.iter().map(|change| format!("  {change}\n")).collect();
+    if !differences.is_empty() {
+        let lines: String = differences.iter().map(|difference| format!("  {difference}\n")).collect();
         panic!("the tools differ from {}:\n{lines}If all of that is meant, {ACCEPT}.", path.display());
     }
 }

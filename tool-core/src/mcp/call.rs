@@ -1,6 +1,7 @@
 //! One `tools/call`, as a turn of one call.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use rmcp::ErrorData;
@@ -109,16 +110,19 @@ impl Call<'_> {
 
     async fn run(&self, ready: ReadyTurn) -> Response {
         let (reports, backlog) = mpsc::channel(PROGRESS_BACKLOG);
-        let mut class = ConversationClass::new();
+        let (mut class, began) = (ConversationClass::new(), AtomicBool::new(false));
         let run = async {
             let progress = move |_: &ToolCall, progress| drop(reports.try_send(progress));
             let cancellation = Cancellation(Some(&self.context.ct));
-            let watch = Watch { progress: Some(&progress), cancellation, ..Watch::default() };
+            let started = |_: &ToolCall| began.store(true, Ordering::Relaxed);
+            let watch = Watch { started: Some(&started), progress: Some(&progress), finished: None, cancellation };
             ready.run_watched(&mut class, watch).await
         };
         let (results, _) = tokio::join!(run, self.context.ct.run_until_cancelled(self.forward(backlog)));
         // Answering is a send, and the ceiling may have dropped while the tool ran.
-        if let Err(refused) = self.offer.access.offer(&class).await {
+        if began.into_inner()
+            && let Err(refused) = self.offer.access.offer(&class).await
+        {
             return self.respond(&ToolResult::new(CallStatus::Failed, WITHHELD).caused_by(refused));
         }
         self.respond(results.first().ok_or_else(|| internal("a call had no result"))?)

@@ -51,7 +51,9 @@ impl HttpService {
             .with_json_response(true)
             .with_max_request_body_bytes(server.limits.message_bytes)
             .with_cancellation_token(server.stop.child_token());
-        let (server, sessions, calls) = (Arc::new(server), Arc::<LocalSessionManager>::default(), TaskTracker::new());
+        let mut sessions = LocalSessionManager::default();
+        sessions.session_config.keep_alive = Some(server.limits.session_idle_time);
+        let (server, sessions, calls) = (Arc::new(server), Arc::new(sessions), TaskTracker::new());
         let handler = {
             let (server, calls) = (server.clone(), calls.clone());
             move || Ok(Handler::new(server.clone(), calls.clone(), server.stop.clone()))

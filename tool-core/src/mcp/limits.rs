@@ -16,6 +16,8 @@ pub struct ServerLimits {
     /// The HTTP sessions of clients that open with `initialize`. One more ends the oldest of the
     /// actor who has the most. Default 1,024.
     pub sessions: usize,
+    /// How long such a session is kept while its client neither sends nor listens. Default 5 minutes.
+    pub session_idle_time: Duration,
 }
 
 impl Default for ServerLimits {
@@ -26,6 +28,7 @@ impl Default for ServerLimits {
             answer_time: Duration::from_secs(10 * 60),
             pending_approvals: 256,
             sessions: 1024,
+            session_idle_time: Duration::from_secs(5 * 60),
         }
     }
 }

@@ -1,11 +1,9 @@
 //! The form that asks a person for approval, and their answer.
 
-use std::fmt::Write;
-
 use rmcp::model::{ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction};
 use serde_json::{Value, json};
 
-use crate::invisible::is_invisible;
+use crate::invisible::reveal;
 use crate::{Effect, PendingCall, PendingTurn};
 
 pub(super) fn question(turn: &PendingTurn) -> serde_json::Result<ElicitRequest> {
@@ -42,26 +40,11 @@ fn describe(call: &PendingCall) -> String {
         "Run `{}`? {effect}. The model gets its result, of class {}.\n\nArguments: {}",
         call.tool(),
         call.class(),
-        visible(call.arguments()),
+        reveal(call.arguments()),
     );
     if let Some(preview) = call.preview() {
         text.push_str("\n\nThe tool's preview:");
-        text.extend(preview.lines().map(|line| format!("\n> {}", visible(line))));
+        text.extend(preview.lines().map(|line| format!("\n> {}", reveal(line))));
     }
     text
-}
-
-/// Writes whatever could move the cursor, reorder text or hide in it as a JSON escape.
-fn visible(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if !is_invisible(c) {
-            shown.push(c);
-            continue;
-        }
-        for unit in c.encode_utf16(&mut [0; 2]) {
-            let _infallible = write!(shown, "\\u{unit:04x}");
-        }
-    }
-    shown
 }

@@ -31,7 +31,7 @@ impl From<Problem> for PolicyError {
 }
 
 /// One mistake in a policy, or one warning about it.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Problem {
     /// The keys that lead to it, as in the policy file.
     pub(crate) path: Vec<String>,
@@ -65,6 +65,13 @@ impl Problem {
     /// Its column in that line, in characters from 1.
     pub fn column(&self) -> Option<usize> {
         self.position.map(|(_, column)| column)
+    }
+}
+
+// The value stays out of it, because people put credentials in URLs.
+impl fmt::Debug for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Problem").field(&self.to_string()).finish()
     }
 }
 

@@ -92,10 +92,15 @@ impl ToolSchema {
         arguments::canonical(&self.input, arguments, limits)
     }
 
-    /// The input schema with sorted keys. It does not depend on how any dialect is rendered.
+    /// The input schema with sorted keys. It does not depend on how any dialect is rendered, and has no
+    /// defaults: serde computes those, so one may be the time or a fresh id.
     #[cfg(feature = "runtime")]
     pub(crate) fn definition(&self) -> String {
-        json::Json::from_schema((self.subject.source.input)().as_value()).to_string()
+        use schemars::transform::{RecursiveTransform, Transform};
+
+        let mut schema = (self.subject.source.input)();
+        RecursiveTransform(|schema: &mut Schema| drop(schema.remove("default"))).transform(&mut schema);
+        json::Json::from_schema(schema.as_value()).to_string()
     }
 
     /// An output as the `structuredContent` that its `outputSchema` declares, if it has one.
@@ -119,7 +124,8 @@ impl ToolSchema {
     /// The input schema as schemars wrote it, if every revision of MCP takes that.
     #[cfg(feature = "mcp")]
     pub(crate) fn verbatim(&self) -> Option<serde_json::Map<String, serde_json::Value>> {
-        let schema: serde_json::Map<_, _> = serde_json::from_str(&self.definition()).ok()?;
+        let sorted = json::Json::from_schema((self.subject.source.input)().as_value());
+        let serde_json::Value::Object(schema) = sorted.into_value() else { return None };
         let mut properties = schema.get("properties")?.as_object()?.values();
         let fits = self.input.wrapper.is_none() && schema.get("type")? == "object" && properties.all(|p| p.is_object());
         fits.then_some(schema)

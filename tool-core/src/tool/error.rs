@@ -44,7 +44,7 @@ impl ToolError {
     /// A failure after which the write may have taken effect, such as a commit that got no answer.
     ///
     /// From a non-idempotent write it is reported as [`OutcomeUnknown`](crate::CallStatus::OutcomeUnknown),
-    /// and waits for an operator. From any other tool it is a plain failure.
+    /// and in the loop waits for an operator. From any other tool it is a plain failure.
     pub fn outcome_unknown(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
         Self(Box::new(Details { for_model: None, cause: Some(cause.into()), in_doubt: true }))
     }

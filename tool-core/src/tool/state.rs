@@ -1,7 +1,7 @@
 /// Lends a part of the application to the tools whose [`State`](crate::Run::State) is that part.
 ///
-/// Every type provides itself and [`NoState`]. The derive adds the fields marked `#[provide]`,
-/// looking through `Arc` and `Box`:
+/// Every type provides itself and [`NoState`], and an `Arc` what it holds. The derive adds the fields
+/// marked `#[provide]`, looking through `Arc` and `Box`:
 ///
 /// ```
 /// use std::sync::Arc;
@@ -35,6 +35,13 @@ pub trait Provide<Part: ?Sized> {
 #[diagnostic::do_not_recommend]
 impl<App: ?Sized> Provide<App> for App {
     fn provide(&self) -> &App {
+        self
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<Part> Provide<Part> for std::sync::Arc<Part> {
+    fn provide(&self) -> &Part {
         self
     }
 }

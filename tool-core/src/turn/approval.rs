@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Batch, ReadyTurn};
-use crate::{Access, Actor, DataClass, Effect};
+use crate::{Access, Actor, DataClass, Effect, UnknownName};
 
 /// A call that waits for approval. Its arguments have been decoded, and are valid.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,20 +65,20 @@ impl PendingTurn {
 
     /// Releases the calls. The approver must be the caller, an admin or a holder of
     /// [`Actor::APPROVER`], and must be permitted to use each write.
-    pub fn approve(mut self, approver: &Actor) -> Result<ReadyTurn, RefusedDecision> {
+    pub fn approve(mut self, approver: &Actor) -> Result<ReadyTurn, ApprovalRefused> {
         let ReadyTurn { access, batch } = &mut self.undecided;
         match batch.check_approver(access, approver) {
             Ok(()) => batch.release(approver),
-            Err(reason) => return Err(RefusedDecision { reason, pending: Box::new(self) }),
+            Err(reason) => return Err(ApprovalRefused { reason, pending: Box::new(self) }),
         }
         Ok(self.undecided)
     }
 
     /// Refuses the calls that need approval, and tells the model why. The turn's other calls may run.
-    pub async fn deny(mut self, approver: &Actor, reason: &str) -> Result<ReadyTurn, RefusedDecision> {
+    pub async fn deny(mut self, approver: &Actor, reason: &str) -> Result<ReadyTurn, ApprovalRefused> {
         let ReadyTurn { access, batch } = &mut self.undecided;
         if !approver.oversees(access.actor().id()) {
-            return Err(RefusedDecision { reason: DecisionError::NotPending, pending: Box::new(self) });
+            return Err(ApprovalRefused { reason: ApprovalError::NotPending, pending: Box::new(self) });
         }
         let denied = batch.deny(access, reason);
         denied.record(access, approver).await;
@@ -99,61 +99,77 @@ impl PendingTurn {
 }
 
 impl Batch {
-    pub(crate) fn check_approver(&self, access: &Access, approver: &Actor) -> Result<(), DecisionError> {
+    pub(crate) fn check_approver(&self, access: &Access, approver: &Actor) -> Result<(), ApprovalError> {
         if !approver.oversees(access.actor().id()) {
-            return Err(DecisionError::NotPending);
+            return Err(ApprovalError::NotPending);
         }
         // A tool that is no longer registered will be refused by the gate.
         let tools = self.waiting().filter_map(|call| access.find(&call.tool)).map(|(_, tool)| tool);
         match tools.filter(|tool| tool.effect().is_write()).find(|tool| !approver.may_use(tool)) {
-            Some(tool) => Err(DecisionError::NotPermitted(tool.name().to_owned())),
+            Some(tool) => Err(ApprovalError::NotPermitted { tool: tool.name().to_owned() }),
             None => Ok(()),
         }
     }
 }
 
-/// Why a decision was not taken. Whatever was pending still is.
+/// Why an approval, a denial or a settling was not taken. Whatever was pending still is.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum DecisionError {
+pub enum ApprovalError {
     /// There is no such run, it has been decided already, or this actor may not see it.
     NotPending,
-    /// The approver may not use this write themselves.
-    NotPermitted(String),
+    /// The approver may not use a write themselves.
+    #[non_exhaustive]
+    NotPermitted {
+        /// The write.
+        tool: String,
+    },
     /// The digest is not that of the calls that wait now.
     WrongDigest,
     /// The time for an approval has passed.
     Expired,
-    /// This tool's definition changed after the calls were shown.
-    ToolChanged(String),
+    /// A tool's definition changed after the calls were shown.
+    #[non_exhaustive]
+    ToolChanged {
+        /// Its name.
+        tool: String,
+    },
     /// The actor given as the run's owner is someone else.
     NotTheOwner,
+    /// The policy no longer has the run's configuration, so the run could not go on.
+    UnknownConfiguration(UnknownName),
 }
 
-impl fmt::Display for DecisionError {
+impl fmt::Display for ApprovalError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::NotPending => f.write_str("no such run awaits this actor's decision; only its owner, an admin or an approver can decide a run, and only once"),
-            Self::NotPermitted(tool) => write!(f, "the approver may not use `{tool}`, and so cannot release it"),
+            Self::NotPending => f.write_str(
+                "no such run awaits this actor's decision; \
+                 only its owner, an admin or an approver can decide a run, and only once",
+            ),
+            Self::NotPermitted { tool } => write!(f, "the approver may not use `{tool}`, and so cannot release it"),
             Self::WrongDigest => f.write_str("the digest does not match the run as it is now; list it again"),
-            Self::NotTheOwner => f.write_str("the actor given as the owner did not start this run"),
             Self::Expired => f.write_str("the request for approval has expired; deny it, and let the model ask again"),
-            Self::ToolChanged(tool) => write!(f, "`{tool}` has changed since it was called; deny the run, and let the model ask again"),
+            Self::ToolChanged { tool } => {
+                write!(f, "`{tool}` has changed since it was called; deny the run, and let the model ask again")
+            }
+            Self::NotTheOwner => f.write_str("the actor given as the owner did not start this run"),
+            Self::UnknownConfiguration(unknown) => write!(f, "the run is left as it was: {unknown}"),
         }
     }
 }
 
-impl std::error::Error for DecisionError {}
+impl std::error::Error for ApprovalError {}
 
-/// A decision that was not taken, with the turn that is therefore still pending.
-pub struct RefusedDecision {
-    reason: DecisionError,
+/// An approval or a denial that was not taken, with the turn that is therefore still pending.
+pub struct ApprovalRefused {
+    reason: ApprovalError,
     pending: Box<PendingTurn>,
 }
 
-impl RefusedDecision {
+impl ApprovalRefused {
     /// Why.
-    pub fn reason(&self) -> &DecisionError {
+    pub fn reason(&self) -> &ApprovalError {
         &self.reason
     }
 
@@ -164,16 +180,16 @@ impl RefusedDecision {
 }
 
 // Errors end up in logs, so the calls stay out of it.
-impl fmt::Debug for RefusedDecision {
+impl fmt::Debug for ApprovalRefused {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RefusedDecision").field("reason", &self.reason).finish_non_exhaustive()
+        f.debug_struct("ApprovalRefused").field("reason", &self.reason).finish_non_exhaustive()
     }
 }
 
-impl fmt::Display for RefusedDecision {
+impl fmt::Display for ApprovalRefused {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.reason.fmt(f)
     }
 }
 
-impl std::error::Error for RefusedDecision {}
+impl std::error::Error for ApprovalRefused {}

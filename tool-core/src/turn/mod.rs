@@ -7,7 +7,7 @@ mod offer;
 mod record;
 mod step;
 
-pub use self::approval::{DecisionError, PendingCall, PendingTurn, RefusedDecision};
+pub use self::approval::{ApprovalError, ApprovalRefused, PendingCall, PendingTurn};
 pub(crate) use self::batch::Batch;
 pub use self::offer::{Offer, SendRefused};
 pub(crate) use self::step::Watch;
@@ -19,6 +19,8 @@ pub(crate) use self::{
 use crate::{Access, ConversationClass, ToolResult};
 
 /// The calls of one reply, decoded and not yet run. [`Offer::accept`] makes one.
+///
+/// It is exhaustive on purpose: no default arm should decide whether calls run.
 #[derive(Debug)]
 #[must_use]
 pub enum Turn {

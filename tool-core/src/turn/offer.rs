@@ -36,7 +36,9 @@ impl Access {
         let mut observed = false;
         loop {
             let access = self.current();
-            access.check_configuration()?;
+            if let Some(unknown) = access.unknown_configuration() {
+                return Err(SendRefused::UnknownConfiguration(unknown));
+            }
             match access.decide_class(class.get()) {
                 // Recording takes time, in which the policy may change, so it is asked once more.
                 Decision::Observed(_) if !observed => {
@@ -57,14 +59,10 @@ impl Access {
             }
         }
     }
-
-    pub(crate) fn check_configuration(&self) -> Result<(), SendRefused> {
-        self.unknown_configuration().map_or(Ok(()), |unknown| Err(SendRefused::UnknownConfiguration(unknown)))
-    }
 }
 
 /// Leave to send a conversation once, and the tools that go with it. [`Access::offer`] makes one.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Offer {
     pub(crate) access: Access,
     pub(crate) class: DataClass,
@@ -83,8 +81,9 @@ impl Offer {
 
     /// Takes the calls of the model's reply, and finds out whether any needs approval. None runs yet.
     ///
-    /// A call must name a tool that was in this offer and that the gate still allows. Never pass the
-    /// calls of a reply that the token limit cut off.
+    /// A call must name a tool that was in this offer and that the gate still allows. The calls of a reply
+    /// that the token limit cut off must not run: [`ReadyTurn::run_into`] sees to that, and with
+    /// [`ReadyTurn::run`] it is up to you.
     pub async fn accept(&self, calls: impl IntoIterator<Item = ToolCall>) -> Turn {
         self.accept_unless(calls.into_iter().collect(), Cancellation::default()).await
     }

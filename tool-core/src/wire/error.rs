@@ -14,6 +14,8 @@ pub enum RequestError {
     NoConfiguration,
     /// The conversation's class is above the one that the offer was made for.
     Unchecked,
+    /// The policy was replaced since the offer was made, and would not send this there.
+    Outdated,
     /// The provider takes fewer tools than are offered.
     TooManyTools(TooManyTools),
 }
@@ -27,6 +29,7 @@ impl fmt::Display for RequestError {
             Self::Unchecked => f.write_str(
                 "the offer was made for a lower class than the conversation's; make a new one with its class",
             ),
+            Self::Outdated => f.write_str("the policy has changed since the offer was made; make a new one"),
             Self::TooManyTools(error) => error.fmt(f),
         }
     }
@@ -41,11 +44,19 @@ impl std::error::Error for RequestError {}
 #[non_exhaustive]
 pub enum ReadError {
     /// The bytes are not in the provider's format.
-    Invalid(String),
-    /// The reply is longer than the reader's limit, which this holds in bytes.
-    TooLarge(usize),
+    #[non_exhaustive]
+    Invalid {
+        /// What does not fit.
+        reason: String,
+    },
+    /// The reply is longer than the reader takes.
+    #[non_exhaustive]
+    TooLarge {
+        /// The limit, in bytes.
+        limit: usize,
+    },
     /// The bytes ended before the reply did.
-    Truncated,
+    Incomplete,
     /// The provider sent an error in place of the reply, or in the middle of it.
     #[non_exhaustive]
     Provider {
@@ -58,16 +69,16 @@ pub enum ReadError {
 
 impl ReadError {
     pub(super) fn invalid(reason: impl fmt::Display) -> Self {
-        Self::Invalid(quote(&reason.to_string()))
+        Self::Invalid { reason: quote(&reason.to_string()) }
     }
 }
 
 impl fmt::Display for ReadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Invalid(reason) => write!(f, "it is not in the adapter's format: {reason}"),
-            Self::TooLarge(limit) => write!(f, "it is longer than the limit of {limit} bytes"),
-            Self::Truncated => f.write_str("the reply was truncated: its bytes ended before it was complete"),
+            Self::Invalid { reason } => write!(f, "it is not in the adapter's format: {reason}"),
+            Self::TooLarge { limit } => write!(f, "it is longer than the limit of {limit} bytes"),
+            Self::Incomplete => f.write_str("the reply was truncated: its bytes ended before it was complete"),
             Self::Provider { message, .. } => write!(f, "the provider reported an error: {message}"),
         }
     }

@@ -26,7 +26,7 @@ async fn a_withheld_tool_looks_unknown_unless_the_operator_asks_why() {
 }
 
 #[tokio::test]
-async fn without_a_terminal_a_write_takes_yes() {
+async fn without_a_terminal_a_write_runs_only_with_the_yes_flag() {
     let site = Site::without_model().await;
     site.run(&format!("call start_job {JOB}")).await.exits(1).remarks("add `--yes`");
     assert_eq!(site.jobs().await, 0);

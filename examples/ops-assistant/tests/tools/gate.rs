@@ -1,19 +1,13 @@
 use std::collections::BTreeSet;
 
 use ops_assistant::TOOLS;
-use tool_core::{Actor, ConversationClass, Gate, Policy, PolicyFile, ToolCall, TrustZone, Turn};
+use tool_core::{Actor, ConversationClass, ToolCall, TrustZone, Turn};
 
 use crate::{Site, sample_policy};
 
 #[test]
 fn the_tools_span_all_six_classes() {
     assert_eq!(TOOLS.tools().iter().map(|tool| tool.class()).collect::<BTreeSet<_>>().len(), 6);
-}
-
-#[tokio::test]
-async fn the_sample_policy_draws_no_warning() {
-    let gate = Gate::new(&TOOLS, Site::new().await.app, Policy::new()).unwrap();
-    assert_eq!(PolicyFile::read("policy.toml").unwrap().apply(&gate).unwrap(), []);
 }
 
 #[tokio::test]

@@ -98,10 +98,19 @@ fn threads_never_see_half_a_policy() {
     let other = local().with_provider("laptop", provider(TrustZone::ExternalEu)).with_group_switch("code", false);
     let counts =
         [local(), other.clone()].map(|policy| main_access(&Gate::new(&TOOLS, (), policy).unwrap()).offered().count());
+    assert_ne!(counts[0], counts[1]);
     std::thread::scope(|threads| {
-        threads.spawn(|| {
-            (0..200).for_each(|turn| gate.replace_policy(if turn % 2 == 0 { other.clone() } else { local() }).unwrap())
+        // It reads until it has met 50 changes, so the two threads are certain to overlap.
+        let reader = threads.spawn(|| {
+            let (mut last, mut changes) = (counts[0], 0);
+            while changes < 50 {
+                let count = main_access(&gate).offered().count();
+                assert!(counts.contains(&count));
+                (last, changes) = (count, changes + usize::from(count != last));
+            }
         });
-        (0..2000).for_each(|_| assert!(counts.contains(&main_access(&gate).offered().count())));
+        for policy in [other, local()].into_iter().cycle().take_while(|_| !reader.is_finished()) {
+            gate.replace_policy(policy).unwrap();
+        }
     });
 }

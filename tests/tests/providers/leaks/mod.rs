@@ -1,5 +1,5 @@
 //! The promise over real connections. A marker is planted in a secret tool's output, and a watching
-//! server must never receive it. Each case has a control, alike but for one thing, in which it does.
+//! server must never receive it. A control, alike but for one thing, shows that the watcher would see it.
 
 mod tools;
 
@@ -35,7 +35,7 @@ impl Mode {
         configuration: &str,
         conversation: impl Into<Conversation>,
     ) -> Result<Outcome, RunError> {
-        let caller = Caller::new(Actor::admin("ada")).with_configuration(configuration);
+        let caller = Caller::new(Actor::admin("admin")).with_configuration(configuration);
         streaming(agent(gate.clone(), HttpModel::new()).run(caller, conversation), self.1).await
     }
 }

@@ -16,11 +16,11 @@ struct Explanation<'a> {
     zone: TrustZone,
     ceiling: DataClass,
     zone_provider: Option<&'a str>,
-    tools: Vec<Verdict>,
+    tools: Vec<Decided>,
 }
 
 #[derive(Serialize)]
-struct Verdict {
+struct Decided {
     name: &'static str,
     #[serde(flatten)]
     decision: Decision,
@@ -57,15 +57,15 @@ pub(super) fn run(session: &Session) -> Result<(), Error> {
 }
 
 fn explanation(access: &Access) -> Explanation<'_> {
-    let verdict =
-        |(tool, decision): (&ToolInfo, _)| Verdict { name: tool.name(), decision, approval: tool.needs_approval() };
+    let decided =
+        |(tool, decision): (&ToolInfo, _)| Decided { name: tool.name(), decision, approval: tool.needs_approval() };
     Explanation {
         configuration: access.caller().configuration(),
         enforcement: access.policy().enforcement(),
         zone: access.zone(),
         ceiling: access.zone().ceiling(),
         zone_provider: access.zone_provider(),
-        tools: access.decisions().map(verdict).collect(),
+        tools: access.decisions().map(decided).collect(),
     }
 }
 
@@ -82,7 +82,7 @@ fn show_one(access: &Access, terminal: &Terminal) {
 
     let mut table = Table::with_headings(["TOOL", "VERDICT", "REASON", "DETAIL"]);
     for (tool, decision) in access.decisions() {
-        let (verdict, objection) = match decision {
+        let (answer, objection) = match decision {
             Decision::Offered => ("offered", None),
             Decision::Observed(excess) => ("observed", Some(Denial::AboveCeiling(excess))),
             Decision::Denied(denial) => ("withheld", Some(denial)),
@@ -92,7 +92,7 @@ fn show_one(access: &Access, terminal: &Terminal) {
             objection.map(|denial| detail(access, tool, denial)).into_iter().chain(approval).collect();
         table.row([
             Cell::new(tool.name()),
-            Cell::styled(style(decision), verdict),
+            Cell::styled(style(decision), answer),
             Cell::new(objection.map_or("", Denial::as_str)),
             Cell::new(details.join("; ")),
         ]);

@@ -98,15 +98,15 @@ impl Follow {
         let (terminal, prints_text) = (session.terminal.clone(), self.prints_as_it_arrives(session));
         let run = if self.stream { run.streamed() } else { run };
         run.cancel_on(session.interrupted()).on_event(move |event| match event {
-            Event::Text(text) if prints_text => terminal.prose(text),
-            Event::Replied(_) => terminal.end_prose(),
-            Event::SendFailed(error) => terminal.warn(error.kind()),
-            Event::CallStarted(call) if self.verbosity.verbose => {
+            Event::Text { text, .. } if prints_text => terminal.prose(text),
+            Event::Replied { .. } => terminal.end_prose(),
+            Event::SendFailed { error, .. } => terminal.warn(error.kind()),
+            Event::CallStarted { call, .. } if self.verbosity.verbose => {
                 terminal.remark(FAINT, "call", format!("{} {}", call.name(), call.arguments()));
             }
-            Event::CallStarted(call) => terminal.remark(FAINT, "call", call.name()),
-            Event::Progress(call, progress) => show_progress(&terminal, call, progress),
-            Event::CallEnded(call, result) if result.is_error() => {
+            Event::CallStarted { call, .. } => terminal.remark(FAINT, "call", call.name()),
+            Event::Progress { call, progress, .. } => show_progress(&terminal, call, progress),
+            Event::CallEnded { call, result, .. } if result.is_error() => {
                 let cause = self.verbosity.cause(result).map(|cause| format!(": {cause}")).unwrap_or_default();
                 terminal.warn(format!("`{}` ended as {}{cause}", call.name(), result.status()));
                 if result.status() == CallStatus::OutcomeUnknown {
@@ -154,7 +154,7 @@ fn judge(terminal: &Terminal, outcome: &Outcome) -> Result<(), Error> {
 async fn show_failure(session: &Session, agent: &Agent, error: &RunError) -> Result<(), Error> {
     if session.options.json {
         let status =
-            if matches!(error.failure(), Failure::Decision(_)) { "refused" } else { RunStatus::Failed.as_str() };
+            if matches!(error.failure(), Failure::Approval(_)) { "refused" } else { RunStatus::Failed.as_str() };
         let (run, error) = (error.run(), Some(error.to_string()));
         session.terminal.json(&Ending { run, status, answer: None, usage: None, pending: None, error })?;
     }

@@ -20,21 +20,14 @@ pub(in crate::cli) struct Lock {
 #[derive(Serialize)]
 struct Locked<'a> {
     written: bool,
-    differences: Vec<Difference<'a>>,
-}
-
-#[derive(Serialize)]
-struct Difference<'a> {
-    tool: &'a str,
-    widens: bool,
-    message: String,
+    differences: &'a [lock::Difference],
 }
 
 impl Lock {
     pub(super) fn run<App>(self, session: &Session, registry: &Registry<App>) -> Result<(), Error> {
         let (terminal, path, current) = (&session.terminal, self.file.display(), lock::Lock::of(registry));
-        let changes = match lock::Lock::read(&self.file) {
-            Ok(locked) => current.changes_since(&locked),
+        let differences = match lock::Lock::read(&self.file) {
+            Ok(locked) => current.differences_from(&locked),
             Err(error) if error.is_not_found() && !self.check => Vec::new(),
             Err(error) if error.is_not_found() => return Err(Error::Failed(format!("{error}; `lock` writes it"))),
             // It may be some other file that `--file` names by mistake, or a newer program's.
@@ -44,21 +37,16 @@ impl Lock {
             current.write(&self.file)?;
         }
         if session.options.json {
-            let differences = changes.iter().map(|change| Difference {
-                tool: change.tool(),
-                widens: change.widens(),
-                message: change.to_string(),
-            });
-            terminal.json(&Locked { written: !self.check, differences: differences.collect() })?;
+            terminal.json(&Locked { written: !self.check, differences: &differences })?;
         } else {
-            changes.iter().for_each(|change| terminal.line(change));
+            differences.iter().for_each(|difference| terminal.line(difference));
             if !self.check {
                 terminal.line(format!("Wrote {} to {path}.", count(registry.tools().len(), "tool")));
-            } else if changes.is_empty() {
+            } else if differences.is_empty() {
                 terminal.line(format!("{path} matches the tools."));
             }
         }
-        if self.check && !changes.is_empty() {
+        if self.check && !differences.is_empty() {
             return Err(Error::Failed(format!("the tools differ from {path}; if all of that is meant, run `lock`")));
         }
         Ok(())

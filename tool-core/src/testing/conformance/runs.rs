@@ -29,7 +29,7 @@ async fn ids(store: &impl RunStore, query: &RunQuery) -> Result<Vec<String>, Sto
 pub(super) async fn listing(store: &impl RunStore) -> Checked {
     // In byte order, which no language's collation agrees with, nor UTF-16's.
     let sorted = ["10", "9", "B", "Z", "_", "a", "a ", "a-c", "ab", "b", "é", "\u{ff5e}", "😀"].map(str::to_owned);
-    let owners = [Some("ann"), Some("Ann"), Some(""), None];
+    let owners = [Some("owner"), Some("Owner"), Some(""), None];
     let mut runs = Vec::new();
     for (id, owner) in sorted.iter().zip(owners.iter().cycle()) {
         runs.push(StoredRun { owner: owner.map(str::to_owned), ..run(id, 1, Phase::Suspended) });
@@ -38,14 +38,14 @@ pub(super) async fn listing(store: &impl RunStore) -> Checked {
         put(store, run).await?;
     }
     for phase in [Phase::Running, Phase::Unsettled, Phase::Ended] {
-        let only = StoredRun { owner: Some("ann".to_owned()), ..run(phase.as_str(), 1, phase) };
+        let only = StoredRun { owner: Some("owner".to_owned()), ..run(phase.as_str(), 1, phase) };
         put(store, &only).await?;
         require("a list holds one phase", store.list(&RunQuery::new(phase)).await?, vec![only])?;
     }
     let all = RunQuery::new(Phase::Suspended);
     require("ids are listed in byte order", &ids(store, &all).await?[..], &sorted)?;
     require("a list holds whole runs", &store.list(&all).await?, &runs)?;
-    for owner in [None, Some("ann"), Some("Ann"), Some(""), Some("%"), Some("an")] {
+    for owner in [None, Some("owner"), Some("Owner"), Some(""), Some("%"), Some("own")] {
         let owned = runs.iter().filter(|run| owner.is_none() || run.owner.as_deref() == owner);
         for after in ["", "B", "a", "aa", "😀"] {
             for limit in [0, 1, 2, u32::MAX] {

@@ -106,7 +106,7 @@ impl Format for Anthropic {
     }
 
     fn finish(self: Box<Self>) -> Result<(Reply, String), Fault> {
-        let finish = match self.stop_reason.ok_or(Fault::TRUNCATED)?.as_str() {
+        let finish = match self.stop_reason.ok_or(Fault::INCOMPLETE)?.as_str() {
             "refusal" => Finish::Filtered,
             "schema_enforcement_failed" => Finish::Malformed,
             _ if self.blocks.iter().any(|block| !block.stopped) => Finish::CutOff,

@@ -128,7 +128,7 @@ impl Format for Chat {
             return Err(Fault::invalid("no event has `choices`"));
         }
         if !self.done && self.finish.is_none() {
-            return Err(Fault::TRUNCATED);
+            return Err(Fault::INCOMPLETE);
         }
         let (stated, usage) = (self.finish, self.usage);
         let message = self.whole.take().unwrap_or_else(|| self.streamed_message());

@@ -99,7 +99,7 @@ impl Framing {
             Self::Undecided { .. } => Err(Fault::invalid("the body is empty")),
             // Some servers leave out the blank line after their last event.
             Self::Events { mut decoder, sample } => match (next_data(&mut decoder, &mut &b"\n\n"[..])?, sample) {
-                (Some(data), _) => sink(event(&data).map_err(|_| Fault::TRUNCATED)?),
+                (Some(data), _) => sink(event(&data).map_err(|_| Fault::INCOMPLETE)?),
                 (None, Some(sample)) => {
                     let sample = String::from_utf8_lossy(&sample);
                     Err(Fault::invalid(format_args!("the body holds no JSON object and no event: {sample}")))
@@ -129,5 +129,5 @@ fn event(data: &str) -> serde_json::Result<Frame> {
 }
 
 fn last_object(bytes: &[u8]) -> Result<Object, Fault> {
-    serde_json::from_slice(bytes).map_err(|error| if error.is_eof() { Fault::TRUNCATED } else { error.into() })
+    serde_json::from_slice(bytes).map_err(|error| if error.is_eof() { Fault::INCOMPLETE } else { error.into() })
 }

@@ -70,7 +70,7 @@ impl Format for Gemini {
     fn finish(self: Box<Self>) -> Result<(Reply, String), Fault> {
         match self.finish {
             Some(finish) => Ok((self.reply.with_finish(finish), turn_json(self.parts.finish()))),
-            None if self.has_candidate => Err(Fault::TRUNCATED),
+            None if self.has_candidate => Err(Fault::INCOMPLETE),
             None => Err(Fault::invalid("it has no `candidates`")),
         }
     }

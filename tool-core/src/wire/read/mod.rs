@@ -83,7 +83,7 @@ impl ReplyReader {
         }
         self.bytes = self.bytes.saturating_add(bytes.len());
         let read = if self.bytes > self.max_bytes {
-            Err(ReadError::TooLarge(self.max_bytes))
+            Err(ReadError::TooLarge { limit: self.max_bytes })
         } else {
             self.framing
                 .push(bytes, &mut |frame| read_frame(&mut *self.format, frame, &mut on_text))
@@ -163,7 +163,7 @@ fn turn_json(turn: impl Serialize) -> String {
 struct Fault(ReadError);
 
 impl Fault {
-    const TRUNCATED: Self = Self(ReadError::Truncated);
+    const INCOMPLETE: Self = Self(ReadError::Incomplete);
 
     fn invalid(reason: impl fmt::Display) -> Self {
         Self(ReadError::invalid(reason))

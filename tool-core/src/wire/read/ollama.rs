@@ -43,7 +43,7 @@ impl Format for Ollama {
     }
 
     fn finish(self: Box<Self>) -> Result<(Reply, String), Fault> {
-        let (finish, usage) = self.end.ok_or(Fault::TRUNCATED)?;
+        let (finish, usage) = self.end.ok_or(Fault::INCOMPLETE)?;
         let message = self.message.finish();
         let reply =
             Reply { text: message.text("content"), calls: tool_calls(&message)?, finish, usage, original: None };

@@ -57,7 +57,7 @@ impl Format for Responses {
     }
 
     fn finish(mut self: Box<Self>) -> Result<(Reply, String), Fault> {
-        let response = self.response.ok_or(Fault::TRUNCATED)?;
+        let response = self.response.ok_or(Fault::INCOMPLETE)?;
         // The streamed items come first: the closing list may lack their encrypted reasoning.
         let listed: List = response.read("output")?;
         self.items.sort_by_key(|(index, _)| *index);

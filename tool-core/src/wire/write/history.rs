@@ -51,8 +51,8 @@ pub(super) fn entries<'a>(
     };
     let entries = conversation.messages().iter().map(|message| match message {
         // Several providers refuse blank text, and leaving the message out would change whose turn it is.
-        Message::User(text) if text.trim().is_empty() => Entry::User("(empty)"),
-        Message::User(text) => Entry::User(text),
+        Message::User(user) if user.text().trim().is_empty() => Entry::User("(empty)"),
+        Message::User(user) => Entry::User(user.text()),
         Message::Model(model) => Entry::Model(turn(model)),
     });
     entries.collect()

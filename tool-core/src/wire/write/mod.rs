@@ -40,13 +40,19 @@ impl<'a> Request<'a> {
     ///
     /// # Errors
     /// If the caller has no configuration, the conversation's class is above the one that the offer
-    /// was made for, or the provider takes fewer tools than are offered.
+    /// was made for, a newer policy would not send it to that provider, or the provider takes fewer
+    /// tools than are offered.
     pub fn new(offer: &'a Offer, conversation: &'a Conversation) -> Result<Self, RequestError> {
         if conversation.class().get().is_above(offer.class) {
             return Err(RequestError::Unchecked);
         }
         let route = offer.access.chain().first().ok_or(RequestError::NoConfiguration)?;
         let (provider, configuration) = (&route.provider, &route.configuration);
+        let now = offer.access.current();
+        let same_provider = now.chain().first().is_some_and(|route| route.provider == *provider);
+        if !same_provider || !now.decide_class(offer.class).is_offered() {
+            return Err(RequestError::Outdated);
+        }
         let tools = Cow::Owned(offer.declarations(route.dialect()).map_err(RequestError::TooManyTools)?);
         Ok(Self { provider, configuration, conversation, tools, streamed: false })
     }
