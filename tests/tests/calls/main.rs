@@ -1,6 +1,7 @@
 //! Gated calls and turns with the default features, on no executor but `block_on`.
 
 mod audit;
+mod author_code;
 mod conversations;
 mod failures;
 mod nested;

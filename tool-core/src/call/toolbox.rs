@@ -8,7 +8,7 @@ use super::encode::Encoder;
 use super::handler::{Handler, Input, Preview, Reviewed, Started};
 use crate::arguments::{ArgumentError, ArgumentLimits};
 use crate::registry::Catalogue;
-use crate::schema::{SchemaSource, Sheet, Subject, ToolSchema};
+use crate::schema::{LazySheet, SchemaSource, Subject, ToolSchema};
 use crate::{Access, Declarations, Dialect, Effect, EgressScope, Limits, Registry, TooManyTools};
 
 /// Indexes are the catalogue's.
@@ -16,7 +16,7 @@ pub(crate) struct Toolbox {
     catalogue: &'static Catalogue,
     pub(super) handlers: Box<dyn Handlers>,
     schemas: Box<[OnceLock<ToolSchema>]>,
-    sheets: [OnceLock<Sheet>; Dialect::ALL.len()],
+    sheets: [OnceLock<LazySheet>; Dialect::ALL.len()],
 }
 
 impl Toolbox {
@@ -55,16 +55,17 @@ impl Toolbox {
         dialect: Dialect,
         offered: impl Iterator<Item = u64> + Clone,
     ) -> Result<Declarations, TooManyTools> {
+        let schema = |index| self.schema(index);
+        let sheet = |dialect: Dialect| {
+            let sheet = self.sheets[dialect as usize].get_or_init(|| LazySheet::new(dialect, self.schemas.len()));
+            sheet.covering(offered.clone(), schema)
+        };
         match dialect {
-            Dialect::AnthropicStrict => self.sheet(dialect).list_within_budget(self.sheet(Dialect::Anthropic), offered),
-            _ => self.sheet(dialect).list(offered),
+            Dialect::AnthropicStrict => {
+                sheet(dialect).list_within_budget(&sheet(Dialect::Anthropic), offered.clone(), schema)
+            }
+            _ => sheet(dialect).list(offered.clone(), schema),
         }
-    }
-
-    #[inline]
-    fn sheet(&self, dialect: Dialect) -> &Sheet {
-        let tools = (0..self.schemas.len()).map(|index| self.schema(index));
-        self.sheets[dialect as usize].get_or_init(|| Sheet::new(dialect, tools))
     }
 
     /// If the call needs approval: its arguments as the tool will read them, and its preview.

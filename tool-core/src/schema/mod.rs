@@ -28,7 +28,7 @@ use serde::de::DeserializeOwned;
 pub use change::{Change, ChangeKind};
 pub use declarations::{Declarations, TooManyTools};
 pub use dialect::Dialect;
-pub(crate) use sheet::Sheet;
+pub(crate) use sheet::LazySheet;
 
 use crate::arguments::{self, ArgumentError, ArgumentLimits};
 use model::Model;

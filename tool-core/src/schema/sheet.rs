@@ -1,9 +1,46 @@
-//! Every tool's declaration as ready text, so that a request's list is only a matter of copying.
+//! Each tool's declaration as ready text, so that a request's list is only a matter of copying.
+
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use super::budget::{Cost, Limit};
 use super::declarations::Changed;
-use super::{Declarations, Dialect, Subject, TooManyTools, ToolSchema};
+use super::declare::Declaration;
+use super::{Declarations, Dialect, TooManyTools, ToolSchema};
 use crate::bits;
+
+/// A [`Sheet`] that gains a tool when it is first offered, so that no code of a withheld tool runs.
+pub(crate) struct LazySheet(RwLock<Sheet>);
+
+impl LazySheet {
+    pub(crate) fn new(dialect: Dialect, tools: usize) -> Self {
+        let (pieces, costs) = (vec![Box::default(); tools], vec![Cost::default(); tools]);
+        let (written, changed) = (vec![0; tools.div_ceil(64)], vec![0; tools.div_ceil(64)]);
+        Self(RwLock::new(Sheet { dialect, pieces, longest: 0, total: 0, costs, written, changed }))
+    }
+
+    /// The sheet, with every tool of the set `offered` in it.
+    #[inline]
+    pub(crate) fn covering<'a>(
+        &self,
+        offered: impl Iterator<Item = u64> + Clone,
+        schema: impl Fn(usize) -> &'a ToolSchema,
+    ) -> RwLockReadGuard<'_, Sheet> {
+        let read = || self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let sheet = read();
+        let missing = offered.zip(&sheet.written).map(|(offered, written)| offered & !written);
+        if missing.clone().all(|word| word == 0) {
+            return sheet;
+        }
+        let (missing, dialect) = (Vec::from_iter(bits::members(missing)), sheet.dialect);
+        drop(sheet);
+        for index in missing {
+            // Making a schema runs the tool author's code, so no lock is held for it.
+            let declaration = schema(index).declare(dialect);
+            self.0.write().unwrap_or_else(PoisonError::into_inner).write(index, &declaration);
+        }
+        read()
+    }
+}
 
 /// The declarations of one dialect. Indexes are the catalogue's.
 pub(crate) struct Sheet {
@@ -13,56 +50,60 @@ pub(crate) struct Sheet {
     /// The bytes of the longest piece, and of all together.
     longest: usize,
     total: usize,
-    tools: Vec<(Subject, Cost)>,
+    costs: Vec<Cost>,
+    /// The set of tools that have a piece.
+    written: Vec<u64>,
     /// The set of tools whose declaration differs from their type.
     changed: Vec<u64>,
 }
 
 impl Sheet {
-    pub(crate) fn new<'a>(dialect: Dialect, schemas: impl ExactSizeIterator<Item = &'a ToolSchema>) -> Self {
-        let (mut pieces, mut tools, mut changed) = (Vec::new(), Vec::new(), vec![0; schemas.len().div_ceil(64)]);
-        for (index, schema) in schemas.enumerate() {
-            let declaration = schema.declare(dialect);
-            pieces.push(format!("{},", declaration.json).into_boxed_str());
-            tools.push((schema.subject, declaration.cost));
-            changed[index / 64] += u64::from(declaration.changed) << (index % 64);
-        }
-        let lengths = pieces.iter().map(|piece| piece.len());
-        Self { dialect, longest: lengths.clone().max().unwrap_or(0), total: lengths.sum(), pieces, tools, changed }
+    fn write(&mut self, index: usize, declaration: &Declaration) {
+        let piece = format!("{},", declaration.json).into_boxed_str();
+        self.longest = self.longest.max(piece.len());
+        // Another thread may have written it meanwhile.
+        self.total = self.total + piece.len() - self.pieces[index].len();
+        (self.pieces[index], self.costs[index]) = (piece, declaration.cost);
+        self.written[index / 64] |= 1 << (index % 64);
+        self.changed[index / 64] |= u64::from(declaration.changed) << (index % 64);
     }
 
     /// The list of the tools in the set `offered`.
     #[inline]
-    pub(crate) fn list(&self, offered: impl Iterator<Item = u64> + Clone) -> Result<Declarations, TooManyTools> {
+    pub(crate) fn list<'a>(
+        &self,
+        offered: impl Iterator<Item = u64> + Clone,
+        schema: impl Fn(usize) -> &'a ToolSchema,
+    ) -> Result<Declarations, TooManyTools> {
         let count = offered.clone().map(|word| word.count_ones() as usize).sum();
         let mut changed = Vec::new();
         bits::members(offered.clone().zip(&self.changed).map(|(offered, changed)| offered & changed))
-            .for_each(|index| changed.push(self.changed(index, None)));
+            .for_each(|index| changed.push(change(schema(index), None)));
         // A bound is quicker to find than the exact size, and room that stays unused is never touched.
         let (pieces, room) = (&self.pieces[..], self.total.min(count * self.longest));
         Declarations::join(self.dialect, bits::members(offered).map(move |index| &*pieces[index]), room, count, changed)
     }
 
     /// The same for a strict dialect that has a budget. A tool that no longer fits is taken from `plain`.
-    pub(crate) fn list_within_budget(
+    pub(crate) fn list_within_budget<'a>(
         &self,
         plain: &Self,
         offered: impl Iterator<Item = u64> + Clone,
+        schema: impl Fn(usize) -> &'a ToolSchema,
     ) -> Result<Declarations, TooManyTools> {
         let (mut spent, mut pieces, mut changed) = (Cost::default(), Vec::new(), Vec::new());
         for index in bits::members(offered) {
-            let passed = spent.spend(self.tools[index].1).err();
+            let passed = spent.spend(self.costs[index]).err();
             pieces.push(&*if passed.is_some() { plain } else { self }.pieces[index]);
             if passed.is_some() || self.changed[index / 64] >> (index % 64) & 1 == 1 {
-                changed.push(self.changed(index, passed));
+                changed.push(change(schema(index), passed));
             }
         }
         let room = pieces.iter().map(|piece| piece.len()).sum();
         Declarations::join(self.dialect, pieces.iter().copied(), room, pieces.len(), changed)
     }
+}
 
-    fn changed(&self, index: usize, passed: Option<&'static Limit>) -> Changed {
-        let (tool, _) = &self.tools[index];
-        Changed { name: tool.name, input: tool.source.input, passed }
-    }
+fn change(tool: &ToolSchema, passed: Option<&'static Limit>) -> Changed {
+    Changed { name: tool.subject.name, input: tool.subject.source.input, passed }
 }

@@ -49,8 +49,9 @@ macro_rules! container {
     ($reader:ident.$open:ident(), |$inside:ident| $visit:expr) => {{
         let Some(mut $inside) = $reader.$open() else { return $reader.decline() };
         let read = $visit;
-        // The value is handed on as it is, which saves copying it. The flag has it thrown away in the end.
-        $inside.reader.declined |= read.is_err() || $inside.finish().is_none();
+        if read.is_err() || $inside.finish().is_none() {
+            return $reader.decline();
+        }
         read
     }};
 }

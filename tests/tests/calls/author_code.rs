@@ -1,0 +1,71 @@
+//! Code of a tool's own that serde and schemars run.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
+use tool_core::prelude::*;
+use tool_core::{CallStatus, Caller, Dialect, Gate, Policy};
+
+use crate::call;
+
+/// Give the first number.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Content)]
+#[data_class(PublicContent)]
+struct First {
+    #[serde(deserialize_with = "first")]
+    #[schemars(with = "Vec<u32>", length(min = 1))]
+    numbers: u32,
+}
+
+fn first<'a, D: Deserializer<'a>>(numbers: D) -> Result<u32, D::Error> {
+    Ok(Vec::<u32>::deserialize(numbers)?[0])
+}
+
+impl Run for First {
+    type State = NoState;
+    type Output = u32;
+
+    async fn call(self, _: Cx<'_, Self>) -> Result<u32, ToolError> {
+        Ok(self.numbers)
+    }
+}
+
+/// Give a setting that this site lacks.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Content, disabled)]
+#[data_class(PublicContent)]
+struct Unconfigured {
+    #[serde(default = "setting")]
+    number: u32,
+}
+
+fn setting() -> u32 {
+    panic!("it is not set")
+}
+
+impl Run for Unconfigured {
+    type State = NoState;
+    type Output = u32;
+
+    async fn call(self, _: Cx<'_, Self>) -> Result<u32, ToolError> {
+        Ok(self.number)
+    }
+}
+
+fn access() -> tool_core::Access {
+    registry! { TOOLS for (): [First, Unconfigured] }
+    Gate::new(&TOOLS, (), Policy::new()).unwrap().access(Caller::default()).unwrap()
+}
+
+#[test]
+fn a_deserializer_never_sees_what_the_schema_refuses() {
+    assert_eq!(call(&access(), "first", r#"{"numbers":[7]}"#).text(), "7");
+    assert_eq!(call(&access(), "first", r#"{"numbers":[]}"#).status(), CallStatus::InvalidArguments);
+}
+
+#[test]
+fn a_list_runs_no_code_of_a_withheld_tool() {
+    for &dialect in Dialect::ALL {
+        assert_eq!(access().declarations(dialect).unwrap().len(), 1);
+    }
+}
