@@ -50,7 +50,8 @@ impl Outcome {
         &self.conversation
     }
 
-    /// Takes the conversation, to continue it.
+    /// Takes the conversation, to continue it. Decide a suspended run first: continuing its conversation
+    /// withdraws nothing, and its calls can still be approved.
     pub fn into_conversation(self) -> Conversation {
         self.conversation
     }

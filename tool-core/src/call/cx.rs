@@ -23,7 +23,7 @@ pub struct Cx<'a, T: Run> {
 pub(crate) struct Scope<'a> {
     pub(crate) access: &'a Access,
     pub(super) images: &'a Mutex<Vec<Image>>,
-    /// The requests that may have changed something and have no answer: failed, dropped or under way.
+    /// The requests that may have changed something and have not succeeded: failed, dropped or under way.
     #[cfg_attr(not(feature = "http"), expect(dead_code))]
     pub(crate) unanswered: &'a AtomicUsize,
     pub(super) progress: Option<&'a (dyn Fn(Progress) + Sync)>,

@@ -25,7 +25,8 @@ use crate::{Gate, Limits, Policy, Registry};
 
 /// Runs the command that the process's arguments name.
 ///
-/// The code is 0 on success, 1 on a refusal, a failure or an invalid policy, and 2 on wrong usage.
+/// The code is 0 on success, and 1 on a refusal, a failure or an invalid policy. Like clap, it ends the
+/// process itself after `--help`, and with 2 on wrong usage.
 ///
 /// ```no_run
 /// # struct App;

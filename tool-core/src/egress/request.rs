@@ -74,8 +74,8 @@ impl<'a> EgressRequest<'a> {
     /// Sends it once, follows the redirects that the policy allows, and reads the whole body, all
     /// within the gate's [`Limits`](crate::Limits). Any status is a response, not an error.
     ///
-    /// If a request other than `GET` or `HEAD` is attempted and gets no answer, the server may have acted
-    /// on it. A non-idempotent write that then fails is reported as having an unknown outcome.
+    /// If a request other than `GET` or `HEAD` is attempted and fails or is dropped, the server may have
+    /// acted on it. A non-idempotent write that then fails is reported as having an unknown outcome.
     ///
     /// It needs a tokio runtime with I/O and time enabled.
     pub async fn send(self) -> Result<EgressResponse, EgressError> {

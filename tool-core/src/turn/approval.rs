@@ -144,8 +144,8 @@ impl fmt::Display for ApprovalError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotPending => f.write_str(
-                "no such run awaits this actor's decision; \
-                 only its owner, an admin or an approver can decide a run, and only once",
+                "no such run awaits this actor's decision; a run is decided once, and only by its owner, \
+                 an admin, or an approver with the permission `runs.approve`",
             ),
             Self::NotPermitted { tool } => write!(f, "the approver may not use `{tool}`, and so cannot release it"),
             Self::WrongDigest => f.write_str("the digest does not match the run as it is now; list it again"),

@@ -20,7 +20,7 @@ async fn a_withheld_tool_looks_unknown_unless_the_operator_asks_why() {
     let (withheld, unknown) = (site.run("call get_env --as admin").await, site.run("call nothing --as admin").await);
     assert_eq!((&withheld.stdout, &withheld.stderr), (&unknown.stdout, &unknown.stderr));
     withheld.exits(1);
-    site.run("call get_env --as admin --verbose").await.remarks("the ceiling of externalGlobal");
+    site.run("call get_env --as admin --verbose").await.remarks("the ceiling of externalGlobal").remarks("`--zone`");
     site.run("call get_env --as admin --configuration main").await.exits(0).prints("OPS_ASSISTANT_DATA");
     site.run("call get_env --as admin --zone private_hosted").await.exits(0);
 }

@@ -7,7 +7,7 @@ use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::cli::terminal::Table;
 use crate::turn::Watch;
-use crate::{CallStatus, ConversationClass, PendingTurn, ReadyTurn, ToolCall, ToolResult, Turn};
+use crate::{CallStatus, ConversationClass, Denial, PendingTurn, ReadyTurn, ToolCall, ToolResult, Turn};
 
 #[derive(Debug, Clone, clap::Args)]
 pub(in crate::cli) struct Call {
@@ -91,6 +91,10 @@ impl Call {
         }
         for image in result.images() {
             terminal.note(format!("a model would also get an image ({})", image.media_type()));
+        }
+        let denial = result.cause().and_then(|cause| cause.downcast_ref::<Denial>());
+        if self.verbosity.cause(result).is_some() && matches!(denial, Some(Denial::AboveCeiling(_))) {
+            terminal.note("`--configuration` or `--zone` chooses the zone that the call is made for");
         }
         match (result.status(), self.verbosity.cause(result)) {
             (CallStatus::Ok, _) => Ok(()),

@@ -80,7 +80,7 @@ fn show_one(access: &Access, terminal: &Terminal) {
     facts.field("Actor", Cell::new(actor(access)));
     terminal.table(&facts);
 
-    let mut table = Table::with_headings(["TOOL", "VERDICT", "REASON", "DETAIL"]);
+    let mut table = Table::with_headings(["TOOL", "DECISION", "REASON", "DETAIL"]);
     for (tool, decision) in access.decisions() {
         let (answer, objection) = match decision {
             Decision::Offered => ("offered", None),
