@@ -67,6 +67,8 @@ mod group;
 pub mod groups;
 #[cfg(feature = "http")]
 mod http;
+#[cfg(any(feature = "http", feature = "policy-file"))]
+mod http_url;
 #[cfg(feature = "mcp")]
 mod invisible;
 mod limits;

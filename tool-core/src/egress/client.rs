@@ -5,8 +5,9 @@ use std::sync::atomic::AtomicUsize;
 use reqwest::{Client, Method};
 use url::{ParseError, Url};
 
-use super::destination::{self, has_userinfo, is_http};
+use super::destination::{self, has_userinfo};
 use super::{EgressError, EgressErrorKind, EgressRequest};
+use crate::http_url::is_http;
 use crate::{Access, Cx, EgressScope, Run, ToolInfo};
 
 impl<'a, T: Run> Cx<'a, T> {

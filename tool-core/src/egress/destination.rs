@@ -2,6 +2,7 @@
 
 use url::Url;
 
+use crate::http_url::is_http;
 use crate::{Policy, Problem};
 
 /// The origins that an entry stands for: one, or two if it names no scheme. The first is the one to use.
@@ -30,10 +31,6 @@ fn origin(text: &str) -> Result<Url, String> {
         return Ok(url);
     };
     Err(fault.to_owned())
-}
-
-pub(super) fn is_http(url: &Url) -> bool {
-    matches!(url.scheme(), "http" | "https")
 }
 
 pub(super) fn has_userinfo(url: &Url) -> bool {

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 
 use super::advice;
 use super::credentials::Credentials;
-use super::route::{Route, http_url};
+use super::route::{Route, url_setting};
 use crate::wire::{DEFAULT_MAX_BYTES, Failure, ReadError, ReplyReader, Request};
 use crate::{Model, ModelError, ModelErrorKind, ModelRequest, Provider, Reply, TextStream};
 
@@ -94,7 +94,7 @@ impl HttpModel {
     async fn exchange(&self, request: ModelRequest<'_>, credentials: &Credentials) -> Result<Reply, ModelError> {
         let (provider, stream) = (request.provider(), request.stream());
         let request = Request::from(request);
-        let mut post = self.client(provider)?.post(http_url("url", &request.url())?).body(request.body());
+        let mut post = self.client(provider)?.post(url_setting("url", &request.url())?).body(request.body());
         for (name, value) in request.headers(credentials.key()) {
             let mut value = HeaderValue::try_from(value)
                 .map_err(|_| ModelError::new(ModelErrorKind::Setup, format!("the header `{name}` is invalid")))?;

@@ -6,7 +6,7 @@ use reqwest::{Client, Proxy};
 use url::Url;
 
 use super::client;
-use crate::{ModelError, ModelErrorKind, Provider, TrustZone};
+use crate::{ModelError, ModelErrorKind, Provider, TrustZone, http_url};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Route {
@@ -31,19 +31,14 @@ impl Route {
         let builder = match self {
             Self::Direct => builder.no_proxy(),
             Self::Environment => builder,
-            Self::Proxy(url) => builder.proxy(Proxy::all(http_url("proxy", url)?).map_err(unusable)?),
+            Self::Proxy(url) => builder.proxy(Proxy::all(url_setting("proxy", url)?).map_err(unusable)?),
         };
         builder.connect_timeout(connect_timeout).build().map_err(unusable)
     }
 }
 
-/// Parses the setting `name`. The error leaves the URL out, because people put credentials in them.
-pub(super) fn http_url(name: &str, url: &str) -> Result<Url, ModelError> {
-    match Url::parse(url) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        Ok(_) => Err(setup(format!("its `{name}` must start with http:// or https://"))),
-        Err(error) => Err(setup(format!("its `{name}` is not a URL: {error}"))),
-    }
+pub(super) fn url_setting(name: &str, url: &str) -> Result<Url, ModelError> {
+    http_url::parse(url).map_err(|fault| setup(format!("its `{name}`: {fault}")))
 }
 
 fn unusable(error: reqwest::Error) -> ModelError {

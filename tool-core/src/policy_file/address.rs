@@ -2,7 +2,9 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use url::{Host, Url};
+use url::Host;
+
+use crate::http_url;
 
 /// Endings that are reserved for private networks, or that the public DNS does not hand out.
 const PRIVATE_SUFFIXES: &[&str] =
@@ -15,20 +17,9 @@ pub(super) enum Reach {
     Public,
 }
 
-/// The error leaves the URL out, because people put credentials in them.
-pub(super) fn parse(url: &str) -> Result<Url, String> {
-    match Url::parse(url) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
-            Err("expected a URL that starts with http:// or https://".to_owned())
-        }
-        Err(error) => Err(format!("this is not a URL: {error}")),
-    }
-}
-
 /// The URL's host, and how far away it seems to be.
 pub(super) fn host(url: &str) -> Option<(Host, Reach)> {
-    let host = parse(url).ok()?.host()?.to_owned();
+    let host = http_url::parse(url).ok()?.host()?.to_owned();
     let reach = match &host {
         Host::Domain(name) => of_name(name.trim_end_matches('.')),
         Host::Ipv4(address) => of_address((*address).into()),

@@ -4,9 +4,8 @@ use std::cell::RefCell;
 
 use toml_edit::Item;
 
-use super::address;
 use super::node::{Fields, Node};
-use crate::{Adapter, Configuration, Policy, Problem, Provider, Skill};
+use crate::{Adapter, Configuration, Policy, Problem, Provider, Skill, http_url};
 
 const VERSION: i64 = 1;
 
@@ -88,7 +87,7 @@ fn skill(table: &mut Fields<'_, '_>) -> Skill {
 
 fn url(node: Node<'_>) -> Option<&str> {
     let url = node.text()?.trim();
-    address::parse(url).map_or_else(|fault| node.refuse(fault), |_| Some(url))
+    http_url::parse(url).map_or_else(|fault| node.refuse(fault), |_| Some(url))
 }
 
 fn variable(node: Node<'_>) -> Option<&str> {
