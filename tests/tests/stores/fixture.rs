@@ -31,6 +31,22 @@ async fn a_version_1_run_is_listed_with_its_digest_and_approved() {
 }
 
 #[tokio::test]
+async fn a_version_1_run_keeps_its_transcript_if_it_says_so() {
+    // The field is optional, and the fixture's run was stored without it.
+    let add_field = "UPDATE tool_core_runs SET state = json_set(state, '$.keepTranscript', json('true'))";
+    for keep in [false, true] {
+        let place = version_1().await;
+        if keep {
+            place.execute(add_field).await;
+        }
+        let agent = bank::agent(place.open().await, &place.ledger());
+        agent.approve(RUN, DIGEST, &bank::owner()).await.unwrap();
+        let transcript = agent.transcript(RUN, &bank::owner()).await.unwrap().unwrap();
+        assert_eq!(!transcript.messages().is_empty(), keep);
+    }
+}
+
+#[tokio::test]
 async fn a_version_1_store_ends_up_with_the_tables_of_a_new_one() {
     let (old, new) = (version_1().await, Place::sqlite());
     old.open().await.close().await;
