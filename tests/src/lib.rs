@@ -1,5 +1,6 @@
 //! Fixtures that the suites share.
 
+mod body;
 pub mod desk;
 pub mod history;
 

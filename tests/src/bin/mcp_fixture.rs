@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use tool_core::mcp::{Resource, Server};
 use tool_core::prelude::*;
 use tool_core::{Caller, Gate, Policy, Progress};
+use tool_core_tests::body;
 
 /// One transparent pixel.
 const GIF: &[u8] =
@@ -21,20 +22,6 @@ const GIF: &[u8] =
 struct App {
     gate: OnceLock<Gate>,
     counter: AtomicU64,
-}
-
-macro_rules! body {
-    ($tool:ident -> $output:ty, |$this:pat_param, $cx:pat_param| $body:expr) => {
-        impl Run for $tool {
-            type State = App;
-            type Output = $output;
-
-            async fn call(self, $cx: Cx<'_, Self>) -> Result<$output, ToolError> {
-                let $this = self;
-                $body
-            }
-        }
-    };
 }
 
 /// Return a sentence.

@@ -7,6 +7,7 @@ use serde_json::Value;
 use tool_core::mcp::{Resource, Server, ServerLimits};
 use tool_core::prelude::*;
 use tool_core::{Actor, AuditLog, AuditRecord, Caller, Gate, Limits, Policy, Progress};
+use tool_core_tests::body;
 
 #[derive(Default)]
 pub struct App {
@@ -31,22 +32,6 @@ impl AuditLog for App {
         self.records.lock().unwrap().push(record.clone());
         Ok(())
     }
-}
-
-macro_rules! body {
-    ($tool:ident -> $output:ty, |$this:pat_param, $cx:pat_param| $body:expr $(, $more:item)?) => {
-        impl Run for $tool {
-            type State = App;
-            type Output = $output;
-
-            async fn call(self, $cx: Cx<'_, Self>) -> Result<$output, ToolError> {
-                let $this = self;
-                $body
-            }
-
-            $($more)?
-        }
-    };
 }
 
 /// Repeat a text.
