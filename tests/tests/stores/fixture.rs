@@ -40,7 +40,7 @@ async fn a_version_1_run_keeps_its_transcript_if_it_says_so() {
             place.execute(add_field).await;
         }
         let agent = bank::agent(place.open().await, &place.ledger());
-        agent.approve(RUN, DIGEST, &bank::owner()).await.unwrap();
+        assert_eq!(agent.approve(RUN, DIGEST, &bank::owner()).await.unwrap().status(), RunStatus::Finished);
         let transcript = agent.transcript(RUN, &bank::owner()).await.unwrap().unwrap();
         assert_eq!(!transcript.messages().is_empty(), keep);
     }
