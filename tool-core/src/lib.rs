@@ -51,51 +51,39 @@
 //! sandbox: a wrong zone or class is believed.
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-mod arguments;
-mod audit;
-mod bits;
-mod call;
-mod class;
-mod classified;
-#[cfg(feature = "cli")]
-pub mod cli;
-mod const_text;
-mod conversation;
-mod egress;
-mod gate;
-mod group;
-pub mod groups;
-#[cfg(feature = "http")]
-mod http;
-#[cfg(any(feature = "http", feature = "policy-file"))]
-mod http_url;
-#[cfg(feature = "mcp")]
-mod invisible;
-mod limits;
-pub mod lock;
-#[cfg(feature = "mcp")]
-pub mod mcp;
-mod named;
-mod policy;
-#[cfg(feature = "policy-file")]
-mod policy_file;
-mod registry;
-mod schema;
-mod tables;
-pub mod testing;
-mod tool;
-mod turn;
-mod version;
-#[cfg(feature = "wire")]
-pub mod wire;
+// The layers, lowest first. Each imports only from those before it.
+mod support;
 
-#[cfg(feature = "runtime")]
-mod agent;
+mod label;
+
+mod schema;
+
+mod conversation;
+mod policy;
+
+mod tool;
+
+mod registry;
+
+mod gate;
+
 #[cfg(feature = "runtime")]
 pub mod store;
 
-#[cfg(all(doctest, feature = "cli", feature = "postgres"))]
-mod manual;
+#[cfg(feature = "runtime")]
+mod agent;
+
+pub mod lock;
+#[cfg(feature = "mcp")]
+pub mod mcp;
+#[cfg(feature = "policy-file")]
+mod policy_file;
+#[cfg(feature = "wire")]
+mod provider;
+
+#[cfg(feature = "cli")]
+pub mod cli;
+pub mod testing;
 
 /// Derives [`Classified`](trait@Classified), which lists the attributes.
 pub use tool_core_derive::Classified;
@@ -111,31 +99,32 @@ pub use crate::agent::{
     Agent, Event, EventStream, Failure, Finding, Listing, Model, ModelError, ModelErrorKind, ModelRequest, Outcome,
     PendingRun, Retry, RunBuilder, RunError, RunStatus, TextStream, UnknownWrite, UnsettledRun, Verdict,
 };
-pub use crate::arguments::ArgumentError;
-pub use crate::audit::{AuditKind, AuditLog, AuditRecord, Timestamp};
-pub use crate::call::{Cx, Progress, Review};
-pub use crate::class::{DataClass, TrustZone};
-pub use crate::classified::Classified;
 pub use crate::conversation::{
     CallStatus, Conversation, ConversationClass, Finish, Image, Message, ModelTurn, Reply, ToolCall, ToolResult, Usage,
     UserTurn,
 };
+pub use crate::gate::audit::{AuditKind, AuditLog, AuditRecord};
+pub use crate::gate::call::{Cx, Progress, Review};
 #[cfg(feature = "http")]
-pub use crate::egress::{Egress, EgressError, EgressErrorKind, EgressRequest, EgressResponse};
+pub use crate::gate::egress::{Egress, EgressError, EgressErrorKind, EgressRequest, EgressResponse};
+pub use crate::gate::tables::{Table, TablePolicy, Tables};
+pub use crate::gate::turn::{
+    ApprovalError, ApprovalRefused, Offer, PendingCall, PendingTurn, ReadyTurn, SendRefused, Turn,
+};
 pub use crate::gate::{Access, Actor, Caller, Decision, Denial, Excess, Gate};
-pub use crate::group::{EgressScope, Group, GroupInfo};
-#[cfg(feature = "http")]
-pub use crate::http::HttpModel;
-pub use crate::limits::Limits;
-pub use crate::named::UnknownName;
-pub use crate::policy::{Adapter, Configuration, Enforcement, Policy, PolicyError, Problem, Provider, Skill};
+pub use crate::label::{DataClass, EgressScope, Group, GroupInfo, TrustZone};
+pub use crate::policy::{Configuration, Enforcement, Limits, Policy, PolicyError, Problem, Provider, Skill};
 #[cfg(feature = "policy-file")]
 pub use crate::policy_file::{PolicyFile, Stamp};
+#[cfg(feature = "http")]
+pub use crate::provider::http::HttpModel;
+#[cfg(feature = "wire")]
+pub use crate::provider::wire;
 pub use crate::registry::Registry;
-pub use crate::schema::{Change, ChangeKind, Declarations, Dialect, TooManyTools};
-pub use crate::tables::{Table, TablePolicy, Tables};
-pub use crate::tool::{Effect, NoState, Provide, Run, Tool, ToolError, ToolInfo};
-pub use crate::turn::{ApprovalError, ApprovalRefused, Offer, PendingCall, PendingTurn, ReadyTurn, SendRefused, Turn};
+pub use crate::schema::{Adapter, ArgumentError, Change, ChangeKind, Declarations, Dialect, TooManyTools};
+pub use crate::support::{Timestamp, UnknownName};
+pub use crate::tool::classified::Classified;
+pub use crate::tool::{Effect, NoState, Provide, Run, Tool, ToolError, ToolInfo, groups};
 
 /// What a file of tools needs.
 pub mod prelude {
@@ -147,13 +136,11 @@ pub mod prelude {
 pub mod __private {
     pub use tool_core_derive::registry;
 
-    pub use crate::call::Handler;
-    pub use crate::classified::{Both, Claim, NoClaim, Outline, Probe, Type};
+    pub use crate::gate::call::Handler;
     pub use crate::registry::{Branch, Layout, Listed, Member, Set, SetFor, SetInfo, ToolFor, Unlisted, slot_count};
     pub use crate::tool::Declaration;
+    pub use crate::tool::classified::{Both, Claim, NoClaim, Outline, Probe, Type};
 
     /// Gives `dyn Trait` the same `'static` bound behind a reference as it has in a type argument.
     pub type Exactly<T> = T;
 }
-
-pub(crate) type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;

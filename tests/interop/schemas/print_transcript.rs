@@ -1,10 +1,10 @@
 //! Prints the transcript. It is a program of its own so that building it with other features is quick.
 
 #[macro_use]
-#[path = "../../tests/schemas/harness.rs"]
+#[path = "../../suites/schemas/harness.rs"]
 #[expect(dead_code, reason = "the rest serves the test suite")]
 mod harness;
-#[path = "../../tests/schemas/corpus/shapes.rs"]
+#[path = "../../suites/schemas/corpus/shapes.rs"]
 mod shapes;
 mod transcript;
 

@@ -7,7 +7,9 @@ use tracing::Instrument;
 
 use super::driver::{Controls, Driver};
 use super::{Agent, Event, EventStream, Finding, Outcome, RunError, Verdict, digest};
-use crate::{Actor, BoxFuture, Caller, Conversation};
+use crate::conversation::Conversation;
+use crate::gate::{Actor, Caller};
+use crate::support::BoxFuture;
 
 /// A run that starts, or resumes, when it is awaited.
 ///

@@ -5,9 +5,12 @@ use serde::Serialize;
 use super::driver::Driver;
 use super::state::{OpenTurn, State, Terms};
 use super::{Failure, digest};
+use crate::conversation::Reply;
+use crate::gate::turn::{ApprovalError, Batch, PendingCall};
+use crate::gate::{Access, Actor};
+use crate::label::DataClass;
 use crate::store::Phase;
-use crate::turn::Batch;
-use crate::{Access, Actor, ApprovalError, DataClass, PendingCall, Reply, Timestamp};
+use crate::support::Timestamp;
 
 /// A suspended run, as its approver sees it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

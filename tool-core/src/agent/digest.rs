@@ -5,7 +5,8 @@ use std::hash::{BuildHasher, RandomState};
 use sha2::{Digest, Sha256};
 
 use super::state::{OpenTurn, State, Terms};
-use crate::{Access, Timestamp};
+use crate::gate::Access;
+use crate::support::Timestamp;
 
 /// Unique and sortable by time. It is no secret: who may see a run is checked separately.
 pub(super) fn new_run_id() -> String {

@@ -7,10 +7,12 @@ use tokio_util::sync::CancellationToken;
 use super::builder::Start;
 use super::state::{OpenTurn, State};
 use super::{Agent, Event, Failure, Outcome, PendingRun, RunError, RunStatus, UnknownWrite};
-use crate::call::Cancellation;
+use crate::conversation::{Conversation, Finish, Reply};
+use crate::gate::call::Cancellation;
+use crate::gate::turn::{ApprovalError, Offer, PendingTurn, Stage, Step, Turn, Watch};
+use crate::gate::{Access, Actor};
 use crate::store::{Phase, StoreError, StoredRun};
-use crate::turn::{Stage, Step, Watch};
-use crate::{Access, Actor, ApprovalError, Conversation, Finish, Offer, PendingTurn, Reply, Timestamp, Turn};
+use crate::support::Timestamp;
 
 const OUT_OF_ROUNDS: &str =
     "No more tools can be called in this run. Answer now with what you have, and say what is missing.";

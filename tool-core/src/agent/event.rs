@@ -6,7 +6,9 @@ use futures_core::Stream;
 use tokio::sync::mpsc;
 
 use super::{ModelError, Outcome, RunBuilder, RunError};
-use crate::{BoxFuture, Progress, ToolCall, ToolResult, Usage};
+use crate::conversation::{ToolCall, ToolResult, Usage};
+use crate::gate::call::Progress;
+use crate::support::BoxFuture;
 
 /// Something that happened in a run. Events hold data of any class, so they are no material for logs.
 #[derive(Debug, Clone)]

@@ -2,8 +2,10 @@
 
 use super::state::State;
 use super::{Agent, PendingRun, UnsettledRun};
+use crate::conversation::Conversation;
+use crate::gate::Actor;
 use crate::store::{Phase, RunQuery, StoreError, StoredRun};
-use crate::{Actor, Conversation, Timestamp};
+use crate::support::Timestamp;
 
 /// Runs from a store. One corrupt run does not hide the others.
 #[derive(Debug)]

@@ -24,8 +24,10 @@ use self::model::AnyModel;
 pub use self::model::{Model, ModelError, ModelErrorKind, ModelRequest, Retry, TextStream};
 pub use self::outcome::{Failure, Outcome, RunError, RunStatus};
 pub use self::settle::{Finding, UnknownWrite, UnsettledRun};
+use crate::conversation::Conversation;
+use crate::gate::{Actor, Caller, Gate};
 use crate::store::{AnyStore, MemoryStore, RunStore};
-use crate::{Actor, BoxFuture, Caller, Conversation, Gate};
+use crate::support::BoxFuture;
 
 type Approver = dyn Fn(PendingRun) -> BoxFuture<'static, Verdict> + Send + Sync;
 

@@ -4,7 +4,10 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crate::{BoxFuture, Configuration, Conversation, Declarations, Provider, Reply};
+use crate::conversation::{Conversation, Reply};
+use crate::policy::{Configuration, Provider};
+use crate::schema::Declarations;
+use crate::support::BoxFuture;
 
 /// Sends one request to the provider that the request names.
 ///

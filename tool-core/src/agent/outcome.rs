@@ -3,9 +3,11 @@
 use std::fmt;
 
 use super::{ModelError, PendingRun};
-use crate::named::named;
+use crate::conversation::{Conversation, Usage};
+use crate::gate::turn::{ApprovalError, SendRefused};
+use crate::schema::TooManyTools;
 use crate::store::StoreError;
-use crate::{ApprovalError, Conversation, SendRefused, TooManyTools, Usage};
+use crate::support::named::named;
 
 /// A run that ended or was suspended.
 #[derive(Debug, Clone)]

@@ -6,9 +6,12 @@ use tracing::Instrument;
 
 use super::driver::Driver;
 use super::{Event, Failure, ModelError, ModelRequest, Retry, TextStream, digest};
-use crate::audit::Entry;
-use crate::gate::Route;
-use crate::{AuditKind, Decision, Declarations, Limits, Offer, Reply};
+use crate::conversation::Reply;
+use crate::gate::audit::{AuditKind, Entry};
+use crate::gate::turn::Offer;
+use crate::gate::{Decision, Route};
+use crate::policy::Limits;
+use crate::schema::Declarations;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);

@@ -5,12 +5,16 @@ use serde::{Deserialize, Serialize};
 use super::driver::Driver;
 use super::state::State;
 use super::{Failure, PendingRun, digest};
-use crate::audit::Entry;
-use crate::call::interrupted;
-use crate::named::named;
+use crate::conversation::{CallStatus, ToolResult};
+use crate::gate::Actor;
+use crate::gate::audit::{AuditKind, Entry};
+use crate::gate::call::interrupted;
+use crate::gate::turn::{ApprovalError, Slot, Stage};
+use crate::label::DataClass;
 use crate::store::{Phase, StoredRun};
-use crate::turn::{Slot, Stage};
-use crate::{Actor, ApprovalError, AuditKind, CallStatus, DataClass, Effect, Timestamp, ToolResult};
+use crate::support::Timestamp;
+use crate::support::named::named;
+use crate::tool::Effect;
 
 /// A run that may need an operator. [`Agent::settle`](crate::Agent::settle) deals with it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{RunStatus, UnknownWrite};
+use crate::conversation::{Conversation, Reply, Usage};
+use crate::gate::Caller;
+use crate::gate::turn::Batch;
 use crate::store::{Phase, StoreError, StoredRun};
-use crate::turn::Batch;
-use crate::version::Version;
-use crate::{Caller, Conversation, Reply, Timestamp, Usage};
+use crate::support::Timestamp;
+use crate::support::version::Version;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

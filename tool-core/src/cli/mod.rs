@@ -21,7 +21,9 @@ use self::error::Error;
 use self::options::Options;
 use self::session::Session;
 use self::terminal::Terminal;
-use crate::{Gate, Limits, Policy, Registry};
+use crate::gate::Gate;
+use crate::policy::{Limits, Policy};
+use crate::registry::Registry;
 
 /// Runs the command that the process's arguments name.
 ///

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::Error;
 use super::store::Location;
-use crate::{Actor, Caller, TrustZone};
+use crate::gate::{Actor, Caller};
+use crate::label::TrustZone;
 
 const HEADING: &str = "Common options";
 

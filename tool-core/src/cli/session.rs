@@ -11,7 +11,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::store::{LazyStore, Store};
 use super::{Error, Options, Terminal};
-use crate::{Agent, Gate, HttpModel, PolicyFile};
+use crate::agent::Agent;
+use crate::gate::Gate;
+use crate::policy_file::PolicyFile;
+use crate::provider::http::HttpModel;
 
 const DEFAULT_POLICY: &str = "policy.toml";
 

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use tokio::sync::OnceCell;
 
 use super::Terminal;
+use crate::gate::audit::{AuditLog, AuditRecord};
 use crate::store::{AuditQuery, MemoryStore, RunQuery, RunStore, SqliteStore, StoreError, StoredRun};
-use crate::{AuditLog, AuditRecord, Timestamp};
+use crate::support::Timestamp;
 
 #[derive(Clone)]
 pub(super) enum Location {

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::DataClass;
+use crate::label::DataClass;
 
 /// The highest class that a conversation has collected, and where it came from. It only rises.
 ///
@@ -8,7 +8,7 @@ use crate::DataClass;
 /// keep one of these beside it, and store the two together.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ConversationClass {
-    version: crate::version::Version<1>,
+    version: crate::support::version::Version<1>,
     highest: DataClass,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     source: Option<String>,
@@ -17,7 +17,7 @@ pub struct ConversationClass {
 impl ConversationClass {
     /// The class of a conversation that has collected nothing: [`DataClass::PublicContent`].
     pub const fn new() -> Self {
-        Self { version: crate::version::Version, highest: DataClass::PublicContent, source: None }
+        Self { version: crate::support::version::Version, highest: DataClass::PublicContent, source: None }
     }
 
     /// The highest class so far.

@@ -13,8 +13,8 @@ pub use self::class::ConversationClass;
 pub(crate) use self::reply::Original;
 pub use self::reply::{Finish, Reply, ToolCall, Usage};
 pub use self::result::{CallStatus, Image, ToolResult};
-use crate::DataClass;
-use crate::version::Version;
+use crate::label::DataClass;
+use crate::support::version::Version;
 
 /// A chat history that knows the highest class it has collected.
 ///

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::Adapter;
+use crate::schema::Adapter;
 
 /// One answer from a model: text, calls, or both.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

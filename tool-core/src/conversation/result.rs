@@ -89,7 +89,7 @@ pub enum CallStatus {
     OutcomeUnknown,
 }
 
-crate::named::named!(CallStatus as "call status" {
+crate::support::named::named!(CallStatus as "call status" {
     Ok = "ok",
     Unavailable = "unavailable",
     InvalidArguments = "invalidArguments",

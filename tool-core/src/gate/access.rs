@@ -5,10 +5,12 @@ use std::sync::Arc;
 use super::mask::Mask;
 use super::rules::{Grant, Route, Rules};
 use super::{Actor, Caller, Decision, Denial, Excess, Gate};
+use crate::label::{DataClass, TrustZone};
+use crate::policy::{Enforcement, Policy};
 use crate::registry::{Catalogue, Row};
-use crate::{
-    DataClass, Declarations, Dialect, Enforcement, Policy, TooManyTools, ToolInfo, TrustZone, UnknownName, bits,
-};
+use crate::schema::{Declarations, Dialect, TooManyTools};
+use crate::support::{UnknownName, bits};
+use crate::tool::ToolInfo;
 
 /// The gate as one [`Caller`] meets it. [`Gate::access`] makes one.
 ///

@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Actor, TrustZone};
+use crate::gate::Actor;
+use crate::label::TrustZone;
 
 /// Who asks, where the results will go, and which tools they would like.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@ use std::fmt;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use crate::{DataClass, TrustZone};
+use crate::label::{DataClass, TrustZone};
 
 /// The gate's decision on one tool.
 ///

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::bits;
 use crate::registry::Catalogue;
+use crate::support::bits;
 
 pub(super) struct Mask(Vec<u64>);
 

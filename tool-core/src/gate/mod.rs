@@ -2,10 +2,16 @@
 
 mod access;
 mod actor;
+pub(crate) mod audit;
+pub(crate) mod call;
 mod caller;
 mod decision;
+pub(crate) mod egress;
 mod mask;
 mod rules;
+pub(crate) mod tables;
+pub(crate) mod turn;
+mod validate;
 
 use std::fmt;
 use std::sync::{Arc, PoisonError, RwLock};
@@ -17,9 +23,12 @@ pub use self::decision::{Decision, Denial, Excess};
 #[cfg(feature = "runtime")]
 pub(crate) use self::rules::Route;
 use self::rules::Rules;
-use crate::audit::AnyAuditLog;
-use crate::call::Toolbox;
-use crate::{AuditLog, Limits, Policy, PolicyError, Problem, Registry, ToolInfo, UnknownName};
+use crate::gate::audit::{AnyAuditLog, AuditLog};
+use crate::gate::call::Toolbox;
+use crate::policy::{Limits, Policy, PolicyError, Problem};
+use crate::registry::Registry;
+use crate::support::UnknownName;
+use crate::tool::ToolInfo;
 
 /// A registry, the application's state and a policy: the only way to a tool's body.
 ///
@@ -61,7 +70,7 @@ struct Shared {
     /// Held only to clone or swap the `Arc`.
     rules: RwLock<Arc<Rules>>,
     #[cfg(feature = "http")]
-    egress_pool: crate::egress::Pool,
+    egress_pool: crate::gate::egress::Pool,
     #[cfg(feature = "mcp")]
     replaced: tokio::sync::watch::Sender<()>,
 }
@@ -78,7 +87,7 @@ impl Gate {
             toolbox: Toolbox::new(registry, state.into()),
             rules: RwLock::new(Arc::new(rules)),
             #[cfg(feature = "http")]
-            egress_pool: crate::egress::Pool::default(),
+            egress_pool: crate::gate::egress::Pool::default(),
             #[cfg(feature = "mcp")]
             replaced: Default::default(),
         };
@@ -146,7 +155,7 @@ impl Gate {
     }
 
     #[cfg(feature = "http")]
-    pub(crate) fn egress_pool(&self) -> &crate::egress::Pool {
+    pub(crate) fn egress_pool(&self) -> &crate::gate::egress::Pool {
         &self.shared.egress_pool
     }
 

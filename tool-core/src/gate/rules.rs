@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::caller::Destination;
 use super::mask::Mask;
+use crate::label::{DataClass, TrustZone};
+use crate::policy::{Configuration, Enforcement, Policy, PolicyError, Provider};
 use crate::registry::{Catalogue, Row};
-use crate::{Configuration, DataClass, Enforcement, Policy, PolicyError, Provider, TrustZone};
 
 pub(super) struct Rules {
     pub(super) policy: Policy,
@@ -40,7 +41,7 @@ pub(crate) struct Route {
 
 #[cfg(any(feature = "runtime", feature = "wire"))]
 impl Route {
-    pub(crate) fn dialect(&self) -> crate::Dialect {
+    pub(crate) fn dialect(&self) -> crate::schema::Dialect {
         let plain = self.provider.adapter.dialect();
         plain.strict().filter(|_| self.configuration.strict).unwrap_or(plain)
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::shape::{ARRAY, NULL, OBJECT, OR, ROOT};
 use super::{Entry, printable};
-use crate::EgressScope;
+use crate::label::EgressScope;
 
 /// One way in which a tool is not as it was locked. It displays as a sentence, and serializes as
 /// `{"tool", "widens", "message"}`.

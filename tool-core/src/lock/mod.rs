@@ -16,8 +16,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::difference::Difference;
 pub use self::error::LockError;
-use crate::version::Version;
-use crate::{DataClass, Effect, EgressScope, Registry, ToolInfo};
+use crate::label::{DataClass, EgressScope};
+use crate::registry::Registry;
+use crate::support::version::Version;
+use crate::tool::{Effect, ToolInfo};
 
 /// The record of a registry. [`Display`](fmt::Display) gives the file's text, and [`FromStr`] reads it.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -8,7 +8,9 @@ use tokio::time::Instant;
 
 use super::ServerLimits;
 use super::held::Held;
-use crate::{Access, Actor, PendingCall, PendingTurn, ToolCall};
+use crate::conversation::ToolCall;
+use crate::gate::turn::{PendingCall, PendingTurn};
+use crate::gate::{Access, Actor};
 
 #[derive(Default)]
 pub(super) struct Approvals(Mutex<Held<Waiting>>);

@@ -15,13 +15,11 @@ use tokio::sync::mpsc;
 use super::handler::{Context, internal};
 use super::question::{question, verdict};
 use super::{Server, result};
-use crate::audit::Entry;
-use crate::call::{Cancellation, cap, catch};
-use crate::turn::Watch;
-use crate::{
-    Actor, AuditKind, CallStatus, ConversationClass, Offer, PendingTurn, Progress, ReadyTurn, ToolCall, ToolResult,
-    Turn,
-};
+use crate::conversation::{CallStatus, ConversationClass, ToolCall, ToolResult};
+use crate::gate::Actor;
+use crate::gate::audit::{AuditKind, Entry};
+use crate::gate::call::{Cancellation, Progress, cap, catch};
+use crate::gate::turn::{Offer, PendingTurn, ReadyTurn, Turn, Watch};
 
 /// The key of our one entry in `inputRequests` and `inputResponses`.
 const APPROVAL: &str = "approval";

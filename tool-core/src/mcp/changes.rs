@@ -5,7 +5,7 @@ use tokio::sync::watch;
 use super::Server;
 use super::handler::Client;
 use super::message::Arrival;
-use crate::ToolInfo;
+use crate::tool::ToolInfo;
 
 /// The policy changes that alter one client's list. It learns nothing of the others.
 pub(super) struct ListChanges {

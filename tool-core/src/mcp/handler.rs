@@ -15,9 +15,12 @@ use super::Server;
 use super::call::Call;
 use super::changes::ListChanges;
 use super::message::Arrival;
-use crate::audit::Entry;
-use crate::schema::ToolSchema;
-use crate::{Access, Actor, AuditKind, ConversationClass, Decision, Dialect, Offer, ToolCall, ToolInfo};
+use crate::conversation::{ConversationClass, ToolCall};
+use crate::gate::audit::{AuditKind, Entry};
+use crate::gate::turn::Offer;
+use crate::gate::{Access, Actor, Decision};
+use crate::schema::{Dialect, ToolSchema};
+use crate::tool::ToolInfo;
 
 pub(super) type Context = RequestContext<RoleServer>;
 

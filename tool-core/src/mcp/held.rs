@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use crate::Actor;
+use crate::gate::Actor;
 
 /// A bounded table in which an entry exists only for its owner, and a busy actor displaces only themselves.
 pub(super) struct Held<T> {

@@ -24,7 +24,8 @@ use super::Server;
 use super::handler::Handler;
 use super::held::Held;
 use super::message::{Arrival, Message, Refusal, invalid, too_long};
-use crate::{Actor, BoxFuture};
+use crate::gate::Actor;
+use crate::support::BoxFuture;
 
 const SESSION_ID: &str = "mcp-session-id";
 

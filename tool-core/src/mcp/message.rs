@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use tokio::sync::watch;
 
-use crate::{Actor, Gate};
+use crate::gate::{Actor, Gate};
 
 /// What a transport knows of a request that rmcp does not carry.
 #[derive(Clone)]

@@ -28,7 +28,9 @@ use self::call::Running;
 pub use self::http::{HttpBody, HttpService};
 pub use self::limits::ServerLimits;
 pub use self::resource::Resource;
-use crate::{Caller, Gate, ToolCall, ToolResult, UnknownName};
+use crate::conversation::{ToolCall, ToolResult};
+use crate::gate::{Caller, Gate};
+use crate::support::UnknownName;
 
 type Observer = dyn Fn(&ToolCall, &ToolResult) + Send + Sync;
 

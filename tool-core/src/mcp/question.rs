@@ -3,8 +3,9 @@
 use rmcp::model::{ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction};
 use serde_json::{Value, json};
 
-use crate::invisible::reveal;
-use crate::{Effect, PendingCall, PendingTurn};
+use crate::gate::turn::{PendingCall, PendingTurn};
+use crate::support::escape::reveal;
+use crate::tool::Effect;
 
 pub(super) fn question(turn: &PendingTurn) -> serde_json::Result<ElicitRequest> {
     // Some clients accept a form without fields on their own, so a yes takes a ticked box.

@@ -5,8 +5,9 @@ use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::Value;
 
 use super::Resource;
+use crate::conversation::{CallStatus, ToolResult};
+use crate::gate::Access;
 use crate::schema::ToolSchema;
-use crate::{Access, CallStatus, ToolResult};
 
 const UNSTRUCTURED: &str =
     "The tool ran and succeeded, but its output is too large to return as structured content. It follows as text.";

@@ -1,16 +1,17 @@
 //! What an operator decides: switches, providers and their zones, configurations and skills.
 
 mod configuration;
+mod limits;
 mod problem;
 mod provider;
-mod validate;
 
 use std::collections::BTreeMap;
 
 pub use self::configuration::{Configuration, Skill};
+pub use self::limits::Limits;
 pub use self::problem::{PolicyError, Problem};
-pub use self::provider::{Adapter, Provider};
-use crate::named::named;
+pub use self::provider::Provider;
+use crate::support::named::named;
 
 /// The operator's side of the gate. It has no way to state a tool's class, group or effect.
 ///

@@ -1,7 +1,7 @@
 use std::fmt;
 
-use crate::named::named;
-use crate::{Dialect, TrustZone};
+use crate::label::TrustZone;
+use crate::schema::Adapter;
 
 /// A service that runs models, and how far the operator trusts it.
 #[derive(Clone, PartialEq, Eq)]
@@ -71,42 +71,5 @@ impl fmt::Debug for Provider {
             .field("adapter", &self.adapter)
             .field("trust_zone", &self.trust_zone)
             .finish_non_exhaustive()
-    }
-}
-
-/// The request and reply format of a provider. It says nothing about trust.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Adapter {
-    /// OpenAI Chat Completions, and the many servers that imitate it.
-    OpenAiChat,
-    /// OpenAI Responses.
-    OpenAiResponses,
-    /// Anthropic Messages.
-    Anthropic,
-    /// Gemini `generateContent`.
-    Gemini,
-    /// Ollama's own `/api/chat`.
-    Ollama,
-}
-
-named!(Adapter as "adapter" {
-    OpenAiChat = "openai-chat",
-    OpenAiResponses = "openai-responses",
-    Anthropic = "anthropic",
-    Gemini = "gemini",
-    Ollama = "ollama",
-});
-
-impl Adapter {
-    /// The plain, non-strict dialect in which it takes declarations.
-    pub const fn dialect(self) -> Dialect {
-        match self {
-            Self::OpenAiChat => Dialect::OpenAiChat,
-            Self::OpenAiResponses => Dialect::OpenAiResponses,
-            Self::Anthropic => Dialect::Anthropic,
-            Self::Gemini => Dialect::Gemini,
-            Self::Ollama => Dialect::Ollama,
-        }
     }
 }

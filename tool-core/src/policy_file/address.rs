@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use url::Host;
 
-use crate::http_url;
+use crate::support::http_url;
 
 /// Endings that are reserved for private networks, or that the public DNS does not hand out.
 const PRIVATE_SUFFIXES: &[&str] =

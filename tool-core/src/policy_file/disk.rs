@@ -5,7 +5,8 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use super::locate::Lines;
-use crate::{Problem, Timestamp};
+use crate::policy::Problem;
+use crate::support::Timestamp;
 
 const MOST_BYTES: u64 = 1 << 20;
 

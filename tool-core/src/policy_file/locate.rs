@@ -5,7 +5,7 @@ use std::ops::Range;
 use toml_edit::{Item, TomlError, Value};
 
 use super::{BYTE_ORDER_MARK, PolicyFile};
-use crate::Problem;
+use crate::policy::Problem;
 
 impl PolicyFile {
     /// The problems with their places, in the file's order.

@@ -16,8 +16,9 @@ use std::sync::Arc;
 use toml_edit::Document;
 
 pub use self::stamp::Stamp;
-use crate::registry::Catalogue;
-use crate::{Gate, Policy, PolicyError, Problem, Registry};
+use crate::gate::Gate;
+use crate::policy::{Policy, PolicyError, Problem};
+use crate::registry::{Catalogue, Registry};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 

@@ -7,8 +7,10 @@ use std::str::FromStr;
 
 use toml_edit::{Item, Value};
 
-use crate::named::position;
-use crate::{DataClass, Problem, UnknownName};
+use crate::label::DataClass;
+use crate::policy::Problem;
+use crate::support::UnknownName;
+use crate::support::named::position;
 
 const IN_CODE: &str = "a tool's class, group and effect live in code, and no policy can change them; \
     to change what a model may see, change its provider's `trust_zone`";

@@ -5,7 +5,9 @@ use std::cell::RefCell;
 use toml_edit::Item;
 
 use super::node::{Fields, Node};
-use crate::{Adapter, Configuration, Policy, Problem, Provider, Skill, http_url};
+use crate::policy::{Configuration, Policy, Problem, Provider, Skill};
+use crate::schema::Adapter;
+use crate::support::http_url;
 
 const VERSION: i64 = 1;
 

@@ -4,8 +4,10 @@ use std::io;
 
 use super::address::{self, Reach};
 use super::{PolicyFile, disk, warnings};
+use crate::label::TrustZone;
+use crate::policy::{Enforcement, Policy, PolicyError, Problem};
 use crate::registry::Catalogue;
-use crate::{Adapter, Enforcement, Policy, PolicyError, Problem, TrustZone};
+use crate::schema::Adapter;
 
 /// A policy file with a zone for every provider. [`PolicyFile::stamp`] makes one.
 ///

@@ -1,9 +1,11 @@
 //! What is valid in a policy, but may not be what its operator means.
 
 use super::address::{self, Reach};
-use crate::{
-    Access, Actor, Adapter, Caller, Denial, Enforcement, Gate, Policy, Problem, Provider, ToolInfo, TrustZone,
-};
+use crate::gate::{Access, Actor, Caller, Denial, Gate};
+use crate::label::TrustZone;
+use crate::policy::{Enforcement, Policy, Problem, Provider};
+use crate::schema::Adapter;
+use crate::tool::ToolInfo;
 
 pub(super) fn of(gate: &Gate) -> Vec<Problem> {
     let policy = gate.policy();

@@ -1,6 +1,8 @@
 //! A registry without its state type: what the gate reads.
 
-use crate::{DataClass, GroupInfo, ToolInfo, const_text};
+use crate::label::{DataClass, GroupInfo};
+use crate::support::const_text;
+use crate::tool::ToolInfo;
 
 pub(crate) struct Catalogue {
     pub(super) tools: &'static [&'static ToolInfo],

@@ -1,7 +1,7 @@
 //! Turns what the layout found into compile errors.
 
 use super::{Layout, Member};
-use crate::const_text::{self, CompileError};
+use crate::support::const_text::{self, CompileError};
 
 impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS, SLOTS, MEMBERS> {
     /// Stops the build if this member of the list brought a fault, naming all that it brought.

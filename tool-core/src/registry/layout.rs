@@ -3,9 +3,10 @@
 use super::Registry;
 use super::catalogue::{Catalogue, Row, VACANT};
 use super::tree::{Member, SetInfo};
-use crate::call::Handler;
-use crate::tool::Declaration;
-use crate::{DataClass, Group, GroupInfo, ToolInfo, TrustZone, const_text, groups};
+use crate::gate::call::Handler;
+use crate::label::{DataClass, Group, GroupInfo, TrustZone};
+use crate::support::const_text;
+use crate::tool::{Declaration, ToolInfo, groups};
 
 #[doc(hidden)]
 pub const fn slot_count(tools: usize) -> usize {

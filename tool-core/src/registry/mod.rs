@@ -11,8 +11,9 @@ pub(crate) use self::catalogue::{Catalogue, Row};
 pub(crate) use self::layout::mask_words;
 pub use self::layout::{Layout, slot_count};
 pub use self::tree::{Branch, Listed, Member, Set, SetFor, SetInfo, ToolFor, Unlisted};
-use crate::call::Handler;
-use crate::{DataClass, GroupInfo, ToolInfo};
+use crate::gate::call::Handler;
+use crate::label::{DataClass, GroupInfo};
+use crate::tool::ToolInfo;
 
 /// Lists tools, as a `static` [`Registry`] for an application or as a library's set.
 ///

@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use crate::call::Handler;
-use crate::{Provide, Run, Tool, ToolInfo};
+use crate::gate::call::Handler;
+use crate::tool::{Provide, Run, Tool, ToolInfo};
 
 #[doc(hidden)]
 #[diagnostic::on_unimplemented(

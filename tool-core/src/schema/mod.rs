@@ -3,10 +3,12 @@
 //! schemars' output is lowered and normalised into a [`Model`](model::Model). One renderer writes
 //! that model within each provider's profile, and the decoder checks arguments against it.
 
+mod adapter;
 mod budget;
 mod change;
 mod declarations;
 mod declare;
+pub(crate) mod decode;
 mod dialect;
 mod format;
 mod generate;
@@ -22,17 +24,17 @@ mod sheet;
 
 use std::sync::OnceLock;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::de::DeserializeOwned;
-
+pub use adapter::Adapter;
 pub use change::{Change, ChangeKind};
 pub use declarations::{Declarations, TooManyTools};
+pub use decode::ArgumentError;
+use decode::ArgumentLimits;
 pub use dialect::Dialect;
-pub(crate) use sheet::LazySheet;
-
-use crate::arguments::{self, ArgumentError, ArgumentLimits};
 use model::Model;
 use output::Output;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
+pub(crate) use sheet::LazySheet;
 
 /// The property that holds arguments which are not a plain object.
 const WRAPPER: &str = "input";
@@ -82,14 +84,14 @@ impl ToolSchema {
         arguments: &str,
         limits: ArgumentLimits,
     ) -> Result<T, ArgumentError> {
-        arguments::decode(&self.input, arguments, limits)
+        decode::decode(&self.input, arguments, limits)
     }
 
     /// The arguments as the type's natural, compact JSON, which decodes to the same value.
     ///
     /// This checks the schema alone: the type's own `Deserialize` may still refuse the result.
     pub(crate) fn canonical(&self, arguments: &str, limits: ArgumentLimits) -> Result<String, ArgumentError> {
-        arguments::canonical(&self.input, arguments, limits)
+        decode::canonical(&self.input, arguments, limits)
     }
 
     /// The input schema with sorted keys. It does not depend on how any dialect is rendered, and has no

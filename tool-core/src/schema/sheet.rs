@@ -6,7 +6,7 @@ use super::budget::{Cost, Limit};
 use super::declarations::Changed;
 use super::declare::Declaration;
 use super::{Declarations, Dialect, TooManyTools, ToolSchema};
-use crate::bits;
+use crate::support::bits;
 
 /// A [`Sheet`] that gains a tool when it is first offered, so that no code of a withheld tool runs.
 pub(crate) struct LazySheet(RwLock<Sheet>);

@@ -1,5 +1,5 @@
 use super::{RunQuery, RunStore, StoreError, StoredRun};
-use crate::{BoxFuture, Timestamp};
+use crate::support::{BoxFuture, Timestamp};
 
 /// What the loop uses of a [`RunStore`], as a trait object.
 pub(crate) trait AnyStore: Send + Sync {

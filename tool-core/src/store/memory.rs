@@ -4,7 +4,8 @@ use std::ops::Bound;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{AuditQuery, Phase, RunQuery, RunStore, StoreError, StoredRun};
-use crate::{AuditLog, AuditRecord, Timestamp};
+use crate::gate::audit::{AuditLog, AuditRecord};
+use crate::support::Timestamp;
 
 /// A store that lasts as long as the process. Clones share it.
 #[derive(Debug, Clone, Default)]

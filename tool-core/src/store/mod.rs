@@ -22,8 +22,9 @@ pub use self::memory::MemoryStore;
 pub use self::postgres::PostgresStore;
 #[cfg(feature = "sqlite")]
 pub use self::sqlite::SqliteStore;
-use crate::named::named;
-use crate::{AuditKind, AuditLog, AuditRecord, Timestamp};
+use crate::gate::audit::{AuditKind, AuditLog, AuditRecord};
+use crate::support::Timestamp;
+use crate::support::named::named;
 
 /// Keeps runs and audit records. Attach one with [`Agent::with_store`](crate::Agent::with_store).
 pub trait RunStore: AuditLog {

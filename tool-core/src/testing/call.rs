@@ -2,11 +2,14 @@ use std::fmt::{self, Display};
 use std::marker::PhantomData;
 use std::pin::Pin;
 
-use crate::call::Handler;
-use crate::registry::{Branch, Layout, Member, SetInfo, mask_words, slot_count};
-use crate::{
-    Actor, Caller, ConversationClass, Gate, Policy, Provide, Registry, Run, ToolCall, ToolResult, TrustZone, Turn,
-};
+use crate::conversation::{ConversationClass, ToolCall, ToolResult};
+use crate::gate::call::Handler;
+use crate::gate::turn::Turn;
+use crate::gate::{Actor, Caller, Gate};
+use crate::label::TrustZone;
+use crate::policy::Policy;
+use crate::registry::{Branch, Layout, Member, Registry, SetInfo, mask_words, slot_count};
+use crate::tool::{Provide, Run};
 
 /// Calls one tool through a real gate, as an admin in the local zone, switched on and approved.
 ///

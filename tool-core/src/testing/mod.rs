@@ -3,6 +3,8 @@
 mod call;
 #[cfg(feature = "runtime")]
 mod conformance;
+#[cfg(all(doctest, feature = "cli", feature = "postgres"))]
+mod manual;
 #[cfg(feature = "runtime")]
 mod scripted;
 

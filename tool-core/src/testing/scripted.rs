@@ -2,7 +2,8 @@ use std::collections::VecDeque;
 use std::fmt::Display;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::{Conversation, Model, ModelError, ModelErrorKind, ModelRequest, Reply, ToolCall};
+use crate::agent::{Model, ModelError, ModelErrorKind, ModelRequest};
+use crate::conversation::{Conversation, Reply, ToolCall};
 
 /// A stand-in for a model, for tests and demos: it gives the replies that you wrote, in order,
 /// whatever it is asked. Clones share the script and the record of requests.

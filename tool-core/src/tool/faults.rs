@@ -3,8 +3,8 @@
 //! One const per tool makes both checks, which keeps `cargo check` quick.
 
 use super::ToolInfo;
-use crate::classified::Claim;
-use crate::const_text::CompileError;
+use crate::support::const_text::CompileError;
+use crate::tool::classified::Claim;
 
 impl ToolInfo {
     /// For a tool that states no effect. Evaluation stops at a failure, so it names the other one too.

@@ -1,7 +1,8 @@
 use std::time::Duration;
 
-use crate::named::named;
-use crate::{DataClass, GroupInfo, const_text};
+use crate::label::{DataClass, GroupInfo};
+use crate::support::const_text;
+use crate::support::named::named;
 
 /// What a tool's attributes say. All of it is known at compile time.
 // Const code that runs for each tool reads the fields directly: there a call costs more than the work.

@@ -1,7 +1,9 @@
 //! What a tool's author writes: a declaration, a body, and the state that the body needs.
 
+pub(crate) mod classified;
 mod error;
 mod faults;
+pub mod groups;
 mod info;
 mod state;
 
@@ -12,7 +14,7 @@ use serde::de::DeserializeOwned;
 pub use self::error::ToolError;
 pub use self::info::{Declaration, Effect, ToolInfo};
 pub use self::state::{NoState, Provide};
-use crate::{Cx, Review};
+use crate::gate::call::{Cx, Review};
 
 /// A tool's declaration. Derive it on the type that holds the tool's arguments, and implement [`Run`].
 ///

@@ -1,8 +1,11 @@
 //! What an approver is shown, and the question that follows at a terminal.
 
+use crate::agent::PendingRun;
 use crate::cli::session::Session;
 use crate::cli::terminal::{Cell, DOUBTFUL, Table, time};
-use crate::{DataClass, PendingCall, PendingRun, Timestamp};
+use crate::gate::turn::PendingCall;
+use crate::label::DataClass;
+use crate::support::Timestamp;
 
 pub(super) enum Answer {
     Yes,

@@ -2,12 +2,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::approval::{self, Answer};
 use super::follow::{self, Verbosity};
-use crate::call::Cancellation;
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::cli::terminal::Table;
-use crate::turn::Watch;
-use crate::{CallStatus, ConversationClass, Denial, PendingTurn, ReadyTurn, ToolCall, ToolResult, Turn};
+use crate::conversation::{CallStatus, ConversationClass, ToolCall, ToolResult};
+use crate::gate::Denial;
+use crate::gate::call::Cancellation;
+use crate::gate::turn::{PendingTurn, ReadyTurn, Turn, Watch};
 
 #[derive(Debug, Clone, clap::Args)]
 pub(in crate::cli) struct Call {

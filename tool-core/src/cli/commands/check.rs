@@ -3,7 +3,8 @@ use serde::Serialize;
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::cli::terminal::count;
-use crate::{PolicyFile, Problem};
+use crate::policy::Problem;
+use crate::policy_file::PolicyFile;
 
 #[derive(Debug, Clone, clap::Args)]
 pub(in crate::cli) struct Check {

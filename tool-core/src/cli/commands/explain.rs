@@ -6,7 +6,10 @@ use serde::Serialize;
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::cli::terminal::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Table, Terminal};
-use crate::{Access, Caller, DataClass, Decision, Denial, Enforcement, ToolInfo, TrustZone};
+use crate::gate::{Access, Caller, Decision, Denial};
+use crate::label::{DataClass, TrustZone};
+use crate::policy::Enforcement;
+use crate::tool::ToolInfo;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -6,13 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde::Serialize;
 
 use super::approval::{self, Answer};
+use crate::agent::{Agent, Event, Failure, Outcome, PendingRun, RunBuilder, RunError, RunStatus};
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::cli::terminal::{FAINT, Terminal};
-use crate::{
-    Agent, CallStatus, Event, Failure, Outcome, PendingRun, Progress, RunBuilder, RunError, RunStatus, ToolCall,
-    ToolResult, Usage,
-};
+use crate::conversation::{CallStatus, ToolCall, ToolResult, Usage};
+use crate::gate::call::Progress;
 
 #[derive(Debug, Clone, Copy, clap::Args)]
 pub(super) struct Verbosity {

@@ -3,7 +3,8 @@ use serde::Serialize;
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::cli::terminal::{Cell, DOUBTFUL, Table};
-use crate::{DataClass, Effect, EgressScope, ToolInfo};
+use crate::label::{DataClass, EgressScope};
+use crate::tool::{Effect, ToolInfo};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -5,7 +5,8 @@ use serde::Serialize;
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::cli::terminal::count;
-use crate::{Registry, lock};
+use crate::lock;
+use crate::registry::Registry;
 
 #[derive(Debug, Clone, clap::Args)]
 pub(in crate::cli) struct Lock {

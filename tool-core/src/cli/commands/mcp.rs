@@ -4,10 +4,10 @@ use std::time::Duration;
 use tokio::net::TcpListener;
 
 use super::follow::Verbosity;
-use crate::PolicyFile;
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::mcp::Server;
+use crate::policy_file::PolicyFile;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 

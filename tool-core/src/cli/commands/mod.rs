@@ -16,7 +16,8 @@ mod stored;
 
 use super::Error;
 use super::session::Session;
-use crate::{PolicyFile, Registry};
+use crate::policy_file::PolicyFile;
+use crate::registry::Registry;
 
 #[derive(Debug, Clone, clap::Subcommand)]
 pub(super) enum Command {

@@ -9,10 +9,13 @@ use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::cli::store::Store;
 use crate::cli::terminal::{Cell, DOUBTFUL, Table, Terminal, count, time};
+use crate::gate::audit::AuditKind;
+use crate::gate::{Access, Actor, Caller, Decision, Denial};
+use crate::label::{DataClass, TrustZone};
+use crate::policy::Enforcement;
 use crate::store::{AuditQuery, RunStore};
-use crate::{
-    Access, Actor, AuditKind, Caller, DataClass, Decision, Denial, Enforcement, Timestamp, ToolInfo, TrustZone,
-};
+use crate::support::Timestamp;
+use crate::tool::ToolInfo;
 
 #[derive(Debug, Clone, clap::Args)]
 pub(in crate::cli) struct Report {

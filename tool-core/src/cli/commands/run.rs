@@ -1,9 +1,12 @@
 //! The commands that start or continue a run.
 
 use super::follow::Follow;
+use crate::agent::{Agent, Finding};
 use crate::cli::Error;
 use crate::cli::session::Session;
-use crate::{Agent, Caller, Conversation, Finding, UnknownName};
+use crate::conversation::Conversation;
+use crate::gate::Caller;
+use crate::support::UnknownName;
 
 #[derive(Debug, Clone, clap::Args)]
 pub(in crate::cli) struct Run {

@@ -1,7 +1,8 @@
 use crate::cli::Error;
 use crate::cli::session::Session;
-use crate::named::position;
-use crate::{Adapter, ChangeKind, Dialect, UnknownName, bits};
+use crate::schema::{Adapter, ChangeKind, Dialect};
+use crate::support::named::position;
+use crate::support::{UnknownName, bits};
 
 #[derive(Debug, Clone, clap::Args)]
 pub(in crate::cli) struct Schema {

@@ -4,7 +4,8 @@ use super::check::{Located, located};
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::cli::terminal::{Cell, Table, count};
-use crate::{Registry, TrustZone};
+use crate::label::TrustZone;
+use crate::registry::Registry;
 
 #[derive(Debug, Clone, clap::Args)]
 pub(in crate::cli) struct Stamp {

@@ -5,11 +5,12 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::approval;
+use crate::agent::{Listing, UnsettledRun};
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::cli::terminal::{Cell, DOUBTFUL, Table, count, time};
 use crate::store::{Phase, RunStore};
-use crate::{Listing, Timestamp, UnsettledRun};
+use crate::support::Timestamp;
 
 pub(super) async fn pending(session: &Session) -> Result<(), Error> {
     let listing = session.agent(session.store.open_existing().await?).pending(&session.options.actor()).await?;

@@ -1,6 +1,6 @@
 //! Keeps text from a model, a tool or a file from moving the cursor, or hiding a part of itself.
 
-use crate::invisible::{is_invisible, reveal};
+use crate::support::escape::{is_invisible, reveal};
 
 /// Running text. It keeps its lines and tabs, and the joiners that emoji and many scripts need.
 pub(super) fn prose(text: &str) -> String {

@@ -16,7 +16,7 @@ use tokio::sync::oneshot;
 
 pub(super) use self::table::{Cell, Table};
 use super::Error;
-use crate::Timestamp;
+use crate::support::Timestamp;
 
 pub(super) const GOOD: Style = AnsiColor::Green.on_default();
 pub(super) const DOUBTFUL: Style = AnsiColor::Yellow.on_default();

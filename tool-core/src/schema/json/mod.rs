@@ -8,10 +8,9 @@ mod parse;
 
 use std::fmt::{self, Write};
 
-use serde_json::Value;
-
 pub(crate) use lexer::{Kind, Lexer, ShortKey, is_reserved};
 pub(crate) use parse::{ParseError, parse};
+use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Json {

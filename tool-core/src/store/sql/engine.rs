@@ -5,8 +5,8 @@ use std::time::Duration;
 use sqlx::{AssertSqlSafe, ColumnIndex, Decode, Encode, Executor, IntoArguments, Pool, Row as _, Type};
 
 use super::value::{Cell, Parameter, Row};
-use crate::BoxFuture;
 use crate::store::StoreError;
+use crate::support::BoxFuture;
 
 /// The longest wait for a connection, and then for a statement's answer.
 pub(in crate::store) const PATIENCE: Duration = Duration::from_secs(30);

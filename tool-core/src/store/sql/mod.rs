@@ -15,8 +15,9 @@ pub(super) use self::migrations::{Flavour, migrate};
 macro_rules! sql_store {
     ($store:ty) => {
         const _: () = {
+            use $crate::gate::audit::{AuditLog, AuditRecord};
             use $crate::store::{AuditQuery, RunQuery, RunStore, StoreError, StoredRun};
-            use $crate::{AuditLog, AuditRecord, Timestamp};
+            use $crate::support::Timestamp;
 
             impl AuditLog for $store {
                 async fn record(&self, record: &AuditRecord) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {

@@ -2,8 +2,8 @@
 
 use super::Database;
 use super::value::Row;
-use crate::Timestamp;
 use crate::store::{Phase, RunQuery, StoreError, StoredRun};
+use crate::support::Timestamp;
 
 const INSERT: &str = "INSERT INTO tool_core_runs (id, revision, phase, owner, saved, state) \
     VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (id) DO NOTHING RETURNING revision";

@@ -2,8 +2,9 @@
 
 use super::Database;
 use super::value::Row;
+use crate::gate::audit::AuditRecord;
 use crate::store::{AuditQuery, StoreError};
-use crate::{AuditRecord, Timestamp};
+use crate::support::Timestamp;
 
 const RECORD: &str = "INSERT INTO tool_core_audit (time, kind, run, actor, configuration, tool, class, zone, detail) \
     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";

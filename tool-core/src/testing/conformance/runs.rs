@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use super::{Checked, at_once, require};
-use crate::Timestamp;
 use crate::store::{AuditQuery, Phase, RunQuery, RunStore, StoreError, StoredRun};
+use crate::support::Timestamp;
 
 /// Needs more than 32 bits, as real times do.
 const NOW: Timestamp = Timestamp::from_unix_millis(1_800_000_000_123);

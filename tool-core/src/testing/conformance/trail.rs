@@ -1,8 +1,10 @@
 use std::sync::Arc;
 
 use super::{Checked, at_once, require};
+use crate::gate::audit::{AuditKind, AuditRecord};
+use crate::label::{DataClass, TrustZone};
 use crate::store::{AuditQuery, RunStore, StoreError};
-use crate::{AuditKind, AuditRecord, DataClass, Timestamp, TrustZone};
+use crate::support::Timestamp;
 
 /// Over a few dozen numbers, every kind, class and zone occurs, and each optional field is both set and not.
 fn sample(number: usize) -> AuditRecord {

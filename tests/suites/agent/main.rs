@@ -1,0 +1,49 @@
+//! The loop and its approvals, against stand-in models and on tokio's paused clock.
+
+mod approvals;
+mod fallback;
+mod logs;
+mod rounds;
+mod settling;
+mod simulation;
+
+use tool_core::store::MemoryStore;
+use tool_core::testing::ScriptedModel;
+use tool_core::{Agent, Gate, Limits, PendingRun, Policy, Reply, ToolCall};
+use tool_core_tests::desk::{self, Journal};
+use tool_core_tests::history::{answered, statuses};
+
+struct Rig {
+    agent: Agent,
+    gate: Gate,
+    model: ScriptedModel,
+    store: MemoryStore,
+    journal: Journal,
+}
+
+impl Rig {
+    fn new(model: ScriptedModel) -> Self {
+        Self::with(desk::policy(), |_| {}, model)
+    }
+
+    fn with(policy: Policy, adjust: impl FnOnce(&mut Limits), model: ScriptedModel) -> Self {
+        let (gate, journal) = desk::gate(policy);
+        let (mut limits, store) = (Limits::default(), MemoryStore::new());
+        adjust(&mut limits);
+        let agent = Agent::new(gate.clone().with_limits(limits), model.clone()).with_store(store.clone());
+        Self { agent, gate, model, store, journal }
+    }
+
+    async fn suspend(&self) -> PendingRun {
+        self.agent.run(desk::caller("local"), "Go.").await.unwrap().pending().unwrap().clone()
+    }
+
+    fn providers(&self) -> Vec<String> {
+        self.model.requests().into_iter().map(|request| request.provider).collect()
+    }
+}
+
+/// A reply whose calls all have the same id.
+fn calls(calls: &[(&str, &str)]) -> Reply {
+    calls.iter().fold(Reply::new(""), |reply, (name, arguments)| reply.with_call(ToolCall::new("x", *name, *arguments)))
+}

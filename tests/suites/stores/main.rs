@@ -1,0 +1,33 @@
+//! The stores, and the promises that rest on them. `.ci/steps/postgres` runs the tests that need a server.
+
+/// Makes a test for each SQL store out of an `async fn(Place)`.
+macro_rules! on_both {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            #[tokio::test]
+            async fn sqlite() {
+                super::$test(crate::place::Place::sqlite()).await;
+            }
+
+            #[tokio::test]
+            #[ignore = "needs a PostgreSQL server"]
+            async fn postgres() {
+                super::$test(crate::place::Place::postgres().await).await;
+            }
+        }
+    )+};
+}
+
+mod bank;
+mod conformance;
+mod cost;
+mod crashes;
+mod damage;
+mod fixture;
+mod place;
+mod pool;
+mod postgres;
+mod races;
+mod secrecy;
+mod sqlite;
+mod worker;

@@ -1,0 +1,176 @@
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Mutex, PoisonError};
+
+use super::contain::{Cancellation, contain};
+use super::handler::{Loan, needs_approval};
+use crate::conversation::Image;
+use crate::gate::audit::{AuditKind, Entry};
+use crate::gate::call::Review;
+use crate::gate::{Access, Actor, Denial};
+use crate::tool::{Run, ToolError};
+
+/// The image types that every provider takes.
+const MEDIA_TYPES: &[&str] = &["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+/// What a running tool can reach. Only the gate makes one, and it fits the one tool `T`.
+pub struct Cx<'a, T: Run> {
+    state: &'a T::State,
+    pub(crate) scope: &'a Scope<'a>,
+    brand: PhantomData<fn(T) -> T>,
+}
+
+/// The part of a [`Cx`] that is the same for every tool.
+#[derive(Clone, Copy)]
+pub(crate) struct Scope<'a> {
+    pub(crate) access: &'a Access,
+    pub(super) images: &'a Mutex<Vec<Image>>,
+    /// The requests that may have changed something and have not succeeded: failed, dropped or under way.
+    #[cfg_attr(not(feature = "http"), expect(dead_code))]
+    pub(crate) unanswered: &'a AtomicUsize,
+    pub(super) progress: Option<&'a (dyn Fn(Progress) + Sync)>,
+    pub(super) approved: bool,
+    /// How many tools stand between this one and the model.
+    pub(super) depth: usize,
+}
+
+impl<'a, T: Run> Cx<'a, T> {
+    pub(super) fn new(state: &'a T::State, scope: &'a Scope<'a>) -> Self {
+        Self { state, scope, brand: PhantomData }
+    }
+
+    /// The state that the tool asked for.
+    pub fn state(&self) -> &'a T::State {
+        self.state
+    }
+
+    /// On whose behalf the tool runs. After an approval, that is still the run's owner.
+    pub fn actor(&self) -> &'a Actor {
+        self.scope.access.actor()
+    }
+
+    /// Tells the application, or an MCP client, how far the work is.
+    pub fn progress(&self, progress: Progress) {
+        if let Some(report) = self.scope.progress {
+            report(progress);
+        }
+    }
+
+    /// Adds a PNG, JPEG, GIF or WebP image to the result. It fails for any other `media_type`, and
+    /// past the [`Limits`](crate::Limits) on images.
+    pub fn attach_image(&self, media_type: &str, bytes: &[u8]) -> Result<(), ToolError> {
+        self.scope.attach_image(media_type, bytes)
+    }
+
+    /// Runs another registered tool, under the same gate as the model's own calls.
+    ///
+    /// It fails, without running `other`, if the gate withholds it, if it is classed above `T`, or if
+    /// it needs approval.
+    pub async fn call<Other: Run>(&self, other: Other) -> Result<Other::Output, ToolError> {
+        let (outer, inner) = (T::INFO, Other::INFO);
+        let refusal = |why: &dyn fmt::Display| {
+            ToolError::new(format!("`{}` cannot call `{}`: {why}", outer.name(), inner.name()))
+        };
+        let access = &*self.scope.access.current();
+        let limits = access.gate.limits();
+        let admitted = match access.admit(inner.name()) {
+            Ok(admitted) => admitted,
+            Err(denial) => {
+                access.refuse(inner.name(), denial).await;
+                return Err(refusal(&denial));
+            }
+        };
+        let mut loan = Loan::<Other>(None);
+        access.gate.toolbox().handlers.lend(admitted.index, &mut loan);
+        // Another type may be registered under the same name.
+        let app = loan.0.ok_or_else(|| refusal(&Denial::NotRegistered))?;
+        let state = (*app).provide();
+
+        let objection = if inner.class().is_above(outer.class()) {
+            Some(("aboveCaller", "its class is higher"))
+        } else if needs_approval(&other, Review::new(state, access)) {
+            Some(("needsApproval", "it needs approval"))
+        } else if self.scope.depth >= limits.nested_calls {
+            Some(("nestedTooDeeply", "tools are nested too deeply"))
+        } else {
+            None
+        };
+        if let Some((reason, why)) = objection {
+            access.audit(Entry::about(AuditKind::Denied, inner).detail(reason)).await;
+            return Err(refusal(&why));
+        }
+
+        access
+            .record_call(admitted, Cancellation::default())
+            .await
+            .map_err(|_| refusal(&"it was withdrawn meanwhile"))?;
+        let scope = &Scope { access, approved: false, depth: self.scope.depth + 1, ..*self.scope };
+        let body = Box::pin(async move { other.call(Cx::new(state, scope)).await });
+        let timeout = inner.timeout().unwrap_or(limits.tool_timeout);
+        // Cancelling the outer call drops this one with it.
+        contain(body, timeout, Cancellation::default()).await.map_err(ToolError::new)?
+    }
+}
+
+impl Scope<'_> {
+    fn attach_image(&self, media_type: &str, bytes: &[u8]) -> Result<(), ToolError> {
+        let limits = self.access.gate.limits();
+        let mut images = self.images.lock().unwrap_or_else(PoisonError::into_inner);
+        let problem = if !MEDIA_TYPES.contains(&media_type) {
+            format!("{media_type:?} is not an image type that providers take; use one of {MEDIA_TYPES:?}")
+        } else if bytes.len() > limits.image_bytes {
+            format!("an image of {} bytes is over the limit of {}", bytes.len(), limits.image_bytes)
+        } else if images.len() >= limits.images {
+            format!("a result can hold {} images at most", limits.images)
+        } else {
+            images.push(Image::new(media_type, bytes));
+            return Ok(());
+        };
+        Err(ToolError::new(problem))
+    }
+}
+
+impl<T: Run> Clone for Cx<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: Run> Copy for Cx<'_, T> {}
+
+impl<T: Run> fmt::Debug for Cx<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cx").field("tool", &T::INFO.name()).finish_non_exhaustive()
+    }
+}
+
+/// How far a tool is. An MCP client sees the message, so keep it within the tool's class.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+#[must_use]
+pub struct Progress {
+    /// The steps done.
+    pub done: u64,
+    /// The steps in all, if known.
+    pub total: Option<u64>,
+    /// What is happening.
+    pub message: Option<String>,
+}
+
+impl Progress {
+    /// This many steps are done.
+    pub fn new(done: u64) -> Self {
+        Self { done, total: None, message: None }
+    }
+
+    /// Out of this many.
+    pub fn of(self, total: u64) -> Self {
+        Self { total: Some(total), ..self }
+    }
+
+    /// Says what is happening.
+    pub fn with_message(self, message: impl Into<String>) -> Self {
+        Self { message: Some(message.into()), ..self }
+    }
+}

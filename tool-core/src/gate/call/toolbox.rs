@@ -1,0 +1,141 @@
+//! A registry joined with its state, so that nothing above it is generic.
+
+use std::any::Any;
+use std::sync::{Arc, OnceLock};
+
+use super::cx::Scope;
+use super::encode::Encoder;
+use super::handler::{Handler, Input, Preview, Reviewed, Started};
+use crate::gate::Access;
+use crate::label::EgressScope;
+use crate::policy::Limits;
+use crate::registry::{Catalogue, Registry};
+use crate::schema::decode::{ArgumentError, ArgumentLimits};
+use crate::schema::{Declarations, Dialect, LazySheet, SchemaSource, Subject, TooManyTools, ToolSchema};
+use crate::tool::Effect;
+
+/// Indexes are the catalogue's.
+pub(crate) struct Toolbox {
+    catalogue: &'static Catalogue,
+    pub(super) handlers: Box<dyn Handlers>,
+    schemas: Box<[OnceLock<ToolSchema>]>,
+    sheets: [OnceLock<LazySheet>; Dialect::ALL.len()],
+}
+
+impl Toolbox {
+    pub(crate) fn new<App: Send + Sync>(registry: &'static Registry<App>, app: Arc<App>) -> Self {
+        Self {
+            catalogue: &registry.catalogue,
+            handlers: Box::new(Bound { app, handlers: registry.handlers.iter().flatten().collect() }),
+            schemas: registry.tools().iter().map(|_| OnceLock::new()).collect(),
+            sheets: Default::default(),
+        }
+    }
+
+    pub(crate) fn catalogue(&self) -> &'static Catalogue {
+        self.catalogue
+    }
+
+    #[inline]
+    pub(crate) fn schema(&self, index: usize) -> &ToolSchema {
+        self.schemas[index].get_or_init(|| {
+            let tool = self.catalogue.tools()[index];
+            ToolSchema::new(Subject {
+                name: tool.name(),
+                description: tool.description(),
+                read_only: !tool.effect().is_write(),
+                idempotent: tool.effect() != Effect::NonIdempotentWrite,
+                open_world: tool.group().egress() != EgressScope::None,
+                source: self.handlers.source(index),
+            })
+        })
+    }
+
+    /// The list of the tools in the set `offered`.
+    #[inline]
+    pub(crate) fn declarations(
+        &self,
+        dialect: Dialect,
+        offered: impl Iterator<Item = u64> + Clone,
+    ) -> Result<Declarations, TooManyTools> {
+        let schema = |index| self.schema(index);
+        let sheet = |dialect: Dialect| {
+            let sheet = self.sheets[dialect as usize].get_or_init(|| LazySheet::new(dialect, self.schemas.len()));
+            sheet.covering(offered.clone(), schema)
+        };
+        match dialect {
+            Dialect::AnthropicStrict => {
+                sheet(dialect).list_within_budget(&sheet(Dialect::Anthropic), offered.clone(), schema)
+            }
+            _ => sheet(dialect).list(offered.clone(), schema),
+        }
+    }
+
+    /// If the call needs approval: its arguments as the tool will read them, and its preview.
+    pub(crate) fn review<'a>(
+        &'a self,
+        index: usize,
+        arguments: &str,
+        access: &'a Access,
+    ) -> Result<Option<(String, Preview<'a>)>, ArgumentError> {
+        let input = self.input(index, arguments, access.gate.limits());
+        let Some(preview) = self.handlers.review(index, &input, access)? else { return Ok(None) };
+        Ok(Some((input.schema.canonical(arguments, input.limits)?, preview)))
+    }
+
+    /// The arguments as [`review`](Self::review) would show them.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn canonical(&self, index: usize, arguments: &str, limits: &Limits) -> Result<String, ArgumentError> {
+        let input = self.input(index, arguments, limits);
+        input.schema.canonical(arguments, input.limits)
+    }
+
+    #[inline]
+    pub(super) fn input<'a>(&'a self, index: usize, text: &'a str, limits: &Limits) -> Input<'a> {
+        let limits = ArgumentLimits { bytes: limits.argument_bytes, depth: limits.argument_depth };
+        Input { text, schema: self.schema(index), limits }
+    }
+}
+
+/// The methods of [`Handler`], with the state filled in.
+pub(super) trait Handlers: Send + Sync {
+    fn source(&self, index: usize) -> SchemaSource;
+    fn start<'a>(
+        &'a self,
+        index: usize,
+        input: &Input<'_>,
+        scope: &'a Scope<'a>,
+        encoder: &'a mut Encoder,
+    ) -> Started<'a>;
+    fn review<'a>(&'a self, index: usize, input: &Input<'_>, access: &'a Access) -> Reviewed<'a>;
+    fn lend(&self, index: usize, loan: &mut dyn Any);
+}
+
+struct Bound<App: 'static> {
+    app: Arc<App>,
+    handlers: Vec<&'static Handler<App>>,
+}
+
+impl<App: Send + Sync> Handlers for Bound<App> {
+    fn source(&self, index: usize) -> SchemaSource {
+        self.handlers[index].source
+    }
+
+    fn start<'a>(
+        &'a self,
+        index: usize,
+        input: &Input<'_>,
+        scope: &'a Scope<'a>,
+        encoder: &'a mut Encoder,
+    ) -> Started<'a> {
+        (self.handlers[index].start)(&self.app, input, scope, encoder)
+    }
+
+    fn review<'a>(&'a self, index: usize, input: &Input<'_>, access: &'a Access) -> Reviewed<'a> {
+        (self.handlers[index].review)(&self.app, input, access)
+    }
+
+    fn lend(&self, index: usize, loan: &mut dyn Any) {
+        (self.handlers[index].lend)(&self.app, loan);
+    }
+}

@@ -1,0 +1,151 @@
+use std::fmt;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+
+use reqwest::{Client, Method};
+use url::{ParseError, Url};
+
+use super::destination::{self, has_userinfo};
+use super::{EgressError, EgressErrorKind, EgressRequest};
+use crate::gate::Access;
+use crate::gate::call::Cx;
+use crate::label::EgressScope;
+use crate::support::http_url::is_http;
+use crate::tool::{Run, ToolInfo};
+
+impl<'a, T: Run> Cx<'a, T> {
+    /// An HTTP client that reaches only what the [`EgressScope`] of this tool's group allows.
+    pub fn egress(&self) -> Egress<'a> {
+        Egress { access: self.scope.access, unanswered: self.scope.unanswered, tool: T::INFO }
+    }
+}
+
+/// A tool's HTTP client. [`Cx::egress`] makes one.
+///
+/// It checks the URL and every redirect against the policy in force at that moment. It keeps honest
+/// tools consistent and is no sandbox: nothing stops a tool from opening a socket of its own.
+///
+/// ```
+/// use tool_core::prelude::*;
+///
+/// /// Get the HTTP status of a page on one of our sites.
+/// #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
+/// #[tool(group = groups::System)]
+/// #[data_class(group)]
+/// struct Probe { url: String }
+///
+/// impl Run for Probe {
+///     type State = NoState;
+///     type Output = u16;
+///     async fn call(self, cx: Cx<'_, Self>) -> Result<u16, ToolError> {
+///         Ok(cx.egress().head(&self.url).send().await?.status())
+///     }
+/// }
+/// ```
+#[derive(Clone, Copy)]
+pub struct Egress<'a> {
+    pub(super) access: &'a Access,
+    pub(super) unanswered: &'a AtomicUsize,
+    pub(super) tool: &'static ToolInfo,
+}
+
+impl<'a> Egress<'a> {
+    /// What this tool may reach, in the policy's order: the own sites, or its group's endpoints.
+    ///
+    /// Each is a base URL with no trailing slash, such as `http://search.internal:8983`. An entry
+    /// without a scheme gets `https` if its port is 443 or absent, else `http`.
+    pub fn destinations(&self) -> Vec<String> {
+        let entries = self.entries();
+        entries.iter().filter_map(|origins| Some(origins.first()?.origin().ascii_serialization())).collect()
+    }
+
+    /// Whether a request to `url` would be allowed. It sends nothing and resolves no name.
+    pub fn check(&self, url: &str) -> Result<(), EgressError> {
+        self.admit(Url::parse(url)).map(drop)
+    }
+
+    /// Starts a `GET` request.
+    pub fn get(&self, url: &str) -> EgressRequest<'a> {
+        EgressRequest::new(*self, Method::GET, url)
+    }
+
+    /// Starts a `HEAD` request.
+    pub fn head(&self, url: &str) -> EgressRequest<'a> {
+        EgressRequest::new(*self, Method::HEAD, url)
+    }
+
+    /// Starts a `POST` request.
+    pub fn post(&self, url: &str) -> EgressRequest<'a> {
+        EgressRequest::new(*self, Method::POST, url)
+    }
+
+    /// Starts a `PUT` request.
+    pub fn put(&self, url: &str) -> EgressRequest<'a> {
+        EgressRequest::new(*self, Method::PUT, url)
+    }
+
+    /// Starts a `PATCH` request.
+    pub fn patch(&self, url: &str) -> EgressRequest<'a> {
+        EgressRequest::new(*self, Method::PATCH, url)
+    }
+
+    /// Starts a `DELETE` request.
+    pub fn delete(&self, url: &str) -> EgressRequest<'a> {
+        EgressRequest::new(*self, Method::DELETE, url)
+    }
+
+    /// The one check. The `Url` that it returns is the one to send, so no second parser can disagree.
+    pub(super) fn admit(&self, url: Result<Url, ParseError>) -> Result<Url, EgressError> {
+        let denied = |message: String| EgressError::new(EgressErrorKind::Denied, message);
+        let url = url.map_err(|error| denied(format!("the URL is malformed: {error}")))?;
+        if !is_http(&url) {
+            return Err(denied("only http and https URLs are allowed".to_owned()));
+        }
+        if has_userinfo(&url) {
+            return Err(denied("a URL may not hold a user name or password".to_owned()));
+        }
+        let origin = url.origin();
+        if self.entries().iter().flatten().any(|allowed| allowed.origin() == origin) {
+            return Ok(url);
+        }
+        let (origin, group) = (origin.ascii_serialization(), self.tool.group().name());
+        Err(denied(match self.tool.group().egress() {
+            EgressScope::None => format!("tools of the group `{group}` may send no requests"),
+            EgressScope::OwnSite => format!("{origin} is not one of the own sites"),
+            EgressScope::ConfiguredEndpoint => format!("{origin} is not an endpoint of the group `{group}`"),
+        }))
+    }
+
+    fn entries(&self) -> Vec<Vec<Url>> {
+        let access = self.access.current();
+        let entries = match self.tool.group().egress() {
+            EgressScope::None => None,
+            EgressScope::OwnSite => Some(&access.policy().own_sites),
+            EgressScope::ConfiguredEndpoint => access.policy().endpoints.get(self.tool.group().name()),
+        };
+        entries.into_iter().flatten().filter_map(|entry| destination::origins(entry).ok()).collect()
+    }
+}
+
+impl fmt::Debug for Egress<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Egress").field("group", &self.tool.group().name()).finish_non_exhaustive()
+    }
+}
+
+/// The connections that all tools of one gate share, set up at the first request.
+#[derive(Default)]
+pub(crate) struct Pool(OnceLock<Client>);
+
+impl Pool {
+    pub(super) fn client(&self) -> Result<&Client, EgressError> {
+        if let Some(client) = self.0.get() {
+            return Ok(client);
+        }
+        let failed = || EgressError::new(EgressErrorKind::Transport, "the HTTP client could not be set up");
+        let builder = crate::support::http_client::builder().map_err(|error| failed().caused_by(error))?;
+        // A proxy named by the environment is a destination that the policy never saw.
+        let client = builder.no_proxy().build().map_err(|error| failed().caused_by(error))?;
+        Ok(self.0.get_or_init(|| client))
+    }
+}

@@ -1,0 +1,163 @@
+use std::fmt;
+use std::sync::atomic::Ordering;
+
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
+use reqwest::{Method, Response, StatusCode};
+use serde::Serialize;
+use url::{ParseError, Url};
+
+use super::{Egress, EgressError, EgressErrorKind, EgressResponse};
+use crate::gate::audit::{AuditKind, Entry};
+
+/// With these, a server or a proxy before it could take the request for another host's, or for two.
+const RESERVED_HEADERS: &[&str] =
+    &["connection", "content-length", "forwarded", "host", "transfer-encoding", "upgrade", "x-forwarded-host"];
+
+/// A request that an [`Egress`] has started. Any mistake in it is reported by [`send`](Self::send).
+#[must_use = "a request does nothing until it is sent"]
+pub struct EgressRequest<'a> {
+    egress: Egress<'a>,
+    url: Result<Url, ParseError>,
+    method: Method,
+    headers: HeaderMap,
+    body: Option<Vec<u8>>,
+    mistake: Option<EgressError>,
+}
+
+impl<'a> EgressRequest<'a> {
+    pub(super) fn new(egress: Egress<'a>, method: Method, url: &str) -> Self {
+        Self { egress, url: Url::parse(url), method, headers: HeaderMap::new(), body: None, mistake: None }
+    }
+
+    /// Adds a query parameter, encoded so that any text stays one value.
+    pub fn query(mut self, name: &str, value: &str) -> Self {
+        if let Ok(url) = &mut self.url {
+            url.query_pairs_mut().append_pair(name, value);
+        }
+        self
+    }
+
+    /// Sets a header. Those that route or frame a request, such as `Host`, are refused.
+    ///
+    /// Only `Accept` and `Content-Type` follow a redirect to another origin.
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        let Ok(name) = HeaderName::try_from(name) else {
+            return self.invalid("a header's name is malformed".to_owned());
+        };
+        if RESERVED_HEADERS.contains(&name.as_str()) {
+            return self.invalid(format!("a tool may not set the header `{name}`"));
+        }
+        let Ok(mut value) = HeaderValue::try_from(value) else {
+            return self.invalid(format!("the header `{name}` holds a control character"));
+        };
+        value.set_sensitive(true);
+        match self.headers.try_insert(name, value) {
+            Ok(_) => self,
+            Err(_) => self.invalid("the request has too many headers".to_owned()),
+        }
+    }
+
+    /// Sets the body and its type.
+    pub fn body(self, content_type: &str, body: impl Into<Vec<u8>>) -> Self {
+        Self { body: Some(body.into()), ..self }.header(CONTENT_TYPE.as_str(), content_type)
+    }
+
+    /// Sets a JSON body.
+    pub fn json(self, body: &impl Serialize) -> Self {
+        match serde_json::to_vec(body) {
+            Ok(body) => self.body("application/json", body),
+            Err(error) => self.invalid(format!("the body cannot be written as JSON: {error}")),
+        }
+    }
+
+    /// Sends it once, follows the redirects that the policy allows, and reads the whole body, all
+    /// within the gate's [`Limits`](crate::Limits). Any status is a response, not an error.
+    ///
+    /// If a request other than `GET` or `HEAD` is attempted and fails or is dropped, the server may have
+    /// acted on it. A non-idempotent write that then fails is reported as having an unknown outcome.
+    ///
+    /// It needs a tokio runtime with I/O and time enabled.
+    pub async fn send(self) -> Result<EgressResponse, EgressError> {
+        let Egress { access, tool, .. } = self.egress;
+        let ended = self.attempt().await;
+        if ended.as_ref().is_err_and(|error| error.kind() == EgressErrorKind::Denied) {
+            access.audit(Entry::about(AuditKind::EgressDenied, tool)).await;
+        }
+        ended
+    }
+
+    async fn attempt(mut self) -> Result<EgressResponse, EgressError> {
+        if let Some(mistake) = self.mistake.take() {
+            return Err(mistake);
+        }
+        let url = self.egress.admit(self.url.clone())?;
+        if tokio::runtime::Handle::try_current().is_err() {
+            return Err(EgressError::new(EgressErrorKind::Transport, "a request needs a tokio runtime"));
+        }
+        let timeout = self.egress.access.gate.limits().egress_timeout;
+        let (unanswered, writes) = (self.egress.unanswered, usize::from(!self.method.is_safe()));
+        // Counted first, because the tool may drop this future midway.
+        unanswered.fetch_add(writes, Ordering::Relaxed);
+        let response = tokio::time::timeout(timeout, self.follow(url)).await.unwrap_or_else(|_| {
+            Err(EgressError::new(EgressErrorKind::TimedOut, format!("the request took longer than {timeout:?}")))
+        })?;
+        unanswered.fetch_sub(writes, Ordering::Relaxed);
+        Ok(response)
+    }
+
+    async fn follow(mut self, mut url: Url) -> Result<EgressResponse, EgressError> {
+        let gate = &self.egress.access.gate;
+        let (client, limits) = (gate.egress_pool().client()?, gate.limits());
+        for _ in 0..=limits.egress_redirects {
+            let mut request = client.request(self.method.clone(), url.clone()).headers(self.headers.clone());
+            if let Some(body) = &self.body {
+                request = request.body(body.clone());
+            }
+            let response = request.send().await.map_err(|error| EgressError::transport(&url, error))?;
+            let Some(location) = redirect_location(&response) else {
+                return EgressResponse::read(url, response, limits.egress_body_bytes).await;
+            };
+            let next = self.egress.admit(url.join(&location)).map_err(EgressError::after_redirect)?;
+            self.redirect(response.status(), next.origin() == url.origin());
+            url = next;
+        }
+        let message = format!("the request was redirected more than {} times", limits.egress_redirects);
+        Err(EgressError::new(EgressErrorKind::TooManyRedirects, message))
+    }
+
+    /// Changes the method as browsers do, and keeps one origin's credentials from another.
+    fn redirect(&mut self, status: StatusCode, same_origin: bool) {
+        let becomes_get = match status {
+            StatusCode::SEE_OTHER => self.method != Method::HEAD,
+            StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => self.method == Method::POST,
+            _ => false,
+        };
+        if becomes_get {
+            (self.method, self.body) = (Method::GET, None);
+            self.headers.remove(CONTENT_TYPE);
+        }
+        if !same_origin {
+            let kept =
+                [ACCEPT, CONTENT_TYPE].into_iter().filter_map(|name| Some((name.clone(), self.headers.remove(name)?)));
+            self.headers = kept.collect();
+        }
+    }
+
+    fn invalid(mut self, message: String) -> Self {
+        self.mistake.get_or_insert(EgressError::new(EgressErrorKind::InvalidRequest, message));
+        self
+    }
+}
+
+fn redirect_location(response: &Response) -> Option<String> {
+    let redirects = matches!(response.status().as_u16(), 301 | 302 | 303 | 307 | 308);
+    let location = response.headers().get(LOCATION).filter(|_| redirects)?;
+    Some(String::from_utf8_lossy(location.as_bytes()).into_owned())
+}
+
+// The URL, headers and body may hold arguments or keys.
+impl fmt::Debug for EgressRequest<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("EgressRequest").field("method", &self.method).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,128 @@
+//! Finding the branch of a union that a value belongs to.
+
+use std::mem;
+
+use super::{Conformer, Outcome, Reading, at};
+use crate::schema::decode::error::Step;
+use crate::schema::decode::expected;
+use crate::schema::json::{Json, Kind, Quoted};
+use crate::schema::model::{Node, Shape, Union};
+
+#[derive(Clone, Copy)]
+pub(super) enum Verdict {
+    Branch(usize),
+    NoBranch,
+    Ambiguous,
+}
+
+impl<'a> Conformer<'a> {
+    pub(super) fn union(&mut self, node: &Node, union: &Union, value: &Json) -> Outcome {
+        let allowed = self.reading;
+        for reading in [Reading::Natural, Reading::Declared, Reading::Lenient] {
+            if reading > allowed {
+                break;
+            }
+            self.reading = reading;
+            let outcome = match self.verdict(node, union, value) {
+                Verdict::NoBranch => None,
+                Verdict::Branch(_) if self.trial => Some(Ok(())),
+                Verdict::Branch(index) => Some(self.node(&union.branches[index], value)),
+                Verdict::Ambiguous => Some(self.refuse(|| {
+                    "could be read in more than one way; send numbers, booleans, arrays and \
+                     objects as JSON, not as strings"
+                        .to_owned()
+                })),
+            };
+            self.reading = allowed;
+            if let Some(outcome) = outcome {
+                return outcome;
+            }
+        }
+        match self.trial {
+            true => Err(None),
+            false => self.explain(node, union, value),
+        }
+    }
+
+    fn verdict(&mut self, node: &Node, union: &Union, value: &Json) -> Verdict {
+        let key = (std::ptr::from_ref(value), node.shape, self.reading);
+        if let Some(verdict) = self.verdicts.get(&key) {
+            return *verdict;
+        }
+        let trial = mem::replace(&mut self.trial, true);
+        let (mut first, mut ambiguous) = (None, false);
+        for (index, branch) in union.branches.iter().enumerate() {
+            // A string is not read as JSON where any branch takes strings.
+            let quoted = value.kind() == Kind::String && !self.model.takes(branch.shape, Kind::String);
+            if quoted || self.wrong_tag(branch, value).is_some() || self.node(branch, value).is_err() {
+                continue;
+            }
+            ambiguous = first.is_some();
+            first = first.or(Some(index));
+            // serde takes the first that fits. Only a guess at quoted values must stand alone.
+            if ambiguous || self.reading < Reading::Lenient {
+                break;
+            }
+        }
+        self.trial = trial;
+        let verdict = match first {
+            None => Verdict::NoBranch,
+            Some(_) if ambiguous => Verdict::Ambiguous,
+            Some(index) => Verdict::Branch(index),
+        };
+        if matches!(value.kind(), Kind::Array | Kind::Object) {
+            self.verdicts.insert(key, verdict);
+        }
+        verdict
+    }
+
+    /// A tag of this branch that the value holds something else in: its key and the right text.
+    fn wrong_tag(&self, branch: &Node, value: &Json) -> Option<(&'a str, &'a str)> {
+        let model = self.model;
+        let Shape::Object(object) = &model[branch.shape] else {
+            return None;
+        };
+        object.fields.iter().find_map(|field| {
+            let tag = model.tag(field)?;
+            let sent = (value.get(&field.name)).or_else(|| value.get(field.alias.as_ref()?))?;
+            (sent.as_str() != Some(tag)).then_some((field.name.as_str(), tag))
+        })
+    }
+
+    /// Refuses in the words of the branch that the model most likely meant.
+    fn explain(&mut self, node: &Node, union: &Union, value: &Json) -> Outcome {
+        let model = self.model;
+        let same_kind = union.branches.iter();
+        let same_kind = same_kind.filter(|branch| model.takes(branch.shape, value.kind()));
+        let (mut candidates, mut wrong_tags) = (Vec::new(), Vec::new());
+        for branch in same_kind {
+            match self.wrong_tag(branch, value) {
+                Some(wrong) => wrong_tags.push(wrong),
+                None => candidates.push((self.likeness(branch, value), branch)),
+            }
+        }
+        let most = candidates.iter().map(|(likeness, _)| *likeness).max();
+        candidates.retain(|(likeness, _)| Some(*likeness) == most);
+        match (candidates.as_slice(), wrong_tags.first()) {
+            ([(_, only)], _) if value.kind() != Kind::String => self.node(only, value)?,
+            ([], Some(&(key, _))) => {
+                wrong_tags.retain(|(other, _)| *other == key);
+                wrong_tags.dedup();
+                let tags = wrong_tags.iter().map(|(_, tag)| Quoted(tag).to_string());
+                let found = value.get(key).map(expected::found);
+                let found = found.unwrap_or_else(|| "something else".to_owned());
+                let problem = || format!("expected one of {}, got {found}", expected::list(tags, ", "));
+                return at(Step::Key(key), self.refuse(problem));
+            }
+            _ => {}
+        }
+        self.mismatch(node, value)
+    }
+
+    /// How many of a branch's fields the value has, and whether it has all the required ones.
+    fn likeness(&self, branch: &Node, value: &Json) -> (usize, bool) {
+        let Shape::Object(object) = &self.model[branch.shape] else { return (0, false) };
+        let (sent, absent): (Vec<_>, Vec<_>) = object.fields.iter().partition(|f| value.get(&f.name).is_some());
+        (sent.len(), absent.iter().all(|field| !field.required))
+    }
+}

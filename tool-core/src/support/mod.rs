@@ -1,0 +1,18 @@
+//! Plumbing that knows nothing of tools.
+
+pub(crate) mod bits;
+pub(crate) mod const_text;
+#[cfg(feature = "mcp")]
+pub(crate) mod escape;
+#[cfg(feature = "http")]
+pub(crate) mod http_client;
+#[cfg(any(feature = "http", feature = "policy-file"))]
+pub(crate) mod http_url;
+pub(crate) mod named;
+mod time;
+pub(crate) mod version;
+
+pub use self::named::UnknownName;
+pub use self::time::Timestamp;
+
+pub(crate) type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;

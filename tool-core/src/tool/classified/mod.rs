@@ -1,0 +1,55 @@
+//! Output types that carry a class, so that a tool's own class stays true as its code changes.
+
+mod claim;
+mod containers;
+mod probe;
+
+pub use self::claim::Claim;
+pub use self::containers::Both;
+pub use self::probe::{NoClaim, Outline, Probe, Type};
+use crate::label::DataClass;
+
+/// A type whose class is the highest of its own and its fields'. A tool that returns it must be
+/// classed at least as high, or it fails `cargo check`. It can only be derived.
+///
+/// ```
+/// use tool_core::DataClass;
+/// use tool_core::prelude::*;
+///
+/// #[derive(Classified)]
+/// struct Author {
+///     name: String,
+///     #[data_class(SecretAdjacent)]
+///     email: String,
+/// }
+///
+/// #[derive(Classified)]
+/// #[data_class(EditorContent)]
+/// struct Page {
+///     authors: Vec<Author>,
+/// }
+///
+/// assert_eq!(Page::CLASS, DataClass::SecretAdjacent);
+/// ```
+///
+/// | Attribute | On | Meaning |
+/// |---|---|---|
+/// | `#[data_class(Class)]` | the type, a variant or a field | at least this class |
+/// | `#[data_class(Class, lowered_because = "…")]` | the same | exactly this class, whatever is inside |
+/// | `#[serde(skip)]`, `#[serde(skip_serializing)]` | a variant or a field | it does not count |
+/// | `#[classified(crate = path)]` | the type | where tool-core is, if renamed |
+///
+/// Types that do not derive it make no claim, and need no wrapper. What is inside them is not
+/// seen; a [lock file](crate::lock) notices when that changes.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no data class",
+    label = "not classified",
+    note = "add `#[derive(Classified)]` to it"
+)]
+pub trait Classified {
+    /// The type's class: `PublicContent` if nothing in it claims more. A map's is that of its values.
+    const CLASS: DataClass = Self::__CLAIM.class;
+
+    #[doc(hidden)]
+    const __CLAIM: Claim;
+}
