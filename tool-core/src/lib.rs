@@ -126,6 +126,22 @@ pub use crate::support::{Timestamp, UnknownName};
 pub use crate::tool::classified::Classified;
 pub use crate::tool::{Effect, NoState, Provide, Run, Tool, ToolError, ToolInfo, groups};
 
+/// Labels, and the rules that read them.
+pub mod flow {
+    pub use crate::gate::call::{only_public, untainted};
+    pub use crate::label::{Label, Origin, Sink};
+}
+
+/// What a class cannot say of data, such as that it is personal.
+pub mod tags {
+    pub use crate::label::{Personal, Tag};
+}
+
+/// Typed values that belong to one run, such as its user's token.
+pub mod context {
+    pub use crate::gate::Context;
+}
+
 /// What a file of tools needs.
 pub mod prelude {
     pub use crate::{Classified, Cx, Group, NoState, Provide, Review, Run, Tool, ToolError, groups, registry};
@@ -138,8 +154,8 @@ pub mod __private {
 
     pub use crate::gate::call::Handler;
     pub use crate::registry::{Branch, Layout, Listed, Member, Set, SetFor, SetInfo, ToolFor, Unlisted, slot_count};
-    pub use crate::tool::Declaration;
     pub use crate::tool::classified::{Both, Claim, NoClaim, Outline, Probe, Type};
+    pub use crate::tool::{Declaration, Need, Needs};
 
     /// Gives `dyn Trait` the same `'static` bound behind a reference as it has in a type argument.
     pub type Exactly<T> = T;

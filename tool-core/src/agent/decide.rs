@@ -133,7 +133,7 @@ impl Driver<'_> {
     /// Takes the decision, if it is valid and no other was taken first.
     pub(super) async fn decide(&mut self, digest: &str, Verdict { by, denial }: Verdict) -> Result<(), Failure> {
         let can_go_on = self.can_go_on();
-        let pending = PendingRun::of(&self.id, &self.state).filter(|_| by.oversees(self.access.actor().id()));
+        let pending = PendingRun::of(&self.id, &self.state).filter(|_| by.oversees(self.access.actor().identity()));
         let (Some(pending), Some(OpenTurn { batch, terms: Some(terms), .. })) = (pending, &mut self.state.turn) else {
             return Err(ApprovalError::NotPending.into());
         };

@@ -128,7 +128,7 @@ impl<'a> Driver<'a> {
             self.run_calls().await?;
             let last_round = self.state.rounds >= self.agent.gate.limits().rounds;
             if last_round && !self.controls.cancellation.is_cancelled() {
-                self.state.conversation.push_user(OUT_OF_ROUNDS);
+                self.state.conversation.push_notice(OUT_OF_ROUNDS);
             }
             let Some((offer, reply)) = self.send(!last_round).await? else {
                 return Ok(Halt::Ended(RunStatus::Cancelled, None));
@@ -165,7 +165,7 @@ impl<'a> Driver<'a> {
         }
         self.state.broken_replies += 1;
         self.keep_text(reply);
-        self.state.conversation.push_user(BROKEN_REPLY);
+        self.state.conversation.push_notice(BROKEN_REPLY);
         None
     }
 

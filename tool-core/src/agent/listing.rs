@@ -47,7 +47,7 @@ impl Agent {
 
     /// A run that `viewer` may not see looks like one that does not exist.
     pub(super) async fn load(&self, run: &str, viewer: &Actor) -> Result<Option<(StoredRun, State)>, StoreError> {
-        let stored = self.store.load(run).await?.filter(|stored| viewer.oversees(stored.owner.as_deref()));
+        let stored = self.store.load(run).await?.filter(|stored| viewer.oversees((None, stored.owner.as_deref())));
         stored.map(|stored| State::read(&stored).map(|state| (stored, state))).transpose()
     }
 
@@ -64,7 +64,7 @@ impl Agent {
             query.owner = (!viewer.has_permission(Actor::APPROVER)).then(|| id.to_owned());
             loop {
                 let page = self.store.list(&query).await?;
-                for stored in page.iter().filter(|stored| viewer.oversees(stored.owner.as_deref())) {
+                for stored in page.iter().filter(|stored| viewer.oversees((None, stored.owner.as_deref()))) {
                     match State::read(stored) {
                         Ok(state) => listing.runs.extend(view(stored, &state)),
                         Err(error) => listing.unreadable.push(error),

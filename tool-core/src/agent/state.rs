@@ -49,7 +49,7 @@ pub(super) struct Terms {
 impl State {
     pub(super) fn new(caller: Caller, conversation: Conversation) -> Self {
         Self {
-            version: Version,
+            version: Version::FIRST,
             caller,
             conversation,
             rounds: 0,

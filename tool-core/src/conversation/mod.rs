@@ -56,6 +56,11 @@ impl Conversation {
         self.messages.push(Message::User(UserTurn(text.into())));
     }
 
+    /// Adds words of the loop's own, such as that the rounds are used up.
+    pub(crate) fn push_notice(&mut self, text: &str) {
+        self.push_user(text);
+    }
+
     /// Adds text that the application supplies, such as a retrieved document, with its class.
     pub fn push_context(&mut self, source: &str, class: DataClass, text: impl Into<String>) {
         self.label(source, class);

@@ -191,6 +191,11 @@ impl Access {
         &self.rules.policy
     }
 
+    /// A value that an admitted tool needs.
+    pub(crate) fn needed<Value: 'static>(&self) -> &Value {
+        self.caller.context.get().unwrap_or_else(|| unreachable!("the gate withholds a tool whose need is missing"))
+    }
+
     pub(crate) fn actor(&self) -> &Actor {
         &self.caller.actor
     }

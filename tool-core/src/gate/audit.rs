@@ -57,6 +57,9 @@ pub struct AuditRecord {
     pub zone: TrustZone,
     /// One word that depends on the [`kind`](Self::kind).
     pub detail: Option<String>,
+    /// The tenant of the run or of the caller, whoever decided.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tenant: Option<String>,
 }
 
 /// What an [`AuditRecord`] reports.
@@ -75,7 +78,7 @@ pub enum AuditKind {
     SendObserved,
     /// A call waits for approval.
     ApprovalRequested,
-    /// A call was approved.
+    /// A person approved a call.
     Approved,
     /// A call was denied its approval.
     ApprovalDenied,
@@ -87,6 +90,12 @@ pub enum AuditKind {
     Settled,
     /// A tool's request, or a redirect of it, was not sent because the policy does not allow its URL.
     EgressDenied,
+    /// A call was released without a person. The detail is `rule` or `grant`.
+    Released,
+    /// An approver changed a waiting call's arguments.
+    Edited,
+    /// A waiting call was withdrawn.
+    Withdrawn,
 }
 
 named!(AuditKind as "audit kind" {
@@ -102,6 +111,9 @@ named!(AuditKind as "audit kind" {
     WriteEnded = "writeEnded",
     Settled = "settled",
     EgressDenied = "egressDenied",
+    Released = "released",
+    Edited = "edited",
+    Withdrawn = "withdrawn",
 });
 
 /// What a record says besides who called from where. It costs nothing until there is a log to write to.
@@ -146,6 +158,7 @@ impl Access {
             class: entry.class,
             zone: self.zone(),
             detail: entry.detail.map(str::to_owned),
+            tenant: self.actor().tenant().map(str::to_owned),
         });
         let stored = log.record(&record).await;
         #[cfg(feature = "runtime")]

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::gate::Actor;
+use super::{Actor, Context};
 use crate::label::TrustZone;
 
 /// Who asks, where the results will go, and which tools they would like.
@@ -10,6 +10,10 @@ pub struct Caller {
     pub(crate) actor: Actor,
     pub(super) destination: Destination,
     pub(super) tools: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) accepts: Vec<String>,
+    #[serde(skip)]
+    pub(crate) context: Context,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +43,18 @@ impl Caller {
     /// Declares the zone of a provider that the policy does not know, in place of a configuration.
     pub fn with_zone(self, zone: TrustZone) -> Self {
         Self { destination: Destination::Zone(zone), ..self }
+    }
+
+    /// Lists the [tags](crate::tags) that the provider of [`with_zone`](Self::with_zone) may get. With a
+    /// configuration the policy says that, and this has no effect.
+    pub fn accepting(mut self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.accepts.extend(tags.into_iter().map(Into::into));
+        self
+    }
+
+    /// Adds a value, or a whole [`Context`], for the tools that need its type. It is never stored.
+    pub fn with_context(self, value: impl Send + Sync + 'static) -> Self {
+        Self { context: self.context.with(value), ..self }
     }
 
     /// Asks for these tools only. A request can narrow what is granted, never widen it.

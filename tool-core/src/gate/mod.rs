@@ -5,6 +5,7 @@ mod actor;
 pub(crate) mod audit;
 pub(crate) mod call;
 mod caller;
+mod context;
 mod decision;
 pub(crate) mod egress;
 mod mask;
@@ -19,6 +20,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 pub use self::access::Access;
 pub use self::actor::Actor;
 pub use self::caller::Caller;
+pub use self::context::Context;
 pub use self::decision::{Decision, Denial, Excess};
 #[cfg(feature = "runtime")]
 pub(crate) use self::rules::Route;

@@ -87,10 +87,14 @@ pub enum EgressScope {
     OwnSite,
     /// To the endpoints that the operator configured for the group.
     ConfiguredEndpoint,
+    /// To any public address, and never to a private, loopback or link-local one. Its tools must say
+    /// `sends_to = ExternalGlobal`.
+    OpenWeb,
 }
 
 named!(EgressScope as "egress scope" {
     None = "none",
     OwnSite = "ownSite",
     ConfiguredEndpoint = "configuredEndpoint",
+    OpenWeb = "openWeb",
 });

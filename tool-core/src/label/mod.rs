@@ -2,6 +2,11 @@
 
 mod class;
 mod group;
+mod tag;
+mod whole;
 
 pub use self::class::{DataClass, TrustZone};
 pub use self::group::{EgressScope, Group, GroupInfo};
+pub(crate) use self::tag::Tags;
+pub use self::tag::{Personal, Tag};
+pub use self::whole::{Label, Origin, Sink};

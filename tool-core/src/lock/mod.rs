@@ -52,7 +52,7 @@ impl Lock {
     pub fn of<App>(registry: &Registry<App>) -> Self {
         let tools = registry.tools().iter().zip(registry.handlers.iter().flatten());
         let tools = tools.map(|(tool, handler)| (tool.name().to_owned(), Entry::new(tool, &(handler.source.output)())));
-        Self(Document { version: Version, tools: tools.collect() })
+        Self(Document { version: Version::FIRST, tools: tools.collect() })
     }
 
     /// Reads a lock file. Line endings, spacing and a byte order mark do not matter.

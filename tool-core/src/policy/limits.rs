@@ -45,6 +45,8 @@ pub struct Limits {
     pub retry_delay: Duration,
     /// How long a suspended run can be approved. Default 7 days.
     pub approval_lifetime: Duration,
+    /// The writes that rules may release in one run or, outside the loop, in one conversation. Default 16.
+    pub unattended_writes: u32,
 }
 
 impl Default for Limits {
@@ -67,6 +69,7 @@ impl Default for Limits {
             retries: 2,
             retry_delay: Duration::from_secs(60),
             approval_lifetime: Duration::from_secs(7 * 24 * 60 * 60),
+            unattended_writes: 16,
         }
     }
 }

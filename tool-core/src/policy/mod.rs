@@ -4,8 +4,9 @@ mod configuration;
 mod limits;
 mod problem;
 mod provider;
+mod reach;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::configuration::{Configuration, Skill};
 pub use self::limits::Limits;
@@ -39,6 +40,8 @@ pub struct Policy {
     /// By group name.
     pub(crate) endpoints: BTreeMap<String, Vec<String>>,
     pub(crate) denied_tables: Vec<String>,
+    pub(crate) always_approved: BTreeSet<String>,
+    pub(crate) second_person: BTreeSet<String>,
 }
 
 impl Policy {
@@ -98,6 +101,18 @@ impl Policy {
     /// Denies a table, or with a trailing `*` a prefix, on top of what the code denies.
     pub fn with_denied_table(mut self, pattern: impl Into<String>) -> Self {
         self.denied_tables.push(pattern.into());
+        self
+    }
+
+    /// Has every call of this tool wait for a person, whatever its rule or a grant says.
+    pub fn with_approval_always(mut self, tool: impl Into<String>) -> Self {
+        self.always_approved.insert(tool.into());
+        self
+    }
+
+    /// Has every call of this tool wait for someone other than the caller.
+    pub fn with_second_person(mut self, tool: impl Into<String>) -> Self {
+        self.second_person.insert(tool.into());
         self
     }
 

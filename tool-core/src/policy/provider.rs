@@ -10,6 +10,7 @@ pub struct Provider {
     pub(crate) adapter: Adapter,
     pub(crate) url: String,
     pub(crate) trust_zone: Option<TrustZone>,
+    pub(crate) accepts: Vec<String>,
     pub(crate) api_key_env: Option<String>,
     pub(crate) proxy: Option<String>,
 }
@@ -17,12 +18,18 @@ pub struct Provider {
 impl Provider {
     /// A provider at the base URL that its own SDK takes, with no declared zone.
     pub fn new(adapter: Adapter, url: impl Into<String>) -> Self {
-        Self { adapter, url: url.into(), trust_zone: None, api_key_env: None, proxy: None }
+        Self { adapter, url: url.into(), trust_zone: None, accepts: Vec::new(), api_key_env: None, proxy: None }
     }
 
     /// Declares where it runs.
     pub fn with_trust_zone(mut self, zone: TrustZone) -> Self {
         self.trust_zone = Some(zone);
+        self
+    }
+
+    /// Lists the [tags](crate::tags) that it may get. Without this it gets none, whatever its zone.
+    pub fn with_accepts(mut self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.accepts = super::owned(tags);
         self
     }
 

@@ -62,6 +62,7 @@ fn top_level(file: &mut Fields<'_, '_>) -> Policy {
 
 fn provider(table: &mut Fields<'_, '_>) -> Provider {
     Provider {
+        accepts: Vec::new(),
         adapter: table.required("adapter").and_then(|node| node.named()).unwrap_or(Adapter::OpenAiChat),
         url: table.required("url").and_then(url).unwrap_or(STAND_IN).to_owned(),
         trust_zone: table.optional("trust_zone").and_then(|node| node.named()),

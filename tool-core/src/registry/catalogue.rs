@@ -19,7 +19,7 @@ pub(super) const VACANT: u32 = u32::MAX;
 #[derive(Clone, Copy)]
 pub(crate) enum Row {
     EnabledByDefault,
-    /// For admins, or for holders of a permission.
+    /// Not for every caller: it has tags, or needs an admin, a permission or context.
     Restricted,
     Class(DataClass),
     /// By index in the catalogue's groups.

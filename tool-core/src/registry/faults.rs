@@ -25,7 +25,7 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
             {
                 self.same_group_name(earlier, index, &mut error);
             }
-            if self.tools[index].class as u8 > self.ceiling as u8 {
+            if self.tools[index].label.class as u8 > self.ceiling as u8 {
                 self.above_ceiling(index, &mut error);
             }
             index += 1;

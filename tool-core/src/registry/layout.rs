@@ -144,10 +144,12 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
             if !tool.disabled {
                 masks[enabled + word] |= bit;
             }
-            if !matches!(tool, ToolInfo { admin: false, permission: None, .. }) {
+            if !matches!(tool, ToolInfo { admin: false, permission: None, needs: [], .. })
+                || !tool.label.tags.is_empty()
+            {
                 masks[restricted + word] |= bit;
             }
-            masks[classes + tool.class as usize * words + word] |= bit;
+            masks[classes + tool.label.class as usize * words + word] |= bit;
             masks[groups + self.places[index].group * words + word] |= bit;
             index += 1;
         }

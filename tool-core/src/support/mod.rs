@@ -8,6 +8,8 @@ pub(crate) mod escape;
 pub(crate) mod http_client;
 #[cfg(any(feature = "http", feature = "policy-file"))]
 pub(crate) mod http_url;
+#[cfg(feature = "runtime")]
+pub(crate) mod ids;
 pub(crate) mod named;
 mod time;
 pub(crate) mod version;
@@ -16,3 +18,8 @@ pub use self::named::UnknownName;
 pub use self::time::Timestamp;
 
 pub(crate) type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// For `skip_serializing_if`, so that a field which says nothing new leaves the stored bytes as they were.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -26,7 +26,7 @@ impl ToolInfo {
     #[doc(hidden)]
     #[track_caller]
     pub const fn __check_output(&self, output: Claim) {
-        if output.class.is_above(self.class) {
+        if output.class.is_above(self.label.class) {
             let mut error = CompileError::new();
             self.explain_output(output, &mut error);
             error.raise();

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use crate::label::{DataClass, GroupInfo};
+use super::Need;
+use crate::label::{DataClass, GroupInfo, Label, Origin, Sink, Tags, TrustZone};
 use crate::support::const_text;
 use crate::support::named::named;
 
@@ -13,13 +14,21 @@ pub struct ToolInfo {
     description: &'static str,
     pub(crate) type_path: &'static str,
     pub(crate) group: &'static GroupInfo,
-    pub(crate) class: DataClass,
+    pub(crate) label: Label,
+    pub(crate) states_origin: bool,
+    pub(crate) sink: Option<Sink>,
+    pub(crate) needs: &'static [Need],
+    /// The arguments that a grant may leave open, by their names in the schema.
+    pub(crate) open: &'static [&'static str],
     effect: Effect,
     pub(crate) permission: Option<&'static str>,
     timeout: Option<Duration>,
     pub(crate) admin: bool,
     pub(crate) disabled: bool,
     approval: bool,
+    second_person: bool,
+    rule: Option<&'static str>,
+    even_if_tainted: bool,
 }
 
 impl ToolInfo {
@@ -40,7 +49,37 @@ impl ToolInfo {
 
     /// The class of what it returns.
     pub const fn class(&self) -> DataClass {
-        self.class
+        self.label.class
+    }
+
+    /// The whole label of what it returns, errors and progress included.
+    pub const fn label(&self) -> &Label {
+        &self.label
+    }
+
+    /// The outside party that its arguments reach, if there is one.
+    pub const fn sends_to(&self) -> Option<&Sink> {
+        self.sink.as_ref()
+    }
+
+    /// The types that it needs in its caller's context, as its author wrote them.
+    pub fn needs(&self) -> impl Iterator<Item = &'static str> {
+        self.needs.iter().map(|need| need.name)
+    }
+
+    /// The name of the rule that may release its calls without a person.
+    pub const fn rule(&self) -> Option<&'static str> {
+        self.rule
+    }
+
+    /// Whether its rule is asked in a tainted conversation too.
+    pub const fn asks_rule_if_tainted(&self) -> bool {
+        self.even_if_tainted
+    }
+
+    /// Whether only someone other than the caller may release its calls.
+    pub const fn needs_second_person(&self) -> bool {
+        self.second_person
     }
 
     /// What it changes.
@@ -68,9 +107,9 @@ impl ToolInfo {
         !self.disabled
     }
 
-    /// Whether every call needs approval, because it is declared so or the tool writes.
+    /// Whether every call must be released, because it is declared so or the tool writes.
     pub const fn needs_approval(&self) -> bool {
-        self.approval || self.effect.is_write()
+        self.approval || self.second_person || self.effect.is_write()
     }
 }
 
@@ -116,18 +155,62 @@ impl Declaration {
             description,
             type_path,
             group,
-            class: group.default_class,
+            label: Label::new(group.default_class),
+            states_origin: false,
+            sink: None,
+            needs: &[],
+            open: &[],
             effect: Effect::ReadOnly,
             permission: None,
             timeout: None,
             admin: false,
             disabled: false,
             approval: false,
+            second_person: false,
+            rule: None,
+            even_if_tainted: false,
         })
     }
 
-    pub const fn class(self, class: DataClass) -> Self {
-        Self(ToolInfo { class, ..self.0 })
+    pub const fn class(mut self, class: DataClass) -> Self {
+        self.0.label.class = class;
+        self
+    }
+
+    pub const fn origin(mut self, origin: Origin) -> Self {
+        (self.0.label.origin, self.0.states_origin) = (origin, true);
+        self
+    }
+
+    pub const fn holds(mut self, tag: &str) -> Self {
+        self.0.label.tags.insert(tag);
+        self
+    }
+
+    pub const fn sends_to(mut self, zone: TrustZone, mut accepted: &[&str]) -> Self {
+        let mut accepts = Tags::NONE;
+        while let [tag, rest @ ..] = accepted {
+            accepts.insert(tag);
+            accepted = rest;
+        }
+        self.0.sink = Some(Sink { zone, accepts });
+        self
+    }
+
+    pub const fn needs(self, needs: &'static [Need]) -> Self {
+        Self(ToolInfo { needs, ..self.0 })
+    }
+
+    pub const fn open(self, open: &'static [&'static str]) -> Self {
+        Self(ToolInfo { open, ..self.0 })
+    }
+
+    pub const fn second_person(self) -> Self {
+        Self(ToolInfo { second_person: true, ..self.0 })
+    }
+
+    pub const fn unattended_if(self, rule: &'static str, even_if_tainted: bool) -> Self {
+        Self(ToolInfo { rule: Some(rule), even_if_tainted, ..self.0 })
     }
 
     pub const fn effect(self, effect: Effect) -> Self {

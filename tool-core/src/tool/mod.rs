@@ -5,6 +5,7 @@ mod error;
 mod faults;
 pub mod groups;
 mod info;
+mod need;
 mod state;
 
 use schemars::JsonSchema;
@@ -13,8 +14,10 @@ use serde::de::DeserializeOwned;
 
 pub use self::error::ToolError;
 pub use self::info::{Declaration, Effect, ToolInfo};
+pub use self::need::{Need, Needs};
 pub use self::state::{NoState, Provide};
 use crate::gate::call::{Cx, Review};
+use crate::support::BoxFuture;
 
 /// A tool's declaration. Derive it on the type that holds the tool's arguments, and implement [`Run`].
 ///
@@ -55,6 +58,15 @@ use crate::gate::call::{Cx, Review};
 pub trait Tool {
     /// What the attributes say.
     const INFO: &'static ToolInfo;
+
+    /// The answer of the rule that `unattended_if` names.
+    #[doc(hidden)]
+    fn __rule<'a>(&'a self, _review: Review<'a, Self>) -> Option<BoxFuture<'a, bool>>
+    where
+        Self: Run,
+    {
+        None
+    }
 }
 
 /// A tool's body. It needs a [`Cx`], which only the gate hands out.

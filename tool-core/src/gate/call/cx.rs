@@ -9,7 +9,7 @@ use crate::conversation::Image;
 use crate::gate::audit::{AuditKind, Entry};
 use crate::gate::call::Review;
 use crate::gate::{Access, Actor, Denial};
-use crate::tool::{Run, ToolError};
+use crate::tool::{Needs, Run, ToolError};
 
 /// The image types that every provider takes.
 const MEDIA_TYPES: &[&str] = &["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -48,6 +48,14 @@ impl<'a, T: Run> Cx<'a, T> {
     /// On whose behalf the tool runs. After an approval, that is still the run's owner.
     pub fn actor(&self) -> &'a Actor {
         self.scope.access.actor()
+    }
+
+    /// The value of the caller's context that the tool declared with `needs`.
+    pub fn context<Value: 'static>(&self) -> &'a Value
+    where
+        T: Needs<Value>,
+    {
+        self.scope.access.needed()
     }
 
     /// Tells the application, or an MCP client, how far the work is.

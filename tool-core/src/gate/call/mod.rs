@@ -16,5 +16,5 @@ pub(crate) use self::encode::cap;
 pub use self::handler::Handler;
 pub(crate) use self::invoke::Invocation;
 pub(crate) use self::outcome::{interrupted, never_started, unrecorded};
-pub use self::review::Review;
+pub use self::review::{Review, only_public, untainted};
 pub(crate) use self::toolbox::Toolbox;

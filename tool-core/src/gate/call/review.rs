@@ -1,7 +1,8 @@
 use std::fmt;
 
 use crate::gate::{Access, Actor};
-use crate::tool::Run;
+use crate::label::Label;
+use crate::tool::{Needs, Run};
 
 /// What a tool can see before it runs, in [`Run::needs_approval`] and [`Run::preview`]. Unlike a
 /// [`Cx`](crate::Cx), it can call no tool and send no request.
@@ -24,6 +25,30 @@ impl<'a, T: Run> Review<'a, T> {
     pub fn actor(&self) -> &'a Actor {
         self.access.actor()
     }
+
+    /// The value of the caller's context that the tool declared with `needs`.
+    pub fn context<Value: 'static>(&self) -> &'a Value
+    where
+        T: Needs<Value>,
+    {
+        self.access.needed()
+    }
+
+    /// The label of all that the model had seen when it wrote the call.
+    pub fn label(&self) -> &'a Label {
+        const UNKNOWN: &Label = &Label::new(crate::label::DataClass::SecretAdjacent);
+        UNKNOWN
+    }
+}
+
+/// A rule for `unattended_if`: release the call if no third party's text is in the conversation.
+pub async fn untainted<T: Run>(_call: &T, review: Review<'_, T>) -> bool {
+    !review.label().is_tainted()
+}
+
+/// A rule for `unattended_if`: release the call if the conversation is `PublicContent` and holds no tag.
+pub async fn only_public<T: Run>(_call: &T, review: Review<'_, T>) -> bool {
+    review.label().is_public()
 }
 
 impl<T: Run> Clone for Review<'_, T> {

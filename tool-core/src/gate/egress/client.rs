@@ -110,7 +110,7 @@ impl<'a> Egress<'a> {
         }
         let (origin, group) = (origin.ascii_serialization(), self.tool.group().name());
         Err(denied(match self.tool.group().egress() {
-            EgressScope::None => format!("tools of the group `{group}` may send no requests"),
+            EgressScope::None | EgressScope::OpenWeb => format!("tools of the group `{group}` may send no requests"),
             EgressScope::OwnSite => format!("{origin} is not one of the own sites"),
             EgressScope::ConfiguredEndpoint => format!("{origin} is not an endpoint of the group `{group}`"),
         }))
@@ -119,7 +119,7 @@ impl<'a> Egress<'a> {
     fn entries(&self) -> Vec<Vec<Url>> {
         let access = self.access.current();
         let entries = match self.tool.group().egress() {
-            EgressScope::None => None,
+            EgressScope::None | EgressScope::OpenWeb => None,
             EgressScope::OwnSite => Some(&access.policy().own_sites),
             EgressScope::ConfiguredEndpoint => access.policy().endpoints.get(self.tool.group().name()),
         };

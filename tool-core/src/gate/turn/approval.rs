@@ -80,7 +80,7 @@ impl PendingTurn {
     /// Refuses the calls that need approval, and tells the model why. The turn's other calls may run.
     pub async fn deny(mut self, approver: &Actor, reason: &str) -> Result<ReadyTurn, ApprovalRefused> {
         let ReadyTurn { access, batch } = &mut self.undecided;
-        if !approver.oversees(access.actor().id()) {
+        if !approver.oversees(access.actor().identity()) {
             return Err(ApprovalRefused { reason: ApprovalError::NotPending, pending: Box::new(self) });
         }
         let denied = batch.deny(access, reason);
@@ -103,7 +103,7 @@ impl PendingTurn {
 
 impl Batch {
     pub(crate) fn check_approver(&self, access: &Access, approver: &Actor) -> Result<(), ApprovalError> {
-        if !approver.oversees(access.actor().id()) {
+        if !approver.oversees(access.actor().identity()) {
             return Err(ApprovalError::NotPending);
         }
         // A tool that is no longer registered will be refused by the gate.

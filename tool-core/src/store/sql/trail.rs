@@ -22,7 +22,7 @@ macro_rules! page {
 
 impl dyn Database {
     pub(in crate::store) async fn record(&self, record: &AuditRecord) -> Result<(), StoreError> {
-        let AuditRecord { time, kind, run, actor, configuration, tool, class, zone, detail } = record;
+        let AuditRecord { time, kind, run, actor, configuration, tool, class, zone, detail, .. } = record;
         let columns = vec![
             time.unix_millis().into(),
             kind.as_str().into(),
@@ -70,5 +70,6 @@ fn read(mut row: Row) -> Option<AuditRecord> {
         class: row.name()?,
         zone: row.name()?,
         detail: row.nullable_text()?,
+        tenant: None,
     })
 }

@@ -20,6 +20,7 @@ fn sample(number: usize) -> AuditRecord {
         class: DataClass::ALL[number % DataClass::ALL.len()],
         zone: TrustZone::ALL[number % TrustZone::ALL.len()],
         detail: text("detail", 7),
+        tenant: None,
     }
 }
 
