@@ -17,6 +17,7 @@ mod lower;
 pub(crate) mod model;
 mod normalise;
 mod output;
+mod parameters;
 mod profile;
 mod render;
 pub(crate) mod rules;

@@ -201,6 +201,14 @@ impl Object {
     }
 }
 
+impl Field {
+    /// What the tool gets when the field is left out, if the schema says.
+    pub(super) fn when_absent(&self) -> Option<Json> {
+        let implied = self.node.nullable.then_some(Json::Null);
+        self.node.default.clone().or(implied).filter(|_| !self.required)
+    }
+}
+
 impl Rest {
     pub(crate) fn admits(&self, key: &str) -> bool {
         self.key.as_ref().is_none_or(|pattern| pattern.admits(key))

@@ -17,7 +17,7 @@ pub use error::ArgumentError;
 use serde::de::DeserializeOwned;
 
 use crate::schema::json::{self, Json, Kind, ParseError, Quoted};
-use crate::schema::model::{Model, Shape};
+use crate::schema::model::{Field, Model, Shape};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ArgumentLimits {
@@ -77,6 +77,27 @@ pub(crate) fn canonical(model: &Model, text: &str, limits: ArgumentLimits) -> Re
     // It is decoded again later, and `1e9` has grown.
     limits.check_size(&canonical)?;
     Ok(canonical)
+}
+
+pub(super) fn argument(
+    model: &Model,
+    field: &Field,
+    value: &serde_json::Value,
+    limits: ArgumentLimits,
+) -> Result<serde_json::Value, ArgumentError> {
+    let levels = limits.levels().saturating_sub(1);
+    let parse = |text: &str| json::parse(text, levels).map_err(|e| ArgumentError::unparsed(text, e, levels));
+    let read = || {
+        let text = value.to_string();
+        limits.check_size(&text)?;
+        parse(&conform::conform_to(model, &field.node, &parse(&text)?, levels)?)
+    };
+    read().map(Json::into_value).map_err(|refusal| refusal.under(&field.name))
+}
+
+pub(super) fn unknown_argument(name: &str, parameters: &[(String, bool)]) -> ArgumentError {
+    let names = expected::list(parameters.iter().map(|(name, _)| format!("`{name}`")), ", ");
+    ArgumentError::new(&format!("unknown field; the fields are {names}")).under(name)
 }
 
 /// Wraps natural JSON that would itself be taken for wrapped, as a map with that one key would.

@@ -13,6 +13,10 @@ use crate::schema::json::{self, Json, Kind, ParseError};
 use crate::schema::model::{Model, Node, Shape, ShapeId};
 
 pub(super) fn conform(model: &Model, value: &Json, levels: usize) -> Result<String, ArgumentError> {
+    conform_to(model, &model.root, value, levels)
+}
+
+pub(super) fn conform_to(model: &Model, node: &Node, value: &Json, levels: usize) -> Result<String, ArgumentError> {
     let mut conformer = Conformer {
         model,
         out: String::new(),
@@ -23,7 +27,7 @@ pub(super) fn conform(model: &Model, value: &Json, levels: usize) -> Result<Stri
         unquoted: BTreeMap::new(),
         verdicts: BTreeMap::new(),
     };
-    match conformer.node(&model.root, value) {
+    match conformer.node(node, value) {
         Ok(()) => Ok(conformer.out),
         Err(refusal) => Err(refusal.unwrap_or_else(|| ArgumentError::not_an_object(value))),
     }

@@ -1,0 +1,67 @@
+//! A tool's top-level arguments one at a time, as a grant names them.
+
+#![cfg_attr(not(test), allow(dead_code))]
+
+use serde_json::Value;
+
+use super::ToolSchema;
+use super::decode::{self, ArgumentError, ArgumentLimits};
+use super::model::{Field, Object, Shape};
+
+impl ToolSchema {
+    /// The names in the canonical JSON, each with whether every call has it.
+    pub(crate) fn parameters(&self) -> Vec<(String, bool)> {
+        let variants = self.variants();
+        let mut parameters = Vec::<(String, bool)>::new();
+        for Field { name, .. } in variants.iter().flatten().flat_map(|object| &object.fields) {
+            if parameters.iter().all(|(known, _)| known != name) {
+                let requires =
+                    |variant: &Option<&Object>| variant.and_then(|v| v.field(name)).is_some_and(|f| f.required);
+                parameters.push((name.clone(), variants.iter().all(requires)));
+            }
+        }
+        parameters
+    }
+
+    /// One argument, checked against its schema and read as the decoder would read it.
+    pub(crate) fn canonical_argument(
+        &self,
+        name: &str,
+        value: &Value,
+        limits: ArgumentLimits,
+    ) -> Result<Value, ArgumentError> {
+        let mut refusal = None;
+        for field in self.fields_named(name) {
+            match decode::argument(&self.input, field, value, limits) {
+                Ok(value) => return Ok(value),
+                Err(error) => refusal = refusal.or(Some(error)),
+            }
+        }
+        Err(refusal.unwrap_or_else(|| decode::unknown_argument(name, &self.parameters())))
+    }
+
+    /// What an argument is when it is left out: its declared default, or null for a plain optional.
+    pub(crate) fn default_argument(&self, name: &str) -> Option<Value> {
+        let mut defaults = self.fields_named(name).map(Field::when_absent);
+        let first = defaults.next()??;
+        defaults.all(|other| other.as_ref() == Some(&first)).then(|| first.into_value())
+    }
+
+    /// The forms that the arguments take: one for a struct, several for an enum. `None` is no object.
+    fn variants(&self) -> Vec<Option<&Object>> {
+        let model = &self.input;
+        let nodes = match &model[model.root.shape] {
+            Shape::Union(union) => &union.branches,
+            _ => std::slice::from_ref(&model.root),
+        };
+        let objects = nodes.iter().map(|node| match &model[node.shape] {
+            Shape::Object(object) => Some(object),
+            _ => None,
+        });
+        objects.collect()
+    }
+
+    fn fields_named(&self, name: &str) -> impl Iterator<Item = &Field> {
+        self.variants().into_iter().flatten().filter_map(move |object| object.field(name))
+    }
+}
