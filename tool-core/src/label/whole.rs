@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{DataClass, Tag, Tags, TrustZone};
+use crate::support::escape;
 use crate::support::named::named;
 
 /// Who wrote a text.
@@ -128,7 +129,7 @@ impl From<DataClass> for Label {
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}, {}", self.class, self.origin)?;
-        self.tags().try_for_each(|tag| write!(f, ", {}", tag.escape_debug()))
+        self.tags().try_for_each(|tag| write!(f, ", {}", escape::line(tag)))
     }
 }
 

@@ -5,9 +5,10 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::Entry;
 use super::shape::{ARRAY, NULL, OBJECT, OR, ROOT};
-use super::{Entry, printable};
 use crate::label::EgressScope;
+use crate::support::escape;
 
 /// One way in which a tool is not as it was locked. It displays as a sentence, and serializes as
 /// `{"tool", "widens", "message"}`.
@@ -71,7 +72,7 @@ struct Report<'a> {
 
 impl Report<'_> {
     fn say(&mut self, widens: bool, predicate: impl fmt::Display) {
-        let message = printable(&format!("{} {predicate}", self.tool));
+        let message = escape::line(&format!("{} {predicate}", self.tool));
         self.differences.push(Difference { tool: self.tool.to_owned(), widens, message });
     }
 

@@ -1,6 +1,8 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
+use crate::support::escape;
+
 /// A lock file could not be read, understood or written. The message names the cause.
 #[derive(Debug)]
 pub struct LockError(Kind);
@@ -39,7 +41,7 @@ impl fmt::Display for LockError {
             Kind::Io { verb, path, error } => write!(f, "cannot {verb} the lock file {}: {error}", path.display()),
             Kind::Invalid { path, error } => {
                 let path = path.as_ref().map(|path| format!(" {}", path.display())).unwrap_or_default();
-                write!(f, "the lock file{path} is invalid: {}", super::printable(&error.to_string()))
+                write!(f, "the lock file{path} is invalid: {}", escape::line(&error.to_string()))
             }
         }
     }

@@ -145,9 +145,3 @@ pub fn assert_current<App>(registry: &Registry<App>, path: impl AsRef<Path>) {
         panic!("the tools differ from {}:\n{lines}If all of that is meant, {ACCEPT}.", path.display());
     }
 }
-
-/// Text from a file, made safe for a terminal.
-fn printable(text: &str) -> String {
-    let escape = |c: char| if matches!(c, '"' | '\'' | '\\') { c.to_string() } else { c.escape_debug().to_string() };
-    text.chars().map(escape).collect()
-}

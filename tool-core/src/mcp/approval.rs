@@ -2,7 +2,6 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use base64::Engine;
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -11,6 +10,7 @@ use super::held::Held;
 use crate::conversation::ToolCall;
 use crate::gate::turn::{PendingCall, PendingTurn};
 use crate::gate::{Access, Actor};
+use crate::support::ids;
 
 #[derive(Default)]
 pub(super) struct Approvals(Mutex<Held<Waiting>>);
@@ -31,9 +31,7 @@ impl Approvals {
         turn: PendingTurn,
         limits: &ServerLimits,
     ) -> Result<String, getrandom::Error> {
-        let mut random = [0; 32];
-        getrandom::fill(&mut random)?;
-        let handle = base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(random);
+        let handle = ids::secret()?;
         let waiting = Waiting { actor: actor.clone(), turn, deadline: Instant::now().checked_add(limits.answer_time) };
         self.unexpired().insert(handle.clone(), actor, waiting, limits.pending_approvals);
         Ok(handle)

@@ -4,7 +4,7 @@ use rmcp::model::{ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationA
 use serde_json::{Value, json};
 
 use crate::gate::turn::{PendingCall, PendingTurn};
-use crate::support::escape::reveal;
+use crate::support::escape;
 use crate::tool::Effect;
 
 pub(super) fn question(turn: &PendingTurn) -> serde_json::Result<ElicitRequest> {
@@ -41,11 +41,11 @@ fn describe(call: &PendingCall) -> String {
         "Run `{}`? {effect}. The model gets its result, of class {}.\n\nArguments: {}",
         call.tool(),
         call.class(),
-        reveal(call.arguments()),
+        escape::line(&escape::json(call.arguments())),
     );
     if let Some(preview) = call.preview() {
         text.push_str("\n\nThe tool's preview:");
-        text.extend(preview.lines().map(|line| format!("\n> {}", reveal(line))));
+        text.extend(preview.lines().map(|line| format!("\n> {}", escape::json(line))));
     }
     text
 }

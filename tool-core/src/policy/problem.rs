@@ -2,6 +2,8 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::support::escape;
+
 /// Everything that is wrong with a policy, one problem a line.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PolicyError {
@@ -84,7 +86,7 @@ impl fmt::Display for Problem {
             (None, None) => {}
         }
         if !self.path.is_empty() {
-            write!(f, "{}: ", self.path.join(".").escape_debug())?;
+            write!(f, "{}: ", escape::line(&self.path.join(".")))?;
         }
         f.write_str(&self.message)
     }

@@ -5,6 +5,7 @@ use crate::gate::{Access, Actor, Caller, Denial, Gate};
 use crate::label::TrustZone;
 use crate::policy::{Enforcement, Policy, Problem, Provider};
 use crate::schema::Adapter;
+use crate::support::escape;
 use crate::tool::ToolInfo;
 
 pub(super) fn of(gate: &Gate) -> Vec<Problem> {
@@ -60,8 +61,8 @@ pub(super) fn cloud_models(name: &str, provider: &Provider, policy: &Policy) -> 
         let message = format!(
             "`{}` looks like a cloud model, which Ollama runs off the premises, but `{}` is {}; \
              give this model a provider of its own in {}",
-            configuration.model.escape_debug(),
-            name.escape_debug(),
+            escape::line(&configuration.model),
+            escape::line(name),
             provider.zone(),
             TrustZone::ExternalGlobal,
         );
@@ -77,8 +78,8 @@ fn lowering_fallback(access: &Access) -> Option<Problem> {
     let weakest = access.zone_route().filter(|_| after < before)?;
     let message = format!(
         "the fallback `{}` reaches `{}` in {after}, which lowers the ceiling from {} to {}",
-        weakest.name.escape_debug(),
-        weakest.configuration.provider.escape_debug(),
+        escape::line(&weakest.name),
+        escape::line(&weakest.configuration.provider),
         before.ceiling(),
         after.ceiling(),
     );

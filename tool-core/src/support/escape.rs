@@ -1,12 +1,38 @@
-//! What must be escaped before a person is shown a model's text.
+//! Keeps text from a model, a tool or a file from moving the cursor, or hiding a part of itself.
+//!
+//! Whatever is shown to a person goes through here. `store::sql` and the JSON writers have escapes of their
+//! own, since theirs are read back and must not change.
 
 use std::fmt::Write;
 
-/// Writes each invisible character, a line break too, as a JSON escape. One line of JSON keeps its value.
-pub(crate) fn reveal(text: &str) -> String {
+/// Text that stays on its line, with every character visible.
+pub(crate) fn line(text: &str) -> String {
+    escaped(text, is_invisible).collect()
+}
+
+/// A [`line`] of at most `limit` characters and an ellipsis. It reads no more of `text` than it shows.
+pub(crate) fn clip(text: &str, limit: usize) -> String {
+    let mut chars = escaped(text, is_invisible);
+    let mut clipped: String = chars.by_ref().take(limit).collect();
+    clipped.extend(chars.next().map(|_| '…'));
+    clipped
+}
+
+/// Running text. It keeps its lines and tabs, and the joiners that emoji and many scripts need.
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+pub(crate) fn prose(text: &str) -> String {
+    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_unsafe = |c: char| (c.is_control() && !matches!(c, '\n' | '\t')) || reorders(c);
+    let lines: Vec<String> = text.split("\r\n").map(|line| escaped(line, is_unsafe).collect()).collect();
+    lines.join("\r\n")
+}
+
+/// The same JSON value on the same lines, with every character visible. Outside its strings JSON has only ASCII.
+#[cfg_attr(not(feature = "mcp"), allow(dead_code))]
+pub(crate) fn json(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        if !is_invisible(c) {
+        if c == '\n' || !is_invisible(c) {
             shown.push(c);
             continue;
         }
@@ -17,8 +43,16 @@ pub(crate) fn reveal(text: &str) -> String {
     shown
 }
 
+fn escaped(text: &str, is_unsafe: impl Fn(char) -> bool) -> impl Iterator<Item = char> {
+    text.chars().flat_map(move |c| {
+        let escape = is_unsafe(c).then(|| c.escape_default());
+        let plain = escape.is_none().then_some(c);
+        escape.into_iter().flatten().chain(plain)
+    })
+}
+
 /// Whether `c` could move the cursor, reorder text or hide in it.
-pub(crate) fn is_invisible(c: char) -> bool {
+fn is_invisible(c: char) -> bool {
     match c {
         _ if c.is_ascii() => c.is_ascii_control(),
         // Fillers and variation selectors count as printable, but draw nothing.

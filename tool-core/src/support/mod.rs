@@ -2,7 +2,6 @@
 
 pub(crate) mod bits;
 pub(crate) mod const_text;
-#[cfg(feature = "mcp")]
 pub(crate) mod escape;
 #[cfg(feature = "http")]
 pub(crate) mod http_client;

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::escape;
+
 /// Gives an enum `ALL`, `as_str`, `Display`, `FromStr` and serde impls from one list of names.
 macro_rules! named {
     ($type:ident as $noun:literal { $($variant:ident = $name:literal),+ $(,)? }) => {
@@ -59,7 +61,7 @@ impl UnknownName {
 
     pub(crate) fn new<'a>(noun: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let known: Vec<&str> = known.into_iter().collect();
-        let quoted = |name: &str| format!("`{}`", name.escape_debug());
+        let quoted = |name: &str| format!("`{}`", escape::line(name));
         let hint = match nearest(name, &known) {
             Some(nearest) => format!("; did you mean {}?", quoted(nearest)),
             None if known.is_empty() => "; none is defined".to_owned(),

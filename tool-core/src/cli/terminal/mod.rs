@@ -1,6 +1,5 @@
 //! Results go to standard output, and everything else to standard error. Whatever is shown is escaped here.
 
-mod escape;
 mod table;
 
 use std::fmt::Display;
@@ -16,7 +15,7 @@ use tokio::sync::oneshot;
 
 pub(super) use self::table::{Cell, Table};
 use super::Error;
-use crate::support::Timestamp;
+use crate::support::{Timestamp, escape};
 
 pub(super) const GOOD: Style = AnsiColor::Green.on_default();
 pub(super) const DOUBTFUL: Style = AnsiColor::Yellow.on_default();

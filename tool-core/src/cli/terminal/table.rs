@@ -5,7 +5,8 @@ use std::fmt::{self, Display};
 use clap::builder::styling::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::{STRONG, escape};
+use super::STRONG;
+use crate::support::escape;
 
 #[derive(Default)]
 pub(in crate::cli) struct Table {

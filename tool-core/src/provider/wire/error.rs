@@ -2,6 +2,7 @@ use std::fmt;
 
 use super::json::Object;
 use crate::schema::TooManyTools;
+use crate::support::escape;
 
 /// How much of a provider's own words an error repeats.
 const MAX_QUOTED_CHARS: usize = 1000;
@@ -154,10 +155,7 @@ impl From<Failure> for ReadError {
 
 /// A provider's text, short and on one line, so that it is safe in a log or a terminal.
 fn quote(text: &str) -> String {
-    let mut chars = text.trim().chars().map(|char| if char.is_control() { ' ' } else { char });
-    let mut quoted: String = chars.by_ref().take(MAX_QUOTED_CHARS).collect();
-    if chars.next().is_some() {
-        quoted.push('…');
-    }
-    quoted
+    // Its line breaks are only layout, so they become spaces.
+    let start = text.trim().chars().take(MAX_QUOTED_CHARS + 1);
+    escape::clip(&start.map(|c| if c.is_control() { ' ' } else { c }).collect::<String>(), MAX_QUOTED_CHARS)
 }

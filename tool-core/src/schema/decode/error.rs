@@ -5,6 +5,7 @@ use std::fmt;
 use super::expected;
 use crate::schema::json::{Json, ParseError, Quoted};
 use crate::schema::model::Model;
+use crate::support::escape::clip;
 
 /// The most characters of a message's parts. Each may hold text that a model chose.
 const LONGEST_KEY: usize = 64;
@@ -105,18 +106,6 @@ impl ArgumentError {
         let expected = expected::node(model, &model.root);
         Self::new(&format!("missing; expected {expected}")).under(wrapper)
     }
-}
-
-/// At most `limit` characters and an ellipsis, with control characters escaped.
-pub(super) fn clip(text: &str, limit: usize) -> String {
-    let mut safe = text.chars().flat_map(|c| {
-        let escaped = c.is_control().then(|| c.escape_default());
-        let plain = escaped.is_none().then_some(c);
-        escaped.into_iter().flatten().chain(plain)
-    });
-    let mut clipped: String = safe.by_ref().take(limit).collect();
-    clipped.extend(safe.next().map(|_| '…'));
-    clipped
 }
 
 impl fmt::Display for ArgumentError {

@@ -1,9 +1,9 @@
 //! Words for what a schema wants and for what was sent.
 
-use super::error::clip;
 use crate::schema::json::{Json, Quoted};
 use crate::schema::model::{Model, Node, Object, Shape};
 use crate::schema::rules::Constraint;
+use crate::support::escape::clip;
 
 /// The most names or values that one message lists.
 const MOST_LISTED: usize = 20;
