@@ -142,6 +142,11 @@ pub mod context {
     pub use crate::gate::Context;
 }
 
+/// What a [`Conversation`] can hold beside text.
+pub mod history {
+    pub use crate::conversation::{Attachment, AttachmentError};
+}
+
 /// What a file of tools needs.
 pub mod prelude {
     pub use crate::{Classified, Cx, Group, NoState, Provide, Review, Run, Tool, ToolError, groups, registry};

@@ -19,7 +19,7 @@ fn a_newer_version_a_missing_class_and_an_open_call_are_refused() {
         change(&mut stored);
         serde_json::from_value::<Conversation>(stored).unwrap_err().to_string()
     };
-    assert!(refusal(|stored| stored["version"] = json!(2)).contains("upgrade tool-core"));
+    assert!(refusal(|stored| stored["version"] = json!(3)).contains("upgrade tool-core"));
     assert!(refusal(|stored| drop(stored.as_object_mut().unwrap().remove("class"))).contains("missing field `class`"));
     assert!(refusal(|stored| stored["messages"][1]["model"]["results"] = json!([])).contains("1 calls but 0 results"));
 }

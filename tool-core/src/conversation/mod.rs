@@ -1,25 +1,27 @@
-//! What a model has been told, and the highest class among it.
+//! What a model has been told, and the label of all that.
 
+mod attachment;
 mod class;
+mod message;
 mod reply;
 mod result;
+mod stored;
 
 use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize};
-
+pub use self::attachment::{Attachment, AttachmentError};
 pub use self::class::ConversationClass;
+pub use self::message::{Message, ModelTurn, UserTurn};
 #[cfg(feature = "wire")]
-pub(crate) use self::reply::Original;
+pub(crate) use self::reply::{Author, Original};
 pub use self::reply::{Finish, Reply, ToolCall, Usage};
 pub use self::result::{CallStatus, Image, ToolResult};
-use crate::label::DataClass;
-use crate::support::version::Version;
+use crate::label::{DataClass, Label};
 
-/// A chat history that knows the highest class it has collected.
+/// A chat history that knows the label of all it has collected.
 ///
-/// It serializes with that class, in a versioned format. Whoever can edit the stored form can lower
-/// the class, so keep it on your side of the network.
+/// It serializes with that label, in a versioned format. Whoever can edit the stored form can lower
+/// the label, so keep it on your side of the network.
 ///
 /// ```
 /// use tool_core::{Conversation, DataClass};
@@ -29,13 +31,15 @@ use crate::support::version::Version;
 /// conversation.push_user("What went wrong?");
 /// assert_eq!(conversation.class().get(), DataClass::SystemDiagnostics);
 /// ```
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default)]
 pub struct Conversation {
-    version: Version<1>,
     class: ConversationClass,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     system: Option<String>,
     messages: Vec<Message>,
+    /// Where in `messages` the notices are, so that storing a step need not search for them.
+    notices: Vec<usize>,
+    has_attachments: bool,
+    generation: u64,
 }
 
 impl Conversation {
@@ -51,25 +55,45 @@ impl Conversation {
         self
     }
 
-    /// Adds what the user said.
+    /// Adds what the user said. It counts as public and as the user's own; if it is not, use
+    /// [`push_labelled`](Self::push_labelled).
     pub fn push_user(&mut self, text: impl Into<String>) {
-        self.messages.push(Message::User(UserTurn(text.into())));
+        self.push(Message::User(UserTurn::new(text.into())));
+    }
+
+    /// Adds what the user said, with images or PDFs. Each raises the label by its own.
+    pub fn push_user_with(&mut self, text: impl Into<String>, attachments: impl IntoIterator<Item = Attachment>) {
+        let attachments = attachments.into_iter().collect();
+        self.push(Message::User(UserTurn { attachments, ..UserTurn::new(text.into()) }));
     }
 
     /// Adds words of the loop's own, such as that the rounds are used up.
+    #[cfg_attr(not(feature = "runtime"), allow(dead_code))]
     pub(crate) fn push_notice(&mut self, text: &str) {
-        self.push_user(text);
+        self.push(Message::User(UserTurn { notice: true, ..UserTurn::new(text.to_owned()) }));
     }
 
     /// Adds text that the application supplies, such as a retrieved document, with its class.
+    /// It counts as a third party's.
     pub fn push_context(&mut self, source: &str, class: DataClass, text: impl Into<String>) {
-        self.label(source, class);
+        self.push_labelled(source, &class.into(), text);
+    }
+
+    /// Adds text with its whole label, which can state that it is the user's own, or that it holds tags.
+    pub fn push_labelled(&mut self, source: &str, label: &Label, text: impl Into<String>) {
+        self.join(source, label);
         self.push_user(text);
     }
 
-    /// Records that the conversation holds data of `class`. A refused send names `source`.
+    /// Records that the conversation holds data of `class`, which a third party may have written.
+    /// A refused send names `source`.
     pub fn label(&mut self, source: &str, class: DataClass) {
         self.class.raise(source, class);
+    }
+
+    /// Records that the conversation holds data with this label. A refused send names `source`.
+    pub fn join(&mut self, source: &str, label: &Label) {
+        self.class.join(source, label);
     }
 
     /// The system prompt.
@@ -82,7 +106,7 @@ impl Conversation {
         &self.messages
     }
 
-    /// The highest class collected so far.
+    /// The label collected so far.
     pub fn class(&self) -> &ConversationClass {
         &self.class
     }
@@ -117,7 +141,18 @@ impl Conversation {
 
     /// Adds a model's reply with one result per call. Running the calls has raised the class.
     pub(crate) fn push_turn(&mut self, reply: Reply, results: Vec<ToolResult>) {
-        self.messages.push(Message::Model(ModelTurn { reply, results }));
+        self.push(Message::Model(ModelTurn { reply, results }));
+    }
+
+    fn push(&mut self, message: Message) {
+        if let Message::User(turn) = &message {
+            self.notices.extend(turn.notice.then_some(self.messages.len()));
+            for attachment in &turn.attachments {
+                self.class.join(attachment.name(), attachment.label());
+                self.has_attachments = true;
+            }
+        }
+        self.messages.push(message);
     }
 }
 
@@ -129,69 +164,6 @@ impl From<&str> for Conversation {
 
 impl From<String> for Conversation {
     fn from(prompt: String) -> Self {
-        Self { messages: vec![Message::User(UserTurn(prompt))], ..Self::default() }
-    }
-}
-
-/// One entry of a [`Conversation`].
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub enum Message {
-    /// What the user or the application said.
-    User(UserTurn),
-    /// A model's reply, with the results of its calls.
-    Model(ModelTurn),
-}
-
-/// A message from the user or the application.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct UserTurn(String);
-
-impl UserTurn {
-    /// Its text.
-    pub fn text(&self) -> &str {
-        &self.0
-    }
-}
-
-/// A reply whose calls have all been answered. A history cannot hold an open call, so loading one
-/// never runs a tool.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(try_from = "UncheckedTurn")]
-pub struct ModelTurn {
-    reply: Reply,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    results: Vec<ToolResult>,
-}
-
-impl ModelTurn {
-    /// What the model said.
-    pub fn reply(&self) -> &Reply {
-        &self.reply
-    }
-
-    /// Each call with its result, in the model's order.
-    pub fn calls(&self) -> impl ExactSizeIterator<Item = (&ToolCall, &ToolResult)> {
-        self.reply.calls.iter().zip(&self.results)
-    }
-}
-
-#[derive(Deserialize)]
-struct UncheckedTurn {
-    reply: Reply,
-    #[serde(default)]
-    results: Vec<ToolResult>,
-}
-
-impl TryFrom<UncheckedTurn> for ModelTurn {
-    type Error = String;
-
-    fn try_from(UncheckedTurn { reply, results }: UncheckedTurn) -> Result<Self, String> {
-        if reply.calls.len() != results.len() {
-            return Err(format!("a model turn has {} calls but {} results", reply.calls.len(), results.len()));
-        }
-        Ok(Self { reply, results })
+        Self { messages: vec![Message::User(UserTurn::new(prompt))], ..Self::default() }
     }
 }

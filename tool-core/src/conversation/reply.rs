@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::schema::Adapter;
+use crate::support::is_default;
 
 /// One answer from a model: text, calls, or both.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,11 +17,27 @@ pub struct Reply {
     pub(crate) original: Option<Original>,
 }
 
+/// Who wrote a reply, and so may get its [`Original`] back.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Author {
+    /// The provider's name in the policy.
+    pub(crate) provider: String,
+    /// The provider's host, since a name can be pointed at another service.
+    pub(crate) host: String,
+    pub(crate) model: String,
+    /// A hash of the system prompt and the tools, in a format whose signatures cover them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) preamble: Option<u32>,
+}
+
 /// A turn as its provider sent it, so that thinking blocks and signatures can go back whole.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Original {
     pub(crate) adapter: Adapter,
     pub(crate) json: String,
+    /// Unknown for a reply that was not read for a request, or was stored before authors were recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) author: Option<Box<Author>>,
 }
 
 impl Reply {
@@ -130,12 +147,26 @@ pub struct Usage {
     pub input_tokens: u64,
     /// Tokens written, reasoning included.
     pub output_tokens: u64,
+    /// The input tokens that came from the provider's cache.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cached_tokens: u64,
+    /// The input tokens that were written to the provider's cache.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cache_write_tokens: u64,
+    /// The output tokens that were spent on reasoning.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reasoning_tokens: u64,
 }
 
 impl Usage {
     /// Usage from its two counts.
     pub const fn new(input_tokens: u64, output_tokens: u64) -> Self {
-        Self { input_tokens, output_tokens }
+        Self { input_tokens, output_tokens, cached_tokens: 0, cache_write_tokens: 0, reasoning_tokens: 0 }
+    }
+
+    /// The tokens read and written.
+    pub const fn total_tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
     }
 }
 
@@ -143,5 +174,8 @@ impl std::ops::AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
+        self.reasoning_tokens = self.reasoning_tokens.saturating_add(other.reasoning_tokens);
     }
 }

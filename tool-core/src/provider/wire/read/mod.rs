@@ -16,7 +16,7 @@ use serde::Serialize;
 use self::framing::{Frame, Framing};
 use super::error::{Failure, ReadError};
 use super::json::{Object, raw};
-use crate::conversation::{Original, Reply};
+use crate::conversation::{Author, Original, Reply};
 use crate::schema::Adapter;
 
 /// The default of [`ReplyReader::with_max_bytes`].
@@ -38,6 +38,8 @@ pub(crate) const DEFAULT_MAX_BYTES: usize = 32 << 20;
 /// ```
 pub struct ReplyReader {
     adapter: Adapter,
+    /// Whom the request went to, which [`Request::reader`](super::Request::reader) knows.
+    pub(super) author: Option<Box<Author>>,
     framing: Framing,
     format: Box<dyn Format>,
     max_bytes: usize,
@@ -62,7 +64,7 @@ impl ReplyReader {
             Adapter::Ollama => Box::<ollama::Ollama>::default(),
         };
         let framing = Framing::new(adapter);
-        Self { adapter, framing, format, max_bytes: DEFAULT_MAX_BYTES, bytes: 0, failed: None }
+        Self { adapter, author: None, framing, format, max_bytes: DEFAULT_MAX_BYTES, bytes: 0, failed: None }
     }
 
     /// Refuses a body longer than this. The default is 32 MiB.
@@ -107,7 +109,7 @@ impl ReplyReader {
         }
         self.framing.finish(&mut |frame| read_frame(&mut *self.format, frame, &mut |_| ())).map_err(|fault| fault.0)?;
         let (mut reply, json) = self.format.finish().map_err(|fault| fault.0)?;
-        reply.original = Some(Original { adapter: self.adapter, json });
+        reply.original = Some(Original { adapter: self.adapter, json, author: self.author });
         Ok(reply)
     }
 }

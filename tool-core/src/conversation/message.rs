@@ -1,0 +1,114 @@
+//! The entries of a history.
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::{Attachment, Reply, ToolCall, ToolResult};
+
+/// One entry of a [`Conversation`](crate::Conversation).
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Message {
+    /// What the user, the application or the loop said.
+    User(UserTurn),
+    /// A model's reply, with the results of its calls.
+    Model(ModelTurn),
+}
+
+/// A message that the model reads as the user's.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(from = "StoredUserTurn<String, Vec<Attachment>>")]
+pub struct UserTurn {
+    pub(super) text: String,
+    pub(super) attachments: Vec<Attachment>,
+    /// Stored by the conversation, since a reader of version 1 takes nothing but text here.
+    pub(super) notice: bool,
+}
+
+impl UserTurn {
+    pub(super) fn new(text: String) -> Self {
+        Self { text, attachments: Vec::new(), notice: false }
+    }
+
+    /// Its text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The images and PDFs that came with it.
+    pub fn attachments(&self) -> &[Attachment] {
+        &self.attachments
+    }
+
+    /// Whether the loop wrote it, such as to say that the rounds are used up. Leave these out of what
+    /// you show as the user's words.
+    pub fn is_notice(&self) -> bool {
+        self.notice
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged, expecting = "a user's message is a string, or an object with `text` and `attachments`")]
+enum StoredUserTurn<Text, Attachments> {
+    Plain(Text),
+    WithAttachments { text: Text, attachments: Attachments },
+}
+
+impl Serialize for UserTurn {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.attachments() {
+            [] => StoredUserTurn::Plain(self.text()),
+            attachments => StoredUserTurn::WithAttachments { text: self.text(), attachments },
+        }
+        .serialize(serializer)
+    }
+}
+
+impl From<StoredUserTurn<String, Vec<Attachment>>> for UserTurn {
+    fn from(stored: StoredUserTurn<String, Vec<Attachment>>) -> Self {
+        match stored {
+            StoredUserTurn::Plain(text) => Self::new(text),
+            StoredUserTurn::WithAttachments { text, attachments } => Self { attachments, ..Self::new(text) },
+        }
+    }
+}
+
+/// A reply whose calls have all been answered. A history cannot hold an open call, so loading one
+/// never runs a tool.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "UncheckedTurn")]
+pub struct ModelTurn {
+    pub(super) reply: Reply,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) results: Vec<ToolResult>,
+}
+
+impl ModelTurn {
+    /// What the model said.
+    pub fn reply(&self) -> &Reply {
+        &self.reply
+    }
+
+    /// Each call with its result, in the model's order.
+    pub fn calls(&self) -> impl ExactSizeIterator<Item = (&ToolCall, &ToolResult)> {
+        self.reply.calls.iter().zip(&self.results)
+    }
+}
+
+#[derive(Deserialize)]
+struct UncheckedTurn {
+    reply: Reply,
+    #[serde(default)]
+    results: Vec<ToolResult>,
+}
+
+impl TryFrom<UncheckedTurn> for ModelTurn {
+    type Error = String;
+
+    fn try_from(UncheckedTurn { reply, results }: UncheckedTurn) -> Result<Self, String> {
+        if reply.calls.len() != results.len() {
+            return Err(format!("a model turn has {} calls but {} results", reply.calls.len(), results.len()));
+        }
+        Ok(Self { reply, results })
+    }
+}
