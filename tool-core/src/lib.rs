@@ -91,6 +91,8 @@ pub use tool_core_derive::Classified;
 pub use tool_core_derive::Group;
 /// Derives [`Provide`](trait@Provide) for the fields marked `#[provide]`.
 pub use tool_core_derive::Provide;
+/// Derives [`Tag`](trait@tags::Tag), which lists the attributes.
+pub use tool_core_derive::Tag;
 /// Derives [`Tool`](trait@Tool), which lists the attributes.
 pub use tool_core_derive::Tool;
 
@@ -134,6 +136,9 @@ pub mod flow {
 
 /// What a class cannot say of data, such as that it is personal.
 pub mod tags {
+    /// Derives [`Tag`](trait@Tag), which lists the attributes.
+    pub use tool_core_derive::Tag;
+
     pub use crate::label::{Personal, Tag};
 }
 
@@ -160,7 +165,7 @@ pub mod __private {
     pub use crate::gate::call::Handler;
     pub use crate::registry::{Branch, Layout, Listed, Member, Set, SetFor, SetInfo, ToolFor, Unlisted, slot_count};
     pub use crate::tool::classified::{Both, Claim, NoClaim, Outline, Probe, Type};
-    pub use crate::tool::{Declaration, Need, Needs};
+    pub use crate::tool::{Declaration, Need, Needs, Ruling, ask};
 
     /// Gives `dyn Trait` the same `'static` bound behind a reference as it has in a type argument.
     pub type Exactly<T> = T;

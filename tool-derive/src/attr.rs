@@ -1,12 +1,24 @@
 //! Attribute syntax that the derives share.
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::Parse;
-use syn::{Attribute, LitStr, Meta, Path};
+use syn::{Attribute, Data, DeriveInput, Fields, LitStr, Meta, Path};
 
+use crate::case::snake_case;
 use crate::errors::{self, Errors};
+
+/// The keys that take several values: `key(a, b)`, or `key = a` once for each.
+const LIST_KEYS: &[&str] = &["needs", "accepts"];
+
+/// The keys that are attributes of their own, with what they state.
+const OWN_ATTRIBUTES: &[(&str, &str, &str)] = &[
+    ("class", "data_class", "the class"),
+    ("data_class", "data_class", "the class"),
+    ("origin", "origin", "the origin"),
+    ("holds", "holds", "the list of tags"),
+];
 
 /// The `key` and `key = value` entries of all attributes with one name.
 pub(crate) struct Entries {
@@ -23,10 +35,8 @@ impl Entries {
                 errors.at(attr, format!("expected a list of keys: `#[{name}(key = value, …)]`"));
                 continue;
             };
-            // Split by hand, because syn's parsers stop at the first mistake.
-            let tokens: Vec<TokenTree> = list.tokens.clone().into_iter().collect();
-            for entry in tokens.split(|token| is_punct(token, ',')).filter(|entry| !entry.is_empty()) {
-                parsed.push(entry, keys, errors);
+            for entry in split_at_commas(list.tokens.clone()) {
+                parsed.push(&entry, keys, errors);
             }
         }
         parsed
@@ -38,6 +48,11 @@ impl Entries {
             [TokenTree::Ident(key), equals, value @ ..] if is_punct(equals, '=') => {
                 (key, Some(value.iter().cloned().collect()))
             }
+            [TokenTree::Ident(key), TokenTree::Group(list)]
+                if list.delimiter() == Delimiter::Parenthesis && takes_list(&key.to_string()) =>
+            {
+                (key, Some(list.stream()))
+            }
             _ => {
                 let first = entry[0].to_string();
                 self.misspelt.extend(keys.iter().find(|key| **key == first));
@@ -45,13 +60,13 @@ impl Entries {
             }
         };
         let name = key.to_string();
-        if name == "class" || name == "data_class" {
-            self.misspelt.push("data_class");
-            errors.at(key, "the class has an attribute of its own; write `#[data_class(…)]`");
+        if let Some((_, attribute, noun)) = OWN_ATTRIBUTES.iter().find(|(key, ..)| *key == name) {
+            self.misspelt.push(attribute);
+            errors.at(key, format!("{noun} has an attribute of its own; write `#[{attribute}(…)]`"));
         } else if !keys.contains(&name.as_str()) {
             self.misspelt.extend(errors::nearest(&name, keys));
             errors.at(key, errors::unknown("key", &name, keys));
-        } else if self.find(&name).is_some() {
+        } else if self.find(&name).is_some() && !LIST_KEYS.contains(&name.as_str()) {
             errors.at(key, format!("`{key}` is given twice; remove one"));
         } else {
             self.entries.push((key.clone(), value));
@@ -60,6 +75,11 @@ impl Entries {
 
     fn find(&self, name: &str) -> Option<&(Ident, Option<TokenStream>)> {
         self.entries.iter().find(|(key, _)| key == name)
+    }
+
+    /// The key as the user wrote it, to point an error at.
+    pub(crate) fn key(&self, name: &str) -> Option<&Ident> {
+        self.find(name).map(|(key, _)| key)
     }
 
     /// Whether the user wrote this key, or tried to.
@@ -84,6 +104,12 @@ impl Entries {
             errors.at(culprit, format!("expected a value like `{name} = {example}`"));
         }
         parsed
+    }
+
+    /// Every value of a key that takes several.
+    pub(crate) fn list<T: Parse>(&self, name: &str, example: &str, errors: &mut Errors) -> Vec<T> {
+        let entries = self.entries.iter().filter(|(key, _)| key == name);
+        entries.flat_map(|(key, values)| list(key, values.clone().unwrap_or_default(), example, errors)).collect()
     }
 
     /// A value that names one of an enum's `variants`.
@@ -115,26 +141,57 @@ pub(crate) fn variant(path: &Path, noun: &str, variants: &[&str], errors: &mut E
     Some(ident.clone())
 }
 
-fn is_punct(token: &TokenTree, expected: char) -> bool {
-    matches!(token, TokenTree::Punct(punct) if punct.as_char() == expected)
+/// The comma-separated `values` of `owner`, of which there must be one at least.
+pub(crate) fn list<T: Parse>(owner: impl ToTokens, values: TokenStream, example: &str, errors: &mut Errors) -> Vec<T> {
+    let expected = format!("expected a type, as in `{example}`");
+    let values = split_at_commas(values);
+    if values.is_empty() {
+        errors.at(owner, &expected);
+    }
+    let values = values.into_iter().map(TokenStream::from_iter);
+    values.filter_map(|value| syn::parse2(value.clone()).map_err(|_| errors.at(value, &expected)).ok()).collect()
 }
 
-/// `ReadPage` to `read_page`, and `ProbeURLList` to `probe_url_list`.
-fn snake_case(name: &str) -> String {
-    let letters: Vec<char> = name.chars().collect();
-    let mut snake = String::new();
-    for (index, letter) in letters.iter().enumerate() {
-        if letter.is_uppercase() && index > 0 {
-            let previous = letters[index - 1];
-            let ends_acronym =
-                previous.is_uppercase() && letters.get(index + 1).is_some_and(|next| next.is_lowercase());
-            if previous.is_lowercase() || previous.is_numeric() || ends_acronym {
-                snake.push('_');
-            }
+/// A key that is known to take a list, or one that will be reported as unknown or misplaced.
+fn takes_list(key: &str) -> bool {
+    errors::nearest(key, LIST_KEYS).is_some() || OWN_ATTRIBUTES.iter().any(|(own, ..)| *own == key)
+}
+
+/// Splits by hand, because syn's parsers stop at the first mistake. A comma in `Map<K, V>` does not split.
+pub(crate) fn split_at_commas(tokens: TokenStream) -> Vec<Vec<TokenTree>> {
+    let (mut entries, mut entry, mut depth) = (Vec::new(), Vec::new(), 0_usize);
+    for token in tokens {
+        if is_punct(&token, ',') && depth == 0 {
+            entries.push(std::mem::take(&mut entry));
+            continue;
         }
-        snake.extend(letter.to_lowercase());
+        if is_punct(&token, '<') {
+            depth += 1;
+        } else if is_punct(&token, '>') && !entry.last().is_some_and(|last| is_punct(last, '-')) {
+            depth = depth.saturating_sub(1);
+        }
+        entry.push(token);
     }
-    snake
+    entries.push(entry);
+    entries.retain(|entry| !entry.is_empty());
+    entries
+}
+
+/// A type or path as a person would write it.
+pub(crate) fn written(tokens: impl ToTokens) -> String {
+    let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let mut text = String::new();
+    for piece in tokens.to_token_stream().to_string().split_whitespace() {
+        if text.ends_with([',', ';']) || text.ends_with(is_word) && piece.starts_with(is_word) {
+            text.push(' ');
+        }
+        text.push_str(piece);
+    }
+    text
+}
+
+fn is_punct(token: &TokenTree, expected: char) -> bool {
+    matches!(token, TokenTree::Punct(punct) if punct.as_char() == expected)
 }
 
 /// Reports a name outside the one rule that every provider, and a bare TOML key, accepts.
@@ -149,5 +206,12 @@ pub(crate) fn check_name(name: &LitStr, attribute: &str, errors: &mut Errors) {
             name,
             format!("{why} the name {text:?}; a name is {rule}. Set one with `#[{attribute}(name = \"…\")]`"),
         );
+    }
+}
+
+pub(crate) fn check_is_only_a_name(input: &DeriveInput, noun: &str, errors: &mut Errors) {
+    let is_unit = matches!(&input.data, Data::Struct(data) if matches!(data.fields, Fields::Unit));
+    if !is_unit || !input.generics.params.is_empty() {
+        errors.at(&input.ident, format!("a {noun} is only a name; write `struct {};`", input.ident));
     }
 }

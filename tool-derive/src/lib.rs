@@ -4,19 +4,22 @@
 //! the impl is emitted all the same, so that code using the type adds no errors of its own.
 
 mod attr;
+mod case;
 mod class;
 mod classified;
 mod errors;
 mod group;
+mod label;
 mod provide;
 mod registry;
 mod serde_attr;
+mod tag;
 mod tool;
 
 use proc_macro::TokenStream;
 use syn::{DeriveInput, parse_macro_input};
 
-#[proc_macro_derive(Tool, attributes(tool, data_class))]
+#[proc_macro_derive(Tool, attributes(tool, data_class, origin, holds))]
 pub fn derive_tool(input: TokenStream) -> TokenStream {
     tool::derive(&parse_macro_input!(input as DeriveInput)).into()
 }
@@ -24,6 +27,11 @@ pub fn derive_tool(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Group, attributes(group, data_class))]
 pub fn derive_group(input: TokenStream) -> TokenStream {
     group::derive(&parse_macro_input!(input as DeriveInput)).into()
+}
+
+#[proc_macro_derive(Tag, attributes(tag))]
+pub fn derive_tag(input: TokenStream) -> TokenStream {
+    tag::derive(&parse_macro_input!(input as DeriveInput)).into()
 }
 
 #[proc_macro_derive(Classified, attributes(classified, data_class))]

@@ -1,21 +1,41 @@
-//! The little that the derives need to know of serde's attributes. serde reports their mistakes.
+//! The little that the macros need to know of serde's and schemars' attributes. Those crates report their mistakes.
 
-use proc_macro2::{Ident, TokenTree};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use syn::{Attribute, LitStr, Meta, Type};
 
-fn tokens(attrs: &[Attribute]) -> impl Iterator<Item = TokenTree> {
-    let lists = attrs.iter().filter_map(|attr| match &attr.meta {
-        Meta::List(list) if list.path.is_ident("serde") => Some(list.tokens.clone()),
+use crate::attr::split_at_commas;
+
+/// The entry `name …` in the attributes called `owner`: its key, and the tokens after it.
+pub(crate) fn entry(attrs: &[Attribute], owner: &str, name: &str) -> Option<(Ident, Vec<TokenTree>)> {
+    attrs.iter().find_map(|attr| match &attr.meta {
+        Meta::List(list) if list.path.is_ident(owner) => entry_in(list.tokens.clone(), name),
         _ => None,
-    });
-    lists.flatten()
+    })
+}
+
+fn entry_in(list: TokenStream, name: &str) -> Option<(Ident, Vec<TokenTree>)> {
+    split_at_commas(list).into_iter().find_map(|entry| match entry.as_slice() {
+        [TokenTree::Ident(key), rest @ ..] if key == name => Some((key.clone(), rest.to_vec())),
+        _ => None,
+    })
+}
+
+/// The string in `= "…"`, or in `(deserialize = "…")`.
+fn string(value: &[TokenTree]) -> Option<LitStr> {
+    match value {
+        [TokenTree::Group(sides)] => string(&entry_in(sides.stream(), "deserialize")?.1),
+        [_equals, text] => syn::parse2(text.clone().into()).ok(),
+        _ => None,
+    }
 }
 
 pub(crate) fn key(attrs: &[Attribute], name: &str) -> Option<Ident> {
-    tokens(attrs).find_map(|token| match token {
-        TokenTree::Ident(ident) if ident == name => Some(ident),
-        _ => None,
-    })
+    entry(attrs, "serde", name).map(|(key, _)| key)
+}
+
+/// The value of a renaming key as the schema sees it: schemars' own attribute overrides serde's.
+pub(crate) fn renaming(attrs: &[Attribute], name: &str) -> Option<String> {
+    ["schemars", "serde"].iter().find_map(|owner| string(&entry(attrs, owner, name)?.1)).map(|text| text.value())
 }
 
 /// Whether a field or variant is never written out.
@@ -25,6 +45,5 @@ pub(crate) fn is_skipped(attrs: &[Attribute]) -> bool {
 
 /// The type in `#[serde(into = "Type")]`.
 pub(crate) fn into_type(attrs: &[Attribute]) -> Option<Type> {
-    let mut from_key = tokens(attrs).skip_while(|token| !matches!(token, TokenTree::Ident(key) if key == "into"));
-    syn::parse2::<LitStr>(from_key.nth(2)?.into()).ok()?.parse().ok()
+    string(&entry(attrs, "serde", "into")?.1)?.parse().ok()
 }

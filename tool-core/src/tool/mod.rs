@@ -6,6 +6,7 @@ mod faults;
 pub mod groups;
 mod info;
 mod need;
+mod rule;
 mod state;
 
 use schemars::JsonSchema;
@@ -15,9 +16,9 @@ use serde::de::DeserializeOwned;
 pub use self::error::ToolError;
 pub use self::info::{Declaration, Effect, ToolInfo};
 pub use self::need::{Need, Needs};
+pub use self::rule::{Ruling, ask};
 pub use self::state::{NoState, Provide};
 use crate::gate::call::{Cx, Review};
-use crate::support::BoxFuture;
 
 /// A tool's declaration. Derive it on the type that holds the tool's arguments, and implement [`Run`].
 ///
@@ -37,7 +38,9 @@ use crate::support::BoxFuture;
 /// ```
 ///
 /// The doc comment is the description, and is required. So is `#[data_class(…)]`, which takes a
-/// [`DataClass`](crate::DataClass), or `group` for the group's default.
+/// [`DataClass`](crate::DataClass), or `group` for the group's default. `#[origin(Own)]` says that no third
+/// party wrote any of the output, and `#[holds(…)]` lists its [tags](crate::tags). `#[tool(open)]` on a field
+/// lets a grant leave that argument to the model.
 ///
 /// | In `#[tool(…)]` | Meaning | Default |
 /// |---|---|---|
@@ -49,6 +52,12 @@ use crate::support::BoxFuture;
 /// | `effect = …` | its [`Effect`]; a write implies `approval` | `ReadOnly` |
 /// | `approval` | every call waits for a person | only writes do |
 /// | `timeout = "30s"` | in `ms`, `s`, `m` or `h` | [`Limits::tool_timeout`](crate::Limits::tool_timeout) |
+/// | `second_person` | only someone other than the caller may release a call | the caller may |
+/// | `unattended_if = path` | a rule, `async fn(&Self, Review<'_, Self>) -> bool` or a plain `fn`, may release a call | only a person or a grant may |
+/// | `even_if_tainted` | the rule is asked after third-party text too | it is not |
+/// | `sends_to = Zone` | its arguments reach a party in that [`TrustZone`](crate::TrustZone) | they stay inside |
+/// | `accepts(Tag, …)` | the tags that this party may get | none |
+/// | `needs = Type`, `needs(A, B)` | what it reads with [`Cx::context`] | nothing |
 /// | `crate = path` | where tool-core is, if renamed | `::tool_core` |
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tool",
@@ -61,7 +70,7 @@ pub trait Tool {
 
     /// The answer of the rule that `unattended_if` names.
     #[doc(hidden)]
-    fn __rule<'a>(&'a self, _review: Review<'a, Self>) -> Option<BoxFuture<'a, bool>>
+    fn __rule<'a>(&'a self, _review: Review<'a, Self>) -> Ruling<'a>
     where
         Self: Run,
     {

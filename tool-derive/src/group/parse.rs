@@ -1,14 +1,14 @@
 //! Reads and checks a group's attributes.
 
 use proc_macro2::{Ident, TokenStream};
-use syn::{Data, DeriveInput, Fields, LitStr};
+use syn::{DeriveInput, LitStr};
 
 use crate::attr::{self, Entries};
 use crate::class::ClassAttr;
 use crate::errors::Errors;
 
 const KEYS: &[&str] = &["name", "egress", "explicit_effect", "crate"];
-const EGRESS_SCOPES: &[&str] = &["OwnSite", "ConfiguredEndpoint", "None"];
+const EGRESS_SCOPES: &[&str] = &["OwnSite", "ConfiguredEndpoint", "OpenWeb", "None"];
 
 pub(super) struct Group<'a> {
     pub(super) input: &'a DeriveInput,
@@ -22,10 +22,7 @@ pub(super) struct Group<'a> {
 impl<'a> Group<'a> {
     pub(super) fn parse(input: &'a DeriveInput, errors: &mut Errors) -> Self {
         let ident = &input.ident;
-        let is_unit = matches!(&input.data, Data::Struct(data) if matches!(data.fields, Fields::Unit));
-        if !is_unit || !input.generics.params.is_empty() {
-            errors.at(ident, format!("a group is only a name; write `struct {ident};`"));
-        }
+        attr::check_is_only_a_name(input, "group", errors);
         let entries = Entries::parse(&input.attrs, "group", KEYS, errors);
         let name = entries.name(ident, errors);
         attr::check_name(&name, "group", errors);

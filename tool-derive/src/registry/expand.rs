@@ -8,11 +8,10 @@ use super::cfg;
 use super::parse::{Invocation, Member};
 use crate::attr;
 use crate::errors::Errors;
+use crate::label::ZONES;
 
 /// A const stops at its first fault, so each member would best have its own. But each costs compile time.
 const MOST_CHECK_CONSTS: usize = 32;
-
-const ZONES: &[&str] = &["ExternalGlobal", "ExternalEu", "PrivateHosted", "Local"];
 
 pub(crate) fn expand(invocation: &Invocation) -> TokenStream {
     if let Some(rewritten) = cfg::settle_one(invocation) {

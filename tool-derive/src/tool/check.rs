@@ -2,6 +2,7 @@
 
 use syn::{Attribute, Data, DeriveInput, Fields};
 
+use super::open;
 use super::parse::{DocLine, Tool};
 use crate::class::{CLASSES, ClassAttr};
 use crate::errors::{self, Errors};
@@ -13,6 +14,9 @@ pub(super) fn check(tool: &Tool<'_>, errors: &mut Errors) {
     has_class(tool, errors);
     attr::check_name(&tool.name, "tool", errors);
     permission_is_named(tool, errors);
+    accepts_has_a_sink(tool, errors);
+    rule_can_be_asked(tool, errors);
+    needs_differ(tool, errors);
     is_concrete(tool.input, errors);
     is_json_object(tool.input, errors);
     fields_have_no_tool_attributes(tool.input, errors);
@@ -58,6 +62,44 @@ fn permission_is_named(tool: &Tool<'_>, errors: &mut Errors) {
     }
 }
 
+fn accepts_has_a_sink(tool: &Tool<'_>, errors: &mut Errors) {
+    if let Some(key) = tool.entries.key("accepts").filter(|_| !tool.entries.mentions("sends_to")) {
+        let fix =
+            "add `sends_to = ExternalEu` or another zone, or use `#[holds(…)]` for the tags of what the tool returns";
+        errors.at(key, format!("`accepts` lists the tags that an outside party may get, and none is named; {fix}"));
+    }
+}
+
+fn rule_can_be_asked(tool: &Tool<'_>, errors: &mut Errors) {
+    let entries = &tool.entries;
+    let Some(rule) = entries.key("unattended_if") else {
+        if let Some(key) = entries.key("even_if_tainted").filter(|_| !entries.mentions("unattended_if")) {
+            errors.at(
+                key,
+                "`even_if_tainted` says when a rule is asked; add `unattended_if = your_rule`, or remove this",
+            );
+        }
+        return;
+    };
+    let may_write = entries.mentions("effect") && tool.effect.as_ref().is_none_or(|effect| effect != "ReadOnly");
+    if tool.second_person {
+        errors.at(rule, "no rule can release a `second_person` tool; remove one of the two");
+    } else if !(may_write || entries.mentions("approval") || entries.mentions("sends_to")) {
+        let fix = "remove the rule, or say why a call waits: `effect = IdempotentWrite` or `NonIdempotentWrite`, `approval` or `sends_to`";
+        errors.at(rule, format!("this tool never waits, so its rule would never be asked; {fix}"));
+    }
+}
+
+fn needs_differ(tool: &Tool<'_>, errors: &mut Errors) {
+    for (index, need) in tool.needs.iter().enumerate() {
+        let name = attr::written(need);
+        if tool.needs[..index].iter().any(|earlier| attr::written(earlier) == name) {
+            errors
+                .at(need, format!("`{name}` is needed twice, and a context holds one value of each type; remove one"));
+        }
+    }
+}
+
 fn is_concrete(input: &DeriveInput, errors: &mut Errors) {
     if !input.generics.params.is_empty() {
         errors.at(&input.generics, "a tool has one name and one schema, so it cannot be generic; own the fields, and put what varies in `Run::State`");
@@ -88,14 +130,20 @@ fn is_json_object(input: &DeriveInput, errors: &mut Errors) {
 /// The compiler allows our attributes on fields, where they would silently do nothing.
 fn fields_have_no_tool_attributes(input: &DeriveInput, errors: &mut Errors) {
     let inner: Vec<&Attribute> = match &input.data {
-        Data::Struct(data) => data.fields.iter().flat_map(|field| &field.attrs).collect(),
-        Data::Enum(data) => {
-            let fields = data.variants.iter().flat_map(|variant| &variant.fields).flat_map(|field| &field.attrs);
-            data.variants.iter().flat_map(|variant| &variant.attrs).chain(fields).collect()
-        }
+        Data::Struct(data) => on_fields(&data.fields).collect(),
+        Data::Enum(data) => data.variants.iter().flat_map(|it| it.attrs.iter().chain(on_fields(&it.fields))).collect(),
         Data::Union(_) => Vec::new(),
     };
-    for attr in inner.into_iter().filter(|attr| attr.path().is_ident("tool") || attr.path().is_ident("data_class")) {
-        errors.at(attr, format!("this attribute describes the whole tool; move it above `{}`", input.ident));
+    for attr in inner {
+        if attr.path().is_ident("tool") {
+            let fix = format!("move it above `{}`; an argument takes only `#[tool(open)]`", input.ident);
+            errors.at(attr, format!("this attribute describes the whole tool; {fix}"));
+        } else if ["data_class", "origin", "holds"].iter().any(|name| attr.path().is_ident(name)) {
+            errors.at(attr, format!("this attribute describes the whole tool; move it above `{}`", input.ident));
+        }
     }
+}
+
+fn on_fields(fields: &Fields) -> impl Iterator<Item = &Attribute> {
+    fields.iter().flat_map(|field| &field.attrs).filter(|attr| !open::is_marker(attr))
 }

@@ -2,14 +2,15 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
 
 use super::parse::{DocLine, Tool};
 use crate::class::ClassAttr;
-use crate::classified;
+use crate::{attr, classified, label};
 
 /// An invalid tool gets stand-ins for what is wrong; the build fails on its errors regardless.
 pub(super) fn expand(tool: &Tool<'_>) -> TokenStream {
-    let Tool { krate, name, admin, disabled, approval, .. } = tool;
+    let Tool { krate, name, admin, disabled, approval, open, even_if_tainted, second_person, .. } = tool;
     let ident = &tool.input.ident;
     let path_end = format!("::{ident}");
     let description = description(&tool.description);
@@ -20,7 +21,21 @@ pub(super) fn expand(tool: &Tool<'_>) -> TokenStream {
         _ => Some(quote!(#krate::DataClass::PublicContent)),
     };
     let effect = tool.effect.as_ref().map(|effect| quote!(#krate::Effect::#effect));
+    let holds = tool.holds.iter().map(|tag| label::tag_name(krate, tag));
+    let accepts = tool.accepts.iter().map(|tag| label::tag_name(krate, tag));
+    let mut needs: Vec<_> = tool.needs.iter().map(|need| (attr::written(need), need)).collect();
+    needs.sort_by(|a, b| a.0.cmp(&b.0));
+    needs.dedup_by(|a, b| a.0 == b.0);
+    let (need_names, needs): (Vec<_>, Vec<_>) = needs.into_iter().unzip();
     let settings = [
+        tool.origin.as_ref().map(|origin| quote!(.origin(#krate::flow::Origin::#origin))),
+        Some(quote!(#(.holds(#holds))*)),
+        tool.sends_to.as_ref().map(|zone| quote!(.sends_to(#krate::TrustZone::#zone, &[#(#accepts),*]))),
+        (!needs.is_empty())
+            .then(|| quote!(.needs(const { &[#(#krate::__private::Need::of::<#needs>(#need_names)),*] }))),
+        (!open.is_empty()).then(|| quote!(.open(&[#(#open),*]))),
+        tool.rule.as_ref().map(attr::written).map(|rule| quote!(.unattended_if(#rule, #even_if_tainted))),
+        second_person.then(|| quote!(.second_person())),
         class.map(|class| quote!(.class(#class))),
         effect.map(|effect| quote!(.effect(#effect))),
         tool.permission.as_ref().map(|permission| quote!(.permission(#permission))),
@@ -30,7 +45,13 @@ pub(super) fn expand(tool: &Tool<'_>) -> TokenStream {
         approval.then(|| quote!(.approval())),
     ];
     let (impl_generics, type_generics, where_clause) = tool.input.generics.split_for_impl();
-    let checks = checks(tool);
+    let (rule, checks) = (rule(tool), checks(tool));
+    let needs = needs.iter().map(|need| {
+        quote! {
+            #[automatically_derived]
+            impl #impl_generics #krate::__private::Needs<#need> for #ident #type_generics #where_clause {}
+        }
+    });
     quote! {
         #[automatically_derived]
         impl #impl_generics #krate::Tool for #ident #type_generics #where_clause {
@@ -40,9 +61,24 @@ pub(super) fn expand(tool: &Tool<'_>) -> TokenStream {
                 ::core::concat!(::core::module_path!(), #path_end),
                 <#group as #krate::Group>::INFO,
             ) #(#settings)* .0;
+            #rule
         }
+        #(#needs)*
         #checks
     }
+}
+
+fn rule(tool: &Tool<'_>) -> Option<TokenStream> {
+    let (krate, rule) = (&tool.krate, tool.rule.as_ref()?);
+    let [call, review] =
+        ["__call", "__review"].map(|name| Ident::new(name, Span::mixed_site().located_at(rule.span())));
+    let answer = quote_spanned!(rule.span()=> #rule(#call, #review));
+    Some(quote! {
+        fn __rule<'a>(&'a self, #review: #krate::Review<'a, Self>) -> #krate::__private::Ruling<'a> {
+            let #call = self;
+            #krate::__private::ask(move || #answer)
+        }
+    })
 }
 
 fn description(lines: &[DocLine<'_>]) -> TokenStream {

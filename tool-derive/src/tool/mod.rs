@@ -2,6 +2,7 @@
 
 mod check;
 mod expand;
+mod open;
 mod parse;
 
 use proc_macro2::TokenStream;

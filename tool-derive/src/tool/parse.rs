@@ -1,13 +1,31 @@
 //! Reads a tool's attributes, and reports those that are wrong on their own.
 
 use proc_macro2::{Ident, TokenStream};
-use syn::{Attribute, DeriveInput, Expr, ExprLit, Lit, LitStr, Meta, Path};
+use syn::{Attribute, DeriveInput, Expr, ExprLit, Lit, LitStr, Meta, Path, Type};
 
+use super::open;
 use crate::attr::Entries;
 use crate::class::ClassAttr;
 use crate::errors::Errors;
+use crate::label::{self, ZONES};
 
-const KEYS: &[&str] = &["group", "name", "admin", "permission", "disabled", "effect", "approval", "timeout", "crate"];
+const KEYS: &[&str] = &[
+    "group",
+    "name",
+    "admin",
+    "permission",
+    "disabled",
+    "effect",
+    "approval",
+    "timeout",
+    "needs",
+    "unattended_if",
+    "even_if_tainted",
+    "second_person",
+    "sends_to",
+    "accepts",
+    "crate",
+];
 const EFFECTS: &[&str] = &["ReadOnly", "IdempotentWrite", "NonIdempotentWrite"];
 const MILLIS_PER_UNIT: &[(&str, u64)] = &[("ms", 1), ("s", 1000), ("m", 60_000), ("h", 3_600_000)];
 
@@ -18,6 +36,15 @@ pub(super) struct Tool<'a> {
     pub(super) name: LitStr,
     pub(super) description: Vec<DocLine<'a>>,
     pub(super) class: ClassAttr,
+    pub(super) origin: Option<Ident>,
+    pub(super) holds: Vec<Path>,
+    pub(super) sends_to: Option<Ident>,
+    pub(super) accepts: Vec<Path>,
+    pub(super) needs: Vec<Type>,
+    pub(super) open: Vec<String>,
+    pub(super) rule: Option<Path>,
+    pub(super) even_if_tainted: bool,
+    pub(super) second_person: bool,
     pub(super) group: Option<Path>,
     pub(super) effect: Option<Ident>,
     pub(super) permission: Option<LitStr>,
@@ -42,6 +69,15 @@ impl<'a> Tool<'a> {
             name: entries.name(&input.ident, errors),
             description: doc_lines(&input.attrs),
             class: ClassAttr::parse(&input.attrs, errors),
+            origin: label::origin(&input.attrs, errors),
+            holds: label::tags(&input.attrs, errors),
+            sends_to: entries.variant("sends_to", ZONES, errors),
+            accepts: entries.list("accepts", "accepts(tags::Personal)", errors),
+            needs: entries.list("needs", "needs = ApiToken", errors),
+            open: open::fields(input, errors),
+            rule: entries.value("unattended_if", "flow::untainted", errors),
+            even_if_tainted: entries.flag("even_if_tainted", errors),
+            second_person: entries.flag("second_person", errors),
             group: entries.value("group", "groups::Content", errors),
             effect: entries.variant("effect", EFFECTS, errors),
             permission: entries.value("permission", "\"pages.edit\"", errors),

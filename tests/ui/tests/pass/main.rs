@@ -6,5 +6,6 @@
 
 mod classified;
 mod hygiene;
+mod labels;
 mod registries;
 mod tools;
