@@ -1,6 +1,8 @@
 //! Reading, checking and stamping the policy file.
 
+mod labels;
 mod mistakes;
+mod reach;
 mod reading;
 mod schema;
 mod stamping;

@@ -118,3 +118,16 @@ fn an_error_never_repeats_a_credential() {
     let error = load(&VERSION_1.replace("https://llm", "ftp://me:hunter2@llm")).unwrap_err();
     assert!(!format!("{error} {error:?}").contains("hunter2"), "{error}");
 }
+
+#[test]
+fn thirty_thousand_mistakes_on_one_line_are_all_placed() {
+    let entries = (0..30_000).map(|n| format!("c{n} = {{ provider = 'p', model = 'm', fallback = ['d{n}'] }}"));
+    let text = format!(
+        "providers.p = {{ adapter = 'ollama', url = 'http://localhost' }}\nconfigurations = {{ {} }}",
+        entries.collect::<Vec<_>>().join(", ")
+    );
+    let error = load(&text).unwrap_err();
+    let last = error.problems().last().unwrap();
+    assert_eq!(error.problems().len(), 30_000);
+    assert_eq!((last.line(), last.column()), (Some(2), text.lines().last().unwrap().find("'d29999'").map(|at| at + 1)));
+}

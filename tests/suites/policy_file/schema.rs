@@ -13,6 +13,7 @@ const TABLES: &[(&str, &str)] = &[
     ("/providers/vendor", "/properties/providers/additionalProperties"),
     ("/configurations/cloud", "/properties/configurations/additionalProperties"),
     ("/skills/triage", "/properties/skills/additionalProperties"),
+    ("/approvals", "/properties/approvals"),
     ("/egress", "/properties/egress"),
     ("/tables", "/properties/tables"),
 ];
@@ -27,7 +28,7 @@ fn load(file: &Value) -> Result<Policy, PolicyError> {
 
 /// The fixture with one key set or removed.
 fn edited(table: &str, key: &str, value: Option<Value>) -> Value {
-    let mut file: Value = toml::from_str(VERSION_1).unwrap();
+    let mut file: Value = toml::from_str(&format!("{VERSION_1}[approvals]")).unwrap();
     let table = file.pointer_mut(table).unwrap().as_object_mut().unwrap();
     match value {
         Some(value) => table.insert(key.to_owned(), value),
@@ -62,6 +63,7 @@ fn both_take_the_same_values_for_each_key() {
     let validator = jsonschema::validator_for(&schema).unwrap();
     let mut values = vec![json!(true), json!(0), json!(1), json!(2), json!(u32::MAX), json!(1_u64 << 32), json!(0.5)];
     values.extend([json!([]), json!([1]), json!({}), json!({"content": 1}), json!({"tools": []})]);
+    values.extend([json!(["eu-only_2"]), json!(["a b"]), json!([""]), json!(["2a"]), json!(["a".repeat(65)])]);
     values.extend([json!(""), json!("a b"), json!("laptop"), json!("http://localhost"), json!("ftp://localhost")]);
     let names = TrustZone::ALL.iter().map(|zone| zone.as_str());
     let names = names.chain(Adapter::ALL.iter().map(|adapter| adapter.as_str()));
@@ -81,6 +83,12 @@ fn both_take_the_same_values_for_each_key() {
         for key in keys(&schema, in_schema) {
             for value in values.iter().cloned().map(Some).chain([None]) {
                 let file = edited(table, &key, value.clone());
+                if (table.starts_with("/egress") || table.starts_with("/tables"))
+                    && file.pointer(table).unwrap()[&key][0].is_string()
+                {
+                    // The schema leaves the form of addresses and table names to the loader.
+                    continue;
+                }
                 let loads = load(&file).err().is_none_or(|error| only_names(&error));
                 assert_eq!(validator.is_valid(&file), loads, "{table}/{key} = {value:?}");
             }

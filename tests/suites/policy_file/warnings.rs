@@ -2,7 +2,7 @@ use tool_core::PolicyFile;
 
 use crate::{gate, lines};
 
-const SOUND: &str = r#"[providers.laptop]
+pub const SOUND: &str = r#"[providers.laptop]
 adapter = "ollama"
 url = "http://localhost:11434"
 trust_zone = "local"
@@ -19,12 +19,12 @@ provider = "laptop"
 model = "qwen3"
 "#;
 
-fn warnings(text: &str) -> Vec<String> {
+pub fn warnings(text: &str) -> Vec<String> {
     lines(&PolicyFile::parse(text).unwrap().apply(&gate()).unwrap())
 }
 
 #[track_caller]
-fn assert_warns(text: &str, expected: &[&str]) {
+pub fn assert_warns(text: &str, expected: &[&str]) {
     let warnings = warnings(text);
     let matches = warnings.iter().zip(expected).all(|(warning, expected)| warning.contains(expected));
     assert!(matches && warnings.len() == expected.len(), "{warnings:#?}");
@@ -73,7 +73,11 @@ fn a_local_provider_at_a_public_address() {
 
 #[test]
 fn a_cloud_model_at_a_trusted_ollama() {
-    assert_warns(&SOUND.replace("qwen3", "gpt-oss:120b-cloud"), &["looks like a cloud model"]);
+    for adapter in ["ollama", "openai-chat", "openai-responses", "anthropic"] {
+        let policy = SOUND.replace("qwen3", "gpt-oss:120b-cloud").replace("ollama", adapter);
+        assert_warns(&policy, &["looks like a cloud model"]);
+        assert_warns(&policy, &["OLLAMA_NO_CLOUD=1"]);
+    }
 }
 
 #[test]

@@ -131,9 +131,9 @@ impl Gate {
         self.rules().policy.clone()
     }
 
-    /// The names in the policy's skills that match no tool. They can only narrow, so they are no error.
+    /// The tools in skills and the tags in `accepts` that the code does not know. They are no error.
     pub fn warnings(&self) -> Vec<Problem> {
-        self.rules().policy.stale_skill_tools(self.toolbox().catalogue())
+        self.rules().policy.stale_names(self.toolbox().catalogue())
     }
 
     /// What this caller may do. It fails if the policy lacks the caller's configuration.

@@ -1,10 +1,12 @@
 //! Checks the names in a policy against each other and against the registry.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
-use crate::policy::{Configuration, Policy, Problem};
+use crate::label::{Personal, Tag};
+use crate::policy::{Policy, Problem};
 use crate::registry::Catalogue;
-use crate::support::UnknownName;
+use crate::support::{UnknownName, escape};
 use crate::tool::groups;
 
 /// Request fields that the loop writes. As options they could swap the tools or the history.
@@ -24,6 +26,9 @@ const RESERVED_OPTIONS: &[&str] = &[
     "tools",
 ];
 
+/// How many unknown names of one kind get a suggestion. Each costs a pass over all the known ones.
+const MOST_SUGGESTIONS: usize = 20;
+
 impl Policy {
     /// The mistakes that make this policy unusable with `catalogue`.
     pub(crate) fn errors(&self, catalogue: &Catalogue) -> Vec<Problem> {
@@ -32,77 +37,115 @@ impl Policy {
         problems.extend(self.tool_switches.keys().filter_map(|tool| tools.check_key(&["tools", tool])));
         problems.extend(self.group_switches.keys().filter_map(|group| groups.check_key(&["groups", group])));
         problems.extend(self.endpoints.keys().filter_map(|group| groups.check_key(&["egress", "endpoints", group])));
+        problems.extend(tools.check_values(&["approvals", "always"], &self.always_approved));
+        problems.extend(tools.check_values(&["approvals", "second_person"], &self.second_person));
         problems.extend(crate::gate::egress::problems(self, catalogue));
         problems.extend(crate::gate::tables::problems(self));
-        for (name, configuration) in &self.configurations {
-            self.check_configuration(name, configuration, &groups, &mut problems);
-        }
+        problems.extend(self.malformed_tags());
+        problems.extend(self.configuration_errors(&groups));
         problems
     }
 
-    /// Names in a skill's list that match no tool. They can only narrow, so they are no error.
-    pub(crate) fn stale_skill_tools(&self, catalogue: &Catalogue) -> Vec<Problem> {
-        let tools = Names::tools(catalogue);
+    /// Names that match nothing in the code. They give no tool more than it had, so they are no error.
+    pub(crate) fn stale_names(&self, catalogue: &Catalogue) -> Vec<Problem> {
+        let (tools, tags) = (Names::tools(catalogue), Names::tags(catalogue));
         let mut problems = Vec::new();
         for (name, skill) in &self.skills {
-            let listed = skill.allowed_tools.iter().flatten();
-            problems.extend(listed.filter_map(|tool| tools.check_value(&["skills", name, "allowed_tools"], tool)));
+            problems
+                .extend(tools.check_values(&["skills", name, "allowed_tools"], skill.allowed_tools.iter().flatten()));
+        }
+        for (name, provider) in &self.providers {
+            for mut problem in tags.check_values(&["providers", name, "accepts"], &provider.accepts) {
+                problem.message += " (no tool names it, so it counts only for text that the application labels itself)";
+                problems.push(problem);
+            }
         }
         problems
     }
 
-    fn check_configuration(
-        &self,
-        name: &str,
-        configuration: &Configuration,
-        groups: &Names<'_>,
-        problems: &mut Vec<Problem>,
-    ) {
-        let mut check = |key: &str, known: &Names<'_>, values: &[String]| {
-            problems.extend(values.iter().filter_map(|value| known.check_value(&["configurations", name, key], value)));
-        };
-        check("provider", &Names::of("provider", self.providers.keys()), std::slice::from_ref(&configuration.provider));
-        check("fallback", &Names::of("configuration", self.configurations.keys()), &configuration.fallback);
-        check("skills", &Names::of("skill", self.skills.keys()), &configuration.skills);
-        check("allowed_groups", groups, configuration.allowed_groups.as_deref().unwrap_or_default());
-
-        for key in configuration.options.keys().filter(|key| RESERVED_OPTIONS.contains(&key.as_str())) {
-            let message = format!("`{key}` is written by the loop and cannot be an option; remove it");
-            problems.push(Problem::at_key(&["configurations", name, "options", key], message));
-        }
+    fn malformed_tags(&self) -> impl Iterator<Item = Problem> {
+        self.providers.iter().flat_map(|(name, provider)| {
+            provider.accepts.iter().filter(|tag| !is_tag_name(tag)).map(move |tag| {
+                let message = format!(
+                    "`{}` is not a tag's name: 1 to 64 ASCII letters, digits, `_` or `-`, starting with a letter or \
+                     `_`; there are no wildcards, so give each tag an entry of its own",
+                    escape::line(tag),
+                );
+                Problem::at_value(&["providers", name, "accepts"], tag, message)
+            })
+        })
     }
+
+    fn configuration_errors(&self, groups: &Names<'_>) -> Vec<Problem> {
+        let providers = Names::of("provider", self.providers.keys().map(String::as_str));
+        let configurations = Names::of("configuration", self.configurations());
+        let skills = Names::of("skill", self.skills.keys().map(String::as_str));
+        let mut problems = Vec::new();
+        for (name, configuration) in &self.configurations {
+            let at = |key| ["configurations", name, key];
+            problems.extend(providers.check_values(&at("provider"), [&configuration.provider]));
+            problems.extend(configurations.check_values(&at("fallback"), &configuration.fallback));
+            problems.extend(skills.check_values(&at("skills"), &configuration.skills));
+            problems.extend(groups.check_values(&at("allowed_groups"), configuration.allowed_groups.iter().flatten()));
+            for key in configuration.options.keys().filter(|key| RESERVED_OPTIONS.contains(&key.as_str())) {
+                let message = format!("`{key}` is written by the loop and cannot be an option; remove it");
+                problems.push(Problem::at_key(&["configurations", name, "options", key], message));
+            }
+        }
+        problems
+    }
+}
+
+/// The rule that `#[derive(Tag)]` holds a name to.
+fn is_tag_name(name: &str) -> bool {
+    name.len() <= 64
+        && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'))
 }
 
 /// The valid names of one kind.
 struct Names<'a> {
     noun: &'static str,
     known: BTreeSet<&'a str>,
+    misses: Cell<usize>,
 }
 
 impl<'a> Names<'a> {
-    fn of(noun: &'static str, names: impl Iterator<Item = &'a String>) -> Self {
-        Self { noun, known: names.map(String::as_str).collect() }
+    fn of(noun: &'static str, names: impl Iterator<Item = &'a str>) -> Self {
+        Self { noun, known: names.collect(), misses: Cell::new(0) }
     }
 
     fn tools(catalogue: &Catalogue) -> Self {
-        Self { noun: "tool", known: catalogue.tools().iter().map(|tool| tool.name()).collect() }
+        Self::of("tool", catalogue.tools().iter().map(|tool| tool.name()))
     }
 
     fn groups(catalogue: &Catalogue) -> Self {
-        let groups = catalogue.groups().iter().chain(groups::BUILT_IN);
-        Self { noun: "group", known: groups.map(|group| group.name()).collect() }
+        Self::of("group", catalogue.groups().iter().chain(groups::BUILT_IN).map(|group| group.name()))
     }
 
-    fn unknown(&self, name: &str) -> Option<UnknownName> {
-        (!self.known.contains(name)).then(|| UnknownName::new(self.noun, name, self.known.iter().copied()))
+    fn tags(catalogue: &Catalogue) -> Self {
+        let held = catalogue.tools().iter().flat_map(|tool| tool.label().tags());
+        let accepted = catalogue.tools().iter().filter_map(|tool| tool.sends_to()).flat_map(|sink| sink.accepts());
+        Self::of("tag", held.chain(accepted).chain([Personal::NAME]))
+    }
+
+    fn unknown(&self, name: &str) -> Option<String> {
+        if self.known.contains(name) {
+            return None;
+        }
+        self.misses.update(|misses| misses + 1);
+        Some(match self.misses.get() {
+            ..=MOST_SUGGESTIONS => UnknownName::new(self.noun, name, self.known.iter().copied()).to_string(),
+            _ => format!("unknown {} `{}`", self.noun, escape::line(name)),
+        })
     }
 
     fn check_key(&self, path: &[&str]) -> Option<Problem> {
         self.unknown(path.last()?).map(|error| Problem::at_key(path, error))
     }
 
-    fn check_value(&self, path: &[&str], value: &str) -> Option<Problem> {
-        self.unknown(value).map(|error| Problem::at_value(path, value, error))
+    fn check_values<'v>(&self, path: &[&str], values: impl IntoIterator<Item = &'v String>) -> Vec<Problem> {
+        values.into_iter().filter_map(|value| Some(Problem::at_value(path, value, self.unknown(value)?))).collect()
     }
 }
 

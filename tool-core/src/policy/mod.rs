@@ -4,7 +4,7 @@ mod configuration;
 mod limits;
 mod problem;
 mod provider;
-mod reach;
+pub(crate) mod reach;
 
 use std::collections::{BTreeMap, BTreeSet};
 

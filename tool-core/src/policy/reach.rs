@@ -1,12 +1,134 @@
-//! Options that take a conversation further than the provider.
+//! Options and model names that take a conversation further than the provider.
+//!
+//! They are judged whatever the adapter, because gateways pass one vendor's options on in another's format.
 
+use serde_json::Value;
+
+use self::Reach::{Elsewhere, Kept, OutsideParties};
 use super::Configuration;
 
-const OUTSIDE_PARTIES: &[&str] = &["mcp_servers", "web_search_options"];
+/// How far an option or a model takes a conversation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reach {
+    /// To parties other than the provider, such as a search engine, whose text also comes back.
+    OutsideParties,
+    /// To other models or places than the configuration names.
+    Elsewhere,
+    /// Into the provider's storage.
+    Kept,
+}
+
+const OPTIONS: &[(&str, &[Reach])] = &[
+    // OpenAI and Azure
+    ("web_search_options", &[OutsideParties]),
+    ("data_sources", &[OutsideParties]),
+    ("moderation", &[Elsewhere]),
+    ("store", &[Kept]),
+    ("background", &[Kept]),
+    ("prompt", &[Kept]),
+    // Anthropic
+    ("mcp_servers", &[OutsideParties]),
+    ("fallbacks", &[Elsewhere]),
+    ("inference_geo", &[Elsewhere]),
+    ("thread", &[Kept]),
+    ("container", &[Kept]),
+    // Gemini and Vertex. A cache can hold hosted tools, and its name does not say whether it does.
+    ("cachedContent", &[OutsideParties, Kept]),
+    ("routingConfig", &[Elsewhere]),
+    ("modelConfig", &[Elsewhere]),
+    ("modelArmorConfig", &[Elsewhere]),
+    // Bedrock. The first goes to the model's own API unread.
+    ("additionalModelRequestFields", &[OutsideParties]),
+    ("guardrailConfig", &[Elsewhere]),
+    // OpenRouter. Its `plugins` are judged one by one.
+    ("models", &[Elsewhere]),
+    ("provider", &[Elsewhere]),
+    // Groq
+    ("compound_custom", &[OutsideParties, Elsewhere]),
+    ("search_settings", &[OutsideParties]),
+    // xAI and Alibaba
+    ("search_parameters", &[OutsideParties]),
+    ("enable_search", &[OutsideParties]),
+    // Hosted tools, inside one of the `HOLDERS`. At the top level the key is refused.
+    ("tools", &[OutsideParties]),
+];
+
+/// Options that hold further options. Nothing else is searched: a response's schema may use any name.
+const HOLDERS: &[&str] = &["generationConfig", "extra_body", "google"];
+
+/// Options that list models.
+const MODEL_LISTS: &[&str] = &["models", "fallbacks"];
+
+/// The starts of Bedrock's cross-region inference profiles.
+const REGIONS: &[&str] = &["us.", "us-gov.", "eu.", "apac.", "jp.", "au.", "ca.", "global."];
+
+impl Reach {
+    /// Every way in which one option goes further than the provider. Null and `false` switch one off.
+    pub(crate) fn of_option(key: &str, value: &Value) -> Vec<Self> {
+        if matches!(value, Value::Null | Value::Bool(false)) {
+            return Vec::new();
+        }
+        let is = |known: &&str| same_key(known, key);
+        let members = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter();
+        let mut found = OPTIONS.iter().find(|(known, _)| is(known)).map_or_else(Vec::new, |(_, all)| all.to_vec());
+        if HOLDERS.iter().any(is) {
+            found.extend(value.as_object().into_iter().flatten().flat_map(|(key, value)| Self::of_option(key, value)));
+        } else if MODEL_LISTS.iter().any(is) {
+            found.extend(members.filter_map(|entry| Self::of_model(entry.get("model").unwrap_or(entry).as_str()?)));
+        } else if is(&"plugins") {
+            found.extend(members.filter_map(Self::of_plugin));
+        }
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
+    /// What a model's name alone says.
+    pub(crate) fn of_model(model: &str) -> Option<Self> {
+        let model = model.trim().to_ascii_lowercase();
+        let is_arn_of = |resource: &str| model.starts_with("arn:") && model.contains(resource);
+        let searches = model.split(':').skip(1).any(|variant| variant == "online")
+            || ["groq/compound", "compound-beta"].iter().any(|start| model.starts_with(start))
+            || ["-search-preview", "-search-api"].iter().any(|part| model.contains(part));
+        let is_routed = model.starts_with("openrouter/")
+            || REGIONS.iter().any(|region| model.starts_with(region))
+            || ["inference-profile/", "prompt-router/"].into_iter().any(is_arn_of);
+        if searches {
+            Some(OutsideParties)
+        } else if is_routed {
+            Some(Elsewhere)
+        } else {
+            is_arn_of(":prompt/").then_some(Kept)
+        }
+    }
+
+    /// A plugin that is not known to stay at OpenRouter counts as leaving it.
+    fn of_plugin(plugin: &Value) -> Option<Self> {
+        match plugin["id"].as_str().unwrap_or_default() {
+            _ if plugin["enabled"] == false => None,
+            "response-healing" | "context-compression" => None,
+            id if id == "moderation" || id.ends_with("-router") => Some(Elsewhere),
+            _ => Some(OutsideParties),
+        }
+    }
+}
+
+/// Whether one option hands the conversation to parties other than the provider.
+pub(crate) fn reaches_outside(key: &str, value: &Value) -> bool {
+    Reach::of_option(key, value).contains(&OutsideParties)
+}
+
+/// Gemini reads a key in camel case or snake case, and servers written in Go ignore case.
+fn same_key(a: &str, b: &str) -> bool {
+    let folded = |byte: u8| (byte != b'_').then(|| byte.to_ascii_lowercase());
+    a.bytes().filter_map(folded).eq(b.bytes().filter_map(folded))
+}
 
 impl Configuration {
-    /// An option that hands the conversation to parties other than the provider.
+    /// The key of an option that hands the conversation to parties other than the provider, or `model` if the
+    /// model's name does. Such a configuration counts as `externalGlobal`, taints, and accepts no tags.
     pub(crate) fn outside_option(&self) -> Option<&str> {
-        self.options.keys().map(String::as_str).find(|key| OUTSIDE_PARTIES.contains(key))
+        let option = self.options().find(|(key, value)| reaches_outside(key, value)).map(|(key, _)| key);
+        option.or_else(|| (Reach::of_model(&self.model) == Some(OutsideParties)).then_some("model"))
     }
 }

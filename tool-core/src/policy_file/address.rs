@@ -11,39 +11,39 @@ const PRIVATE_SUFFIXES: &[&str] =
     &[".corp", ".home", ".home.arpa", ".internal", ".intranet", ".lan", ".local", ".localdomain", ".svc"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reach {
+pub(super) enum Distance {
     ThisMachine,
     PrivateNetwork,
     Public,
 }
 
 /// The URL's host, and how far away it seems to be.
-pub(super) fn host(url: &str) -> Option<(Host, Reach)> {
+pub(super) fn host(url: &str) -> Option<(Host, Distance)> {
     let host = http_url::parse(url).ok()?.host()?.to_owned();
-    let reach = match &host {
+    let distance = match &host {
         Host::Domain(name) => of_name(name.trim_end_matches('.')),
         Host::Ipv4(address) => of_address((*address).into()),
         Host::Ipv6(address) => of_address(address.to_canonical()),
     };
-    Some((host, reach))
+    Some((host, distance))
 }
 
-fn of_name(name: &str) -> Reach {
+fn of_name(name: &str) -> Distance {
     if name == "localhost" || name.ends_with(".localhost") {
-        Reach::ThisMachine
+        Distance::ThisMachine
     } else if !name.contains('.') || PRIVATE_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) {
-        Reach::PrivateNetwork
+        Distance::PrivateNetwork
     } else {
-        Reach::Public
+        Distance::Public
     }
 }
 
-fn of_address(address: IpAddr) -> Reach {
+fn of_address(address: IpAddr) -> Distance {
     match address {
-        _ if address.is_loopback() || address.is_unspecified() => Reach::ThisMachine,
-        IpAddr::V4(v4) if v4.is_private() || v4.is_link_local() || is_shared(v4) => Reach::PrivateNetwork,
-        IpAddr::V6(v6) if v6.is_unique_local() || v6.is_unicast_link_local() => Reach::PrivateNetwork,
-        _ => Reach::Public,
+        _ if address.is_loopback() || address.is_unspecified() => Distance::ThisMachine,
+        IpAddr::V4(v4) if v4.is_private() || v4.is_link_local() || is_shared(v4) => Distance::PrivateNetwork,
+        IpAddr::V6(v6) if v6.is_unique_local() || v6.is_unicast_link_local() => Distance::PrivateNetwork,
+        _ => Distance::Public,
     }
 }
 

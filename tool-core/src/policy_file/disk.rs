@@ -4,7 +4,7 @@ use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use super::locate::Lines;
+use super::locate::Cursor;
 use crate::policy::Problem;
 use crate::support::Timestamp;
 
@@ -23,7 +23,7 @@ pub(super) fn read(path: &Path) -> Result<String, Problem> {
     String::from_utf8(bytes).map_err(|error| {
         let valid = error.as_bytes().utf8_chunks().next().map_or("", |chunk| chunk.valid());
         let problem = Problem::at_key(&[], "this character is not UTF-8, as TOML must be; save the file as UTF-8");
-        Problem { position: Some(Lines::of(valid).position(valid.len())), ..problem }
+        Problem { position: Some(Cursor::new(valid).advance_to(valid.len())), ..problem }
     })
 }
 

@@ -32,7 +32,7 @@ impl PolicyFile {
         let indent = line.strip_suffix(line.trim_start_matches([' ', '\t']))?;
         let rest = self.text().get(value.end..)?;
         let offset = value.end + rest.find(['\r', '\n']).unwrap_or(rest.len());
-        Some(Insertion { offset, text: format!("{}{indent}{dotted_prefix}{entry}", self.newline()) })
+        Some(Insertion { offset, text: format!("{}{indent}{dotted_prefix}{entry}", self.newline) })
     }
 
     /// Puts `entry` at the top level: after the file's opening comments, and before those of its first item.
@@ -49,20 +49,17 @@ impl PolicyFile {
                     _ => break,
                 }
             }
-            Insertion { offset, text: format!("{entry}{0}{0}", self.newline()) }
+            Insertion { offset, text: format!("{entry}{0}{0}", self.newline) }
         })
     }
 
     pub(super) fn text_with(&self, mut insertions: Vec<Insertion>) -> String {
-        let mut text = self.text().to_owned();
         insertions.sort_by_key(|insertion| insertion.offset);
-        for insertion in insertions.iter().rev() {
-            text.insert_str(insertion.offset, &insertion.text);
+        let (mut text, mut copied) = (String::new(), 0);
+        for insertion in &insertions {
+            text.extend([&self.text()[copied..insertion.offset], &insertion.text]);
+            copied = insertion.offset;
         }
-        text
-    }
-
-    fn newline(&self) -> &'static str {
-        if self.text().contains("\r\n") { "\r\n" } else { "\n" }
+        text + &self.text()[copied..]
     }
 }

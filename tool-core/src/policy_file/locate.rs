@@ -1,38 +1,56 @@
 //! Finds the line and column of a problem, from the keys that lead to it.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
-use toml_edit::{Item, TomlError, Value};
+use toml_edit::{Array, Item, TomlError, Value};
 
 use super::{BYTE_ORDER_MARK, PolicyFile};
 use crate::policy::Problem;
 
 impl PolicyFile {
-    /// The problems with their places, in the file's order.
-    pub(super) fn locate(&self, mut problems: Vec<Problem>) -> Vec<Problem> {
-        let lines = Lines::of(self.text());
-        for problem in &mut problems {
-            problem.file.clone_from(&self.path);
-            problem.position = span(self.document.as_item(), problem).map(|span| lines.position(span.start));
-        }
-        problems.sort_by_key(|problem| (problem.position.is_none(), problem.position));
+    /// The problems with their places, in the file's order. The text is passed over once, however many there are.
+    pub(super) fn locate(&self, problems: Vec<Problem>) -> Vec<Problem> {
+        let mut spans = Spans { root: self.document.as_item(), lists: HashMap::new() };
+        let mut problems: Vec<_> = problems.into_iter().map(|it| (spans.of(&it).map(|span| span.start), it)).collect();
+        problems.sort_by_key(|&(offset, _)| (offset.is_none(), offset));
         problems.dedup();
-        problems
+        let mut cursor = Cursor::new(self.text());
+        let place = |(offset, problem): (Option<usize>, Problem)| Problem {
+            file: self.path.clone(),
+            position: offset.map(|offset| cursor.advance_to(offset)),
+            ..problem
+        };
+        problems.into_iter().map(place).collect()
     }
 }
 
-/// The value at fault, else the last key of the path that the file has.
-fn span(mut item: &Item, problem: &Problem) -> Option<Range<usize>> {
-    let mut key_span = None;
-    for name in &problem.path {
-        let Some((key, inner)) = item.as_table_like().and_then(|table| table.get_key_value(name)) else {
-            return key_span;
-        };
-        (key_span, item) = (key.span(), inner);
+struct Spans<'a> {
+    root: &'a Item,
+    /// The members of each list that has been searched, by the list's span.
+    lists: HashMap<Option<Range<usize>>, HashMap<&'a str, &'a Value>>,
+}
+
+impl<'a> Spans<'a> {
+    /// The value at fault, else the last key of the path that the file has.
+    fn of(&mut self, problem: &Problem) -> Option<Range<usize>> {
+        let (mut item, mut key_span) = (self.root, None);
+        for name in &problem.path {
+            let Some((key, inner)) = item.as_table_like().and_then(|table| table.get_key_value(name)) else {
+                return key_span;
+            };
+            (key_span, item) = (key.span(), inner);
+        }
+        let Some(value) = &problem.value else { return key_span };
+        let member = item.as_array().and_then(|list| self.first_member(list, value));
+        member.or(item.as_value()).and_then(Value::span).or(key_span)
     }
-    let Some(value) = &problem.value else { return key_span };
-    let member = item.as_array().and_then(|list| list.iter().find(|member| member.as_str() == Some(value)));
-    member.or(item.as_value()).and_then(Value::span).or(key_span)
+
+    fn first_member(&mut self, list: &'a Array, text: &str) -> Option<&'a Value> {
+        let last_to_first = (0..list.len()).rev().filter_map(|index| list.get(index));
+        let members = || last_to_first.filter_map(|member| Some((member.as_str()?, member))).collect();
+        self.lists.entry(list.span()).or_insert_with(members).get(text).copied()
+    }
 }
 
 /// The error's own `Display` is not used: it quotes the line, which may hold a credential.
@@ -51,7 +69,7 @@ pub(super) fn syntax_error(text: &str, error: &TomlError) -> Problem {
         ""
     };
     let problem = Problem::at_key(&[], format!("invalid TOML: {}{hint}", error.message().trim().replace('\n', "; ")));
-    Problem { position: offset.map(|offset| Lines::of(text).position(offset)), ..problem }
+    Problem { position: offset.map(|offset| Cursor::new(text).advance_to(offset)), ..problem }
 }
 
 /// Where the line that holds `offset` starts, after any byte order mark.
@@ -60,19 +78,25 @@ pub(super) fn line_start(text: &str, offset: usize) -> usize {
     newline.map_or_else(|| text.len() - text.trim_start_matches(BYTE_ORDER_MARK).len(), |newline| newline + 1)
 }
 
-pub(super) struct Lines<'a> {
+/// Turns rising offsets into lines and columns.
+pub(super) struct Cursor<'a> {
     text: &'a str,
-    newlines: Vec<usize>,
+    offset: usize,
+    position: (usize, usize),
 }
 
-impl<'a> Lines<'a> {
-    pub(super) fn of(text: &'a str) -> Self {
-        Self { text, newlines: text.match_indices('\n').map(|(offset, _)| offset).collect() }
+impl<'a> Cursor<'a> {
+    pub(super) fn new(text: &'a str) -> Self {
+        Self { text, offset: line_start(text, 0), position: (1, 1) }
     }
 
-    pub(super) fn position(&self, offset: usize) -> (usize, usize) {
-        let before = self.text.get(line_start(self.text, offset)..self.text.floor_char_boundary(offset));
-        let line = self.newlines.partition_point(|&newline| newline < offset);
-        (line + 1, before.unwrap_or_default().chars().count() + 1)
+    pub(super) fn advance_to(&mut self, offset: usize) -> (usize, usize) {
+        let offset = self.text.floor_char_boundary(offset).max(self.offset);
+        for passed in self.text[self.offset..offset].chars() {
+            let (line, column) = self.position;
+            self.position = if passed == '\n' { (line + 1, 1) } else { (line, column + 1) };
+        }
+        self.offset = offset;
+        self.position
     }
 }

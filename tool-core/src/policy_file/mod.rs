@@ -47,6 +47,8 @@ pub struct PolicyFile {
     path: Option<Arc<Path>>,
     /// Its spans count the byte order mark, if there is one.
     document: Document<String>,
+    /// The line end for what is added to it.
+    newline: &'static str,
 }
 
 impl PolicyFile {
@@ -66,8 +68,9 @@ impl PolicyFile {
     }
 
     fn new(path: Option<Arc<Path>>, text: String) -> Result<Self, PolicyError> {
+        let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
         match Document::parse(text.clone()) {
-            Ok(document) => Ok(Self { path, document }),
+            Ok(document) => Ok(Self { path, document, newline }),
             Err(error) => Err(Problem { file: path, ..locate::syntax_error(&text, &error) }.into()),
         }
     }

@@ -57,15 +57,21 @@ fn top_level(file: &mut Fields<'_, '_>) -> Policy {
     if let Some(node) = file.optional("tables") {
         policy.denied_tables = node.fields(|tables| tables.list("deny")).unwrap_or_default();
     }
+    if let Some(node) = file.optional("approvals") {
+        node.fields(|approvals| {
+            policy.always_approved = approvals.list("always").into_iter().flatten().collect();
+            policy.second_person = approvals.list("second_person").into_iter().flatten().collect();
+        });
+    }
     policy
 }
 
 fn provider(table: &mut Fields<'_, '_>) -> Provider {
     Provider {
-        accepts: Vec::new(),
         adapter: table.required("adapter").and_then(|node| node.named()).unwrap_or(Adapter::OpenAiChat),
         url: table.required("url").and_then(url).unwrap_or(STAND_IN).to_owned(),
         trust_zone: table.optional("trust_zone").and_then(|node| node.named()),
+        accepts: table.list("accepts").unwrap_or_default(),
         api_key_env: table.optional("api_key_env").and_then(variable).map(str::to_owned),
         proxy: table.optional("proxy").and_then(url).map(str::to_owned),
     }

@@ -1,8 +1,9 @@
 //! Writes a zone, once, for each provider that has none.
 
+use std::collections::BTreeSet;
 use std::io;
 
-use super::address::{self, Reach};
+use super::address::{self, Distance};
 use super::{PolicyFile, disk, warnings};
 use crate::label::TrustZone;
 use crate::policy::{Enforcement, Policy, PolicyError, Problem};
@@ -53,7 +54,11 @@ impl Stamp {
                 Problem::at_key(&[], "a file with this layout cannot be stamped; add each `trust_zone` by hand");
             return Err(PolicyError { problems: file.locate(vec![problem]) });
         };
-        let warnings = stamped.locate(zones.iter().flat_map(|(name, _)| doubts(name, &policy)).collect());
+        let guessed: BTreeSet<&String> = zones.iter().map(|(name, _)| name).collect();
+        let served = policy.configurations.iter().filter(|(_, it)| guessed.contains(&it.provider));
+        let cloud_models = served.filter_map(|(name, it)| warnings::cloud_model(name, it, &policy));
+        let doubts = guessed.iter().filter_map(|name| doubt(name, &policy));
+        let warnings = stamped.locate(doubts.chain(cloud_models).collect());
         Ok(Self { original: file.clone(), stamped, zones, starts_observing: predates_zones, warnings })
     }
 
@@ -89,13 +94,11 @@ impl Stamp {
     }
 }
 
-/// Reasons to think that an Ollama was given the wrong zone.
-fn doubts(name: &str, policy: &Policy) -> Vec<Problem> {
-    let Some(provider) = policy.providers.get(name).filter(|provider| provider.adapter == Adapter::Ollama) else {
-        return Vec::new();
-    };
+/// A reason to think that an Ollama was given the wrong zone.
+fn doubt(name: &str, policy: &Policy) -> Option<Problem> {
+    let provider = policy.providers.get(name).filter(|provider| provider.adapter == Adapter::Ollama)?;
     let message = match (provider.zone(), address::host(provider.url())) {
-        (TrustZone::Local, Some((_, Reach::ThisMachine)) | None) => None,
+        (TrustZone::Local, Some((_, Distance::ThisMachine)) | None) => None,
         (TrustZone::Local, Some((host, _))) => {
             Some(format!("this Ollama is remote, at `{host}`; if that is not on the premises, lower its zone"))
         }
@@ -104,6 +107,5 @@ fn doubts(name: &str, policy: &Policy) -> Vec<Problem> {
              if it runs on the premises, write `local`"
         )),
     };
-    let doubt = message.map(|message| Problem::at_value(&["providers", name, "trust_zone"], "", message));
-    doubt.into_iter().chain(warnings::cloud_models(name, provider, policy)).collect()
+    message.map(|message| Problem::at_value(&["providers", name, "trust_zone"], "", message))
 }

@@ -1,10 +1,10 @@
 //! What is valid in a policy, but may not be what its operator means.
 
-use super::address::{self, Reach};
+use super::address::{self, Distance};
 use crate::gate::{Access, Actor, Caller, Denial, Gate};
 use crate::label::TrustZone;
-use crate::policy::{Enforcement, Policy, Problem, Provider};
-use crate::schema::Adapter;
+use crate::policy::reach::Reach;
+use crate::policy::{Configuration, Enforcement, Policy, Problem, Provider};
 use crate::support::escape;
 use crate::tool::ToolInfo;
 
@@ -19,7 +19,10 @@ pub(super) fn of(gate: &Gate) -> Vec<Problem> {
     for (name, provider) in &policy.providers {
         warnings.extend(undeclared_zone(name, provider));
         warnings.extend(public_addresses(name, provider));
-        warnings.extend(cloud_models(name, provider, &policy));
+    }
+    for (name, configuration) in &policy.configurations {
+        warnings.extend(cloud_model(name, configuration, &policy));
+        warnings.extend(far_reaching(name, configuration));
     }
     warnings.extend(accesses.iter().filter_map(lowering_fallback));
     if accesses.is_empty() {
@@ -43,37 +46,58 @@ fn undeclared_zone(name: &str, provider: &Provider) -> Option<Problem> {
 
 fn public_addresses(name: &str, provider: &Provider) -> impl Iterator<Item = Problem> {
     [("url", Some(provider.url())), ("proxy", provider.proxy())].into_iter().filter_map(move |(key, url)| {
-        let (host, reach) = address::host(url?)?;
+        let (host, distance) = address::host(url?)?;
         let message = format!("the zone is local, but `{host}` looks like a public address; is it on the premises?");
-        (provider.zone() == TrustZone::Local && reach == Reach::Public)
+        (provider.zone() == TrustZone::Local && distance == Distance::Public)
             .then(|| Problem::at_value(&["providers", name, key], "", message))
     })
 }
 
-/// Ollama hands a model tagged `cloud` or `…-cloud` to its makers' servers.
-pub(super) fn cloud_models(name: &str, provider: &Provider, policy: &Policy) -> Vec<Problem> {
-    if provider.adapter != Adapter::Ollama || provider.zone() == TrustZone::ExternalGlobal {
-        return Vec::new();
+/// Ollama hands a model tagged `cloud` or `…-cloud` to its makers' servers, in each format that it serves.
+pub(super) fn cloud_model(name: &str, configuration: &Configuration, policy: &Policy) -> Option<Problem> {
+    let zone = policy.providers.get(&configuration.provider)?.zone();
+    let model = configuration.model.to_ascii_lowercase();
+    if zone == TrustZone::ExternalGlobal || !(model.ends_with(":cloud") || model.ends_with("-cloud")) {
+        return None;
     }
-    let served = policy.configurations.iter().filter(|(_, configuration)| configuration.provider == name);
-    let warnings = served.filter_map(|(configuration_name, configuration)| {
-        let model = configuration.model.to_ascii_lowercase();
-        let message = format!(
-            "`{}` looks like a cloud model, which Ollama runs off the premises, but `{}` is {}; \
-             give this model a provider of its own in {}",
-            escape::line(&configuration.model),
-            escape::line(name),
-            provider.zone(),
-            TrustZone::ExternalGlobal,
-        );
-        (model.ends_with(":cloud") || model.ends_with("-cloud"))
-            .then(|| Problem::at_value(&["configurations", configuration_name, "model"], "", message))
+    let message = format!(
+        "`{}` looks like a cloud model, which Ollama runs off the premises, but `{}` is {zone}; \
+         give this model a provider of its own in {}, and start a trusted Ollama with `OLLAMA_NO_CLOUD=1`, \
+         since any name can stand for a cloud model",
+        escape::line(&configuration.model),
+        escape::line(&configuration.provider),
+        TrustZone::ExternalGlobal,
+    );
+    Some(Problem::at_value(&["configurations", name, "model"], "", message))
+}
+
+/// The model and the options that take a conversation further than the provider.
+fn far_reaching(name: &str, configuration: &Configuration) -> Vec<Problem> {
+    let message = |subject: &str, reach| {
+        let consequence = match reach {
+            Reach::OutsideParties => {
+                "can hand the conversation to outside parties, so this configuration counts as externalGlobal \
+                 whatever its provider's zone, accepts no tags, and taints the conversation"
+            }
+            Reach::Elsewhere => {
+                "can send the conversation to other models or places; make sure that the provider's `trust_zone` \
+                 and `accepts` hold for those too"
+            }
+            Reach::Kept => "has the provider keep content after the request; make sure that it may",
+        };
+        format!("`{}` {consequence}", escape::line(subject))
+    };
+    let model = Reach::of_model(&configuration.model)
+        .map(|reach| Problem::at_value(&["configurations", name, "model"], "", message(&configuration.model, reach)));
+    let options = configuration.options().flat_map(|(key, value)| {
+        let path = ["configurations", name, "options", key];
+        Reach::of_option(key, value).into_iter().map(move |reach| Problem::at_key(&path, message(key, reach)))
     });
-    warnings.collect()
+    model.into_iter().chain(options).collect()
 }
 
 fn lowering_fallback(access: &Access) -> Option<Problem> {
-    let own = access.chain().first()?;
+    let own = access.chain().first().filter(|own| own.configuration.outside_option().is_none())?;
     let (before, after) = (own.provider.zone(), access.zone());
     let weakest = access.zone_route().filter(|_| after < before)?;
     let message = format!(
