@@ -147,7 +147,16 @@ async fn a_client_that_cannot_ask_gets_only_what_needs_no_approval() {
             let mut client = Client::open(&setup.server, revision, capabilities).await;
             assert_eq!(names(&client.list().await), ["echo", "mirror", "open", "fail", "work", "export"]);
             assert_eq!(text(&client.call("export", json!({ "rows": 10 })).await), "exported");
-            assert!(text(&client.call("export", json!({ "rows": 11 })).await).contains("cannot ask"));
+            let refused = client.call("export", json!({ "rows": 11 })).await;
+            if revision == STATELESS {
+                assert_eq!(refused["error"]["code"], -32021);
+                assert_eq!(
+                    refused["error"]["data"],
+                    json!({ "requiredCapabilities": { "elicitation": { "form": {} } } })
+                );
+            } else {
+                assert!(text(&refused).contains("cannot ask"));
+            }
             assert_eq!(setup.app.trail(), ["called", "approvalRequested", "denied cannotAsk"]);
         }
     }

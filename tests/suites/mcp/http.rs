@@ -1,98 +1,15 @@
 use std::time::Duration;
 
-use axum::Router;
-use axum::body::{Body, BodyDataStream};
-use axum::http::{Request, Response, StatusCode, request};
-use futures_util::StreamExt;
+use axum::http::StatusCode;
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
-use tool_core::mcp::{HttpService, Server};
+use tool_core::mcp::Server;
 use tool_core::{Actor, Caller};
-use tower_service::Service;
 
-use crate::client::{LEGACY, STATELESS, can_ask, meta, names, opening, retry, text, yes};
+use crate::client::{LEGACY, STATELESS, meta, names, opening, retry, text, yes};
 use crate::tools::Setup;
-
-/// A client of the service as axum mounts it. It sets its own actor, as authentication would.
-#[derive(Clone)]
-struct Web {
-    router: Router,
-    actor: Option<Actor>,
-    headers: Vec<(&'static str, String)>,
-}
-
-impl Web {
-    fn new(service: HttpService) -> Self {
-        let headers = vec![("host", "localhost:8080".to_owned())];
-        Self { router: Router::new().route_service("/mcp", service), actor: None, headers }
-    }
-
-    fn by(&self, actor: Actor) -> Self {
-        Self { actor: Some(actor), ..self.clone() }
-    }
-
-    fn with(&self, name: &'static str, value: &str) -> Self {
-        let mut web = self.clone();
-        web.headers.retain(|(known, _)| *known != name);
-        web.headers.push((name, value.to_owned()));
-        web
-    }
-
-    async fn send(&self, method: &str, body: String) -> Response<Body> {
-        let request = Request::builder()
-            .method(method)
-            .uri("/mcp")
-            .header("accept", "application/json, text/event-stream")
-            .header("content-type", "application/json");
-        let mut request: request::Builder =
-            self.headers.iter().fold(request, |r, (name, value)| r.header(*name, value));
-        if let Some(actor) = &self.actor {
-            request = request.extension(actor.clone());
-        }
-        self.router.clone().call(request.body(Body::from(body)).unwrap()).await.unwrap()
-    }
-
-    async fn post(&self, method: &str, params: Value) -> Response<Body> {
-        self.send("POST", json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }).to_string()).await
-    }
-
-    async fn stateless(&self, method: &str, mut params: Value) -> Response<Body> {
-        params["_meta"] = meta(&can_ask());
-        params["_meta"]["progressToken"] = 1.into();
-        let web = self.with("mcp-protocol-version", STATELESS).with("mcp-method", method);
-        params["name"].as_str().map_or(web.clone(), |name| web.with("mcp-name", name)).post(method, params).await
-    }
-
-    async fn list(&self) -> Response<Body> {
-        self.stateless("tools/list", json!({})).await
-    }
-
-    async fn call(&self, params: Value) -> Value {
-        first(self.stateless("tools/call", params).await).await
-    }
-
-    async fn open_session(&self) -> Self {
-        let opened = self.post("initialize", opening(LEGACY, &can_ask())).await;
-        self.with("mcp-session-id", opened.headers()["mcp-session-id"].to_str().unwrap())
-    }
-}
-
-/// The service writes each message as one chunk: plain JSON, or one event.
-async fn next(chunks: &mut BodyDataStream) -> Value {
-    for _ in 0..10 {
-        let chunk = chunks.next().await.unwrap().unwrap();
-        let json = str::from_utf8(&chunk).unwrap().lines().map(|line| line.trim_start_matches("data: "));
-        if let Some(json) = json.into_iter().find(|line| line.starts_with('{')) {
-            return serde_json::from_str(json).unwrap();
-        }
-    }
-    panic!("only keep-alives came");
-}
-
-async fn first(response: Response<Body>) -> Value {
-    next(&mut response.into_body().into_data_stream()).await
-}
+use crate::web::{Web, first, next};
 
 fn append(line: &str) -> Value {
     json!({ "name": "append", "arguments": { "line": line } })
@@ -268,4 +185,33 @@ async fn the_ready_made_server_takes_a_loopback_listener_only() {
     let (served, response) = tokio::join!(server.serve_loopback(listener), client);
     served.unwrap();
     assert!(response.starts_with("HTTP/1.1 200") && response.contains("serverInfo"), "{response}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stateless_client_that_cannot_ask_is_told_what_it_lacks() {
+    let web = Web::new(Setup::new().server.http()).with("mcp-protocol-version", STATELESS);
+    let call = json!({ "name": "export", "arguments": { "rows": 11 }, "_meta": meta(&json!({})) });
+    let refused = web.with("mcp-method", "tools/call").with("mcp-name", "export").post("tools/call", call).await;
+    assert_eq!(refused.status(), StatusCode::BAD_REQUEST);
+    assert_eq!(first(refused).await["error"]["code"], -32021);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_same_id_in_two_tenants_shares_no_session_handle_or_allowance() {
+    for actor in [Actor::user("u1"), Actor::anonymous()] {
+        let setup = Setup::limited(|_, limits| (limits.calls_per_actor, limits.calls_per_minute) = (1, 3));
+        let web = Web::new(setup.server.http());
+        let owner = web.by(actor.clone().in_tenant("acme"));
+        let (session, asked) = (owner.open_session().await, owner.call(append("a")).await);
+        let hang = json!({ "name": "work", "arguments": { "steps": [1], "hang": true } });
+        let _open = owner.stateless("tools/call", hang).await;
+        for other in [actor.clone().in_tenant("globex"), actor] {
+            assert_eq!(session.by(other.clone()).post("tools/list", json!({})).await.status(), StatusCode::NOT_FOUND);
+            let other = web.by(other);
+            assert_eq!(other.call(approve("a", &asked)).await["error"]["code"], -32602);
+            assert_eq!(text(&other.call(json!({ "name": "echo", "arguments": { "text": "hi" } })).await), "hi");
+        }
+        assert_eq!(session.post("tools/list", json!({})).await.status(), StatusCode::OK);
+        assert!(setup.app.written().is_empty());
+    }
 }

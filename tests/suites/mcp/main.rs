@@ -1,10 +1,14 @@
 //! The MCP server, as a client meets it on the wire.
 
+mod accept;
 mod approval;
 mod calls;
 mod client;
+#[cfg(feature = "http")]
 mod defaults;
 mod framing;
 mod http;
 mod listing;
+mod load;
 mod tools;
+mod web;

@@ -7,8 +7,10 @@ mod commands;
 mod error;
 mod options;
 mod session;
+mod signals;
 mod store;
 mod terminal;
+mod usage;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -93,7 +95,7 @@ impl Commands {
             commands: Commands,
         }
 
-        Program::parse().commands
+        Program::try_parse().unwrap_or_else(|error| usage::exit(error)).commands
     }
 
     /// Sets the limits of the gate that the commands use.
@@ -122,8 +124,8 @@ impl Commands {
 
     /// Runs the command on the current tokio runtime, which needs its I/O and time drivers.
     ///
-    /// The commands that run tools take over Ctrl-C: the first stops them in good order, and a second
-    /// ends the process.
+    /// The commands that run tools take over Ctrl-C and SIGTERM: the first stops them in good order, and a
+    /// second ends the process.
     pub fn run_async<App: Send + Sync, State: Into<Arc<App>>>(
         self,
         registry: &'static Registry<App>,

@@ -4,11 +4,9 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-#[cfg(windows)]
-use tokio::signal::windows::ctrl_c as listen_for_ctrl_c;
-use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::sync::WaitForCancellationFutureOwned;
 
+use super::signals::Interruption;
 use super::store::{LazyStore, Store};
 use super::{Error, Options, Terminal};
 use crate::agent::Agent;
@@ -18,16 +16,13 @@ use crate::provider::http::HttpModel;
 
 const DEFAULT_POLICY: &str = "policy.toml";
 
-/// What shells report for a process that Ctrl-C ended.
-const INTERRUPTED: i32 = 130;
-
 pub(super) struct Session {
     /// Its policy is empty until one is loaded.
     pub(super) gate: Gate,
     pub(super) options: Options,
     pub(super) terminal: Arc<Terminal>,
     pub(super) store: Arc<LazyStore>,
-    interruption: OnceLock<(CancellationToken, AbortOnDropHandle<()>)>,
+    interruption: OnceLock<Interruption>,
 }
 
 impl Session {
@@ -80,32 +75,11 @@ impl Session {
     }
 
     pub(super) fn was_interrupted(&self) -> bool {
-        self.interruption.get().is_some_and(|(token, _)| token.is_cancelled())
+        self.interruption.get().is_some_and(|interruption| interruption.token.is_cancelled())
     }
 
-    /// Completes at the first Ctrl-C. The second ends the process, for a tool that blocks its thread.
+    /// Completes at the first Ctrl-C or SIGTERM. Until this is called, either ends the process.
     pub(super) fn interrupted(&self) -> WaitForCancellationFutureOwned {
-        let (token, _listener) = self.interruption.get_or_init(|| {
-            let token = CancellationToken::new();
-            let interruption = token.clone();
-            // Made outside the task, so that no signal can come before it listens.
-            let signals = listen_for_ctrl_c();
-            let listener = tokio::spawn(async move {
-                let Ok(mut signals) = signals else { return };
-                if signals.recv().await.is_some() {
-                    interruption.cancel();
-                }
-                if signals.recv().await.is_some() {
-                    std::process::exit(INTERRUPTED);
-                }
-            });
-            (token, AbortOnDropHandle::new(listener))
-        });
-        token.clone().cancelled_owned()
+        self.interruption.get_or_init(Interruption::listen).token.clone().cancelled_owned()
     }
-}
-
-#[cfg(unix)]
-fn listen_for_ctrl_c() -> std::io::Result<tokio::signal::unix::Signal> {
-    tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt())
 }

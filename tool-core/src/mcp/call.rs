@@ -1,22 +1,19 @@
 //! One `tools/call`, as a turn of one call.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 
 use rmcp::ErrorData;
 use rmcp::model::{
     CallToolResponse, ClientResult, ElicitResult, InputRequest, InputRequiredResult, InputResponses,
-    ProgressNotificationParam, ProtocolVersion, ServerRequest,
+    ProgressNotificationParam, ServerRequest,
 };
 use rmcp::service::PeerRequestOptions;
 use tokio::sync::mpsc;
 
-use super::handler::{Context, internal};
-use super::question::{question, verdict};
+use super::handler::{Context, internal, is_stateless};
+use super::question::{lacks_forms, question, verdict};
 use super::{Server, result};
 use crate::conversation::{CallStatus, ConversationClass, ToolCall, ToolResult};
-use crate::gate::Actor;
 use crate::gate::audit::{AuditKind, Entry};
 use crate::gate::call::{Cancellation, Progress, cap, catch};
 use crate::gate::turn::{Offer, PendingTurn, ReadyTurn, Turn, Watch};
@@ -44,10 +41,10 @@ type Response = Result<CallToolResponse, ErrorData>;
 
 impl Call<'_> {
     pub(super) async fn answer(&self, handle: Option<String>, responses: Option<InputResponses>) -> Response {
-        let (access, most) = (&self.offer.access, self.server.limits.calls_per_actor);
-        let Some(_place) = self.server.running.enter(access.actor(), most) else {
-            let text = format!("Not run: {most} calls may be open at once. Make this one again when one has ended.");
-            return self.respond(&ToolResult::new(CallStatus::NotRun, text));
+        let access = &self.offer.access;
+        let _place = match self.server.allowances.enter(access.actor(), &self.server.limits) {
+            Ok(place) => place,
+            Err(exhausted) => return self.respond(&ToolResult::new(CallStatus::NotRun, exhausted.to_string())),
         };
         if let Some(handle) = handle {
             let pending = self.server.approvals.take(&handle, access, &self.call);
@@ -66,10 +63,11 @@ impl Call<'_> {
 
     async fn seek_approval(&self, pending: PendingTurn) -> Response {
         if !self.can_ask {
-            return self.give_up(pending, "cannotAsk", CANNOT_ASK).await;
+            let refusal = self.give_up(pending, "cannotAsk", CANNOT_ASK).await;
+            return if is_stateless(self.context) { Err(lacks_forms()) } else { refusal };
         }
         let question = question(&pending).map_err(internal)?;
-        if self.context.protocol_version().is_some_and(|version| version >= ProtocolVersion::V_2026_07_28) {
+        if is_stateless(self.context) {
             let handle = self.server.approvals.keep(self.offer.access.actor(), pending, &self.server.limits);
             let requests = [(APPROVAL.to_owned(), InputRequest::Elicitation(question))].into();
             return Ok(InputRequiredResult::new(Some(requests), Some(handle.map_err(internal)?)).into());
@@ -150,34 +148,5 @@ impl Call<'_> {
             let _panic = catch(|| observer(&self.call, result));
         }
         result::encode(&self.offer.access, self.call.name(), result).map(Into::into)
-    }
-}
-
-/// How many calls each actor has open.
-#[derive(Default)]
-pub(super) struct Running(Mutex<HashMap<Option<String>, usize>>);
-
-struct Place<'a>(&'a Running, Option<String>);
-
-impl Running {
-    fn enter(&self, actor: &Actor, most: usize) -> Option<Place<'_>> {
-        let id = actor.id().map(str::to_owned);
-        let mut open = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if open.get(&id).copied().unwrap_or_default() >= most {
-            return None;
-        }
-        *open.entry(id.clone()).or_default() += 1;
-        Some(Place(self, id))
-    }
-}
-
-impl Drop for Place<'_> {
-    fn drop(&mut self) {
-        let Self(Running(open), id) = self;
-        let mut open = open.lock().unwrap_or_else(PoisonError::into_inner);
-        match open.get_mut(id) {
-            Some(count) if *count > 1 => *count -= 1,
-            _ => drop(open.remove(id)),
-        }
     }
 }

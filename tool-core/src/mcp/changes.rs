@@ -1,3 +1,5 @@
+//! When to tell a client that its list of tools has changed.
+
 use std::sync::Arc;
 
 use tokio::sync::watch;

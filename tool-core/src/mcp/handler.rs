@@ -4,10 +4,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, Implementation, InitializeRequestParams, InitializeResult,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+    ListToolsResult, PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig, SubscriptionFilter,
+    Tool,
 };
 use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
@@ -18,11 +20,14 @@ use super::message::Arrival;
 use crate::conversation::{ConversationClass, ToolCall};
 use crate::gate::audit::{AuditKind, Entry};
 use crate::gate::turn::Offer;
-use crate::gate::{Access, Actor, Decision};
+use crate::gate::{Access, Caller, Decision};
 use crate::schema::{Dialect, ToolSchema};
 use crate::tool::ToolInfo;
 
 pub(super) type Context = RequestContext<RoleServer>;
+
+/// The `subscriptions/listen` requests that one connection may have open.
+pub(super) const SUBSCRIPTIONS: usize = 16;
 
 /// There is one for each stdio connection, HTTP session or stateless HTTP request.
 pub(super) struct Handler {
@@ -31,18 +36,19 @@ pub(super) struct Handler {
     calls: TaskTracker,
     /// No more requests will come.
     ended: CancellationToken,
+    subscriptions: Semaphore,
     announcer: Mutex<Option<AbortOnDropHandle<()>>>,
 }
 
 impl Handler {
     pub(super) fn new(server: Arc<Server>, calls: TaskTracker, ended: CancellationToken) -> Self {
-        Self { server, calls, ended, announcer: Mutex::default() }
+        Self { server, calls, ended, subscriptions: Semaphore::new(SUBSCRIPTIONS), announcer: Mutex::default() }
     }
 }
 
 /// Whom a request is from.
 pub(super) struct Client {
-    actor: Actor,
+    caller: Caller,
     /// Whether it can put a form to a person.
     pub(super) can_ask: bool,
 }
@@ -51,25 +57,29 @@ impl Client {
     fn of(context: &Context) -> Result<Self, ErrorData> {
         let elicitation = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
         // Before there were modes, the bare capability meant forms.
-        let can_ask = elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none());
-        Ok(Self { actor: arrival(context)?.actor.clone(), can_ask })
+        let has_forms = elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none());
+        let Arrival { caller, streams, .. } = arrival(context)?;
+        // An earlier revision asks within the call.
+        Ok(Self { caller: caller.clone(), can_ask: has_forms && (*streams || is_stateless(context)) })
     }
 
     pub(super) fn access(&self, server: &Server) -> Result<Access, ErrorData> {
-        let mut caller = server.caller.clone();
-        caller.actor = self.actor.clone();
-        let access = server.gate.access(caller.clone()).map_err(internal)?;
+        let access = server.gate.access(self.caller.clone()).map_err(internal)?;
         if self.can_ask || !access.offered().any(ToolInfo::needs_approval) {
             return Ok(access);
         }
         let unattended = access.offered().filter(|tool| !tool.needs_approval()).map(ToolInfo::name);
-        server.gate.access(caller.with_tools(unattended)).map_err(internal)
+        server.gate.access(self.caller.clone().with_tools(unattended)).map_err(internal)
     }
 
     /// The client keeps the conversation, so each request starts from an empty one.
     async fn offer(&self, server: &Server) -> Result<Offer, ErrorData> {
         self.access(server)?.offer(&ConversationClass::default()).await.map_err(internal)
     }
+}
+
+pub(super) fn is_stateless(context: &Context) -> bool {
+    context.protocol_version().is_some_and(|version| version >= ProtocolVersion::V_2026_07_28)
 }
 
 fn arrival(context: &Context) -> Result<&Arrival, ErrorData> {
@@ -116,6 +126,8 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
+        let too_many = |_| ErrorData::invalid_request(format!("{SUBSCRIPTIONS} subscriptions are open already"), None);
+        let _place = self.subscriptions.try_acquire().map_err(too_many)?;
         let context = subscription.request_context();
         let mut changes = ListChanges::new(self.server.clone(), Client::of(context)?, arrival(context)?);
         let announce = async {

@@ -5,6 +5,17 @@ use std::collections::HashMap;
 
 use crate::gate::Actor;
 
+/// An actor's tenant and id, which stay the same when their rights change.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Owner(Option<String>, Option<String>);
+
+impl Owner {
+    pub(super) fn of(actor: &Actor) -> Self {
+        let (tenant, id) = actor.identity();
+        Self(tenant.map(str::to_owned), id.map(str::to_owned))
+    }
+}
+
 /// A bounded table in which an entry exists only for its owner, and a busy actor displaces only themselves.
 pub(super) struct Held<T> {
     entries: HashMap<String, Entry<T>>,
@@ -12,7 +23,7 @@ pub(super) struct Held<T> {
 }
 
 struct Entry<T> {
-    owner: Option<String>,
+    owner: Owner,
     number: u64,
     value: T,
 }
@@ -27,7 +38,7 @@ impl<T> Held<T> {
     /// Returns the key that had to go to keep the table within `most`.
     pub(super) fn insert(&mut self, key: String, owner: &Actor, value: T, most: usize) -> Option<String> {
         self.inserted += 1;
-        self.entries.insert(key, Entry { owner: owner.id().map(str::to_owned), number: self.inserted, value });
+        self.entries.insert(key, Entry { owner: Owner::of(owner), number: self.inserted, value });
         if self.entries.len() <= most {
             return None;
         }
@@ -42,7 +53,7 @@ impl<T> Held<T> {
     }
 
     pub(super) fn get(&self, key: &str, owner: &Actor) -> Option<&T> {
-        self.entries.get(key).filter(|entry| entry.owner.as_deref() == owner.id()).map(|entry| &entry.value)
+        self.entries.get(key).filter(|entry| entry.owner == Owner::of(owner)).map(|entry| &entry.value)
     }
 
     pub(super) fn remove(&mut self, key: &str) -> Option<T> {

@@ -2,29 +2,28 @@
 
 use std::convert::Infallible;
 use std::error::Error;
+use std::fmt;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
-use std::{fmt, io};
 
 use bytes::Bytes;
 use http::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri};
 use http_body::{Body, Frame, SizeHint};
-use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use rmcp::model::ServerJsonRpcMessage;
 use rmcp::transport::streamable_http_server::session::SessionManager;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 
 use super::Server;
+use super::accept::{self, Accepted};
 use super::handler::Handler;
 use super::held::Held;
 use super::message::{Arrival, Message, Refusal, invalid, too_long};
-use crate::gate::Actor;
+use crate::gate::{self, Actor};
 use crate::support::BoxFuture;
 
 const SESSION_ID: &str = "mcp-session-id";
@@ -32,7 +31,7 @@ const SESSION_ID: &str = "mcp-session-id";
 /// A [`Server`] as a tower service. [`Server::http`] makes one.
 ///
 /// A request's actor is the [`Actor`] among its extensions, which the application's authentication
-/// puts there. Without one it is anonymous.
+/// puts there. Without one it is anonymous. Its [`Context`](crate::context::Context) is found there too.
 ///
 /// `Host` and `Origin` must name `localhost`, `127.0.0.1` or `[::1]`, unless more are allowed.
 #[derive(Clone)]
@@ -41,7 +40,7 @@ pub struct HttpService {
     protocol: StreamableHttpService<Handler, LocalSessionManager>,
     sessions: Arc<LocalSessionManager>,
     owners: Arc<Mutex<Held<()>>>,
-    calls: TaskTracker,
+    pub(super) calls: TaskTracker,
 }
 
 impl HttpService {
@@ -89,14 +88,20 @@ impl HttpService {
         B: Body<Error: Into<Box<dyn Error + Send + Sync>>>,
     {
         let (mut head, body) = request.into_parts();
-        let (json, arguments) = match head.method {
-            Method::POST => self.read(body).await.map(|message| (message.json, message.arguments))?,
-            _ => Default::default(),
+        let message = match head.method {
+            Method::POST => Some(self.read(body).await?),
+            _ => None,
         };
+        let accepted = Accepted::take_from(&mut head.headers);
+        check_form(accepted, &head.method, message.as_ref())?;
+        let (json, arguments) = message.map(|message| (message.json, message.arguments)).unwrap_or_default();
         let actor = head.extensions.get::<Actor>().cloned().unwrap_or_default();
+        let mut caller = self.server.caller.clone();
+        (caller.actor, caller.context) = (actor.clone(), head.extensions.remove::<gate::Context>().unwrap_or_default());
         self.hide_foreign_session(&mut head.headers, &actor);
         head.headers.remove(CONTENT_LENGTH);
-        head.extensions.insert(Arrival::new(&self.server.gate, actor.clone(), arguments));
+        let arrival = Arrival::new(&self.server.gate, caller, arguments);
+        head.extensions.insert(Arrival { streams: accepted.events, ..arrival });
 
         let ends_session = head.method == Method::DELETE;
         let mut response = self.protocol.handle(Request::from_parts(head, Full::<Bytes>::from(json))).await;
@@ -107,15 +112,16 @@ impl HttpService {
         if let Some(session) = response.headers().get(SESSION_ID).and_then(|id| id.to_str().ok()) {
             self.adopt(session, &actor).await;
         }
-        Ok(response.map(HttpBody))
+        Ok(accepted.fit(response).await.map(HttpBody))
     }
 
     async fn read<B>(&self, body: B) -> Result<Message, (StatusCode, Refusal)>
     where
         B: Body<Error: Into<Box<dyn Error + Send + Sync>>>,
     {
-        let limit = self.server.limits.message_bytes;
-        match Limited::new(body, limit).collect().await {
+        let (limit, time) = (self.server.limits.message_bytes, self.server.limits.request_time);
+        let late = |_| (StatusCode::REQUEST_TIMEOUT, invalid(format!("the body did not arrive within {time:?}"), None));
+        match tokio::time::timeout(time, Limited::new(body, limit).collect()).await.map_err(late)? {
             Ok(body) => Message::read(&body.to_bytes()).map_err(|refusal| (StatusCode::BAD_REQUEST, refusal)),
             Err(error) if error.is::<LengthLimitError>() => Err((StatusCode::PAYLOAD_TOO_LARGE, too_long(b"", limit))),
             Err(_) => Err((StatusCode::BAD_REQUEST, invalid("the body could not be read to its end", None))),
@@ -148,11 +154,24 @@ impl HttpService {
     }
 }
 
+/// Refuses a client that takes no form in which its request can be answered.
+fn check_form(accepted: Accepted, method: &Method, message: Option<&Message>) -> Result<(), (StatusCode, Refusal)> {
+    let listens = message.is_some_and(|message| message.method.as_deref() == Some("subscriptions/listen"));
+    let why = if (listens || method == Method::GET) && !accepted.events {
+        "`Accept` must allow text/event-stream"
+    } else if method == Method::POST && !accepted.json && !accepted.events {
+        "`Accept` must allow application/json or text/event-stream"
+    } else {
+        return Ok(());
+    };
+    Err((StatusCode::NOT_ACCEPTABLE, invalid(why, message.and_then(|message| message.id.clone()))))
+}
+
 fn refuse((status, refusal): (StatusCode, Refusal)) -> Response<HttpBody> {
     let json = serde_json::to_vec(&ServerJsonRpcMessage::from(refusal)).unwrap_or_default();
     let mut response = Response::new(HttpBody(Full::from(json).boxed()));
     *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(accept::JSON));
     response
 }
 
@@ -186,7 +205,7 @@ impl fmt::Debug for HttpService {
 
 /// The body of an [`HttpService`]'s response.
 #[derive(Debug)]
-pub struct HttpBody(BoxBody<Bytes, Infallible>);
+pub struct HttpBody(accept::Body);
 
 impl Body for HttpBody {
     type Data = Bytes;
@@ -203,27 +222,4 @@ impl Body for HttpBody {
     fn size_hint(&self) -> SizeHint {
         self.0.size_hint()
     }
-}
-
-pub(super) async fn serve_loopback(server: &Server, listener: TcpListener) -> io::Result<()> {
-    let address = listener.local_addr()?;
-    if !address.ip().to_canonical().is_loopback() {
-        let why = format!(
-            "{address} is not a loopback address, and this server authenticates nobody; \
-             use 127.0.0.1, or mount `Server::http` behind your own authentication"
-        );
-        return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
-    }
-    let mut server = server.clone();
-    server.stop = server.stop.child_token();
-    let _stop_if_dropped = server.stop.clone().drop_guard();
-    let service = server.http().with_allowed_host(address.to_string());
-    let calls = service.calls.clone();
-    let serving = axum::serve(listener, axum::Router::new().route_service("/mcp", service))
-        .with_graceful_shutdown(server.stop.clone().cancelled_owned());
-    // A client that keeps its connection open must not keep the server up.
-    let served = server.stop.run_until_cancelled(serving.into_future()).await;
-    calls.close();
-    calls.wait().await;
-    served.unwrap_or(Ok(()))
 }

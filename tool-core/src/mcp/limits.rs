@@ -1,3 +1,5 @@
+//! What a server spends on its clients.
+
 use std::time::Duration;
 
 /// How much a [`Server`](super::Server) holds for its clients.
@@ -8,6 +10,11 @@ pub struct ServerLimits {
     pub message_bytes: usize,
     /// The calls that one actor may have open at once. Default 32.
     pub calls_per_actor: usize,
+    /// The calls that one actor may make in a minute, at once or spread out. Default 6,000.
+    pub calls_per_minute: u32,
+    /// How long an HTTP client has to send a request's body, and in
+    /// [`serve_loopback`](super::Server::serve_loopback) its head too. Default 10 seconds for each.
+    pub request_time: Duration,
     /// How long a person has to answer a request for approval. Default 10 minutes.
     pub answer_time: Duration,
     /// The approvals kept for clients that will come back with an answer. One more displaces the
@@ -25,6 +32,8 @@ impl Default for ServerLimits {
         Self {
             message_bytes: 4 << 20,
             calls_per_actor: 32,
+            calls_per_minute: 6000,
+            request_time: Duration::from_secs(10),
             answer_time: Duration::from_secs(10 * 60),
             pending_approvals: 256,
             sessions: 1024,

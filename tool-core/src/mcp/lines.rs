@@ -10,11 +10,11 @@ use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ErrorCode, JsonRpcMessage
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleServer, ServiceExt};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
-use tokio::sync::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::Server;
-use super::handler::Handler;
+use super::handler::{Handler, SUBSCRIPTIONS};
 use super::message::{Arrival, Message, Refusal, invalid, too_long, without_bom};
 
 /// The messages that may wait in each direction.
@@ -69,7 +69,14 @@ async fn read(
     replies: mpsc::Sender<ServerJsonRpcMessage>,
 ) -> io::Result<()> {
     let limit = server.limits.message_bytes;
+    // Calls and subscriptions cannot fill every place, so that the message which ends one is still read.
+    let places = server.limits.calls_per_actor.saturating_add(SUBSCRIPTIONS + BACKLOG);
+    let places = Arc::new(Semaphore::new(places.min(Semaphore::MAX_PERMITS)));
     loop {
+        // rmcp queues requests and replies without a bound, so a line is read only when there is room for both.
+        let (Ok(place), Ok(())) = (places.clone().acquire_owned().await, replies.reserve().await.map(drop)) else {
+            return Ok(());
+        };
         let (line, whole) = read_line(&mut input, limit).await?;
         let parsed = if line.is_empty() {
             return Ok(());
@@ -79,7 +86,7 @@ async fn read(
         } else if without_bom(&line).trim_ascii().is_empty() {
             Ok(None)
         } else {
-            parse(&server, &line)
+            parse(&server, &line, place)
         };
         let open = match parsed {
             Ok(Some(message)) => received.send(message).await.is_ok(),
@@ -100,7 +107,7 @@ async fn read_line(input: &mut (impl AsyncBufRead + Unpin), limit: usize) -> io:
     Ok((line, whole))
 }
 
-fn parse(server: &Server, line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, Refusal> {
+fn parse(server: &Server, line: &[u8], place: OwnedSemaphorePermit) -> Result<Option<ClientJsonRpcMessage>, Refusal> {
     let Message { json, arguments, id, method } = Message::read(line)?;
     let mut message = match serde_json::from_str(&json) {
         Ok(message) => message,
@@ -120,7 +127,8 @@ fn parse(server: &Server, line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, R
         };
         return Err(Refusal(error, id));
     }
-    message.insert_extension(Arrival::new(&server.gate, server.caller.actor().clone(), arguments));
+    let arrival = Arrival::new(&server.gate, server.caller.clone(), arguments);
+    message.insert_extension(Arrival { _place: Some(Arc::new(place)), ..arrival });
     Ok(Some(message))
 }
 

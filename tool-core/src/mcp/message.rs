@@ -11,22 +11,27 @@ use rmcp::model::{RequestId, ServerJsonRpcMessage};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-use tokio::sync::watch;
+use tokio::sync::{OwnedSemaphorePermit, watch};
 
-use crate::gate::{Actor, Gate};
+use crate::gate::{Caller, Gate};
 
 /// What a transport knows of a request that rmcp does not carry.
 #[derive(Clone)]
 pub(super) struct Arrival {
-    pub(super) actor: Actor,
+    /// The server's caller, with this request's actor and context.
+    pub(super) caller: Caller,
     pub(super) arguments: Option<Arc<str>>,
     /// The policy's changes since the request came in.
     pub(super) changes: watch::Receiver<()>,
+    /// Whether other messages can reach the client before the reply.
+    pub(super) streams: bool,
+    /// On stdio, the request's place among those being served.
+    pub(super) _place: Option<Arc<OwnedSemaphorePermit>>,
 }
 
 impl Arrival {
-    pub(super) fn new(gate: &Gate, actor: Actor, arguments: Option<Arc<str>>) -> Self {
-        Self { actor, arguments, changes: gate.policy_changes() }
+    pub(super) fn new(gate: &Gate, caller: Caller, arguments: Option<Arc<str>>) -> Self {
+        Self { caller, arguments, changes: gate.policy_changes(), streams: true, _place: None }
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! It speaks revision 2026-07-28 and the earlier ones that open with `initialize`. Start at [`Server`].
 
+mod accept;
+mod allowance;
 mod approval;
 mod call;
 mod changes;
@@ -10,6 +12,7 @@ mod held;
 mod http;
 mod limits;
 mod lines;
+mod loopback;
 mod message;
 mod question;
 mod resource;
@@ -23,8 +26,8 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+use self::allowance::Allowances;
 use self::approval::Approvals;
-use self::call::Running;
 pub use self::http::{HttpBody, HttpService};
 pub use self::limits::ServerLimits;
 pub use self::resource::Resource;
@@ -57,13 +60,13 @@ pub struct Server {
     limits: ServerLimits,
     observer: Option<Arc<Observer>>,
     approvals: Arc<Approvals>,
-    running: Arc<Running>,
+    allowances: Arc<Allowances>,
     stop: CancellationToken,
 }
 
 impl Server {
     /// A server cannot know its client's provider, so `caller` declares it, by a zone or a
-    /// configuration. Its actor is that of stdio alone: over HTTP each request brings its own.
+    /// configuration. Its actor and context are those of stdio: over HTTP each request brings its own.
     ///
     /// It fails if the policy lacks the caller's configuration.
     pub fn new(gate: Gate, caller: Caller) -> Result<Self, UnknownName> {
@@ -78,7 +81,7 @@ impl Server {
             limits: ServerLimits::default(),
             observer: None,
             approvals: Arc::default(),
-            running: Arc::default(),
+            allowances: Arc::default(),
             stop: CancellationToken::new(),
         })
     }
@@ -136,10 +139,10 @@ impl Server {
 
     /// Serves streamable HTTP at the path `/mcp`, until [`shutdown`](Self::shutdown).
     ///
-    /// Nothing is authenticated and every client is the anonymous actor, so this fails unless
-    /// `listener` is on a loopback address. For anything more, mount [`http`](Self::http).
+    /// Nothing is authenticated and every client is the anonymous actor of the caller's tenant, so this
+    /// fails unless `listener` is on a loopback address. For anything more, mount [`http`](Self::http).
     pub async fn serve_loopback(&self, listener: TcpListener) -> io::Result<()> {
-        http::serve_loopback(self, listener).await
+        loopback::serve(self, listener).await
     }
 
     /// Streamable HTTP as a tower service, to mount behind the application's authentication.

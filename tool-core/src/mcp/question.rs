@@ -1,6 +1,10 @@
 //! The form that asks a person for approval, and their answer.
 
-use rmcp::model::{ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction};
+use rmcp::ErrorData;
+use rmcp::model::{
+    ClientCapabilities, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction, ElicitationCapability,
+    FormElicitationCapability,
+};
 use serde_json::{Value, json};
 
 use crate::gate::turn::{PendingCall, PendingTurn};
@@ -19,6 +23,13 @@ pub(super) fn question(turn: &PendingTurn) -> serde_json::Result<ElicitRequest> 
     }))?;
     let message = turn.calls().map(describe).collect();
     Ok(ElicitRequest::new(ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema }))
+}
+
+/// What revision 2026-07-28 answers to a client that cannot be asked.
+pub(super) fn lacks_forms() -> ErrorData {
+    let mut required = ClientCapabilities::default();
+    required.elicitation = Some(ElicitationCapability::new().with_form(FormElicitationCapability::default()));
+    ErrorData::missing_required_client_capability(required)
 }
 
 /// Anything but a plain yes is a no, with the reason if one was given.

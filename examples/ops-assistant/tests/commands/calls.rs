@@ -65,3 +65,19 @@ async fn a_store_that_cannot_be_opened_is_named_without_its_password() {
     site.run("call search_pages --store policy.toml").await.exits(1).remarks("policy.toml");
     assert_eq!(site.policy(), policy);
 }
+
+#[tokio::test]
+async fn a_usage_error_repeats_no_control_character() {
+    let site = Site::without_model().await;
+    for start in
+        ["", "list --", "list ", "list --as ", "list --zone ", "call --", "purge --older-than 1", "mcp --http "]
+    {
+        let mut command = site.command(&format!("{start}x\u{1b}]0;t\u{7}\r\u{9b}\u{202e}\nforged"));
+        let ran = crate::site::Ran::from(command.env("CLICOLOR_FORCE", "1").output().await.unwrap());
+        let shown = ran.exits(2).remarks(r"x\u{1b}]0;t\u{7}\r\u{9b}\u{202e}\nforged").stderr;
+        assert!(
+            shown.chars().all(|c| c == '\n' || (' '..='~').contains(&c)) && !shown.contains("\nforged"),
+            "{shown:?}"
+        );
+    }
+}

@@ -1,10 +1,11 @@
 //! A process that stops in the middle of a write.
 
+use rustix::process::Signal;
 use serde_json::json;
 use tokio::process::Child;
 
 use crate::site::{Site, seen};
-use crate::terminal::{Terminal, interrupt};
+use crate::terminal::{Terminal, signal};
 
 /// Approves a job while the site's database is locked, and has `stop` stop the process in that write.
 async fn stop_in_a_write(site: &Site, stop: impl FnOnce(&mut Child)) {
@@ -35,10 +36,12 @@ async fn a_write_whose_process_was_killed_is_listed_settled_and_never_repeated()
 
 #[tokio::test]
 async fn settling_a_run_that_was_cancelled_in_a_write_succeeds() {
-    let site = Site::with_job().await;
-    stop_in_a_write(&site, |process| interrupt(process)).await;
-    let run = seen(&site.json("unsettled --as user").await[0]);
-    let settled = site.run(&format!("settle {run} --finding not-applied --as user")).await;
-    settled.exits(0).remarks("it had already ended as cancelled");
-    assert_eq!(site.json("unsettled --as user").await, json!([]));
+    for stop in [Signal::INT, Signal::TERM] {
+        let site = Site::with_job().await;
+        stop_in_a_write(&site, |process| signal(process, stop)).await;
+        let run = seen(&site.json("unsettled --as user").await[0]);
+        let settled = site.run(&format!("settle {run} --finding not-applied --as user")).await;
+        settled.exits(0).remarks("it had already ended as cancelled");
+        assert_eq!(site.json("unsettled --as user").await, json!([]));
+    }
 }

@@ -16,7 +16,11 @@ use crate::site::{JOB, Site, read_until};
 
 /// What Ctrl-C does.
 pub fn interrupt(process: &Child) {
-    kill_process(Pid::from_raw(process.id().unwrap().cast_signed()).unwrap(), Signal::INT).unwrap();
+    signal(process, Signal::INT);
+}
+
+pub fn signal(process: &Child, signal: Signal) {
+    kill_process(Pid::from_raw(process.id().unwrap().cast_signed()).unwrap(), signal).unwrap();
 }
 
 pub struct Terminal {

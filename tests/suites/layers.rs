@@ -1,0 +1,140 @@
+//! The library's folders are layers: a path in its code points down, and names the folder that it means.
+
+use std::fs;
+use std::path::Path;
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+
+/// Lowest first. Folders on one line do not import each other.
+const LAYERS: &[&[&str]] = &[
+    &["support"],
+    &["label"],
+    &["schema"],
+    &["policy", "conversation"],
+    &["tool"],
+    &["registry"],
+    &["gate"],
+    &["store"],
+    &["agent"],
+    &["provider", "mcp", "policy_file", "lock", "console"],
+    &["testing", "cli"],
+];
+
+/// The one exception: a tool's body is handed what asks the gate, and the registry holds the bodies.
+const KNOT: &[(&str, &str)] = &[
+    ("schema", "mcp::Resource"),
+    ("tool", "gate::call::Cx"),
+    ("tool", "gate::call::Review"),
+    ("registry", "gate::call::Handler"),
+];
+
+fn layer(folder: &str) -> Option<usize> {
+    LAYERS.iter().position(|folders| folders.contains(&folder))
+}
+
+/// What is wrong with the paths in `code`, which is the module `depth` levels below the root, in `folder`.
+///
+/// Comments are no tokens, and a doc comment is a string, so neither is read.
+fn faults(folder: &str, depth: usize, code: TokenStream) -> Vec<String> {
+    let tokens: Vec<TokenTree> = code.into_iter().collect();
+    let before = |index: usize, by: usize| index.checked_sub(by).map(|index| tokens[index].to_string());
+    let mut found = Vec::new();
+    let mut index = 0;
+    while let Some(token) = tokens.get(index) {
+        let mut length = 1;
+        match token {
+            TokenTree::Group(group) => {
+                let is_module = before(index, 2).as_deref() == Some("mod");
+                found.extend(faults(folder, depth + usize::from(is_module), group.stream()));
+            }
+            TokenTree::Ident(start) if start == "crate" || start == "super" => {
+                let in_macro = before(index, 1).as_deref() == Some("$");
+                let named;
+                (named, length) = paths(&tokens[index..]);
+                found.extend(named.iter().filter_map(|path| fault(folder, depth, path, in_macro)));
+            }
+            _ => {}
+        }
+        index += length;
+    }
+    found
+}
+
+/// The paths that `tokens` starts with, one for each name in braces, and the number of tokens that they take.
+fn paths(tokens: &[TokenTree]) -> (Vec<String>, usize) {
+    let is = |token: &TokenTree, mark| matches!(token, TokenTree::Punct(punct) if punct.as_char() == mark);
+    match tokens {
+        [TokenTree::Ident(name), a, b, rest @ ..] if is(a, ':') && is(b, ':') => {
+            let (tails, length) = paths(rest);
+            (tails.iter().map(|tail| format!("{name}::{tail}")).collect(), length + 3)
+        }
+        [TokenTree::Group(group), ..] if group.delimiter() == Delimiter::Brace => {
+            let inner: Vec<TokenTree> = group.stream().into_iter().collect();
+            (inner.split(|token| is(token, ',')).flat_map(|branch| paths(branch).0).collect(), 1)
+        }
+        [last, ..] => (vec![last.to_string()], 1),
+        [] => (Vec::new(), 0),
+    }
+}
+
+fn fault(folder: &str, depth: usize, path: &str, in_macro: bool) -> Option<String> {
+    let Some(target) = path.strip_prefix("crate::") else {
+        let steps = path.split("::").take_while(|&name| name == "super").count();
+        return (steps >= depth && path.contains("::")).then(|| format!("`{path}` leaves its folder"));
+    };
+    let home = target.split("::").next()?;
+    // An exported macro expands in the user's crate, where only the root's names can be reached.
+    if home == folder || KNOT.contains(&(folder, target)) || (in_macro && home == "__private") {
+        return None;
+    }
+    let direction = match layer(home) {
+        None => "through the root",
+        other if other > layer(folder) => "up",
+        other if other == layer(folder) => "sideways",
+        Some(_) => return None,
+    };
+    Some(format!("`{path}` points {direction}"))
+}
+
+fn check(path: &Path, folder: &str, depth: usize, found: &mut Vec<String>) {
+    if path.is_dir() {
+        for entry in fs::read_dir(path).unwrap().map(Result::unwrap) {
+            check(&entry.path(), folder, depth + usize::from(entry.file_name() != "mod.rs"), found);
+        }
+    } else if path.extension().is_some_and(|extension| extension == "rs") {
+        let code = fs::read_to_string(path).unwrap().parse().unwrap();
+        found.extend(faults(folder, depth, code).iter().map(|fault| format!("{}: {fault}", path.display())));
+    }
+}
+
+#[test]
+fn every_import_points_down() {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tool-core/src")).unwrap().map(Result::unwrap) {
+        match entry.file_name().to_str().unwrap() {
+            name if name == "lib.rs" || name.starts_with('.') => {}
+            folder if layer(folder).is_some() => check(&entry.path(), folder, 1, &mut found),
+            stray => found.push(format!("`{stray}` is in no layer")),
+        }
+    }
+    assert!(found.is_empty(), "{}", found.join("\n"));
+}
+
+#[test]
+fn each_kind_of_wrong_import_is_found() {
+    for (folder, code, expected) in [
+        ("schema", "use crate::mcp::Server;", "`crate::mcp::Server` points up"),
+        ("policy", "fn f() { g(crate::conversation::X) }", "`crate::conversation::X` points sideways"),
+        ("agent", "use crate::Gate;", "`crate::Gate` points through the root"),
+        ("agent", "use crate::*;", "`crate::*` points through the root"),
+        ("gate", "use crate::{label::Tag, store::{sql::Row}};", "`crate::store::sql::Row` points up"),
+        ("gate", "use super::super::label::Tag;", "`super::super::label::Tag` leaves its folder"),
+        ("gate", "use super::{Actor, super::agent};", "`super::super::agent` leaves its folder"),
+        ("tool", "use crate::gate::call::{Cx, Handler};", "`crate::gate::call::Handler` points up"),
+        ("label", "use crate::gate::call::Cx;", "`crate::gate::call::Cx` points up"),
+    ] {
+        assert_eq!(faults(folder, 2, code.parse().unwrap()), [expected]);
+    }
+    let fine = "/// [`Agent`](crate::Agent)\npub(crate) use crate::label::Tag; mod inner { use super::super::Actor; }";
+    assert_eq!(faults("gate", 2, fine.parse().unwrap()), [""; 0]);
+}
