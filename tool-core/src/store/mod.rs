@@ -3,25 +3,29 @@
 //! A store knows nothing of approvals. It offers one atomic step, [`RunStore::save`], and the loop
 //! builds "at most once" on that.
 
-mod erased;
+mod any;
 mod memory;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod search;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 mod sql;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+mod storage;
 
 use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use self::erased::AnyStore;
+pub(crate) use self::any::AnyStore;
 pub use self::memory::MemoryStore;
+pub(crate) use self::memory::default_store;
 #[cfg(feature = "postgres")]
 pub use self::postgres::PostgresStore;
 #[cfg(feature = "sqlite")]
 pub use self::sqlite::SqliteStore;
+pub(crate) use self::storage::{Commit, Native, Piece, Storage, erase, native_store};
 use crate::gate::audit::{AuditKind, AuditLog, AuditRecord};
 use crate::support::Timestamp;
 use crate::support::named::named;
@@ -48,6 +52,33 @@ pub trait RunStore: AuditLog {
 
     /// One page of the audit records that match, oldest first, each with its position in the trail.
     fn audit(&self, query: &AuditQuery) -> impl Future<Output = Result<Vec<(u64, AuditRecord)>, StoreError>> + Send;
+
+    /// Like [`purge`](Self::purge), among the runs whose [`tenant`](StoredRun::tenant) is this one. The default fails.
+    fn purge_tenant(
+        &self,
+        tenant: Option<&str>,
+        before: Timestamp,
+    ) -> impl Future<Output = Result<u64, StoreError>> + Send {
+        let _ = (tenant, before);
+        async { Err(StoreError::new("this store cannot purge by tenant: it lacks `RunStore::purge_tenant`")) }
+    }
+
+    /// Like [`audit`](Self::audit), among the records whose [`tenant`](AuditRecord::tenant) is this one. The default
+    /// fails.
+    fn audit_tenant(
+        &self,
+        tenant: Option<&str>,
+        query: &AuditQuery,
+    ) -> impl Future<Output = Result<Vec<(u64, AuditRecord)>, StoreError>> + Send {
+        let _ = (tenant, query);
+        async { Err(StoreError::new("this store cannot list records by tenant: it lacks `RunStore::audit_tenant`")) }
+    }
+
+    /// Lets the loop reach past this trait into a built-in store, which can save a part of a state.
+    #[doc(hidden)]
+    fn native(&self) -> Option<Native> {
+        None
+    }
 }
 
 impl<S: RunStore> RunStore for Arc<S> {
@@ -70,6 +101,26 @@ impl<S: RunStore> RunStore for Arc<S> {
     fn audit(&self, query: &AuditQuery) -> impl Future<Output = Result<Vec<(u64, AuditRecord)>, StoreError>> + Send {
         S::audit(self, query)
     }
+
+    fn purge_tenant(
+        &self,
+        tenant: Option<&str>,
+        before: Timestamp,
+    ) -> impl Future<Output = Result<u64, StoreError>> + Send {
+        S::purge_tenant(self, tenant, before)
+    }
+
+    fn audit_tenant(
+        &self,
+        tenant: Option<&str>,
+        query: &AuditQuery,
+    ) -> impl Future<Output = Result<Vec<(u64, AuditRecord)>, StoreError>> + Send {
+        S::audit_tenant(self, tenant, query)
+    }
+
+    fn native(&self) -> Option<Native> {
+        S::native(self)
+    }
 }
 
 /// A run as a store holds it.
@@ -88,10 +139,14 @@ pub struct StoredRun {
     pub saved: Timestamp,
     /// The loop's own versioned JSON. It may hold data of any class.
     pub state: String,
+    /// The tenant of its owner. A store need not keep it: the loop goes by the state.
+    pub tenant: Option<String>,
+    /// Opaque words to find it by, a few dozen at most. A store need not keep them.
+    pub keys: Vec<String>,
 }
 
 impl StoredRun {
-    /// A run from its columns.
+    /// A run from its columns, with no tenant and no keys.
     pub fn new(
         id: String,
         revision: u64,
@@ -100,7 +155,14 @@ impl StoredRun {
         saved: Timestamp,
         state: String,
     ) -> Self {
-        Self { id, revision, phase, owner, saved, state }
+        Self { id, revision, phase, owner, saved, state, tenant: None, keys: Vec::new() }
+    }
+
+    /// A copy with another state.
+    fn with_state(&self, state: String) -> Self {
+        let Self { id, revision, phase, owner, saved, tenant, keys, .. } = self;
+        let run = Self::new(id.clone(), *revision, *phase, owner.clone(), *saved, state);
+        Self { tenant: tenant.clone(), keys: keys.clone(), ..run }
     }
 }
 
@@ -130,7 +192,33 @@ pub enum Phase {
 
 named!(Phase as "run phase" { Suspended = "suspended", Running = "running", Unsettled = "unsettled", Ended = "ended" });
 
+impl Phase {
+    /// The others hold what an operator has yet to settle.
+    const PURGEABLE: [Self; 2] = [Self::Suspended, Self::Ended];
+}
+
+/// Whose runs or records are meant.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Tenants {
+    /// Those of every tenant, and those of none.
+    All,
+    /// Those of this tenant or, with `None`, those that have no tenant.
+    Only(Option<String>),
+}
+
+impl Tenants {
+    /// Whether what belongs to `tenant` is meant.
+    pub fn includes(&self, tenant: Option<&str>) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(only) => only.as_deref() == tenant,
+        }
+    }
+}
+
 /// Which runs to list.
+///
+/// A store may ignore `tenants`, `keys` and `brief`, at a cost in speed alone: the loop checks each run's state.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RunQuery {
@@ -142,12 +230,26 @@ pub struct RunQuery {
     pub after: String,
     /// The size of the page.
     pub limit: u32,
+    /// Only these tenants' runs.
+    pub tenants: Tenants,
+    /// Only runs that have every one of these among their [`keys`](StoredRun::keys).
+    pub keys: Vec<String>,
+    /// Whether the transcript may be left out of each state. One that was given to [`RunStore::save`] stays whole.
+    pub brief: bool,
 }
 
 impl RunQuery {
     /// The first 100 runs in `phase`, whoever owns them.
     pub fn new(phase: Phase) -> Self {
-        Self { phase, owner: None, after: String::new(), limit: 100 }
+        Self {
+            phase,
+            owner: None,
+            after: String::new(),
+            limit: 100,
+            tenants: Tenants::All,
+            keys: Vec::new(),
+            brief: false,
+        }
     }
 }
 

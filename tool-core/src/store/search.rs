@@ -1,0 +1,77 @@
+//! How the built-in stores find waiting runs without reading the others.
+//!
+//! A waiting run is filed under one term for each question that it answers, such as "suspended, in this tenant, with
+//! this key". A term is a hash, so it is short whatever the names are. What it finds is checked against the query again.
+
+use sha2::{Digest, Sha256};
+
+use super::{Phase, RunQuery, StoredRun, Tenants};
+
+/// Stored in `tool_core_search`, so the way to compute it never changes.
+pub(super) type Term = i64;
+
+#[derive(Clone, Copy)]
+enum Scope<'a> {
+    Everyone,
+    Tenant(Option<&'a str>),
+    Owner(Option<&'a str>, &'a str),
+}
+
+fn term(phase: Phase, scope: Scope<'_>, key: Option<&str>) -> Term {
+    let (kind, tenant, owner) = match scope {
+        Scope::Everyone => (0, None, None),
+        Scope::Tenant(tenant) => (1, tenant, None),
+        Scope::Owner(tenant, owner) => (2, tenant, Some(owner)),
+    };
+    let mut hash = Sha256::new_with_prefix([kind]);
+    for part in [Some(phase.as_str()), tenant, owner, key] {
+        hash.update(part.map_or(u64::MAX, |text| text.len() as u64).to_be_bytes());
+        hash.update(part.unwrap_or_default());
+    }
+    hash.finalize().iter().take(8).fold(0, |term, &byte| term << 8 | Term::from(byte))
+}
+
+/// Few runs are running at a time and the loop lists no ended ones, so filing those would only slow each commit.
+fn is_filed(phase: Phase) -> bool {
+    matches!(phase, Phase::Suspended | Phase::Unsettled)
+}
+
+/// The terms to file `run` under, each once.
+pub(super) fn terms_of(run: &StoredRun) -> Vec<Term> {
+    if !is_filed(run.phase) {
+        return Vec::new();
+    }
+    let tenant = run.tenant.as_deref();
+    let owner = run.owner.as_deref().map(|owner| Scope::Owner(tenant, owner));
+    let mut terms = Vec::new();
+    for scope in [Scope::Everyone, Scope::Tenant(tenant)].into_iter().chain(owner) {
+        terms.extend((!matches!(scope, Scope::Everyone)).then(|| term(run.phase, scope, None)));
+        terms.extend(run.keys.iter().map(|key| term(run.phase, scope, Some(key))));
+    }
+    terms.sort_unstable();
+    terms.dedup();
+    terms
+}
+
+/// Terms that each find every run that matches `query`. With none, walk the runs of its phase.
+pub(super) fn terms_for(query: &RunQuery) -> Vec<Term> {
+    let scope = match (&query.tenants, &query.owner) {
+        (Tenants::All, _) => Scope::Everyone,
+        (Tenants::Only(tenant), None) => Scope::Tenant(tenant.as_deref()),
+        (Tenants::Only(tenant), Some(owner)) => Scope::Owner(tenant.as_deref(), owner),
+    };
+    match (scope, query.keys.as_slice()) {
+        _ if !is_filed(query.phase) => Vec::new(),
+        (Scope::Everyone, []) => Vec::new(),
+        (_, []) => vec![term(query.phase, scope, None)],
+        (_, keys) => keys.iter().map(|key| term(query.phase, scope, Some(key))).collect(),
+    }
+}
+
+/// Whether `run` is one that `query` asks for, on whichever page.
+pub(super) fn matches(query: &RunQuery, run: &StoredRun) -> bool {
+    run.phase == query.phase
+        && query.tenants.includes(run.tenant.as_deref())
+        && (query.owner.is_none() || run.owner == query.owner)
+        && query.keys.iter().all(|key| run.keys.contains(key))
+}
