@@ -152,6 +152,19 @@ pub mod history {
     pub use crate::conversation::{Attachment, AttachmentError};
 }
 
+/// What a run can ask of a model.
+pub mod request {
+    pub use crate::conversation::ToolChoice;
+}
+
+/// What an [`HttpModel`] is set up with.
+#[cfg(feature = "http")]
+pub mod http {
+    pub use reqwest::ClientBuilder;
+
+    pub use crate::provider::http::{Key, KeyRequest};
+}
+
 /// What a file of tools needs.
 pub mod prelude {
     pub use crate::{Classified, Cx, Group, NoState, Provide, Review, Run, Tool, ToolError, groups, registry};

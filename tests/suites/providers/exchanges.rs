@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde_json::json;
 use tool_core::Adapter::{Anthropic, Gemini, OpenAiChat};
 use tool_core::TrustZone::Local;
 use tool_core::{
@@ -89,14 +90,20 @@ async fn a_fallback_of_another_format_gets_the_history_translated() {
 }
 
 #[tokio::test]
-async fn a_stream_falls_back_only_before_its_first_event() {
+async fn a_stream_falls_back_only_before_its_first_text() {
     let start = "data: {\"type\":\"message_start\"}\n\n";
+    let text = crate::pieces::events([
+        json!({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}),
+        json!({"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "Hel"}}),
+    ]);
     let overloaded = "data: {\"type\":\"error\",\"error\":{\"type\":\"overloaded_error\",\"message\":\"busy\"}}\n\n";
     let cases = [
         (Answer::body(overloaded), true),
         (Answer::body(": waiting\n\n").then_break(), true),
-        (Answer::body(format!("{start}{overloaded}")), false),
-        (Answer::body(start).then_break(), false),
+        (Answer::body(format!("{start}{overloaded}")), true),
+        (Answer::body(start).then_break(), true),
+        (Answer::body(format!("{start}{text}{overloaded}")), false),
+        (Answer::body(format!("{start}{text}")).then_break(), false),
     ];
     for (answer, falls_back) in cases {
         let primary = MockProvider::start(Anthropic, [answer]).await;

@@ -296,7 +296,7 @@ async fn images_go_where_each_format_has_room() {
             "/1/content/0/content/1",
             json!({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "cG5n"}}),
         ),
-        (Gemini, "/1/parts/1", json!({"inlineData": {"mimeType": "image/png", "data": "cG5n"}})),
+        (Gemini, "/2/parts/0", json!({"inlineData": {"mimeType": "image/png", "data": "cG5n"}})),
         (Ollama, "/1/images", json!(["cG5n"])),
     ];
     for (adapter, pointer, image) in cases {

@@ -67,7 +67,7 @@ async fn each_format_has_its_own_frame() {
             "systemInstruction": {"parts": [{"text": "Be brief."}]}, "generationConfig": {"maxOutputTokens": 9},
             "contents": [{"role": "user", "parts": [{"text": "Hi"}]}],
         }),
-        json!({"model": "m", "messages": messages, "options": {"num_predict": 9}, "stream": true}),
+        json!({"model": "m", "messages": messages, "options": {"num_predict": 9}, "stream": true, "shift": false, "truncate": false}),
     ];
     for (adapter, expected) in ADAPTERS.into_iter().zip(expected) {
         let mut body = streamed_body(adapter, "http://p.test", configuration().with_max_tokens(9)).await;
@@ -75,7 +75,7 @@ async fn each_format_has_its_own_frame() {
         assert!(tools.to_string().contains("read_page"));
         assert_eq!(body, expected);
     }
-    assert_eq!(streamed_body(Anthropic, "http://p.test", configuration()).await["max_tokens"], 4096);
+    assert_eq!(streamed_body(Anthropic, "http://p.test", configuration()).await["max_tokens"], 16_000);
     let strict = streamed_body(OpenAiResponses, "http://p.test", configuration().with_strict(true)).await;
     assert_eq!(strict["tools"][0]["strict"], true);
 }
@@ -98,7 +98,7 @@ async fn options_are_merged_and_written_with_sorted_keys() {
         gate(Provider::new(Ollama, "http://p.test"), configuration).access(caller().with_tools([""; 0])).unwrap();
     assert_eq!(
         body_text(&access, &"Hi".into(), false).await,
-        r#"{"messages":[{"content":"Hi","role":"user"}],"model":"m","options":{"a":0,"num_predict":9,"z":{"a":2,"b":1}},"stream":false}"#
+        r#"{"messages":[{"content":"Hi","role":"user"}],"model":"m","options":{"a":0,"num_predict":9,"z":{"a":2,"b":1}},"shift":false,"stream":false,"truncate":false}"#
     );
 }
 

@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crate::conversation::{Conversation, Reply};
+use crate::conversation::{Conversation, Reply, ToolChoice};
+use crate::gate::Actor;
 use crate::policy::{Configuration, Provider};
 use crate::schema::Declarations;
 use crate::support::BoxFuture;
@@ -31,11 +32,20 @@ impl<M: Model> AnyModel for M {
 
 /// A send that has passed the gate. Only the loop can make one.
 #[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "wire"), allow(dead_code, reason = "some fields matter only to the formats"))]
 pub struct ModelRequest<'a> {
     pub(crate) provider: &'a Provider,
     pub(crate) configuration: &'a Configuration,
     pub(crate) conversation: &'a Conversation,
+    pub(crate) is_fallback: bool,
+    pub(crate) owner: &'a Actor,
+    pub(crate) offered: &'a Declarations,
+    pub(crate) tool_choice: &'a ToolChoice,
     pub(crate) tools: &'a Declarations,
+    pub(crate) answer_schema: Option<&'a str>,
+    /// Whether the provider's strict mode can hold that schema.
+    pub(crate) answer_is_strict: bool,
+    pub(crate) headers: &'a [(&'static str, String)],
     pub(crate) stream: Option<&'a TextStream<'a>>,
 }
 
@@ -55,9 +65,29 @@ impl<'a> ModelRequest<'a> {
         self.conversation
     }
 
-    /// The tools on offer, in the provider's dialect. There may be none.
+    /// The tools that the model may call, in the provider's dialect. There may be none.
     pub fn tools(&self) -> &'a Declarations {
         self.tools
+    }
+
+    /// Whether the model must call one of [`tools`](Self::tools).
+    pub fn tool_choice(&self) -> &'a ToolChoice {
+        self.tool_choice
+    }
+
+    /// The JSON Schema that an answer must fit, if the run ends in a typed one.
+    pub fn answer_schema(&self) -> Option<&'a str> {
+        self.answer_schema
+    }
+
+    /// The headers that the application set for this run.
+    pub fn headers(&self) -> &'a [(&'static str, String)] {
+        self.headers
+    }
+
+    /// Whose run it is.
+    pub fn owner(&self) -> &'a Actor {
+        self.owner
     }
 
     /// Where to put text as it arrives, if the caller wants the reply streamed.
@@ -83,11 +113,10 @@ impl<'a> TextStream<'a> {
         Self { sink, began: AtomicBool::new(false) }
     }
 
-    /// Passes on a piece of text; an empty one only says that the reply has begun.
-    /// From the first piece on, a failure is neither retried nor handed to a fallback.
+    /// Passes on a piece of text. Once any has been shown, a failure is neither retried nor handed to a fallback.
     pub fn push(&self, text: &str) {
-        self.began.store(true, Ordering::Relaxed);
         if !text.is_empty() {
+            self.began.store(true, Ordering::Relaxed);
             (self.sink)(text);
         }
     }
@@ -114,7 +143,10 @@ pub struct ModelError {
 impl ModelError {
     /// An error that is retried with backoff if its kind usually passes. `message` must hold no key.
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
-        let passes = kind.is_outage() || matches!(kind, ModelErrorKind::Status(408 | 409));
+        let passes = matches!(
+            kind,
+            ModelErrorKind::Connection | ModelErrorKind::TimedOut | ModelErrorKind::Status(408 | 409 | 429 | 500..=599)
+        );
         let retry = if passes { Retry::WithBackoff } else { Retry::Never };
         Self { kind, message: message.into(), retry }
     }
@@ -165,12 +197,14 @@ pub enum ModelErrorKind {
     InvalidReply,
     /// Nothing was sent, because of a missing key, a bad URL or the like.
     Setup,
+    /// Nothing was sent, because the provider cannot take an attachment or so long a request.
+    Unsendable,
 }
 
 impl ModelErrorKind {
-    /// Whether the provider is down or overloaded, which alone justifies a fallback.
+    /// Whether the provider is down, overloaded or unpaid, which alone justifies a fallback.
     pub(crate) fn is_outage(self) -> bool {
-        matches!(self, Self::Connection | Self::TimedOut | Self::Status(429 | 500..=599))
+        matches!(self, Self::Connection | Self::TimedOut | Self::Status(402 | 429 | 500..=599))
     }
 }
 
@@ -181,6 +215,7 @@ impl fmt::Display for ModelErrorKind {
             Self::TimedOut => f.write_str("the provider timed out"),
             Self::Status(status) => write!(f, "the provider answered with status {status}"),
             Self::InvalidReply => f.write_str("the provider's reply is unreadable"),
+            Self::Unsendable => f.write_str("the provider cannot take this conversation"),
             Self::Setup => f.write_str("the provider is not set up correctly"),
         }
     }

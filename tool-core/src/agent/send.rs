@@ -5,13 +5,15 @@ use std::time::Duration;
 use tracing::Instrument;
 
 use super::driver::Driver;
-use super::{Event, Failure, ModelError, ModelRequest, Retry, TextStream, digest};
-use crate::conversation::Reply;
+use super::{Event, Failure, ModelError, ModelErrorKind, ModelRequest, Retry, TextStream};
+use crate::conversation::{Reply, ToolChoice};
 use crate::gate::audit::{AuditKind, Entry};
 use crate::gate::turn::Offer;
 use crate::gate::{Decision, Route};
+use crate::label::DataClass;
 use crate::policy::Limits;
 use crate::schema::Declarations;
+use crate::support::ids;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
@@ -28,12 +30,28 @@ impl Driver<'_> {
             let Some(route) = offer.access.chain().iter().find(|route| !given_up.contains(&route.name)) else {
                 return Err(failure);
             };
-            let tools = match with_tools {
-                true => offer.declarations(route.dialect()).map_err(Failure::TooManyTools)?,
-                false => Declarations::none(route.dialect()),
+            let none = Declarations::none(route.dialect());
+            let offered = match offer.declarations(route.dialect()) {
+                Err(_) if !with_tools => none.clone(),
+                declared => declared.map_err(Failure::TooManyTools)?,
             };
+            let request = ModelRequest {
+                provider: &route.provider,
+                configuration: &route.configuration,
+                conversation: &self.state.conversation,
+                is_fallback: offer.access.chain().first().is_some_and(|own| own.name != route.name),
+                owner: &self.state.caller.actor,
+                offered: &offered,
+                tool_choice: if with_tools { &ToolChoice::Auto } else { &ToolChoice::None },
+                tools: if with_tools { &offered } else { &none },
+                answer_schema: None,
+                answer_is_strict: false,
+                headers: &[],
+                stream: None,
+            };
+            check_attachments(&request).map_err(Failure::Model)?;
 
-            let Some((sent, streaming_began)) = cancellation.run_until_cancelled(self.attempt(route, &tools)).await
+            let Some((sent, streaming_began)) = cancellation.run_until_cancelled(self.attempt(route, request)).await
             else {
                 break;
             };
@@ -41,7 +59,13 @@ impl Driver<'_> {
                 self.record_observed_tools(&offer).await;
             }
             let error = match sent {
-                Ok(reply) => return Ok(Some((offer, reply))),
+                Ok(reply) => {
+                    // The provider may have put a search result or another server's text into the reply.
+                    if route.configuration.outside_option().is_some() {
+                        self.state.conversation.class_mut().raise(&route.name, DataClass::PublicContent);
+                    }
+                    return Ok(Some((offer, reply)));
+                }
                 Err(error) if streaming_began => return Err(Failure::Model(error)),
                 Err(error) => error,
             };
@@ -60,19 +84,13 @@ impl Driver<'_> {
     }
 
     /// Sends once, and says whether streaming had begun.
-    async fn attempt(&self, route: &Route, tools: &Declarations) -> (Result<Reply, ModelError>, bool) {
+    async fn attempt(&self, route: &Route, request: ModelRequest<'_>) -> (Result<Reply, ModelError>, bool) {
         let controls = self.controls;
         controls.emit(|| Event::Sending { configuration: route.name.clone() });
         let emit_text = |text: &str| controls.emit(|| Event::Text { text: text.to_owned() });
         let stream = TextStream::new(&emit_text);
-        let request = ModelRequest {
-            provider: &route.provider,
-            configuration: &route.configuration,
-            conversation: &self.state.conversation,
-            tools,
-            stream: controls.streamed.then_some(&stream),
-        };
-        let span = tracing::info_span!("send", configuration = ?route.name, zone = %route.provider.zone(), tools = tools.len());
+        let request = ModelRequest { stream: controls.streamed.then_some(&stream), ..request };
+        let span = tracing::info_span!("send", configuration = ?route.name, zone = %route.provider.zone(), tools = request.tools.len());
         let sent = self.agent.model.send(request).instrument(span).await;
         match &sent {
             Ok(reply) => {
@@ -102,6 +120,13 @@ impl Driver<'_> {
     }
 }
 
+fn check_attachments(request: &ModelRequest<'_>) -> Result<(), ModelError> {
+    let ModelRequest { provider, configuration, conversation, .. } = request;
+    conversation
+        .check_attachments(provider.adapter(), configuration.takes_images(), provider.most_image_bytes())
+        .map_err(|error| ModelError::new(ModelErrorKind::Unsendable, error.to_string()))
+}
+
 /// How long to wait before trying the same provider again, if that is to be done.
 fn retry_delay(error: &ModelError, retries: u32, limits: &Limits) -> Option<Duration> {
     match error.retry() {
@@ -111,7 +136,7 @@ fn retry_delay(error: &ModelError, retries: u32, limits: &Limits) -> Option<Dura
         Retry::WithBackoff => {
             let full = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(retries)).min(LONGEST_BACKOFF);
             // Up to a quarter less, so that runs which failed together do not come back together.
-            let jitter = full / 1024 * (digest::random() % 256) as u32;
+            let jitter = full / 1024 * ids::jitter();
             Some((full - jitter).min(limits.retry_delay))
         }
     }

@@ -5,7 +5,9 @@ use std::fmt;
 use base64::Engine;
 use serde::{Deserialize, Serialize};
 
+use super::{Conversation, Message};
 use crate::label::Label;
+use crate::schema::Adapter;
 
 const PDF: &str = "application/pdf";
 
@@ -69,6 +71,34 @@ impl Attachment {
     }
 }
 
+#[cfg_attr(not(any(feature = "runtime", feature = "wire")), allow(dead_code))]
+impl Conversation {
+    /// Refuses the first attachment that a model cannot be sent. An answer that ignored it would mislead.
+    pub(crate) fn check_attachments(
+        &self,
+        adapter: Adapter,
+        takes_images: bool,
+        most_image_bytes: usize,
+    ) -> Result<(), AttachmentError> {
+        let messages = if self.has_attachments { self.messages() } else { &[] };
+        let mut attachments = messages.iter().flat_map(|message| match message {
+            Message::User(turn) => turn.attachments(),
+            Message::Model(_) => &[],
+        });
+        attachments.try_for_each(|file| {
+            let reason = match file.is_pdf() {
+                _ if !takes_images => "the configuration says that its model takes only text".to_owned(),
+                true if adapter == Adapter::Ollama => "Ollama takes no PDFs".to_owned(),
+                false if file.base64.len() > most_image_bytes => {
+                    format!("the provider takes images of up to {} MiB in Base64", most_image_bytes >> 20)
+                }
+                _ => return Ok(()),
+            };
+            Err(AttachmentError::NotTaken { name: file.name.clone(), reason })
+        })
+    }
+}
+
 fn media_type_of(bytes: &[u8]) -> Option<&'static str> {
     match bytes {
         [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1a, b'\n', ..] => Some("image/png"),
@@ -88,7 +118,7 @@ impl fmt::Debug for Attachment {
     }
 }
 
-/// Why a file cannot be attached.
+/// Why a file cannot be attached, or sent.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum AttachmentError {
@@ -104,12 +134,21 @@ pub enum AttachmentError {
         /// The name that it was given.
         name: String,
     },
+    /// The provider or the model cannot take it.
+    #[non_exhaustive]
+    NotTaken {
+        /// The name that it was given.
+        name: String,
+        /// What they take.
+        reason: String,
+    },
 }
 
 impl fmt::Display for AttachmentError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::UnknownType { name } => write!(f, "{name:?} is not a PNG, JPEG, GIF, WebP or PDF file"),
+            Self::NotTaken { name, reason } => write!(f, "{name:?} cannot be sent: {reason}"),
             Self::TooLarge { name } => {
                 write!(f, "{name:?} is larger than the {} MiB that can be attached", Attachment::MAX_BYTES >> 20)
             }

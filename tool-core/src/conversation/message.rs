@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Attachment, Reply, ToolCall, ToolResult};
+use super::{Attachment, CallStatus, Reply, ToolCall, ToolResult};
 
 /// One entry of a [`Conversation`](crate::Conversation).
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -13,6 +13,37 @@ pub enum Message {
     User(UserTurn),
     /// A model's reply, with the results of its calls.
     Model(ModelTurn),
+}
+
+/// For [`Conversation::import`](crate::Conversation::import).
+impl Message {
+    /// What the user said.
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::User(UserTurn::new(text.into()))
+    }
+
+    /// What the user said, with images or PDFs.
+    pub fn user_with(text: impl Into<String>, attachments: impl IntoIterator<Item = Attachment>) -> Self {
+        Self::User(UserTurn { attachments: attachments.into_iter().collect(), ..UserTurn::new(text.into()) })
+    }
+
+    /// What a model said.
+    pub fn model(text: impl Into<String>) -> Self {
+        Self::model_with(text, [])
+    }
+
+    /// What a model said, and each of its calls with the output or the error that it was told.
+    pub fn model_with(
+        text: impl Into<String>,
+        calls: impl IntoIterator<Item = (ToolCall, Result<String, String>)>,
+    ) -> Self {
+        let answered = calls.into_iter().map(|(call, result)| match result {
+            Ok(output) => (call, ToolResult::new(CallStatus::Ok, output)),
+            Err(error) => (call, ToolResult::new(CallStatus::Failed, error)),
+        });
+        let (calls, results) = answered.unzip();
+        Self::Model(ModelTurn { reply: Reply { calls, ..Reply::new(text) }, results })
+    }
 }
 
 /// A message that the model reads as the user's.

@@ -1,19 +1,23 @@
 //! What a model has been told, and the label of all that.
 
 mod attachment;
+mod choice;
 mod class;
 mod message;
 mod reply;
 mod result;
 mod stored;
+mod trim;
 
 use std::collections::HashSet;
 
 pub use self::attachment::{Attachment, AttachmentError};
+pub use self::choice::ToolChoice;
 pub use self::class::ConversationClass;
 pub use self::message::{Message, ModelTurn, UserTurn};
+pub(crate) use self::reply::Author;
 #[cfg(feature = "wire")]
-pub(crate) use self::reply::{Author, Original};
+pub(crate) use self::reply::Original;
 pub use self::reply::{Finish, Reply, ToolCall, Usage};
 pub use self::result::{CallStatus, Image, ToolResult};
 use crate::label::{DataClass, Label};
@@ -58,13 +62,12 @@ impl Conversation {
     /// Adds what the user said. It counts as public and as the user's own; if it is not, use
     /// [`push_labelled`](Self::push_labelled).
     pub fn push_user(&mut self, text: impl Into<String>) {
-        self.push(Message::User(UserTurn::new(text.into())));
+        self.push(Message::user(text));
     }
 
     /// Adds what the user said, with images or PDFs. Each raises the label by its own.
     pub fn push_user_with(&mut self, text: impl Into<String>, attachments: impl IntoIterator<Item = Attachment>) {
-        let attachments = attachments.into_iter().collect();
-        self.push(Message::User(UserTurn { attachments, ..UserTurn::new(text.into()) }));
+        self.push(Message::user_with(text, attachments));
     }
 
     /// Adds words of the loop's own, such as that the rounds are used up.
@@ -83,6 +86,13 @@ impl Conversation {
     pub fn push_labelled(&mut self, source: &str, label: &Label, text: impl Into<String>) {
         self.join(source, label);
         self.push_user(text);
+    }
+
+    /// Adds messages from the application's own storage. `label` must cover all that they hold, the model's
+    /// words included; a bare class counts as a third party's.
+    pub fn import(&mut self, source: &str, label: impl Into<Label>, messages: impl IntoIterator<Item = Message>) {
+        self.join(source, &label.into());
+        messages.into_iter().for_each(|message| self.push(message));
     }
 
     /// Records that the conversation holds data of `class`, which a third party may have written.
@@ -164,6 +174,6 @@ impl From<&str> for Conversation {
 
 impl From<String> for Conversation {
     fn from(prompt: String) -> Self {
-        Self { messages: vec![Message::User(UserTurn::new(prompt))], ..Self::default() }
+        Self { messages: vec![Message::user(prompt)], ..Self::default() }
     }
 }

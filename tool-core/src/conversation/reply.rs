@@ -40,6 +40,11 @@ pub(crate) struct Original {
     pub(crate) author: Option<Box<Author>>,
 }
 
+impl Author {
+    /// The `preamble` of a turn whose history has been altered. No hash equals it.
+    pub(crate) const OUTDATED: u32 = 0;
+}
+
 impl Reply {
     /// A complete reply with this text, which may be empty.
     pub fn new(text: impl Into<String>) -> Self {

@@ -15,6 +15,8 @@ pub struct Configuration {
     pub(crate) skills: Vec<String>,
     pub(crate) max_tokens: Option<u32>,
     pub(crate) strict: bool,
+    pub(crate) images: bool,
+    pub(crate) prompt_cache: bool,
     pub(crate) options: BTreeMap<String, Value>,
 }
 
@@ -29,6 +31,8 @@ impl Configuration {
             skills: Vec::new(),
             max_tokens: None,
             strict: false,
+            images: true,
+            prompt_cache: false,
             options: BTreeMap::new(),
         }
     }
@@ -64,6 +68,19 @@ impl Configuration {
         self
     }
 
+    /// Says whether the model takes images and PDFs, which is the default. If not, a note takes the place of a
+    /// tool's images, and a conversation with an attachment is not sent.
+    pub fn with_images(mut self, images: bool) -> Self {
+        self.images = images;
+        self
+    }
+
+    /// Asks Anthropic to cache the prompt from round to round. The other providers cache unasked.
+    pub fn with_prompt_cache(mut self, cache: bool) -> Self {
+        self.prompt_cache = cache;
+        self
+    }
+
     /// Adds a provider option, such as `temperature`, to the top level of each request.
     pub fn with_option(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         self.options.insert(key.into(), value.into());
@@ -83,6 +100,17 @@ impl Configuration {
     /// The limit on the length of a reply.
     pub fn max_tokens(&self) -> Option<u32> {
         self.max_tokens
+    }
+
+    /// Whether the model takes images and PDFs.
+    pub fn takes_images(&self) -> bool {
+        self.images
+    }
+
+    /// The tokens that its options set aside for Anthropic's manual thinking.
+    #[cfg(any(feature = "wire", feature = "policy-file"))]
+    pub(crate) fn thinking_budget(&self) -> Option<u64> {
+        self.options.get("thinking")?.get("budget_tokens")?.as_u64()
     }
 
     /// The provider options, sorted by key.

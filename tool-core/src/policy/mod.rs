@@ -5,6 +5,8 @@ mod limits;
 mod problem;
 mod provider;
 pub(crate) mod reach;
+#[cfg(any(feature = "runtime", feature = "wire"))]
+mod service;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,6 +14,8 @@ pub use self::configuration::{Configuration, Skill};
 pub use self::limits::Limits;
 pub use self::problem::{PolicyError, Problem};
 pub use self::provider::Provider;
+#[cfg(any(feature = "runtime", feature = "wire"))]
+pub(crate) use self::service::Service;
 use crate::support::named::named;
 
 /// The operator's side of the gate. It has no way to state a tool's class, group or effect.

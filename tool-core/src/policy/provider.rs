@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::label::TrustZone;
@@ -13,12 +14,30 @@ pub struct Provider {
     pub(crate) accepts: Vec<String>,
     pub(crate) api_key_env: Option<String>,
     pub(crate) proxy: Option<String>,
+    pub(crate) path: Option<String>,
+    /// In lower case, as are the names in `headers`.
+    pub(crate) key_header: Option<String>,
+    pub(crate) headers: BTreeMap<String, String>,
+    pub(crate) max_tokens_field: Option<String>,
+    pub(crate) max_request_bytes: Option<usize>,
 }
 
 impl Provider {
     /// A provider at the base URL that its own SDK takes, with no declared zone.
     pub fn new(adapter: Adapter, url: impl Into<String>) -> Self {
-        Self { adapter, url: url.into(), trust_zone: None, accepts: Vec::new(), api_key_env: None, proxy: None }
+        Self {
+            adapter,
+            url: url.into(),
+            trust_zone: None,
+            accepts: Vec::new(),
+            api_key_env: None,
+            proxy: None,
+            path: None,
+            key_header: None,
+            headers: BTreeMap::new(),
+            max_tokens_field: None,
+            max_request_bytes: None,
+        }
     }
 
     /// Declares where it runs.
@@ -45,6 +64,40 @@ impl Provider {
         self
     }
 
+    /// Sets what follows the base URL, in place of the format's own path. It may end in a query.
+    ///
+    /// `{model}` stands for the configuration's model. `{method}` stands for the name that Google gives the
+    /// call, streamed or not: `generateContent` for Gemini and `rawPredict` for any other format.
+    pub fn with_path(mut self, path: impl Into<String>) -> Self {
+        self.path = Some(path.into());
+        self
+    }
+
+    /// Names the header for its key, in place of the format's own. In `authorization` it goes as a bearer token.
+    pub fn with_key_header(mut self, name: &str) -> Self {
+        self.key_header = Some(name.to_ascii_lowercase());
+        self
+    }
+
+    /// Adds a header, such as `anthropic-beta`, to each request. This is no place for a key.
+    pub fn with_header(mut self, name: &str, value: impl Into<String>) -> Self {
+        self.headers.insert(name.to_ascii_lowercase(), value.into());
+        self
+    }
+
+    /// Names the field of a Chat request that limits the reply, such as `max_completion_tokens` for a
+    /// gateway in front of OpenAI.
+    pub fn with_max_tokens_field(mut self, field: impl Into<String>) -> Self {
+        self.max_tokens_field = Some(field.into());
+        self
+    }
+
+    /// Limits the body of a request, in place of what the provider is known to take.
+    pub fn with_max_request_bytes(mut self, bytes: usize) -> Self {
+        self.max_request_bytes = Some(bytes);
+        self
+    }
+
     /// The format that it speaks.
     pub fn adapter(&self) -> Adapter {
         self.adapter
@@ -63,6 +116,11 @@ impl Provider {
     /// The environment variable that holds its API key.
     pub fn api_key_env(&self) -> Option<&str> {
         self.api_key_env.as_deref()
+    }
+
+    /// What follows the base URL, if it is not the format's own path.
+    pub fn path(&self) -> Option<&str> {
+        self.path.as_deref()
     }
 
     /// The proxy that it is reached through.

@@ -74,6 +74,11 @@ fn provider(table: &mut Fields<'_, '_>) -> Provider {
         accepts: table.list("accepts").unwrap_or_default(),
         api_key_env: table.optional("api_key_env").and_then(variable).map(str::to_owned),
         proxy: table.optional("proxy").and_then(url).map(str::to_owned),
+        path: table.optional("path").and_then(path).map(str::to_owned),
+        key_header: table.optional("key_header").and_then(|node| header_name(node.text()?, &node)),
+        headers: table.entries("headers").filter_map(header).collect(),
+        max_tokens_field: table.optional("max_tokens_field").and_then(field_name).map(str::to_owned),
+        max_request_bytes: table.optional("max_request_bytes").and_then(count).map(|bytes| bytes as usize),
     }
 }
 
@@ -84,8 +89,10 @@ fn configuration(table: &mut Fields<'_, '_>) -> Configuration {
         fallback: table.list("fallback").unwrap_or_default(),
         allowed_groups: table.list("allowed_groups"),
         skills: table.list("skills").unwrap_or_default(),
-        max_tokens: table.optional("max_tokens").and_then(tokens),
+        max_tokens: table.optional("max_tokens").and_then(count),
         strict: table.optional("strict").and_then(|node| node.boolean()).unwrap_or(false),
+        images: table.optional("images").and_then(|node| node.boolean()).unwrap_or(true),
+        prompt_cache: table.optional("prompt_cache").and_then(|node| node.boolean()).unwrap_or(false),
         options: table.entries("options").filter_map(|(key, node)| Some((key, node.json()?))).collect(),
     }
 }
@@ -107,7 +114,40 @@ fn variable(node: Node<'_>) -> Option<&str> {
     Some(name)
 }
 
-fn tokens(node: Node<'_>) -> Option<u32> {
-    let tokens = u32::try_from(node.integer()?).ok().filter(|&tokens| tokens > 0);
-    tokens.or_else(|| node.refuse(format_args!("expected a number from 1 to {}", u32::MAX)))
+fn path(node: Node<'_>) -> Option<&str> {
+    let path = node.text()?.trim();
+    let fits = path.starts_with('/') && !path.replace("{model}", "").replace("{method}", "").contains(['{', '}']);
+    fits.then_some(path).or_else(|| {
+        node.refuse("expected a path that starts with `/`, with no placeholder but `{model}` and `{method}`")
+    })
+}
+
+fn header((name, node): (String, Node<'_>)) -> Option<(String, String)> {
+    let (name, value) = (header_name(&name, &node)?, node.text()?.trim());
+    if name == "authorization" || name.ends_with("-key") {
+        return node.refuse("a key does not belong in this file; use `api_key_env`, and `key_header` for its header");
+    }
+    let fits = value.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    fits.then(|| (name, value.to_owned())).or_else(|| node.refuse("expected printable ASCII on one line"))
+}
+
+fn header_name(name: &str, node: &Node<'_>) -> Option<String> {
+    let name = name.trim();
+    is_word(name)
+        .then(|| name.to_ascii_lowercase())
+        .or_else(|| node.refuse("expected a header's name, such as `api-key`"))
+}
+
+fn field_name(node: Node<'_>) -> Option<&str> {
+    let name = node.text()?.trim();
+    is_word(name).then_some(name).or_else(|| node.refuse("expected a field's name, such as `max_completion_tokens`"))
+}
+
+fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
+}
+
+fn count(node: Node<'_>) -> Option<u32> {
+    let count = u32::try_from(node.integer()?).ok().filter(|&count| count > 0);
+    count.or_else(|| node.refuse(format_args!("expected a number from 1 to {}", u32::MAX)))
 }

@@ -23,6 +23,7 @@ pub(super) fn of(gate: &Gate) -> Vec<Problem> {
     for (name, configuration) in &policy.configurations {
         warnings.extend(cloud_model(name, configuration, &policy));
         warnings.extend(far_reaching(name, configuration));
+        warnings.extend(no_room_to_answer(name, configuration));
     }
     warnings.extend(accesses.iter().filter_map(lowering_fallback));
     if accesses.is_empty() {
@@ -37,6 +38,14 @@ fn observe_mode(policy: &Policy) -> Option<Problem> {
     let message = "observe mode lets data above a provider's ceiling through, and only records it; \
         see `report` for what `enforce` would withhold";
     (policy.enforcement == Enforcement::Observe).then(|| Problem::at_value(&["enforcement"], "", message))
+}
+
+fn no_room_to_answer(name: &str, configuration: &Configuration) -> Option<Problem> {
+    let budget = configuration.thinking_budget()?;
+    let option = configuration.options.get("max_tokens").and_then(serde_json::Value::as_u64);
+    let limit = option.or(configuration.max_tokens.map(u64::from))?;
+    let message = format!("thinking counts against `max_tokens`, so {limit} must be above the budget of {budget}");
+    (limit <= budget).then(|| Problem::at_key(&["configurations", name, "options", "thinking"], message))
 }
 
 fn undeclared_zone(name: &str, provider: &Provider) -> Option<Problem> {

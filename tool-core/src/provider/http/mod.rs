@@ -1,8 +1,11 @@
 //! Talking to providers over HTTP.
 
 mod advice;
+mod clients;
 mod credentials;
+mod exchange;
+mod keys;
 mod model;
-mod route;
 
+pub use self::keys::{Key, KeyRequest};
 pub use self::model::HttpModel;

@@ -1,6 +1,7 @@
 use std::fmt;
 
 use super::json::Object;
+use crate::conversation::AttachmentError;
 use crate::schema::TooManyTools;
 use crate::support::escape;
 
@@ -19,6 +20,8 @@ pub enum RequestError {
     Outdated,
     /// The provider takes fewer tools than are offered.
     TooManyTools(TooManyTools),
+    /// The provider or the model cannot take one of the attachments.
+    Attachment(AttachmentError),
 }
 
 impl fmt::Display for RequestError {
@@ -32,6 +35,7 @@ impl fmt::Display for RequestError {
             ),
             Self::Outdated => f.write_str("the policy has changed since the offer was made; make a new one"),
             Self::TooManyTools(error) => error.fmt(f),
+            Self::Attachment(error) => error.fmt(f),
         }
     }
 }

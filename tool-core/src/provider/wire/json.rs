@@ -43,11 +43,6 @@ impl Object {
         Self::new().with("type", kind)
     }
 
-    /// A message from `role`.
-    pub(super) fn from_role(role: &str) -> Self {
-        Self::new().with("role", role)
-    }
-
     pub(super) fn with(mut self, key: &str, value: impl Serialize) -> Self {
         self.set(key, value);
         self
@@ -55,13 +50,6 @@ impl Object {
 
     pub(super) fn set(&mut self, key: &str, value: impl Serialize) {
         self.0.insert(key.to_owned(), raw(value));
-    }
-
-    /// Sets `key` unless it has a value.
-    pub(super) fn set_default(&mut self, key: &str, value: impl Serialize) {
-        if !self.has(key) {
-            self.set(key, value);
-        }
     }
 
     pub(super) fn remove(&mut self, key: &str) {

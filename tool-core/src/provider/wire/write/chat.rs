@@ -1,140 +1,179 @@
 //! OpenAI Chat Completions, and the servers that imitate it.
 
-use serde_json::Value;
-
-use super::history::{self, Call, Entry, Turn};
-use super::{Request, data_url};
-use crate::provider::wire::json::Object;
-use crate::schema::Adapter;
+use super::fields::{Field, Fields};
+use super::history::{Call, Entry, Turn};
+use super::received::Members;
+use super::writer::Writer;
+use super::{ANSWER_NAME, Format, PDF_NAME, Request, data_url};
+use crate::conversation::{Attachment, ToolChoice};
+use crate::policy::Service;
 
 const MAX_ID_BYTES: usize = 40;
 
 const MISTRAL_MODELS: &[&str] = &["codestral", "devstral", "magistral", "ministral", "mistral", "mixtral", "pixtral"];
 
-/// The services that refuse what the others need.
-#[derive(Clone, Copy, PartialEq)]
-enum Service {
-    OpenAi,
-    Mistral,
-    Other,
+/// Several imitations ignore `"none"` or a named tool, so they are declared only what may be called.
+pub(super) const FORMAT: Format = Format { fields, history, heeds_choice: is_openai };
+
+fn is_openai(request: &Request<'_>) -> bool {
+    matches!(request.provider.service(), Service::OpenAi | Service::Azure)
 }
 
-impl Service {
-    fn at(url: &str) -> Self {
-        if url.contains("api.openai.com") || url.contains(".openai.azure.com") {
-            Self::OpenAi
-        } else if url.contains(".mistral.ai") {
-            Self::Mistral
-        } else {
-            Self::Other
-        }
-    }
-}
-
-pub(super) fn write(request: &Request<'_>, body: &mut Object) {
-    let service = Service::at(request.provider.url());
-    let model = request.configuration.model().to_ascii_lowercase();
-    let mistral_model = service == Service::Mistral || MISTRAL_MODELS.iter().any(|family| model.contains(family));
-    body.set("messages", messages(request, mistral_model));
-    body.set("model", request.configuration.model());
-    if let Some(tokens) = request.configuration.max_tokens()
+fn fields<'a>(request: &'a Request<'_>, body: &mut Fields<'a>) {
+    let (service, at_openai) = (request.provider.service(), is_openai(request));
+    body.set("messages", Field::History);
+    body.set("model", Field::Text(request.configuration.model()));
+    if let Some(tokens) = request.max_tokens()
         && !body.has("max_completion_tokens")
     {
-        body.set_default(if service == Service::OpenAi { "max_completion_tokens" } else { "max_tokens" }, tokens);
+        let usual = if at_openai { "max_completion_tokens" } else { "max_tokens" };
+        body.set_default(request.provider.max_tokens_field.as_deref().unwrap_or(usual), Field::Count(tokens));
     }
     if !request.streamed {
         body.remove("stream_options");
-        return;
+    } else {
+        body.set("stream", Field::Flag(true));
+        if service != Service::Mistral {
+            body.suggest("stream_options", Field::Json(r#"{"include_usage":true}"#));
+        }
     }
-    body.set("stream", true);
-    let removed = request.configuration.options.get("stream_options").is_some_and(Value::is_null);
-    if service != Service::Mistral && !removed {
-        body.set_default("stream_options", Object::new().with("include_usage", true));
+    match request.choice() {
+        ToolChoice::Auto => {}
+        ToolChoice::None => body.set("tool_choice", Field::Text("none")),
+        _ if body.is_left_out("tool_choice") => {}
+        ToolChoice::One(name) if at_openai => {
+            let function = Field::object([("name", Field::Text(name))]);
+            body.set("tool_choice", Field::object([("function", function), ("type", Field::Text("function"))]));
+        }
+        ToolChoice::Any | ToolChoice::One(_) => body.set("tool_choice", Field::Text("required")),
+    }
+    // An imitation holds the whole reply to the schema, so the model could call no tool.
+    if let Some(schema) = request.answer_schema.filter(|_| at_openai || request.callable.is_empty()) {
+        let strict = Field::Flag(request.answer_is_strict);
+        let schema =
+            Field::object([("name", Field::Text(ANSWER_NAME)), ("schema", Field::Json(schema)), ("strict", strict)]);
+        let format = match service {
+            Service::DeepSeek => Field::Json(r#"{"type":"json_object"}"#),
+            _ => Field::object([("json_schema", schema), ("type", Field::Text("json_schema"))]),
+        };
+        body.suggest("response_format", format);
     }
 }
 
-/// Mistral's models, wherever they are served, take only ids of nine letters and digits, and no user
-/// message straight after a result.
-fn messages(request: &Request<'_>, mistral_model: bool) -> Vec<Object> {
-    let accepts_id: fn(&str) -> bool = if mistral_model {
-        |id| id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
-    } else {
-        |id| id.len() <= MAX_ID_BYTES
+fn history(request: &Request<'_>, out: &mut Writer) {
+    let (service, model) = (request.provider.service(), request.configuration.model().to_ascii_lowercase());
+    // Mistral's models, wherever they are served, take only ids of nine letters and digits, and no user
+    // message straight after a result.
+    let mistral = service == Service::Mistral || MISTRAL_MODELS.iter().any(|family| model.contains(family));
+    let accepts_id: fn(&str) -> bool = match mistral {
+        true => |id| id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()),
+        false => |id| id.len() <= MAX_ID_BYTES,
     };
-    let push_user = |messages: &mut Vec<Object>, message| {
-        if mistral_model && messages.last().is_some_and(|last| last.has("tool_call_id")) {
-            messages.push(Object::from_role("assistant").with("content", "Noted."));
+    // DeepSeek's refuse calls without `reasoning_content`, which Groq refuses from any model.
+    let at_deepseek = service == Service::DeepSeek;
+    let deepseek_model = model.contains("deepseek") && service != Service::Groq;
+
+    out.each(request.system(), |out, system| plain(out, "system", system));
+    let mut after_result = false;
+    request.for_each_entry(accepts_id, |entry| match entry {
+        Entry::User(text, attachments) => {
+            out.when(mistral && after_result, acknowledge);
+            user(out, text, attachments);
+            after_result = false;
         }
-        messages.push(message);
-    };
-    let mut messages =
-        Vec::from_iter(request.system().map(|system| Object::from_role("system").with("content", system)));
-    for entry in history::entries(request.conversation, Adapter::OpenAiChat, accepts_id) {
-        match entry {
-            Entry::User(text) => push_user(&mut messages, Object::from_role("user").with("content", text)),
-            Entry::Model(turn) if turn.calls.is_empty() && !turn.has_text() => {}
-            Entry::Model(turn) => {
-                messages.push(replayed(&turn).unwrap_or_else(|| translated(&turn)));
-                messages.extend(turn.calls.iter().map(result));
-                if let Some(images) = images(&turn) {
-                    push_user(&mut messages, images);
-                }
+        Entry::Model(turn) if turn.is_empty() => {}
+        Entry::Model(turn) => {
+            assistant(out, &turn, at_deepseek || (deepseek_model && !turn.by_this_model)).each(turn.calls, result);
+            after_result = !turn.calls.is_empty();
+            if turn.calls.iter().any(|call| !call.images.is_empty()) {
+                images(out.when(mistral, acknowledge), &turn);
+                after_result = false;
             }
         }
-    }
-    messages
-}
-
-fn replayed(turn: &Turn<'_>) -> Option<Object> {
-    let mut message: Object = turn.original()?;
-    let calls = turn.patched(message.read("tool_calls").ok()?, |_| true, write_call)?;
-    message.remove_nulls();
-    Some(assistant(message, calls, turn))
-}
-
-fn translated(turn: &Turn<'_>) -> Object {
-    let calls = turn.calls.iter().map(|call| {
-        let mut item = Object::new();
-        write_call(&mut item, call);
-        item
     });
-    assistant(Object::new(), calls.collect(), turn)
 }
 
-fn assistant(mut message: Object, calls: Vec<Object>, turn: &Turn<'_>) -> Object {
-    message.set("role", "assistant");
-    if message.json("content").is_none_or(|content| content == r#""""#) {
-        message.set("content", turn.has_text().then_some(turn.text));
+pub(super) fn plain<'w>(out: &'w mut Writer, role: &str, text: &str) -> &'w mut Writer {
+    out.object(|out| out.field("content", text).field("role", role))
+}
+
+fn acknowledge(out: &mut Writer) -> &mut Writer {
+    plain(out, "assistant", "Noted.")
+}
+
+fn user<'w>(out: &'w mut Writer, text: Option<&str>, attachments: &[Attachment]) -> &'w mut Writer {
+    if attachments.is_empty() {
+        return plain(out, "user", text.unwrap_or_default());
     }
-    if calls.is_empty() {
-        message.remove("tool_calls");
-    } else {
-        message.set("tool_calls", calls);
+    out.object(|out| {
+        out.key("content").list(|out| out.each(attachments, attachment).each(text, text_part)).field("role", "user")
+    })
+}
+
+fn attachment<'w>(out: &'w mut Writer, file: &Attachment) -> &'w mut Writer {
+    if !file.is_pdf() {
+        return image_part(out, file.media_type(), file.base64());
     }
-    message
+    out.object(|out| {
+        out.key("file")
+            .object(|out| data_url(out.key("file_data"), file.media_type(), file.base64()).field("filename", PDF_NAME));
+        out.field("type", "file")
+    })
 }
 
-fn write_call(item: &mut Object, call: &Call<'_>) {
-    let function: Object = item.get("function").unwrap_or_default();
-    item.set("function", function.with("name", &call.name).with("arguments", call.arguments.get()));
-    item.set("id", &call.id);
-    item.set("type", "function");
-    item.remove("index");
+fn assistant<'w>(out: &'w mut Writer, turn: &Turn<'_>, needs_reasoning: bool) -> &'w mut Writer {
+    let (mut message, items) = turn.original_message().unwrap_or_default();
+    message.remove_nulls();
+    out.object(|out| {
+        match message.json("content").filter(|content| *content != r#""""#) {
+            Some(content) => out.key("content").json(content),
+            None if turn.has_text() => out.field("content", turn.text),
+            None => out.key("content").json("null"),
+        };
+        out.members(&message, &["content", "role", "tool_calls"]);
+        if turn.calls.is_empty() {
+            return out.field("role", "assistant");
+        }
+        out.when(needs_reasoning && !message.has("reasoning_content"), |out| out.field("reasoning_content", ""));
+        let mut items = items.into_iter();
+        out.field("role", "assistant").key("tool_calls");
+        out.list(|out| out.each(turn.calls, |out, call| tool_call(out, call, &items.next().unwrap_or_default())))
+    })
 }
 
-fn result(call: &Call<'_>) -> Object {
-    Object::from_role("tool").with("tool_call_id", &call.id).with("content", call.result.text())
+fn tool_call<'w>(out: &'w mut Writer, call: &Call<'_>, received: &Members<'_>) -> &'w mut Writer {
+    out.object(|out| {
+        out.members(received, &["function", "id", "index", "type"]).key("function").object(|out| {
+            out.members(&received.get("function"), &["arguments", "name"]);
+            out.field("arguments", &call.arguments).field("name", &call.name)
+        });
+        out.field("id", &call.id).field("type", "function")
+    })
+}
+
+fn result<'w>(out: &'w mut Writer, call: &Call<'_>) -> &'w mut Writer {
+    out.object(|out| out.field("content", &call.result).field("role", "tool").field("tool_call_id", &call.id))
 }
 
 /// A tool message holds only text, so images follow as the user's.
-fn images(turn: &Turn<'_>) -> Option<Object> {
-    let mut parts = Vec::new();
-    for call in turn.calls.iter().filter(|call| !call.result.images().is_empty()) {
-        let caption = format!("Images from the result of {} ({}):", call.name, call.id);
-        parts.push(Object::of_type("text").with("text", caption));
-        for image in call.result.images() {
-            parts.push(Object::of_type("image_url").with("image_url", Object::new().with("url", data_url(image))));
-        }
-    }
-    (!parts.is_empty()).then(|| Object::from_role("user").with("content", parts))
+fn images<'w>(out: &'w mut Writer, turn: &Turn<'_>) -> &'w mut Writer {
+    out.object(|out| {
+        out.key("content").list(|out| {
+            out.each(turn.calls.iter().filter(|call| !call.images.is_empty()), |out, call| {
+                text_part(out, &format!("Images from the result of {} ({}):", call.name, call.id));
+                out.each(call.images, |out, image| image_part(out, image.media_type(), image.base64()))
+            })
+        });
+        out.field("role", "user")
+    })
+}
+
+fn text_part<'w>(out: &'w mut Writer, text: &str) -> &'w mut Writer {
+    out.object(|out| out.field("text", text).field("type", "text"))
+}
+
+fn image_part<'w>(out: &'w mut Writer, media_type: &str, base64: &str) -> &'w mut Writer {
+    out.object(|out| {
+        out.key("image_url").object(|out| data_url(out.key("url"), media_type, base64)).field("type", "image_url")
+    })
 }

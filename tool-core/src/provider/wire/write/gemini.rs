@@ -1,87 +1,156 @@
 //! Gemini `generateContent`.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
-use super::history::{self, Alternating, Call, Entry, Turn};
-use super::{Request, set_nested_default, sorted};
-use crate::conversation::Image;
-use crate::provider::wire::json::Object;
-use crate::schema::Adapter;
+use super::fields::{Field, Fields};
+use super::history::{Call, Entry, Item, Turn};
+use super::received::Members;
+use super::writer::{Alternating, Writer};
+use super::{Format, Request};
+use crate::conversation::ToolChoice;
 
 /// What Gemini takes in place of a signature on a call that it did not make.
 const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
 
-pub(super) fn write(request: &Request<'_>, body: &mut Object) {
-    let mut contents = Alternating::default();
-    for entry in history::entries(request.conversation, Adapter::Gemini, |_| true) {
-        match entry {
-            Entry::User(text) => contents.add("user", [text_part(text)]),
-            Entry::Model(turn) => {
-                let parts = replayed(&turn).unwrap_or_else(|| translated(&turn));
-                let sent = parts.iter().filter_map(|part| part.get::<Object>("functionCall"));
-                let results: Vec<Object> =
-                    turn.calls.iter().zip(sent).map(|(call, sent)| result(call, &sent)).collect();
-                contents.add("model", parts);
-                contents.add("user", results);
-                // Only the newest models take images inside a response; all take them beside it.
-                contents.add("user", turn.calls.iter().flat_map(|call| call.result.images()).map(image_part));
-            }
-        }
-    }
-    body.set("contents", contents.finish("parts"));
+pub(super) const FORMAT: Format = Format { fields, history, heeds_choice: |_| true };
+
+fn fields<'a>(request: &'a Request<'_>, body: &mut Fields<'a>) {
+    body.set("contents", Field::History);
     if let Some(system) = request.system() {
-        body.set("systemInstruction", Object::new().with("parts", [text_part(system)]));
+        let parts = Field::only(Field::object([("text", Field::Text(system))]));
+        body.set("systemInstruction", Field::object([("parts", parts)]));
     }
-    if let Some(tokens) = request.configuration.max_tokens() {
-        let key = if body.has("generation_config") { "generation_config" } else { "generationConfig" };
-        set_nested_default(body, key, "maxOutputTokens", tokens);
+    let generation = spelling(body, "generationConfig", "generation_config");
+    if let Some(tokens) = request.max_tokens() {
+        body.within(generation, |config| {
+            config.set_default(spelling(config, "maxOutputTokens", "max_output_tokens"), Field::Count(tokens));
+        });
     }
-}
-
-fn replayed(turn: &Turn<'_>) -> Option<Vec<Object>> {
-    let patch = |part: &mut Object, call: &Call<'_>| {
-        let mut function: Object = part.get("functionCall").unwrap_or_default();
-        if function.has("id") {
-            function.set("id", &call.id);
+    let mode = |mode| ("mode", Field::Text(mode));
+    let tool_config = spelling(body, "toolConfig", "tool_config");
+    let calling = match request.choice() {
+        ToolChoice::Auto => None,
+        ToolChoice::None => Some(Field::object([mode("NONE")])),
+        ToolChoice::Any => Some(Field::object([mode("ANY")])),
+        ToolChoice::One(name) => {
+            Some(Field::object([("allowedFunctionNames", Field::only(Field::Text(name))), mode("ANY")]))
         }
-        if function.has("args") {
-            function.set("args", &call.arguments);
-        }
-        if function.text("name").is_empty() {
-            function.set("name", &call.name);
-        }
-        part.set("functionCall", function);
     };
-    let mut parts = turn.patched(turn.original()?, |part| part.has("functionCall"), patch)?;
-    parts.retain(|part| part.len() > usize::from(part.json("text") == Some(r#""""#)));
-    Some(parts)
-}
-
-fn translated(turn: &Turn<'_>) -> Vec<Object> {
-    let calls = turn.calls.iter().enumerate().map(|(position, call)| {
-        // Read anew, because Gemini refuses a key that is repeated.
-        let arguments = sorted(serde_json::from_str::<Value>(call.arguments.get()).unwrap_or_default());
-        let part = Object::new().with("functionCall", Object::new().with("name", &call.name).with("args", arguments));
-        if position == 0 { part.with("thoughtSignature", FOREIGN_SIGNATURE) } else { part }
-    });
-    turn.has_text().then(|| text_part(turn.text)).into_iter().chain(calls).collect()
-}
-
-fn result(call: &Call<'_>, sent: &Object) -> Object {
-    // Always a string: in structured data, Gemini reads a `$ref` key as a pointer to an attachment.
-    let key = if call.result.is_error() { "error" } else { "output" };
-    let mut response = Object::new().with("name", sent.text("name"));
-    response.set("response", Object::new().with(key, call.result.text()));
-    if sent.has("id") {
-        response.set("id", &call.id);
+    if let Some(calling) = calling {
+        body.within(tool_config, |config| {
+            config.set(spelling(config, "functionCallingConfig", "function_calling_config"), calling);
+        });
     }
-    Object::new().with("functionResponse", response)
+    if let Some(schema) = request.answer_schema
+        && takes_schema(request)
+    {
+        body.within(generation, |config| {
+            config.set(spelling(config, "responseMimeType", "response_mime_type"), Field::Text("application/json"));
+            config.set(spelling(config, "responseJsonSchema", "response_json_schema"), Field::Json(schema));
+        });
+    }
 }
 
-fn text_part(text: &str) -> Object {
-    Object::new().with("text", text)
+/// Gemini reads a key in either spelling, and refuses both at once.
+fn spelling(fields: &Fields<'_>, usual: &'static str, snake: &'static str) -> &'static str {
+    if fields.has(snake) { snake } else { usual }
 }
 
-fn image_part(image: &Image) -> Object {
-    Object::new().with("inlineData", Object::new().with("mimeType", image.media_type()).with("data", image.base64()))
+/// A schema is refused beside a forced call, and before Gemini 3 beside any tool that may be called.
+fn takes_schema(request: &Request<'_>) -> bool {
+    let version = request.configuration.model().split_once("gemini-").map_or("", |(_, version)| version);
+    let major = version.split(['.', '-']).next().and_then(|major| major.parse::<u32>().ok());
+    request.callable.is_empty() || (major >= Some(3) && *request.choice() == ToolChoice::Auto)
+}
+
+fn history(request: &Request<'_>, out: &mut Writer) {
+    let mut contents = Alternating::new(out, "parts");
+    request.for_each_entry(
+        |_| true,
+        |entry| match entry {
+            Entry::User(text, attachments) => {
+                let out = contents.part("user");
+                out.each(attachments, |out, file| inline(out, file.media_type(), file.base64())).each(text, text_part);
+            }
+            Entry::Model(turn) => {
+                match turn.original_items(|part| part.has("functionCall")) {
+                    Some(parts) => replayed(&mut contents, &parts),
+                    None => translated(&mut contents, &turn),
+                }
+                if !turn.calls.is_empty() {
+                    // Responses are refused beside any other part.
+                    contents.end_message();
+                }
+                // Only the newest models take images inside a response; all take them after it.
+                for image in turn.calls.iter().flat_map(|call| call.images) {
+                    inline(contents.part("user"), image.media_type(), image.base64());
+                }
+            }
+        },
+    );
+    contents.end_message();
+}
+
+fn replayed(contents: &mut Alternating<'_>, parts: &[Item<'_>]) {
+    let mut sent = Vec::new();
+    for (part, call) in parts {
+        let Some(call) = call else {
+            if part.len() > usize::from(part.json("text") == Some(r#""""#)) {
+                contents.part("model").object(|out| out.members(part, &[]));
+            }
+            continue;
+        };
+        let function: Members<'_> = part.get("functionCall");
+        let name = Some(function.text("name")).filter(|name| !name.is_empty()).unwrap_or(Cow::Borrowed(&call.name));
+        contents.part("model").object(|out| {
+            out.key("functionCall").object(|out| {
+                out.when(function.has("args"), |out| out.key("args").json(&call.arguments));
+                out.when(function.has("id"), |out| out.field("id", &call.id));
+                out.field("name", &name).members(&function, &["args", "id", "name"])
+            });
+            out.members(part, &["functionCall"])
+        });
+        sent.push((call, name, function.has("id")));
+    }
+    for (call, name, with_id) in sent {
+        result(contents.part("user"), call, &name, with_id);
+    }
+}
+
+fn translated(contents: &mut Alternating<'_>, turn: &Turn<'_>) {
+    if turn.has_text() {
+        text_part(contents.part("model"), turn.text);
+    }
+    for (position, call) in turn.calls.iter().enumerate() {
+        // Read anew, because Gemini refuses a key that is repeated.
+        let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+        contents.part("model").object(|out| {
+            out.key("functionCall").object(|out| out.key("args").value(arguments).field("name", &call.name));
+            out.when(position == 0, |out| out.field("thoughtSignature", FOREIGN_SIGNATURE))
+        });
+    }
+    for call in turn.calls {
+        result(contents.part("user"), call, &call.name, false);
+    }
+}
+
+fn result(out: &mut Writer, call: &Call<'_>, name: &str, with_id: bool) {
+    // Always a string: in structured data, Gemini reads a `$ref` key as a pointer to an attachment.
+    let key = if call.failed { "error" } else { "output" };
+    out.object(|out| {
+        out.key("functionResponse").object(|out| {
+            out.when(with_id, |out| out.field("id", &call.id)).field("name", name);
+            out.key("response").object(|out| out.field(key, &call.result))
+        })
+    });
+}
+
+fn text_part<'w>(out: &'w mut Writer, text: &str) -> &'w mut Writer {
+    out.object(|out| out.field("text", text))
+}
+
+fn inline<'w>(out: &'w mut Writer, media_type: &str, base64: &str) -> &'w mut Writer {
+    out.object(|out| out.key("inlineData").object(|out| out.field("data", base64).field("mimeType", media_type)))
 }

@@ -1,104 +1,160 @@
 //! A conversation as one provider will accept it, whoever wrote its turns.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
-use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde::Deserialize;
 
-use crate::conversation::{Conversation, Message, ModelTurn, ToolResult};
-use crate::provider::wire::json::{Object, Raw, raw};
-use crate::schema::Adapter;
+use super::Request;
+use super::received::{Members, is_object};
+use crate::conversation::{Attachment, Author, Image, Message, ModelTurn, Original, ToolResult, UserTurn};
 
 /// The longest tool name that every provider takes.
 const MAX_NAME_CHARS: usize = 64;
 
 pub(super) enum Entry<'a> {
-    User(&'a str),
+    /// The text is absent only beside attachments.
+    User(Option<&'a str>, &'a [Attachment]),
     Model(Turn<'a>),
 }
 
 pub(super) struct Turn<'a> {
+    /// Its place among the conversation's messages.
+    pub(super) position: usize,
     pub(super) text: &'a str,
-    pub(super) calls: Vec<Call<'a>>,
-    /// The turn as received, if that was in the format being written.
+    pub(super) calls: &'a [Call<'a>],
+    /// Whether the model that the request is for is known to have written it.
+    pub(super) by_this_model: bool,
+    /// The turn as received, if it may go back that way.
     original: Option<&'a str>,
 }
 
 /// A call in a form that can be sent back. What the model got wrong is in the result.
 pub(super) struct Call<'a> {
-    pub(super) id: String,
-    pub(super) name: String,
-    /// Always an object.
-    pub(super) arguments: Raw,
-    pub(super) result: &'a ToolResult,
+    pub(super) id: Cow<'a, str>,
+    pub(super) name: Cow<'a, str>,
+    /// Always a JSON object.
+    pub(super) arguments: Cow<'a, str>,
+    pub(super) result: Cow<'a, str>,
+    pub(super) images: &'a [Image],
+    pub(super) failed: bool,
 }
 
-/// The entries of `conversation`. Ids from another format are kept where `accepts_id` holds.
-pub(super) fn entries<'a>(
-    conversation: &'a Conversation,
-    adapter: Adapter,
-    accepts_id: fn(&str) -> bool,
-) -> Vec<Entry<'a>> {
-    let mut ids = Ids::default();
-    let mut turn = |turn: &'a ModelTurn| {
-        let original = turn.reply().original.as_ref().filter(|original| original.adapter == adapter);
-        let calls = turn.calls().map(|(call, result)| Call {
-            id: ids.claim(call.id(), original.is_some() || accepts_id(call.id())),
-            name: sendable_name(call.name()),
-            arguments: sendable_arguments(call.arguments()),
-            result,
-        });
-        Turn { text: turn.reply().text(), calls: calls.collect(), original: original.map(|original| &*original.json) }
-    };
-    let entries = conversation.messages().iter().map(|message| match message {
-        // Several providers refuse blank text, and leaving the message out would change whose turn it is.
-        Message::User(user) if user.text().trim().is_empty() => Entry::User("(empty)"),
-        Message::User(user) => Entry::User(user.text()),
-        Message::Model(model) => Entry::Model(turn(model)),
-    });
-    entries.collect()
+impl<'a> Request<'a> {
+    /// Visits the conversation's entries. An id that another model made is kept where `accepts_id` holds.
+    pub(super) fn for_each_entry(&self, accepts_id: fn(&str) -> bool, mut visit: impl FnMut(Entry<'_>)) {
+        let (messages, host) = (self.conversation.messages(), self.provider.host());
+        let mut ids = Ids { taken: HashSet::with_capacity(messages.len()), next: 0 };
+        let mut calls = Vec::new();
+        for (position, message) in messages.iter().enumerate() {
+            let turn = match message {
+                Message::Model(turn) => turn,
+                Message::User(user) => {
+                    visit(Entry::User(sendable_text(user), user.attachments()));
+                    continue;
+                }
+            };
+            let original = self.own_original(turn, &host);
+            let author = original.and_then(|original| original.author.as_deref());
+            let by_this_model = author.is_some_and(|author| author.model == self.configuration.model());
+            calls.clear();
+            calls.extend(turn.calls().map(|(call, result)| {
+                let (text, images) = self.sendable_result(result);
+                Call {
+                    id: ids.claim(call.id(), by_this_model || accepts_id(call.id())),
+                    name: sendable_name(call.name()),
+                    arguments: sendable_arguments(call.arguments()),
+                    result: text,
+                    images,
+                    failed: result.is_error(),
+                }
+            }));
+            let (text, original) = (turn.reply().text(), original.map(|original| &*original.json));
+            visit(Entry::Model(Turn { position, text, calls: &calls, by_this_model, original }));
+        }
+    }
+
+    /// The turn as received, if this request's provider, which is at `host`, wrote it.
+    ///
+    /// Where no author is recorded, the likely one is the caller's own configuration and no fallback.
+    pub(super) fn own_original(&self, turn: &'a ModelTurn, host: &str) -> Option<&'a Original> {
+        let original = turn.reply().original.as_ref().filter(|original| original.adapter == self.provider.adapter())?;
+        let is_here = |author: &Author| author.provider == self.configuration.provider() && author.host == host;
+        original.author.as_deref().map_or(!self.is_fallback, is_here).then_some(original)
+    }
+
+    fn sendable_result(&self, result: &'a ToolResult) -> (Cow<'a, str>, &'a [Image]) {
+        match result.images() {
+            images if images.is_empty() || self.configuration.takes_images() => (result.text().into(), images),
+            images => {
+                let note = format!("{}\n[Images left out, since you cannot see them: {}]", result.text(), images.len());
+                (note.into(), &[])
+            }
+        }
+    }
 }
 
-impl Turn<'_> {
+impl<'a> Turn<'a> {
     pub(super) fn has_text(&self) -> bool {
         !self.text.trim().is_empty()
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.calls.is_empty() && !self.has_text()
+    }
+
     /// The turn as received, unless it has to be translated.
-    pub(super) fn original<T: DeserializeOwned>(&self) -> Option<T> {
+    pub(super) fn original<T: Deserialize<'a>>(&self) -> Option<T> {
         serde_json::from_str(self.original?).ok()
     }
 
-    /// Applies `patch` to each of `items` that is a call, matching them to ours by position.
-    /// If they do not match, the stored turn was edited and has to be translated.
-    pub(super) fn patched(
-        &self,
-        mut items: Vec<Object>,
-        is_call: impl Fn(&Object) -> bool,
-        mut patch: impl FnMut(&mut Object, &Call<'_>),
-    ) -> Option<Vec<Object>> {
+    /// The turn as received in a format where it is a list, each item with its call if it is one. Calls are
+    /// matched by position. If they do not match, the stored turn was edited and has to be translated.
+    pub(super) fn original_items(&self, is_call: fn(&Members<'_>) -> bool) -> Option<Vec<Item<'a>>> {
         let mut calls = self.calls.iter();
-        for item in items.iter_mut().filter(|item| is_call(item)) {
-            patch(item, calls.next()?);
-        }
+        let pair = |item: Members<'a>| Some(if is_call(&item) { (item, Some(calls.next()?)) } else { (item, None) });
+        let items = self.original::<Vec<Members<'a>>>()?.into_iter().map(pair).collect::<Option<_>>()?;
         calls.next().is_none().then_some(items)
+    }
+
+    /// The turn as received in a format where it is a message, with the items of its `tool_calls`.
+    pub(super) fn original_message(&self) -> Option<(Members<'a>, Vec<Members<'a>>)> {
+        let message: Members<'a> = self.original()?;
+        let items: Vec<Members<'a>> = message.get("tool_calls");
+        (items.len() == self.calls.len()).then_some((message, items))
     }
 }
 
-/// Hands out ids that depend only on what came before, so that a longer history starts with the same bytes.
-#[derive(Default)]
-struct Ids {
-    taken: HashSet<String>,
+pub(super) type Item<'a> = (Members<'a>, Option<&'a Call<'a>>);
+
+/// Call ids, each used once. They are given out in order, so a longer history starts with the same bytes.
+struct Ids<'a> {
+    taken: HashSet<Cow<'a, str>>,
+    next: usize,
 }
 
-impl Ids {
-    fn claim(&mut self, id: &str, acceptable: bool) -> String {
-        if acceptable && !id.trim().is_empty() && self.taken.insert(id.to_owned()) {
-            return id.to_owned();
+impl<'a> Ids<'a> {
+    fn claim(&mut self, id: &'a str, acceptable: bool) -> Cow<'a, str> {
+        if acceptable && !id.trim().is_empty() && self.taken.insert(id.into()) {
+            return id.into();
         }
-        // Nine letters and digits suit every provider.
-        let mut spare = (self.taken.len()..).map(|number| format!("id{number:07}"));
-        spare.find(|id| self.taken.insert(id.clone())).unwrap_or_default()
+        self.next = self.next.max(self.taken.len());
+        loop {
+            // Nine letters and digits suit every provider.
+            let spare = format!("id{:07}", self.next);
+            self.next += 1;
+            if self.taken.insert(spare.clone().into()) {
+                return spare.into();
+            }
+        }
+    }
+}
+
+/// Several providers refuse blank text, and leaving the message out would change whose turn it is.
+fn sendable_text(user: &UserTurn) -> Option<&str> {
+    match user.text() {
+        text if !text.trim().is_empty() => Some(text),
+        _ => user.attachments().is_empty().then_some("(empty)"),
     }
 }
 
@@ -107,41 +163,20 @@ pub(super) fn is_name_char(char: char) -> bool {
 }
 
 /// A model can invent a name that its own provider refuses to get back.
-fn sendable_name(name: &str) -> String {
-    if name.is_empty() {
-        return "unnamed".to_owned();
+fn sendable_name(name: &str) -> Cow<'_, str> {
+    match name.len() {
+        0 => "unnamed".into(),
+        ..=MAX_NAME_CHARS if name.chars().all(is_name_char) => name.into(),
+        _ => name.chars().take(MAX_NAME_CHARS).map(|char| if is_name_char(char) { char } else { '_' }).collect(),
     }
-    name.chars().take(MAX_NAME_CHARS).map(|char| if is_name_char(char) { char } else { '_' }).collect()
 }
 
 /// The object that `text` holds, as written, or an empty one: servers parse the arguments in a
 /// history, and refuse the request if they cannot.
-fn sendable_arguments(text: &str) -> Raw {
-    let object = |text: &str| {
-        serde_json::from_str::<Value>(text).ok().filter(Value::is_object)?;
-        serde_json::from_str::<Raw>(text).ok()
-    };
-    let encoded_twice = || object(&serde_json::from_str::<String>(text).ok()?);
-    object(text).or_else(encoded_twice).unwrap_or_else(|| raw(Object::new()))
-}
-
-/// Messages for the formats in which the two roles take turns.
-#[derive(Default)]
-pub(super) struct Alternating(Vec<(&'static str, Vec<Object>)>);
-
-impl Alternating {
-    /// Adds `parts` to the last message if that is from `role`, else as a new one, unless there are none.
-    pub(super) fn add(&mut self, role: &'static str, parts: impl IntoIterator<Item = Object>) {
-        for part in parts {
-            match self.0.last_mut() {
-                Some((last, earlier)) if *last == role => earlier.push(part),
-                _ => self.0.push((role, vec![part])),
-            }
-        }
+fn sendable_arguments(text: &str) -> Cow<'_, str> {
+    fn object(text: &str) -> Option<&str> {
+        Some(text.trim_ascii()).filter(|text| is_object(text))
     }
-
-    /// The messages, each with its parts under `key`.
-    pub(super) fn finish(self, key: &str) -> Vec<Object> {
-        self.0.into_iter().map(|(role, parts)| Object::from_role(role).with(key, parts)).collect()
-    }
+    let encoded_twice = || Some(object(&serde_json::from_str::<String>(text).ok()?)?.to_owned().into());
+    object(text).map(Cow::Borrowed).or_else(encoded_twice).unwrap_or(Cow::Borrowed("{}"))
 }

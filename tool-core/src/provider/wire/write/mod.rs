@@ -1,22 +1,25 @@
 //! From a conversation to a provider's request.
 
+mod address;
 mod anthropic;
 mod chat;
+mod fields;
 mod gemini;
 mod history;
 mod ollama;
+mod received;
 mod responses;
+mod writer;
 
 use std::borrow::Cow;
 use std::fmt;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
-use super::json::{Object, raw};
+use self::fields::{Field, Fields};
+use self::writer::Writer;
 use super::{ReplyReader, RequestError};
-use crate::conversation::{Conversation, Image};
+use crate::conversation::{Author, Conversation, Message, ToolChoice};
 use crate::gate::turn::Offer;
 use crate::policy::{Configuration, Provider};
 use crate::schema::{Adapter, Declarations};
@@ -24,7 +27,19 @@ use crate::schema::{Adapter, Declarations};
 /// Options that providers refuse in a request without tools.
 const TOOL_OPTIONS: &[&str] = &["parallel_tool_calls", "tool_choice", "toolConfig", "tool_config"];
 
-const PATH_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+/// Names that formats demand. The model reads them, so they say nothing.
+const ANSWER_NAME: &str = "answer";
+const PDF_NAME: &str = "attachment.pdf";
+
+/// One provider's way to write a request.
+struct Format {
+    fields: for<'a> fn(&'a Request<'_>, &mut Fields<'a>),
+    /// Writes the items of the history's list.
+    history: fn(&Request<'_>, &mut Writer),
+    /// Whether a tool choice holds, so that the whole offer can be declared beside it. That keeps the
+    /// provider's cache and signatures valid.
+    heeds_choice: fn(&Request<'_>) -> bool,
+}
 
 /// One request to a provider, ready to `POST` with any HTTP client.
 ///
@@ -34,7 +49,16 @@ pub struct Request<'a> {
     provider: &'a Provider,
     configuration: &'a Configuration,
     conversation: &'a Conversation,
-    tools: Cow<'a, Declarations>,
+    /// Whether the configuration stands in for the caller's own.
+    is_fallback: bool,
+    /// The tools that the choice leaves of the offer.
+    callable: Cow<'a, Declarations>,
+    /// The whole offer, where that is more.
+    offered: Option<&'a Declarations>,
+    choice: &'a ToolChoice,
+    answer_schema: Option<&'a str>,
+    answer_is_strict: bool,
+    run_headers: &'a [(&'static str, String)],
     streamed: bool,
 }
 
@@ -44,7 +68,7 @@ impl<'a> Request<'a> {
     /// # Errors
     /// If the caller has no configuration, the conversation's class is above the one that the offer
     /// was made for, a newer policy would not send it to that provider, or the provider takes fewer
-    /// tools than are offered.
+    /// tools than are offered, or not one of the attachments.
     pub fn new(offer: &'a Offer, conversation: &'a Conversation) -> Result<Self, RequestError> {
         if conversation.class().get().is_above(offer.class) {
             return Err(RequestError::Unchecked);
@@ -56,8 +80,22 @@ impl<'a> Request<'a> {
         if !same_provider || !now.decide_class(offer.class).is_offered() {
             return Err(RequestError::Outdated);
         }
-        let tools = Cow::Owned(offer.declarations(route.dialect()).map_err(RequestError::TooManyTools)?);
-        Ok(Self { provider, configuration, conversation, tools, streamed: false })
+        conversation
+            .check_attachments(provider.adapter(), configuration.takes_images(), provider.most_image_bytes())
+            .map_err(RequestError::Attachment)?;
+        Ok(Self {
+            provider,
+            configuration,
+            conversation,
+            is_fallback: false,
+            callable: Cow::Owned(offer.declarations(route.dialect()).map_err(RequestError::TooManyTools)?),
+            offered: None,
+            choice: &ToolChoice::Auto,
+            answer_schema: None,
+            answer_is_strict: false,
+            run_headers: &[],
+            streamed: false,
+        })
     }
 
     /// The provider that it is for, which names its key and its proxy.
@@ -72,73 +110,78 @@ impl<'a> Request<'a> {
         self
     }
 
-    /// Where to send it. Follow no redirect from there.
-    pub fn url(&self) -> String {
-        let url = self.provider.url();
-        let (base, query) = url.split_once('?').unwrap_or((url, ""));
-        let base = base.trim_end_matches('/');
-        // A base URL may already end in the version that the provider's SDK would add.
-        let versioned = |version| if base.ends_with(version) || base.ends_with("/v1") { "" } else { version };
-        let mut query = Vec::from_iter((!query.is_empty()).then_some(query));
-        let path = match self.provider.adapter() {
-            Adapter::OpenAiChat => "/chat/completions".to_owned(),
-            Adapter::OpenAiResponses => "/responses".to_owned(),
-            Adapter::Anthropic => format!("{}/messages", versioned("/v1")),
-            Adapter::Ollama => "/api/chat".to_owned(),
-            Adapter::Gemini => {
-                let model = utf8_percent_encode(self.configuration.model().trim_start_matches("models/"), PATH_SEGMENT);
-                let method = if self.streamed { "streamGenerateContent" } else { "generateContent" };
-                query.extend(self.streamed.then_some("alt=sse"));
-                format!("{}/models/{model}:{method}", versioned("/v1beta"))
-            }
-        };
-        let separator = if query.is_empty() { "" } else { "?" };
-        format!("{base}{path}{separator}{}", query.join("&"))
-    }
-
-    /// Its headers, with `key` in the one where the provider looks for it.
-    pub fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
-        let mut headers = vec![("content-type", "application/json".to_owned())];
-        if self.provider.adapter() == Adapter::Anthropic {
-            headers.push(("anthropic-version", "2023-06-01".to_owned()));
-        }
-        headers.extend(key.map(|key| match self.provider.adapter() {
-            Adapter::Anthropic => ("x-api-key", key.to_owned()),
-            Adapter::Gemini => ("x-goog-api-key", key.to_owned()),
-            Adapter::OpenAiChat | Adapter::OpenAiResponses | Adapter::Ollama => {
-                ("authorization", format!("Bearer {key}"))
-            }
-        }));
-        headers
-    }
-
     /// Its JSON body.
     pub fn body(&self) -> String {
-        let mut body = Object::new();
-        for (key, value) in self.configuration.options() {
-            body.set(key, sorted(value.clone()));
-        }
-        if self.tools.is_empty() {
+        let (format, tools) = (self.format(), self.declared());
+        let mut body = Fields::of(self.configuration.options());
+        if tools.is_empty() {
             TOOL_OPTIONS.iter().for_each(|key| body.remove(key));
         } else {
-            body.set("tools", serde_json::from_str::<&RawValue>(self.tools.json()).ok());
+            body.set("tools", Field::Json(tools.json()));
         }
-        match self.provider.adapter() {
-            Adapter::OpenAiChat => chat::write(self, &mut body),
-            Adapter::OpenAiResponses => responses::write(self, &mut body),
-            Adapter::Anthropic => anthropic::write(self, &mut body),
-            Adapter::Gemini => gemini::write(self, &mut body),
-            Adapter::Ollama => ollama::write(self, &mut body),
-        }
-        body.remove_nulls();
-        Box::<str>::from(raw(body)).into()
+        (format.fields)(self, &mut body);
+        let mut out = Writer::with_capacity(self.likely_bytes());
+        body.write(&mut out, &|out| (format.history)(self, out));
+        out.finish()
     }
 
     /// A reader for the body of a successful response to it.
     pub fn reader(&self) -> ReplyReader {
         let option = self.configuration.options.get("max_output_tokens").and_then(Value::as_u64);
-        let token_limit = option.or(self.configuration.max_tokens().map(u64::from));
-        ReplyReader::with_token_limit(self.provider.adapter(), token_limit)
+        let token_limit = option.or(self.max_tokens());
+        let mut reader = ReplyReader::with_token_limit(self.provider.adapter(), token_limit);
+        reader.author = Some(Box::new(Author {
+            provider: self.configuration.provider().to_owned(),
+            host: self.provider.host(),
+            model: self.configuration.model().to_owned(),
+            preamble: (self.provider.adapter() == Adapter::Anthropic).then(|| anthropic::preamble(self)),
+        }));
+        reader
+    }
+
+    fn format(&self) -> Format {
+        match self.provider.adapter() {
+            Adapter::OpenAiChat => chat::FORMAT,
+            Adapter::OpenAiResponses => responses::FORMAT,
+            Adapter::Anthropic => anthropic::FORMAT,
+            Adapter::Gemini => gemini::FORMAT,
+            Adapter::Ollama => ollama::FORMAT,
+        }
+    }
+
+    fn declared(&self) -> &Declarations {
+        self.offered.filter(|_| (self.format().heeds_choice)(self)).unwrap_or(&self.callable)
+    }
+
+    /// There is none to state where no tool is declared.
+    fn choice(&self) -> &ToolChoice {
+        if self.declared().is_empty() { &ToolChoice::Auto } else { self.choice }
+    }
+
+    fn max_tokens(&self) -> Option<u64> {
+        self.configuration.max_tokens().map(u64::from)
+    }
+
+    /// A little more than most bodies take, so that the buffer is allocated once.
+    fn likely_bytes(&self) -> usize {
+        const FRAME: usize = 128;
+        let bytes = self.conversation.messages().iter().map(|message| match message {
+            Message::User(turn) => {
+                FRAME + turn.text().len() + turn.attachments().iter().map(|file| file.base64().len()).sum::<usize>()
+            }
+            Message::Model(turn) => {
+                let reply = turn.reply();
+                let calls = turn.calls().map(|(call, result)| {
+                    let images = result.images().iter().map(|image| image.base64().len());
+                    2 * FRAME + call.arguments().len() + result.text().len() + images.sum::<usize>()
+                });
+                FRAME
+                    + reply.original.as_ref().map_or(reply.text().len(), |turn| turn.json.len())
+                    + calls.sum::<usize>()
+            }
+        });
+        let text = bytes.sum::<usize>() + self.system().unwrap_or_default().len();
+        4 * FRAME + self.declared().json().len() + text + text / 8
     }
 
     fn system(&self) -> Option<&'a str> {
@@ -150,8 +193,19 @@ impl<'a> Request<'a> {
 #[cfg(feature = "runtime")]
 impl<'a> From<crate::agent::ModelRequest<'a>> for Request<'a> {
     fn from(request: crate::agent::ModelRequest<'a>) -> Self {
-        let crate::agent::ModelRequest { provider, configuration, conversation, tools, stream } = request;
-        Self { provider, configuration, conversation, tools: Cow::Borrowed(tools), streamed: stream.is_some() }
+        Self {
+            provider: request.provider,
+            configuration: request.configuration,
+            conversation: request.conversation,
+            is_fallback: request.is_fallback,
+            callable: Cow::Borrowed(request.tools),
+            offered: Some(request.offered),
+            choice: request.tool_choice,
+            answer_schema: request.answer_schema,
+            answer_is_strict: request.answer_is_strict,
+            run_headers: request.headers,
+            streamed: request.stream.is_some(),
+        }
     }
 }
 
@@ -161,18 +215,6 @@ impl fmt::Debug for Request<'_> {
     }
 }
 
-fn sorted(mut value: Value) -> Value {
-    value.sort_all_objects();
-    value
-}
-
-/// Sets a key of the object at `outer`, unless an option has.
-fn set_nested_default(body: &mut Object, outer: &str, key: &str, value: u32) {
-    let mut nested: Object = body.get(outer).unwrap_or_default();
-    nested.set_default(key, value);
-    body.set(outer, nested);
-}
-
-fn data_url(image: &Image) -> String {
-    format!("data:{};base64,{}", image.media_type(), image.base64())
+fn data_url<'w>(out: &'w mut Writer, media_type: &str, base64: &str) -> &'w mut Writer {
+    out.formatted(format_args!("data:{media_type};base64,{base64}"))
 }

@@ -1,67 +1,89 @@
 //! Ollama's `/api/chat`.
 
-use super::history::{self, Call, Entry, Turn};
-use super::{Request, set_nested_default};
-use crate::conversation::Image;
-use crate::provider::wire::json::Object;
-use crate::schema::Adapter;
+use super::chat::plain;
+use super::fields::{Field, Fields};
+use super::history::{Call, Entry, Turn};
+use super::received::Members;
+use super::writer::Writer;
+use super::{Format, Request};
+use crate::conversation::{Attachment, Image};
 
-pub(super) fn write(request: &Request<'_>, body: &mut Object) {
-    let mut messages =
-        Vec::from_iter(request.system().map(|system| Object::from_role("system").with("content", system)));
-    for entry in history::entries(request.conversation, Adapter::Ollama, |_| true) {
-        match entry {
-            Entry::User(text) => messages.push(Object::from_role("user").with("content", text)),
-            Entry::Model(turn) if turn.calls.is_empty() && !turn.has_text() => {}
-            Entry::Model(turn) => {
-                let (mut message, calls) = replayed(&turn).unwrap_or_else(|| translated(&turn));
-                if !calls.is_empty() {
-                    message.set("tool_calls", &calls);
-                }
-                messages.push(message.with("role", "assistant"));
-                messages.extend(turn.calls.iter().zip(&calls).map(|(call, sent)| result(call, sent)));
+pub(super) const FORMAT: Format = Format { fields, history, heeds_choice: |_| false };
+
+fn fields<'a>(request: &'a Request<'_>, body: &mut Fields<'a>) {
+    body.set("messages", Field::History);
+    body.set("model", Field::Text(request.configuration.model()));
+    // Unless told not to, Ollama streams, and silently drops the oldest messages of a full context.
+    body.set("stream", Field::Flag(request.streamed));
+    body.suggest("truncate", Field::Flag(false));
+    body.suggest("shift", Field::Flag(false));
+    if let Some(tokens) = request.max_tokens() {
+        body.within("options", |options| options.set_default("num_predict", Field::Count(tokens)));
+    }
+    // A format keeps the model from calling tools.
+    if let Some(schema) = request.answer_schema.filter(|_| request.callable.is_empty()) {
+        body.suggest("format", Field::Json(schema));
+    }
+}
+
+fn history(request: &Request<'_>, out: &mut Writer) {
+    out.each(request.system(), |out, system| plain(out, "system", system));
+    request.for_each_entry(
+        |_| true,
+        |entry| match entry {
+            Entry::User(text, attachments) => {
+                out.object(|out| {
+                    out.field("content", text.unwrap_or_default());
+                    images(out, attachments.iter().map(Attachment::base64)).field("role", "user")
+                });
             }
-        }
-    }
-    body.set("messages", messages);
-    body.set("model", request.configuration.model());
-    // Ollama streams unless told not to.
-    body.set("stream", request.streamed);
-    if let Some(tokens) = request.configuration.max_tokens() {
-        set_nested_default(body, "options", "num_predict", tokens);
-    }
+            Entry::Model(turn) if turn.is_empty() => {}
+            Entry::Model(turn) => model_turn(out, &turn),
+        },
+    );
 }
 
-fn replayed(turn: &Turn<'_>) -> Option<(Object, Vec<Object>)> {
-    let message: Object = turn.original()?;
-    let calls = turn.patched(message.read("tool_calls").ok()?, |_| true, write_call)?;
-    Some((message, calls))
-}
-
-fn translated(turn: &Turn<'_>) -> (Object, Vec<Object>) {
-    let calls = turn.calls.iter().map(|call| {
-        let mut item = Object::new().with("id", &call.id);
-        write_call(&mut item, call);
-        item
+fn model_turn(out: &mut Writer, turn: &Turn<'_>) {
+    let original = turn.original_message();
+    let items = original.as_ref().map_or(&[][..], |(_, items)| items);
+    // An older server makes no ids, and gets none.
+    let calls = turn.calls.iter().enumerate().map(|(position, call)| {
+        let item = items.get(position);
+        (call, item, item.is_none_or(|item| item.has("id")))
     });
-    (Object::new().with("content", turn.text), calls.collect())
+    out.object(|out| {
+        match &original {
+            Some((message, _)) => out.members(message, &["role", "tool_calls"]),
+            None => out.field("content", turn.text),
+        };
+        out.field("role", "assistant").when(!turn.calls.is_empty(), |out| {
+            out.key("tool_calls").list(|out| {
+                out.each(calls.clone(), |out, (call, item, with_id)| {
+                    tool_call(out, call, item.unwrap_or(&Members::default()), with_id)
+                })
+            })
+        })
+    });
+    out.each(calls, |out, (call, _, with_id)| result(out, call, with_id));
 }
 
-fn write_call(item: &mut Object, call: &Call<'_>) {
-    let function: Object = item.get("function").unwrap_or_default();
-    item.set("function", function.with("name", &call.name).with("arguments", &call.arguments));
-    if item.has("id") {
-        item.set("id", &call.id);
-    }
+fn tool_call<'w>(out: &'w mut Writer, call: &Call<'_>, received: &Members<'_>, with_id: bool) -> &'w mut Writer {
+    out.object(|out| {
+        out.key("function").object(|out| {
+            out.key("arguments").json(&call.arguments);
+            out.members(&received.get("function"), &["arguments", "name"]).field("name", &call.name)
+        });
+        out.when(with_id, |out| out.field("id", &call.id)).members(received, &["function", "id"])
+    })
 }
 
-fn result(call: &Call<'_>, sent: &Object) -> Object {
-    let mut message = Object::from_role("tool").with("tool_name", &call.name).with("content", call.result.text());
-    if sent.has("id") {
-        message.set("tool_call_id", &call.id);
-    }
-    if !call.result.images().is_empty() {
-        message.set("images", Vec::from_iter(call.result.images().iter().map(Image::base64)));
-    }
-    message
+fn result<'w>(out: &'w mut Writer, call: &Call<'_>, with_id: bool) -> &'w mut Writer {
+    out.object(|out| {
+        images(out.field("content", &call.result), call.images.iter().map(Image::base64)).field("role", "tool");
+        out.when(with_id, |out| out.field("tool_call_id", &call.id)).field("tool_name", &call.name)
+    })
+}
+
+fn images<'w, 'a>(out: &'w mut Writer, images: impl ExactSizeIterator<Item = &'a str>) -> &'w mut Writer {
+    out.when(images.len() > 0, |out| out.key("images").list(|out| out.each(images, Writer::text)))
 }

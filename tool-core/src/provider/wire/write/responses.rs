@@ -1,70 +1,123 @@
 //! OpenAI Responses.
 
-use super::history::{self, Call, Entry, Turn};
-use super::{Request, data_url};
-use crate::provider::wire::json::Object;
-use crate::schema::Adapter;
+use super::chat::plain;
+use super::fields::{Field, Fields};
+use super::history::{Call, Entry, Turn};
+use super::received::Members;
+use super::writer::Writer;
+use super::{ANSWER_NAME, Format, PDF_NAME, Request, data_url};
+use crate::conversation::{Attachment, ToolChoice};
 
 const MAX_ID_BYTES: usize = 64;
 
-pub(super) fn write(request: &Request<'_>, body: &mut Object) {
-    let mut input = Vec::new();
-    for entry in history::entries(request.conversation, Adapter::OpenAiResponses, |id| id.len() <= MAX_ID_BYTES) {
-        match entry {
-            Entry::User(text) => input.push(Object::from_role("user").with("content", text)),
-            Entry::Model(turn) => {
-                input.extend(replayed(&turn).unwrap_or_else(|| translated(&turn)));
-                input.extend(turn.calls.iter().map(result));
-            }
-        }
-    }
-    body.set("input", input);
-    body.set("model", request.configuration.model());
+pub(super) const FORMAT: Format = Format { fields, history, heeds_choice: |_| true };
+
+fn fields<'a>(request: &'a Request<'_>, body: &mut Fields<'a>) {
+    body.set("input", Field::History);
+    body.set("model", Field::Text(request.configuration.model()));
     if let Some(system) = request.system() {
-        body.set("instructions", system);
+        body.set("instructions", Field::Text(system));
     }
-    if let Some(tokens) = request.configuration.max_tokens() {
-        body.set_default("max_output_tokens", tokens);
+    if let Some(tokens) = request.max_tokens() {
+        body.set_default("max_output_tokens", Field::Count(tokens));
     }
     if request.streamed {
-        body.set("stream", true);
+        body.set("stream", Field::Flag(true));
+    }
+    match request.choice() {
+        ToolChoice::Auto => {}
+        ToolChoice::None => body.set("tool_choice", Field::Text("none")),
+        _ if body.is_left_out("tool_choice") => {}
+        ToolChoice::Any => body.set("tool_choice", Field::Text("required")),
+        ToolChoice::One(name) => {
+            body.set("tool_choice", Field::object([("name", Field::Text(name)), ("type", Field::Text("function"))]));
+        }
+    }
+    if let Some(schema) = request.answer_schema {
+        let format = Field::object([
+            ("name", Field::Text(ANSWER_NAME)),
+            ("schema", Field::Json(schema)),
+            ("strict", Field::Flag(request.answer_is_strict)),
+            ("type", Field::Text("json_schema")),
+        ]);
+        body.within("text", |text| text.suggest("format", format));
     }
 }
 
-fn replayed(turn: &Turn<'_>) -> Option<Vec<Object>> {
-    let mut items = turn.patched(turn.original()?, |item| item.is("function_call"), write_call)?;
-    // Reasoning is refused without the item that it led to.
-    while items.pop_if(|item| item.is("reasoning")).is_some() {}
-    Some(items)
-}
-
-fn translated(turn: &Turn<'_>) -> Vec<Object> {
-    let text = turn.has_text().then(|| {
-        let part = Object::of_type("output_text").with("text", turn.text).with("annotations", [(); 0]);
-        Object::of_type("message").with("role", "assistant").with("content", [part])
-    });
-    let calls = turn.calls.iter().map(|call| {
-        let mut item = Object::of_type("function_call");
-        write_call(&mut item, call);
-        item
-    });
-    text.into_iter().chain(calls).collect()
-}
-
-fn write_call(item: &mut Object, call: &Call<'_>) {
-    item.set("call_id", &call.id);
-    item.set("name", &call.name);
-    item.set("arguments", call.arguments.get());
-}
-
-fn result(call: &Call<'_>) -> Object {
-    let item = Object::of_type("function_call_output").with("call_id", &call.id);
-    if call.result.images().is_empty() {
-        return item.with("output", call.result.text());
-    }
-    let mut parts = vec![Object::of_type("input_text").with("text", call.result.text())];
-    parts.extend(
-        call.result.images().iter().map(|image| Object::of_type("input_image").with("image_url", data_url(image))),
+fn history(request: &Request<'_>, out: &mut Writer) {
+    request.for_each_entry(
+        |id| id.len() <= MAX_ID_BYTES,
+        |entry| {
+            match entry {
+                Entry::User(text, []) => plain(out, "user", text.unwrap_or_default()),
+                Entry::User(text, attachments) => out.object(|out| {
+                    out.key("content").list(|out| out.each(attachments, attachment).each(text, text_part));
+                    out.field("role", "user")
+                }),
+                Entry::Model(turn) => model_turn(out, &turn).each(turn.calls, result),
+            };
+        },
     );
-    item.with("output", parts)
+}
+
+fn attachment<'w>(out: &'w mut Writer, file: &Attachment) -> &'w mut Writer {
+    let (media_type, base64) = (file.media_type(), file.base64());
+    out.object(|out| match file.is_pdf() {
+        true => {
+            data_url(out.key("file_data"), media_type, base64).field("filename", PDF_NAME).field("type", "input_file")
+        }
+        false => image(out.field("detail", "auto"), media_type, base64),
+    })
+}
+
+fn model_turn<'w>(out: &'w mut Writer, turn: &Turn<'_>) -> &'w mut Writer {
+    let Some(mut items) = turn.original_items(|item| item.is("function_call")) else {
+        out.when(turn.has_text(), |out| message(out, turn.text));
+        return out.each(turn.calls, |out, call| function_call(out, call, &Members::default()));
+    };
+    // Reasoning is refused without the item that it led to.
+    while items.pop_if(|(item, call)| call.is_none() && item.is("reasoning")).is_some() {}
+    out.each(&items, |out, (item, call)| match call {
+        Some(call) => function_call(out, call, item),
+        None => out.object(|out| out.members(item, &[])),
+    })
+}
+
+fn message<'w>(out: &'w mut Writer, text: &str) -> &'w mut Writer {
+    out.object(|out| {
+        out.key("content").list(|out| {
+            out.object(|out| out.key("annotations").json("[]").field("text", text).field("type", "output_text"))
+        });
+        out.field("role", "assistant").field("type", "message")
+    })
+}
+
+fn function_call<'w>(out: &'w mut Writer, call: &Call<'_>, received: &Members<'_>) -> &'w mut Writer {
+    out.object(|out| {
+        out.field("arguments", &call.arguments).field("call_id", &call.id);
+        out.members(received, &["arguments", "call_id", "name", "type"]);
+        out.field("name", &call.name).field("type", "function_call")
+    })
+}
+
+fn result<'w>(out: &'w mut Writer, call: &Call<'_>) -> &'w mut Writer {
+    out.object(|out| {
+        out.field("call_id", &call.id).key("output");
+        match call.images {
+            [] => out.text(&call.result),
+            images => out.list(|out| {
+                text_part(out, &call.result);
+                out.each(images, |out, one| out.object(|out| image(out, one.media_type(), one.base64())))
+            }),
+        };
+        out.field("type", "function_call_output")
+    })
+}
+
+fn text_part<'w>(out: &'w mut Writer, text: &str) -> &'w mut Writer {
+    out.object(|out| out.field("text", text).field("type", "input_text"))
+}
+
+fn image<'w>(out: &'w mut Writer, media_type: &str, base64: &str) -> &'w mut Writer {
+    data_url(out.key("image_url"), media_type, base64).field("type", "input_image")
 }

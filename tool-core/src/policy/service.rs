@@ -1,0 +1,69 @@
+//! The hosted services whose requests differ from others in the same format.
+
+use super::Provider;
+use crate::schema::Adapter;
+
+/// Known by its host. It says nothing about trust.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Service {
+    OpenAi,
+    Azure,
+    Vertex,
+    Bedrock,
+    Mistral,
+    DeepSeek,
+    Groq,
+    Other,
+}
+
+impl Provider {
+    /// The host in its URL, in lower case.
+    pub(crate) fn host(&self) -> String {
+        let address = self.url.split_once("://").map_or(&*self.url, |(_, address)| address);
+        let authority = address.split(['/', '\\', '?', '#']).next().unwrap_or_default();
+        let host = authority.rsplit('@').next().unwrap_or_default();
+        let before_port = host.rsplit_once(':').filter(|(_, port)| !port.ends_with(']'));
+        before_port.map_or(host, |(host, _)| host).trim_end_matches('.').to_ascii_lowercase()
+    }
+
+    pub(crate) fn service(&self) -> Service {
+        let host = self.host();
+        let under = |domain: &str| host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+        match () {
+            () if under("api.openai.com") => Service::OpenAi,
+            () if ["openai.azure.com", "services.ai.azure.com", "cognitiveservices.azure.com"]
+                .into_iter()
+                .any(under) =>
+            {
+                Service::Azure
+            }
+            () if under("googleapis.com") && host.contains("aiplatform.") => Service::Vertex,
+            () if (under("amazonaws.com") || under("api.aws")) && host.contains("bedrock-") => Service::Bedrock,
+            () if under("mistral.ai") => Service::Mistral,
+            () if under("deepseek.com") => Service::DeepSeek,
+            () if under("groq.com") => Service::Groq,
+            () => Service::Other,
+        }
+    }
+
+    /// The longest body that it takes, by its own word or as Claude's hosts document it.
+    #[cfg(feature = "http")]
+    pub(crate) fn most_request_bytes(&self) -> usize {
+        self.max_request_bytes.unwrap_or_else(|| match (self.adapter, self.service()) {
+            (Adapter::Anthropic, Service::Bedrock) => 20 << 20,
+            (Adapter::Anthropic, Service::Vertex) => 30 << 20,
+            (Adapter::Anthropic, Service::Azure) => 32 << 20,
+            (Adapter::Anthropic | Adapter::Gemini, _) => 128 << 20,
+            _ => 512 << 20,
+        })
+    }
+
+    /// The longest image that it takes, in Base64.
+    pub(crate) fn most_image_bytes(&self) -> usize {
+        match self.adapter {
+            Adapter::Anthropic if matches!(self.service(), Service::Bedrock | Service::Vertex) => 5 << 20,
+            Adapter::Anthropic => 10 << 20,
+            _ => usize::MAX,
+        }
+    }
+}
