@@ -4,8 +4,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::schema::json::Quoted;
-use crate::schema::model::{Model, Node, Object, Shape, ShapeId};
+use crate::schema::shape::{Model, Node, Object, Shape, ShapeId};
+use crate::support::json::Quoted;
 
 /// Each path, such as `authors[].email`, with what may be there, such as `string | null`.
 pub(super) type Paths = BTreeMap<String, String>;

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 /// it as JSON.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(description = "A text with an address.")]
+// The keyword says that this is sent as a content block of its own, so no `outputSchema` is declared.
+#[schemars(description = "A text with an address.", extend("x-content-block" = "Resource"))]
 pub struct Resource {
     pub(super) uri: String,
     pub(super) media_type: String,

@@ -1,41 +1,36 @@
 //! Declarations that every provider accepts, from one Rust type.
 //!
-//! schemars' output is lowered and normalised into a [`Model`](model::Model). One renderer writes
-//! that model within each provider's profile, and the decoder checks arguments against it.
+//! [`shape`] turns schemars' output into one model of the type's JSON. [`render`] writes that model
+//! within a provider's subset of JSON Schema, [`declare`] puts it in the provider's envelope, and
+//! [`decode`] checks arguments against it.
 
-mod adapter;
-mod budget;
-mod change;
-mod declarations;
+#[cfg(feature = "runtime")]
+mod answer;
 mod declare;
 pub(crate) mod decode;
-mod dialect;
-mod format;
-mod generate;
-pub(crate) mod json;
-mod lower;
-pub(crate) mod model;
-mod normalise;
-mod output;
+#[cfg(feature = "runtime")]
+mod definition;
 mod parameters;
-mod profile;
 mod render;
-pub(crate) mod rules;
-mod sheet;
+pub(crate) mod shape;
+#[cfg(feature = "mcp")]
+mod structured;
 
 use std::sync::OnceLock;
 
-pub use adapter::Adapter;
-pub use change::{Change, ChangeKind};
-pub use declarations::{Declarations, TooManyTools};
-pub use decode::ArgumentError;
-use decode::ArgumentLimits;
-pub use dialect::Dialect;
-use model::Model;
-use output::Output;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
-pub(crate) use sheet::LazySheet;
+
+#[cfg(feature = "runtime")]
+#[allow(unused_imports)]
+pub(crate) use self::answer::AnswerSchema;
+pub(crate) use self::declare::LazySheet;
+use self::declare::Output;
+pub use self::declare::{Adapter, Declarations, Dialect, TooManyTools};
+pub use self::decode::ArgumentError;
+use self::decode::ArgumentLimits;
+pub use self::render::change::{Change, ChangeKind};
+use self::shape::{Model, generate};
 
 /// The property that holds arguments which are not a plain object.
 const WRAPPER: &str = "input";
@@ -93,45 +88,6 @@ impl ToolSchema {
     /// This checks the schema alone: the type's own `Deserialize` may still refuse the result.
     pub(crate) fn canonical(&self, arguments: &str, limits: ArgumentLimits) -> Result<String, ArgumentError> {
         decode::canonical(&self.input, arguments, limits)
-    }
-
-    /// The input schema with sorted keys. It does not depend on how any dialect is rendered, and has no
-    /// defaults: serde computes those, so one may be the time or a fresh id.
-    #[cfg(feature = "runtime")]
-    pub(crate) fn definition(&self) -> String {
-        use schemars::transform::{RecursiveTransform, Transform};
-
-        let mut schema = (self.subject.source.input)();
-        RecursiveTransform(|schema: &mut Schema| drop(schema.remove("default"))).transform(&mut schema);
-        json::Json::from_schema(schema.as_value()).to_string()
-    }
-
-    /// An output as the `structuredContent` that its `outputSchema` declares, if it has one.
-    #[cfg(feature = "mcp")]
-    pub(crate) fn structured(&self, output: serde_json::Value) -> Option<serde_json::Value> {
-        self.output().structured(output)
-    }
-
-    /// Whether the tool declares an `outputSchema`.
-    #[cfg(feature = "mcp")]
-    pub(crate) fn has_structured_output(&self) -> bool {
-        self.output().schema.is_some()
-    }
-
-    /// Whether the tool's output is a [`Resource`](crate::mcp::Resource).
-    #[cfg(feature = "mcp")]
-    pub(crate) fn returns_resource(&self) -> bool {
-        self.output().resource
-    }
-
-    /// The input schema as schemars wrote it, if every revision of MCP takes that.
-    #[cfg(feature = "mcp")]
-    pub(crate) fn verbatim(&self) -> Option<serde_json::Map<String, serde_json::Value>> {
-        let sorted = json::Json::from_schema((self.subject.source.input)().as_value());
-        let serde_json::Value::Object(schema) = sorted.into_value() else { return None };
-        let mut properties = schema.get("properties")?.as_object()?.values();
-        let fits = self.input.wrapper.is_none() && schema.get("type")? == "object" && properties.all(|p| p.is_object());
-        fits.then_some(schema)
     }
 
     fn output(&self) -> &Output {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::ToolSchema;
 use super::decode::{self, ArgumentError, ArgumentLimits};
-use super::model::{Field, Object, Shape};
+use crate::schema::shape::{Field, Object, Shape};
 
 impl ToolSchema {
     /// The names in the canonical JSON, each with whether every call has it.

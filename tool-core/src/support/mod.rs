@@ -9,6 +9,7 @@ pub(crate) mod http_client;
 pub(crate) mod http_url;
 #[cfg(feature = "runtime")]
 pub(crate) mod ids;
+pub(crate) mod json;
 pub(crate) mod named;
 mod time;
 pub(crate) mod version;

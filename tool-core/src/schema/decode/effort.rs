@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 
 use super::ArgumentError;
-use crate::schema::json::{self, Json};
-use crate::schema::model::{Model, Node, Shape, ShapeId};
+use crate::schema::shape::{Model, Node, Shape, ShapeId};
+use crate::support::json::{self, Json};
 
 /// The values that serde may visit: this many, and [`VISITS_PER_BYTE`] for each byte.
 const FREE_VISITS: usize = 1 << 16;

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use super::expected;
-use crate::schema::json::{Json, ParseError, Quoted};
-use crate::schema::model::Model;
+use crate::schema::shape::Model;
 use crate::support::escape::clip;
+use crate::support::json::{Json, ParseError, Quoted};
 
 /// The most characters of a message's parts. Each may hold text that a model chose.
 const LONGEST_KEY: usize = 64;

@@ -1,9 +1,9 @@
 //! Words for what a schema wants and for what was sent.
 
-use crate::schema::json::{Json, Quoted};
-use crate::schema::model::{Model, Node, Object, Shape};
-use crate::schema::rules::Constraint;
+use crate::schema::shape::rules::Constraint;
+use crate::schema::shape::{Model, Node, Object, Shape};
 use crate::support::escape::clip;
+use crate::support::json::{Json, Quoted};
 
 /// The most names or values that one message lists.
 const MOST_LISTED: usize = 20;

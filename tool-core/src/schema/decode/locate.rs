@@ -2,7 +2,7 @@
 
 use super::ArgumentError;
 use super::error::Step;
-use crate::schema::json::{self, Json, Quoted};
+use crate::support::json::{self, Json, Quoted};
 
 /// `natural` is compact JSON, so it is one line and prints back exactly as it parses.
 pub(super) fn refusal(natural: &str, error: &serde_json::Error) -> ArgumentError {

@@ -16,8 +16,8 @@ use conform::conform;
 pub use error::ArgumentError;
 use serde::de::DeserializeOwned;
 
-use crate::schema::json::{self, Json, Kind, ParseError, Quoted};
-use crate::schema::model::{Field, Model, Shape};
+use crate::schema::shape::{Field, Model, Shape};
+use crate::support::json::{self, Json, Kind, ParseError, Quoted};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ArgumentLimits {

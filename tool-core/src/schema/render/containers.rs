@@ -1,11 +1,11 @@
 //! Objects, maps, lists and tuples.
 
+use super::change::ChangeKind;
+use super::profile::Optional;
 use super::{Draft, Renderer};
-use crate::schema::change::ChangeKind;
-use crate::schema::json::Json;
-use crate::schema::model::{ANY, Field, List, Node, Object, PAIR, Rest, Shape, tuple_key};
-use crate::schema::profile::Optional;
-use crate::schema::rules::{Constraint, Count};
+use crate::schema::shape::rules::{Constraint, Count};
+use crate::schema::shape::{ANY, Field, List, Node, Object, PAIR, Rest, Shape, tuple_key};
+use crate::support::json::Json;
 
 /// A property's name, its schema, and whether it is required.
 type Property = (String, Json, bool);

@@ -1,23 +1,25 @@
 //! The one walker that writes a model as a schema, within what a [`Profile`] allows.
 
+pub(super) mod change;
 mod containers;
+pub(super) mod profile;
 mod recursion;
 
-use super::change::{Change, ChangeKind};
-use super::json::{Json, Kind};
-use super::model::{Choice, Model, Node, Shape, ShapeId, Union};
-use super::profile::{Choices, Null, Profile};
-use super::rules::{Constraint, Pattern};
+use self::change::{Change, ChangeKind};
+use self::profile::{Choices, Null, Profile};
+use crate::schema::shape::rules::{Constraint, Pattern};
+use crate::schema::shape::{Choice, Model, Node, Shape, ShapeId, Union};
+use crate::support::json::{Json, Kind};
 
-pub(super) struct Rendered {
-    pub(super) schema: Json,
-    pub(super) changes: Vec<Change>,
+pub(crate) struct Rendered {
+    pub(crate) schema: Json,
+    pub(crate) changes: Vec<Change>,
     /// The first thing that the profile cannot express. The schema is then not for use.
-    pub(super) unfit: Option<Change>,
+    pub(crate) unfit: Option<Change>,
 }
 
 /// Renders the root as an object: as it is, or inside the property `wrapper`.
-pub(super) fn render(tool: &'static str, model: &Model, wrapper: Option<&str>, profile: &Profile) -> Rendered {
+pub(crate) fn render(tool: &'static str, model: &Model, wrapper: Option<&str>, profile: &Profile) -> Rendered {
     let mut renderer = Renderer {
         tool,
         model,

@@ -1,9 +1,9 @@
 //! Types that contain themselves. Everything else is written in place.
 
+use super::profile::Recursion;
 use super::{Draft, Renderer};
-use crate::schema::json::Json;
-use crate::schema::model::{Node, Shape, ShapeId};
-use crate::schema::profile::Recursion;
+use crate::schema::shape::{Node, Shape, ShapeId};
+use crate::support::json::Json;
 
 impl<'a> Renderer<'a> {
     fn recursion(&self) -> Recursion {

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::{Conformer, Outcome, Reading, at};
 use crate::schema::decode::error::Step;
 use crate::schema::decode::expected;
-use crate::schema::json::{Json, Quoted, is_reserved};
-use crate::schema::model::{ANY, Field, List, Node, Object, PAIR, tuple_key};
+use crate::schema::shape::{ANY, Field, List, Node, Object, PAIR, tuple_key};
+use crate::support::json::{Json, Quoted, is_reserved};
 
 impl Conformer<'_> {
     pub(super) fn free_form(&mut self, value: &Json) -> Outcome {

@@ -9,8 +9,8 @@ use std::rc::Rc;
 
 use super::error::Step;
 use super::{ArgumentError, expected};
-use crate::schema::json::{self, Json, Kind, ParseError};
-use crate::schema::model::{Model, Node, Shape, ShapeId};
+use crate::schema::shape::{Model, Node, Shape, ShapeId};
+use crate::support::json::{self, Json, Kind, ParseError};
 
 pub(super) fn conform(model: &Model, value: &Json, levels: usize) -> Result<String, ArgumentError> {
     conform_to(model, &model.root, value, levels)

@@ -5,8 +5,8 @@ use std::mem;
 use super::{Conformer, Outcome, Reading, at};
 use crate::schema::decode::error::Step;
 use crate::schema::decode::expected;
-use crate::schema::json::{Json, Kind, Quoted};
-use crate::schema::model::{Node, Shape, Union};
+use crate::schema::shape::{Node, Shape, Union};
+use crate::support::json::{Json, Kind, Quoted};
 
 #[derive(Clone, Copy)]
 pub(super) enum Verdict {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::Reader;
-use crate::schema::json::is_reserved;
-use crate::schema::model::{ANY, Field, Node, Object, Shape};
+use crate::schema::shape::{ANY, Field, Node, Object, Shape};
+use crate::support::json::is_reserved;
 
 pub(super) struct Members<'r, 'a> {
     pub(super) reader: &'r mut Reader<'a>,

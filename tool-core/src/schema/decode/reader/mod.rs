@@ -12,8 +12,8 @@ use std::borrow::Cow;
 use serde::de::DeserializeOwned;
 
 use self::serde_glue::Declined;
-use crate::schema::json::{Json, Kind, Lexer};
-use crate::schema::model::{Model, Node, Shape, Union};
+use crate::schema::shape::{Model, Node, Shape, Union};
+use crate::support::json::{Json, Kind, Lexer};
 
 #[inline]
 pub(super) fn read<T: DeserializeOwned>(model: &Model, text: &str, levels: usize) -> Result<T, Declined> {

@@ -8,7 +8,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 
 use super::containers::{Items, Members};
 use super::{Number, Reader};
-use crate::schema::json::Kind;
+use crate::support::json::Kind;
 
 /// The reader's only error. The slow route finds the words.
 #[derive(Debug)]

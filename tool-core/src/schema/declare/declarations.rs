@@ -3,9 +3,10 @@
 use std::fmt;
 
 use super::budget::Limit;
-use super::declare::{fell_back, input_schema};
-use super::model::Model;
-use super::{Change, Dialect, WRAPPER, json};
+use super::{Dialect, fell_back, input_schema};
+use crate::schema::shape::Model;
+use crate::schema::{Change, WRAPPER};
+use crate::support::json;
 
 /// The `tools` array of a request, in one provider's format.
 #[derive(Clone)]

@@ -7,10 +7,10 @@ use std::fmt;
 /// It displays as one line, such as ``tag_page: `tags`: a map is sent as a list of key and value pairs``.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
-    pub(super) tool: &'static str,
-    pub(super) path: String,
-    pub(super) kind: ChangeKind,
-    pub(super) reason: String,
+    pub(crate) tool: &'static str,
+    pub(crate) path: String,
+    pub(crate) kind: ChangeKind,
+    pub(crate) reason: String,
 }
 
 /// What became of something that a dialect cannot say.

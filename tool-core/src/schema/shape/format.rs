@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 /// A format that is not listed here admits any text.
-pub(super) fn admits(format: &str, text: &str) -> bool {
+pub(crate) fn admits(format: &str, text: &str) -> bool {
     match format {
         "date" => is_date(text),
         "time" => is_time(text),
@@ -28,7 +28,7 @@ pub(super) fn admits(format: &str, text: &str) -> bool {
     }
 }
 
-pub(super) fn phrase(format: &str) -> String {
+pub(crate) fn phrase(format: &str) -> String {
     let phrase = match format {
         "date" => "a date such as 2030-01-31",
         "time" => "a time such as 14:30:00Z",

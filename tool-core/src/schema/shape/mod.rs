@@ -1,34 +1,40 @@
 //! What a type's JSON may look like: the one form that every dialect and the decoder work from.
 
+mod format;
+pub(super) mod generate;
+mod lower;
+mod normalise;
+pub(super) mod rules;
+
 use std::ops::Index;
 
-use super::json::{Json, Kind, ShortKey};
-use super::rules::{Count, IntegerRules, NumberRules, Pattern, TextRules};
+use self::rules::{Count, IntegerRules, NumberRules, Pattern, TextRules};
+use crate::support::json::{Json, Kind, ShortKey};
 
 /// A graph of shapes. Recursive types are cycles, and each cycle passes through a named shape.
 pub(crate) struct Model {
-    pub(super) shapes: Vec<Shape>,
+    pub(crate) shapes: Vec<Shape>,
     /// The shapes that contain themselves, with their types' names.
-    pub(super) recursive: Vec<(ShapeId, String)>,
+    pub(crate) recursive: Vec<(ShapeId, String)>,
     /// Whether some cycle passes through no optional field.
-    pub(super) has_required_cycle: bool,
+    pub(crate) has_required_cycle: bool,
     pub(crate) root: Node,
     /// The property that holds the root in a declaration, when the root is not an object.
     pub(crate) wrapper: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct ShapeId(pub(super) usize);
+pub(crate) struct ShapeId(pub(crate) usize);
 
 /// One use of a shape.
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
     pub(crate) shape: ShapeId,
     pub(crate) nullable: bool,
-    pub(super) description: String,
-    pub(super) default: Option<Json>,
+    pub(crate) description: String,
+    pub(crate) default: Option<Json>,
     /// Keywords that the model has no place for, each as `keyword: value`.
-    pub(super) unchecked: Vec<String>,
+    pub(crate) unchecked: Vec<String>,
 }
 
 /// Any JSON value. Every model's first shape is [`Shape::Any`].
@@ -56,7 +62,7 @@ pub(crate) enum Shape {
 #[derive(Clone, Debug)]
 pub(crate) struct Choice {
     pub(crate) value: Json,
-    pub(super) description: String,
+    pub(crate) description: String,
 }
 
 #[derive(Debug)]
@@ -148,19 +154,19 @@ impl Model {
     }
 
     /// Whether a value reshaped for one branch could be mistaken for another's natural JSON.
-    pub(super) fn is_contested(&self, union: &Union) -> bool {
+    pub(crate) fn is_contested(&self, union: &Union) -> bool {
         let nests = |branch: &&Node| self.takes(branch.shape, Kind::Array) || self.takes(branch.shape, Kind::Object);
         !union.tagged && union.branches.iter().filter(nests).count() > 1
     }
 }
 
 impl Node {
-    pub(super) fn of(shape: ShapeId) -> Self {
+    pub(crate) fn of(shape: ShapeId) -> Self {
         Self { shape, nullable: false, ..ANY.clone() }
     }
 
     /// Adds a paragraph to the description, unless it is there already.
-    pub(super) fn describe(&mut self, text: &str) {
+    pub(crate) fn describe(&mut self, text: &str) {
         let text = text.trim();
         if text.is_empty() || self.description.lines().any(|line| line == text) {
             return;
@@ -174,7 +180,7 @@ impl Node {
 
 impl Shape {
     /// The nodes directly inside, each with whether it may be left out.
-    pub(super) fn children(&mut self) -> Vec<(&mut Node, bool)> {
+    pub(crate) fn children(&mut self) -> Vec<(&mut Node, bool)> {
         match self {
             Self::List(list) => vec![(&mut list.item, false)],
             Self::Tuple(nodes) | Self::Union(Union { branches: nodes, .. }) => {
@@ -203,7 +209,7 @@ impl Object {
 
 impl Field {
     /// What the tool gets when the field is left out, if the schema says.
-    pub(super) fn when_absent(&self) -> Option<Json> {
+    pub(crate) fn when_absent(&self) -> Option<Json> {
         let implied = self.node.nullable.then_some(Json::Null);
         self.node.default.clone().or(implied).filter(|_| !self.required)
     }

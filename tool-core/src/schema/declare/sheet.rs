@@ -4,8 +4,8 @@ use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use super::budget::{Cost, Limit};
 use super::declarations::Changed;
-use super::declare::Declaration;
-use super::{Declarations, Dialect, TooManyTools, ToolSchema};
+use super::{Declaration, Declarations, Dialect, TooManyTools};
+use crate::schema::ToolSchema;
 use crate::support::bits;
 
 /// A [`Sheet`] that gains a tool when it is first offered, so that no code of a withheld tool runs.

@@ -3,12 +3,12 @@
 use regex_lite::Regex;
 
 use super::format;
-use super::json::Json;
+use crate::support::json::Json;
 
 /// One rule, as a schema keyword and as words that follow "must be".
 pub(crate) struct Constraint {
-    pub(super) keyword: &'static str,
-    pub(super) value: Json,
+    pub(crate) keyword: &'static str,
+    pub(crate) value: Json,
     pub(crate) phrase: String,
 }
 
@@ -26,10 +26,10 @@ impl Constraint {
 
 /// Schemas that all apply to one value.
 #[derive(Clone, Copy)]
-pub(super) struct Keywords<'k, 'a>(pub(super) &'k [&'a Json]);
+pub(crate) struct Keywords<'k, 'a>(pub(crate) &'k [&'a Json]);
 
 impl<'a> Keywords<'_, 'a> {
-    pub(super) fn all(self, keyword: &str) -> impl Iterator<Item = &'a Json> {
+    pub(crate) fn all(self, keyword: &str) -> impl Iterator<Item = &'a Json> {
         self.0.iter().filter_map(move |schema| schema.get(keyword))
     }
 
@@ -47,19 +47,19 @@ pub(crate) struct Count {
 }
 
 #[derive(Debug)]
-pub(super) struct Unit {
+pub(crate) struct Unit {
     keywords: [&'static str; 2],
     words: [&'static str; 2],
 }
 
 impl Unit {
     const CHARACTERS: Self = Self { keywords: ["minLength", "maxLength"], words: ["character", "characters"] };
-    pub(super) const ITEMS: Self = Self { keywords: ["minItems", "maxItems"], words: ["item", "items"] };
-    pub(super) const ENTRIES: Self = Self { keywords: ["minProperties", "maxProperties"], words: ["entry", "entries"] };
+    pub(crate) const ITEMS: Self = Self { keywords: ["minItems", "maxItems"], words: ["item", "items"] };
+    pub(crate) const ENTRIES: Self = Self { keywords: ["minProperties", "maxProperties"], words: ["entry", "entries"] };
 }
 
 impl Count {
-    pub(super) fn read(keywords: Keywords<'_, '_>, unit: &'static Unit) -> Self {
+    pub(crate) fn read(keywords: Keywords<'_, '_>, unit: &'static Unit) -> Self {
         let [min, max] = unit.keywords.map(|keyword| {
             let sizes = keywords.all(keyword);
             sizes.filter_map(|size| usize::try_from(size.as_i128()?).ok())
@@ -67,11 +67,11 @@ impl Count {
         Self { min: min.max().unwrap_or(0), max: max.min().unwrap_or(usize::MAX), unit }
     }
 
-    pub(super) fn exactly(items: usize) -> Self {
+    pub(crate) fn exactly(items: usize) -> Self {
         Self { min: items, max: items, unit: &Unit::ITEMS }
     }
 
-    pub(super) fn of_items(self) -> Self {
+    pub(crate) fn of_items(self) -> Self {
         let unit = &Unit::ITEMS;
         Self { unit, ..self }
     }
@@ -107,7 +107,7 @@ pub(crate) struct IntegerRules {
 }
 
 impl IntegerRules {
-    pub(super) fn read(keywords: Keywords<'_, '_>) -> Self {
+    pub(crate) fn read(keywords: Keywords<'_, '_>) -> Self {
         let (mut min, mut max) = match keywords.strings("format").next() {
             Some("int32") => (i32::MIN.into(), i32::MAX.into()),
             Some("uint32") => (0, u32::MAX.into()),
@@ -176,7 +176,7 @@ impl IntegerRules {
 }
 
 /// Whether this is the schema under `not` of a `NonZero` integer.
-pub(super) fn is_zero(schema: &Json) -> bool {
+pub(crate) fn is_zero(schema: &Json) -> bool {
     *schema == Json::object([("const", Json::number(0))])
 }
 
@@ -202,7 +202,7 @@ static COMPARISONS: [Comparison; 5] = [
 ];
 
 impl NumberRules {
-    pub(super) fn read(keywords: Keywords<'_, '_>) -> Self {
+    pub(crate) fn read(keywords: Keywords<'_, '_>) -> Self {
         let mut limits = Vec::new();
         for comparison in &COMPARISONS {
             let values = keywords.all(comparison.0).filter_map(Json::as_f64);
@@ -241,7 +241,7 @@ pub(crate) struct TextRules {
 }
 
 impl TextRules {
-    pub(super) fn read(keywords: Keywords<'_, '_>) -> Self {
+    pub(crate) fn read(keywords: Keywords<'_, '_>) -> Self {
         Self {
             length: Count::read(keywords, &Unit::CHARACTERS),
             patterns: keywords.strings("pattern").map(Pattern::new).collect(),
@@ -283,7 +283,7 @@ pub(crate) struct Pattern {
 }
 
 impl Pattern {
-    pub(super) fn new(source: &str) -> Self {
+    pub(crate) fn new(source: &str) -> Self {
         Self { source: source.to_owned(), regex: Regex::new(source) }
     }
 

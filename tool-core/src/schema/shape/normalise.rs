@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::json::Json;
 use super::lower::{Lowered, lower};
-use super::model::{Choice, Model, Node, Shape, ShapeId, Union};
-use super::profile::Names;
+use super::{Choice, Model, Node, Shape, ShapeId, Union};
+use crate::schema::render::profile::Names;
+use crate::support::json::Json;
 
 impl Model {
     /// `wrapper` names the property that holds a root which is not an object.

@@ -1,22 +1,34 @@
 //! One tool's entry in a request: the schema in its provider's envelope.
 
-use super::budget::{Cost, Limit, Size};
-use super::change::{Change, ChangeKind};
-use super::json::Json;
-use super::model::Model;
-use super::profile::{self, Profile};
-use super::render::{Rendered, render};
-use super::{Dialect, ToolSchema};
+mod adapter;
+mod budget;
+mod declarations;
+mod dialect;
+mod output;
+mod sheet;
 
-pub(super) struct Declaration {
-    pub(super) json: Json,
-    pub(super) changed: bool,
+pub use self::adapter::Adapter;
+use self::budget::{Cost, Limit, Size};
+pub use self::declarations::{Declarations, TooManyTools};
+pub use self::dialect::Dialect;
+pub(super) use self::output::Output;
+pub(crate) use self::sheet::LazySheet;
+use super::ToolSchema;
+use crate::schema::render::change::{Change, ChangeKind};
+use crate::schema::render::profile::{self, Profile};
+use crate::schema::render::{Rendered, render};
+use crate::schema::shape::Model;
+use crate::support::json::Json;
+
+struct Declaration {
+    json: Json,
+    changed: bool,
     /// Nothing, unless the tool is strict for Anthropic.
-    pub(super) cost: Cost,
+    cost: Cost,
 }
 
 impl ToolSchema {
-    pub(super) fn declare(&self, dialect: Dialect) -> Declaration {
+    fn declare(&self, dialect: Dialect) -> Declaration {
         let (Rendered { schema, changes, .. }, preferred) = input_schema(self.subject.name, &self.input, dialect);
         let strict = preferred && dialect.strict() == Some(dialect);
         let cost = match dialect {
@@ -65,7 +77,7 @@ impl ToolSchema {
             }
             Dialect::Mcp => {
                 tool.push(("inputSchema", schema));
-                let output = self.output().schema.clone();
+                let output = self.output().schema().cloned();
                 tool.extend(output.map(|schema| ("outputSchema", schema)));
                 let hints = [
                     ("readOnlyHint", subject.read_only),
@@ -114,6 +126,6 @@ pub(super) fn input_schema(name: &'static str, model: &Model, dialect: Dialect) 
     (rendered, false)
 }
 
-pub(super) fn fell_back(tool: &'static str, reason: String) -> Change {
+fn fell_back(tool: &'static str, reason: String) -> Change {
     Change { tool, path: String::new(), kind: ChangeKind::FellBack, reason }
 }

@@ -7,13 +7,13 @@
 use std::collections::BTreeMap;
 use std::ptr;
 
-use super::json::{Json, ShortKey};
-use super::model::{ANY, Choice, Field, List, Node, Object, Rest, Shape, ShapeId, Union};
 use super::rules::{self, Count, IntegerRules, Keywords, NumberRules, Pattern, TextRules, Unit};
+use super::{ANY, Choice, Field, List, Node, Object, Rest, Shape, ShapeId, Union};
+use crate::support::json::{Json, ShortKey};
 
 /// Keywords that [`Lowering::gather`] deals with, or that say nothing to a model.
 const GATHERED: &str = "$comment $defs $id $ref $schema allOf anyOf default definitions \
-    deprecated description examples oneOf readOnly title writeOnly";
+    deprecated description examples oneOf readOnly title writeOnly x-content-block";
 
 /// Keywords that end up in a shape.
 const STRUCTURAL: &str = "additionalProperties const enum exclusiveMaximum exclusiveMinimum format \
@@ -22,13 +22,13 @@ const STRUCTURAL: &str = "additionalProperties const enum exclusiveMaximum exclu
     unevaluatedProperties uniqueItems";
 
 /// Shapes as the schema has them: unions may still nest, and hold null.
-pub(super) struct Lowered {
-    pub(super) shapes: Vec<Shape>,
-    pub(super) names: BTreeMap<ShapeId, String>,
-    pub(super) root: Node,
+pub(crate) struct Lowered {
+    pub(crate) shapes: Vec<Shape>,
+    pub(crate) names: BTreeMap<ShapeId, String>,
+    pub(crate) root: Node,
 }
 
-pub(super) fn lower(document: &Json) -> Lowered {
+pub(crate) fn lower(document: &Json) -> Lowered {
     let mut lowering = Lowering {
         document,
         shapes: vec![Shape::Any],
@@ -317,7 +317,7 @@ fn allowed_values<'a>(keywords: Keywords<'_, 'a>) -> Option<Vec<&'a Json>> {
     Some(values)
 }
 
-pub(super) fn percent_decode(text: &str) -> Option<String> {
+pub(crate) fn percent_decode(text: &str) -> Option<String> {
     let mut pieces = text.split('%');
     let mut bytes = pieces.next()?.as_bytes().to_vec();
     for piece in pieces {

@@ -10,8 +10,8 @@ use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
+use super::Model;
 use super::lower::percent_decode;
-use super::model::Model;
 
 const BOUNDS: [&str; 8] = ["minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "pattern", "format"];
 
@@ -20,11 +20,11 @@ const MOST_RECURSIVE_TYPES: usize = 6;
 
 type Generate = fn(SchemaGenerator) -> Schema;
 
-pub(super) fn output(generate: Generate) -> Schema {
+pub(crate) fn output(generate: Generate) -> Schema {
     generate(SchemaSettings::draft2020_12().for_serialize().into())
 }
 
-pub(super) fn input(generate: Generate) -> Schema {
+pub(crate) fn input(generate: Generate) -> Schema {
     let settings = SchemaSettings::draft2020_12().for_deserialize();
     let mut schema = generate(settings.clone().into());
     let takes_bounds = |definition: &Value| {

@@ -1,33 +1,33 @@
 //! What each provider's subset of JSON Schema can say. The renderer knows providers only by these.
 
-use super::json::Json;
-use super::rules::Constraint;
+use crate::schema::shape::rules::Constraint;
+use crate::support::json::Json;
 
 #[derive(Clone, Copy)]
-pub(super) struct Profile {
+pub(crate) struct Profile {
     /// The keywords that may be written, of those that some provider lacks.
     keywords: &'static str,
     formats: &'static str,
     /// Whether a constraint has to be simple enough to compile into a grammar.
     simple_constraints: bool,
     /// Whether an object may say `"additionalProperties": false`.
-    pub(super) closes: bool,
-    pub(super) choices: Choices,
-    pub(super) names: Names,
-    pub(super) null: Null,
-    pub(super) optional: Optional,
-    pub(super) recursion: Recursion,
+    pub(crate) closes: bool,
+    pub(crate) choices: Choices,
+    pub(crate) names: Names,
+    pub(crate) null: Null,
+    pub(crate) optional: Optional,
+    pub(crate) recursion: Recursion,
     /// Whether maps and tuples are sent as pairs and objects where their keywords are missing.
-    pub(super) reshapes: bool,
+    pub(crate) reshapes: bool,
     /// Whether every value's shape must be spelled out, with none left to a description.
-    pub(super) complete: bool,
+    pub(crate) complete: bool,
     /// Whether the schema is Gemini's protobuf message, which is narrower still.
-    pub(super) protobuf: bool,
+    pub(crate) protobuf: bool,
 }
 
 /// What `enum` may list. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Choices {
+pub(crate) enum Choices {
     Strings,
     Numbers,
     Booleans,
@@ -35,7 +35,7 @@ pub(super) enum Choices {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Names {
+pub(crate) enum Names {
     Any,
     /// `[A-Za-z0-9_.-]{1,64}`
     Dotted,
@@ -44,7 +44,7 @@ pub(super) enum Names {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Null {
+pub(crate) enum Null {
     TypeList,
     AnyOf,
     Nullable,
@@ -52,7 +52,7 @@ pub(super) enum Null {
 
 /// How a field that may be left out is declared.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Optional {
+pub(crate) enum Optional {
     AsIs,
     /// Without null, where leaving it out says the same.
     WithoutNull,
@@ -61,7 +61,7 @@ pub(super) enum Optional {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Recursion {
+pub(crate) enum Recursion {
     Reference,
     /// A `$ref` with nothing beside it.
     BareReference,
@@ -73,7 +73,7 @@ pub(super) enum Recursion {
 }
 
 /// JSON Schema 2020-12.
-pub(super) const PLAIN: Profile = Profile {
+pub(crate) const PLAIN: Profile = Profile {
     keywords: "additionalProperties default exclusiveMaximum exclusiveMinimum \
         maxItems maxLength maxProperties maximum minItems minLength minProperties minimum \
         multipleOf not pattern prefixItems propertyNames uniqueItems",
@@ -90,7 +90,7 @@ pub(super) const PLAIN: Profile = Profile {
     protobuf: false,
 };
 
-pub(super) const OPENAI_STRICT: Profile = Profile {
+pub(crate) const OPENAI_STRICT: Profile = Profile {
     keywords: "exclusiveMaximum exclusiveMinimum maxItems maximum minItems minimum \
         multipleOf pattern",
     formats: "date date-time duration email hostname ipv4 ipv6 time uuid",
@@ -102,9 +102,9 @@ pub(super) const OPENAI_STRICT: Profile = Profile {
     ..PLAIN
 };
 
-pub(super) const ANTHROPIC: Profile = Profile { names: Names::Dotted, ..PLAIN };
+pub(crate) const ANTHROPIC: Profile = Profile { names: Names::Dotted, ..PLAIN };
 
-pub(super) const ANTHROPIC_STRICT: Profile = Profile {
+pub(crate) const ANTHROPIC_STRICT: Profile = Profile {
     keywords: "default minItems pattern",
     simple_constraints: true,
     choices: Choices::Booleans,
@@ -116,7 +116,7 @@ pub(super) const ANTHROPIC_STRICT: Profile = Profile {
     ..ANTHROPIC
 };
 
-pub(super) const GEMINI: Profile = Profile {
+pub(crate) const GEMINI: Profile = Profile {
     keywords: "default maxItems maxLength maxProperties maximum minItems minLength minProperties \
         minimum pattern",
     formats: "date-time",
@@ -130,7 +130,7 @@ pub(super) const GEMINI: Profile = Profile {
     ..PLAIN
 };
 
-pub(super) const GEMINI_JSON_SCHEMA: Profile = Profile {
+pub(crate) const GEMINI_JSON_SCHEMA: Profile = Profile {
     keywords: "additionalProperties maxItems maximum minItems minimum prefixItems",
     formats: "date date-time time",
     choices: Choices::Numbers,
@@ -141,7 +141,7 @@ pub(super) const GEMINI_JSON_SCHEMA: Profile = Profile {
     ..PLAIN
 };
 
-pub(super) const OLLAMA: Profile = Profile {
+pub(crate) const OLLAMA: Profile = Profile {
     keywords: "",
     formats: "",
     closes: false,
@@ -152,17 +152,17 @@ pub(super) const OLLAMA: Profile = Profile {
 };
 
 /// For Bedrock and MCP, which pass the schema on to a model that could be anyone's.
-pub(super) const RELAYED: Profile = Profile { null: Null::AnyOf, optional: Optional::WithoutNull, ..ANTHROPIC };
+pub(crate) const RELAYED: Profile = Profile { null: Null::AnyOf, optional: Optional::WithoutNull, ..ANTHROPIC };
 
 /// Clients check results against this, so it follows the type's JSON exactly and stays open.
-pub(super) const MCP_OUTPUT: Profile = Profile { closes: false, null: Null::AnyOf, ..PLAIN };
+pub(crate) const MCP_OUTPUT: Profile = Profile { closes: false, null: Null::AnyOf, ..PLAIN };
 
 impl Profile {
-    pub(super) fn has(&self, keyword: &str) -> bool {
+    pub(crate) fn has(&self, keyword: &str) -> bool {
         self.keywords.split(' ').any(|known| known == keyword)
     }
 
-    pub(super) fn can_say(&self, constraint: &Constraint) -> bool {
+    pub(crate) fn can_say(&self, constraint: &Constraint) -> bool {
         let simple = self.simple_constraints;
         match (constraint.keyword, &constraint.value) {
             ("format", Json::String(name)) => self.formats.split(' ').any(|known| known == name),
@@ -175,7 +175,7 @@ impl Profile {
 }
 
 impl Names {
-    pub(super) fn allow(self, name: &str) -> bool {
+    pub(crate) fn allow(self, name: &str) -> bool {
         let made_of = |marks: &str| {
             let allowed = |c: char| c.is_ascii_alphanumeric() || marks.contains(c);
             (1..=64).contains(&name.len()) && name.chars().all(allowed)
@@ -189,7 +189,7 @@ impl Names {
 }
 
 /// Whether a pattern keeps to the syntax that Rust and ECMAScript, in its Unicode mode, share.
-pub(super) fn is_portable(pattern: &str) -> bool {
+pub(crate) fn is_portable(pattern: &str) -> bool {
     let mut escapes = pattern.split("\\\\").flat_map(|run| run.split('\\').skip(1));
     let is_shared = |after: &str| after.starts_with(|c| "bBdDsSwWnrt^$.*+?()[]{}|/".contains(c));
     escapes.all(is_shared) && !pattern.replace("(?:", "").contains("(?") && !pattern.contains("[:")

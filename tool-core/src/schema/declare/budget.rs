@@ -1,6 +1,6 @@
 //! The size limits of the strict modes.
 
-use super::json::Json;
+use crate::support::json::Json;
 
 /// What a schema uses of the things that providers limit.
 #[derive(Default)]

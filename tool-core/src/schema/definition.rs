@@ -1,0 +1,17 @@
+//! What an approval's digest knows of a tool's type. Stored runs depend on these bytes, so they never change.
+
+use schemars::Schema;
+use schemars::transform::{RecursiveTransform, Transform};
+
+use super::ToolSchema;
+use crate::support::json::Json;
+
+impl ToolSchema {
+    /// The input schema with sorted keys. It does not depend on how any dialect is rendered, and has no
+    /// defaults: serde computes those, so one may be the time or a fresh id.
+    pub(crate) fn definition(&self) -> String {
+        let mut schema = (self.subject.source.input)();
+        RecursiveTransform(|schema: &mut Schema| drop(schema.remove("default"))).transform(&mut schema);
+        Json::from_schema(schema.as_value()).to_string()
+    }
+}
