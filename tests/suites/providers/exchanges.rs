@@ -19,7 +19,7 @@ fn read_page() -> Answer {
     Answer::call("read_page", r#"{"id":7}"#)
 }
 
-fn with_fallback(primary: &MockProvider, spare: &MockProvider) -> Agent {
+pub fn with_fallback(primary: &MockProvider, spare: &MockProvider) -> Agent {
     let policy = Policy::new()
         .with_provider("main", primary.provider(Local))
         .with_provider("spare", spare.provider(Local))
@@ -175,4 +175,16 @@ async fn a_bad_url_or_proxy_sends_nothing() {
         assert_eq!(model_error(&run(provider, HttpModel::new(), false).await).kind(), ModelErrorKind::Setup);
     }
     assert!(server.requests().is_empty());
+}
+
+#[tokio::test]
+async fn an_unpaid_account_falls_back_without_a_retry() {
+    let quota = Answer::body(r#"{"error":{"code":"insufficient_quota"}}"#).with_status(429);
+    for unpaid in [Answer::status(402), quota] {
+        let primary = MockProvider::start(OpenAiChat, [unpaid]).await;
+        let spare = MockProvider::start(Gemini, [Answer::text("Hello")]).await;
+        let gate = with_fallback(&primary, &spare).gate().clone().with_limits(tool_core::Limits::default());
+        let outcome = Agent::new(gate, HttpModel::new()).run(caller(), "Hi").await.unwrap();
+        assert_eq!((outcome.answer(), primary.requests().len()), (Some("Hello"), 1));
+    }
 }

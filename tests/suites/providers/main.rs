@@ -1,8 +1,14 @@
 //! The five provider formats, the HTTP client, and the promise over real connections.
 
+mod attachments;
+mod authors;
 mod by_hand;
+#[cfg(feature = "policy-file")]
+mod clouds;
+mod conversations;
 mod exchanges;
 mod faults;
+mod fetched_keys;
 mod history;
 mod keys;
 mod leaks;

@@ -123,3 +123,50 @@ async fn a_response_that_used_up_the_token_limit_is_cut_off_whatever_it_says() {
         assert_eq!(reader.finish().unwrap().finish(), finish);
     }
 }
+
+#[tokio::test]
+async fn the_limits_field_follows_the_host_unless_it_is_named() {
+    let cases = [
+        ("https://shop.services.ai.azure.com/openai/v1", "max_completion_tokens"),
+        ("https://user:pw@SHOP.cognitiveservices.azure.com:443/openai/v1", "max_completion_tokens"),
+        ("https://gateway.test/api.openai.com", "max_tokens"),
+    ];
+    for (url, field) in cases {
+        assert_eq!(streamed_body(OpenAiChat, url, configuration().with_max_tokens(9)).await[field], 9, "{url}");
+    }
+    let named = Provider::new(OpenAiChat, "http://p.test").with_max_tokens_field("max_completion_tokens");
+    let body = body(&gate(named, configuration().with_max_tokens(9)).access(caller()).unwrap(), &"Hi".into()).await;
+    assert_eq!((body.get("max_tokens"), &body["max_completion_tokens"]), (None, &json!(9)));
+}
+
+#[tokio::test]
+async fn claudes_default_limit_leaves_room_beyond_its_thinking() {
+    let thinking = configuration().with_option("thinking", json!({"type": "enabled", "budget_tokens": 20_000}));
+    assert_eq!(streamed_body(Anthropic, "http://p.test", thinking).await["max_tokens"], 28_000);
+}
+
+#[tokio::test]
+async fn ollama_truncates_only_if_told_to() {
+    let body = streamed_body(Ollama, "http://p.test", configuration().with_option("truncate", true)).await;
+    assert_eq!((&body["truncate"], &body["shift"]), (&json!(true), &json!(false)));
+}
+
+#[tokio::test]
+async fn claude_is_asked_to_cache_the_system_prompt_and_the_history_alike() {
+    let hour = json!({"type": "ephemeral", "ttl": "1h"});
+    let cached = configuration().with_prompt_cache(true);
+    for (configuration, mark) in
+        [(cached.clone(), json!({"type": "ephemeral"})), (cached.with_option("cache_control", hour.clone()), hour)]
+    {
+        let body = streamed_body(Anthropic, "http://p.test", configuration).await;
+        assert_eq!(body["system"], json!([{"type": "text", "text": "Be brief.", "cache_control": mark}]));
+        assert_eq!(body["cache_control"], mark);
+    }
+}
+
+#[tokio::test]
+async fn a_path_cannot_lengthen_the_host() {
+    let provider = Provider::new(OpenAiChat, "https://p.test?a=1").with_path(".other.test/{model}?b=2");
+    let offer = gate(provider, configuration()).access(caller()).unwrap().offer(&Default::default()).await.unwrap();
+    assert_eq!(Request::new(&offer, &"Hi".into()).unwrap().url(), "https://p.test/.other.test/m?a=1&b=2");
+}

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::ring;
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
+use tokio_rustls::rustls::server::WebPkiClientVerifier;
+use tokio_rustls::rustls::{RootCertStore, ServerConfig};
 use tool_core::{Adapter, HttpModel, Provider, TrustZone};
 use tool_core_tests::mock_provider::{Answer, MockProvider};
 
@@ -15,16 +16,28 @@ use crate::running::{case, rerun, run};
 
 /// Puts TLS with a certificate for `name` in front of `server`. Returns its URL and the certificate.
 async fn behind_tls(server: &MockProvider, name: &str) -> (String, String) {
+    behind_tls_for(server, name, None).await
+}
+
+/// With `client`, it lets in only the holder of that certificate.
+async fn behind_tls_for(server: &MockProvider, name: &str, client: Option<&rcgen::Certificate>) -> (String, String) {
     let issued = rcgen::generate_simple_self_signed([name.to_owned()]).unwrap();
     let key = PrivatePkcs8KeyDer::from(issued.signing_key.serialize_der());
     #[allow(deprecated, reason = "the client under test uses ring too")]
-    let builder = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()));
-    let config = builder
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_no_client_auth()
-        .with_single_cert(vec![issued.cert.der().clone()], key.into());
-    let acceptor = TlsAcceptor::from(Arc::new(config.unwrap()));
+    let crypto = Arc::new(ring::default_provider());
+    let builder = ServerConfig::builder_with_provider(crypto.clone()).with_safe_default_protocol_versions().unwrap();
+    let builder = match client {
+        None => builder.with_no_client_auth(),
+        Some(client) => {
+            let mut roots = RootCertStore::empty();
+            roots.add(client.der().clone()).unwrap();
+            builder.with_client_cert_verifier(
+                WebPkiClientVerifier::builder_with_provider(roots.into(), crypto).build().unwrap(),
+            )
+        }
+    };
+    let config = builder.with_single_cert(vec![issued.cert.der().clone()], key.into()).unwrap();
+    let acceptor = TlsAcceptor::from(Arc::new(config));
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("https://{}", listener.local_addr().unwrap());
     let behind = server.url().replace("http://", "");
@@ -65,4 +78,46 @@ async fn only_a_trusted_certificate_for_the_host_gets_the_request() {
         .await;
         assert_eq!(server.requests().len(), usize::from(expected == "Hello"));
     }
+}
+
+#[tokio::test]
+async fn a_private_root_and_a_client_certificate_work() {
+    let client = rcgen::generate_simple_self_signed(["client.test".to_owned()]).unwrap();
+    for shows_certificate in [true, false] {
+        let server = MockProvider::start(Adapter::OpenAiChat, [Answer::text("Hello there")]).await;
+        let (url, root) = behind_tls_for(&server, "127.0.0.1", Some(&client.cert)).await;
+        let mut model = HttpModel::new().with_root_certificates(root);
+        if shows_certificate {
+            model = model.with_client_certificate(client.cert.pem() + &client.signing_key.serialize_pem());
+        }
+        let ended = run(Provider::new(Adapter::OpenAiChat, &url).with_trust_zone(TrustZone::Local), model, true).await;
+        assert_eq!(ended.is_ok(), shows_certificate, "{ended:?}");
+        let uris = Vec::from_iter(server.requests().into_iter().map(|request| request.uri));
+        assert_eq!(uris, Vec::from_iter(shows_certificate.then(|| "/chat/completions".to_owned())));
+    }
+}
+
+#[tokio::test]
+async fn certificates_that_are_not_pem_are_named() {
+    let server = MockProvider::start(Adapter::Ollama, [Answer::text("Hello")]).await;
+    let cases = [
+        (HttpModel::new().with_root_certificates("ca.pem"), "no certificate in PEM form"),
+        (HttpModel::new().with_client_certificate(""), "no private key in PEM form"),
+    ];
+    for (model, text) in cases {
+        let error = run(server.provider(TrustZone::Local), model, false).await.unwrap_err();
+        assert!(error.to_string().contains(text), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn client_settings_apply_but_cannot_turn_on_redirects() {
+    let elsewhere = MockProvider::start(Adapter::Ollama, [Answer::text("Hello")]).await;
+    let server =
+        MockProvider::start(Adapter::Ollama, [Answer::status(307).with_header("location", elsewhere.url())]).await;
+    let model =
+        HttpModel::new().with_client_settings(|client| client.user_agent("shop/1").redirect(Default::default()));
+    run(server.provider(TrustZone::Local), model, false).await.unwrap_err();
+    assert_eq!(server.requests()[0].headers["user-agent"], "shop/1");
+    assert!(elsewhere.requests().is_empty());
 }

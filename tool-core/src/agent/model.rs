@@ -113,10 +113,12 @@ impl<'a> TextStream<'a> {
         Self { sink, began: AtomicBool::new(false) }
     }
 
-    /// Passes on a piece of text. Once any has been shown, a failure is neither retried nor handed to a fallback.
+    /// Passes on a piece of text; an empty one only says that the reply has begun.
+    /// From the first piece on, a failure is neither retried nor handed to a fallback, so push nothing
+    /// until there is text to show.
     pub fn push(&self, text: &str) {
+        self.began.store(true, Ordering::Relaxed);
         if !text.is_empty() {
-            self.began.store(true, Ordering::Relaxed);
             (self.sink)(text);
         }
     }

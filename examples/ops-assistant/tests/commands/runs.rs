@@ -79,3 +79,17 @@ async fn control_characters_from_a_model_are_escaped() {
     let ran = site.run("run Go. --json").await.prints(r"\u009b2J\u202e");
     assert_eq!(ran.json()["answer"], said);
 }
+
+#[tokio::test]
+async fn an_attached_file_goes_with_the_prompt_if_its_label_allows() {
+    let site = Site::new([Answer::text("A chart.")]).await;
+    site.edit_policy("'local'", "'privateHosted'");
+    std::fs::write(site.path("chart"), b"GIF89a").unwrap();
+    std::fs::write(site.path("notes.png"), b"plain text").unwrap();
+    site.run("run Look. --attach missing.png").await.exits(1).remarks(r#""missing.png" cannot be read"#);
+    site.run("run Look. --attach notes.png").await.exits(1).remarks("is not a PNG, JPEG, GIF, WebP or PDF");
+    site.run("run Look. --attach chart --attach-class secretAdjacent").await.exits(1).remarks("`chart`");
+    assert!(site.provider.requests().is_empty());
+    site.run("run Look. --attach chart").await.exits(0).prints("A chart.");
+    assert!(site.provider.saw("data:image/gif;base64,R0lGODlh"));
+}

@@ -1,6 +1,7 @@
 //! The commands. A doc comment here is the command's line in `--help`.
 
 mod approval;
+mod attach;
 mod call;
 mod check;
 mod explain;

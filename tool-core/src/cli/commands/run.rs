@@ -1,5 +1,6 @@
 //! The commands that start or continue a run.
 
+use super::attach::Attach;
 use super::follow::Follow;
 use crate::agent::{Agent, Finding};
 use crate::cli::Error;
@@ -18,6 +19,8 @@ pub(in crate::cli) struct Run {
     /// Offer these tools only; this can narrow what the gate allows, never widen it
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     tools: Option<Vec<String>>,
+    #[command(flatten)]
+    attach: Attach,
     #[command(flatten)]
     follow: Follow,
 }
@@ -42,7 +45,8 @@ impl Run {
             }
             caller = caller.with_tools(tools);
         }
-        let mut conversation = Conversation::from(self.prompt);
+        let mut conversation = Conversation::new();
+        conversation.push_user_with(self.prompt, self.attach.read()?);
         if let Some(system) = self.system {
             conversation = conversation.with_system(system);
         }
