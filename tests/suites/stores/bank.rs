@@ -9,7 +9,6 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tool_core::prelude::*;
-use tool_core::store::RunStore;
 use tool_core::{
     Actor, Adapter, Agent, Caller, Configuration, Gate, Message, Model, ModelError, ModelRequest, PendingRun, Policy,
     Provider, Reply, ToolCall,
@@ -111,11 +110,15 @@ pub fn admin() -> Actor {
     Actor::admin("admin-1")
 }
 
-pub fn agent(store: impl RunStore, ledger: &Ledger) -> Agent {
-    let policy = Policy::new()
+pub fn policy() -> Policy {
+    Policy::new()
         .with_provider("scripted", Provider::new(Adapter::Ollama, "http://localhost:11434"))
-        .with_configuration("accounts", Configuration::new("scripted", "clerk"));
-    Agent::new(Gate::new(&TOOLS, ledger.clone(), policy).unwrap(), Clerk(ledger.clone())).with_store(store)
+        .with_configuration("accounts", Configuration::new("scripted", "clerk"))
+}
+
+/// It has the default store.
+pub fn agent(ledger: &Ledger) -> Agent {
+    Agent::new(Gate::new(&TOOLS, ledger.clone(), policy()).unwrap(), Clerk(ledger.clone()))
 }
 
 pub async fn suspend(agent: &Agent) -> PendingRun {

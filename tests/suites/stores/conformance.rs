@@ -2,8 +2,8 @@
 
 use std::error::Error;
 
-use tool_core::store::{AuditQuery, MemoryStore, Phase, RunQuery, RunStore, StoreError, StoredRun};
-use tool_core::testing::check_store;
+use tool_core::store::{AuditQuery, MemoryStore, Phase, RunQuery, RunStore, StoreError, StoredRun, Tenants};
+use tool_core::testing::{check_store, check_tenant_store};
 use tool_core::{AuditLog, AuditRecord, Timestamp};
 
 use crate::place::{Place, stored};
@@ -12,11 +12,11 @@ on_both!(conforms, control_characters_are_kept_and_ordered, a_purge_goes_on_past
 
 #[tokio::test]
 async fn memory_conforms() {
-    check_store(MemoryStore::new()).await.unwrap();
+    check_tenant_store(MemoryStore::new()).await.unwrap();
 }
 
 async fn conforms(place: Place) {
-    check_store(place.open().await).await.unwrap();
+    check_tenant_store(place.open().await).await.unwrap();
 }
 
 async fn control_characters_are_kept_and_ordered(place: Place) {
@@ -72,8 +72,26 @@ async fn the_suite_names_each_mistake() {
     }
 }
 
+#[tokio::test]
+async fn a_store_that_knows_no_tenants_passes_the_basic_suite_alone() {
+    for (mistake, rule) in [
+        (Mistake::KnowsNoTenants, "keeps its tenant"),
+        (Mistake::IgnoresTenants, "first runs that match"),
+        (Mistake::IgnoresKeys, "first runs that match"),
+        (Mistake::HasNoScopedMethods, "cannot purge by tenant"),
+    ] {
+        check_store(Faulty(MemoryStore::new(), mistake)).await.unwrap();
+        let error = check_tenant_store(Faulty(MemoryStore::new(), mistake)).await.unwrap_err().to_string();
+        assert!(error.contains(rule), "{mistake:?}: {error}");
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Mistake {
+    KnowsNoTenants,
+    IgnoresTenants,
+    IgnoresKeys,
+    HasNoScopedMethods,
     ChecksThenWrites,
     AlwaysSaysSaved,
     CutsAtNul,
@@ -103,6 +121,9 @@ impl RunStore for Faulty {
                 return self.0.save(&run).await.map(|_| is_next);
             }
             Mistake::CutsAtNul => run.state.truncate(run.state.find('\0').unwrap_or(run.state.len())),
+            Mistake::KnowsNoTenants => {
+                run = StoredRun::new(run.id, run.revision, run.phase, run.owner, run.saved, run.state)
+            }
             _ => {}
         }
         Ok(self.0.save(&run).await? || self.1 == Mistake::AlwaysSaysSaved)
@@ -115,6 +136,10 @@ impl RunStore for Faulty {
     async fn list(&self, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
         let mut query = query.clone();
         query.owner.take_if(|_| self.1 == Mistake::IgnoresOwner);
+        query.keys.retain(|_| self.1 != Mistake::IgnoresKeys);
+        if matches!(self.1, Mistake::KnowsNoTenants | Mistake::IgnoresTenants) {
+            query.tenants = Tenants::All;
+        }
         let mut runs = self.0.list(&query).await?;
         if self.1 == Mistake::SortsByLanguage {
             runs.sort_by_key(|run| run.id.to_lowercase());

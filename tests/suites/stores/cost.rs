@@ -16,7 +16,7 @@ pub async fn add_ended_runs(place: &Place, count: usize) {
     place
         .execute(&format!(
             "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {count})
-             INSERT INTO tool_core_runs
+             INSERT INTO tool_core_runs (id, revision, phase, owner_id, saved, state)
              SELECT '00000000000000000000' || (1000000 + n), 8, 'ended', 'owner-1', n, '{state}' FROM numbers;
              INSERT INTO tool_core_audit (time, kind, run, class, zone)
              SELECT saved, 'called', id, 'editorContent', 'local' FROM tool_core_runs"
@@ -28,7 +28,7 @@ pub async fn add_ended_runs(place: &Place, count: usize) {
 async fn fill(place: &Place, runs: usize) {
     let store = place.open().await;
     add_ended_runs(place, runs - PENDING).await;
-    let agent = bank::agent(store.clone(), &place.ledger());
+    let agent = store.agent(&place.ledger());
     for _ in 0..PENDING {
         bank::suspend(&agent).await;
     }
@@ -121,7 +121,7 @@ async fn benchmark() {
             if place.is_postgres() {
                 place.execute("ANALYZE").await;
             }
-            sizes.push((runs, bank::agent(place.open().await, &place.ledger()), Vec::new(), Vec::new()));
+            sizes.push((runs, place.open().await.agent(&place.ledger()), Vec::new(), Vec::new()));
         }
         for _ in 0..ROUNDS {
             for (_, agent, listing, resuming) in &mut sizes {

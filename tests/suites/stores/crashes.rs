@@ -19,7 +19,7 @@ struct Scene {
 impl Scene {
     async fn new(place: Place) -> Self {
         let (store, ledger) = (place.open().await, place.ledger());
-        Self { agent: bank::agent(store.clone(), &ledger), place, store, ledger }
+        Self { agent: store.agent(&ledger), place, store, ledger }
     }
 
     async fn suspend(&self) -> PendingRun {

@@ -24,14 +24,14 @@ async fn names(place: &Place) -> Vec<String> {
 
 async fn a_newer_store_is_refused(place: Place) {
     place.open().await.close().await;
-    place.execute("INSERT INTO tool_core_migrations VALUES (2); DROP TABLE tool_core_audit").await;
+    place.execute("INSERT INTO tool_core_migrations VALUES (3); DROP TABLE tool_core_audit").await;
     let before = names(&place).await;
 
     let error = Store::open(&place.address).await.unwrap_err().to_string();
 
-    assert!(error.contains("has version 2") && error.contains("upgrade tool-core"), "{error}");
+    assert!(error.contains("has version 3") && error.contains("upgrade tool-core"), "{error}");
     assert_eq!(names(&place).await, before);
-    assert_eq!(place.texts("SELECT CAST(version AS TEXT) FROM tool_core_migrations ORDER BY 1").await, ["1", "2"]);
+    assert_eq!(place.texts("SELECT CAST(version AS TEXT) FROM tool_core_migrations ORDER BY 1").await, ["1", "2", "3"]);
 }
 
 async fn a_store_without_a_version_is_refused(place: Place) {
@@ -55,13 +55,13 @@ fn garbage(place: &Place) -> &'static str {
 }
 
 async fn a_corrupt_run_is_reported_and_hides_no_other(place: Place) {
-    let (agent, admin) = (bank::agent(place.open().await, &place.ledger()), bank::admin());
+    let (agent, admin) = (place.open().await.agent(&place.ledger()), bank::admin());
     let damages = [
         ("state = substr(state, 1, 200)".to_owned(), "corrupt"),
         (r#"state = '{"version": 2}'"#.to_owned(), "upgrade tool-core"),
-        ("owner = 'someone else'".to_owned(), "corrupt"),
+        ("owner_id = 'someone else'".to_owned(), "corrupt"),
         (format!("state = state || {}", garbage(&place)), "corrupt"),
-        (format!("owner = {}", garbage(&place)), "corrupt"),
+        (format!("owner_id = {}", garbage(&place)), "corrupt"),
     ];
     let mut damaged = Vec::new();
     for (damage, cause) in damages {
@@ -71,7 +71,7 @@ async fn a_corrupt_run_is_reported_and_hides_no_other(place: Place) {
     }
     let rows = match place.is_postgres() {
         true => "SELECT tool_core_runs::text FROM tool_core_runs WHERE phase = 'suspended' ORDER BY id",
-        false => "SELECT hex(revision || owner || state) FROM tool_core_runs WHERE phase = 'suspended' ORDER BY id",
+        false => "SELECT hex(revision || owner_id || state) FROM tool_core_runs WHERE phase = 'suspended' ORDER BY id",
     };
     let before = place.texts(rows).await;
     let sound = bank::suspend(&agent).await;
@@ -108,7 +108,7 @@ async fn a_corrupt_id_does_not_stop_the_paging(place: Place) {
 
 async fn a_corrupt_audit_record_is_named_and_can_be_passed(place: Place) {
     let store = place.open().await;
-    bank::suspend(&bank::agent(store.clone(), &place.ledger())).await;
+    bank::suspend(&store.agent(&place.ledger())).await;
     place.execute("UPDATE tool_core_audit SET class = 'nonsense' WHERE position = 1").await;
 
     let mut query = AuditQuery::default();
@@ -118,7 +118,7 @@ async fn a_corrupt_audit_record_is_named_and_can_be_passed(place: Place) {
 }
 
 async fn a_write_does_not_run_without_its_audit_record(place: Place) {
-    let agent = bank::agent(place.open().await, &place.ledger());
+    let agent = place.open().await.agent(&place.ledger());
     let pending = bank::suspend(&agent).await;
     place.execute("DROP TABLE tool_core_audit").await;
 

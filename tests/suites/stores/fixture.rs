@@ -6,12 +6,13 @@ use tool_core::{AuditKind, RunStatus};
 use crate::bank::{self, ALL_DONE};
 use crate::place::Place;
 
-const RUN: &str = "1a2abb8e5186c6fc67205303e83";
-const DIGEST: &str = "ab21028c1bf5cd86bf68629de506cdb2";
+pub const VERSION_1: &str = include_str!("../../fixtures/store-v1.sql");
+pub const RUN: &str = "1a2abb8e5186c6fc67205303e83";
+pub const DIGEST: &str = "ab21028c1bf5cd86bf68629de506cdb2";
 
 async fn version_1() -> Place {
     let place = Place::sqlite();
-    place.execute(include_str!("../../fixtures/store-v1.sql")).await;
+    place.execute(VERSION_1).await;
     place
 }
 
@@ -19,7 +20,7 @@ async fn version_1() -> Place {
 async fn a_version_1_run_is_listed_with_its_digest_and_approved() {
     let place = version_1().await;
     let store = place.open().await;
-    let agent = bank::agent(store.clone(), &place.ledger());
+    let agent = store.agent(&place.ledger());
 
     let trail = store.audit(&AuditQuery::default()).await.unwrap();
     assert_eq!(trail.iter().map(|(_, record)| record.kind).collect::<Vec<_>>(), [AuditKind::ApprovalRequested; 2]);
@@ -39,7 +40,7 @@ async fn a_version_1_run_keeps_its_transcript_if_it_says_so() {
         if keep {
             place.execute(add_field).await;
         }
-        let agent = bank::agent(place.open().await, &place.ledger());
+        let agent = place.open().await.agent(&place.ledger());
         assert_eq!(agent.approve(RUN, DIGEST, &bank::owner()).await.unwrap().status(), RunStatus::Finished);
         let transcript = agent.transcript(RUN, &bank::owner()).await.unwrap().unwrap();
         assert_eq!(!transcript.messages().is_empty(), keep);

@@ -7,7 +7,7 @@ use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use tempfile::TempDir;
 use tool_core::store::{AuditQuery, Phase, PostgresStore, RunQuery, RunStore, SqliteStore, StoreError, StoredRun};
-use tool_core::{AuditLog, AuditRecord, Timestamp};
+use tool_core::{Agent, AuditLog, AuditRecord, Timestamp};
 
 use crate::bank::Ledger;
 
@@ -93,6 +93,7 @@ pub fn stored(id: &str, revision: u64, state: &str) -> StoredRun {
     StoredRun::new(id.to_owned(), revision, Phase::Suspended, None, Timestamp::now(), state.to_owned())
 }
 
+/// As a `RunStore`, this is an application's own store, and gets whole saves.
 #[derive(Debug, Clone)]
 pub enum Store {
     Sqlite(SqliteStore),
@@ -100,10 +101,10 @@ pub enum Store {
 }
 
 macro_rules! either {
-    ($self:ident.$method:ident($($argument:ident)?)) => {
+    ($self:ident.$method:ident($($argument:ident),*)) => {
         match $self {
-            Store::Sqlite(store) => store.$method($($argument)?).await,
-            Store::Postgres(store) => store.$method($($argument)?).await,
+            Store::Sqlite(store) => store.$method($($argument),*).await,
+            Store::Postgres(store) => store.$method($($argument),*).await,
         }
     };
 }
@@ -115,6 +116,18 @@ impl Store {
         } else {
             SqliteStore::open(address).await.map(Self::Sqlite)
         }
+    }
+
+    /// Gives `agent` the built-in store itself.
+    pub fn attach(&self, agent: Agent) -> Agent {
+        match self.clone() {
+            Self::Sqlite(store) => agent.with_store(store),
+            Self::Postgres(store) => agent.with_store(store),
+        }
+    }
+
+    pub fn agent(&self, ledger: &Ledger) -> Agent {
+        self.attach(crate::bank::agent(ledger))
     }
 
     pub async fn close(&self) {
@@ -147,5 +160,17 @@ impl RunStore for Store {
 
     async fn audit(&self, query: &AuditQuery) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
         either!(self.audit(query))
+    }
+
+    async fn purge_tenant(&self, tenant: Option<&str>, before: Timestamp) -> Result<u64, StoreError> {
+        either!(self.purge_tenant(tenant, before))
+    }
+
+    async fn audit_tenant(
+        &self,
+        tenant: Option<&str>,
+        query: &AuditQuery,
+    ) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
+        either!(self.audit_tenant(tenant, query))
     }
 }

@@ -1,7 +1,7 @@
 //! Connecting to PostgreSQL, and settings that its administrator may have chosen.
 
 use tool_core::store::{PostgresStore, RunStore};
-use tool_core::testing::check_store;
+use tool_core::testing::check_tenant_store;
 
 use crate::place::{Place, server, stored};
 
@@ -37,6 +37,18 @@ async fn a_malformed_url_is_refused_without_quoting_it() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_root_certificate_demands_that_the_server_is_verified() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("postgres://app@{}/app?sslrootcert=ca.pem", listener.local_addr().unwrap());
+    for mode in ["", "&sslmode=allow", "&sslmode=prefer", "&sslmode=require", "&sslmode=verify-ca"] {
+        assert!(refusal(&format!("{url}{mode}")).await.contains("without `sslmode=verify-full`"), "{mode}");
+    }
+    for mode in ["&sslmode=verify-full", "&sslmode=disable"] {
+        assert!(refusal(&format!("{url}{mode}")).await.contains("did not answer"), "{mode}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_silent_server_is_given_up_after_30_seconds() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let error = refusal(&format!("postgres://app:hunter2@{}/app", listener.local_addr().unwrap())).await;
@@ -66,7 +78,7 @@ async fn the_servers_defaults_do_not_weaken_a_save() {
     let store = place.open().await;
     place.execute("ALTER TABLE tool_core_runs ADD CHECK (current_setting('synchronous_commit') = 'on')").await;
 
-    check_store(store).await.unwrap();
+    check_tenant_store(store).await.unwrap();
 }
 
 #[tokio::test]
@@ -82,12 +94,13 @@ async fn a_role_that_cannot_create_tables_uses_a_store_in_its_own_schema() {
              GRANT USAGE ON SCHEMA agents TO {role};
              GRANT SELECT ON agents.tool_core_migrations TO {role};
              GRANT SELECT, INSERT ON agents.tool_core_audit TO {role};
-             GRANT SELECT, INSERT, UPDATE, DELETE ON agents.tool_core_runs TO {role}",
+             GRANT SELECT, INSERT, UPDATE, DELETE
+                 ON agents.tool_core_runs, agents.tool_core_pieces, agents.tool_core_search TO {role}",
             password()
         ))
         .await;
 
-    check_store(PostgresStore::connect(&url.replace("tester", &role)).await.unwrap()).await.unwrap();
+    check_tenant_store(PostgresStore::connect(&url.replace("tester", &role)).await.unwrap()).await.unwrap();
 }
 
 #[tokio::test]

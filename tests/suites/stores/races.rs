@@ -16,7 +16,7 @@ on_both!(
 );
 
 /// Brings 32 processes to one checkpoint, lets them all go, and gives their results.
-fn race(place: &Place, job: &Job, starting_line: &str) -> Vec<String> {
+pub fn race(place: &Place, job: &Job, starting_line: &str) -> Vec<String> {
     let mut workers: Vec<_> = (0..32).map(|_| Worker::start(place, job)).collect();
     workers.iter_mut().for_each(|worker| worker.run_to(starting_line));
     workers.iter_mut().for_each(Worker::release);
@@ -25,7 +25,7 @@ fn race(place: &Place, job: &Job, starting_line: &str) -> Vec<String> {
 
 async fn of_32_approving_processes_one_writes(place: Place) {
     let store = place.open().await;
-    let pending = bank::suspend(&bank::agent(store.clone(), &place.ledger())).await;
+    let pending = bank::suspend(&store.agent(&place.ledger())).await;
 
     // By then each has read the run as suspended, and found the approval valid.
     let mut results = race(&place, &Job::approve(&pending), "before saving revision 2");
@@ -41,14 +41,14 @@ async fn of_32_approving_processes_one_writes(place: Place) {
 async fn a_new_store_is_created_once_by_32_processes(place: Place) {
     let started: BTreeSet<_> = race(&place, &Job::Suspend, "before opening").into_iter().collect();
 
-    let listed = bank::agent(place.open().await, &place.ledger()).pending(&bank::owner()).await.unwrap();
+    let listed = place.open().await.agent(&place.ledger()).pending(&bank::owner()).await.unwrap();
     assert_eq!(started.len(), 32);
     assert_eq!(listed.runs.iter().map(|run| run.run().to_owned()).collect::<BTreeSet<_>>(), started);
-    assert_eq!(place.texts("SELECT CAST(version AS TEXT) FROM tool_core_migrations").await, ["1"]);
+    assert_eq!(place.texts("SELECT CAST(version AS TEXT) FROM tool_core_migrations ORDER BY 1").await, ["1", "2"]);
 }
 
 async fn a_process_that_was_taken_over_starts_no_write(place: Place) {
-    let agent = bank::agent(place.open().await, &place.ledger());
+    let agent = place.open().await.agent(&place.ledger());
     let mut stalled = Worker::start(&place, &Job::approve(&bank::suspend(&agent).await));
     stalled.run_to("after paying the-baker");
 

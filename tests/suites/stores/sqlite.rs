@@ -65,10 +65,10 @@ async fn open_existing_creates_nothing() {
 #[tokio::test]
 async fn a_file_that_cannot_be_read_keeps_every_byte() {
     let (newer, foreign) = (Place::sqlite(), Place::sqlite());
-    newer.execute("CREATE TABLE tool_core_migrations (version); INSERT INTO tool_core_migrations VALUES (2)").await;
+    newer.execute("CREATE TABLE tool_core_migrations (version); INSERT INTO tool_core_migrations VALUES (3)").await;
     fs::write(&foreign.address, "These are somebody's notes.\n".repeat(50)).unwrap();
 
-    for (place, cause) in [(newer, "has version 2"), (foreign, "not a database")] {
+    for (place, cause) in [(newer, "has version 3"), (foreign, "not a database")] {
         let snapshot = || (fs::read(&place.address).unwrap(), fs::metadata(&place.address).unwrap().permissions());
         let before = snapshot();
         let opened = SqliteStore::open(&place.address).await.unwrap_err();

@@ -134,7 +134,7 @@ async fn child() {
     }
     checkpoint("before opening");
     let store = Store::open(&address).await.unwrap();
-    let agent = bank::agent(Stepped(store.clone()), &Ledger(ledger));
+    let agent = bank::agent(&Ledger(ledger)).with_store(Stepped(store.clone()));
     checkpoint("after opening");
     let approve = |pending: &PendingRun| agent.approve(pending.run(), pending.digest(), &bank::admin());
     let resumed = match job {

@@ -10,8 +10,8 @@ use tokio::sync::OnceCell;
 
 use super::Terminal;
 use crate::gate::audit::{AuditLog, AuditRecord};
-use crate::store::{AuditQuery, MemoryStore, RunQuery, RunStore, SqliteStore, StoreError, StoredRun};
-use crate::support::Timestamp;
+use crate::store::{MemoryStore, RunStore, SqliteStore, Storage, StoreError, erase, native_store};
+use crate::support::BoxFuture;
 
 #[derive(Clone)]
 pub(super) enum Location {
@@ -48,68 +48,38 @@ impl fmt::Debug for Location {
 
 impl Location {
     async fn open(&self) -> Result<Store, StoreError> {
-        let backend = match self {
-            Self::File(path) => Backend::Sqlite(SqliteStore::open(path).await?),
+        match self {
+            Self::File(path) => SqliteStore::open(path).await.map(Store::sqlite),
             Self::Url(url) if !url.starts_with("postgres://") && !url.starts_with("postgresql://") => {
-                return Err(StoreError::new("`--store` takes the path of a SQLite file, or a postgres:// URL"));
+                Err(StoreError::new("`--store` takes the path of a SQLite file, or a postgres:// URL"))
             }
             #[cfg(feature = "postgres")]
-            Self::Url(url) => Backend::Postgres(crate::store::PostgresStore::connect(url).await?),
+            Self::Url(url) => {
+                let store = crate::store::PostgresStore::connect(url).await?;
+                Ok(Store::new(store, |store| Box::pin(async move { store.close().await })))
+            }
             #[cfg(not(feature = "postgres"))]
-            Self::Url(_) => {
-                return Err(StoreError::new("this program was built without tool-core's `postgres` feature"));
-            }
-        };
-        Ok(Store(Arc::new(backend)))
-    }
-}
-
-#[derive(Clone)]
-pub(super) struct Store(Arc<Backend>);
-
-enum Backend {
-    Absent(MemoryStore),
-    Sqlite(SqliteStore),
-    #[cfg(feature = "postgres")]
-    Postgres(crate::store::PostgresStore),
-}
-
-macro_rules! forward {
-    ($store:ident . $($call:tt)*) => {
-        match &*$store.0 {
-            Backend::Absent(store) => store.$($call)*.await,
-            Backend::Sqlite(store) => store.$($call)*.await,
-            #[cfg(feature = "postgres")]
-            Backend::Postgres(store) => store.$($call)*.await,
+            Self::Url(_) => Err(StoreError::new("this program was built without tool-core's `postgres` feature")),
         }
-    };
-}
-
-impl AuditLog for Store {
-    async fn record(&self, record: &AuditRecord) -> Result<(), Box<dyn Error + Send + Sync>> {
-        forward!(self.record(record))
     }
 }
 
-impl RunStore for Store {
-    async fn save(&self, run: &StoredRun) -> Result<bool, StoreError> {
-        forward!(self.save(run))
+/// Any of the built-in stores.
+#[derive(Clone)]
+pub(super) struct Store {
+    storage: Arc<dyn Storage>,
+    close: Arc<dyn Fn() -> BoxFuture<'static, ()> + Send + Sync>,
+}
+
+native_store!(Store);
+
+impl Store {
+    fn new<S: RunStore + Clone>(store: S, close: fn(S) -> BoxFuture<'static, ()>) -> Self {
+        Self { storage: erase(store.clone()), close: Arc::new(move || close(store.clone())) }
     }
 
-    async fn load(&self, id: &str) -> Result<Option<StoredRun>, StoreError> {
-        forward!(self.load(id))
-    }
-
-    async fn list(&self, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
-        forward!(self.list(query))
-    }
-
-    async fn purge(&self, before: Timestamp) -> Result<u64, StoreError> {
-        forward!(self.purge(before))
-    }
-
-    async fn audit(&self, query: &AuditQuery) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
-        forward!(self.audit(query))
+    fn sqlite(store: SqliteStore) -> Self {
+        Self::new(store, |store| Box::pin(async move { store.close().await }))
     }
 }
 
@@ -134,22 +104,18 @@ impl LazyStore {
     pub(super) async fn open_existing(&self) -> Result<&Store, StoreError> {
         let Location::File(path) = &self.location else { return self.open().await };
         let open = async || {
-            let backend = SqliteStore::open_existing(path).await?.map(Backend::Sqlite).unwrap_or_else(|| {
+            Ok(SqliteStore::open_existing(path).await?.map(Store::sqlite).unwrap_or_else(|| {
                 self.terminal.note(format!("there is no store at {}; `--store` names another", path.display()));
-                Backend::Absent(MemoryStore::new())
-            });
-            Ok(Store(Arc::new(backend)))
+                Store::new(MemoryStore::new(), |_| Box::pin(async {}))
+            }))
         };
         self.opened.get_or_try_init(open).await
     }
 
     /// Leaves SQLite's data in one file, which is what people copy.
     pub(super) async fn close(&self) {
-        match self.opened.get().map(|store| &*store.0) {
-            Some(Backend::Sqlite(store)) => store.close().await,
-            #[cfg(feature = "postgres")]
-            Some(Backend::Postgres(store)) => store.close().await,
-            Some(Backend::Absent(_)) | None => {}
+        if let Some(store) = self.opened.get() {
+            (store.close)().await;
         }
     }
 }

@@ -132,7 +132,8 @@ impl Contents {
     }
 
     fn list(&self, query: &RunQuery) -> Vec<StoredRun> {
-        let shelves = search::terms_for(query).into_iter().map(Shelf::Term).chain([Shelf::Phase(query.phase)]);
+        let shelves =
+            search::terms_for(query, &query.keys).into_iter().map(Shelf::Term).chain([Shelf::Phase(query.phase)]);
         let shortest = shelves.map(|shelf| self.shelves.get(&shelf)).min_by_key(|ids| ids.map_or(0, BTreeSet::len));
         let Some(Some(ids)) = shortest else { return Vec::new() };
         let later = ids.range::<str, _>((Bound::Excluded(query.after.as_str()), Bound::Unbounded));

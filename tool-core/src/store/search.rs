@@ -10,6 +10,10 @@ use super::{Phase, RunQuery, StoredRun, Tenants};
 /// Stored in `tool_core_search`, so the way to compute it never changes.
 pub(super) type Term = i64;
 
+/// The key that a run is filed under if its own keys are not known. Every search by key looks there too.
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub(super) const UNKNOWN_KEYS: &str = "\0unknown";
+
 #[derive(Clone, Copy)]
 enum Scope<'a> {
     Everyone,
@@ -53,14 +57,14 @@ pub(super) fn terms_of(run: &StoredRun) -> Vec<Term> {
     terms
 }
 
-/// Terms that each find every run that matches `query`. With none, walk the runs of its phase.
-pub(super) fn terms_for(query: &RunQuery) -> Vec<Term> {
+/// Terms that each find every run that has `keys` and otherwise matches `query`. With none, walk the runs of its phase.
+pub(super) fn terms_for(query: &RunQuery, keys: &[String]) -> Vec<Term> {
     let scope = match (&query.tenants, &query.owner) {
         (Tenants::All, _) => Scope::Everyone,
         (Tenants::Only(tenant), None) => Scope::Tenant(tenant.as_deref()),
         (Tenants::Only(tenant), Some(owner)) => Scope::Owner(tenant.as_deref(), owner),
     };
-    match (scope, query.keys.as_slice()) {
+    match (scope, keys) {
         _ if !is_filed(query.phase) => Vec::new(),
         (Scope::Everyone, []) => Vec::new(),
         (_, []) => vec![term(query.phase, scope, None)],
@@ -70,8 +74,11 @@ pub(super) fn terms_for(query: &RunQuery) -> Vec<Term> {
 
 /// Whether `run` is one that `query` asks for, on whichever page.
 pub(super) fn matches(query: &RunQuery, run: &StoredRun) -> bool {
+    matches_but_for_keys(query, run) && query.keys.iter().all(|key| run.keys.contains(key))
+}
+
+pub(super) fn matches_but_for_keys(query: &RunQuery, run: &StoredRun) -> bool {
     run.phase == query.phase
         && query.tenants.includes(run.tenant.as_deref())
         && (query.owner.is_none() || run.owner == query.owner)
-        && query.keys.iter().all(|key| run.keys.contains(key))
 }

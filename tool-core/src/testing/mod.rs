@@ -15,7 +15,7 @@ use std::thread::{self, Thread};
 
 pub use self::call::{TestCall, call};
 #[cfg(feature = "runtime")]
-pub use self::conformance::check_store;
+pub use self::conformance::{check_store, check_tenant_store};
 #[cfg(feature = "runtime")]
 pub use self::scripted::{ScriptedModel, SeenRequest};
 

@@ -1,30 +1,18 @@
-//! Hides sqlx's generics behind two small trait objects, so that the SQL is written once.
-
-use std::time::Duration;
+//! Hides sqlx's generics behind a small trait, so that the SQL is written once.
 
 use sqlx::{AssertSqlSafe, ColumnIndex, Decode, Encode, Executor, IntoArguments, Pool, Row as _, Type};
 
-use super::value::{Cell, Parameter, Row};
-use crate::store::StoreError;
+use super::fault::{Fault, patiently};
+use super::value::{Cell, Parameter, Row, Statement};
 use crate::support::BoxFuture;
-
-/// The longest wait for a connection, and then for a statement's answer.
-pub(in crate::store) const PATIENCE: Duration = Duration::from_secs(30);
 
 /// One connection.
 pub(in crate::store) trait Session: Send {
     /// Runs one statement to its end.
-    fn fetch(&mut self, sql: &'static str, parameters: Vec<Parameter>) -> BoxFuture<'_, sqlx::Result<Vec<Row>>>;
+    fn fetch(&mut self, statement: &Statement) -> BoxFuture<'_, sqlx::Result<Vec<Row>>>;
 
     /// Runs statements of our own that have no parameters.
     fn run(&mut self, script: String) -> BoxFuture<'_, sqlx::Result<()>>;
-}
-
-/// A pool of connections. Each statement is its own transaction.
-pub(in crate::store) trait Database: Send + Sync {
-    fn fetch(&self, sql: &'static str, parameters: Vec<Parameter>) -> BoxFuture<'_, Result<Vec<Row>, StoreError>>;
-
-    fn close(&self) -> BoxFuture<'_, ()>;
 }
 
 /// One of sqlx's drivers.
@@ -55,8 +43,9 @@ where
     DB::Arguments: IntoArguments<DB>,
     usize: ColumnIndex<DB::Row>,
 {
-    fn fetch(&mut self, sql: &'static str, parameters: Vec<Parameter>) -> BoxFuture<'_, sqlx::Result<Vec<Row>>> {
-        let query = parameters.into_iter().fold(sqlx::query(sql), |query, parameter| match parameter {
+    fn fetch(&mut self, statement: &Statement) -> BoxFuture<'_, sqlx::Result<Vec<Row>>> {
+        let query = sqlx::query(AssertSqlSafe(statement.sql.as_str()));
+        let query = statement.parameters.iter().fold(query, |query, parameter| match parameter {
             Parameter::Integer(number) => query.bind(number),
             Parameter::Text(text) => query.bind(text),
         });
@@ -75,35 +64,17 @@ where
     }
 }
 
-impl<DB: Engine> Database for Pool<DB> {
-    fn fetch(&self, sql: &'static str, parameters: Vec<Parameter>) -> BoxFuture<'_, Result<Vec<Row>, StoreError>> {
-        Box::pin(async move {
-            let mut connection = self.acquire().await.map_err(failure)?;
-            let answer = patiently(DB::session(&mut connection).fetch(sql, parameters)).await;
-            if answer.is_err() {
-                // It may never answer again, so it must not keep its place in the pool.
-                drop(connection.detach());
-            }
-            answer?.map_err(failure)
-        })
+/// One attempt at a statement, as a transaction of its own.
+pub(in crate::store) async fn fetch_once<DB: Engine>(
+    pool: &Pool<DB>,
+    statement: &Statement,
+) -> Result<Vec<Row>, Fault> {
+    let mut connection = pool.acquire().await?;
+    let answer = patiently(DB::session(&mut connection).fetch(statement)).await;
+    let answer = answer.map_err(Fault::Passing).and_then(|answer| Ok(answer?));
+    if matches!(answer, Err(Fault::Passing(_))) {
+        // It may never answer again, so it must not keep its place in the pool.
+        drop(connection.detach());
     }
-
-    fn close(&self) -> BoxFuture<'_, ()> {
-        Box::pin(Pool::close(self))
-    }
-}
-
-pub(in crate::store) async fn patiently<T>(answer: impl Future<Output = T>) -> Result<T, StoreError> {
-    let silence = |_| StoreError::new(format!("the database did not answer within {} seconds", PATIENCE.as_secs()));
-    tokio::time::timeout(PATIENCE, answer).await.map_err(silence)
-}
-
-/// Keeps the message alone: the rest of a PostgreSQL error may quote a row.
-pub(in crate::store) fn failure(error: sqlx::Error) -> StoreError {
-    StoreError::new(match error {
-        sqlx::Error::Database(error) => error.message().to_owned(),
-        sqlx::Error::PoolClosed => "the store was closed".to_owned(),
-        sqlx::Error::PoolTimedOut => format!("no connection to the database within {} seconds", PATIENCE.as_secs()),
-        other => other.to_string(),
-    })
+    answer
 }

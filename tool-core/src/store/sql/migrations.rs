@@ -1,27 +1,11 @@
 //! The tables, version by version. A released migration never changes.
 
-use super::{Session, failure};
-use crate::store::StoreError;
+use super::value::{Statement, escape};
+use super::{Flavour, Session, failure};
+use crate::store::{StoreError, StoredRun, search};
+use crate::support::Timestamp;
 
-/// The words that differ between databases.
-pub(in crate::store) struct Flavour {
-    /// Gives a row if `tool_core_migrations` exists.
-    pub(in crate::store) find_migrations: &'static str,
-    /// Begins a transaction that waits for every other process's migration.
-    pub(in crate::store) begin_alone: &'static str,
-    /// The type of a 64-bit number.
-    pub(in crate::store) integer: &'static str,
-    /// The type of text that is ordered by its bytes.
-    pub(in crate::store) key: &'static str,
-    /// The type of a primary key that counts up from 1.
-    pub(in crate::store) counter: &'static str,
-    /// What follows a table's columns.
-    pub(in crate::store) table_options: &'static str,
-    /// What version 1 needs besides the shared statements.
-    pub(in crate::store) after_version_1: &'static str,
-}
-
-const MIGRATIONS: &[fn(&Flavour) -> String] = &[version_1];
+const MIGRATIONS: &[fn(&Flavour) -> String] = &[version_1, version_2];
 
 fn version_1(Flavour { integer, key, counter, table_options, after_version_1, .. }: &Flavour) -> String {
     format!(
@@ -56,15 +40,67 @@ CREATE INDEX tool_core_audit_by_kind ON tool_core_audit (kind, position);
     )
 }
 
+/// `owner` is renamed because every statement with which version 1 reads or saves a run names it. So a replica that
+/// is still running fails on each, rather than show a tenant's run to all or save a state over its pieces.
+fn version_2(Flavour { integer, key, table_options, key_table_options, after_version_2, .. }: &Flavour) -> String {
+    format!(
+        "ALTER TABLE tool_core_runs RENAME COLUMN owner TO owner_id;
+ALTER TABLE tool_core_runs ADD COLUMN tenant {key};
+ALTER TABLE tool_core_runs ADD COLUMN search_keys TEXT;
+ALTER TABLE tool_core_runs ADD COLUMN writers TEXT NOT NULL DEFAULT '';
+CREATE TABLE tool_core_pieces (
+    run {key} NOT NULL,
+    number {integer} NOT NULL,
+    transcript {integer} NOT NULL,
+    body TEXT NOT NULL
+){table_options};
+CREATE UNIQUE INDEX tool_core_pieces_by_run ON tool_core_pieces (run, number);
+CREATE INDEX tool_core_pieces_in_brief ON tool_core_pieces (run, number) WHERE transcript = 0;
+CREATE TABLE tool_core_search (
+    term {integer} NOT NULL,
+    run {key} NOT NULL,
+    PRIMARY KEY (term, run)
+){key_table_options};
+CREATE INDEX tool_core_search_by_run ON tool_core_search (run);
+ALTER TABLE tool_core_audit ADD COLUMN tenant {key};
+ALTER TABLE tool_core_audit ADD COLUMN writer {key};
+CREATE INDEX tool_core_audit_by_tenant ON tool_core_audit (tenant, position);
+CREATE UNIQUE INDEX tool_core_audit_by_writer ON tool_core_audit (writer) WHERE writer IS NOT NULL;
+{after_version_2}"
+    )
+}
+
+/// Files the waiting runs of version 1, which have no tenant and whose keys only the loop could tell.
+async fn file_old_runs(session: &mut dyn Session, flavour: &Flavour) -> Result<(), StoreError> {
+    let waiting = "SELECT id, phase, owner_id FROM tool_core_runs WHERE phase IN ('suspended', 'unsettled')";
+    let mut entries = Vec::new();
+    for mut row in session.fetch(&Statement::plain(waiting)).await.map_err(failure)? {
+        let Some((id, phase)) = row.text().zip(row.name()) else { continue };
+        let mut run = StoredRun::new(id, 1, phase, row.text(), Timestamp::from_unix_millis(0), String::new());
+        run.keys.push(search::UNKNOWN_KEYS.to_owned());
+        entries.extend(search::terms_of(&run).into_iter().map(|term| (term, escape(&run.id).into_owned())));
+    }
+    for entries in entries.chunks(10_000) {
+        let mut s = Statement::default();
+        let rows = (flavour.elements)(&s.bind_json(&entries)?);
+        s.sql = format!(
+            "INSERT INTO tool_core_search (term, run) SELECT CAST(value ->> 0 AS BIGINT), value ->> 1 FROM {rows}"
+        );
+        session.fetch(&s).await.map_err(failure)?;
+    }
+    Ok(())
+}
+
 /// The version of the tables, or 0 if there are none. One that is too new is an error. Changes nothing.
 pub(in crate::store) async fn installed_version(
     session: &mut dyn Session,
     flavour: &Flavour,
 ) -> Result<usize, StoreError> {
-    if session.fetch(flavour.find_migrations, Vec::new()).await.map_err(failure)?.is_empty() {
+    if session.fetch(&Statement::plain(flavour.find_migrations)).await.map_err(failure)?.is_empty() {
         return Ok(0);
     }
-    let mut rows = session.fetch("SELECT max(version) FROM tool_core_migrations", Vec::new()).await.map_err(failure)?;
+    let newest = Statement::plain("SELECT max(version) FROM tool_core_migrations");
+    let mut rows = session.fetch(&newest).await.map_err(failure)?;
     let known = MIGRATIONS.len();
     match rows.first_mut().and_then(|row| row.integer::<usize>()) {
         None | Some(0) => Err(StoreError::new("`tool_core_migrations` names no version; the store was left as it is")),
@@ -85,9 +121,12 @@ pub(in crate::store) async fn migrate(session: &mut dyn Session, flavour: &Flavo
     session.run(flavour.begin_alone.to_owned()).await.map_err(failure)?;
     // Another process may have had the lock first.
     let installed = installed_version(session, flavour).await?;
-    let mut script = String::new();
     for (version, migration) in (1..).zip(MIGRATIONS).skip(installed) {
-        script += &format!("{}\nINSERT INTO tool_core_migrations VALUES ({version});\n", migration(flavour));
+        let script = format!("{}\nINSERT INTO tool_core_migrations VALUES ({version});", migration(flavour));
+        session.run(script).await.map_err(failure)?;
+        if version == 2 {
+            file_old_runs(session, flavour).await?;
+        }
     }
-    session.run(script + "COMMIT").await.map_err(failure)
+    session.run("COMMIT".to_owned()).await.map_err(failure)
 }

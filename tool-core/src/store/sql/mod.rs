@@ -1,52 +1,72 @@
-//! What the SQLite and PostgreSQL stores share, which is all but how they connect.
+//! What the SQLite and PostgreSQL stores share: the tables, and the statements on them.
 
+mod commit;
 mod engine;
+mod fault;
+mod flavour;
 mod migrations;
 mod runs;
 mod trail;
 mod value;
 
-pub(super) use self::engine::{Database, Engine, PATIENCE, Session, failure, patiently};
+use std::sync::Arc;
+
+pub(super) use self::commit::Write;
+pub(super) use self::engine::{Engine, Session, fetch_once};
+pub(super) use self::fault::{Attempt, Fault, PATIENCE, failure, patiently};
+pub(super) use self::flavour::Flavour;
 #[cfg(feature = "sqlite")]
 pub(super) use self::migrations::installed_version;
-pub(super) use self::migrations::{Flavour, migrate};
+pub(super) use self::migrations::migrate;
+pub(super) use self::value::{Row, Statement};
+use super::storage::Answer;
+use super::{AuditQuery, Commit, RunQuery, Storage, StoreError, StoredRun, Tenants};
+use crate::gate::audit::AuditRecord;
+use crate::support::Timestamp;
 
-/// Implements the store traits for a type whose `database` field is an `Arc<dyn Database>`.
-macro_rules! sql_store {
-    ($store:ty) => {
-        const _: () = {
-            use $crate::gate::audit::{AuditLog, AuditRecord};
-            use $crate::store::{AuditQuery, RunQuery, RunStore, StoreError, StoredRun};
-            use $crate::support::Timestamp;
+/// What differs between the two databases, once they are open.
+pub(super) trait Database: Send + Sync + 'static {
+    fn flavour(&self) -> &'static Flavour;
 
-            impl AuditLog for $store {
-                async fn record(&self, record: &AuditRecord) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
-                    Ok(self.database.record(record).await?)
-                }
-            }
+    /// Runs a statement as a transaction of its own.
+    fn try_fetch<'a>(&'a self, statement: &'a Statement) -> Attempt<'a, Vec<Row>>;
 
-            impl RunStore for $store {
-                async fn save(&self, run: &StoredRun) -> Result<bool, StoreError> {
-                    self.database.save(run).await
-                }
+    /// Stores all of `write` or nothing, and tells whether its first statement gave a row.
+    fn try_write<'a>(&'a self, write: &'a Arc<Write>, repeated: bool) -> Attempt<'a, bool>;
 
-                async fn load(&self, id: &str) -> Result<Option<StoredRun>, StoreError> {
-                    self.database.load(id).await
-                }
-
-                async fn list(&self, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
-                    self.database.list(query).await
-                }
-
-                async fn purge(&self, before: Timestamp) -> Result<u64, StoreError> {
-                    self.database.purge(before).await
-                }
-
-                async fn audit(&self, query: &AuditQuery) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
-                    self.database.audit(query).await
-                }
-            }
-        };
-    };
+    /// Waits until every audit record that has been given a position is stored or has failed.
+    fn await_records(&self) -> Answer<'_, ()>;
 }
-pub(super) use sql_store;
+
+impl dyn Database {
+    /// Runs a statement that does no harm if it runs twice, through a short outage.
+    pub(super) async fn fetch(&self, statement: &Statement) -> Result<Vec<Row>, StoreError> {
+        fault::retrying(|_| self.try_fetch(statement)).await
+    }
+}
+
+impl<D: Database> Storage for D {
+    fn commit<'a>(&'a self, commit: &'a Commit) -> Answer<'a, bool> {
+        Box::pin(commit::commit(self, commit))
+    }
+
+    fn load<'a>(&'a self, id: &'a str) -> Answer<'a, Option<StoredRun>> {
+        Box::pin(runs::load(self, id))
+    }
+
+    fn list<'a>(&'a self, query: &'a RunQuery) -> Answer<'a, Vec<StoredRun>> {
+        Box::pin(runs::list(self, query))
+    }
+
+    fn record<'a>(&'a self, record: &'a AuditRecord) -> Answer<'a, ()> {
+        Box::pin(trail::record(self, record))
+    }
+
+    fn purge<'a>(&'a self, tenants: &'a Tenants, before: Timestamp) -> Answer<'a, u64> {
+        Box::pin(runs::purge(self, tenants, before))
+    }
+
+    fn audit<'a>(&'a self, tenants: &'a Tenants, query: &'a AuditQuery) -> Answer<'a, Vec<(u64, AuditRecord)>> {
+        Box::pin(trail::page(self, tenants, query))
+    }
+}

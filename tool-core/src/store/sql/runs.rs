@@ -1,96 +1,217 @@
-//! The statements on `tool_core_runs`.
+//! Reading and purging runs.
 
-use super::Database;
-use super::value::Row;
-use crate::store::{Phase, RunQuery, StoreError, StoredRun};
+use super::value::{Row, Statement, escape};
+use super::{Database, Flavour};
+use crate::store::search::{self, Term};
+use crate::store::{Phase, RunQuery, StoreError, StoredRun, Tenants};
 use crate::support::Timestamp;
 
-const INSERT: &str = "INSERT INTO tool_core_runs (id, revision, phase, owner, saved, state) \
-    VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (id) DO NOTHING RETURNING revision";
+/// The most runs that one statement reads.
+const READ_AT_ONCE: usize = 256;
 
-const ADVANCE: &str = "UPDATE tool_core_runs SET revision = $2, phase = $3, owner = $4, saved = $5, state = $6 \
-    WHERE id = $1 AND revision = $2 - 1 RETURNING revision";
+/// The most runs that one statement deletes, so that other writers get their turn.
+const PURGED_AT_ONCE: usize = 1000;
 
-const LOAD: &str = "SELECT id, owner, revision, phase, saved, state FROM tool_core_runs WHERE id = $1";
+/// A state is in the run's row if it was saved whole, and else in its pieces. One statement reads both, so they are
+/// of one revision.
+fn select(brief: bool) -> String {
+    let only = if brief { " AND transcript = 0" } else { "" };
+    format!(
+        "SELECT id, owner_id, tenant, search_keys, revision, phase, saved, state || coalesce((\
+             SELECT string_agg(body, '' ORDER BY number) FROM tool_core_pieces WHERE run = tool_core_runs.id{only}\
+         ), '') FROM tool_core_runs"
+    )
+}
 
-// With a plain `phase = $1 ORDER BY id` a planner could walk the index of ids instead. Pending runs are the
-// newest, so that would read every ended run first.
-const LIST: &str = "SELECT id, owner, revision, phase, saved, state FROM tool_core_runs \
-    WHERE (phase, id) > ($1, $2) AND phase <= $1 ORDER BY phase, id LIMIT $3";
+pub(super) async fn load(database: &dyn Database, id: &str) -> Result<Option<StoredRun>, StoreError> {
+    let statement = Statement::build(|s| format!("{} WHERE id = {}", select(false), s.bind(id)));
+    match database.fetch(&statement).await?.pop().map(read) {
+        None => Ok(None),
+        Some(Some(Found::Run(run) | Found::Keyless(run))) => Ok(Some(run)),
+        Some(_) => Err(StoreError::new(format!("run {id:?} cannot be read and was left as it is: its row is corrupt"))),
+    }
+}
 
-const LIST_OWNED: &str = "SELECT id, owner, revision, phase, saved, state FROM tool_core_runs \
-    WHERE owner = $4 AND (phase, id) > ($1, $2) AND phase <= $1 ORDER BY phase, id LIMIT $3";
+pub(super) async fn list(database: &dyn Database, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
+    let Flavour { elements, among, .. } = database.flavour();
+    let (limit, mut runs) = (query.limit as usize, Vec::new());
+    let (mut after, mut count) = (query.after.clone(), i64::from(query.limit));
+    while runs.len() < limit {
+        let Candidates { ids, is_last } = candidates(database, query, &after, count).await?;
+        for ids in ids.chunks(READ_AT_ONCE) {
+            let mut s = Statement::default();
+            let ids = elements(&s.bind_json(&ids.iter().map(|id| [escape(id)]).collect::<Vec<_>>())?);
+            let wanted = among(&format!("SELECT value ->> 0 FROM {ids}"));
+            s.sql = format!("{} WHERE id {wanted} ORDER BY id", select(query.brief));
+            runs.extend(database.fetch(&s).await?.into_iter().filter_map(|row| read(row)?.listed_for(query)));
+            if runs.len() >= limit {
+                break;
+            }
+        }
+        if is_last {
+            break;
+        }
+        after = ids.into_iter().next_back().unwrap_or(after);
+        count = count.saturating_mul(2);
+    }
+    runs.truncate(limit);
+    Ok(runs)
+}
 
-// In batches, so that other writers get their turn. The outer condition is checked again on a run that
-// was approved while this waited for its lock.
-const PURGE: &str = "DELETE FROM tool_core_runs WHERE phase = $1 AND saved < $2 \
-    AND id IN (SELECT id FROM tool_core_runs WHERE phase = $1 AND saved < $2 LIMIT 1000) RETURNING revision";
+/// Ids in order. Every run that matches, up to the last of them, is among them.
+struct Candidates {
+    ids: Vec<String>,
+    /// Whether no run matches after them.
+    is_last: bool,
+}
 
-impl dyn Database {
-    pub(in crate::store) async fn save(&self, run: &StoredRun) -> Result<bool, StoreError> {
-        let Ok(revision @ 1..) = i64::try_from(run.revision) else { return Ok(false) };
-        let columns = vec![
-            run.id.as_str().into(),
-            revision.into(),
-            run.phase.as_str().into(),
-            run.owner.as_deref().into(),
-            run.saved.unix_millis().into(),
-            run.state.as_str().into(),
-        ];
-        Ok(!self.fetch(if revision == 1 { INSERT } else { ADVANCE }, columns).await?.is_empty())
+async fn candidates(
+    database: &dyn Database,
+    query: &RunQuery,
+    after: &str,
+    count: i64,
+) -> Result<Candidates, StoreError> {
+    let mut by_term = Vec::new();
+    for term in search::terms_for(query, &query.keys) {
+        by_term.push(Candidates::fetch(database, filed_under(term, after, count), count).await?);
+    }
+    // Any of them would do. The one that reaches furthest has the fewest runs to pass over.
+    let Some(mut found) = by_term.into_iter().max_by(|a, b| a.reach().cmp(&b.reach())) else {
+        return Candidates::fetch(database, in_phase(query, after, count), count).await;
+    };
+    if !query.keys.is_empty() && query.tenants.includes(None) {
+        for term in search::terms_for(query, &[search::UNKNOWN_KEYS.to_owned()]) {
+            found = found.merge(Candidates::fetch(database, filed_under(term, after, count), count).await?);
+        }
+    }
+    Ok(found)
+}
+
+// Both statements compare pairs. With a plain `phase = $1 ORDER BY id` a planner could walk the index of ids instead,
+// and as waiting runs are the newest, that would read every ended run first.
+
+fn filed_under(term: Term, after: &str, count: i64) -> Statement {
+    Statement::build(|s| {
+        let (term, after, count) = (s.bind(term), s.bind(after), s.bind(count));
+        format!(
+            "SELECT run FROM tool_core_search WHERE (term, run) > ({term}, {after}) AND term <= {term} \
+             ORDER BY term, run LIMIT {count}"
+        )
+    })
+}
+
+fn in_phase(query: &RunQuery, after: &str, count: i64) -> Statement {
+    Statement::build(|s| {
+        let (phase, after, count) = (s.bind(query.phase.as_str()), s.bind(after), s.bind(count));
+        let owned = query.owner.as_deref().map(|owner| format!(" AND owner_id = {}", s.bind(owner)));
+        let (owned, scoped) = (owned.unwrap_or_default(), s.scope("tenant", &query.tenants));
+        format!(
+            "SELECT id FROM tool_core_runs WHERE (phase, id) > ({phase}, {after}) AND phase <= {phase}{owned}{scoped} \
+             ORDER BY phase, id LIMIT {count}"
+        )
+    })
+}
+
+impl Candidates {
+    async fn fetch(database: &dyn Database, statement: Statement, count: i64) -> Result<Self, StoreError> {
+        let rows = database.fetch(&statement).await?;
+        let fetched = rows.len();
+        // No page can follow on from an id that is not text, so such rows are passed over.
+        let ids: Vec<_> = rows.into_iter().filter_map(|mut row| row.text()).collect();
+        if ids.len() < fetched {
+            tracing::error!(rows = fetched - ids.len(), "`tool_core_runs` has corrupt ids; their rows are not listed");
+        }
+        Ok(Self { ids, is_last: (fetched as i64) < count })
     }
 
-    pub(in crate::store) async fn load(&self, id: &str) -> Result<Option<StoredRun>, StoreError> {
-        let Some(mut row) = self.fetch(LOAD, vec![id.into()]).await?.pop() else { return Ok(None) };
-        let corrupt =
-            || StoreError::new(format!("run {id:?} cannot be read and was left as it is: its row is corrupt"));
-        let (id, owner) = row.text().zip(row.nullable_text()).ok_or_else(corrupt)?;
-        read_rest(&id, &owner, row).map(Some).ok_or_else(corrupt)
+    /// Greater for those that account for more runs.
+    fn reach(&self) -> (bool, Option<&String>) {
+        (self.is_last, self.ids.last().filter(|_| !self.is_last))
     }
 
-    pub(in crate::store) async fn list(&self, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
-        let sql = if query.owner.is_some() { LIST_OWNED } else { LIST };
-        let mut nameless = 0;
+    /// The ids of both, as far as both reach.
+    fn merge(self, other: Self) -> Self {
+        let (mut near, far) = if self.reach() <= other.reach() { (self, other) } else { (other, self) };
+        let end = near.ids.last().cloned();
+        near.ids.extend(far.ids.into_iter().filter(|id| near.is_last || Some(id) <= end.as_ref()));
+        near.ids.sort_unstable();
+        near.ids.dedup();
+        near
+    }
+}
+
+enum Found {
+    Run(StoredRun),
+    /// Last saved in version 1 of the tables, which had no keys.
+    Keyless(StoredRun),
+    Corrupt {
+        id: String,
+        owner: Option<String>,
+        tenant: Option<Option<String>>,
+    },
+}
+
+/// `None` if not even the id can be read.
+fn read(mut row: Row) -> Option<Found> {
+    let (id, owner, tenant) = (row.text()?, row.nullable_text(), row.nullable_text());
+    let mut rest = || {
+        let (keys, revision, phase) = (row.nullable_text()?, row.integer()?, row.name()?);
+        let saved = Timestamp::from_unix_millis(row.integer()?);
+        let run = StoredRun::new(id.clone(), revision, phase, owner.clone()?, saved, row.text()?);
+        let run = StoredRun { tenant: tenant.clone()?, ..run };
+        Some(match keys {
+            Some(keys) => Found::Run(StoredRun { keys: serde_json::from_str(&keys).ok()?, ..run }),
+            None => Found::Keyless(run),
+        })
+    };
+    Some(rest().unwrap_or_else(|| Found::Corrupt { id, owner: owner.flatten(), tenant }))
+}
+
+impl Found {
+    fn listed_for(self, query: &RunQuery) -> Option<StoredRun> {
+        match self {
+            Self::Run(run) => search::matches(query, &run).then_some(run),
+            Self::Keyless(run) => search::matches_but_for_keys(query, &run).then_some(run),
+            // Listed without a state, so that the loop reports it and goes on to the others.
+            Self::Corrupt { id, owner, tenant } => {
+                let is_meant = match &tenant {
+                    Some(tenant) => query.tenants.includes(tenant.as_deref()),
+                    None => query.tenants == Tenants::All,
+                };
+                let run = StoredRun::new(id, 0, query.phase, owner, Timestamp::from_unix_millis(0), String::new());
+                is_meant.then(|| StoredRun { tenant: tenant.flatten(), ..run })
+            }
+        }
+    }
+}
+
+pub(super) async fn purge(database: &dyn Database, tenants: &Tenants, before: Timestamp) -> Result<u64, StoreError> {
+    let mut purged = 0;
+    for phase in Phase::PURGEABLE {
+        // Each batch starts where the last ended, and so does not pass over other tenants' runs again.
+        let mut from = i64::MIN;
         loop {
-            let limit = i64::from(query.limit) + nameless;
-            let mut parameters = vec![query.phase.as_str().into(), query.after.as_str().into(), limit.into()];
-            parameters.extend(query.owner.as_deref().map(Into::into));
-            let rows = self.fetch(sql, parameters).await?;
-            let fetched = rows.len();
-            let mut runs: Vec<_> = rows.into_iter().filter_map(|row| read_listed(row, query.phase)).collect();
-            // No page can follow on from an id that is not text, so such rows are passed over.
-            nameless = (fetched - runs.len()) as i64;
-            if (fetched as i64) < limit || runs.len() >= query.limit as usize {
-                if nameless > 0 {
-                    tracing::error!(rows = nameless, "`tool_core_runs` has corrupt ids; their rows are not listed");
-                }
-                runs.truncate(query.limit as usize);
-                return Ok(runs);
+            let statement = Statement::build(|s| {
+                let (phase, from, before) = (s.bind(phase.as_str()), s.bind(from), s.bind(before.unix_millis()));
+                let scoped = s.scope("tenant", tenants);
+                let batch = (database.flavour().among)(&format!(
+                    "SELECT id FROM tool_core_runs WHERE phase = {phase} AND saved >= {from} AND saved < {before}\
+                     {scoped} ORDER BY saved LIMIT {PURGED_AT_ONCE}"
+                ));
+                // The conditions are checked again on a run that was approved while this waited for its lock. As
+                // expressions, they leave the planner no index but that of ids.
+                format!(
+                    "DELETE FROM tool_core_runs WHERE id {batch} AND phase || '' = {phase} AND saved + 0 < {before} \
+                     RETURNING saved"
+                )
+            });
+            let deleted = database.fetch(&statement).await?;
+            if deleted.is_empty() {
+                break;
             }
+            purged += deleted.len() as u64;
+            from = deleted.into_iter().filter_map(|mut row| row.integer()).fold(from, i64::max);
         }
     }
-
-    pub(in crate::store) async fn purge(&self, before: Timestamp) -> Result<u64, StoreError> {
-        let mut purged = 0;
-        for phase in [Phase::Suspended, Phase::Ended] {
-            while let batch @ 1.. =
-                self.fetch(PURGE, vec![phase.as_str().into(), before.unix_millis().into()]).await?.len()
-            {
-                purged += batch as u64;
-            }
-        }
-        Ok(purged)
-    }
-}
-
-fn read_rest(id: &str, owner: &Option<String>, mut row: Row) -> Option<StoredRun> {
-    let (revision, phase, saved) = (row.integer()?, row.name()?, Timestamp::from_unix_millis(row.integer()?));
-    Some(StoredRun::new(id.to_owned(), revision, phase, owner.clone(), saved, row.text()?))
-}
-
-/// A corrupt row is listed without its state, so that the loop reports it and goes on to the others.
-fn read_listed(mut row: Row, phase: Phase) -> Option<StoredRun> {
-    let (id, owner) = (row.text()?, row.nullable_text());
-    let whole = owner.as_ref().and_then(|owner| read_rest(&id, owner, row));
-    whole.or_else(|| Some(StoredRun::new(id, 0, phase, owner.flatten(), Timestamp::from_unix_millis(0), String::new())))
+    Ok(purged)
 }

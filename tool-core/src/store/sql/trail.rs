@@ -1,62 +1,81 @@
 //! The statements on `tool_core_audit`.
 
-use super::Database;
-use super::value::Row;
+use std::sync::Arc;
+
+use super::fault::retrying;
+use super::value::{Row, Statement, escape};
+use super::{Database, Flavour, Write};
 use crate::gate::audit::AuditRecord;
-use crate::store::{AuditQuery, StoreError};
-use crate::support::Timestamp;
+use crate::store::{AuditQuery, StoreError, Tenants};
+use crate::support::{Timestamp, ids};
 
-const RECORD: &str = "INSERT INTO tool_core_audit (time, kind, run, actor, configuration, tool, class, zone, detail) \
-    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
+const COLUMNS: &str = "time, kind, run, actor, configuration, tool, class, zone, detail, tenant";
 
-macro_rules! page {
-    ($filter:literal) => {
-        concat!(
-            "SELECT position, time, kind, run, actor, configuration, tool, class, zone, detail ",
-            "FROM tool_core_audit WHERE position > $1",
-            $filter,
-            " ORDER BY position LIMIT $2"
-        )
-    };
+/// The statement that appends `records` on the condition `won`. A `writer` is stored at most once.
+pub(super) fn insert(
+    s: &mut Statement,
+    flavour: &Flavour,
+    records: &[AuditRecord],
+    writer: Option<&str>,
+    won: &str,
+) -> Result<String, StoreError> {
+    let rows = records.iter().map(|record| {
+        let AuditRecord { time, kind, run, actor, configuration, tool, class, zone, detail, tenant } = record;
+        let [run, actor, configuration, tool, detail, tenant] =
+            [run, actor, configuration, tool, detail, tenant].map(|text| text.as_deref().map(escape));
+        let (kind, class, zone) = (kind.as_str(), class.as_str(), zone.as_str());
+        (time.unix_millis(), kind, run, actor, configuration, tool, class, zone, detail, tenant, writer)
+    });
+    let rows = (flavour.elements)(&s.bind_json(&rows.collect::<Vec<_>>())?);
+    Ok(format!(
+        "INSERT INTO tool_core_audit ({COLUMNS}, writer) SELECT CAST(value ->> 0 AS BIGINT), value ->> 1, value ->> 2, \
+         value ->> 3, value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8, value ->> 9, value ->> 10 \
+         FROM {rows} WHERE {won}"
+    ))
 }
 
-impl dyn Database {
-    pub(in crate::store) async fn record(&self, record: &AuditRecord) -> Result<(), StoreError> {
-        let AuditRecord { time, kind, run, actor, configuration, tool, class, zone, detail, .. } = record;
-        let columns = vec![
-            time.unix_millis().into(),
-            kind.as_str().into(),
-            run.as_deref().into(),
-            actor.as_deref().into(),
-            configuration.as_deref().into(),
-            tool.as_deref().into(),
-            class.as_str().into(),
-            zone.as_str().into(),
-            detail.as_deref().into(),
-        ];
-        self.fetch(RECORD, columns).await.map(drop)
-    }
+/// A record outside a commit carries a token, so that a repeated attempt cannot double it.
+pub(super) async fn record(database: &dyn Database, record: &AuditRecord) -> Result<(), StoreError> {
+    let token = ids::ordered().map_err(|error| StoreError::new(error.to_string()))?;
+    let mut first = Statement::default();
+    let insert = insert(&mut first, database.flavour(), std::slice::from_ref(record), Some(&token), "true")?;
+    first.sql = insert + " ON CONFLICT (writer) WHERE writer IS NOT NULL DO NOTHING";
+    let write = Arc::new(Write { first, rest: None });
+    retrying(|repeated| database.try_write(&write, repeated)).await.map(drop)
+}
 
-    pub(in crate::store) async fn audit(&self, query: &AuditQuery) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
-        let sql = match (&query.run, query.kind) {
-            (None, None) => page!(""),
-            (Some(_), None) => page!(" AND run = $3"),
-            (None, Some(_)) => page!(" AND kind = $3"),
-            (Some(_), Some(_)) => page!(" AND run = $3 AND kind = $4"),
-        };
-        let mut parameters = vec![i64::try_from(query.after).unwrap_or(i64::MAX).into(), i64::from(query.limit).into()];
-        parameters.extend(query.run.as_deref().map(Into::into));
-        parameters.extend(query.kind.map(|kind| kind.as_str().into()));
-        let numbered = |mut row: Row| {
-            let position = row.integer().ok_or_else(|| StoreError::new("`tool_core_audit` has a corrupt position"))?;
-            read(row).map(|record| (position, record)).ok_or_else(|| {
-                StoreError::new(format!(
-                    "audit record {position} is corrupt or from a newer tool-core, and was left as it is"
-                ))
-            })
-        };
-        self.fetch(sql, parameters).await?.into_iter().map(numbered).collect()
-    }
+pub(super) async fn page(
+    database: &dyn Database,
+    tenants: &Tenants,
+    query: &AuditQuery,
+) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
+    let after = i64::try_from(query.after).unwrap_or(i64::MAX);
+    let newest = database.fetch(&Statement::plain("SELECT max(position) FROM tool_core_audit")).await?.pop();
+    let Some(newest) = newest.and_then(|mut row| row.integer::<i64>()).filter(|&newest| newest > after) else {
+        return Ok(Vec::new());
+    };
+    // A record with a lower position may still be on its way, and a reader who had passed it would never come back.
+    database.await_records().await?;
+
+    let statement = Statement::build(|s| {
+        let mut filter = format!("position > {} AND position <= {}", s.bind(after), s.bind(newest));
+        for (column, value) in [("run", query.run.as_deref()), ("kind", query.kind.map(|kind| kind.as_str()))] {
+            filter.extend(value.map(|value| format!(" AND {column} = {}", s.bind(value))));
+        }
+        // A run has fewer records than a tenant, so an expression keeps the planner off the tenants' index.
+        filter += &s.scope(if query.run.is_some() { "(tenant || '')" } else { "tenant" }, tenants);
+        let order = if query.run.is_none() && *tenants != Tenants::All { "tenant, position" } else { "position" };
+        let limit = s.bind(i64::from(query.limit));
+        format!("SELECT position, {COLUMNS} FROM tool_core_audit WHERE {filter} ORDER BY {order} LIMIT {limit}")
+    });
+    database.fetch(&statement).await?.into_iter().map(read_numbered).collect()
+}
+
+fn read_numbered(mut row: Row) -> Result<(u64, AuditRecord), StoreError> {
+    let position = row.integer().ok_or_else(|| StoreError::new("`tool_core_audit` has a corrupt position"))?;
+    read(row).map(|record| (position, record)).ok_or_else(|| {
+        StoreError::new(format!("audit record {position} is corrupt or from a newer tool-core, and was left as it is"))
+    })
 }
 
 fn read(mut row: Row) -> Option<AuditRecord> {
@@ -70,6 +89,6 @@ fn read(mut row: Row) -> Option<AuditRecord> {
         class: row.name()?,
         zone: row.name()?,
         detail: row.nullable_text()?,
-        tenant: None,
+        tenant: row.nullable_text()?,
     })
 }

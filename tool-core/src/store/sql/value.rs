@@ -1,6 +1,50 @@
 //! The values that go into statements and come out of them.
 
+use std::borrow::Cow;
 use std::str::FromStr;
+
+use serde::Serialize;
+
+use crate::store::{StoreError, Tenants};
+
+/// SQL of our own, and the parameters that hold all other text.
+#[derive(Default)]
+pub(in crate::store) struct Statement {
+    pub(super) sql: String,
+    pub(super) parameters: Vec<Parameter>,
+}
+
+impl Statement {
+    pub(in crate::store) fn plain(sql: &'static str) -> Self {
+        Self { sql: sql.to_owned(), parameters: Vec::new() }
+    }
+
+    pub(super) fn build(sql: impl FnOnce(&mut Self) -> String) -> Self {
+        let mut statement = Self::default();
+        statement.sql = sql(&mut statement);
+        statement
+    }
+
+    /// Adds a parameter, and gives its placeholder.
+    pub(super) fn bind(&mut self, value: impl Into<Parameter>) -> String {
+        self.parameters.push(value.into());
+        format!("${}", self.parameters.len())
+    }
+
+    /// A list of any length as one parameter. Text that the database will unpack needs [`escape`] first.
+    pub(super) fn bind_json(&mut self, list: &impl Serialize) -> Result<String, StoreError> {
+        Ok(self.bind(Parameter::Text(Some(serde_json::to_string(list).map_err(StoreError::new)?))))
+    }
+
+    /// What to append to a condition so that `column` names one of `tenants`.
+    pub(super) fn scope(&mut self, column: &str, tenants: &Tenants) -> String {
+        match tenants {
+            Tenants::All => String::new(),
+            Tenants::Only(None) => format!(" AND {column} IS NULL"),
+            Tenants::Only(Some(tenant)) => format!(" AND {column} = {}", self.bind(tenant.as_str())),
+        }
+    }
+}
 
 /// A parameter. Text is held as the database holds it.
 pub(in crate::store) enum Parameter {
@@ -22,7 +66,7 @@ impl From<&str> for Parameter {
 
 impl From<Option<&str>> for Parameter {
     fn from(text: Option<&str>) -> Self {
-        Self::Text(text.map(escape))
+        Self::Text(text.map(|text| escape(text).into_owned()))
     }
 }
 
@@ -57,7 +101,7 @@ impl Row {
         }
     }
 
-    pub(super) fn text(&mut self) -> Option<String> {
+    pub(in crate::store) fn text(&mut self) -> Option<String> {
         self.nullable_text().flatten()
     }
 
@@ -69,8 +113,11 @@ impl Row {
 const ESCAPE: char = '\u{1}';
 
 /// PostgreSQL refuses NUL and SQLite's tools stop at it. This spelling keeps the byte order of ids.
-fn escape(text: &str) -> String {
-    text.replace(ESCAPE, "\u{1}\u{2}").replace('\0', "\u{1}\u{1}")
+pub(super) fn escape(text: &str) -> Cow<'_, str> {
+    if !text.contains(ESCAPE) && !text.contains('\0') {
+        return text.into();
+    }
+    text.replace(ESCAPE, "\u{1}\u{2}").replace('\0', "\u{1}\u{1}").into()
 }
 
 fn unescape(stored: String) -> Option<String> {

@@ -1,6 +1,7 @@
 //! What every [`RunStore`] must do.
 
 mod runs;
+mod tenants;
 mod trail;
 
 use std::fmt::Debug;
@@ -39,6 +40,18 @@ pub async fn check_store(store: impl RunStore) -> Result<(), StoreError> {
     trail::queries(&store).await?;
     runs::purging(&store).await?;
     trail::races(&store).await
+}
+
+/// Like [`check_store`], for a store that also keeps tenants and keys, and filters by them.
+///
+/// It checks [`RunStore::purge_tenant`] and [`RunStore::audit_tenant`], and that no list ignores
+/// [`RunQuery::tenants`] or [`RunQuery::keys`].
+pub async fn check_tenant_store(store: impl RunStore) -> Result<(), StoreError> {
+    let store = Arc::new(store);
+    check_store(store.clone()).await?;
+    tenants::listing(&store).await?;
+    tenants::purging(&store).await?;
+    tenants::trail(&store).await
 }
 
 type Checked = Result<(), StoreError>;

@@ -7,11 +7,11 @@ use crate::support::Timestamp;
 /// Needs more than 32 bits, as real times do.
 const NOW: Timestamp = Timestamp::from_unix_millis(1_800_000_000_123);
 
-fn run(id: &str, revision: u64, phase: Phase) -> StoredRun {
+pub(super) fn run(id: &str, revision: u64, phase: Phase) -> StoredRun {
     StoredRun::new(id.to_owned(), revision, phase, None, NOW, format!(r#"{{"z": {revision},  "a": 1.0}}"#))
 }
 
-async fn put(store: &impl RunStore, run: &StoredRun) -> Checked {
+pub(super) async fn put(store: &impl RunStore, run: &StoredRun) -> Checked {
     require("the next revision is saved", store.save(run).await?, true)
 }
 

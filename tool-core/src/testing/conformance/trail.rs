@@ -6,13 +6,16 @@ use crate::label::{DataClass, TrustZone};
 use crate::store::{AuditQuery, RunStore, StoreError};
 use crate::support::Timestamp;
 
-/// Over a few dozen numbers, every kind, class and zone occurs, and each optional field is both set and not.
-fn sample(number: usize) -> AuditRecord {
+/// The first kinds of [`AuditKind::ALL`]. A store that knows no tenants may not know the later ones either.
+const BASIC_KINDS: usize = 12;
+
+/// Over a few dozen numbers, every basic kind, class and zone occurs, and each optional field is both set and not.
+pub(super) fn sample(number: usize) -> AuditRecord {
     let text = |field: &str, period: usize| (!number.is_multiple_of(period)).then(|| format!("{field} '{number}' é"));
     AuditRecord {
         // Clocks go backwards, so the trail is not ordered by time.
         time: Timestamp::from_unix_millis(100 - number as i64),
-        kind: AuditKind::ALL[number % AuditKind::ALL.len()],
+        kind: AuditKind::ALL[number % BASIC_KINDS],
         run: [None, Some("a"), Some("A")][number % 3].map(str::to_owned),
         actor: text("actor", 2),
         configuration: text("configuration", 4),
@@ -22,6 +25,12 @@ fn sample(number: usize) -> AuditRecord {
         detail: text("detail", 7),
         tenant: None,
     }
+}
+
+pub(super) fn matches(query: &AuditQuery, (position, record): &(u64, AuditRecord)) -> bool {
+    *position > query.after
+        && query.kind.is_none_or(|kind| kind == record.kind)
+        && (query.run.is_none() || record.run == query.run)
 }
 
 pub(super) async fn queries(store: &impl RunStore) -> Checked {
@@ -42,11 +51,7 @@ pub(super) async fn queries(store: &impl RunStore) -> Checked {
         for run in [None, Some("a"), Some("%")] {
             for (after, limit) in [(0, u32::MAX), (0, 0), (0, 1), (trail[9].0, 2), (last, 1), (u64::MAX, 1)] {
                 let query = AuditQuery { kind, run: run.map(str::to_owned), after, limit };
-                let page = trail.iter().filter(|(position, record)| {
-                    *position > after
-                        && kind.is_none_or(|kind| kind == record.kind)
-                        && (run.is_none() || record.run == query.run)
-                });
+                let page = trail.iter().filter(|entry| matches(&query, entry));
                 let rule = format!("a page holds the first records that match {query:?}");
                 require(&rule, store.audit(&query).await?, page.take(limit as usize).cloned().collect())?;
             }

@@ -1,26 +1,39 @@
+mod writes;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 use std::{fmt, fs, io};
 
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{Connection, Sqlite, SqliteConnection};
+use sqlx::{Connection, Sqlite, SqliteConnection, SqlitePool};
 
-use super::StoreError;
+use self::writes::Writes;
 use super::sql::{
-    Database, Engine, Flavour, PATIENCE, Session, failure, installed_version, migrate, patiently, sql_store,
+    Attempt, Database, Engine, Fault, Flavour, PATIENCE, Row, Session, Statement, Write, failure, fetch_once,
+    installed_version, migrate, patiently,
 };
+use super::storage::Answer;
+use super::{StoreError, native_store};
 
 const CONNECTIONS: u32 = 4;
 
 const FLAVOUR: Flavour = Flavour {
     find_migrations: "SELECT name FROM sqlite_schema WHERE name = 'tool_core_migrations'",
-    begin_alone: "BEGIN IMMEDIATE",
+    begin_alone: "PRAGMA busy_timeout = 600000; BEGIN IMMEDIATE",
     integer: "INTEGER",
     key: "TEXT",
     counter: "INTEGER PRIMARY KEY",
     table_options: " STRICT",
+    key_table_options: " STRICT, WITHOUT ROWID",
     after_version_1: "",
+    after_version_2: "CREATE TRIGGER tool_core_runs_deleted AFTER DELETE ON tool_core_runs BEGIN
+    DELETE FROM tool_core_pieces WHERE run = old.id;
+    DELETE FROM tool_core_search WHERE run = old.id;
+END;",
+    elements: |list| format!("json_each({list})"),
+    among: |query| format!("IN ({query})"),
+    writes_in_with: false,
 };
 
 /// A store in one file, for any number of processes on one machine. Clones share their connections.
@@ -35,11 +48,38 @@ const FLAVOUR: Flavour = Flavour {
 /// ```
 #[derive(Clone)]
 pub struct SqliteStore {
-    database: Arc<dyn Database>,
+    storage: Arc<File>,
     path: PathBuf,
 }
 
-sql_store!(SqliteStore);
+native_store!(SqliteStore);
+
+struct File {
+    pool: SqlitePool,
+    writes: Writes,
+}
+
+impl Database for File {
+    fn flavour(&self) -> &'static Flavour {
+        &FLAVOUR
+    }
+
+    fn try_fetch<'a>(&'a self, statement: &'a Statement) -> Attempt<'a, Vec<Row>> {
+        Box::pin(fetch_once(&self.pool, statement))
+    }
+
+    fn try_write<'a>(&'a self, write: &'a Arc<Write>, repeated: bool) -> Attempt<'a, bool> {
+        let Self { pool, writes } = self;
+        let stored =
+            async move { if repeated { writes.alone(pool, write).await } else { writes.together(pool, write).await } };
+        Box::pin(async move { patiently(stored).await.map_err(Fault::Lasting)? })
+    }
+
+    /// With one writer at a time, records appear in the order of their positions.
+    fn await_records(&self) -> Answer<'_, ()> {
+        Box::pin(async { Ok(()) })
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum IfAbsent {
@@ -68,7 +108,7 @@ impl SqliteStore {
     /// Closes the connections of all clones, once their statements have ended. The last process to close
     /// folds the write-ahead log into the file. Nothing is lost without this call.
     pub async fn close(&self) {
-        self.database.close().await;
+        self.storage.pool.close().await;
     }
 
     async fn open_file(path: &Path, if_absent: IfAbsent) -> Result<Option<Self>, StoreError> {
@@ -81,13 +121,16 @@ impl SqliteStore {
                 // On macOS a plain fsync stops at the drive's cache.
                 .pragma("fullfsync", "ON")
                 // A dropped transcript must not live on in free pages.
-                .pragma("secure_delete", "ON");
+                .pragma("secure_delete", "ON")
+                // Nor may it spill into a temporary file while its pieces are joined.
+                .pragma("temp_store", "MEMORY");
             let mut connection = SqliteConnection::connect_with(&options).await.map_err(failure)?;
             let found = prepare(&mut Sqlite::session(&mut connection), &path, if_absent).await;
             connection.close().await.map_err(failure)?;
             let pool = SqlitePoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(PATIENCE);
             let pool = pool.test_before_acquire(false);
-            Ok(found?.then(|| Self { database: Arc::new(pool.connect_lazy_with(options)), path }))
+            let file = || File { pool: pool.connect_lazy_with(options), writes: Writes::default() };
+            Ok(found?.then(|| Self { storage: Arc::new(file()), path }))
         };
         open.await.map_err(|error: StoreError| error.opening(format_args!("{path:?}")))
     }

@@ -1,0 +1,234 @@
+//! A database that goes away for a moment, loses an answer, or has no room.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use sqlx::{Connection, Executor, PgConnection};
+use tool_core::store::{AuditQuery, RunStore};
+use tool_core::{AuditKind, AuditLog, AuditRecord, RunStatus};
+
+use crate::bank::{self, ALL_DONE};
+use crate::place::{Place, Store, stored};
+use crate::relay::Relay;
+
+on_both!(one_refused_save_fails_no_other, a_cancelled_save_fails_no_other);
+
+fn record(actor: &str) -> AuditRecord {
+    let fields = serde_json::json!({
+        "time": tool_core::Timestamp::now(), "kind": "called", "actor": actor, "class": "editorContent", "zone": "local",
+    });
+    serde_json::from_value(fields).unwrap()
+}
+
+async fn kinds(store: &Store, run: &str) -> Vec<AuditKind> {
+    let mut query = AuditQuery::default();
+    query.run = Some(run.to_owned());
+    store.audit(&query).await.unwrap().into_iter().map(|(_, record)| record.kind).collect()
+}
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server"]
+async fn a_save_whose_answer_was_lost_learns_that_it_won() {
+    let place = Place::postgres().await;
+    let relay = Relay::to(&place).await;
+    let (store, other) = (relay.open().await, place.open().await);
+    // Meanwhile another process may move the run on. Past 31 revisions, the store admits that it cannot tell.
+    for later in [0, 1, 31, 32] {
+        let id = format!("then {later}");
+        relay.lose_the_answer_to("my state");
+        let meanwhile = async {
+            relay.gone_down().await;
+            for revision in 2..2 + later {
+                assert!(other.save(&stored(&id, revision, "{}")).await.unwrap());
+            }
+            relay.set_down(false);
+        };
+        let mine = stored(&id, 1, "my state");
+        match tokio::join!(store.save(&mine), meanwhile).0 {
+            Ok(won) => assert!(won && later < 32),
+            Err(error) => assert!(error.to_string().contains("cannot tell") && later == 32, "{error}"),
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server"]
+async fn a_save_whose_answer_was_lost_learns_that_it_lost() {
+    let place = Place::postgres().await;
+    let relay = Relay::to(&place).await;
+    // The rival stored the very same bytes, so only the token tells the two apart.
+    let (store, run) = (relay.open().await, stored("a", 1, "my state"));
+    assert!(place.open().await.save(&run).await.unwrap());
+
+    relay.lose_the_answer_to("my state");
+    let mend = async { (relay.gone_down().await, relay.set_down(false)) };
+
+    assert!(!tokio::join!(store.save(&run), mend).0.unwrap());
+}
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server"]
+async fn a_record_whose_answer_was_lost_is_stored_once() {
+    let place = Place::postgres().await;
+    let relay = Relay::to(&place).await;
+    let (store, record) = (relay.open().await, record("unlucky"));
+
+    relay.lose_the_answer_to("unlucky");
+    tokio::join!(store.record(&record), async { (relay.gone_down().await, relay.set_down(false)) }).0.unwrap();
+
+    assert_eq!(store.audit(&AuditQuery::default()).await.unwrap(), [(1, record)]);
+}
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server"]
+async fn an_approval_whose_answer_was_lost_writes_and_records_once() {
+    let place = Place::postgres().await;
+    let relay = Relay::to(&place).await;
+    let (store, admin) = (relay.open().await, bank::admin());
+    let agent = store.agent(&place.ledger());
+    let undisturbed = bank::suspend(&agent).await;
+    let outcome = agent.approve(undisturbed.run(), undisturbed.digest(), &admin).await.unwrap();
+    assert_eq!(outcome.status(), RunStatus::Finished);
+
+    for text in ["approved", "called", "writeEnded", "ended"] {
+        place.ledger().clear();
+        let pending = bank::suspend(&agent).await;
+        relay.lose_the_answer_to(text);
+        let approve = async { agent.approve(pending.run(), pending.digest(), &admin).await };
+        let (outcome, _) = tokio::join!(approve, async { (relay.gone_down().await, relay.set_down(false)) });
+
+        assert_eq!(outcome.unwrap().status(), RunStatus::Finished);
+        assert_eq!(place.ledger().lines(), ALL_DONE);
+        assert_eq!(kinds(&store, pending.run()).await, kinds(&store, undisturbed.run()).await, "{text}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs a PostgreSQL server"]
+async fn connections_that_are_cut_under_load_lose_nothing() {
+    const CUTS: usize = 12;
+    let place = Place::postgres().await;
+    let (store, admin) = (place.open().await, bank::admin());
+    let agent = store.agent(&place.ledger());
+    let cycle = async || {
+        let pending = bank::suspend(&agent).await;
+        let outcome = agent.approve(pending.run(), pending.digest(), &admin).await.unwrap();
+        assert_eq!(outcome.answer(), Some("told ok ok ok"));
+        pending.run().to_owned()
+    };
+    let undisturbed = kinds(&store, &cycle().await).await;
+    place.ledger().clear();
+
+    let cuts = std::cell::Cell::new(0);
+    let cutting = async {
+        let cut = "SELECT pg_terminate_backend(pid)::text FROM pg_stat_activity \
+                   WHERE datname = current_database() AND pid <> pg_backend_pid()";
+        while cuts.get() < CUTS {
+            tokio::time::sleep(Duration::from_millis(150)).await;
+            cuts.set(cuts.get() + usize::from(!place.texts(cut).await.is_empty()));
+        }
+    };
+    let clients = (0..16).map(|_| async {
+        let mut runs = Vec::new();
+        while cuts.get() < CUTS {
+            runs.push(cycle().await);
+        }
+        runs
+    });
+    let runs = tokio::join!(join_all(clients), cutting).0.concat();
+
+    println!("{} runs through {CUTS} cuts", runs.len());
+    assert_eq!(ALL_DONE.map(|line| place.ledger().count(line)), [runs.len(); 4]);
+    for run in &runs {
+        assert_eq!(kinds(&store, run).await, undisturbed);
+    }
+    assert_eq!(place.texts("SELECT DISTINCT phase FROM tool_core_runs").await, ["ended"]);
+}
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server"]
+async fn an_outage_that_lasts_is_an_error() {
+    let place = Place::postgres().await;
+    let relay = Relay::to(&place).await;
+    let store = relay.open().await;
+    relay.set_down(true);
+
+    let (start, run) = (tokio::time::Instant::now(), stored("a", 1, "{}"));
+    let mut saving = std::pin::pin!(store.save(&run));
+    tokio::time::timeout(Duration::from_millis(500), &mut saving).await.unwrap_err();
+    tokio::time::pause();
+
+    assert!(saving.await.unwrap_err().to_string().contains("30 seconds"));
+    assert!(start.elapsed() >= Duration::from_secs(30));
+}
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server"]
+async fn a_slow_record_holds_up_a_reader_and_no_writer() {
+    let place = Place::postgres().await;
+    let store = place.open().await;
+    let mut slow = PgConnection::connect(&place.address).await.unwrap();
+    let insert =
+        "BEGIN; INSERT INTO tool_core_audit (time, kind, class, zone) VALUES (0, 'called', 'editorContent', 'local')";
+    slow.execute(insert).await.unwrap();
+
+    store.record(&record("quick")).await.unwrap();
+    let query = AuditQuery::default();
+    let mut reading = std::pin::pin!(store.audit(&query));
+    tokio::time::timeout(Duration::from_millis(500), &mut reading).await.unwrap_err();
+    store.record(&record("later")).await.unwrap();
+    slow.execute("COMMIT").await.unwrap();
+
+    let positions: Vec<_> = reading.await.unwrap().into_iter().map(|(position, _)| position).collect();
+    assert_eq!(positions[..2], [1, 2]);
+}
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server"]
+async fn a_full_disk_is_named() {
+    let place = Place::postgres().await;
+    let store = place.open().await;
+    // The server's own code for it, raised by a trigger.
+    let full = "CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+                CREATE TRIGGER no_room BEFORE INSERT ON tool_core_runs EXECUTE FUNCTION no_room()";
+    place.execute(full).await;
+
+    assert!(store.save(&stored("a", 1, "{}")).await.unwrap_err().to_string().contains("disk is full"));
+}
+
+async fn one_refused_save_fails_no_other(place: Place) {
+    let store = place.open().await;
+    place.execute("ALTER TABLE tool_core_runs ADD COLUMN extra TEXT CHECK (id <> '7')").await;
+    let runs: Vec<_> = (0..16).map(|number| stored(&number.to_string(), 1, "{}")).collect();
+
+    let results = join_all(runs.iter().map(|run| store.save(run))).await;
+
+    for (run, result) in runs.iter().zip(results) {
+        assert_eq!(result.ok(), (run.id != "7").then_some(true), "{}", run.id);
+        assert_eq!(store.load(&run.id).await.unwrap().is_some(), run.id != "7");
+    }
+}
+
+/// On SQLite the cancelled save may be the one that carries the others' transaction.
+async fn a_cancelled_save_fails_no_other(place: Place) {
+    let store = place.open().await;
+    for polls in 0..24 {
+        let [first, doomed, other] =
+            ["first", "doomed", "other"].map(|name| stored(&format!("{name} {polls}"), 1, "{}"));
+        let (mut saving, mut left) = (Some(Box::pin(store.save(&doomed))), polls);
+        let cancelled = std::future::poll_fn(|cx| {
+            if left > 0 && saving.as_mut().unwrap().as_mut().poll(cx).is_pending() {
+                left -= 1;
+                return std::task::Poll::Pending;
+            }
+            std::task::Poll::Ready(saving = None)
+        });
+        let record = record(&other.id);
+
+        let (first, (), other, recorded) =
+            tokio::join!(store.save(&first), cancelled, store.save(&other), store.record(&record));
+
+        assert!(first.unwrap() && other.unwrap() && recorded.is_ok());
+    }
+    assert_eq!(store.audit(&AuditQuery::default()).await.unwrap().len(), 24);
+}

@@ -1,0 +1,83 @@
+//! Which failures may pass by themselves, and how long to wait for that.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::store::StoreError;
+use crate::support::{BoxFuture, ids};
+
+/// The longest wait for a connection, for a statement's answer, and for an outage to end.
+pub(in crate::store) const PATIENCE: Duration = Duration::from_secs(30);
+
+const FIRST_PAUSE: Duration = Duration::from_millis(4);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+
+/// Why one attempt failed. After either kind, the statement may have taken effect.
+pub(in crate::store) enum Fault {
+    /// Another attempt may succeed.
+    Passing(StoreError),
+    Lasting(StoreError),
+}
+
+pub(in crate::store) type Attempt<'a, T> = BoxFuture<'a, Result<T, Fault>>;
+
+impl From<sqlx::Error> for Fault {
+    fn from(error: sqlx::Error) -> Self {
+        let passes = match &error {
+            sqlx::Error::Io(_) | sqlx::Error::Protocol(_) => true,
+            sqlx::Error::Database(error) => error.code().is_some_and(|code| is_outage(&code)),
+            _ => false,
+        };
+        if passes { Self::Passing(failure(error)) } else { Self::Lasting(failure(error)) }
+    }
+}
+
+/// PostgreSQL's codes for a broken connection, a server that stops, has crashed or starts, one with too many
+/// clients, one that has become a standby, and a deadlock.
+fn is_outage(code: &str) -> bool {
+    code.starts_with("08") || matches!(code, "57P01" | "57P02" | "57P03" | "57P05" | "53300" | "25006" | "40P01")
+}
+
+/// Makes attempts until one ends in anything but a passing fault, or [`PATIENCE`] has gone by since the first fault.
+/// Each is told whether there was one before it.
+pub(super) async fn retrying<'a, T>(mut attempt: impl FnMut(bool) -> Attempt<'a, T>) -> Result<T, StoreError> {
+    let (mut first_fault, mut pause) = (None, FIRST_PAUSE);
+    loop {
+        let error = match attempt(first_fault.is_some()).await {
+            Ok(answer) => return Ok(answer),
+            Err(Fault::Lasting(error)) => return Err(error),
+            Err(Fault::Passing(error)) => error,
+        };
+        if first_fault.get_or_insert_with(Instant::now).elapsed() >= PATIENCE {
+            return Err(StoreError::new(format!("gave up after {} seconds: {}", PATIENCE.as_secs(), error.0)));
+        }
+        tracing::debug!(%error, "trying a statement again");
+        tokio::time::sleep(pause + pause * ids::jitter() / 256).await;
+        pause = LONGEST_PAUSE.min(pause * 2);
+    }
+}
+
+pub(in crate::store) async fn patiently<T>(answer: impl Future<Output = T>) -> Result<T, StoreError> {
+    let silence = |_| StoreError::new(format!("the database did not answer within {} seconds", PATIENCE.as_secs()));
+    tokio::time::timeout(PATIENCE, answer).await.map_err(silence)
+}
+
+/// Keeps the message alone: the rest of a PostgreSQL error may quote a row.
+pub(in crate::store) fn failure(error: sqlx::Error) -> StoreError {
+    const POSTGRES_DISK_FULL: &str = "53100";
+    const SQLITE_FULL: &str = "13";
+    const SQLITE_IOERR_SHMSIZE: &str = "4874";
+
+    StoreError::new(match error {
+        sqlx::Error::Database(error) => match error.code().as_deref() {
+            Some(POSTGRES_DISK_FULL) => format!("the database server's disk is full: {}", error.message()),
+            Some(SQLITE_FULL) => "the disk is full".to_owned(),
+            Some(SQLITE_IOERR_SHMSIZE) => "the disk is full: the store's -shm file cannot grow".to_owned(),
+            _ => error.message().to_owned(),
+        },
+        sqlx::Error::PoolClosed => "the store was closed".to_owned(),
+        sqlx::Error::PoolTimedOut => format!("no connection to the database within {} seconds", PATIENCE.as_secs()),
+        other => other.to_string(),
+    })
+}
