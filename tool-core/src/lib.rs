@@ -6,21 +6,13 @@
 //! use tool_core::{Actor, Caller, ConversationClass, Gate, Policy, TrustZone, testing::block_on};
 //!
 //! /// Tell the operating system that the server runs on.
-//! #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
-//! #[tool(group = groups::System)]
+//! #[tool_core::tool(group = groups::System)]
 //! #[data_class(SystemDiagnostics)]
-//! struct GetOs;
-//!
-//! impl Run for GetOs {
-//!     type State = NoState;
-//!     type Output = &'static str;
-//!
-//!     async fn call(self, _: Cx<'_, Self>) -> Result<&'static str, ToolError> {
-//!         Ok(std::env::consts::OS)
-//!     }
+//! fn get_os() -> &'static str {
+//!     std::env::consts::OS
 //! }
 //!
-//! registry! { TOOLS for (): [GetOs] }
+//! registry! { TOOLS for (): [get_os] }
 //!
 //! let gate = Gate::new(&TOOLS, (), Policy::new())?;
 //! let local = gate.access(Caller::new(Actor::user("u1")).with_zone(TrustZone::Local))?;
@@ -37,7 +29,7 @@
 //!
 //! | To | Start at | Feature |
 //! |---|---|---|
-//! | write tools | [`Tool`](trait@Tool), [`Run`], [`registry!`], [`testing`] | |
+//! | write tools | [`tool`](macro@tool), [`Tool`](trait@Tool), [`Run`], [`registry!`], [`testing`] | |
 //! | keep their classes true | [`Classified`](trait@Classified), [`lock`] | |
 //! | decide who gets which | [`Gate`], [`Policy`] | |
 //! | keep your own LLM client | [`Access::offer`] | |
@@ -95,6 +87,8 @@ pub use tool_core_derive::Provide;
 pub use tool_core_derive::Tag;
 /// Derives [`Tool`](trait@Tool), which lists the attributes.
 pub use tool_core_derive::Tool;
+#[doc = include_str!("tool/function.md")]
+pub use tool_core_derive::tool;
 
 #[cfg(feature = "runtime")]
 pub use crate::agent::{
@@ -165,6 +159,11 @@ pub mod http {
     pub use crate::provider::http::{Key, KeyRequest};
 }
 
+/// For a derived tool that needs several parts of the application.
+pub mod state {
+    pub use crate::tool::Both;
+}
+
 /// What a file of tools needs.
 pub mod prelude {
     pub use crate::{Classified, Cx, Group, NoState, Provide, Review, Run, Tool, ToolError, groups, registry};
@@ -173,12 +172,17 @@ pub mod prelude {
 /// For the macros. Not part of the public surface.
 #[doc(hidden)]
 pub mod __private {
+    pub use schemars;
+    pub use serde;
     pub use tool_core_derive::registry;
 
     pub use crate::gate::call::Handler;
     pub use crate::registry::{Branch, Layout, Listed, Member, Set, SetFor, SetInfo, ToolFor, Unlisted, slot_count};
-    pub use crate::tool::classified::{Both, Claim, NoClaim, Outline, Probe, Type};
-    pub use crate::tool::{Declaration, Need, Needs, Ruling, ask};
+    pub use crate::tool::classified::{Claim, NoClaim, Outline, Pair, Probe, Type};
+    pub use crate::tool::{
+        Declaration, Faults, Need, Needs, NoResult, Outcome, Preview, Returned, Returns, Ruling, Titled, ask, finish,
+        finish_now, preview,
+    };
 
     /// Gives `dyn Trait` the same `'static` bound behind a reference as it has in a type argument.
     pub type Exactly<T> = T;

@@ -190,7 +190,15 @@ pub(crate) fn written(tokens: impl ToTokens) -> String {
     text
 }
 
-fn is_punct(token: &TokenTree, expected: char) -> bool {
+/// The condition of a `#[cfg(…)]`.
+pub(crate) fn condition(attr: &Attribute) -> Option<&TokenStream> {
+    match &attr.meta {
+        Meta::List(list) if list.path.is_ident("cfg") => Some(&list.tokens),
+        _ => None,
+    }
+}
+
+pub(crate) fn is_punct(token: &TokenTree, expected: char) -> bool {
     matches!(token, TokenTree::Punct(punct) if punct.as_char() == expected)
 }
 

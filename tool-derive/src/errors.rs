@@ -17,6 +17,10 @@ impl Errors {
         self.0.is_empty()
     }
 
+    pub(crate) fn count(&self) -> usize {
+        self.0.len()
+    }
+
     pub(crate) fn before(self, output: TokenStream) -> TokenStream {
         if self.is_empty() {
             return output;

@@ -8,6 +8,7 @@ mod case;
 mod class;
 mod classified;
 mod errors;
+mod function;
 mod group;
 mod label;
 mod provide;
@@ -24,6 +25,11 @@ pub fn derive_tool(input: TokenStream) -> TokenStream {
     tool::derive(&parse_macro_input!(input as DeriveInput)).into()
 }
 
+#[proc_macro_attribute]
+pub fn tool(keys: TokenStream, item: TokenStream) -> TokenStream {
+    function::attribute(keys.into(), item.into()).into()
+}
+
 #[proc_macro_derive(Group, attributes(group, data_class))]
 pub fn derive_group(input: TokenStream) -> TokenStream {
     group::derive(&parse_macro_input!(input as DeriveInput)).into()
@@ -34,7 +40,7 @@ pub fn derive_tag(input: TokenStream) -> TokenStream {
     tag::derive(&parse_macro_input!(input as DeriveInput)).into()
 }
 
-#[proc_macro_derive(Classified, attributes(classified, data_class))]
+#[proc_macro_derive(Classified, attributes(classified, data_class, origin, holds))]
 pub fn derive_classified(input: TokenStream) -> TokenStream {
     classified::derive(&parse_macro_input!(input as DeriveInput)).into()
 }

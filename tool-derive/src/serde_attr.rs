@@ -6,7 +6,7 @@ use syn::{Attribute, LitStr, Meta, Type};
 use crate::attr::split_at_commas;
 
 /// The entry `name …` in the attributes called `owner`: its key, and the tokens after it.
-pub(crate) fn entry(attrs: &[Attribute], owner: &str, name: &str) -> Option<(Ident, Vec<TokenTree>)> {
+fn entry(attrs: &[Attribute], owner: &str, name: &str) -> Option<(Ident, Vec<TokenTree>)> {
     attrs.iter().find_map(|attr| match &attr.meta {
         Meta::List(list) if list.path.is_ident(owner) => entry_in(list.tokens.clone(), name),
         _ => None,
@@ -36,6 +36,13 @@ pub(crate) fn key(attrs: &[Attribute], name: &str) -> Option<Ident> {
 /// The value of a renaming key as the schema sees it: schemars' own attribute overrides serde's.
 pub(crate) fn renaming(attrs: &[Attribute], name: &str) -> Option<String> {
     ["schemars", "serde"].iter().find_map(|owner| string(&entry(attrs, owner, name)?.1)).map(|text| text.value())
+}
+
+/// The expression in `#[schemars(description = …)]`, unless it is blank.
+pub(crate) fn description(attrs: &[Attribute]) -> Option<TokenStream> {
+    let (_, value) = entry(attrs, "schemars", "description")?;
+    let is_blank = string(&value).is_some_and(|text| text.value().trim().is_empty());
+    (value.len() > 1 && !is_blank).then(|| value.into_iter().skip(1).collect())
 }
 
 /// Whether a field or variant is never written out.

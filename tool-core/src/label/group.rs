@@ -43,7 +43,7 @@ pub struct GroupInfo {
     /// Tells two types of one name apart in const, where `TypeId` cannot be compared: their line, and a hash of their path.
     pub(crate) identity: u64,
     pub(crate) default_class: DataClass,
-    egress: EgressScope,
+    pub(crate) egress: EgressScope,
     pub(crate) explicit_effect: bool,
 }
 

@@ -7,6 +7,6 @@ mod whole;
 
 pub use self::class::{DataClass, TrustZone};
 pub use self::group::{EgressScope, Group, GroupInfo};
-pub(crate) use self::tag::Tags;
 pub use self::tag::{Personal, Tag};
+pub(crate) use self::tag::{Tags, is_tag_name};
 pub use self::whole::{Label, Origin, Sink};

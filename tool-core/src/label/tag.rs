@@ -39,6 +39,17 @@ impl Tag for Personal {
     const NAME: &'static str = "personal";
 }
 
+/// The rule for a tag's name, which the derive checks too: 1 to 64 ASCII letters, digits, `_` or `-`, starting
+/// with a letter or `_`.
+pub(crate) const fn is_tag_name(name: &str) -> bool {
+    let [b'a'..=b'z' | b'A'..=b'Z' | b'_', rest @ ..] = name.as_bytes() else { return false };
+    let mut rest = rest;
+    while let [b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-', tail @ ..] = rest {
+        rest = tail;
+    }
+    rest.is_empty() && name.len() <= 64
+}
+
 const CAPACITY: usize = 254;
 
 /// What a set reports in place of the names that did not fit. It is no valid name, so nobody accepts it.
@@ -65,13 +76,28 @@ impl Tags {
     }
 
     pub(crate) const fn contains(&self, name: &str) -> bool {
-        let mut names = self.stored();
+        self.position(name).is_some()
+    }
+
+    /// How many names were inserted before this one.
+    pub(crate) const fn position(&self, name: &str) -> Option<usize> {
+        let (mut names, mut index) = (self.stored(), 0);
         while let Some(known) = names.take() {
             if const_text::equal(known, name) {
-                return true;
+                return Some(index);
             }
+            index += 1;
         }
-        false
+        None
+    }
+
+    /// The name at this [`position`](Self::position).
+    pub(crate) const fn get(&self, mut index: usize) -> Option<&str> {
+        let mut names = self.stored();
+        while index > 0 && names.take().is_some() {
+            index -= 1;
+        }
+        names.take()
     }
 
     pub(crate) const fn insert(&mut self, name: &str) {

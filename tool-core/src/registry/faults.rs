@@ -6,7 +6,7 @@ use crate::support::const_text::{self, CompileError};
 impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS, SLOTS, MEMBERS> {
     /// Stops the build if this member of the list brought a fault, naming all that it brought.
     #[track_caller]
-    pub const fn check(&self, member: usize) {
+    pub const fn check(&self, member: usize, explicit: bool) {
         let (start, end) = self.ranges[member];
         // Made on the first fault only: const evaluation is slow at filling buffers.
         let mut error = None;
@@ -27,6 +27,10 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
             }
             if self.tools[index].label.class as u8 > self.ceiling as u8 {
                 self.above_ceiling(index, &mut error);
+            }
+            if explicit && !self.tools[index].states_origin {
+                let fix = "add `#[origin(ThirdParty)]`, or `#[origin(Own)]` if only the operator or the acting user wrote its output";
+                add(&mut error, &["the tool `", self.tools[index].name(), "` does not state its origin; ", fix]);
             }
             index += 1;
         }

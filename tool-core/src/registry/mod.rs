@@ -24,6 +24,7 @@ use crate::tool::ToolInfo;
 /// #     #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
 /// #     #[tool(group = groups::Content)]
 /// #     #[data_class(EditorContent)]
+/// #     #[origin(Own)]
 /// #     struct $name;
 /// #     impl Run for $name {
 /// #         type State = NoState;
@@ -40,6 +41,8 @@ use crate::tool::ToolInfo;
 /// registry! { TOOLS for App: [GetEnv, ..PageTools] }
 /// // With a zone, a tool above that zone's ceiling does not compile.
 /// registry! { PUBLIC for App, zone = ExternalGlobal: [..PageTools] }
+/// // With `explicit`, a tool that has no `#[origin(…)]` does not compile.
+/// registry! { REVIEWED for App, explicit: [GetEnv] }
 ///
 /// assert_eq!(TOOLS.tools().len(), 2);
 /// ```

@@ -9,11 +9,12 @@ use crate::gate::{Actor, Caller, Gate};
 use crate::label::TrustZone;
 use crate::policy::Policy;
 use crate::registry::{Branch, Layout, Member, Registry, SetInfo, mask_words, slot_count};
-use crate::tool::{Provide, Run};
+use crate::tool::{Provide, Run, ToolInfo};
 
-/// Calls one tool through a real gate, as an admin in the local zone, switched on and approved.
+/// Calls one tool through a real gate, as an admin in the local zone, switched on and approved, for a model
+/// that accepts the tool's own tags.
 ///
-/// [`TestCall`] changes who calls and under which policy. For a tool that calls others, build a
+/// [`TestCall`] changes who calls, with what context and under which policy. For a tool that calls others, build a
 /// [`Gate`] on your registry.
 ///
 /// ```
@@ -43,6 +44,7 @@ pub fn call<T: Run>(state: impl Provide<T::State> + Send + Sync + 'static, argum
         gate: Gate::new(registry, state, Policy::new().with_tool_switch(T::INFO.name(), true))
             .unwrap_or_else(|_| unreachable!("the policy names only the one registered tool")),
         caller: Caller::new(Actor::admin("test")).with_zone(TrustZone::Local),
+        accepts: T::INFO.label().tags().map(str::to_owned).collect(),
         call: ToolCall::new("test", T::INFO.name(), arguments.to_string()),
     }
 }
@@ -52,11 +54,12 @@ pub fn call<T: Run>(state: impl Provide<T::State> + Send + Sync + 'static, argum
 pub struct TestCall {
     gate: Gate,
     caller: Caller,
+    accepts: Vec<String>,
     call: ToolCall,
 }
 
 impl TestCall {
-    /// Calls on this actor's behalf. An admin still gives the approval.
+    /// Calls on this actor's behalf. Another admin of their tenant gives the approval.
     pub fn with_actor(mut self, actor: Actor) -> Self {
         self.caller.actor = actor;
         self
@@ -67,14 +70,28 @@ impl TestCall {
         Self { caller: self.caller.with_zone(zone), ..self }
     }
 
-    /// Calls under this policy, which alone then decides whether the tool is switched on.
+    /// Calls for a model that accepts these tags alone.
+    pub fn accepting(self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { accepts: tags.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Adds a value to the caller's context, as [`Caller::with_context`] does.
+    pub fn with_context(self, value: impl Send + Sync + 'static) -> Self {
+        Self { caller: self.caller.with_context(value), ..self }
+    }
+
+    /// Calls under this policy, which alone then decides whether the tool is switched on. What it says of other
+    /// tools and groups is ignored, so the application's own policy will do.
     ///
     /// # Panics
     ///
-    /// If the policy is invalid for a registry of this one tool.
+    /// If the policy is invalid in any other way.
     #[track_caller]
     #[expect(clippy::panic, reason = "a mistake in a test should fail that test")]
-    pub fn with_policy(self, policy: Policy) -> Self {
+    pub fn with_policy(self, mut policy: Policy) -> Self {
+        for tool in self.gate.tools() {
+            keep_only(tool, &mut policy);
+        }
         match self.gate.replace_policy(policy) {
             Ok(()) => self,
             Err(error) => panic!("the test's policy is invalid:\n{error}"),
@@ -83,11 +100,34 @@ impl TestCall {
 
     async fn make(self) -> Option<ToolResult> {
         let mut class = ConversationClass::new();
-        let ready = match self.gate.access(self.caller).ok()?.offer(&class).await.ok()?.accept([self.call]).await {
+        let (caller, approver) = (self.caller.clone().accepting(self.accepts), second_person(self.caller.actor()));
+        let ready = match self.gate.access(caller).ok()?.offer(&class).await.ok()?.accept([self.call]).await {
             Turn::Ready(ready) => ready,
-            Turn::NeedsApproval(pending) => pending.approve(&Actor::admin("test")).ok()?,
+            Turn::NeedsApproval(pending) => pending.approve(&approver).ok()?,
         };
         ready.run(&mut class).await.pop()
+    }
+}
+
+/// An admin of the caller's tenant who is not the caller.
+fn second_person(caller: &Actor) -> Actor {
+    let admin = Actor::admin(format!("approver of {}", caller.id().unwrap_or_default()));
+    match caller.tenant() {
+        Some(tenant) => admin.in_tenant(tenant),
+        None => admin,
+    }
+}
+
+/// Drops the names that a registry of this one tool would refuse as unknown.
+fn keep_only(tool: &ToolInfo, policy: &mut Policy) {
+    let (name, group) = (tool.name(), tool.group().name());
+    policy.tool_switches.retain(|other, _| other == name);
+    policy.always_approved.retain(|other| other == name);
+    policy.second_person.retain(|other| other == name);
+    policy.group_switches.retain(|other, _| other == group);
+    policy.endpoints.retain(|other, _| other == group);
+    for allowed in policy.configurations.values_mut().filter_map(|it| it.allowed_groups.as_mut()) {
+        allowed.retain(|other| other == group);
     }
 }
 

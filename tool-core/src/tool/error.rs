@@ -16,6 +16,9 @@ use std::fmt::{self, Debug, Display};
 ///     Ok(std::fs::read_to_string(path)?) // the model never sees this error's text
 /// }
 /// ```
+///
+/// `?` also passes it on into a `Box<dyn Error>`, and with the `anyhow` feature into an `anyhow::Error`. For any
+/// other error type there is [`into_error`](Self::into_error).
 // It is not `Display`, or the blanket `From` would overlap with the reflexive one.
 #[derive(Debug)]
 pub struct ToolError(pub(crate) Box<Details>);
@@ -64,6 +67,48 @@ impl ToolError {
     /// The cause for the application.
     pub fn cause(&self) -> Option<&(dyn Error + Send + Sync + 'static)> {
         self.0.cause.as_deref()
+    }
+
+    /// This as an [`Error`], which it cannot be itself. It displays the model's message, or else the cause.
+    ///
+    /// If a tool then fails with that error, it is a plain failure: the model is told nothing of it.
+    pub fn into_error(self) -> impl Error + Send + Sync + 'static {
+        *self.0
+    }
+}
+
+impl Display for Details {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.for_model {
+            Some(message) => f.write_str(message),
+            None => self.cause.iter().try_for_each(|cause| Display::fmt(cause, f)),
+        }
+    }
+}
+
+impl Error for Details {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        let cause = self.cause.as_deref()?;
+        if self.for_model.is_some() { Some(cause) } else { cause.source() }
+    }
+}
+
+impl From<ToolError> for Box<dyn Error> {
+    fn from(error: ToolError) -> Self {
+        error.0
+    }
+}
+
+impl From<ToolError> for Box<dyn Error + Send + Sync> {
+    fn from(error: ToolError) -> Self {
+        error.0
+    }
+}
+
+#[cfg(any())]
+impl From<ToolError> for anyhow::Error {
+    fn from(error: ToolError) -> Self {
+        Self::new(error.into_error())
     }
 }
 

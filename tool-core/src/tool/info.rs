@@ -12,6 +12,9 @@ pub struct ToolInfo {
     name: &'static str,
     pub(crate) name_hash: u32,
     description: &'static str,
+    /// What a waiting run's digest covers. A description that overrides it is covered as a part of the schema.
+    #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
+    pub(crate) doc_comment: &'static str,
     pub(crate) type_path: &'static str,
     pub(crate) group: &'static GroupInfo,
     pub(crate) label: Label,
@@ -21,6 +24,7 @@ pub struct ToolInfo {
     /// The arguments that a grant may leave open, by their names in the schema.
     pub(crate) open: &'static [&'static str],
     effect: Effect,
+    pub(crate) states_effect: bool,
     pub(crate) permission: Option<&'static str>,
     timeout: Option<Duration>,
     pub(crate) admin: bool,
@@ -37,7 +41,7 @@ impl ToolInfo {
         self.name
     }
 
-    /// Its doc comment.
+    /// What the model is told of it: its `#[schemars(description = …)]`, or else its doc comment.
     pub const fn description(&self) -> &'static str {
         self.description
     }
@@ -145,14 +149,15 @@ pub struct Declaration(pub ToolInfo);
 impl Declaration {
     pub const fn new(
         name: &'static str,
-        description: &'static str,
+        doc_comment: &'static str,
         type_path: &'static str,
         group: &'static GroupInfo,
     ) -> Self {
         Self(ToolInfo {
             name,
             name_hash: const_text::hash(name),
-            description,
+            description: doc_comment,
+            doc_comment,
             type_path,
             group,
             label: Label::new(group.default_class),
@@ -161,6 +166,7 @@ impl Declaration {
             needs: &[],
             open: &[],
             effect: Effect::ReadOnly,
+            states_effect: false,
             permission: None,
             timeout: None,
             admin: false,
@@ -170,6 +176,10 @@ impl Declaration {
             rule: None,
             even_if_tainted: false,
         })
+    }
+
+    pub const fn description(self, description: &'static str) -> Self {
+        Self(ToolInfo { description, ..self.0 })
     }
 
     pub const fn class(mut self, class: DataClass) -> Self {
@@ -214,7 +224,7 @@ impl Declaration {
     }
 
     pub const fn effect(self, effect: Effect) -> Self {
-        Self(ToolInfo { effect, ..self.0 })
+        Self(ToolInfo { effect, states_effect: true, ..self.0 })
     }
 
     pub const fn permission(self, permission: &'static str) -> Self {

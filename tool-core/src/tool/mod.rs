@@ -3,10 +3,11 @@
 pub(crate) mod classified;
 mod error;
 mod faults;
+mod function;
 pub mod groups;
+mod hooks;
 mod info;
 mod need;
-mod rule;
 mod state;
 
 use schemars::JsonSchema;
@@ -14,13 +15,16 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::error::ToolError;
+pub use self::faults::Faults;
+pub use self::function::{NoResult, Outcome, Returned, Returns, Titled, finish, finish_now};
+pub use self::hooks::{Preview, Ruling, ask, preview};
 pub use self::info::{Declaration, Effect, ToolInfo};
 pub use self::need::{Need, Needs};
-pub use self::rule::{Ruling, ask};
-pub use self::state::{NoState, Provide};
+pub use self::state::{Both, NoState, Provide};
 use crate::gate::call::{Cx, Review};
 
-/// A tool's declaration. Derive it on the type that holds the tool's arguments, and implement [`Run`].
+/// A tool's declaration. Derive it on the type that holds the tool's arguments, and implement [`Run`]; or have
+/// [`#[tool]`](macro@crate::tool) write both for a function.
 ///
 /// ```
 /// use tool_core::prelude::*;
@@ -105,10 +109,10 @@ pub trait Tool {
     note = "a set is included with two dots, as in `..PageTools`"
 )]
 pub trait Run: Tool + DeserializeOwned + JsonSchema + Send + 'static {
-    /// What the body needs: the application, any part that it [provides](Provide), or [`NoState`].
+    /// What the body needs: the application, any part that it [provides](Provide), [several](Both), or [`NoState`].
     type State: ?Sized + Sync + 'static;
 
-    /// What the model gets: a string bare, anything else as JSON.
+    /// What the model gets: a string bare, `()` as "Done.", anything else as JSON.
     type Output: Serialize + JsonSchema + Send;
 
     /// Does the work. Blocking here stalls the executor and defeats the timeout.

@@ -57,3 +57,49 @@ impl<App> Provide<NoState> for App {
         &NoState([])
     }
 }
+
+/// The [`State`](crate::Run::State) of a tool that needs two parts. For more, nest it: `Both<A, Both<B, C>>`.
+///
+/// ```
+/// use tool_core::prelude::*;
+/// use tool_core::state::Both;
+///
+/// struct Pages(Vec<String>);
+/// struct Drafts(Vec<String>);
+///
+/// /// Count the pages, drafts included.
+/// #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
+/// #[tool(group = groups::Content)]
+/// #[data_class(EditorContent)]
+/// struct CountPages;
+///
+/// impl Run for CountPages {
+///     type State = Both<Pages, Drafts>;
+///     type Output = usize;
+///
+///     async fn call(self, cx: Cx<'_, Self>) -> Result<usize, ToolError> {
+///         let (pages, drafts) = cx.state().parts();
+///         Ok(pages.0.len() + drafts.0.len())
+///     }
+/// }
+/// ```
+// The application itself, seen through a trait: a pair of references would have nowhere to live.
+pub type Both<A, B> = dyn Parts<A, B>;
+
+/// An application that provides both `A` and `B`.
+pub trait Parts<A: ?Sized, B: ?Sized>: Sync {
+    /// The two parts.
+    fn parts(&self) -> (&A, &B);
+}
+
+impl<App: Provide<A> + Provide<B> + Sync, A: ?Sized, B: ?Sized> Parts<A, B> for App {
+    fn parts(&self) -> (&A, &B) {
+        (self.provide(), self.provide())
+    }
+}
+
+impl<App: Provide<A> + Provide<B> + Sync + 'static, A: ?Sized, B: ?Sized> Provide<Both<A, B>> for App {
+    fn provide(&self) -> &Both<A, B> {
+        self
+    }
+}

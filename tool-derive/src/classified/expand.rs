@@ -1,19 +1,22 @@
 //! Writes the two impls: `Outline` for any arguments, and `Classified` for classified ones.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::{Type, parse_quote};
 
-use super::parse::Classified;
+use super::parse::{Classified, Stated};
 use super::parts::Part;
 
 pub(super) fn expand(classified: &Classified<'_>) -> TokenStream {
     let Classified { input, krate, stated, parts, open } = classified;
     let ident = &input.ident;
     let name = ident.unraw().to_string();
-    let stated =
-        stated.iter().map(|(class, source)| quote!(#krate::__private::Claim::new(#krate::DataClass::#class, #source)));
+    let stated = stated.iter().map(|Stated { class, origin, tags, source }| {
+        let class = class.as_ref().map_or_else(|| quote!(PublicContent), ToTokens::to_token_stream);
+        let new = if origin.as_ref().is_some_and(|origin| origin == "ThirdParty") { quote!(new) } else { quote!(own) };
+        quote!(#krate::__private::Claim::new(#krate::flow::Label::#new(#krate::DataClass::#class) #(.holding::<#tags>())*, #source))
+    });
     let parts = parts.iter().map(|part| claim(krate, part));
     let hides_arguments = open.is_empty();
     let (first, rest) = open.split_at(open.len().min(1));
@@ -29,7 +32,7 @@ pub(super) fn expand(classified: &Classified<'_>) -> TokenStream {
         impl #impl_generics #krate::__private::Outline for #ident #type_generics #where_clause {
             const OWN: #krate::__private::Claim = {
                 use #krate::__private::NoClaim as _;
-                #krate::__private::Claim::highest([#(#stated,)* #(#parts,)*]).held_by(#name)
+                #krate::__private::Claim::join_all([#(#stated,)* #(#parts,)*]).held_by(#name)
             };
             const SHELL: #krate::__private::Claim = <Self as #krate::__private::Outline>::OWN;
             const HIDES_ARGUMENTS: ::core::primitive::bool = #hides_arguments;
@@ -40,33 +43,32 @@ pub(super) fn expand(classified: &Classified<'_>) -> TokenStream {
         #[automatically_derived]
         impl #impl_generics #krate::Classified for #ident #type_generics #bounded {
             const __CLAIM: #krate::__private::Claim = <Self as #krate::__private::Outline>::OWN
-                #(.or(<#open as #krate::Classified>::__CLAIM))*
+                #(.join(<#open as #krate::Classified>::__CLAIM))*
                 .held_by(#name);
         }
     }
 }
 
-/// The highest claim that `subject` is seen to make. `NoClaim` must be in scope.
-pub(crate) fn probe(krate: &TokenStream, subject: &TokenStream) -> TokenStream {
+/// An array of the claims that `subject` is seen to make. `NoClaim` must be in scope.
+pub(crate) fn probes(krate: &TokenStream, subject: &TokenStream) -> TokenStream {
     let probe = quote!(#krate::__private::Probe::<#subject>);
-    quote! {
-        #krate::__private::Claim::highest([
-            #probe::WHOLE, #probe::OWN, #probe::FIRST_WHOLE, #probe::FIRST_OWN, #probe::REST_WHOLE, #probe::REST_OWN,
-        ])
-    }
+    quote!([#probe::WHOLE, #probe::OWN, #probe::FIRST_WHOLE, #probe::FIRST_OWN, #probe::REST_WHOLE, #probe::REST_OWN])
 }
 
 fn claim(krate: &TokenStream, Part { ty, is_recursive, arguments }: &Part) -> TokenStream {
     let subject = quote!(#krate::__private::Type<#ty>);
     let own = match is_recursive {
         true => quote!(#krate::__private::Probe::<#subject>::SHELL),
-        false => probe(krate, &subject),
+        false => {
+            let claims = probes(krate, &subject);
+            quote!(#krate::__private::Claim::join_all(#claims))
+        }
     };
     let arguments = arguments.iter().map(|argument| claim(krate, argument));
-    quote!(#own #(.or(#arguments.unless(#krate::__private::Probe::<#subject>::HIDES_ARGUMENTS)))*)
+    quote!(#own #(.join(#arguments.unless(#krate::__private::Probe::<#subject>::HIDES_ARGUMENTS)))*)
 }
 
 fn all_of(krate: &TokenStream, types: &[Type]) -> TokenStream {
     let each = types.iter().map(|ty| quote!(#ty));
-    each.reduce(|a, b| quote!(#krate::__private::Both<#a, #b>)).unwrap_or_else(|| quote!(()))
+    each.reduce(|a, b| quote!(#krate::__private::Pair<#a, #b>)).unwrap_or_else(|| quote!(()))
 }

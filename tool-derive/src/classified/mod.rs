@@ -7,7 +7,7 @@ mod parts;
 use proc_macro2::TokenStream;
 use syn::DeriveInput;
 
-pub(crate) use self::expand::probe;
+pub(crate) use self::expand::probes;
 use crate::errors::Errors;
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {

@@ -1,23 +1,30 @@
-//! Finds the stated classes and the field types that reach the output.
+//! Finds the stated labels and the field types that reach the output.
 
 use proc_macro2::{Ident, TokenStream};
 use syn::ext::IdentExt;
-use syn::{Attribute, Data, DeriveInput, Fields, Type};
+use syn::{Attribute, Data, DeriveInput, Fields, Path, Type};
 
 use super::parts::{Part, Splitter};
 use crate::attr::Entries;
 use crate::class::ClassAttr;
 use crate::errors::Errors;
-use crate::serde_attr;
+use crate::{label, serde_attr};
 
 pub(super) struct Classified<'a> {
     pub(super) input: &'a DeriveInput,
     pub(super) krate: TokenStream,
-    /// Each stated class, with the type, variant or field that states it.
-    pub(super) stated: Vec<(Ident, String)>,
+    pub(super) stated: Vec<Stated>,
     pub(super) parts: Vec<Part>,
     /// The types that only a user of a generic type knows: `T`, or `T::Row`.
     pub(super) open: Vec<Type>,
+}
+
+/// What the attributes of one type, variant or field say.
+pub(super) struct Stated {
+    pub(super) class: Option<Ident>,
+    pub(super) origin: Option<Ident>,
+    pub(super) tags: Vec<Path>,
+    pub(super) source: String,
 }
 
 impl<'a> Classified<'a> {
@@ -44,18 +51,20 @@ impl<'a> Classified<'a> {
     }
 }
 
-/// How the inside of a type, variant or field bears on the class.
+/// How the inside of a type, variant or field bears on the label.
 #[derive(Clone, Copy, PartialEq)]
 enum Reach {
     Counts,
     /// It counts, and its author has stated a class for whatever cannot be seen.
     Vouched,
-    /// It is skipped or lowered.
-    Ignored,
+    /// Its classes and types do not count. An origin or a tag that is written on it still does.
+    Lowered,
+    /// It is never written out.
+    Skipped,
 }
 
 struct Reader<'a, 'e> {
-    stated: Vec<(Ident, String)>,
+    stated: Vec<Stated>,
     parts: Vec<Part>,
     splitter: Splitter<'a>,
     errors: &'e mut Errors,
@@ -73,12 +82,16 @@ impl Reader<'_, '_> {
         let (class, lowered) = ClassAttr::parse_lowerable(attrs, self.errors);
         let vouched = !matches!(class, ClassAttr::Absent);
         let class = class.stated(self.errors);
-        if outer == Reach::Ignored || serde_attr::is_skipped(attrs) {
-            return Reach::Ignored;
+        let (origin, tags) = (label::origin(attrs, self.errors), label::tags(attrs, self.errors));
+        if outer == Reach::Skipped || serde_attr::is_skipped(attrs) {
+            return Reach::Skipped;
         }
-        self.stated.extend(class.map(|class| (class, name.to_owned())));
-        match (lowered, vouched) {
-            (true, _) => Reach::Ignored,
+        let class = class.filter(|_| outer != Reach::Lowered);
+        if class.is_some() || origin.is_some() || !tags.is_empty() {
+            self.stated.push(Stated { class, origin, tags, source: name.to_owned() });
+        }
+        match (lowered || outer == Reach::Lowered, vouched) {
+            (true, _) => Reach::Lowered,
             (false, true) => Reach::Vouched,
             (false, false) => Reach::Counts,
         }
@@ -93,7 +106,7 @@ impl Reader<'_, '_> {
     }
 
     fn split(&mut self, ty: &Type, reach: Reach) {
-        if reach == Reach::Ignored {
+        if matches!(reach, Reach::Lowered | Reach::Skipped) {
             return;
         }
         self.splitter.split(ty, &mut self.parts);

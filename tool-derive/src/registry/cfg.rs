@@ -5,16 +5,10 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Attribute, Meta};
+use syn::Attribute;
 
 use super::parse::{Invocation, Member};
-
-pub(super) fn condition(attr: &Attribute) -> Option<&TokenStream> {
-    match &attr.meta {
-        Meta::List(list) if list.path.is_ident("cfg") => Some(&list.tokens),
-        _ => None,
-    }
-}
+use crate::attr::condition;
 
 /// `None` once no member has a condition.
 pub(super) fn settle_one(invocation: &Invocation) -> Option<TokenStream> {
@@ -28,9 +22,9 @@ pub(super) fn settle_one(invocation: &Invocation) -> Option<TokenStream> {
     let with = invocation.members.iter().map(rewrite);
     let without = invocation.members.iter().filter(|member| !member.attrs.iter().any(is_settled)).map(rewrite);
 
-    let Invocation { krate, attrs, visibility, name, state, zone, .. } = invocation;
-    let (state, zone) = (state.iter(), zone.iter());
-    let head = quote!(#krate #(#attrs)* #visibility #name #(for #state)* #(, zone = #zone)*);
+    let Invocation { krate, attrs, visibility, name, state, zone, explicit, .. } = invocation;
+    let (state, zone, explicit) = (state.iter(), zone.iter(), explicit.then(|| quote!(, explicit)));
+    let head = quote!(#krate #(#attrs)* #visibility #name #(for #state)* #(, zone = #zone)* #explicit);
     Some(quote! {
         #[cfg(#settled)]
         #krate::__private::registry! { #head: [#(#with),*] }

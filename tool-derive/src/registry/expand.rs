@@ -60,7 +60,7 @@ fn set(invocation: &Invocation, zone: &TokenStream) -> TokenStream {
         true => quote!(__private::Member::set::<#path>()),
         false => quote!(__private::Member::tool::<#path>()),
     });
-    let conditions = attrs.iter().filter(|attr| cfg::condition(attr).is_some());
+    let conditions = attrs.iter().filter(|attr| attr::condition(attr).is_some());
     let branches = branches(invocation, &quote!(__State));
     let bounds = members.iter().map(|Member { is_set, path, .. }| match is_set {
         true => quote!(#path: __private::SetFor<__State>),
@@ -89,13 +89,13 @@ fn set(invocation: &Invocation, zone: &TokenStream) -> TokenStream {
 
 /// The flattened list, and one check per member, spanned so that a failure points at that member.
 fn layout(invocation: &Invocation, zone: &TokenStream, info: fn(&Member) -> TokenStream) -> TokenStream {
-    let Invocation { krate, name, members, .. } = invocation;
+    let Invocation { krate, name, explicit, members, .. } = invocation;
     let path_end = format!("::{name}");
     let member_count = members.len();
     let infos = members.iter().map(info);
     let checks = members.iter().enumerate().map(|(index, member)| {
         let span = member.path.segments.last().map_or_else(Span::call_site, |last| last.ident.span());
-        quote_spanned!(span=> __LAYOUT.check(#index))
+        quote_spanned!(span=> __LAYOUT.check(#index, #explicit))
     });
     let checks: Vec<TokenStream> = checks.collect();
     let checks = checks.chunks(member_count.div_ceil(MOST_CHECK_CONSTS).max(1));

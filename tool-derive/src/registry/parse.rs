@@ -1,4 +1,4 @@
-//! Reads `pub NAME for State, zone = Zone: [Tool, ..Set]`.
+//! Reads `pub NAME for State, zone = Zone, explicit: [Tool, ..Set]`.
 
 use proc_macro2::{Ident, TokenTree};
 use syn::parse::{Parse, ParseStream};
@@ -6,7 +6,7 @@ use syn::punctuated::Punctuated;
 use syn::{Attribute, Path, Token, Type, Visibility, bracketed};
 
 const SYNTAX: &str = "expected `NAME for App: [Tool, ..Set]` for a registry, or `Name: [Tool, ..Set]` for a library's set; \
-                      either may have `, zone = ExternalGlobal` before the colon";
+                      either may have `, zone = ExternalGlobal` and `, explicit` before the colon";
 
 pub(crate) struct Invocation {
     pub(super) krate: TokenTree,
@@ -16,6 +16,8 @@ pub(crate) struct Invocation {
     /// A set has none.
     pub(super) state: Option<Type>,
     pub(super) zone: Option<Path>,
+    /// Whether every tool must state its origin.
+    pub(super) explicit: bool,
     pub(super) members: Vec<Member>,
 }
 
@@ -38,21 +40,24 @@ impl Invocation {
         let visibility = input.parse()?;
         let name = input.parse()?;
         let state = input.parse::<Option<Token![for]>>()?.map(|_| input.parse()).transpose()?;
-        let zone = input.parse::<Option<Token![,]>>()?.map(|_| zone(input)).transpose()?;
+        let (mut zone, mut explicit) = (None, false);
+        while input.parse::<Option<Token![,]>>()?.is_some() {
+            match input.parse::<Ident>()? {
+                key if key == "explicit" && !explicit => explicit = true,
+                key if key == "zone" && zone.is_none() => {
+                    input.parse::<Token![=]>()?;
+                    zone = Some(input.parse()?);
+                }
+                key => return Err(syn::Error::new(key.span(), SYNTAX)),
+            }
+        }
         input.parse::<Token![:]>()?;
         let list;
         bracketed!(list in input);
         let members = Punctuated::<Member, Token![,]>::parse_terminated(&list)?.into_iter().collect();
         input.parse::<Option<Token![;]>>()?;
-        Ok(Self { krate, attrs, visibility, name, state, zone, members })
+        Ok(Self { krate, attrs, visibility, name, state, zone, explicit, members })
     }
-}
-
-fn zone(input: ParseStream<'_>) -> syn::Result<Path> {
-    syn::custom_keyword!(zone);
-    input.parse::<zone>()?;
-    input.parse::<Token![=]>()?;
-    input.parse()
 }
 
 impl Parse for Member {

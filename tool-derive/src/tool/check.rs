@@ -3,7 +3,7 @@
 use syn::{Attribute, Data, DeriveInput, Fields};
 
 use super::open;
-use super::parse::{DocLine, Tool};
+use super::parse::{DocLine, Form, Tool, is_ours};
 use crate::class::{CLASSES, ClassAttr};
 use crate::errors::{self, Errors};
 use crate::{attr, serde_attr};
@@ -17,6 +17,7 @@ pub(super) fn check(tool: &Tool<'_>, errors: &mut Errors) {
     accepts_has_a_sink(tool, errors);
     rule_can_be_asked(tool, errors);
     needs_differ(tool, errors);
+    methods_are_in_run(tool, errors);
     is_concrete(tool.input, errors);
     is_json_object(tool.input, errors);
     fields_have_no_tool_attributes(tool.input, errors);
@@ -24,7 +25,9 @@ pub(super) fn check(tool: &Tool<'_>, errors: &mut Errors) {
 
 fn has_description(tool: &Tool<'_>, errors: &mut Errors) {
     let ident = &tool.input.ident;
-    if tool.description.iter().all(|line| matches!(line, DocLine::Text(text) if text.trim().is_empty())) {
+    if tool.description.is_none()
+        && tool.doc_comment.iter().all(|line| matches!(line, DocLine::Text(text) if text.trim().is_empty()))
+    {
         errors.at(
             ident,
             format!(
@@ -100,6 +103,13 @@ fn needs_differ(tool: &Tool<'_>, errors: &mut Errors) {
     }
 }
 
+fn methods_are_in_run(tool: &Tool<'_>, errors: &mut Errors) {
+    let keys = ["preview", "needs_approval"].into_iter().filter_map(|name| tool.entries.key(name));
+    for key in keys.filter(|_| tool.form == Form::Derive) {
+        errors.at(key, format!("this key is for a function; write `fn {key}` in `impl Run for {}`", tool.input.ident));
+    }
+}
+
 fn is_concrete(input: &DeriveInput, errors: &mut Errors) {
     if !input.generics.params.is_empty() {
         errors.at(&input.generics, "a tool has one name and one schema, so it cannot be generic; own the fields, and put what varies in `Run::State`");
@@ -138,7 +148,7 @@ fn fields_have_no_tool_attributes(input: &DeriveInput, errors: &mut Errors) {
         if attr.path().is_ident("tool") {
             let fix = format!("move it above `{}`; an argument takes only `#[tool(open)]`", input.ident);
             errors.at(attr, format!("this attribute describes the whole tool; {fix}"));
-        } else if ["data_class", "origin", "holds"].iter().any(|name| attr.path().is_ident(name)) {
+        } else if is_ours(attr) {
             errors.at(attr, format!("this attribute describes the whole tool; move it above `{}`", input.ident));
         }
     }

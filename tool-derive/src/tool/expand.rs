@@ -2,6 +2,7 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use syn::Path;
 use syn::spanned::Spanned;
 
 use super::parse::{DocLine, Tool};
@@ -13,14 +14,17 @@ pub(super) fn expand(tool: &Tool<'_>) -> TokenStream {
     let Tool { krate, name, admin, disabled, approval, open, even_if_tainted, second_person, .. } = tool;
     let ident = &tool.input.ident;
     let path_end = format!("::{ident}");
-    let description = description(&tool.description);
+    let doc_comment = doc_comment(&tool.doc_comment);
     let group = tool.group.as_ref().map_or_else(|| quote!(#krate::groups::Content), ToTokens::to_token_stream);
     let class = match &tool.class {
         ClassAttr::Stated(class) => Some(quote!(#krate::DataClass::#class)),
         ClassAttr::OfGroup(_) if tool.group.is_some() => None,
         _ => Some(quote!(#krate::DataClass::PublicContent)),
     };
-    let effect = tool.effect.as_ref().map(|effect| quote!(#krate::Effect::#effect));
+    let effect = match &tool.effect {
+        Some(effect) => Some(quote!(#krate::Effect::#effect)),
+        None => tool.entries.mentions("effect").then(|| quote!(#krate::Effect::ReadOnly)),
+    };
     let holds = tool.holds.iter().map(|tag| label::tag_name(krate, tag));
     let accepts = tool.accepts.iter().map(|tag| label::tag_name(krate, tag));
     let mut needs: Vec<_> = tool.needs.iter().map(|need| (attr::written(need), need)).collect();
@@ -28,6 +32,7 @@ pub(super) fn expand(tool: &Tool<'_>) -> TokenStream {
     needs.dedup_by(|a, b| a.0 == b.0);
     let (need_names, needs): (Vec<_>, Vec<_>) = needs.into_iter().unzip();
     let settings = [
+        tool.description.as_ref().map(|description| quote!(.description(#description))),
         tool.origin.as_ref().map(|origin| quote!(.origin(#krate::flow::Origin::#origin))),
         Some(quote!(#(.holds(#holds))*)),
         tool.sends_to.as_ref().map(|zone| quote!(.sends_to(#krate::TrustZone::#zone, &[#(#accepts),*]))),
@@ -57,7 +62,7 @@ pub(super) fn expand(tool: &Tool<'_>) -> TokenStream {
         impl #impl_generics #krate::Tool for #ident #type_generics #where_clause {
             const INFO: &'static #krate::ToolInfo = &#krate::__private::Declaration::new(
                 #name,
-                #description,
+                #doc_comment,
                 ::core::concat!(::core::module_path!(), #path_end),
                 <#group as #krate::Group>::INFO,
             ) #(#settings)* .0;
@@ -70,18 +75,26 @@ pub(super) fn expand(tool: &Tool<'_>) -> TokenStream {
 
 fn rule(tool: &Tool<'_>) -> Option<TokenStream> {
     let (krate, rule) = (&tool.krate, tool.rule.as_ref()?);
-    let [call, review] =
-        ["__call", "__review"].map(|name| Ident::new(name, Span::mixed_site().located_at(rule.span())));
-    let answer = quote_spanned!(rule.span()=> #rule(#call, #review));
+    let (review, prologue, answer) = consult(rule);
+    let ask = Ident::new("ask", rule.span());
     Some(quote! {
         fn __rule<'a>(&'a self, #review: #krate::Review<'a, Self>) -> #krate::__private::Ruling<'a> {
-            let #call = self;
-            #krate::__private::ask(move || #answer)
+            #prologue
+            #krate::__private::#ask(move || #answer)
         }
     })
 }
 
-fn description(lines: &[DocLine<'_>]) -> TokenStream {
+/// For a method that passes `self` and its `Review` to the author's `function`: the review's name, a statement
+/// to begin with, and the call. A wrong signature is blamed on `function`.
+pub(crate) fn consult(function: &Path) -> (Ident, TokenStream, TokenStream) {
+    let span = Span::mixed_site().located_at(function.span());
+    let [call, review] = ["__call", "__review"].map(|name| Ident::new(name, span));
+    let answer = quote_spanned!(function.span()=> #function(#call, #review));
+    (review, quote!(let #call = self;), answer)
+}
+
+fn doc_comment(lines: &[DocLine<'_>]) -> TokenStream {
     let text: Option<Vec<&str>> = lines
         .iter()
         .map(|line| match line {
@@ -99,7 +112,7 @@ fn description(lines: &[DocLine<'_>]) -> TokenStream {
     quote!(::core::concat!(#(#lines, "\n"),*).trim_ascii())
 }
 
-/// Only the group's type knows whether it demands an effect, and only the output's type its class.
+/// Only the group's type knows what it demands, a tag's its name, and the output's its label.
 /// A free const fails under `cargo check`, at the span of the call that panics.
 fn checks(tool: &Tool<'_>) -> Option<TokenStream> {
     if !tool.input.generics.params.is_empty() {
@@ -111,28 +124,32 @@ fn checks(tool: &Tool<'_>) -> Option<TokenStream> {
         ClassAttr::OfGroup(keyword) if tool.group.is_some() => Some(keyword),
         _ => None,
     };
-    let group = tool.group.as_ref().and_then(|group| group.segments.last()).map(|last| &last.ident);
-    let group = group.filter(|_| !tool.entries.mentions("effect"));
-    class.or(group)?;
-    let claim = match class {
-        Some(_) => classified::probe(krate, &ident.to_token_stream()),
-        None => quote!(#krate::__private::Claim::NONE),
+    let claims = match class {
+        Some(_) => classified::probes(krate, &ident.to_token_stream()),
+        None => quote!([]),
     };
-    let [info, output] = ["__info", "__output"].map(|name| Ident::new(name, Span::mixed_site()));
-    let call = |blamed: &Ident, check: &str| {
+    fn last(path: &Path) -> Option<&Ident> {
+        path.segments.last().map(|last| &last.ident)
+    }
+    let places = [
+        ("at_group", tool.group.as_ref().and_then(last)),
+        ("at_origin", tool.origin.as_ref()),
+        ("at_holds", tool.holds.first().and_then(last)),
+        ("at_accepts", tool.accepts.first().and_then(last)),
+        ("anywhere", class),
+    ];
+    let faults = Ident::new("__faults", Span::mixed_site());
+    let raises = places.into_iter().filter_map(|(method, blamed)| {
+        let span = blamed?.span();
+        let method = Ident::new(method, span);
         // The parentheses make the call begin, as it ends, with a token that has the user's span.
-        let check = Ident::new(check, blamed.span());
-        quote_spanned!(blamed.span()=> (#info).#check(#output);)
-    };
-    let effect_check = group.map(|group| call(group, "__check_effect"));
-    let output_check = class.map(|class| call(class, "__check_output"));
+        Some(quote_spanned!(span=> (#faults).#method();))
+    });
     Some(quote! {
         const _: () = {
             use #krate::__private::NoClaim as _;
-            let #info = <#ident as #krate::Tool>::INFO;
-            let #output = #claim;
-            #effect_check
-            #output_check
+            let #faults = &#krate::__private::Faults::of(<#ident as #krate::Tool>::INFO, #claims);
+            #(#raises)*
         };
     })
 }

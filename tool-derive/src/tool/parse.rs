@@ -8,6 +8,7 @@ use crate::attr::Entries;
 use crate::class::ClassAttr;
 use crate::errors::Errors;
 use crate::label::{self, ZONES};
+use crate::serde_attr;
 
 const KEYS: &[&str] = &[
     "group",
@@ -24,17 +25,28 @@ const KEYS: &[&str] = &[
     "second_person",
     "sends_to",
     "accepts",
+    "preview",
+    "needs_approval",
     "crate",
 ];
 const EFFECTS: &[&str] = &["ReadOnly", "IdempotentWrite", "NonIdempotentWrite"];
 const MILLIS_PER_UNIT: &[(&str, u64)] = &[("ms", 1), ("s", 1000), ("m", 60_000), ("h", 3_600_000)];
 
-pub(super) struct Tool<'a> {
-    pub(super) input: &'a DeriveInput,
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Form {
+    Derive,
+    Function,
+}
+
+pub(crate) struct Tool<'a> {
+    pub(super) form: Form,
+    pub(crate) input: &'a DeriveInput,
     pub(super) entries: Entries,
-    pub(super) krate: TokenStream,
+    pub(crate) krate: TokenStream,
     pub(super) name: LitStr,
-    pub(super) description: Vec<DocLine<'a>>,
+    pub(super) doc_comment: Vec<DocLine<'a>>,
+    /// From `#[schemars(description = …)]`, which overrides the doc comment.
+    pub(super) description: Option<TokenStream>,
     pub(super) class: ClassAttr,
     pub(super) origin: Option<Ident>,
     pub(super) holds: Vec<Path>,
@@ -52,6 +64,9 @@ pub(super) struct Tool<'a> {
     pub(super) admin: bool,
     pub(super) disabled: bool,
     pub(super) approval: bool,
+    /// A function has no `impl Run` to put these two in.
+    pub(crate) preview: Option<Path>,
+    pub(crate) needs_approval: Option<Path>,
 }
 
 pub(super) enum DocLine<'a> {
@@ -61,13 +76,15 @@ pub(super) enum DocLine<'a> {
 }
 
 impl<'a> Tool<'a> {
-    pub(super) fn parse(input: &'a DeriveInput, errors: &mut Errors) -> Self {
+    pub(crate) fn parse(input: &'a DeriveInput, form: Form, errors: &mut Errors) -> Self {
         let entries = Entries::parse(&input.attrs, "tool", KEYS, errors);
         Self {
+            form,
             input,
             krate: entries.crate_path(errors),
             name: entries.name(&input.ident, errors),
-            description: doc_lines(&input.attrs),
+            doc_comment: doc_lines(&input.attrs),
+            description: serde_attr::description(&input.attrs),
             class: ClassAttr::parse(&input.attrs, errors),
             origin: label::origin(&input.attrs, errors),
             holds: label::tags(&input.attrs, errors),
@@ -85,9 +102,28 @@ impl<'a> Tool<'a> {
             admin: entries.flag("admin", errors),
             disabled: entries.flag("disabled", errors),
             approval: entries.flag("approval", errors),
+            preview: entries.value("preview", "describe_change", errors),
+            needs_approval: entries.value("needs_approval", "is_large", errors),
             entries,
         }
     }
+
+    /// Adds the types of a function's `#[context]` parameters.
+    pub(crate) fn needing(mut self, needs: impl Iterator<Item = Type>) -> Self {
+        self.needs.extend(needs);
+        self
+    }
+}
+
+/// Whether this is one of the derive's helper attributes.
+pub(crate) fn is_ours(attr: &Attribute) -> bool {
+    ["tool", "data_class", "origin", "holds"].iter().any(|name| attr.path().is_ident(name))
+}
+
+/// The path to tool-core alone. Mistakes are reported when the whole tool is parsed.
+pub(crate) fn crate_path(attrs: &[Attribute]) -> TokenStream {
+    let unreported = &mut Errors::default();
+    Entries::parse(attrs, "tool", KEYS, unreported).crate_path(unreported)
 }
 
 fn doc_lines(attrs: &[Attribute]) -> Vec<DocLine<'_>> {

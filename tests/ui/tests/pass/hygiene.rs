@@ -46,6 +46,9 @@ mod shadowed {
     #[data_class(group)]
     pub struct Sell;
 
+    #[derive(::tool_core::Tag)]
+    pub struct Sold;
+
     ::tool_core::registry! { pub Set: [::library::ReadPage] }
     ::tool_core::registry! { pub TOOLS for App, zone = Local: [..Set, #[cfg(test)] ::library::ReadLog] }
 }
@@ -57,6 +60,7 @@ fn a_shadowed_prelude_changes_nothing() {
     assert_eq!(shadowed::Listing::<u8>::CLASS, DataClass::SourceCode);
     assert_eq!(Provide::<library::Pages>::provide(&shadowed::App(library::Pages("home"))).0, "home");
     assert_eq!(shadowed::Sell::INFO.description(), "Sell it.");
+    assert_eq!(<shadowed::Sold as tool_core::tags::Tag>::NAME, "sold");
     assert_eq!(shadowed::TOOLS.tools().len(), 2);
 }
 

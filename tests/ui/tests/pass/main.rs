@@ -5,6 +5,7 @@
 #![deny(warnings)]
 
 mod classified;
+mod functions;
 mod hygiene;
 mod labels;
 mod registries;

@@ -1,47 +1,104 @@
-use crate::label::DataClass;
+use crate::label::Label;
 
-/// A class and where it comes from. The names are carried along because `type_name` is not const.
+/// How many of a claim's tags remember their source. For a later one, an error names the whole type.
+const TRACED_TAGS: usize = 8;
+
+/// What a type says of its label. Most say nothing, which costs the compiler next to nothing to evaluate.
 #[doc(hidden)]
 #[derive(Clone, Copy)]
-pub struct Claim {
-    pub(crate) class: DataClass,
+pub struct Claim(pub(crate) Option<Traced>);
+
+/// A label, and for each part the type, variant or field that states it. The names are carried along because
+/// `type_name` is not const.
+#[derive(Clone, Copy)]
+pub(crate) struct Traced {
+    pub(crate) label: Label,
     /// The outermost derived type.
     pub(crate) holder: &'static str,
-    /// The type, variant or field whose attribute states the class.
-    pub(crate) source: &'static str,
+    pub(crate) class_source: &'static str,
+    pub(crate) origin_source: &'static str,
+    /// In the order in which the label got its tags.
+    tag_sources: [&'static str; TRACED_TAGS],
 }
 
 impl Claim {
-    /// The lowest class is above no tool's, so it serves as "no claim".
-    pub const NONE: Self = Self::new(DataClass::PublicContent, "");
+    pub const NONE: Self = Self(None);
 
-    pub const fn new(class: DataClass, source: &'static str) -> Self {
-        Self { class, holder: source, source }
+    pub const fn new(label: Label, source: &'static str) -> Self {
+        let tag_sources = [source; TRACED_TAGS];
+        Self(Some(Traced { label, holder: source, class_source: source, origin_source: source, tag_sources }))
     }
 
-    /// The higher claim, or `self` if they are level.
-    pub const fn or(self, other: Self) -> Self {
-        if other.class.is_above(self.class) { other } else { self }
+    pub(crate) const fn label(&self) -> Label {
+        match &self.0 {
+            Some(traced) => traced.label,
+            None => Label::LOWEST,
+        }
+    }
+
+    pub const fn join(self, other: Self) -> Self {
+        match (self.0, other.0) {
+            (Some(first), Some(second)) => Self(Some(first.join(&second))),
+            (Some(_), None) => self,
+            (None, _) => other,
+        }
     }
 
     /// An array, because rustc would make a constant of its own out of a slice.
-    pub const fn highest<const N: usize>(claims: [Self; N]) -> Self {
-        let (mut highest, mut index) = (Self::NONE, 0);
-        while index < N {
-            // This runs for every tool, and in const a call costs more than the comparison.
-            if claims[index].class as u8 > highest.class as u8 {
-                highest = claims[index];
+    pub const fn join_all<const N: usize>(claims: [Self; N]) -> Self {
+        let (mut joined, mut rest): (Self, &[Self]) = (Self::NONE, &claims);
+        while let [claim, tail @ ..] = rest {
+            // This runs for every tool, and in const a call costs more than the test.
+            if let Self(Some(_)) = claim {
+                joined = joined.join(*claim);
             }
-            index += 1;
+            rest = tail;
         }
-        highest
+        joined
     }
 
-    pub const fn held_by(self, holder: &'static str) -> Self {
-        Self { holder, ..self }
+    pub const fn held_by(mut self, holder: &'static str) -> Self {
+        if let Some(traced) = &mut self.0 {
+            traced.holder = holder;
+        }
+        self
     }
 
     pub const fn unless(self, hidden: bool) -> Self {
         if hidden { Self::NONE } else { self }
+    }
+}
+
+impl Traced {
+    /// Each part keeps the source that first raised it so far.
+    const fn join(mut self, other: &Self) -> Self {
+        let before = self.label;
+        if before.covers(&other.label) {
+            return self;
+        }
+        self.label = before.join(&other.label);
+        if other.label.class.is_above(before.class) {
+            (self.holder, self.class_source) = (other.holder, other.class_source);
+        }
+        if !before.is_tainted() {
+            self.origin_source = other.origin_source;
+        }
+        let mut index = 0;
+        while index < TRACED_TAGS
+            && let Some(tag) = self.label.tags.get(index)
+        {
+            if !before.tags.contains(tag) {
+                self.tag_sources[index] = other.source_of(tag);
+            }
+            index += 1;
+        }
+        self
+    }
+
+    pub(crate) const fn source_of(&self, tag: &str) -> &'static str {
+        match self.label.tags.position(tag) {
+            Some(index) if index < TRACED_TAGS => self.tag_sources[index],
+            _ => self.holder,
+        }
     }
 }

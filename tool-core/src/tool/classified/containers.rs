@@ -96,7 +96,7 @@ maps! {
 macro_rules! products {
     ($($type:ty = $first:ident $($rest:ident)+;)*) => {$(
         impl<$first: Classified, $($rest: Classified),+> Classified for $type {
-            const __CLAIM: Claim = $first::__CLAIM$(.or($rest::__CLAIM))+;
+            const __CLAIM: Claim = $first::__CLAIM$(.join($rest::__CLAIM))+;
         }
 
         impl<$first, $($rest),+> Outline for $type {
@@ -124,10 +124,10 @@ products! {
 
 /// A pair whose members need not be sized, for a derived type's [`Outline::Rest`].
 #[doc(hidden)]
-pub struct Both<A: ?Sized, B: ?Sized>(PhantomData<A>, PhantomData<B>);
+pub struct Pair<A: ?Sized, B: ?Sized>(PhantomData<A>, PhantomData<B>);
 
-impl<A: Classified + ?Sized, B: Classified + ?Sized> Classified for Both<A, B> {
-    const __CLAIM: Claim = A::__CLAIM.or(B::__CLAIM);
+impl<A: Classified + ?Sized, B: Classified + ?Sized> Classified for Pair<A, B> {
+    const __CLAIM: Claim = A::__CLAIM.join(B::__CLAIM);
 }
 
 impl<T: ?Sized> Classified for PhantomData<T> {

@@ -1,16 +1,17 @@
-//! Output types that carry a class, so that a tool's own class stays true as its code changes.
+//! Output types that carry a label, so that a tool's own stays true as its code changes.
 
 mod claim;
 mod containers;
 mod probe;
 
 pub use self::claim::Claim;
-pub use self::containers::Both;
+pub(crate) use self::claim::Traced;
+pub use self::containers::Pair;
 pub use self::probe::{NoClaim, Outline, Probe, Type};
 use crate::label::DataClass;
 
-/// A type whose class is the highest of its own and its fields'. A tool that returns it must be
-/// classed at least as high, or it fails `cargo check`. It can only be derived.
+/// A type whose label is the join of its own and its fields'. The label of a tool that returns it must cover
+/// that, in class, origin and tags, or the tool fails `cargo check`. It can only be derived.
 ///
 /// ```
 /// use tool_core::DataClass;
@@ -35,7 +36,9 @@ use crate::label::DataClass;
 /// | Attribute | On | Meaning |
 /// |---|---|---|
 /// | `#[data_class(Class)]` | the type, a variant or a field | at least this class |
-/// | `#[data_class(Class, lowered_because = "…")]` | the same | exactly this class, whatever is inside |
+/// | `#[data_class(Class, lowered_because = "…")]` | the same | exactly this class; the labels of the types inside do not count |
+/// | `#[origin(ThirdParty)]` | the same | a third party may have written it |
+/// | `#[holds(Tag, …)]` | the same | it holds these [tags](crate::tags) |
 /// | `#[serde(skip)]`, `#[serde(skip_serializing)]` | a variant or a field | it does not count |
 /// | `#[classified(crate = path)]` | the type | where tool-core is, if renamed |
 ///
@@ -48,7 +51,7 @@ use crate::label::DataClass;
 )]
 pub trait Classified {
     /// The type's class: `PublicContent` if nothing in it claims more. A map's is that of its values.
-    const CLASS: DataClass = Self::__CLAIM.class;
+    const CLASS: DataClass = Self::__CLAIM.label().class;
 
     #[doc(hidden)]
     const __CLAIM: Claim;

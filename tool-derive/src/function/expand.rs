@@ -1,0 +1,220 @@
+//! Writes a function's struct and its `impl Run`.
+//!
+//! The function itself goes inside `Run::call`, where nothing else can name it. It keeps its signature and its
+//! tokens, so `return`, `?` and every error in it are what they would be anywhere else.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{
+    Attribute, Data, DataStruct, DeriveInput, Fields, GenericArgument, Generics, Meta, PathArguments, ReturnType, Type,
+    parse_quote,
+};
+
+use super::check::{Role, Signature, bare, is_lint};
+use super::parse::{Function, Parameter};
+use crate::tool::{self, Tool};
+use crate::{case, serde_attr};
+
+/// The attributes that describe the arguments' type. Those that are neither these nor ours stay on the function.
+const OF_THE_STRUCT: &[&str] = &["doc", "derive", "serde", "schemars", "deprecated"];
+
+/// The struct that the derive would be given for this tool.
+pub(super) fn arguments(function: &Function, signature: &Signature<'_>) -> DeriveInput {
+    let visibility = &function.visibility;
+    let fields = signature.parameters.iter().filter_map(|(parameter, role)| {
+        let Role::Argument(name, ty) = role else { return None };
+        let (attrs, allowed) = (parameter.attrs.iter().filter(|attr| !is_lint(attr)), allowed(&parameter.attrs));
+        Some(quote!(#(#attrs)* #allowed #visibility #name: #ty))
+    });
+    let fields = Fields::Named(parse_quote!({ #(#fields),* }));
+    DeriveInput {
+        attrs: function.attrs.iter().filter(|attr| is_of_the_struct(attr)).cloned().collect(),
+        vis: visibility.clone(),
+        ident: function.name.clone(),
+        generics: Generics::default(),
+        data: Data::Struct(DataStruct { struct_token: Default::default(), fields, semi_token: None }),
+    }
+}
+
+fn is_of_the_struct(attr: &Attribute) -> bool {
+    tool::is_ours(attr) || OF_THE_STRUCT.iter().any(|name| attr.path().is_ident(name))
+}
+
+/// What the author allows or expects. A lint may fire on the struct too, but need not.
+fn allowed(attrs: &[Attribute]) -> TokenStream {
+    let lints = attrs.iter().filter_map(|attr| match &attr.meta {
+        Meta::List(list) if list.path.is_ident("allow") || list.path.is_ident("expect") => Some(&list.tokens),
+        _ => None,
+    });
+    quote!(#(#[allow(#lints)])*)
+}
+
+pub(super) fn structure(tool: &Tool<'_>, function: &Function) -> TokenStream {
+    let (krate, mut structure) = (&tool.krate, tool.input.clone());
+    let name = &function.name;
+    structure.attrs.retain(|attr| !tool::is_ours(attr));
+    let mut takes_nothing = true;
+    if let Data::Struct(data) = &mut structure.data {
+        data.fields.iter_mut().for_each(|field| field.attrs.retain(|attr| !tool::is_ours(attr)));
+        takes_nothing = data.fields.is_empty();
+    }
+    // The schema must be that of the struct that one would derive on, since a waiting run's digest covers it. That
+    // struct has another name, and without arguments it is a unit struct.
+    let title = case::pascal_case(&name.unraw().to_string());
+    let is_named = serde_attr::renaming(&structure.attrs, "rename").is_some();
+    let title = (!is_named).then(|| quote!(#[schemars(transform = #krate::__private::Titled(#title))]));
+    let as_unit = takes_nothing.then(|| quote!(#[serde(from = "()")]));
+    let from_unit = takes_nothing.then(|| {
+        quote! {
+            #[automatically_derived]
+            impl ::core::convert::From<()> for #name {
+                fn from((): ()) -> Self {
+                    Self {}
+                }
+            }
+        }
+    });
+    let [serde, schemars] = ["serde", "schemars"].map(|dependency| format!("{krate}::__private::{dependency}"));
+    let allowed = allowed(&function.attrs);
+    quote! {
+        #[derive(#krate::__private::serde::Deserialize, #krate::__private::schemars::JsonSchema)]
+        #[serde(crate = #serde)]
+        #[schemars(crate = #schemars)]
+        #[allow(non_camel_case_types, missing_docs)]
+        #title #as_unit #allowed #structure
+        #from_unit
+    }
+}
+
+pub(super) fn run(tool: &Tool<'_>, function: &Function, signature: &Signature<'_>) -> TokenStream {
+    let (krate, name) = (&tool.krate, &function.name);
+    let parts = signature.parameters.iter().filter_map(|(_, role)| match role {
+        Role::State(part) => Some(part.to_token_stream()),
+        _ => None,
+    });
+    let state = parts.rev().reduce(|rest, part| quote!(#krate::state::Both<#part, #rest>));
+    let state = state.unwrap_or_else(|| quote!(#krate::NoState));
+    let cx = Ident::new("__cx", Span::mixed_site());
+    let (output, body) = match signature.is_valid {
+        true => body(krate, function, signature, &cx),
+        false => (quote!(()), quote!(#krate::__private::finish_now::<false, ()>(()))),
+    };
+    let (hooks, allowed) = (hooks(tool), allowed(&function.attrs));
+    let this = quote!(self);
+    // A future that is not `Send` is blamed on the function's name.
+    let future = quote_spanned! {name.span()=>
+        impl ::core::future::Future<Output = #krate::__private::Outcome<Self::Output>> + ::core::marker::Send
+    };
+    quote! {
+        #[automatically_derived]
+        #allowed
+        impl #krate::Run for #name {
+            type State = #state;
+            type Output = #output;
+
+            fn call(#this, #cx: #krate::Cx<'_, Self>) -> #future {
+                #body
+            }
+
+            #hooks
+        }
+    }
+}
+
+/// The type of the output, and the inside of `Run::call`.
+fn body(krate: &TokenStream, function: &Function, signature: &Signature<'_>, cx: &Ident) -> (TokenStream, TokenStream) {
+    let name = &function.name;
+    let mut parts_left = signature.parameters.iter().filter(|(_, role)| matches!(role, Role::State(_))).count();
+    let mut rest = quote!(#cx.state());
+    let values = signature.parameters.iter().map(|(_, role)| match role {
+        Role::Argument(field, _) => quote!(self.#field),
+        Role::Context(value) => quote!(#cx.context::<#value>()),
+        Role::Cx => quote!(#cx),
+        Role::State(_) => {
+            parts_left -= 1;
+            let part = if parts_left == 0 { rest.clone() } else { quote!(#rest.parts().0) };
+            rest = quote!(#rest.parts().1);
+            part
+        }
+    });
+    let parameters = signature.parameters.iter().map(|(parameter, role)| {
+        let attrs = parameter.attrs.iter().filter(|attr| is_lint(attr)).cloned().collect();
+        let ty = parameter.ty.as_ref().map(|ty| if matches!(role, Role::Cx) { cx_of(ty, name) } else { ty.clone() });
+        Parameter { attrs, pattern: parameter.pattern.clone(), ty }
+    });
+    let attrs = function.attrs.iter().filter(|attr| !is_of_the_struct(attr));
+    let inner = function.with_parameters(quote!(#(#parameters),*));
+
+    let (output, is_result) = output(krate, &function.output);
+    let blamed = if let ReturnType::Type(_, ty) = &function.output { ty.span() } else { name.span() };
+    let finish = Ident::new(if function.is_async() { "finish" } else { "finish_now" }, blamed);
+    let returned = quote!(#name(#(#values),*));
+    let finish = quote_spanned!(blamed=> #krate::__private::#finish::<#is_result, _>(#returned));
+    // The model's arguments are as many as they are, so that lint does not apply.
+    (output, quote!(#[allow(clippy::too_many_arguments, clippy::unused_async)] #(#attrs)* #inner #finish))
+}
+
+/// `Cx<'_, Self>` or `Cx<'_>`, as a function outside the `impl` has to write it.
+fn cx_of(ty: &Type, tool: &Ident) -> Type {
+    let mut ty = bare(ty).clone();
+    if let Type::Path(path) = &mut ty
+        && let Some(last) = path.path.segments.last_mut().filter(|last| last.ident == "Cx")
+    {
+        let names_a_tool = type_arguments(&last.arguments).any(|it| it.to_token_stream().to_string() != "Self");
+        if !names_a_tool {
+            last.arguments = PathArguments::AngleBracketed(parse_quote!(<'_, #tool>));
+        }
+    }
+    ty
+}
+
+/// The tool's output, and a constant that says whether the function returns it in a `Result`.
+fn output(krate: &TokenStream, returned: &ReturnType) -> (TokenStream, TokenStream) {
+    let ReturnType::Type(_, ty) = returned else { return (quote!(()), quote!(false)) };
+    if let Type::Path(path) = bare(ty)
+        && let Some(last) = path.path.segments.last().filter(|last| last.ident == "Result")
+        && let [output, _error] = type_arguments(&last.arguments).collect::<Vec<_>>()[..]
+    {
+        return (output.to_token_stream(), quote!(true));
+    }
+    // Any other name may be an alias of `Result`, which only the compiler can tell.
+    let is_result = quote!({
+        use #krate::__private::NoResult as _;
+        #krate::__private::Returns::<#ty>::IS_RESULT
+    });
+    (quote_spanned!(ty.span()=> <#ty as #krate::__private::Returned<#is_result>>::Output), is_result)
+}
+
+fn type_arguments(arguments: &PathArguments) -> impl Iterator<Item = &Type> {
+    let list = if let PathArguments::AngleBracketed(list) = arguments { Some(&list.args) } else { None };
+    list.into_iter().flatten().filter_map(|it| if let GenericArgument::Type(ty) = it { Some(ty) } else { None })
+}
+
+/// The optional methods of `Run`.
+fn hooks(tool: &Tool<'_>) -> TokenStream {
+    let krate = &tool.krate;
+    let needs_approval = tool.needs_approval.as_ref().map(|function| {
+        let (review, prologue, answer) = tool::consult(function);
+        quote! {
+            fn needs_approval(&self, #review: #krate::Review<'_, Self>) -> ::core::primitive::bool {
+                #prologue
+                #answer
+            }
+        }
+    });
+    let preview = tool.preview.as_ref().map(|function| {
+        let (review, prologue, answer) = tool::consult(function);
+        let preview = Ident::new("preview", function.span());
+        quote! {
+            fn preview(&self, #review: #krate::Review<'_, Self>)
+                -> impl ::core::future::Future<Output = #krate::__private::Preview> + ::core::marker::Send
+            {
+                #prologue
+                #krate::__private::#preview(move || #answer)
+            }
+        }
+    });
+    quote!(#needs_approval #preview)
+}
