@@ -11,8 +11,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tool_core::lock::{self, Lock};
 use tool_core::prelude::*;
+use tool_core::{Registry, flow, tags};
 
 const FIXTURE: &str = include_str!("../fixtures/tools-v1.lock");
+const LABELLED_FIXTURE: &str = include_str!("../fixtures/tools-v2.lock");
 
 macro_rules! tool {
     ($(#[$attribute:meta])* $tool:ident -> $output:ty) => {
@@ -75,9 +77,37 @@ tool! {
 
 registry! { TOOLS for (): [GetPage, ClearCache] }
 
+struct ApiToken;
+
+/// Send a mail.
+#[tool_core::tool(group = groups::Editing, effect = NonIdempotentWrite, sends_to = ExternalEu, accepts(tags::Personal))]
+#[tool(unattended_if = flow::only_public, even_if_tainted)]
+#[data_class(EditorContent)]
+#[origin(Own)]
+#[holds(tags::Personal)]
+#[serde(rename_all = "camelCase")]
+#[expect(unused_variables)]
+fn send_mail(
+    #[context] token: &ApiToken,
+    to: String,
+    #[tool(open)]
+    #[serde(default, rename(deserialize = "re"))]
+    subject: String,
+    #[tool(open)] plain_body: String,
+) {
+}
+
+tool! { #[tool(group = groups::Editing, effect = IdempotentWrite, second_person)] #[data_class(group)] CloseAccount -> () }
+
+registry! { LABELLED for (): [send_mail, CloseAccount] }
+
 /// What is said if the file had `value` at `pointer`, under `tools`. A `+` marks a widening.
 fn changes(edits: &[(&str, Option<Value>)]) -> Vec<String> {
-    let mut file: Value = serde_json::from_str(FIXTURE).unwrap();
+    changes_of(&TOOLS, FIXTURE, edits)
+}
+
+fn changes_of(tools: &Registry<()>, file: &str, edits: &[(&str, Option<Value>)]) -> Vec<String> {
+    let mut file: Value = serde_json::from_str(file).unwrap();
     for (pointer, value) in edits {
         let (parent, key) = pointer.rsplit_once('/').unwrap();
         let parent = file["tools"].pointer_mut(parent).unwrap().as_object_mut().unwrap();
@@ -86,7 +116,7 @@ fn changes(edits: &[(&str, Option<Value>)]) -> Vec<String> {
             None => Some(parent.remove(key).unwrap()),
         };
     }
-    let changes = Lock::of(&TOOLS).differences_from(&file.to_string().parse().unwrap());
+    let changes = Lock::of(tools).differences_from(&file.to_string().parse().unwrap());
     changes.iter().map(|change| format!("{} {change}", if change.widens() { '+' } else { '-' })).collect()
 }
 
@@ -95,6 +125,77 @@ fn version_1_is_written_byte_for_byte_in_any_order_of_tools() {
     registry! { REVERSED for (): [ClearCache, GetPage] }
     assert_eq!(Lock::of(&TOOLS).to_string(), FIXTURE.replace("\r\n", "\n"));
     assert_eq!(Lock::of(&REVERSED).to_string(), Lock::of(&TOOLS).to_string());
+}
+
+#[test]
+fn version_2_is_written_only_for_what_version_1_cannot_hold() {
+    assert_eq!(Lock::of(&LABELLED).to_string(), LABELLED_FIXTURE.replace("\r\n", "\n"));
+    assert_eq!(LABELLED_FIXTURE.parse::<Lock>().unwrap(), Lock::of(&LABELLED));
+
+    tool! { #[tool(group = groups::Content)] #[data_class(EditorContent)] #[origin(ThirdParty)] GetPage -> Page }
+    registry! { STATED for (): [GetPage, ClearCache] }
+    assert_eq!(Lock::of(&STATED).to_string(), Lock::of(&TOOLS).to_string());
+
+    let newer: Value = serde_json::from_str(LABELLED_FIXTURE).unwrap();
+    for key in ["origin", "holds", "secondPerson", "unattendedIf", "evenIfTainted", "open", "needs", "sendsTo"] {
+        let mut file: Value = serde_json::from_str(FIXTURE).unwrap();
+        let mut entries = newer["tools"].as_object().unwrap().values();
+        file["tools"]["get_page"][key] = entries.find_map(|entry| entry.get(key)).unwrap().clone();
+        assert!(file.to_string().parse::<Lock>().unwrap().to_string().contains("\"version\": 2"), "{key}");
+    }
+}
+
+#[test]
+fn each_loosening_of_a_label_a_sink_or_a_release_widens() {
+    let sink = |zone: &str, accepts: &[&str]| json!({"zone": zone, "accepts": accepts});
+    for (pointer, was, said) in [
+        (
+            "send_mail/origin",
+            json!("thirdParty"),
+            "+ is now Own, so its output does not taint; can no third party write any of it?",
+        ),
+        ("close_account/origin", json!("own"), "- now counts as a third party's text"),
+        ("send_mail/holds", json!([]), "- now holds the tag `personal`"),
+        ("close_account/holds", json!(["eu"]), "+ no longer holds the tag `eu`"),
+        ("send_mail/secondPerson", json!(true), "+ no longer needs a second person"),
+        ("close_account/secondPerson", json!(false), "- now needs a second person"),
+        (
+            "send_mail/unattendedIf",
+            json!(null),
+            "+ may now be released by the rule `flow::only_public`, with no person",
+        ),
+        (
+            "send_mail/unattendedIf",
+            json!("small"),
+            "+ may now be released by the rule `flow::only_public` instead of `small`",
+        ),
+        ("close_account/unattendedIf", json!("small"), "- is no longer released by the rule `small`"),
+        ("send_mail/evenIfTainted", json!(false), "+ now asks its rule even after a third party's text"),
+        ("close_account/evenIfTainted", json!(true), "- no longer asks a rule after a third party's text"),
+        ("send_mail/open", json!(["re"]), "+ now lets a grant leave open the argument `plainBody`"),
+        ("close_account/open", json!(["why"]), "- no longer lets a grant leave open the argument `why`"),
+        ("send_mail/needs", json!([]), "- now needs the context `ApiToken`"),
+        ("close_account/needs", json!(["Session"]), "+ no longer needs the context `Session`"),
+        ("send_mail/sendsTo", json!(null), "- is now checked as sending to ExternalEu"),
+        ("close_account/sendsTo", sink("local", &[]), "+ is no longer checked as sending to Local"),
+        ("send_mail/sendsTo/zone", json!("externalGlobal"), "+ now sends to ExternalEu instead of ExternalGlobal"),
+        ("send_mail/sendsTo/zone", json!("local"), "- now sends to ExternalEu instead of Local"),
+        ("send_mail/sendsTo/accepts", json!([]), "+ may now send data with the tag `personal`"),
+        ("send_mail/sendsTo/accepts", json!(["eu", "personal"]), "- may no longer send data with the tag `eu`"),
+    ] {
+        let ((tool, _), (sign, predicate)) = (pointer.split_once('/').unwrap(), said.split_at(1));
+        let changes = changes_of(&LABELLED, LABELLED_FIXTURE, &[(&format!("/{pointer}"), Some(was))]);
+        assert_eq!(changes, [format!("{sign} {tool}{predicate}")]);
+    }
+}
+
+#[test]
+fn a_new_tool_is_said_with_its_origin_and_its_rule() {
+    let changes = changes_of(&LABELLED, LABELLED_FIXTURE, &[("/send_mail", None)]);
+    assert!(
+        matches!(&changes[..], [_, own, rule] if own.contains("Own") && rule.contains("only_public")),
+        "{changes:?}"
+    );
 }
 
 #[test]
@@ -200,7 +301,7 @@ fn types_that_all_hold_each_other_stay_small() {
 fn a_bad_file_is_refused_with_its_cause() {
     for (text, cause) in [
         (String::new(), "EOF"),
-        (r#"{"new": 1, "version": 2}"#.into(), "format version 2"),
+        (r#"{"new": 1, "version": 3}"#.into(), "format version 3"),
         (r#"{"tools": {}}"#.into(), "missing field `version`"),
         (FIXTURE.replace("\"admin\"", "\"root\""), "unknown field `root`"),
         (FIXTURE.replace("editorContent", "editorContnet"), "did you mean `editorContent`?"),

@@ -21,6 +21,11 @@ impl Errors {
         self.0.len()
     }
 
+    /// For a place where no stand-in can go, such as the inside of an `impl`.
+    pub(crate) fn alone(self) -> TokenStream {
+        self.0.iter().map(syn::Error::to_compile_error).collect()
+    }
+
     pub(crate) fn before(self, output: TokenStream) -> TokenStream {
         if self.is_empty() {
             return output;

@@ -48,7 +48,7 @@ pub(super) fn of_revision(run: &str, revision: u64) -> String {
 pub(super) fn of_definition(access: &Access, name: &str) -> Option<String> {
     let (index, tool) = access.find(name)?;
     let mut hash = Fields::new("definition");
-    hash.add(&[tool.name(), tool.description(), tool.group().name(), tool.class().as_str(), tool.effect().as_str()]);
+    hash.add(&[tool.name(), tool.doc_comment, tool.group().name(), tool.class().as_str(), tool.effect().as_str()]);
     hash.add(&[&tool.is_admin_only().to_string(), tool.permission().unwrap_or_default()]);
     hash.add(&[&access.gate.toolbox().schema(index).definition()]);
     Some(hash.finish())

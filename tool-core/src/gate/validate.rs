@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
-use crate::label::{Personal, Tag};
+use crate::label::{Personal, Tag, is_tag_name};
 use crate::policy::{Policy, Problem};
 use crate::registry::Catalogue;
 use crate::support::{UnknownName, escape};
@@ -94,13 +94,6 @@ impl Policy {
         }
         problems
     }
-}
-
-/// The rule that `#[derive(Tag)]` holds a name to.
-fn is_tag_name(name: &str) -> bool {
-    name.len() <= 64
-        && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'))
 }
 
 /// The valid names of one kind.

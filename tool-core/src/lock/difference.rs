@@ -5,9 +5,9 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::Entry;
+use super::entry::{Entry, Names, Recipient};
 use super::shape::{ARRAY, NULL, OBJECT, OR, ROOT};
-use crate::label::EgressScope;
+use crate::label::{EgressScope, Origin};
 use crate::support::escape;
 
 /// One way in which a tool is not as it was locked. It displays as a sentence, and serializes as
@@ -48,6 +48,8 @@ pub(super) fn between(locked: &BTreeMap<String, Entry>, current: &BTreeMap<Strin
             }
             (None, Some(new)) => {
                 report.say(true, format!("is new, in the group `{}`; is {} right?", new.group, new.class.variant()));
+                report.origin(Origin::ThirdParty, new.origin);
+                report.rule(None, new.unattended_if.as_deref());
             }
             (_, None) => report.say(false, "is gone"),
         }
@@ -78,12 +80,33 @@ impl Report<'_> {
 
     fn declaration(&mut self, old: &Entry, new: &Entry) {
         // No `..`, so that a field cannot be added to the format and left out here.
-        let Entry { class, group, effect, approval, admin, permission, enabled, egress, output: _ } = new;
+        let Entry {
+            class,
+            origin,
+            holds,
+            group,
+            effect,
+            approval,
+            second_person,
+            unattended_if,
+            even_if_tainted,
+            open,
+            admin,
+            permission,
+            needs,
+            enabled,
+            egress,
+            sends_to,
+            output: _,
+        } = new;
         if *class != old.class {
             let lowered = *class < old.class;
             let verb = if lowered { "lowered" } else { "raised" };
             self.say(lowered, format!("was {verb} from {} to {}", old.class.variant(), class.variant()));
         }
+        self.origin(old.origin, *origin);
+        self.names(holds, &old.holds, false, "now holds the tag");
+        self.names(&old.holds, holds, true, "no longer holds the tag");
         if *group != old.group {
             self.say(true, format!("moved from the group `{}` to `{group}`, so other grants apply", old.group));
         }
@@ -92,6 +115,16 @@ impl Report<'_> {
             self.say(true, format!("is now {effect:?}, and was {:?}", old.effect));
         }
         self.guard(old.approval, *approval, "now needs approval", "no longer needs approval");
+        self.guard(old.second_person, *second_person, "now needs a second person", "no longer needs a second person");
+        self.rule(old.unattended_if.as_deref(), unattended_if.as_deref());
+        self.guard(
+            !old.even_if_tainted,
+            !even_if_tainted,
+            "no longer asks a rule after a third party's text",
+            "now asks its rule even after a third party's text",
+        );
+        self.names(open, &old.open, true, "now lets a grant leave open the argument");
+        self.names(&old.open, open, false, "no longer lets a grant leave open the argument");
         self.guard(old.admin, *admin, "is now for admins only", "is no longer for admins only");
         match (&old.permission, permission) {
             (None, Some(new)) => self.say(false, format!("now needs the permission `{new}`")),
@@ -101,10 +134,53 @@ impl Report<'_> {
             }
             _ => {}
         }
+        self.names(needs, &old.needs, false, "now needs the context");
+        self.names(&old.needs, needs, true, "no longer needs the context");
         self.guard(!old.enabled, !enabled, "is now off by default", "is now on by default");
         if *egress != old.egress {
             let change = format!("now has the egress scope {egress:?}, and had {:?}", old.egress);
             self.say(*egress != EgressScope::None, change);
+        }
+        self.sink(old.sends_to.as_ref(), sends_to.as_ref());
+    }
+
+    fn origin(&mut self, old: Origin, new: Origin) {
+        let lost = "is now Own, so its output does not taint; can no third party write any of it?";
+        self.guard(old != Origin::Own, new != Origin::Own, "now counts as a third party's text", lost);
+    }
+
+    fn rule(&mut self, old: Option<&str>, new: Option<&str>) {
+        match (old, new) {
+            (None, Some(new)) => self.say(true, format!("may now be released by the rule `{new}`, with no person")),
+            (Some(old), None) => self.say(false, format!("is no longer released by the rule `{old}`")),
+            (Some(old), Some(new)) if old != new => {
+                self.say(true, format!("may now be released by the rule `{new}` instead of `{old}`"));
+            }
+            _ => {}
+        }
+    }
+
+    /// Naming a sink is what makes the gate check a call, so it is dropping one that widens.
+    fn sink(&mut self, old: Option<&Recipient>, new: Option<&Recipient>) {
+        match (old, new) {
+            (None, Some(new)) => self.say(false, format!("is now checked as sending to {}", new.zone.variant())),
+            (Some(old), None) => self.say(true, format!("is no longer checked as sending to {}", old.zone.variant())),
+            (Some(old), Some(new)) => {
+                if new.zone != old.zone {
+                    let change = format!("now sends to {} instead of {}", new.zone.variant(), old.zone.variant());
+                    self.say(new.zone > old.zone, change);
+                }
+                self.names(&new.accepts, &old.accepts, true, "may now send data with the tag");
+                self.names(&old.accepts, &new.accepts, false, "may no longer send data with the tag");
+            }
+            (None, None) => {}
+        }
+    }
+
+    /// Says `predicate` of each name in `these` that `those` lacks.
+    fn names(&mut self, these: &Names, those: &Names, widens: bool, predicate: &str) {
+        for name in these.difference(those) {
+            self.say(widens, format!("{predicate} `{name}`"));
         }
     }
 

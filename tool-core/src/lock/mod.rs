@@ -4,6 +4,7 @@
 //! The gate never reads it.
 
 mod difference;
+mod entry;
 mod error;
 mod shape;
 
@@ -15,11 +16,10 @@ use std::{env, fmt, fs};
 use serde::{Deserialize, Serialize};
 
 pub use self::difference::Difference;
+use self::entry::Entry;
 pub use self::error::LockError;
-use crate::label::{DataClass, EgressScope};
 use crate::registry::Registry;
 use crate::support::version::Version;
-use crate::tool::{Effect, ToolInfo};
 
 /// The record of a registry. [`Display`](fmt::Display) gives the file's text, and [`FromStr`] reads it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,22 +29,8 @@ pub struct Lock(Document);
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Document {
-    version: Version<1>,
+    version: Version<2>,
     tools: BTreeMap<String, Entry>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Entry {
-    class: DataClass,
-    group: String,
-    effect: Effect,
-    approval: bool,
-    admin: bool,
-    permission: Option<String>,
-    enabled: bool,
-    egress: EgressScope,
-    output: shape::Paths,
 }
 
 impl Lock {
@@ -52,7 +38,11 @@ impl Lock {
     pub fn of<App>(registry: &Registry<App>) -> Self {
         let tools = registry.tools().iter().zip(registry.handlers.iter().flatten());
         let tools = tools.map(|(tool, handler)| (tool.name().to_owned(), Entry::new(tool, &(handler.source.output)())));
-        Self(Document { version: Version::FIRST, tools: tools.collect() })
+        Self::new(tools.collect())
+    }
+
+    fn new(tools: BTreeMap<String, Entry>) -> Self {
+        Self(Document { version: Version::newest_if(!tools.values().all(Entry::fits_version_1)), tools })
     }
 
     /// Reads a lock file. Line endings, spacing and a byte order mark do not matter.
@@ -75,22 +65,6 @@ impl Lock {
     }
 }
 
-impl Entry {
-    fn new(tool: &ToolInfo, output: &schemars::Schema) -> Self {
-        Self {
-            class: tool.class(),
-            group: tool.group().name().to_owned(),
-            effect: tool.effect(),
-            approval: tool.needs_approval(),
-            admin: tool.is_admin_only(),
-            permission: tool.permission().map(str::to_owned),
-            enabled: tool.is_enabled_by_default(),
-            egress: tool.group().egress(),
-            output: shape::paths(output),
-        }
-    }
-}
-
 impl fmt::Display for Lock {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", serde_json::to_string_pretty(&self.0).map_err(|_| fmt::Error)?)
@@ -105,13 +79,13 @@ impl FromStr for Lock {
         #[derive(Deserialize)]
         struct Header {
             #[serde(rename = "version")]
-            _version: Version<1>,
+            _version: Version<2>,
         }
 
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         serde_json::from_str::<Header>(text)
             .and_then(|_| serde_json::from_str(text))
-            .map(Self)
+            .map(|document: Document| Self::new(document.tools))
             .map_err(LockError::invalid)
     }
 }

@@ -7,7 +7,7 @@ use std::any::TypeId;
 #[diagnostic::on_unimplemented(
     message = "the tool `{Self}` does not declare that it needs `{Value}`",
     label = "not declared",
-    note = "add `needs = {Value}` to its `#[tool(…)]`, or in a function a parameter `#[context] name: &{Value}`"
+    note = "name the type in its `#[tool(needs = Type)]`, or in a function take `#[context] name: &Type`"
 )]
 pub trait Needs<Value> {}
 

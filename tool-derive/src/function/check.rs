@@ -69,7 +69,7 @@ pub(super) fn check<'a>(function: &'a Function, errors: &mut Errors) -> Signatur
 
 fn role<'a>(parameter: &'a Parameter, errors: &mut Errors) -> Option<Role<'a>> {
     let pattern = &parameter.pattern;
-    let Some(ty) = parameter.ty.as_ref().filter(|_| !pattern.iter().any(|token| is_word(token, "self"))) else {
+    let Some(ty) = parameter.ty.as_ref().filter(|_| !parameter.is_receiver()) else {
         let fix = "move the function out of its `impl`, and take what it needs as `#[state] app: &App`";
         errors.at(quote!(#(#pattern)*), format!("a tool has no `self`; {fix}"));
         return None;

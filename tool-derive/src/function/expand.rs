@@ -151,9 +151,19 @@ fn body(krate: &TokenStream, function: &Function, signature: &Signature<'_>, cx:
     let blamed = if let ReturnType::Type(_, ty) = &function.output { ty.span() } else { name.span() };
     let finish = Ident::new(if function.is_async() { "finish" } else { "finish_now" }, blamed);
     let returned = quote!(#name(#(#values),*));
-    let finish = quote_spanned!(blamed=> #krate::__private::#finish::<#is_result, _>(#returned));
+    let path = located_at(krate, blamed);
+    let finish = quote_spanned!(blamed=> #path::__private::#finish::<#is_result, _>(#returned));
     // The model's arguments are as many as they are, so that lint does not apply.
     (output, quote!(#[allow(clippy::too_many_arguments, clippy::unused_async)] #(#attrs)* #inner #finish))
+}
+
+/// The same path, for an expression whose errors should point at `place`.
+fn located_at(path: &TokenStream, place: Span) -> TokenStream {
+    let moved = path.clone().into_iter().map(|mut token| {
+        token.set_span(place);
+        token
+    });
+    moved.collect()
 }
 
 /// `Cx<'_, Self>` or `Cx<'_>`, as a function outside the `impl` has to write it.

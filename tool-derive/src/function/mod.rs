@@ -10,7 +10,7 @@ mod parse;
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use self::parse::Function;
+use self::parse::{Function, Parameter};
 use crate::errors::Errors;
 use crate::{attr, tool};
 
@@ -27,6 +27,9 @@ pub(crate) fn attribute(keys: TokenStream, item: TokenStream) -> TokenStream {
     let arguments = expand::arguments(&function, &signature);
     let tool = tool::Tool::parse(&arguments, tool::Form::Function, &mut errors).needing(signature.needs());
     let declaration = tool::declare(&tool, &mut errors);
+    if function.parameters.iter().any(Parameter::is_receiver) {
+        return errors.alone();
+    }
     let (structure, run) = (expand::structure(&tool, &function), expand::run(&tool, &function, &signature));
     errors.before(quote!(#structure #declaration #run))
 }

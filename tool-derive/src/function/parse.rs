@@ -105,6 +105,10 @@ impl Parameter {
         Ok(Self { attrs, pattern, ty: None })
     }
 
+    pub(super) fn is_receiver(&self) -> bool {
+        self.pattern.iter().any(|token| is_word(token, "self"))
+    }
+
     /// The `id` of `id` or `mut id`.
     pub(super) fn name(&self) -> Option<Ident> {
         let name = match self.pattern.as_slice() {

@@ -94,3 +94,46 @@ fn silence_means_a_third_party_and_nothing_else() {
     assert!(info.sends_to().is_none() && info.rule().is_none());
     assert_eq!(info.label().tags().count() + info.needs().count(), 0);
 }
+
+#[derive(Classified, serde::Serialize, JsonSchema)]
+struct Comment {
+    #[origin(ThirdParty)]
+    #[holds(tags::Personal)]
+    text: String,
+}
+
+#[derive(Classified, serde::Serialize, JsonSchema)]
+struct Counts {
+    unmarked: u8,
+    #[origin(Own)]
+    own: u8,
+    #[serde(skip)]
+    #[holds(EuOnly)]
+    _skipped: Option<Comment>,
+    #[data_class(PublicContent, lowered_because = "it is always empty")]
+    lowered: Vec<Comment>,
+}
+
+/// Claims more than its output.
+#[tool_core::tool(group = groups::Content)]
+#[data_class(SourceCode)]
+#[origin(ThirdParty)]
+#[holds(EuOnly, tags::Personal)]
+fn comments() -> Vec<Comment> {
+    Vec::new()
+}
+
+/// Claims the least, as its output does.
+#[tool_core::tool(group = groups::Content)]
+#[data_class(PublicContent)]
+#[origin(Own)]
+fn counts() -> Option<Counts> {
+    None
+}
+
+#[test]
+fn a_tool_that_covers_its_output_and_states_its_origin_compiles() {
+    registry! { Stated, explicit: [comments] }
+    registry! { TOOLS for (), zone = Local, explicit: [counts, ..Stated] }
+    assert_eq!(TOOLS.tools().len(), 2);
+}

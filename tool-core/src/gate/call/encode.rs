@@ -8,6 +8,9 @@ use serde_json::ser::{CharEscape, CompactFormatter, Formatter};
 use crate::conversation::{CallStatus, Image, ToolResult};
 use crate::tool::ToolError;
 
+/// What the model gets for `()`.
+const DONE: &str = "Done.";
+
 /// Where a body writes its output. Handing the text back through its future would copy it several times.
 pub(super) struct Encoder {
     /// Its capacity stays within the limit, so only a write that has to grow it looks at the limit.
@@ -30,6 +33,10 @@ impl Encoder {
         let formatter = BareRoot { nested: false, is_string: &mut is_string };
         let written = output.serialize(&mut serde_json::Serializer::with_formatter(&mut *self, formatter));
         self.is_string = is_string;
+        // Only a type without data counts: `None` is an answer, but to a model a bare `null` reads as a failure.
+        if size_of::<T>() == 0 && self.bytes == b"null" {
+            (self.bytes, self.is_string) = (DONE.into(), true);
+        }
         if self.truncated || self.bytes.len() > self.limit {
             self.mark_cut();
             return Ok(());

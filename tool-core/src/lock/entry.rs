@@ -1,0 +1,91 @@
+//! What the file records of one tool.
+
+use std::collections::BTreeSet;
+use std::ops::Not;
+
+use serde::{Deserialize, Serialize};
+
+use super::shape;
+use crate::label::{DataClass, EgressScope, Origin, TrustZone};
+use crate::tool::{Effect, ToolInfo};
+
+pub(super) type Names = BTreeSet<String>;
+
+/// The fields that version 2 added are left out at their defaults, so a tool that has none is written as before.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct Entry {
+    pub(super) class: DataClass,
+    #[serde(default, skip_serializing_if = "is_third_party")]
+    pub(super) origin: Origin,
+    #[serde(default, skip_serializing_if = "Names::is_empty")]
+    pub(super) holds: Names,
+    pub(super) group: String,
+    pub(super) effect: Effect,
+    pub(super) approval: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(super) second_person: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) unattended_if: Option<String>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(super) even_if_tainted: bool,
+    #[serde(default, skip_serializing_if = "Names::is_empty")]
+    pub(super) open: Names,
+    pub(super) admin: bool,
+    pub(super) permission: Option<String>,
+    #[serde(default, skip_serializing_if = "Names::is_empty")]
+    pub(super) needs: Names,
+    pub(super) enabled: bool,
+    pub(super) egress: EgressScope,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) sends_to: Option<Recipient>,
+    pub(super) output: shape::Paths,
+}
+
+/// A [`Sink`](crate::label::Sink), with any number of tags, since a file may have been edited.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Recipient {
+    pub(super) zone: TrustZone,
+    pub(super) accepts: Names,
+}
+
+impl Entry {
+    pub(super) fn new(tool: &ToolInfo, output: &schemars::Schema) -> Self {
+        Self {
+            class: tool.class(),
+            origin: tool.label().origin(),
+            holds: names(tool.label().tags()),
+            group: tool.group().name().to_owned(),
+            effect: tool.effect(),
+            approval: tool.needs_approval(),
+            second_person: tool.needs_second_person(),
+            unattended_if: tool.rule().map(str::to_owned),
+            even_if_tainted: tool.asks_rule_if_tainted(),
+            open: names(tool.open.iter().copied()),
+            admin: tool.is_admin_only(),
+            permission: tool.permission().map(str::to_owned),
+            needs: names(tool.needs()),
+            enabled: tool.is_enabled_by_default(),
+            egress: tool.group().egress(),
+            sends_to: tool.sends_to().map(|sink| Recipient { zone: sink.zone(), accepts: names(sink.accepts()) }),
+            output: shape::paths(output),
+        }
+    }
+
+    pub(super) fn fits_version_1(&self) -> bool {
+        is_third_party(&self.origin)
+            && [&self.holds, &self.open, &self.needs].iter().all(|names| names.is_empty())
+            && !(self.second_person || self.even_if_tainted)
+            && self.unattended_if.is_none()
+            && self.sends_to.is_none()
+    }
+}
+
+fn names<'a>(names: impl Iterator<Item = &'a str>) -> Names {
+    names.map(str::to_owned).collect()
+}
+
+fn is_third_party(origin: &Origin) -> bool {
+    *origin == Origin::ThirdParty
+}
