@@ -93,7 +93,7 @@ pub use tool_core_derive::tool;
 #[cfg(feature = "runtime")]
 pub use crate::agent::{
     Agent, Event, EventStream, Failure, Finding, Listing, Model, ModelError, ModelErrorKind, ModelRequest, Outcome,
-    PendingRun, Retry, RunBuilder, RunError, RunStatus, TextStream, UnknownWrite, UnsettledRun, Verdict,
+    PendingRun, Retry, RunBuilder, RunError, RunStatus, TextStream, UnknownWrite, UnsettledRun,
 };
 pub use crate::conversation::{
     CallStatus, Conversation, ConversationClass, Finish, Image, Message, ModelTurn, Reply, ToolCall, ToolResult, Usage,
@@ -105,7 +105,7 @@ pub use crate::gate::call::{Cx, Progress, Review};
 pub use crate::gate::egress::{Egress, EgressError, EgressErrorKind, EgressRequest, EgressResponse};
 pub use crate::gate::tables::{Table, TablePolicy, Tables};
 pub use crate::gate::turn::{
-    ApprovalError, ApprovalRefused, Offer, PendingCall, PendingTurn, ReadyTurn, SendRefused, Turn,
+    ApprovalError, ApprovalRefused, Offer, PendingCall, PendingTurn, ReadyTurn, SendRefused, Turn, Verdict,
 };
 pub use crate::gate::{Access, Actor, Caller, Decision, Denial, Excess, Gate};
 pub use crate::label::{DataClass, EgressScope, Group, GroupInfo, TrustZone};
@@ -121,6 +121,14 @@ pub use crate::schema::{Adapter, ArgumentError, Change, ChangeKind, Declarations
 pub use crate::support::{Timestamp, UnknownName};
 pub use crate::tool::classified::Classified;
 pub use crate::tool::{Effect, NoState, Provide, Run, Tool, ToolError, ToolInfo, groups};
+
+/// Releasing calls, and finding the runs that wait for it.
+pub mod approval {
+    #[cfg(feature = "runtime")]
+    pub use crate::agent::{Metadata, Page};
+    pub use crate::gate::Reason;
+    pub use crate::gate::turn::{Grant, Verdict};
+}
 
 /// Labels, and the rules that read them.
 pub mod flow {

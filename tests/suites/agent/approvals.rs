@@ -309,7 +309,7 @@ async fn an_unreadable_run_is_reported_left_alone_and_hides_no_other() {
     let rig = Rig::new((0..205).fold(ScriptedModel::new(), |model, _| model.then(calls(&[MAIL]))));
     type Damage = fn(&str) -> String;
     let damages: [(Damage, &str); 5] = [
-        (|state| state.replacen(r#""version":1"#, r#""version":2"#, 1), "upgrade tool-core"),
+        (|state| state.replacen(r#""version":1"#, r#""version":3"#, 1), "upgrade tool-core"),
         (|state| state.replace(r#""rounds":1"#, &format!(r#""rounds":"{SECRET}""#)), "corrupt at line 1"),
         (|state| state.replace(r#""id":"owner""#, r#""id":"other""#), "contradict"),
         (|state| state.replace(r#""terms":"#, r#""lost":"#), "contradict"),

@@ -58,7 +58,7 @@ async fn a_corrupt_run_is_reported_and_hides_no_other(place: Place) {
     let (agent, admin) = (place.open().await.agent(&place.ledger()), bank::admin());
     let damages = [
         ("state = substr(state, 1, 200)".to_owned(), "corrupt"),
-        (r#"state = '{"version": 2}'"#.to_owned(), "upgrade tool-core"),
+        (r#"state = '{"version": 3}'"#.to_owned(), "upgrade tool-core"),
         ("owner_id = 'someone else'".to_owned(), "corrupt"),
         (format!("state = state || {}", garbage(&place)), "corrupt"),
         (format!("owner_id = {}", garbage(&place)), "corrupt"),
@@ -122,9 +122,10 @@ async fn a_write_does_not_run_without_its_audit_record(place: Place) {
     let pending = bank::suspend(&agent).await;
     place.execute("DROP TABLE tool_core_audit").await;
 
-    let outcome = agent.approve(pending.run(), pending.digest(), &bank::admin()).await.unwrap();
+    agent.approve(pending.run(), pending.digest(), &bank::admin()).await.unwrap_err();
 
-    assert_eq!(place.ledger().lines(), ["read", outcome.answer().unwrap()]);
+    assert_eq!(place.ledger().lines(), ["read"]);
+    assert_eq!(agent.pending(&bank::admin()).await.unwrap().runs, [pending]);
 }
 
 async fn every_name_has_the_prefix(place: Place) {

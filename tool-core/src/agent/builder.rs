@@ -1,39 +1,33 @@
 use std::fmt;
-use std::future::poll_fn;
-use std::pin::pin;
+use std::sync::Arc;
 
-use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use super::driver::{Controls, Driver};
-use super::{Agent, Event, EventStream, Finding, Outcome, RunError, Verdict, digest};
-use crate::conversation::Conversation;
-use crate::gate::{Actor, Caller};
-use crate::support::BoxFuture;
+use super::controls::{Controls, Signal};
+use super::driver::Driver;
+use super::start::Start;
+use super::{Agent, Event, EventStream, Failure, Outcome, RunError};
+use crate::gate::Actor;
+use crate::gate::turn::Grant;
+use crate::store::StoreError;
+use crate::support::ids;
 
 /// A run that starts, or resumes, when it is awaited.
 ///
 /// Dropping it midway is like a crash: the conversation is gone, and a run that was stored stays to be
-/// settled. Use [`cancel_on`](Self::cancel_on) to stop in good order.
+/// settled. Use [`cancel_on`](Self::cancel_on) to stop in good order, and [`detached`](Self::detached)
+/// wherever a client can disconnect.
 #[must_use = "a run does nothing until it is awaited"]
 pub struct RunBuilder {
     agent: Agent,
     start: Start,
-    owner: Option<Actor>,
     controls: Controls,
-    cancel_on: Option<BoxFuture<'static, ()>>,
-}
-
-pub(super) enum Start {
-    New { caller: Caller, conversation: Conversation },
-    Decide { run: String, digest: String, verdict: Verdict },
-    Settle { run: String, digest: String, operator: Actor, finding: Finding },
+    detached: bool,
 }
 
 impl RunBuilder {
     pub(super) fn new(agent: &Agent, start: Start) -> Self {
-        let controls = Controls { listeners: Vec::new(), streamed: false, cancellation: CancellationToken::new() };
-        Self { agent: agent.clone(), start, owner: None, controls, cancel_on: None }
+        Self { agent: agent.clone(), start, controls: Controls::default(), detached: false }
     }
 
     /// Has the provider stream its replies, so that [`Event::Text`] comes piece by piece.
@@ -51,16 +45,43 @@ impl RunBuilder {
     /// Stops the run when `signal` completes. Running tools are dropped, no further call starts, and
     /// the outcome is [`Cancelled`](crate::RunStatus::Cancelled), with the conversation so far.
     pub fn cancel_on(mut self, signal: impl Future + Send + 'static) -> Self {
-        self.cancel_on = Some(Box::pin(async move {
-            signal.await;
-        }));
+        self.controls.cancellation = Arc::new(Signal::new(signal));
+        self
+    }
+
+    /// Runs in a tokio task of its own, which goes on to the end if the future or the stream is dropped.
+    ///
+    /// A web server drops a handler whose client disconnects. Without this, that leaves an approved write
+    /// for an operator to settle. To get the outcome all the same, await the run in a task of your own.
+    pub fn detached(mut self) -> Self {
+        self.detached = true;
+        self
+    }
+
+    /// Notes a string of the application's own on a new run, such as a ticket's number. It is stored and
+    /// returned with the run, and never shown to a model. A run takes 32 entries and 16 KiB.
+    pub fn with_metadata(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        if let Start::New(new) = &mut self.start {
+            new.metadata.insert(key.into(), value.into());
+        }
+        self
+    }
+
+    /// Gives a new run a [`Grant`]. One that does not fit its tool fails the run before anything is sent.
+    /// A resumed run takes none, since tools have run by then.
+    pub fn with_grant(mut self, grant: Grant) -> Self {
+        if let Start::New(new) = &mut self.start {
+            new.grants.push(grant);
+        }
         self
     }
 
     /// Resumes with the owner's rights as they are today, not as they were when the run began. An actor
-    /// with another id than the owner's is refused. A new run has no use for this.
-    pub fn with_owner(mut self, owner: Actor) -> Self {
-        self.owner = Some(owner);
+    /// with another id or tenant than the owner's is refused. A new run has no use for this.
+    pub fn with_owner(mut self, today: Actor) -> Self {
+        if let Start::Stored { owner, .. } = &mut self.start {
+            *owner = Some(today);
+        }
         self
     }
 
@@ -70,20 +91,25 @@ impl RunBuilder {
     }
 
     async fn run(self) -> Result<Outcome, RunError> {
-        let Self { agent, start, owner, controls, mut cancel_on } = self;
+        let Self { agent, start, controls, detached } = self;
+        let failed = |id, error: StoreError| RunError::new(id, Failure::Store(error), None);
         let id = match &start {
-            Start::New { .. } => digest::new_run_id(),
-            Start::Decide { run, .. } | Start::Settle { run, .. } => run.clone(),
-        };
-        let span = tracing::info_span!("run", id = ?id);
-        let mut run = pin!(Driver::run(&agent, &controls, id, start, owner).instrument(span));
-        poll_fn(|task| {
-            if cancel_on.take_if(|signal| signal.as_mut().poll(task).is_ready()).is_some() {
-                controls.cancellation.cancel();
+            Start::New(_) => {
+                ids::ordered().map_err(|error| failed(String::new(), StoreError::new(error.to_string())))?
             }
-            run.as_mut().poll(task)
-        })
-        .await
+            Start::Stored { run, .. } => run.clone(),
+        };
+        let (span, own_id) = (tracing::info_span!("run", id = ?id), id.clone());
+        let run = async move { controls.cancellation.watch_over(Driver::run(&agent, &controls, own_id, start)).await };
+        if !detached {
+            return run.instrument(span).await;
+        }
+        match tokio::spawn(run.instrument(span)).await.map_err(|error| error.try_into_panic()) {
+            Ok(ended) => ended,
+            // A listener's or a model's panic surfaces as it would without the task.
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            Err(Err(_)) => Err(failed(id, StoreError::new("the runtime shut down before the run ended"))),
+        }
     }
 }
 

@@ -1,25 +1,17 @@
-//! The ids and hashes that tie a decision to one state of one run.
-
-use std::hash::{BuildHasher, RandomState};
+//! The hashes that tie a decision to one state of one run.
+//!
+//! A stored run's digest must never change, so a field that version 1 lacks is hashed only if it is not the default.
 
 use sha2::{Digest, Sha256};
 
-use super::state::{OpenTurn, State, Terms};
+use super::state::{Labelled, State};
 use crate::gate::Access;
-use crate::support::Timestamp;
 
-/// Unique and sortable by time. It is no secret: who may see a run is checked separately.
-pub(super) fn new_run_id() -> String {
-    format!("{:011x}{:016x}", Timestamp::now().unix_millis(), random())
-}
-
-/// Not for secrets. Each `RandomState` has keys of its own, seeded by the operating system.
-pub(super) fn random() -> u64 {
-    RandomState::new().hash_one(std::process::id())
-}
-
-/// Covers the run, the turn, every call of it with its arguments, what was shown, and the terms.
-pub(super) fn of_approval(run: &str, state: &State, turn: &OpenTurn, terms: &Terms) -> String {
+/// Covers the run, the turn, every call of it with its arguments, what was shown, and the terms. There is one
+/// if calls wait.
+pub(super) fn of_approval<History: Labelled>(run: &str, state: &State<History>) -> Option<String> {
+    let turn = state.turn.as_ref().filter(|turn| turn.batch.waits())?;
+    let terms = turn.terms.as_ref()?;
     let mut hash = Fields::new("approval");
     hash.add(&[run, &state.rounds.to_string(), &terms.expires.unix_millis().to_string()]);
     hash.add(&[state.caller.actor.id().unwrap_or_default(), state.caller.configuration().unwrap_or_default()]);
@@ -34,7 +26,17 @@ pub(super) fn of_approval(run: &str, state: &State, turn: &OpenTurn, terms: &Ter
     for (tool, definition) in &terms.definitions {
         hash.add(&["definition", tool, definition]);
     }
-    hash.finish()
+    hash.add_each("tenant", state.caller.actor.tenant());
+    hash.add_each("tag", state.conversation.class().label().tags());
+    hash.add_each("changes", (terms.changes > 0).then(|| terms.changes.to_string()));
+    Some(hash.finish())
+}
+
+/// A short word for one entry of a run's metadata, however long that is.
+pub(super) fn of_metadata(key: &str, value: &str) -> String {
+    let mut hash = Fields::new("metadata");
+    hash.add(&[key, value]);
+    format!("meta:{}", hash.finish())
 }
 
 /// Changes whenever the run is saved, so that a finding cannot land on a later write.
@@ -51,6 +53,11 @@ pub(super) fn of_definition(access: &Access, name: &str) -> Option<String> {
     hash.add(&[tool.name(), tool.doc_comment, tool.group().name(), tool.class().as_str(), tool.effect().as_str()]);
     hash.add(&[&tool.is_admin_only().to_string(), tool.permission().unwrap_or_default()]);
     hash.add(&[&access.gate.toolbox().schema(index).definition()]);
+    hash.add_each("origin", (!tool.label().is_tainted()).then_some("own"));
+    hash.add_each("holds", tool.label().tags());
+    hash.add_each("sendsTo", tool.sends_to().map(|sink| sink.zone().as_str()));
+    hash.add_each("accepts", tool.sends_to().into_iter().flat_map(|sink| sink.accepts()));
+    hash.add_each("secondPerson", tool.needs_second_person().then_some("true"));
     Some(hash.finish())
 }
 
@@ -69,6 +76,10 @@ impl Fields {
             self.0.update((field.len() as u64).to_le_bytes());
             self.0.update(field);
         }
+    }
+
+    fn add_each(&mut self, name: &str, values: impl IntoIterator<Item = impl AsRef<str>>) {
+        values.into_iter().for_each(|value| self.add(&[name, value.as_ref()]));
     }
 
     /// 128 bits, which is short enough to type.

@@ -5,9 +5,10 @@ use std::task::{Context, Poll};
 use futures_core::Stream;
 use tokio::sync::mpsc;
 
-use super::{ModelError, Outcome, RunBuilder, RunError};
+use super::{ModelError, Outcome, PendingRun, RunBuilder, RunError};
 use crate::conversation::{ToolCall, ToolResult, Usage};
 use crate::gate::call::Progress;
+use crate::label::Label;
 use crate::support::BoxFuture;
 
 /// Something that happened in a run. Events hold data of any class, so they are no material for logs.
@@ -51,6 +52,8 @@ pub enum Event {
         call: ToolCall,
         /// How far it is.
         progress: Progress,
+        /// The label of its message, which is the tool's.
+        label: Box<Label>,
     },
     /// A call has its result. One that was refused has not started before.
     #[non_exhaustive]
@@ -62,9 +65,16 @@ pub enum Event {
     },
     /// The last event of an [`EventStream`], with what awaiting the run would return.
     Ended(Result<Outcome, RunError>),
+    /// The run has been stored, and waits for approval.
+    #[non_exhaustive]
+    Waiting {
+        /// What waits.
+        pending: Box<PendingRun>,
+    },
 }
 
-/// A run as a [`Stream`] of events. The run advances only while this is polled.
+/// A run as a [`Stream`] of events. Unless it is [detached](RunBuilder::detached), the run advances only while this
+/// is polled.
 #[must_use = "a stream does nothing until it is polled"]
 pub struct EventStream {
     run: Option<BoxFuture<'static, Result<Outcome, RunError>>>,
@@ -74,7 +84,7 @@ pub struct EventStream {
 
 impl EventStream {
     pub(super) fn new(run: RunBuilder) -> Self {
-        // It holds only what one poll of the run produces.
+        // It holds what one poll of the run produces or, for a detached run, at most all of its events.
         let (sender, events) = mpsc::unbounded_channel();
         let run = run.on_event(move |event| drop(sender.send(event.clone())));
         Self { run: Some(run.into_future()), events, last: None }

@@ -1,35 +1,51 @@
 //! The loop: ask a model, run its calls through the gate, and suspend for approval.
 
 mod builder;
+mod calls;
+mod child;
+mod controls;
 mod decide;
 mod digest;
 mod driver;
 mod event;
+mod finish;
 mod listing;
 mod model;
 mod outcome;
+mod pending;
+mod pieces;
+mod save;
 mod send;
 mod settle;
+mod start;
 mod state;
 
+use std::collections::BTreeMap;
+use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
 pub use self::builder::RunBuilder;
-use self::builder::Start;
-pub use self::decide::{PendingRun, Verdict};
 pub use self::event::{Event, EventStream};
-pub use self::listing::Listing;
+pub use self::listing::{Listing, Page};
 use self::model::AnyModel;
 pub use self::model::{Model, ModelError, ModelErrorKind, ModelRequest, Retry, TextStream};
 pub use self::outcome::{Failure, Outcome, RunError, RunStatus};
+pub use self::pending::PendingRun;
 pub use self::settle::{Finding, UnknownWrite, UnsettledRun};
+use self::start::{Act, NewRun, Start};
 use crate::conversation::Conversation;
-use crate::gate::{Actor, Caller, Gate};
-use crate::store::{AnyStore, MemoryStore, RunStore};
+use crate::gate::turn::Verdict;
+use crate::gate::{Actor, Caller, Context, Gate};
+use crate::store::{self, RunStore, Storage};
 use crate::support::BoxFuture;
 
+/// The application's own strings on a run. [`RunBuilder::with_metadata`] adds one.
+pub type Metadata = BTreeMap<String, String>;
+
 type Approver = dyn Fn(PendingRun) -> BoxFuture<'static, Verdict> + Send + Sync;
+type Fetched = Result<Context, Box<dyn Error + Send + Sync>>;
+type ContextFor = dyn Fn(Actor, Metadata) -> BoxFuture<'static, Fetched> + Send + Sync;
 
 /// Runs conversations between a [`Model`] and the tools behind a [`Gate`]. Clones are cheap.
 ///
@@ -59,7 +75,8 @@ pub struct Agent {
     /// Whether the gate came with an audit log, which no store then replaces.
     gate_has_log: bool,
     model: Arc<dyn AnyModel>,
-    store: Arc<dyn AnyStore>,
+    store: Arc<dyn Storage>,
+    context_for: Option<Arc<ContextFor>>,
     approver: Option<Arc<Approver>>,
     keep_transcripts: bool,
 }
@@ -71,7 +88,8 @@ impl Agent {
             gate_has_log: gate.audit.is_some(),
             gate,
             model: Arc::new(model),
-            store: Arc::new(MemoryStore::new()),
+            store: store::default_store(),
+            context_for: None,
             approver: None,
             keep_transcripts: false,
         }
@@ -83,7 +101,33 @@ impl Agent {
         if !self.gate_has_log {
             self.gate = self.gate.with_audit(store.clone());
         }
-        Self { store, ..self }
+        Self { store: store::erase(store), ..self }
+    }
+
+    /// Whether the store is the audit log too, and can commit a save together with its records.
+    fn store_takes_records(&self) -> bool {
+        !self.gate_has_log && self.gate.audit.is_some() && self.store.is_native()
+    }
+
+    /// Asks `context_for` for the owner's context whenever a stored run is resumed, since context is never
+    /// stored. If it fails, nothing is approved, edited or settled, and the run stays as it was.
+    ///
+    /// ```
+    /// use tool_core::context::Context;
+    ///
+    /// struct ApiToken(String);
+    /// # async fn token_of(_: &tool_core::Actor) -> std::io::Result<ApiToken> { Ok(ApiToken(String::new())) }
+    /// # fn example(agent: tool_core::Agent) {
+    /// let agent = agent.with_context_for(|owner, _metadata| async move {
+    ///     Ok(Context::new().with(token_of(&owner).await?))
+    /// });
+    /// # }
+    /// ```
+    pub fn with_context_for<F>(self, context_for: impl Fn(Actor, Metadata) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Context, Box<dyn Error + Send + Sync>>> + Send + 'static,
+    {
+        Self { context_for: Some(Arc::new(move |owner, metadata| Box::pin(context_for(owner, metadata)))), ..self }
     }
 
     /// Asks `approver` whenever a run needs approval, and goes on with its verdict. The verdict is
@@ -109,7 +153,8 @@ impl Agent {
     /// Continues `conversation`, which may be just a prompt, until the model answers. The caller needs
     /// a configuration.
     pub fn run(&self, caller: Caller, conversation: impl Into<Conversation>) -> RunBuilder {
-        RunBuilder::new(self, Start::New { caller, conversation: conversation.into() })
+        let new = NewRun { caller, conversation: conversation.into(), metadata: Metadata::new(), grants: Vec::new() };
+        RunBuilder::new(self, Start::New(Box::new(new)))
     }
 
     /// Releases the calls of a suspended run, and continues it under today's policy.
@@ -117,21 +162,40 @@ impl Agent {
     /// `digest` is that of the [`PendingRun`] that the approver saw. Of several decisions on one run,
     /// in any number of processes, one is taken.
     pub fn approve(&self, run: &str, digest: &str, approver: &Actor) -> RunBuilder {
-        let verdict = Verdict::approve(approver);
-        RunBuilder::new(self, Start::Decide { run: run.to_owned(), digest: digest.to_owned(), verdict })
+        self.decide(run, digest, Verdict::approve(approver))
     }
 
     /// Refuses the calls of a suspended run, tells the model `reason`, and continues it.
     pub fn deny(&self, run: &str, digest: &str, approver: &Actor, reason: &str) -> RunBuilder {
-        let verdict = Verdict::deny(approver, reason);
-        RunBuilder::new(self, Start::Decide { run: run.to_owned(), digest: digest.to_owned(), verdict })
+        self.decide(run, digest, Verdict::deny(approver, reason))
+    }
+
+    /// Approves some calls of a suspended run and denies others, in one decision, and continues it.
+    pub fn decide(&self, run: &str, digest: &str, verdict: Verdict) -> RunBuilder {
+        self.act(run, Act::Decide { digest: digest.to_owned(), verdict })
+    }
+
+    /// Gives the waiting call with this [id](crate::PendingCall::id) other arguments. The run stays suspended,
+    /// with a new preview and a new digest. Arguments that the tool would refuse change nothing.
+    pub fn edit(&self, run: &str, digest: &str, editor: &Actor, call: &str, arguments: &str) -> RunBuilder {
+        let (call, arguments) = (call.to_owned(), arguments.to_owned());
+        self.act(run, Act::Edit { digest: digest.to_owned(), editor: editor.clone(), call, arguments })
+    }
+
+    /// Ends a suspended run, so that its calls can never be approved. No model is asked. The outcome's
+    /// conversation says that they did not run, and is the one to continue.
+    pub fn withdraw(&self, run: &str, actor: &Actor) -> RunBuilder {
+        self.act(run, Act::Withdraw { actor: actor.clone() })
     }
 
     /// Records what became of an [`UnsettledRun`]'s unknown writes and, if the run had not ended, takes
     /// it over and continues it. A call that was started is never repeated.
     pub fn settle(&self, run: &str, digest: &str, operator: &Actor, finding: Finding) -> RunBuilder {
-        let (run, digest, operator) = (run.to_owned(), digest.to_owned(), operator.clone());
-        RunBuilder::new(self, Start::Settle { run, digest, operator, finding })
+        self.act(run, Act::Settle { digest: digest.to_owned(), operator: operator.clone(), finding })
+    }
+
+    fn act(&self, run: &str, act: Act) -> RunBuilder {
+        RunBuilder::new(self, Start::Stored { run: run.to_owned(), act, owner: None })
     }
 }
 

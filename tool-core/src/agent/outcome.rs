@@ -2,18 +2,24 @@
 
 use std::fmt;
 
-use super::{ModelError, PendingRun};
+use super::{Metadata, ModelError, PendingRun};
 use crate::conversation::{Conversation, Usage};
+use crate::gate::Actor;
 use crate::gate::turn::{ApprovalError, SendRefused};
 use crate::schema::TooManyTools;
 use crate::store::StoreError;
 use crate::support::named::named;
 
 /// A run that ended or was suspended.
+///
+/// Its answer and conversation belong to its [`owner`](Self::owner), whoever decided it. Show an approver only
+/// its status and what is [`pending`](Self::pending).
 #[derive(Debug, Clone)]
 #[must_use = "the run may be suspended, or have no answer"]
 pub struct Outcome {
     pub(super) run: String,
+    pub(super) owner: Actor,
+    pub(super) metadata: Metadata,
     pub(super) status: RunStatus,
     pub(super) answer: Option<String>,
     pub(super) usage: Usage,
@@ -25,6 +31,26 @@ impl Outcome {
     /// The run's id.
     pub fn run(&self) -> &str {
         &self.run
+    }
+
+    /// The id of the actor who started it.
+    pub fn owner(&self) -> Option<&str> {
+        self.owner.id()
+    }
+
+    /// The owner's tenant.
+    pub fn tenant(&self) -> Option<&str> {
+        self.owner.tenant()
+    }
+
+    /// Whether `actor` is its owner: the same id in the same tenant.
+    pub fn belongs_to(&self, actor: &Actor) -> bool {
+        actor.id().is_some() && self.owner.identity() == actor.identity()
+    }
+
+    /// What the application noted on the run.
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
     }
 
     /// Why it stopped.
@@ -52,8 +78,8 @@ impl Outcome {
         &self.conversation
     }
 
-    /// Takes the conversation, to continue it. Decide a suspended run first: continuing its conversation
-    /// withdraws nothing, and its calls can still be approved.
+    /// Takes the conversation, to continue it. If the run is suspended, continue the one that
+    /// [`Agent::withdraw`](crate::Agent::withdraw) returns instead: until then its calls can still be approved.
     pub fn into_conversation(self) -> Conversation {
         self.conversation
     }
@@ -77,6 +103,8 @@ pub enum RunStatus {
     Cancelled,
     /// It had ended with a [`RunError`]. Only settling such a run reports this.
     Failed,
+    /// Its waiting calls were withdrawn.
+    Withdrawn,
 }
 
 named!(RunStatus as "run status" {
@@ -87,6 +115,7 @@ named!(RunStatus as "run status" {
     Filtered = "filtered",
     Cancelled = "cancelled",
     Failed = "failed",
+    Withdrawn = "withdrawn",
 });
 
 /// A run that could not go on, with the conversation so far.
@@ -132,6 +161,7 @@ impl fmt::Display for RunError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.failure() {
             Failure::NoConfiguration => f.write_str("a run needs a configuration; use `Caller::with_configuration`"),
+            Failure::InvalidSetting(why) => f.write_str(why),
             Failure::SendRefused(error) => error.fmt(f),
             Failure::TooManyTools(error) => error.fmt(f),
             Failure::Model(error) => error.fmt(f),
@@ -158,12 +188,15 @@ pub enum Failure {
     TooManyTools(TooManyTools),
     /// The last provider that was tried failed.
     Model(ModelError),
-    /// An approval, a denial or a settling was refused, and the stored run is as it was.
+    /// A decision, an edit, a withdrawal or a settling was refused, and the stored run is as it was.
     Approval(ApprovalError),
-    /// The store failed. No write was started without its record.
+    /// The store or the audit log failed. No write was started without its record, and a stored run is still
+    /// pending or is unsettled.
     Store(StoreError),
     /// Another process changed the stored run, so this one let go of it.
     TakenOver,
+    /// A grant, the metadata or another setting of this run is invalid, so it did not start.
+    InvalidSetting(String),
 }
 
 impl From<ApprovalError> for Failure {

@@ -7,10 +7,9 @@ use tracing::Instrument;
 use super::driver::Driver;
 use super::{Event, Failure, ModelError, ModelErrorKind, ModelRequest, Retry, TextStream};
 use crate::conversation::{Reply, ToolChoice};
+use crate::gate::Route;
 use crate::gate::audit::{AuditKind, Entry};
 use crate::gate::turn::Offer;
-use crate::gate::{Decision, Route};
-use crate::label::DataClass;
 use crate::policy::Limits;
 use crate::schema::Declarations;
 use crate::support::ids;
@@ -59,17 +58,11 @@ impl Driver<'_> {
                 self.record_observed_tools(&offer).await;
             }
             let error = match sent {
-                Ok(reply) => {
-                    // The provider may have put a search result or another server's text into the reply.
-                    if route.configuration.outside_option().is_some() {
-                        self.state.conversation.class_mut().raise(&route.name, DataClass::PublicContent);
-                    }
-                    return Ok(Some((offer, reply)));
-                }
+                Ok(reply) => return Ok(Some((offer, reply))),
                 Err(error) if streaming_began => return Err(Failure::Model(error)),
                 Err(error) => error,
             };
-            if let Some(delay) = retry_delay(&error, retries, self.agent.gate.limits()) {
+            if let Some(delay) = retry_delay(&error, retries, self.access.gate.limits()) {
                 retries += 1;
                 cancellation.run_until_cancelled(tokio::time::sleep(delay)).await;
             } else if error.kind().is_outage() {
@@ -111,9 +104,7 @@ impl Driver<'_> {
     /// Records, once per tool, that observe mode let it be offered.
     async fn record_observed_tools(&mut self, offer: &Offer) {
         for tool in offer.tools() {
-            if matches!(offer.access.decide_class(tool.class()), Decision::Observed(_))
-                && self.observed.insert(tool.name())
-            {
+            if offer.access.excess(tool).is_some() && self.observed.insert(tool.name()) {
                 offer.access.audit(Entry::about(AuditKind::OfferObserved, tool)).await;
             }
         }

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::driver::Driver;
-use super::state::State;
-use super::{Failure, PendingRun, digest};
+use super::driver::{Driver, Halt};
+use super::state::{Labelled, State};
+use super::{Failure, Metadata, PendingRun, digest};
 use crate::conversation::{CallStatus, ToolResult};
 use crate::gate::Actor;
 use crate::gate::audit::{AuditKind, Entry};
@@ -24,18 +24,24 @@ pub struct UnsettledRun {
     digest: String,
     phase: Phase,
     owner: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tenant: Option<String>,
+    #[serde(skip_serializing_if = "Metadata::is_empty")]
+    metadata: Metadata,
     saved: Timestamp,
     unknown_writes: Vec<UnknownWrite>,
 }
 
 impl UnsettledRun {
-    pub(super) fn of(stored: &StoredRun, state: &State) -> Option<Self> {
+    pub(super) fn of<History: Labelled>(stored: &StoredRun, state: &State<History>) -> Option<Self> {
         let unknown_writes = state.all_unknown_writes();
         (!unknown_writes.is_empty() || state.was_left_midway()).then(|| Self {
             run: stored.id.clone(),
             digest: digest::of_revision(&stored.id, stored.revision),
             phase: stored.phase,
             owner: stored.owner.clone(),
+            tenant: state.caller.actor.tenant().map(str::to_owned),
+            metadata: state.metadata.clone(),
             saved: stored.saved,
             unknown_writes,
         })
@@ -61,6 +67,16 @@ impl UnsettledRun {
         self.owner.as_deref()
     }
 
+    /// The owner's tenant.
+    pub fn tenant(&self) -> Option<&str> {
+        self.tenant.as_deref()
+    }
+
+    /// What the application noted on the run.
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
     /// Its last sign of life.
     pub fn saved(&self) -> Timestamp {
         self.saved
@@ -80,14 +96,8 @@ pub struct UnknownWrite {
 }
 
 impl UnknownWrite {
-    fn of(slot: &Slot) -> Self {
+    pub(super) fn of(slot: &Slot) -> Self {
         Self { tool: slot.call.name.clone(), arguments: slot.call.arguments.clone() }
-    }
-
-    /// The write of a call that has just ended without an outcome.
-    pub(super) fn ended_in(slot: &Slot) -> Option<Self> {
-        matches!(&slot.stage, Stage::Done(result) if result.status == CallStatus::OutcomeUnknown)
-            .then(|| Self::of(slot))
     }
 
     /// The tool's name.
@@ -131,56 +141,91 @@ impl Finding {
     }
 }
 
-impl State {
-    fn all_unknown_writes(&self) -> Vec<UnknownWrite> {
+impl<History: Labelled> State<History> {
+    fn started_writes(&self) -> impl Iterator<Item = &Slot> {
         let slots = self.turn.iter().flat_map(|turn| &turn.batch.slots);
-        let started = slots.filter(|slot| matches!(slot.stage, Stage::Started(Effect::NonIdempotentWrite)));
-        self.unknown_writes.iter().cloned().chain(started.map(UnknownWrite::of)).collect()
+        slots.filter(|slot| matches!(slot.stage, Stage::Started(Effect::NonIdempotentWrite)))
+    }
+
+    pub(super) fn all_unknown_writes(&self) -> Vec<UnknownWrite> {
+        self.unknown_writes.iter().cloned().chain(self.started_writes().map(UnknownWrite::of)).collect()
+    }
+
+    /// The tools of [`all_unknown_writes`](Self::all_unknown_writes), without copying any arguments.
+    pub(super) fn unknown_tools(&self) -> impl Iterator<Item = &str> {
+        self.unknown_writes.iter().map(UnknownWrite::tool).chain(self.started_writes().map(|slot| slot.call.name()))
+    }
+
+    /// Later calls of their tools ask a person, so the grants for those go.
+    pub(super) fn add_unknown_writes(&mut self, writes: Vec<UnknownWrite>) {
+        self.grants.retain(|grant| writes.iter().all(|write| write.tool != grant.tool()));
+        self.unknown_writes.extend(writes);
     }
 
     /// Whether it has neither ended nor stopped for approval.
     fn was_left_midway(&self) -> bool {
-        self.ended.is_none() && self.turn.as_ref().is_none_or(|turn| turn.batch.waiting().next().is_none())
+        self.ended.is_none() && !self.waits()
     }
 }
 
 impl Driver<'_> {
-    pub(super) async fn settle(&mut self, digest: &str, operator: &Actor, finding: Finding) -> Result<(), Failure> {
-        let unknown_writes = self.state.all_unknown_writes();
-        if unknown_writes.is_empty() && !self.state.was_left_midway() {
-            return Err(ApprovalError::NotPending.into());
-        }
-        if digest != digest::of_revision(&self.id, self.revision) {
-            return Err(ApprovalError::WrongDigest.into());
-        }
+    /// `None` means that the run goes on. One that had ended, or that waits for approval, stays so.
+    pub(super) async fn settle(
+        &mut self,
+        digest: &str,
+        operator: &Actor,
+        finding: Finding,
+    ) -> Result<Option<Halt>, Failure> {
+        let writes = self.state.all_unknown_writes();
+        self.check_settler(digest, operator, &writes)?;
         if self.state.was_left_midway() {
+            self.fetch_context().await;
             self.can_go_on()?;
         }
+        for write in &writes {
+            let tool = self.access.find(&write.tool).map(|(_, tool)| tool);
+            let entry = Entry::new(
+                AuditKind::Settled,
+                Some(&write.tool),
+                tool.map_or(DataClass::SecretAdjacent, |it| it.class()),
+            );
+            self.hold.records.push(self.access.record_of(entry.by(operator).detail(finding.as_str())));
+            if tool.is_some_and(|tool| tool.rule().is_some()) {
+                self.state.conversation.class_mut().unattended.in_doubt.insert(write.tool.clone());
+            }
+        }
+        self.state.add_unknown_writes(writes);
         self.state.unknown_writes.clear();
         if let Some(turn) = &mut self.state.turn {
-            let lapsed = turn.terms.as_ref().is_none_or(|terms| terms.check(&self.access).is_err());
+            turn.drop_lapsed_approvals(&self.access);
             for slot in &mut turn.batch.slots {
-                match slot.stage {
-                    Stage::Started(effect) => slot.stage = Stage::Done(finding.result(effect)),
-                    Stage::Approved(_) if lapsed => {
-                        let text = "The approval of this call lapsed before it could run.";
-                        slot.stage = Stage::Done(ToolResult::new(CallStatus::NotApproved, text));
-                    }
-                    _ => {}
+                if let Stage::Started(effect) = slot.stage {
+                    slot.stage = Stage::Done(finding.result(effect));
                 }
             }
         }
-        let phase = match self.state.ended {
-            Some(_) => Phase::Ended,
-            None if PendingRun::of(&self.id, &self.state).is_some() => Phase::Suspended,
-            None => Phase::Running,
-        };
-        self.claim(phase).await?;
-        for write in &unknown_writes {
-            let class = self.access.find(&write.tool).map_or(DataClass::SecretAdjacent, |(_, tool)| tool.class());
-            let entry = Entry::new(AuditKind::Settled, Some(&write.tool), class);
-            self.access.audit(entry.by(operator).detail(finding.as_str())).await;
+        if let Some(status) = self.state.ended {
+            return Ok(Some(Halt::Ended(status, None)));
         }
-        Ok(())
+        self.save().await?;
+        Ok(PendingRun::of(&self.id, &self.state).map(|pending| Halt::Suspended(pending.into())))
+    }
+
+    fn check_settler(&self, digest: &str, operator: &Actor, writes: &[UnknownWrite]) -> Result<(), ApprovalError> {
+        if writes.is_empty() && !self.state.was_left_midway() {
+            return Err(ApprovalError::NotPending);
+        }
+        if digest != digest::of_revision(&self.id, self.hold.revision) {
+            return Err(ApprovalError::WrongDigest);
+        }
+        // An owner who said "not applied" could have the model ask for the write again, as if for the first time.
+        let is_owner = operator.identity() == self.access.actor().identity();
+        let barred = |write: &&UnknownWrite| {
+            is_owner && self.access.find(&write.tool).is_some_and(|(_, tool)| self.access.needs_second_person(tool))
+        };
+        writes
+            .iter()
+            .find(barred)
+            .map_or(Ok(()), |write| Err(ApprovalError::SecondPersonNeeded { tool: write.tool.clone() }))
     }
 }

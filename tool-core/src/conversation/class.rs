@@ -16,23 +16,23 @@ pub struct ConversationClass {
     label: Label,
     source: Option<String>,
     tainted_by: Option<String>,
-    pub(crate) unattended: Unattended,
+    pub(crate) unattended: Tally,
 }
 
 /// What limits the releases that need no person.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Unattended {
+pub(crate) struct Tally {
     /// The writes that rules have released.
     pub(crate) writes: u32,
-    /// The tools with a rule or a grant of which a call ended with an unknown outcome.
+    /// The tools with a rule of which a call ended with an unknown outcome.
     pub(crate) in_doubt: BTreeSet<String>,
 }
 
 impl ConversationClass {
     /// The label of a conversation that has collected nothing: public, untainted and without tags.
     pub const fn new() -> Self {
-        let unattended = Unattended { writes: 0, in_doubt: BTreeSet::new() };
+        let unattended = Tally { writes: 0, in_doubt: BTreeSet::new() };
         Self { label: Label::LOWEST, source: None, tainted_by: None, unattended }
     }
 
@@ -78,7 +78,7 @@ impl ConversationClass {
 
     /// Whether a reader of version 1 would miss something that restricts the conversation.
     pub(crate) fn needs_version_2(&self) -> bool {
-        !self.label.tags.is_empty() || self.unattended != Unattended::default()
+        !self.label.tags.is_empty() || self.unattended != Tally::default()
     }
 
     fn rise(&mut self, label: &Label, source: Option<&str>, tainted_by: Option<&str>) {
@@ -113,7 +113,7 @@ struct Stored {
     #[serde(default, skip_serializing_if = "is_default")]
     tags: Tags,
     #[serde(default, skip_serializing_if = "is_default")]
-    unattended: Unattended,
+    unattended: Tally,
 }
 
 impl From<ConversationClass> for Stored {

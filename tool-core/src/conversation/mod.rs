@@ -14,6 +14,7 @@ use std::collections::HashSet;
 pub use self::attachment::{Attachment, AttachmentError};
 pub use self::choice::ToolChoice;
 pub use self::class::ConversationClass;
+pub(crate) use self::class::Tally;
 pub use self::message::{Message, ModelTurn, UserTurn};
 pub(crate) use self::reply::Author;
 #[cfg(feature = "wire")]

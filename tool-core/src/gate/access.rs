@@ -2,10 +2,12 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
+use super::judge::Objection;
 use super::mask::Mask;
-use super::rules::{Grant, Route, Rules};
+use super::rules::{Reach, Route, Rules};
 use super::{Actor, Caller, Decision, Denial, Excess, Gate};
-use crate::label::{DataClass, TrustZone};
+use crate::conversation::ConversationClass;
+use crate::label::{DataClass, Label, TrustZone};
 use crate::policy::{Enforcement, Policy};
 use crate::registry::{Catalogue, Row};
 use crate::schema::{Declarations, Dialect, TooManyTools};
@@ -24,30 +26,49 @@ pub struct Access {
     catalogue: &'static Catalogue,
     caller: Arc<Caller>,
     rules: Arc<Rules>,
-    grant: Grant,
+    reach: Reach,
     words: Arc<[Word]>,
 }
 
-/// One word of each mask, side by side, so that a decision reads one place.
+/// One word of each condition's mask, side by side, so that a decision reads one place.
 #[derive(Clone, Copy)]
 struct Word {
     enabled: u64,
     permitted: u64,
     granted: u64,
+    /// Within the ceiling, and with accepted tags.
     passable: u64,
+    supplied: u64,
     requested: u64,
 }
 
 impl Word {
-    /// Joins each `(permitted, requested)` word of a caller with what the policy says.
-    fn all(rules: &Rules, grant: &Grant, of_caller: impl Iterator<Item = (u64, u64)>) -> Arc<[Self]> {
-        let passable = rules.passable(grant.zone);
-        let words = of_caller.enumerate().map(|(word, (permitted, requested))| Self {
-            enabled: rules.enabled[word],
-            permitted,
-            granted: grant.tools[word],
-            passable: passable[word],
-            requested,
+    /// Asks each condition of every tool. `requested` is what the caller, or an offer, narrowed them to.
+    fn all(
+        catalogue: &Catalogue,
+        rules: &Rules,
+        reach: &Reach,
+        caller: &Caller,
+        requested: impl Iterator<Item = u64>,
+    ) -> Arc<[Self]> {
+        let observes = rules.policy.enforcement == Enforcement::Observe;
+        let words = requested.enumerate().map(|(position, requested)| {
+            let mut word = Self {
+                enabled: rules.enabled[position],
+                permitted: u64::MAX,
+                granted: reach.tools[position],
+                passable: rules.passable(reach.zone)[position],
+                supplied: u64::MAX,
+                requested,
+            };
+            for bit in bits::members(std::iter::once(catalogue.mask(Row::Restricted)[position])) {
+                let tool = catalogue.tools()[position * 64 + bit];
+                let unless = |holds: bool| !(u64::from(!holds) << bit);
+                word.permitted &= unless(caller.actor.may_use(tool));
+                word.passable &= unless(observes || reach.objection(tool.label()).is_none());
+                word.supplied &= unless(caller.context.lacks(tool).is_none());
+            }
+            word
         });
         words.collect()
     }
@@ -55,23 +76,18 @@ impl Word {
     /// The same conditions as [`Access::decide_registered`], for 64 tools at a time.
     #[inline]
     fn offered(&self) -> u64 {
-        self.enabled & self.permitted & self.granted & self.passable & self.requested
+        self.enabled & self.permitted & self.granted & self.passable & self.supplied & self.requested
     }
 }
 
 impl Access {
     pub(crate) fn new(gate: Gate, caller: Caller) -> Self {
-        let catalogue = gate.toolbox().catalogue();
-        let mut permitted = Mask::full(catalogue);
-        for index in bits::members(catalogue.mask(Row::Restricted).iter().copied()) {
-            permitted.set(index, caller.actor.may_use(catalogue.tools()[index]));
-        }
+        let (catalogue, rules) = (gate.toolbox().catalogue(), gate.rules());
         let requested =
             caller.tools.as_ref().map_or_else(|| Mask::full(catalogue), |names| Mask::named(catalogue, names));
-        let rules = gate.rules();
-        let grant = rules.grant(&caller.destination);
-        let words = Word::all(&rules, &grant, permitted.words().zip(requested.words()));
-        Self { gate, run: None, catalogue, caller: Arc::new(caller), rules, grant, words }
+        let reach = rules.reach(&caller);
+        let words = Word::all(catalogue, &rules, &reach, &caller, requested.words());
+        Self { gate, run: None, catalogue, caller: Arc::new(caller), rules, reach, words }
     }
 
     /// The decision on one name.
@@ -103,7 +119,7 @@ impl Access {
     /// The least trusted zone that this caller can reach. Its ceiling is the one that counts.
     #[inline]
     pub fn zone(&self) -> TrustZone {
-        self.grant.zone
+        self.reach.zone
     }
 
     /// The first reachable provider that is in that zone, if the caller has a configuration.
@@ -112,7 +128,7 @@ impl Access {
     }
 
     pub(crate) fn zone_route(&self) -> Option<&Route> {
-        self.chain().iter().find(|route| route.provider.zone() == self.zone())
+        self.chain().iter().find(|route| route.zone() == self.zone())
     }
 
     /// Who asks.
@@ -120,9 +136,9 @@ impl Access {
         &self.caller
     }
 
-    /// Conditions two to five in order, then the request.
+    /// Each condition after the first, in order.
     #[inline]
-    pub(crate) fn decide_registered(&self, index: usize, tool: &ToolInfo) -> Decision {
+    pub(crate) fn decide_registered(&self, index: usize, tool: &'static ToolInfo) -> Decision {
         let (word, bit) = (&self.words[index / 64], 1 << (index % 64));
         let denial = if word.enabled & bit == 0 {
             Denial::Disabled
@@ -131,24 +147,51 @@ impl Access {
         } else if word.granted & bit == 0 {
             Denial::OutsideConfiguration
         } else {
-            let decision = self.decide_class(tool.class());
-            if word.requested & bit != 0 || !decision.is_offered() {
-                return decision;
+            match self.excess(tool) {
+                Some(excess) if self.enforces() => excess.denial(),
+                _ if word.supplied & bit == 0 => self.missing_context(tool),
+                _ if word.requested & bit == 0 => Denial::NotRequested,
+                Some(excess) => return Decision::Observed(excess),
+                None => return Decision::Offered,
             }
-            Denial::NotRequested
         };
         Decision::Denied(denial)
     }
 
-    /// The fifth condition, for a tool's class or a conversation's.
+    /// What of a tool's label this caller's destination may not get, whether or not that is enforced.
     #[inline]
-    pub(crate) fn decide_class(&self, class: DataClass) -> Decision {
-        let excess = Excess { class, zone: self.zone() };
-        match self.policy().enforcement {
-            _ if self.zone().permits(class) => Decision::Offered,
-            Enforcement::Observe => Decision::Observed(excess),
-            Enforcement::Enforce => Decision::Denied(Denial::AboveCeiling(excess)),
+    pub(crate) fn excess(&self, tool: &'static ToolInfo) -> Option<Excess> {
+        let tag = self.objection(tool.label())?.tag();
+        Some(Excess { class: tool.class(), zone: self.zone(), tag })
+    }
+
+    /// The fifth and sixth conditions, for a tool's label or a conversation's.
+    #[inline]
+    pub(crate) fn objection<'a>(&self, label: &'a Label) -> Option<Objection<'a>> {
+        self.reach.objection(label)
+    }
+
+    /// Whether data with this label may be sent to this caller's destination.
+    pub(crate) fn may_send(&self, label: &Label) -> bool {
+        !self.enforces() || self.objection(label).is_none()
+    }
+
+    #[inline]
+    pub(crate) fn enforces(&self) -> bool {
+        self.policy().enforcement == Enforcement::Enforce
+    }
+
+    /// Records that a provider which reaches outside parties brings their text along.
+    #[inline]
+    pub(crate) fn taint_if_outside(&self, class: &mut ConversationClass) {
+        if let Some(route) = self.reach.outside.and_then(|place| self.chain().get(place)) {
+            class.raise(&route.name, DataClass::PublicContent);
         }
+    }
+
+    #[cold]
+    fn missing_context(&self, tool: &ToolInfo) -> Denial {
+        Denial::MissingContext(self.caller.context.lacks(tool).unwrap_or_default())
     }
 
     #[inline]
@@ -167,9 +210,10 @@ impl Access {
 
     #[cold]
     fn under(&self, rules: Arc<Rules>) -> Self {
-        let grant = rules.grant(&self.caller.destination);
-        let of_caller = self.words.iter().map(|word| (word.permitted, word.requested));
-        Self { words: Word::all(&rules, &grant, of_caller), grant, rules, ..self.clone() }
+        let reach = rules.reach(&self.caller);
+        let requested = self.words.iter().map(|word| word.requested);
+        let words = Word::all(self.catalogue, &rules, &reach, &self.caller, requested);
+        Self { words, reach, rules, ..self.clone() }
     }
 
     /// An access that no later policy can widen beyond what this one offers.
@@ -184,7 +228,7 @@ impl Access {
     }
 
     pub(crate) fn chain(&self) -> &[Route] {
-        &self.grant.chain
+        &self.reach.chain
     }
 
     pub(crate) fn policy(&self) -> &Policy {

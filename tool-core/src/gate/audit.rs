@@ -4,7 +4,7 @@ use std::error::Error;
 
 use serde::{Deserialize, Serialize};
 
-use crate::gate::{Access, Actor};
+use super::{Access, Actor, Gate, host};
 use crate::label::{DataClass, TrustZone};
 use crate::support::named::named;
 use crate::support::{BoxFuture, Timestamp};
@@ -12,7 +12,8 @@ use crate::tool::ToolInfo;
 
 /// Keeps audit records. Attach one with [`Gate::with_audit`](crate::Gate::with_audit).
 pub trait AuditLog: Send + Sync + 'static {
-    /// Stores one record. If this fails for a write, the write does not run; anything else goes on.
+    /// Stores one record. If this fails for a write, the write does not run; anything else goes on. The loop
+    /// tries a write's records again, and then leaves the run for an operator to settle.
     fn record(&self, record: &AuditRecord) -> impl Future<Output = Result<(), Box<dyn Error + Send + Sync>>> + Send;
 }
 
@@ -145,10 +146,8 @@ impl<'a> Entry<'a> {
 }
 
 impl Access {
-    /// Stores a record that a write depends on.
-    pub(crate) async fn try_audit(&self, entry: Entry<'_>) -> Result<(), Box<dyn Error + Send + Sync>> {
-        let Some(log) = &self.gate.audit else { return Ok(()) };
-        let record = Box::new(AuditRecord {
+    pub(crate) fn record_of(&self, entry: Entry<'_>) -> AuditRecord {
+        AuditRecord {
             time: Timestamp::now(),
             kind: entry.kind,
             run: self.run.as_deref().map(str::to_owned),
@@ -159,17 +158,28 @@ impl Access {
             zone: self.zone(),
             detail: entry.detail.map(str::to_owned),
             tenant: self.actor().tenant().map(str::to_owned),
-        });
-        let stored = log.record(&record).await;
-        #[cfg(feature = "runtime")]
-        if let Err(error) = &stored {
-            tracing::error!(?record, %error, "an audit record could not be stored");
         }
-        stored
     }
 
     /// Stores a record that nothing depends on.
     pub(crate) async fn audit(&self, entry: Entry<'_>) {
-        let _logged = self.try_audit(entry).await;
+        if self.gate.audit.is_some() {
+            let _logged = Box::pin(self.gate.record(&self.record_of(entry))).await;
+        }
+    }
+}
+
+impl Gate {
+    /// Hands a record to the log, if there is one.
+    pub(crate) async fn record(&self, record: &AuditRecord) -> Result<(), Box<dyn Error + Send + Sync>> {
+        let Some(log) = &self.audit else { return Ok(()) };
+        log.record(record).await.inspect_err(|error| host::report_lost_record(record, &**error))
+    }
+
+    /// Stores records that nothing depends on.
+    pub(crate) async fn record_all(&self, records: &[AuditRecord]) {
+        for record in records {
+            let _logged = self.record(record).await;
+        }
     }
 }

@@ -11,7 +11,7 @@ pub struct Caller {
     pub(super) destination: Destination,
     pub(super) tools: Option<Vec<String>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(super) accepts: Vec<String>,
+    pub(crate) accepts: Vec<String>,
     #[serde(skip)]
     pub(crate) context: Context,
 }

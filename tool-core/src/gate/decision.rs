@@ -6,8 +6,8 @@ use crate::label::{DataClass, TrustZone};
 
 /// The gate's decision on one tool.
 ///
-/// As JSON it is `{"offered", "reason", "observed"}`. Only a decision about the ceiling adds
-/// `class`, `zone` and `ceiling`.
+/// As JSON it is `{"offered", "reason", "observed"}`. A decision about the ceiling adds `class`, `zone`
+/// and `ceiling`, one about a tag adds `tag`, and one about context adds `needs`.
 ///
 /// It is exhaustive on purpose: code that acts on a decision should have no default arm.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -15,7 +15,7 @@ use crate::label::{DataClass, TrustZone};
 pub enum Decision {
     /// Every condition holds.
     Offered,
-    /// Above the ceiling, but offered because the policy only observes.
+    /// Above the ceiling or with a tag that is not accepted, but offered because the policy only observes.
     Observed(Excess),
     /// Withheld, for the first condition that fails.
     Denied(Denial),
@@ -38,7 +38,7 @@ impl Decision {
     /// The condition that fails, whether or not it is enforced.
     const fn objection(self) -> Option<Denial> {
         match self {
-            Self::Observed(excess) => Some(Denial::AboveCeiling(excess)),
+            Self::Observed(excess) => Some(excess.denial()),
             Self::Offered | Self::Denied(_) => self.denial(),
         }
     }
@@ -60,16 +60,22 @@ impl Serialize for Decision {
         map.serialize_entry("offered", &self.is_offered())?;
         map.serialize_entry("reason", &self.objection().map(Denial::as_str))?;
         map.serialize_entry("observed", &matches!(self, Self::Observed(_)))?;
-        if let Some(Denial::AboveCeiling(excess)) = self.objection() {
-            map.serialize_entry("class", &excess.class)?;
-            map.serialize_entry("zone", &excess.zone)?;
-            map.serialize_entry("ceiling", &excess.zone.ceiling())?;
+        match self.objection() {
+            Some(Denial::AboveCeiling(excess)) => {
+                map.serialize_entry("class", &excess.class)?;
+                map.serialize_entry("zone", &excess.zone)?;
+                map.serialize_entry("ceiling", &excess.zone.ceiling())?;
+            }
+            Some(Denial::NotAccepted(tag)) => map.serialize_entry("tag", tag)?,
+            Some(Denial::MissingContext(need)) => map.serialize_entry("needs", need)?,
+            _ => {}
         }
         map.end()
     }
 }
 
-/// Why a tool is withheld, in the order the gate asks. An earlier reason says nothing of a later one.
+/// Why a tool is withheld. The gate asks in this order, but for `NotRequested`, which comes last. An earlier
+/// reason says nothing of a later one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Denial {
@@ -85,6 +91,10 @@ pub enum Denial {
     AboveCeiling(Excess),
     /// The gate allows it, but the caller's request, or the offer that a call answers, left it out.
     NotRequested,
+    /// It holds this tag, which some reachable provider does not accept.
+    NotAccepted(&'static str),
+    /// It needs a value of this type, which the caller's context lacks.
+    MissingContext(&'static str),
 }
 
 impl Denial {
@@ -97,6 +107,8 @@ impl Denial {
             Self::OutsideConfiguration => "outsideConfiguration",
             Self::AboveCeiling(_) => "aboveCeiling",
             Self::NotRequested => "notRequested",
+            Self::NotAccepted(_) => "notAccepted",
+            Self::MissingContext(_) => "missingContext",
         }
     }
 }
@@ -110,17 +122,20 @@ impl fmt::Display for Denial {
             Self::OutsideConfiguration => "the configuration's groups or skills leave it out",
             Self::AboveCeiling(excess) => return excess.fmt(f),
             Self::NotRequested => "it is not among the tools requested",
+            Self::NotAccepted(tag) => return write!(f, "not every provider that is reachable accepts the tag `{tag}`"),
+            Self::MissingContext(need) => return write!(f, "it needs a `{need}` in the caller's context"),
         })
     }
 }
 
 impl std::error::Error for Denial {}
 
-/// A class that is above a zone's ceiling.
+/// What a destination may not get: a class above its zone's ceiling, or a tag that it does not accept.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Excess {
     pub(crate) class: DataClass,
     pub(crate) zone: TrustZone,
+    pub(crate) tag: Option<&'static str>,
 }
 
 impl Excess {
@@ -133,10 +148,25 @@ impl Excess {
     pub const fn zone(self) -> TrustZone {
         self.zone
     }
+
+    /// The tag that is not accepted, if the class is within the ceiling.
+    pub const fn tag(self) -> Option<&'static str> {
+        self.tag
+    }
+
+    pub(super) const fn denial(self) -> Denial {
+        match self.tag {
+            Some(tag) => Denial::NotAccepted(tag),
+            None => Denial::AboveCeiling(self),
+        }
+    }
 }
 
 impl fmt::Display for Excess {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} is above {}, the ceiling of {}", self.class, self.zone.ceiling(), self.zone)
+        match self.tag {
+            Some(tag) => Denial::NotAccepted(tag).fmt(f),
+            None => write!(f, "{} is above {}, the ceiling of {}", self.class, self.zone.ceiling(), self.zone),
+        }
     }
 }

@@ -8,6 +8,10 @@ mod caller;
 mod context;
 mod decision;
 pub(crate) mod egress;
+#[cfg_attr(feature = "runtime", path = "host/tokio.rs")]
+#[cfg_attr(not(feature = "runtime"), path = "host/bare.rs")]
+mod host;
+mod judge;
 mod mask;
 mod rules;
 pub(crate) mod tables;
@@ -22,6 +26,7 @@ pub use self::actor::Actor;
 pub use self::caller::Caller;
 pub use self::context::Context;
 pub use self::decision::{Decision, Denial, Excess};
+pub use self::judge::Reason;
 #[cfg(feature = "runtime")]
 pub(crate) use self::rules::Route;
 use self::rules::Rules;

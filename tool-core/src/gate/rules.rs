@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::caller::Destination;
+use super::caller::{Caller, Destination};
 use super::mask::Mask;
 use crate::label::{DataClass, TrustZone};
 use crate::policy::{Configuration, Enforcement, Policy, PolicyError, Provider};
@@ -16,34 +16,61 @@ pub(super) struct Rules {
     everything: Arc<[u64]>,
     /// By zone: the tools within its ceiling or, in observe mode, all.
     passable: Vec<Arc<[u64]>>,
-    grants: BTreeMap<String, Grant>,
+    reaches: BTreeMap<String, Reach>,
     superseded: AtomicBool,
 }
 
-/// What a destination is granted, and where its requests can end up.
+/// The tools that a destination is given, and where its requests can end up.
 #[derive(Clone)]
-pub(super) struct Grant {
+pub(super) struct Reach {
     pub(super) tools: Arc<[u64]>,
-    pub(super) zone: TrustZone,
     pub(super) chain: Arc<[Route]>,
+    /// The least trusted in the chain.
+    pub(super) zone: TrustZone,
+    /// The tags that the whole chain accepts.
+    pub(super) accepts: Arc<[String]>,
+    /// The first route that reaches outside parties, by its place in the chain.
+    pub(super) outside: Option<usize>,
 }
 
 /// A configuration that a run can reach, with its provider.
 pub(crate) struct Route {
-    #[cfg_attr(
-        not(any(feature = "runtime", feature = "policy-file")),
-        expect(dead_code, reason = "only the loop and the policy's warnings tell routes apart")
-    )]
     pub(crate) name: String,
     pub(crate) configuration: Configuration,
     pub(crate) provider: Provider,
 }
 
-#[cfg(any(feature = "runtime", feature = "wire"))]
 impl Route {
+    /// Its provider's zone, unless an option takes the conversation further.
+    pub(crate) fn zone(&self) -> TrustZone {
+        if self.reaches_outside() { TrustZone::ExternalGlobal } else { self.provider.zone() }
+    }
+
+    pub(crate) fn accepts(&self) -> &[String] {
+        if self.reaches_outside() { &[] } else { &self.provider.accepts }
+    }
+
+    pub(crate) fn reaches_outside(&self) -> bool {
+        self.configuration.outside_option().is_some()
+    }
+
+    #[cfg(any(feature = "runtime", feature = "wire"))]
     pub(crate) fn dialect(&self) -> crate::schema::Dialect {
         let plain = self.provider.adapter.dialect();
         plain.strict().filter(|_| self.configuration.strict).unwrap_or(plain)
+    }
+}
+
+impl Reach {
+    fn along(chain: Arc<[Route]>, tools: Arc<[u64]>) -> Self {
+        let by_all = |tag: &&String| chain.iter().all(|route| route.accepts().contains(tag));
+        Self {
+            tools,
+            zone: chain.iter().map(Route::zone).min().unwrap_or_default(),
+            accepts: chain.first().map_or(&[][..], Route::accepts).iter().filter(by_all).cloned().collect(),
+            outside: chain.iter().position(Route::reaches_outside),
+            chain,
+        }
     }
 }
 
@@ -53,13 +80,12 @@ impl Rules {
         if !problems.is_empty() {
             return Err(PolicyError { problems });
         }
-        let grants = policy.configurations.iter().map(|(name, configuration)| {
-            let chain = chain(&policy, name, configuration);
-            let zone = chain.iter().map(|route| route.provider.zone()).min().unwrap_or_default();
-            (name.clone(), Grant { tools: granted(&policy, configuration, catalogue).freeze(), zone, chain })
+        let reaches = policy.configurations.iter().map(|(name, configuration)| {
+            let tools = granted(&policy, configuration, catalogue).freeze();
+            (name.clone(), Reach::along(chain(&policy, name, configuration), tools))
         });
         Ok(Self {
-            grants: grants.collect(),
+            reaches: reaches.collect(),
             enabled: enabled(&policy, catalogue).freeze(),
             everything: Mask::full(catalogue).freeze(),
             passable: TrustZone::ALL.iter().map(|&zone| passable(&policy, zone, catalogue).freeze()).collect(),
@@ -69,13 +95,18 @@ impl Rules {
     }
 
     /// A configuration that the policy does not have is granted nothing.
-    pub(super) fn grant(&self, destination: &Destination) -> Grant {
-        let unrouted = |tools, zone| Grant { tools, zone, chain: Arc::default() };
-        match destination {
-            Destination::Zone(zone) => unrouted(self.everything.clone(), *zone),
-            Destination::Configuration(name) => match self.grants.get(name) {
-                Some(grant) => grant.clone(),
-                None => unrouted(vec![0; self.everything.len()].into(), TrustZone::default()),
+    pub(super) fn reach(&self, caller: &Caller) -> Reach {
+        match &caller.destination {
+            Destination::Zone(zone) => Reach {
+                tools: self.everything.clone(),
+                chain: Arc::default(),
+                zone: *zone,
+                accepts: caller.accepts.as_slice().into(),
+                outside: None,
+            },
+            Destination::Configuration(name) => match self.reaches.get(name) {
+                Some(reach) => reach.clone(),
+                None => Reach::along(Arc::default(), vec![0; self.everything.len()].into()),
             },
         }
     }

@@ -111,7 +111,7 @@ impl Call<'_> {
             let progress = move |_: &ToolCall, progress| drop(reports.try_send(progress));
             let cancellation = Cancellation(Some(&self.context.ct));
             let started = |_: &ToolCall| began.store(true, Ordering::Relaxed);
-            let watch = Watch { started: Some(&started), progress: Some(&progress), finished: None, cancellation };
+            let watch = Watch { started: Some(&started), progress: Some(&progress), cancellation, ..Watch::default() };
             ready.run_watched(&mut class, watch).await
         };
         let (results, _) = tokio::join!(run, self.context.ct.run_until_cancelled(self.forward(backlog)));

@@ -25,6 +25,8 @@ pub struct Limits {
     pub tool_timeout: Duration,
     /// How deeply tools may call tools. Default 8.
     pub nested_calls: usize,
+    /// How deeply sub-agents may start sub-agents. Default 3.
+    pub nested_agents: usize,
     /// The time for one HTTP request of a tool, with its redirects and its body. Default 20 s.
     pub egress_timeout: Duration,
     /// The size of the response to one; a larger one is an error. Default 4 MiB.
@@ -59,6 +61,7 @@ impl Default for Limits {
             image_bytes: 3 << 20,
             tool_timeout: Duration::from_secs(30),
             nested_calls: 8,
+            nested_agents: 3,
             egress_timeout: Duration::from_secs(20),
             egress_body_bytes: 4 << 20,
             egress_redirects: 5,

@@ -3,7 +3,6 @@
 //! A store knows nothing of approvals. It offers one atomic step, [`RunStore::save`], and the loop
 //! builds "at most once" on that.
 
-mod any;
 mod memory;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -18,7 +17,6 @@ use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use self::any::AnyStore;
 pub use self::memory::MemoryStore;
 pub(crate) use self::memory::default_store;
 #[cfg(feature = "postgres")]

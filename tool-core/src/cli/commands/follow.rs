@@ -136,7 +136,7 @@ impl Follow {
 /// Whether a run that stopped this way counts as a success.
 fn judge(terminal: &Terminal, outcome: &Outcome) -> Result<(), Error> {
     let failure = match outcome.status() {
-        RunStatus::Finished | RunStatus::Suspended => return Ok(()),
+        RunStatus::Finished | RunStatus::Suspended | RunStatus::Withdrawn => return Ok(()),
         RunStatus::CutShort if outcome.answer().is_some() => {
             terminal.warn("the run reached its round limit, so the answer may be incomplete");
             return Ok(());

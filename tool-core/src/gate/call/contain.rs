@@ -3,17 +3,17 @@
 use std::any::Any;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use crate::gate::host;
 use crate::support::BoxFuture;
 
 /// Why a tool did not return.
 #[derive(Debug)]
 pub(crate) enum Stop {
     Panicked(String),
-    #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
     TimedOut(Duration),
     Cancelled,
 }
@@ -82,47 +82,31 @@ impl<T> Future for Contained<'_, T> {
     }
 }
 
-/// A run's or a request's wish to stop. Without the `runtime` feature there is never one.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Cancellation<'a>(
-    #[cfg(feature = "runtime")] pub(crate) Option<&'a tokio_util::sync::CancellationToken>,
-    #[cfg(not(feature = "runtime"))] std::marker::PhantomData<&'a ()>,
-);
+/// Something that can ask a run or a request to stop.
+pub(crate) trait Cancel: Sync {
+    fn is_cancelled(&self) -> bool;
 
-#[cfg(feature = "runtime")]
-impl<'a> Cancellation<'a> {
-    pub(crate) fn is_requested(self) -> bool {
-        self.0.is_some_and(|token| token.is_cancelled())
-    }
-
-    fn alarm(self, timeout: Duration) -> BoxFuture<'a, Stop> {
-        let timer = async move {
-            // Turning this feature on must not break a caller who has another executor, or no timers.
-            // Tokio tells of the second only by panicking.
-            let sleep = || catch(|| tokio::time::sleep(timeout)).ok();
-            match tokio::runtime::Handle::try_current().ok().and_then(|_| sleep()) {
-                Some(sleep) => sleep.await,
-                None => std::future::pending().await,
-            }
-            Stop::TimedOut(timeout)
-        };
-        // Unconstrained, or a busy tool could use up the task's budget and starve its own timer.
-        Box::pin(tokio::task::unconstrained(async move {
-            match self.0 {
-                Some(token) => token.run_until_cancelled(timer).await.unwrap_or(Stop::Cancelled),
-                None => timer.await,
-            }
-        }))
-    }
+    fn cancelled(&self) -> BoxFuture<'_, ()>;
 }
 
-#[cfg(not(feature = "runtime"))]
+/// The wish to stop, for a caller that can have one.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Cancellation<'a>(pub(crate) Option<&'a dyn Cancel>);
+
 impl<'a> Cancellation<'a> {
     pub(crate) fn is_requested(self) -> bool {
-        false
+        self.0.is_some_and(Cancel::is_cancelled)
     }
 
-    fn alarm(self, _timeout: Duration) -> BoxFuture<'a, Stop> {
-        Box::pin(std::future::pending())
+    /// Ends when the time is up or the wish comes.
+    fn alarm(self, timeout: Duration) -> BoxFuture<'a, Stop> {
+        Box::pin(host::unstarved(async move {
+            let (mut wish, mut timer) = (self.0.map(Cancel::cancelled), pin!(host::sleep(timeout)));
+            let alarm = std::future::poll_fn(|task| match wish.as_mut().map(|wish| wish.as_mut().poll(task)) {
+                Some(Poll::Ready(())) => Poll::Ready(Stop::Cancelled),
+                _ => timer.as_mut().poll(task).map(|()| Stop::TimedOut(timeout)),
+            });
+            alarm.await
+        }))
     }
 }

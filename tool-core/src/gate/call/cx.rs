@@ -1,14 +1,13 @@
+use std::any::Any;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Mutex, PoisonError};
 
-use super::contain::{Cancellation, contain};
-use super::handler::{Loan, needs_approval};
+use super::invoke::Invocation;
 use crate::conversation::Image;
-use crate::gate::audit::{AuditKind, Entry};
-use crate::gate::call::Review;
-use crate::gate::{Access, Actor, Denial};
+use crate::gate::{Access, Actor};
+use crate::label::Label;
 use crate::tool::{Needs, Run, ToolError};
 
 /// The image types that every provider takes.
@@ -25,14 +24,19 @@ pub struct Cx<'a, T: Run> {
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
     pub(crate) access: &'a Access,
+    pub(crate) call: &'a Invocation<'a>,
     pub(super) images: &'a Mutex<Vec<Image>>,
     /// The requests that may have changed something and have not succeeded: failed, dropped or under way.
     #[cfg_attr(not(feature = "http"), expect(dead_code))]
     pub(crate) unanswered: &'a AtomicUsize,
-    pub(super) progress: Option<&'a (dyn Fn(Progress) + Sync)>,
-    pub(super) approved: bool,
     /// How many tools stand between this one and the model.
     pub(super) depth: usize,
+}
+
+/// The run that a call belongs to, as a tool that starts another run needs it.
+pub(crate) trait Parent: Any + Sync {
+    /// The label of the answers that such runs have brought back.
+    fn gathered(&self) -> Label;
 }
 
 impl<'a, T: Run> Cx<'a, T> {
@@ -60,7 +64,7 @@ impl<'a, T: Run> Cx<'a, T> {
 
     /// Tells the application, or an MCP client, how far the work is.
     pub fn progress(&self, progress: Progress) {
-        if let Some(report) = self.scope.progress {
+        if let Some(report) = self.scope.call.progress {
             report(progress);
         }
     }
@@ -70,58 +74,15 @@ impl<'a, T: Run> Cx<'a, T> {
     pub fn attach_image(&self, media_type: &str, bytes: &[u8]) -> Result<(), ToolError> {
         self.scope.attach_image(media_type, bytes)
     }
-
-    /// Runs another registered tool, under the same gate as the model's own calls.
-    ///
-    /// It fails, without running `other`, if the gate withholds it, if it is classed above `T`, or if
-    /// it needs approval.
-    pub async fn call<Other: Run>(&self, other: Other) -> Result<Other::Output, ToolError> {
-        let (outer, inner) = (T::INFO, Other::INFO);
-        let refusal = |why: &dyn fmt::Display| {
-            ToolError::new(format!("`{}` cannot call `{}`: {why}", outer.name(), inner.name()))
-        };
-        let access = &*self.scope.access.current();
-        let limits = access.gate.limits();
-        let admitted = match access.admit(inner.name()) {
-            Ok(admitted) => admitted,
-            Err(denial) => {
-                access.refuse(inner.name(), denial).await;
-                return Err(refusal(&denial));
-            }
-        };
-        let mut loan = Loan::<Other>(None);
-        access.gate.toolbox().handlers.lend(admitted.index, &mut loan);
-        // Another type may be registered under the same name.
-        let app = loan.0.ok_or_else(|| refusal(&Denial::NotRegistered))?;
-        let state = (*app).provide();
-
-        let objection = if inner.class().is_above(outer.class()) {
-            Some(("aboveCaller", "its class is higher"))
-        } else if needs_approval(&other, Review::new(state, access)) {
-            Some(("needsApproval", "it needs approval"))
-        } else if self.scope.depth >= limits.nested_calls {
-            Some(("nestedTooDeeply", "tools are nested too deeply"))
-        } else {
-            None
-        };
-        if let Some((reason, why)) = objection {
-            access.audit(Entry::about(AuditKind::Denied, inner).detail(reason)).await;
-            return Err(refusal(&why));
-        }
-
-        access
-            .record_call(admitted, Cancellation::default())
-            .await
-            .map_err(|_| refusal(&"it was withdrawn meanwhile"))?;
-        let scope = &Scope { access, approved: false, depth: self.scope.depth + 1, ..*self.scope };
-        let body = Box::pin(async move { other.call(Cx::new(state, scope)).await });
-        let timeout = inner.timeout().unwrap_or(limits.tool_timeout);
-        // Cancelling the outer call drops this one with it.
-        contain(body, timeout, Cancellation::default()).await.map_err(ToolError::new)?
-    }
 }
 
 impl Scope<'_> {
+    /// The label of all that a running `tool` may know: its arguments, its own data, and its sub-agents' answers.
+    pub(crate) fn known_to(&self, tool: &Label) -> Label {
+        let known = self.call.seen.join(tool);
+        self.call.parent.map_or(known, |parent| known.join(&parent.gathered()))
+    }
+
     fn attach_image(&self, media_type: &str, bytes: &[u8]) -> Result<(), ToolError> {
         let limits = self.access.gate.limits();
         let mut images = self.images.lock().unwrap_or_else(PoisonError::into_inner);

@@ -5,16 +5,11 @@ use std::sync::Arc;
 
 use super::cx::{Cx, Scope};
 use super::encode::Encoder;
-use crate::gate::Access;
-use crate::gate::call::Review;
+use super::review::{Review, Standpoint};
 use crate::schema::decode::{ArgumentError, ArgumentLimits};
 use crate::schema::{SchemaSource, ToolSchema};
 use crate::support::BoxFuture;
 use crate::tool::{Provide, Run, ToolError};
-
-/// A call that has done nothing yet. It is boxed so that one large tool does not inflate every call.
-pub(super) type Body<'a> = BoxFuture<'a, Result<(), ToolError>>;
-pub(super) type Preview<'a> = BoxFuture<'a, Option<String>>;
 
 /// Arguments, and how to read them.
 pub(super) struct Input<'a> {
@@ -23,18 +18,13 @@ pub(super) struct Input<'a> {
     pub(super) limits: ArgumentLimits,
 }
 
-/// There is no body if the call needs an approval that the scope lacks.
-pub(super) type Started<'a> = Result<Option<Body<'a>>, ArgumentError>;
-
-/// There is a preview if the call needs approval.
-pub(super) type Reviewed<'a> = Result<Option<Preview<'a>>, ArgumentError>;
+pub(super) type Decoding<'a> = Result<Box<dyn AnyCall + 'a>, ArgumentError>;
 
 /// A tool's type, erased. Its fields are private, so holding one runs nothing.
 #[doc(hidden)]
 pub struct Handler<App> {
     pub(crate) source: SchemaSource,
-    pub(super) start: for<'a> fn(&'a App, &Input<'_>, &'a Scope<'a>, &'a mut Encoder) -> Started<'a>,
-    pub(super) review: for<'a> fn(&'a App, &Input<'_>, &'a Access) -> Reviewed<'a>,
+    pub(super) decode: for<'a> fn(&'a App, &Input<'_>) -> Decoding<'a>,
     /// Fills a [`Loan`] for this very tool, and ignores any other.
     pub(super) lend: fn(&Arc<App>, &mut dyn Any),
 }
@@ -49,8 +39,10 @@ impl<App: Send + Sync + 'static> Handler<App> {
     {
         Self {
             source: SchemaSource::of::<T, T::Output>(),
-            start: |app, input, scope, encoder| start::<T>(app.provide(), input, scope, encoder),
-            review: |app, input, access| review::<T>(Review::new(app.provide(), access), input),
+            decode: |app, input| {
+                let tool: T = input.schema.decode(input.text, input.limits)?;
+                Ok(Box::new(Call { tool, state: app.provide() }))
+            },
             lend: |app, loan| {
                 if let Some(loan) = loan.downcast_mut::<Loan<T>>() {
                     loan.0 = Some(app.clone());
@@ -68,27 +60,42 @@ impl<App> Clone for Handler<App> {
 
 impl<App> Copy for Handler<App> {}
 
-pub(super) fn needs_approval<T: Run>(tool: &T, review: Review<'_, T>) -> bool {
-    T::INFO.needs_approval() || tool.needs_approval(review)
-}
-
-fn start<'a, T: Run>(
+struct Call<'a, T: Run> {
+    tool: T,
     state: &'a T::State,
-    input: &Input<'_>,
-    scope: &'a Scope<'a>,
-    encoder: &'a mut Encoder,
-) -> Started<'a> {
-    let tool: T = input.schema.decode(input.text, input.limits)?;
-    if !scope.approved && needs_approval(&tool, Review::new(state, scope.access)) {
-        return Ok(None);
-    }
-    Ok(Some(Box::pin(async move { encoder.encode(&tool.call(Cx::new(state, scope)).await?) })))
 }
 
-fn review<'a, T: Run>(review: Review<'a, T>, input: &Input<'_>) -> Reviewed<'a> {
-    let tool: T = input.schema.decode(input.text, input.limits)?;
-    if !needs_approval(&tool, review) {
-        return Ok(None);
+/// A [`Call`] of any tool. Each method runs the author's code, but for `body`, which does so when polled.
+pub(super) trait AnyCall: Send {
+    fn needs_approval(&self, at: Standpoint<'_>) -> bool;
+
+    fn rule<'s>(&'s self, at: Standpoint<'s>) -> Option<BoxFuture<'s, bool>>;
+
+    fn preview<'s>(&'s self, at: Standpoint<'s>) -> BoxFuture<'s, Option<String>>;
+
+    fn body<'s>(self: Box<Self>, scope: &'s Scope<'s>, output: &'s mut Encoder) -> BoxFuture<'s, Result<(), ToolError>>
+    where
+        Self: 's;
+}
+
+impl<T: Run> AnyCall for Call<'_, T> {
+    fn needs_approval(&self, at: Standpoint<'_>) -> bool {
+        self.tool.needs_approval(Review::new(self.state, at))
     }
-    Ok(Some(Box::pin(async move { tool.preview(review).await })))
+
+    fn rule<'s>(&'s self, at: Standpoint<'s>) -> Option<BoxFuture<'s, bool>> {
+        self.tool.__rule(Review::new(self.state, at))
+    }
+
+    fn preview<'s>(&'s self, at: Standpoint<'s>) -> BoxFuture<'s, Option<String>> {
+        Box::pin(self.tool.preview(Review::new(self.state, at)))
+    }
+
+    fn body<'s>(self: Box<Self>, scope: &'s Scope<'s>, output: &'s mut Encoder) -> BoxFuture<'s, Result<(), ToolError>>
+    where
+        Self: 's,
+    {
+        let Self { tool, state } = *self;
+        Box::pin(async move { output.encode(&tool.call(Cx::new(state, scope)).await?) })
+    }
 }

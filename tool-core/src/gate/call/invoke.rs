@@ -3,24 +3,40 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Mutex, PoisonError};
 
-use super::contain::{Cancellation, catch, contain};
-use super::cx::{Progress, Scope};
+use super::contain::Cancellation;
+use super::cx::{Parent, Progress, Scope};
+use super::decoded::Decoded;
 use super::encode::Encoder;
 use super::outcome;
-use crate::conversation::{CallStatus, ConversationClass, ToolResult};
-use crate::gate::audit::{AuditKind, Entry};
+use super::review::Standpoint;
+use crate::conversation::ToolResult;
+use crate::gate::audit::{AuditKind, AuditRecord, Entry};
+use crate::gate::judge::{Leak, Ruling};
 use crate::gate::{Access, Decision, Denial};
-use crate::label::DataClass;
+use crate::label::{DataClass, Label};
 use crate::tool::ToolInfo;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct Invocation<'a> {
     pub(crate) name: &'a str,
     pub(crate) arguments: &'a str,
-    /// Set only for a call that a person released, and only once.
-    pub(crate) approved: bool,
+    /// The label of what the model had seen when it wrote the call.
+    pub(crate) seen: &'a Label,
+    pub(crate) clearance: Clearance,
+    /// Whether the caller has recorded the start of the call, and will record its end.
+    pub(crate) recorded: bool,
     pub(crate) progress: Option<&'a (dyn Fn(Progress) + Sync)>,
+    pub(crate) parent: Option<&'a dyn Parent>,
     pub(crate) cancellation: Cancellation<'a>,
+}
+
+/// The release that a call comes with. Whoever sets one has spent it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Clearance {
+    None,
+    /// By a rule or a grant.
+    Unattended,
+    Person,
 }
 
 /// A tool that the gate has let through.
@@ -31,72 +47,33 @@ pub(crate) struct Admitted {
     observed: bool,
 }
 
-impl Access {
-    /// Makes one gated call, and raises `class` to cover its result.
-    ///
-    /// Nothing that a model sends makes this fail: a refusal is a result too. A call that needs
-    /// approval does not run here; [`offer`](Self::offer) is the way to one.
-    pub fn call<'a>(
-        &'a self,
-        name: &'a str,
-        arguments: &'a str,
-        class: &'a mut ConversationClass,
-    ) -> impl Future<Output = ToolResult> + Send + 'a {
-        self.invoke(Invocation { name, arguments, ..Invocation::default() }, |tool| {
-            class.raise(tool.name(), tool.class())
-        })
-    }
+/// A step's `Err` is the result of a call that goes no further.
+type Step<T> = Result<T, ToolResult>;
 
-    /// `starting` is called just before the body begins, and must raise the conversation's class.
+impl Access {
+    /// `starting` is called just before the body begins, and must raise the conversation's label.
     pub(crate) async fn invoke(&self, call: Invocation<'_>, starting: impl FnOnce(&'static ToolInfo)) -> ToolResult {
-        let mut encoder = Encoder::new(self.gate.limits().result_bytes);
-        let (images, unanswered) = (Mutex::default(), AtomicUsize::new(0));
-        // A failure is boxed, so that the usual way out copies no result.
-        let failure: Option<Box<ToolResult>> = 'call: {
-            let access = &*self.current();
-            let admitted @ Admitted { index, tool, .. } = match access.admit(call.name) {
-                Ok(admitted) => admitted,
-                Err(denial) => break 'call Some(Box::pin(access.refuse(call.name, denial)).await.into()),
-            };
-            let (toolbox, limits) = (access.gate.toolbox(), access.gate.limits());
-            let Invocation { progress, approved, cancellation, .. } = call;
-            let scope = Scope { access, images: &images, unanswered: &unanswered, progress, approved, depth: 0 };
-            let input = || toolbox.input(index, call.arguments, limits);
-            let body = match catch(|| toolbox.handlers.start(index, &input(), &scope, &mut encoder)) {
-                Ok(Ok(Some(body))) => body,
-                Ok(Ok(None)) => {
-                    Box::pin(access.audit(Entry::about(AuditKind::Denied, tool).detail("needsApproval"))).await;
-                    break 'call Some(outcome::not_approved().into());
-                }
-                Ok(Err(invalid)) => break 'call Some(Box::new(invalid.into())),
-                Err(panic) => break 'call Some(panic.before_body().into()),
-            };
-            if access.gate.audit.is_some()
-                && let Err(refusal) = Box::pin(access.record_call(admitted, cancellation)).await
-            {
-                break 'call Some(refusal.into());
+        let access = &*self.current();
+        let steps = async {
+            let admitted = access.admit_or_refuse(call.name).await?;
+            let decoded = access.decode(admitted, call.arguments)?;
+            let asks = call.clearance != Clearance::Person
+                && decoded.needs_approval(Standpoint { access, seen: call.seen })?;
+            access.check_clearance(admitted.tool, &call, asks).await?;
+            if !call.recorded && access.gate.audit.is_some() {
+                Box::pin(access.record_start(admitted, &call, asks)).await?;
             }
-            starting(tool);
-            let failure = match contain(body, tool.timeout().unwrap_or(limits.tool_timeout), cancellation).await {
-                Ok(Ok(())) => None,
-                Ok(Err(error)) => Some(Box::new(outcome::failed(
-                    error,
-                    tool.effect(),
-                    unanswered.into_inner() > 0,
-                    limits.result_bytes,
-                ))),
-                Err(stop) => Some(Box::new(stop.in_body(tool.effect()))),
-            };
-            if tool.effect().is_write() {
-                let status = failure.as_deref().map_or(CallStatus::Ok, ToolResult::status);
-                Box::pin(access.audit(Entry::about(AuditKind::WriteEnded, tool).detail(status.as_str()))).await;
+            if call.cancellation.is_requested() {
+                return Err(outcome::never_started());
             }
-            failure
+            starting(admitted.tool);
+            let result = access.run_body(admitted.tool, decoded, &call).await;
+            if !call.recorded && admitted.tool.effect().is_write() {
+                access.audit(Entry::write_ended(admitted.tool, &result)).await;
+            }
+            Ok(result)
         };
-        match failure {
-            None => encoder.into_result(images.into_inner().unwrap_or_else(PoisonError::into_inner)),
-            Some(failure) => *failure,
-        }
+        steps.await.unwrap_or_else(|refusal| refusal)
     }
 
     #[inline]
@@ -106,6 +83,14 @@ impl Access {
             Decision::Offered => Ok(Admitted { index, tool, observed: false }),
             Decision::Observed(_) => Ok(Admitted { index, tool, observed: true }),
             Decision::Denied(denial) => Err(denial),
+        }
+    }
+
+    #[inline]
+    pub(crate) async fn admit_or_refuse(&self, name: &str) -> Step<Admitted> {
+        match self.admit(name) {
+            Ok(admitted) => Ok(admitted),
+            Err(denial) => Err(Box::pin(self.refuse(name, denial)).await),
         }
     }
 
@@ -119,26 +104,67 @@ impl Access {
         outcome::unavailable(self, denial)
     }
 
-    /// Records a call that is about to start, which a write must not do unrecorded. That takes time, so
-    /// the gate and the cancellation are asked again afterwards.
-    pub(super) async fn record_call(
-        &self,
-        Admitted { tool, observed, .. }: Admitted,
-        cancellation: Cancellation<'_>,
-    ) -> Result<(), ToolResult> {
-        if observed {
-            self.audit(Entry::about(AuditKind::CallObserved, tool)).await;
+    pub(crate) async fn refuse_leak(&self, tool: &ToolInfo, leak: Leak<'_>) -> ToolResult {
+        self.audit(Entry::about(AuditKind::Denied, tool).detail(leak.as_str())).await;
+        outcome::would_leak(leak)
+    }
+
+    pub(crate) async fn refuse_unreleased(&self, tool: &ToolInfo) -> ToolResult {
+        self.audit(Entry::about(AuditKind::Denied, tool).detail("needsApproval")).await;
+        outcome::not_approved()
+    }
+
+    #[inline]
+    async fn check_clearance(&self, tool: &ToolInfo, call: &Invocation<'_>, asks: bool) -> Step<()> {
+        match (self.judge(tool, call.seen, asks), call.clearance) {
+            (Ruling::Runs, _) | (Ruling::Waits(_), Clearance::Person) => Ok(()),
+            (Ruling::Waits(reason), Clearance::Unattended) if reason.allows_unattended() => Ok(()),
+            (Ruling::Waits(_), _) => Err(Box::pin(self.refuse_unreleased(tool)).await),
+            (Ruling::Leaks(leak), _) => Err(Box::pin(self.refuse_leak(tool, leak)).await),
         }
-        if let Err(error) = self.try_audit(Entry::about(AuditKind::Called, tool)).await
-            && tool.effect().is_write()
-        {
-            return Err(outcome::unrecorded(error));
-        }
+    }
+
+    /// What the trail says of a call that is about to start.
+    pub(crate) fn start_records(&self, Admitted { tool, observed, .. }: Admitted) -> Vec<AuditRecord> {
+        let kinds = observed.then_some(AuditKind::CallObserved).into_iter().chain([AuditKind::Called]);
+        kinds.map(|kind| self.record_of(Entry::about(kind, tool))).collect()
+    }
+
+    /// Recording takes time, so the gate is asked again afterwards.
+    pub(super) async fn record_start(&self, admitted: Admitted, call: &Invocation<'_>, asks: bool) -> Step<()> {
+        self.record_before(admitted.tool.effect().is_write(), &self.start_records(admitted)).await?;
         let access = self.current();
-        match access.admit(tool.name()) {
-            Err(denial) => Err(access.refuse(tool.name(), denial).await),
-            Ok(_) if cancellation.is_requested() => Err(outcome::never_started()),
-            Ok(_) => Ok(()),
+        access.admit_or_refuse(call.name).await?;
+        access.check_clearance(admitted.tool, call, asks).await
+    }
+
+    /// Stores records that precede a call. A write must not start without them.
+    pub(crate) async fn record_before(&self, is_write: bool, records: &[AuditRecord]) -> Step<()> {
+        for record in records {
+            if let Err(error) = self.gate.record(record).await
+                && is_write
+            {
+                return Err(outcome::unrecorded(error));
+            }
         }
+        Ok(())
+    }
+
+    #[inline]
+    async fn run_body(&self, tool: &ToolInfo, decoded: Decoded<'_>, call: &Invocation<'_>) -> ToolResult {
+        let limit = self.gate.limits().result_bytes;
+        let (mut output, images, unanswered) = (Encoder::new(limit), Mutex::default(), AtomicUsize::new(0));
+        let scope = Scope { access: self, call, images: &images, unanswered: &unanswered, depth: 0 };
+        match decoded.run(&scope, &mut output, call.cancellation).await {
+            Ok(Ok(())) => output.into_result(images.into_inner().unwrap_or_else(PoisonError::into_inner)),
+            Ok(Err(error)) => outcome::failed(error, tool.effect(), unanswered.into_inner() > 0, limit),
+            Err(stop) => stop.in_body(tool.effect()),
+        }
+    }
+}
+
+impl<'a> Entry<'a> {
+    pub(crate) fn write_ended(tool: &ToolInfo, result: &ToolResult) -> Self {
+        Self::about(AuditKind::WriteEnded, tool).detail(result.status().as_str())
     }
 }

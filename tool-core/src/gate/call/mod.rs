@@ -3,18 +3,25 @@
 
 mod contain;
 mod cx;
+mod decoded;
 mod encode;
 mod handler;
 mod invoke;
+mod nested;
 mod outcome;
 mod review;
 mod toolbox;
 
-pub(crate) use self::contain::{Cancellation, catch, contain};
+pub(crate) use self::contain::{Cancellation, catch};
+pub(crate) use self::cx::Parent;
 pub use self::cx::{Cx, Progress};
+pub(crate) use self::decoded::Decoded;
 pub(crate) use self::encode::cap;
 pub use self::handler::Handler;
-pub(crate) use self::invoke::Invocation;
-pub(crate) use self::outcome::{interrupted, never_started, unrecorded};
+pub(crate) use self::invoke::{Admitted, Clearance, Invocation};
+pub(crate) use self::outcome::{interrupted, never_started};
+pub(crate) use self::review::Standpoint;
 pub use self::review::{Review, only_public, untainted};
 pub(crate) use self::toolbox::Toolbox;
+#[cfg(feature = "runtime")]
+pub(crate) use self::{contain::Cancel, cx::Scope};

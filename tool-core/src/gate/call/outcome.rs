@@ -6,6 +6,7 @@ use std::error::Error;
 use super::contain::Stop;
 use super::encode::cap;
 use crate::conversation::{CallStatus, ToolResult};
+use crate::gate::judge::Leak;
 use crate::gate::{Access, Denial};
 use crate::schema::decode::ArgumentError;
 use crate::tool::{Effect, ToolError, ToolInfo};
@@ -34,7 +35,12 @@ pub(super) fn not_approved() -> ToolResult {
 }
 
 #[cold]
-pub(crate) fn unrecorded(cause: Box<dyn Error + Send + Sync>) -> ToolResult {
+pub(super) fn would_leak(leak: Leak<'_>) -> ToolResult {
+    ToolResult::new(CallStatus::NotRun, format!("This call was refused, and no approval can change that: {leak}."))
+}
+
+#[cold]
+pub(super) fn unrecorded(cause: Box<dyn Error + Send + Sync>) -> ToolResult {
     ToolResult::new(CallStatus::NotRun, "The call could not be recorded, so it did not run.").caused_by(cause)
 }
 

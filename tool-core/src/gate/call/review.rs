@@ -4,16 +4,24 @@ use crate::gate::{Access, Actor};
 use crate::label::Label;
 use crate::tool::{Needs, Run};
 
-/// What a tool can see before it runs, in [`Run::needs_approval`] and [`Run::preview`]. Unlike a
-/// [`Cx`](crate::Cx), it can call no tool and send no request.
+/// What a tool can see before it runs, in a rule, [`Run::needs_approval`] and [`Run::preview`]. Unlike
+/// a [`Cx`](crate::Cx), it can call no tool and send no request.
 pub struct Review<'a, T: Run> {
     state: &'a T::State,
     pub(crate) access: &'a Access,
+    seen: &'a Label,
+}
+
+/// Who makes a call, and the label of what the model had seen when it wrote it.
+#[derive(Clone, Copy)]
+pub(crate) struct Standpoint<'a> {
+    pub(crate) access: &'a Access,
+    pub(crate) seen: &'a Label,
 }
 
 impl<'a, T: Run> Review<'a, T> {
-    pub(super) fn new(state: &'a T::State, access: &'a Access) -> Self {
-        Self { state, access }
+    pub(super) fn new(state: &'a T::State, Standpoint { access, seen }: Standpoint<'a>) -> Self {
+        Self { state, access, seen }
     }
 
     /// The state that the tool asked for.
@@ -36,8 +44,7 @@ impl<'a, T: Run> Review<'a, T> {
 
     /// The label of all that the model had seen when it wrote the call.
     pub fn label(&self) -> &'a Label {
-        const UNKNOWN: &Label = &Label::new(crate::label::DataClass::SecretAdjacent);
-        UNKNOWN
+        self.seen
     }
 }
 

@@ -3,10 +3,7 @@
 use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
-use super::cx::Scope;
-use super::encode::Encoder;
-use super::handler::{Handler, Input, Preview, Reviewed, Started};
-use crate::gate::Access;
+use super::handler::{Decoding, Handler, Input};
 use crate::label::EgressScope;
 use crate::policy::Limits;
 use crate::registry::{Catalogue, Registry};
@@ -45,7 +42,7 @@ impl Toolbox {
                 description: tool.description(),
                 read_only: !tool.effect().is_write(),
                 idempotent: tool.effect() != Effect::NonIdempotentWrite,
-                open_world: tool.group().egress() != EgressScope::None,
+                open_world: tool.group().egress() != EgressScope::None || tool.sends_to().is_some(),
                 source: self.handlers.source(index),
             })
         })
@@ -71,20 +68,7 @@ impl Toolbox {
         }
     }
 
-    /// If the call needs approval: its arguments as the tool will read them, and its preview.
-    pub(crate) fn review<'a>(
-        &'a self,
-        index: usize,
-        arguments: &str,
-        access: &'a Access,
-    ) -> Result<Option<(String, Preview<'a>)>, ArgumentError> {
-        let input = self.input(index, arguments, access.gate.limits());
-        let Some(preview) = self.handlers.review(index, &input, access)? else { return Ok(None) };
-        Ok(Some((input.schema.canonical(arguments, input.limits)?, preview)))
-    }
-
-    /// The arguments as [`review`](Self::review) would show them.
-    #[cfg(feature = "mcp")]
+    /// The arguments as the tool will read them, which is how an approver sees them.
     pub(crate) fn canonical(&self, index: usize, arguments: &str, limits: &Limits) -> Result<String, ArgumentError> {
         let input = self.input(index, arguments, limits);
         input.schema.canonical(arguments, input.limits)
@@ -92,22 +76,21 @@ impl Toolbox {
 
     #[inline]
     pub(super) fn input<'a>(&'a self, index: usize, text: &'a str, limits: &Limits) -> Input<'a> {
-        let limits = ArgumentLimits { bytes: limits.argument_bytes, depth: limits.argument_depth };
-        Input { text, schema: self.schema(index), limits }
+        Input { text, schema: self.schema(index), limits: limits.into() }
+    }
+}
+
+impl From<&Limits> for ArgumentLimits {
+    #[inline]
+    fn from(limits: &Limits) -> Self {
+        Self { bytes: limits.argument_bytes, depth: limits.argument_depth }
     }
 }
 
 /// The methods of [`Handler`], with the state filled in.
 pub(super) trait Handlers: Send + Sync {
     fn source(&self, index: usize) -> SchemaSource;
-    fn start<'a>(
-        &'a self,
-        index: usize,
-        input: &Input<'_>,
-        scope: &'a Scope<'a>,
-        encoder: &'a mut Encoder,
-    ) -> Started<'a>;
-    fn review<'a>(&'a self, index: usize, input: &Input<'_>, access: &'a Access) -> Reviewed<'a>;
+    fn decode<'a>(&'a self, index: usize, input: &Input<'_>) -> Decoding<'a>;
     fn lend(&self, index: usize, loan: &mut dyn Any);
 }
 
@@ -121,18 +104,8 @@ impl<App: Send + Sync> Handlers for Bound<App> {
         self.handlers[index].source
     }
 
-    fn start<'a>(
-        &'a self,
-        index: usize,
-        input: &Input<'_>,
-        scope: &'a Scope<'a>,
-        encoder: &'a mut Encoder,
-    ) -> Started<'a> {
-        (self.handlers[index].start)(&self.app, input, scope, encoder)
-    }
-
-    fn review<'a>(&'a self, index: usize, input: &Input<'_>, access: &'a Access) -> Reviewed<'a> {
-        (self.handlers[index].review)(&self.app, input, access)
+    fn decode<'a>(&'a self, index: usize, input: &Input<'_>) -> Decoding<'a> {
+        (self.handlers[index].decode)(&self.app, input)
     }
 
     fn lend(&self, index: usize, loan: &mut dyn Any) {

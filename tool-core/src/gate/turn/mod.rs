@@ -1,23 +1,30 @@
-//! One exchange with a model, without any I/O: check and offer, take the calls, approve, run.
+//! One exchange with a model, without any I/O: check and offer, take the calls, release them, run them.
 //! The loop, the MCP server and a user's own client all take these steps.
 
-mod approval;
+mod assess;
 mod batch;
+mod grant;
 mod offer;
-mod record;
+mod pending;
+mod ready;
+mod refusal;
 mod step;
+mod together;
+mod verdict;
 
-pub use self::approval::{ApprovalError, ApprovalRefused, PendingCall, PendingTurn};
-pub(crate) use self::batch::Batch;
+pub use self::grant::Grant;
 pub use self::offer::{Offer, SendRefused};
+pub use self::pending::{PendingCall, PendingTurn};
+pub use self::ready::ReadyTurn;
+pub use self::refusal::{ApprovalError, ApprovalRefused};
 pub(crate) use self::step::Watch;
+pub use self::verdict::Verdict;
 #[cfg(feature = "runtime")]
 pub(crate) use self::{
-    batch::{Slot, Stage},
-    step::Step,
+    assess::Assessor,
+    batch::{Batch, Slot, Stage},
+    step::{Next, Step},
 };
-use crate::conversation::{ConversationClass, ToolResult};
-use crate::gate::Access;
 
 /// The calls of one reply, decoded and not yet run. [`Offer::accept`] makes one.
 ///
@@ -25,31 +32,8 @@ use crate::gate::Access;
 #[derive(Debug)]
 #[must_use]
 pub enum Turn {
-    /// No call needs approval.
+    /// No call needs a person.
     Ready(ReadyTurn),
     /// Some call does, and until that is decided none runs.
     NeedsApproval(PendingTurn),
-}
-
-/// Calls that may run. Running consumes it, so an approval is used once.
-#[derive(Debug)]
-#[must_use]
-pub struct ReadyTurn {
-    access: Access,
-    pub(crate) batch: Batch,
-}
-
-impl ReadyTurn {
-    /// Runs the calls, each through the gate again: neighbouring reads together, writes in order.
-    /// Returns one result per call, in the calls' order, and raises `class` to cover them.
-    pub async fn run(self, class: &mut ConversationClass) -> Vec<ToolResult> {
-        self.run_watched(class, Watch::default()).await
-    }
-
-    pub(crate) async fn run_watched(mut self, class: &mut ConversationClass, watch: Watch<'_>) -> Vec<ToolResult> {
-        while let Some(step) = self.batch.begin_step(&self.access) {
-            self.batch.run_step(step, &self.access, class, watch).await;
-        }
-        self.batch.into_results()
-    }
 }

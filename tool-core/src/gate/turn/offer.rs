@@ -1,20 +1,21 @@
 use std::fmt;
 
-use super::{Batch, PendingTurn, ReadyTurn, Turn};
+use super::assess::Assessor;
+use super::{PendingTurn, ReadyTurn, Turn};
 use crate::conversation::{ConversationClass, ToolCall};
 use crate::gate::audit::{AuditKind, Entry};
-use crate::gate::call::Cancellation;
-use crate::gate::{Access, Decision, Excess};
-use crate::label::DataClass;
+use crate::gate::call::{Cancellation, Standpoint};
+use crate::gate::judge::Objection;
+use crate::gate::{Access, Excess};
 use crate::schema::{Declarations, Dialect, TooManyTools};
 use crate::support::UnknownName;
 use crate::tool::ToolInfo;
 
 impl Access {
-    /// Checks that a conversation of this class may be sent, and fixes the tools that go with it.
+    /// Checks that a conversation with this label may be sent, and fixes the tools that go with it.
     ///
-    /// Call it before every send, retries included. In observe mode a conversation above the ceiling
-    /// is recorded instead of refused.
+    /// Call it before every send, retries included. In observe mode a conversation above the ceiling, or
+    /// with a tag that is not accepted, is recorded instead of refused.
     ///
     /// ```
     /// use tool_core::{Access, Actor, ConversationClass, Dialect, ToolCall, ToolResult, Turn};
@@ -34,31 +35,36 @@ impl Access {
     /// }
     /// ```
     pub async fn offer(&self, class: &ConversationClass) -> Result<Offer, SendRefused> {
-        let entry = |kind| Entry::new(kind, class.source(), class.get());
-        let mut observed = false;
-        loop {
-            let access = self.current();
-            if let Some(unknown) = access.unknown_configuration() {
-                return Err(SendRefused::UnknownConfiguration(unknown));
-            }
-            match access.decide_class(class.get()) {
-                // Recording takes time, in which the policy may change, so it is asked once more.
-                Decision::Observed(_) if !observed => {
-                    access.audit(entry(AuditKind::SendObserved)).await;
-                    observed = true;
-                }
-                Decision::Offered | Decision::Observed(_) => {
-                    return Ok(Offer { access: access.pinned_to_offer(), class: class.get() });
-                }
-                Decision::Denied(_) => {
-                    access.audit(entry(AuditKind::SendBlocked)).await;
-                    let excess = Excess { class: class.get(), zone: access.zone() };
-                    return Err(SendRefused::AboveCeiling {
-                        source: class.source().unwrap_or_default().to_owned(),
-                        excess,
-                    });
-                }
-            }
+        let mut access = self.current();
+        if let Some(objection) = access.objection(class.label()).filter(|_| !access.enforces()) {
+            access.audit(Entry::of_send(AuditKind::SendObserved, class, objection)).await;
+            // Recording takes time, in which the policy may change.
+            access = self.current();
+        }
+        if let Some(unknown) = access.unknown_configuration() {
+            return Err(SendRefused::UnknownConfiguration(unknown));
+        }
+        if let Some(objection) = access.objection(class.label()).filter(|_| access.enforces()) {
+            access.audit(Entry::of_send(AuditKind::SendBlocked, class, objection)).await;
+            return Err(match objection {
+                Objection::Tag(tag) => SendRefused::NotAccepted { tag: tag.to_owned() },
+                Objection::Class => SendRefused::AboveCeiling {
+                    source: class.source().unwrap_or_default().to_owned(),
+                    excess: Excess { class: class.get(), zone: access.zone(), tag: None },
+                },
+            });
+        }
+        let mut seen = class.clone();
+        access.taint_if_outside(&mut seen);
+        Ok(Offer { access: access.pinned_to_offer(), seen })
+    }
+}
+
+impl<'a> Entry<'a> {
+    fn of_send(kind: AuditKind, class: &'a ConversationClass, objection: Objection<'_>) -> Self {
+        match objection {
+            Objection::Class => Self::new(kind, class.source(), class.get()),
+            Objection::Tag(_) => Self::new(kind, None, class.get()).detail("notAccepted"),
         }
     }
 }
@@ -67,7 +73,8 @@ impl Access {
 #[derive(Debug)]
 pub struct Offer {
     pub(crate) access: Access,
-    pub(crate) class: DataClass,
+    /// What the model will have seen when it answers. Its calls are judged by this.
+    pub(crate) seen: ConversationClass,
 }
 
 impl Offer {
@@ -90,15 +97,14 @@ impl Offer {
         self.accept_unless(calls.into_iter().collect(), Cancellation::default()).await
     }
 
-    /// A cancellation cuts the previews short.
+    /// A cancellation cuts the rules and previews short.
     pub(crate) async fn accept_unless(&self, calls: Vec<ToolCall>, cancellation: Cancellation<'_>) -> Turn {
         let access = self.access.current().into_owned();
-        let batch = Batch::review(&access, calls, cancellation).await;
-        let ready = ReadyTurn { access, batch };
-        if ready.batch.waiting().next().is_none() {
-            return Turn::Ready(ready);
-        }
-        Turn::NeedsApproval(PendingTurn { undecided: ready, class: self.class })
+        let at = Standpoint { access: &access, seen: self.seen.label() };
+        let assessor = Assessor { at, cancellation, previews: true };
+        let batch = assessor.assess(calls, &self.seen.unattended, &mut Vec::new()).await;
+        let turn = ReadyTurn { access, seen: self.seen.clone(), batch };
+        if turn.batch.waits() { Turn::NeedsApproval(PendingTurn::ask(turn).await) } else { Turn::Ready(turn) }
     }
 }
 
@@ -116,6 +122,12 @@ pub enum SendRefused {
     },
     /// The policy no longer has the caller's configuration.
     UnknownConfiguration(UnknownName),
+    /// The conversation holds a tag that some reachable provider does not accept.
+    #[non_exhaustive]
+    NotAccepted {
+        /// The tag's name.
+        tag: String,
+    },
 }
 
 impl fmt::Display for SendRefused {
@@ -127,6 +139,11 @@ impl fmt::Display for SendRefused {
                 source.escape_debug()
             ),
             Self::UnknownConfiguration(unknown) => write!(f, "the conversation was not sent: {unknown}"),
+            Self::NotAccepted { tag } => write!(
+                f,
+                "the conversation was not sent: it holds data tagged `{}`, which not every reachable provider accepts; continue it with one that does, or start a new one",
+                tag.escape_debug()
+            ),
         }
     }
 }

@@ -1,35 +1,38 @@
 //! Runs a batch in steps, so that a caller can store its state between them.
 
-use std::future::poll_fn;
-use std::task::Poll;
+use std::sync::{Mutex, PoisonError};
 
-use super::batch::{Batch, Stage};
-use crate::conversation::{ConversationClass, ToolCall, ToolResult};
-use crate::gate::audit::{AuditKind, Entry};
-use crate::gate::call::{Cancellation, Invocation, Progress, never_started, unrecorded};
-use crate::gate::{Access, Actor};
+use super::assess::Assessor;
+use super::batch::{Batch, Slot, Stage, Unattended};
+use super::together::together;
+use crate::conversation::{ConversationClass, Tally, ToolCall, ToolResult};
+use crate::gate::audit::{AuditKind, AuditRecord, Entry};
+use crate::gate::call::{Cancellation, Clearance, Invocation, Parent, Progress, Standpoint};
+use crate::gate::{Access, Actor, host};
 use crate::tool::{Effect, ToolInfo};
 
-/// One write, or neighbouring reads. It holds their approvals, which the batch no longer has.
+/// What a batch needs next.
+pub(crate) enum Next {
+    Step(Step),
+    /// A person's decision. Until then nothing runs.
+    Waits,
+    Finished,
+}
+
+/// One write, or neighbouring reads. It holds their releases, which the batch no longer has.
 pub(crate) struct Step {
     jobs: Vec<Job>,
 }
 
 struct Job {
     slot: usize,
-    approver: Option<Actor>,
+    tool: Option<&'static ToolInfo>,
+    release: Option<Release>,
 }
 
-#[cfg(feature = "runtime")]
-impl Step {
-    pub(crate) fn slots(&self) -> impl Iterator<Item = usize> {
-        self.jobs.iter().map(|job| job.slot)
-    }
-
-    /// Whether the batch must be stored before this step runs.
-    pub(crate) fn spends_approval(&self) -> bool {
-        self.jobs.iter().any(|job| job.approver.is_some())
-    }
+enum Release {
+    Person(Actor),
+    Unattended(Unattended),
 }
 
 type OnProgress<'a> = dyn Fn(&ToolCall, Progress) + Sync + 'a;
@@ -42,115 +45,178 @@ pub(crate) struct Watch<'a> {
     pub(crate) progress: Option<&'a OnProgress<'a>>,
     pub(crate) finished: Option<&'a OnFinished<'a>>,
     pub(crate) cancellation: Cancellation<'a>,
+    /// The loop's run. It records the start and end of a released call itself, together with its saves.
+    pub(crate) parent: Option<&'a dyn Parent>,
 }
 
 impl Batch {
-    /// Picks the next calls to run, and marks the approved ones as started.
-    pub(crate) fn begin_step(&mut self, access: &Access) -> Option<Step> {
+    /// Picks the next calls to run. Their releases are confirmed, counted in `tally`, and marked as spent.
+    pub(crate) async fn next_step(&mut self, assessor: Assessor<'_>, tally: &mut Tally) -> Next {
+        if self.waits() {
+            return Next::Waits;
+        }
+        let access = &*assessor.at.access.current();
+        let assessor = Assessor { at: Standpoint { access, ..assessor.at }, ..assessor };
         let mut jobs = Vec::new();
-        for (index, slot) in self.slots.iter_mut().enumerate() {
-            let approver = match &slot.stage {
-                Stage::Ready => None,
-                Stage::Approved(approver) => Some(approver.clone()),
-                Stage::Waiting(_) | Stage::Started(_) | Stage::Done(_) => continue,
-            };
-            let effect = access.find(&slot.call.name).map_or(Effect::ReadOnly, |(_, tool)| tool.effect());
-            if effect.is_write() && !jobs.is_empty() {
+        for index in 0..self.slots.len() {
+            let (earlier, [slot, ..]) = self.slots.split_at_mut(index) else { break };
+            if matches!(slot.stage, Stage::Started(_) | Stage::Done(_)) {
+                continue;
+            }
+            let tool = access.find(&slot.call.name).map(|(_, tool)| tool);
+            let effect = tool.map_or(Effect::ReadOnly, ToolInfo::effect);
+            // A rule is asked when all before its call has run.
+            let doubted = assessor.doubts(slot);
+            let goes_alone = effect.is_write() || doubted;
+            if goes_alone && !jobs.is_empty() {
                 break;
             }
-            if approver.is_some() {
+            if doubted {
+                let after_unknown = earlier.iter().any(|it| it.call.name == slot.call.name && it.ended_unknown());
+                assessor.confirm(slot, tally, after_unknown).await;
+            }
+            let release = match &slot.stage {
+                Stage::Ready => None,
+                Stage::Approved(approver) => Some(Release::Person(approver.clone())),
+                Stage::Unattended(by) => Some(Release::Unattended(*by)),
+                Stage::Waiting(_) => return Next::Waits,
+                Stage::Started(_) | Stage::Done(_) => continue,
+            };
+            if release.is_some() {
                 slot.stage = Stage::Started(effect);
             }
-            jobs.push(Job { slot: index, approver });
-            if effect.is_write() {
+            jobs.push(Job { slot: index, tool, release });
+            if goes_alone {
                 break;
             }
         }
-        (!jobs.is_empty()).then_some(Step { jobs })
+        if jobs.is_empty() { Next::Finished } else { Next::Step(Step { jobs }) }
     }
 
-    #[cfg(feature = "runtime")]
-    pub(crate) fn abandon_step(&mut self, step: Step) {
-        for slot in step.slots() {
-            self.slots[slot].stage = Stage::Done(never_started());
+    /// Ends the calls of a step that will not run.
+    pub(super) fn end_step(&mut self, step: &Step, result: &ToolResult) {
+        for job in &step.jobs {
+            self.slots[job.slot].stage = Stage::Done(result.clone());
         }
     }
 
+    /// Runs a step. Each call raises `class` as its body begins.
     pub(crate) async fn run_step(
         &mut self,
-        step: Step,
-        access: &Access,
+        step: &Step,
+        at: Standpoint<'_>,
         class: &mut ConversationClass,
         watch: Watch<'_>,
     ) {
-        let (mut queue, mut running, mut results) = (step.jobs.into_iter(), Vec::new(), Vec::new());
-        let at_once = access.gate.limits().concurrent_reads.max(1);
-        poll_fn(|task| {
-            let mut polled = 0;
-            loop {
-                if polled == running.len() {
-                    let next = if running.len() < at_once { queue.next() } else { None };
-                    let Some(Job { slot, approver }) = next else { break };
-                    running.push((slot, Box::pin(run(&self.slots[slot].call, approver, access, watch))));
-                }
-                let Poll::Ready((result, ran)) = running[polled].1.as_mut().poll(task) else {
-                    polled += 1;
-                    continue;
-                };
-                let (slot, _) = running.remove(polled);
-                if let Some(tool) = ran {
-                    class.raise(tool.name(), tool.class());
-                }
-                watch.finished.inspect(|finished| finished(&self.slots[slot].call, &result));
-                results.push((slot, result));
+        let shared = Mutex::new(&mut *class);
+        let runs = step.jobs.iter().map(|job| job.run(&self.slots[job.slot], at, &shared, watch));
+        let results = together(runs.collect(), at.access.gate.limits().concurrent_reads).await;
+        for (job, result) in step.jobs.iter().zip(results) {
+            let slot = &mut self.slots[job.slot];
+            slot.stage = Stage::Done(result);
+            if slot.ended_unknown() && job.tool.is_some_and(|tool| tool.rule().is_some()) {
+                class.unattended.in_doubt.insert(slot.call.name.clone());
             }
-            if running.is_empty() { Poll::Ready(()) } else { Poll::Pending }
-        })
-        .await;
-        drop(running);
-        for (slot, result) in results {
-            self.slots[slot].stage = Stage::Done(result);
         }
     }
 }
 
-/// The result, and the tool if its body began.
-async fn run(
-    call: &ToolCall,
-    approver: Option<Actor>,
-    access: &Access,
-    watch: Watch<'_>,
-) -> (ToolResult, Option<&'static ToolInfo>) {
-    let tool = access.find(&call.name).map(|(_, tool)| tool);
-    if let (Some(approver), Some(tool)) = (&approver, tool)
-        && let Err(error) = access.try_audit(Entry::about(AuditKind::Approved, tool).by(approver)).await
-        && tool.effect().is_write()
-    {
-        return (unrecorded(error), None);
+impl Step {
+    pub(crate) fn is_write(&self) -> bool {
+        self.jobs.iter().any(|job| job.tool.is_some_and(|tool| tool.effect().is_write()))
     }
-    if watch.cancellation.is_requested() {
-        return (never_started(), None);
+
+    /// Says for each released call who or what released it.
+    pub(super) fn release_records(&self, access: &Access) -> Vec<AuditRecord> {
+        self.jobs.iter().filter_map(|job| job.release_record(access)).collect()
     }
-    let mut ran = None;
-    let starting = |tool| {
-        ran = Some(tool);
-        watch.started.inspect(|started| started(call));
-    };
-    let progress = |progress| {
-        if let Some(report) = watch.progress {
-            report(call, progress);
+}
+
+impl Job {
+    fn release_record(&self, access: &Access) -> Option<AuditRecord> {
+        let entry = match (self.release.as_ref()?, self.tool?) {
+            (Release::Person(approver), tool) => Entry::about(AuditKind::Approved, tool).by(approver),
+            (Release::Unattended(Unattended::Rule), tool) => Entry::about(AuditKind::Released, tool).detail("rule"),
+            (Release::Unattended(Unattended::Grant), tool) => Entry::about(AuditKind::Released, tool).detail("grant"),
+        };
+        Some(access.record_of(entry))
+    }
+
+    async fn run(
+        &self,
+        Slot { call, .. }: &Slot,
+        at: Standpoint<'_>,
+        class: &Mutex<&mut ConversationClass>,
+        watch: Watch<'_>,
+    ) -> ToolResult {
+        let starting = |tool: &ToolInfo| {
+            class.lock().unwrap_or_else(PoisonError::into_inner).join(tool.name(), tool.label());
+            watch.started.inspect(|started| started(call));
+        };
+        let progress = |progress| {
+            watch.progress.inspect(|report| report(call, progress));
+        };
+        let invocation = Invocation {
+            name: &call.name,
+            arguments: &call.arguments,
+            seen: at.seen,
+            clearance: match self.release {
+                None => Clearance::None,
+                Some(Release::Unattended(_)) => Clearance::Unattended,
+                Some(Release::Person(_)) => Clearance::Person,
+            },
+            recorded: watch.parent.is_some() && self.release.is_some(),
+            progress: Some(&progress),
+            parent: watch.parent,
+            cancellation: watch.cancellation,
+        };
+        let result = host::in_call_span(self.tool, call, at.access.invoke(invocation, starting)).await;
+        watch.finished.inspect(|finished| finished(call, &result));
+        result
+    }
+}
+
+/// What only the loop needs, since it stores a batch around each step.
+#[cfg(feature = "runtime")]
+impl Step {
+    pub(crate) fn slots(&self) -> impl Iterator<Item = usize> {
+        self.jobs.iter().map(|job| job.slot)
+    }
+
+    pub(crate) fn spends_release(&self) -> bool {
+        self.jobs.iter().any(|job| job.release.is_some())
+    }
+
+    /// The records that go before the released calls of this step.
+    pub(crate) fn opening_records(&self, access: &Access) -> Vec<AuditRecord> {
+        let mut records = Vec::new();
+        for job in self.jobs.iter().filter(|job| job.release.is_some()) {
+            records.extend(job.release_record(access));
+            let admitted = job.tool.and_then(|tool| access.admit(tool.name()).ok());
+            records.extend(admitted.into_iter().flat_map(|admitted| access.start_records(admitted)));
         }
-    };
-    let invocation = Invocation {
-        name: &call.name,
-        arguments: &call.arguments,
-        approved: approver.is_some(),
-        progress: Some(&progress),
-        cancellation: watch.cancellation,
-    };
-    let invoked = access.invoke(invocation, starting);
-    #[cfg(feature = "runtime")]
-    let invoked =
-        tracing::Instrument::instrument(invoked, tracing::info_span!("tool_call", tool = tool.map(|tool| tool.name())));
-    (invoked.await, ran)
+        records
+    }
+
+    /// The record of how this step's write ended.
+    pub(crate) fn closing_records(&self, batch: &Batch, access: &Access) -> Vec<AuditRecord> {
+        let ended = |job: &Job| match (job.tool?, &batch.slots[job.slot].stage) {
+            (tool, Stage::Done(result)) if tool.effect().is_write() => Some(Entry::write_ended(tool, result)),
+            _ => None,
+        };
+        self.jobs.iter().filter_map(ended).map(|entry| access.record_of(entry)).collect()
+    }
+
+    /// Gives back the releases of a step of which no body has begun.
+    pub(crate) fn undo(self, batch: &mut Batch, tally: &mut Tally) {
+        let by_rule = |job: &Job| matches!(job.release, Some(Release::Unattended(Unattended::Rule)));
+        tally.writes -= u32::from(self.is_write() && self.jobs.iter().any(by_rule));
+        for Job { slot, release, .. } in self.jobs {
+            batch.slots[slot].stage = match release {
+                None => Stage::Ready,
+                Some(Release::Person(approver)) => Stage::Approved(approver),
+                Some(Release::Unattended(by)) => Stage::Unattended(by),
+            };
+        }
+    }
 }

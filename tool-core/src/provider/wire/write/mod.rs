@@ -70,14 +70,14 @@ impl<'a> Request<'a> {
     /// was made for, a newer policy would not send it to that provider, or the provider takes fewer
     /// tools than are offered, or not one of the attachments.
     pub fn new(offer: &'a Offer, conversation: &'a Conversation) -> Result<Self, RequestError> {
-        if conversation.class().get().is_above(offer.class) {
+        if !offer.seen.label().covers(conversation.class().label()) {
             return Err(RequestError::Unchecked);
         }
         let route = offer.access.chain().first().ok_or(RequestError::NoConfiguration)?;
         let (provider, configuration) = (&route.provider, &route.configuration);
         let now = offer.access.current();
         let same_provider = now.chain().first().is_some_and(|route| route.provider == *provider);
-        if !same_provider || !now.decide_class(offer.class).is_offered() {
+        if !same_provider || !now.may_send(offer.seen.label()) {
             return Err(RequestError::Outdated);
         }
         conversation

@@ -1,0 +1,69 @@
+//! A call whose arguments have been read. No panic or hang of its tool's code gets out of here.
+
+use std::time::Duration;
+
+use super::contain::{Cancellation, Stop, catch, contain};
+use super::cx::Scope;
+use super::encode::{Encoder, cap};
+use super::handler::AnyCall;
+use super::invoke::Admitted;
+use super::review::Standpoint;
+use crate::conversation::ToolResult;
+use crate::gate::Access;
+use crate::tool::ToolError;
+
+pub(crate) struct Decoded<'a> {
+    /// Taken when the body starts.
+    call: Option<Box<dyn AnyCall + 'a>>,
+    timeout: Duration,
+}
+
+impl Access {
+    #[inline]
+    pub(crate) fn decode(&self, Admitted { index, tool, .. }: Admitted, text: &str) -> Result<Decoded<'_>, ToolResult> {
+        let (toolbox, limits) = (self.gate.toolbox(), self.gate.limits());
+        let call = catch(|| toolbox.handlers.decode(index, &toolbox.input(index, text, limits)));
+        let call = call.map_err(Stop::before_body)??;
+        Ok(Decoded { call: Some(call), timeout: tool.timeout().unwrap_or(limits.tool_timeout) })
+    }
+}
+
+// `&mut` keeps these futures `Send`, since a tool's arguments need not be `Sync`.
+impl Decoded<'_> {
+    #[inline]
+    pub(crate) fn needs_approval(&self, at: Standpoint<'_>) -> Result<bool, ToolResult> {
+        catch(|| self.call.as_ref().is_none_or(|call| call.needs_approval(at))).map_err(Stop::before_body)
+    }
+
+    /// Whether the tool's rule says yes in time.
+    pub(crate) async fn rule(&mut self, at: Standpoint<'_>, cancellation: Cancellation<'_>) -> bool {
+        let Ok(Some(answer)) = catch(|| self.call.as_ref()?.rule(at)) else { return false };
+        contain(answer, self.timeout, cancellation).await.unwrap_or(false)
+    }
+
+    /// A preview that fails is left out, since the approver still has the arguments.
+    pub(crate) async fn preview(&mut self, at: Standpoint<'_>, cancellation: Cancellation<'_>) -> Option<String> {
+        let preview = catch(|| self.call.as_ref().map(|call| call.preview(at))).ok()??;
+        let preview = contain(preview, self.timeout, cancellation).await.ok()??;
+        Some(cap(preview, at.access.gate.limits().result_bytes))
+    }
+
+    #[inline]
+    pub(super) async fn run(
+        mut self,
+        scope: &Scope<'_>,
+        output: &mut Encoder,
+        cancellation: Cancellation<'_>,
+    ) -> Result<Result<(), ToolError>, Stop> {
+        let call = self.call.take().ok_or(Stop::Cancelled)?;
+        contain(call.body(scope, output), self.timeout, cancellation).await
+    }
+}
+
+impl Drop for Decoded<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        // The arguments' destructors are the author's code too.
+        let _panic = catch(|| self.call = None);
+    }
+}

@@ -1,0 +1,49 @@
+//! What the gate asks of its surroundings, from tokio and tracing.
+
+use std::error::Error;
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use super::audit::AuditRecord;
+use super::call::{Cancel, catch};
+use crate::conversation::ToolCall;
+use crate::support::BoxFuture;
+use crate::tool::ToolInfo;
+
+/// Never ends under another executor, or in a runtime without timers: a feature must not break its caller.
+pub(super) async fn sleep(time: Duration) {
+    // Tokio reports missing timers only by panicking.
+    match tokio::runtime::Handle::try_current().ok().and_then(|_| catch(|| tokio::time::sleep(time)).ok()) {
+        Some(sleep) => sleep.await,
+        None => std::future::pending().await,
+    }
+}
+
+/// Exempts `future` from the task's budget, which a busy tool could otherwise use up before its timer is polled.
+pub(super) fn unstarved<F: Future>(future: F) -> impl Future<Output = F::Output> {
+    tokio::task::unconstrained(future)
+}
+
+pub(super) fn in_call_span<F: Future>(
+    tool: Option<&ToolInfo>,
+    _call: &ToolCall,
+    future: F,
+) -> impl Future<Output = F::Output> + use<F> {
+    future.instrument(tracing::info_span!("tool_call", tool = tool.map(ToolInfo::name)))
+}
+
+pub(super) fn report_lost_record(record: &AuditRecord, error: &dyn Error) {
+    tracing::error!(?record, %error, "an audit record could not be stored");
+}
+
+impl Cancel for CancellationToken {
+    fn is_cancelled(&self) -> bool {
+        self.is_cancelled()
+    }
+
+    fn cancelled(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.cancelled())
+    }
+}
