@@ -105,6 +105,33 @@ fn a_whole_number_is_an_integer_however_it_is_written() {
 }
 
 #[test]
+fn a_scalar_is_read_as_the_only_value_that_it_can_stand_for() {
+    let plain = |query, exact| json!({"query": query, "limit": 1, "exact": exact});
+    for (sent, intended) in [(json!(-12), "-12"), (json!(true), "true")] {
+        reads("plain", plain(sent, json!(true)), plain(json!(intended), json!(true)));
+    }
+    for (sent, intended) in [(json!("True"), true), (json!(0), false), (json!("1"), true)] {
+        reads("plain", plain(json!(""), sent), plain(json!(""), json!(intended)));
+    }
+    crate::refusals::refuses(
+        shapes::tools(),
+        r#"
+        plain | {"query":1.10,"limit":1,"exact":true} | expected a string, got 1.10
+        plain | {"query":"","limit":1,"exact":2} | expected true or false, got 2
+        bounded | {"limit":1,"name":123456,"digits":[1,2]} | at most 5 characters long, got "123456"
+        "#,
+    );
+}
+
+#[test]
+fn an_empty_string_leaves_an_optional_field_out_where_it_does_not_fit() {
+    reads("optionals", json!({"note": "", "globs": "", "at": ""}), json!({"note": "", "globs": null, "at": null}));
+    reads("plain_enum", json!({"unit": "Celsius", "other": ""}), json!({"unit": "Celsius", "other": null}));
+    assert_eq!(shapes::tools().call("defaults", r#"{"query":"","limit":""}"#).unwrap()["limit"], 10);
+    assert!(shapes::tools().call("switch", r#"{"x":""}"#).is_err());
+}
+
+#[test]
 fn integers_keep_every_digit() {
     let text = format!(r#"{{"signed":{},"unsigned":{}}}"#, i128::MIN, u128::MAX);
     assert_eq!(shapes::tools().call_for_text("wide", &text), Ok(format!("[{text}]")));

@@ -62,7 +62,7 @@ fn the_depth_limit_goes_no_higher_than_127() {
     assert!(call(126).is_ok());
     assert!(call(127).unwrap_err().ends_with("nested more than 127 levels deep"));
 
-    // Unions off the one-pass route use the most stack.
+    // Unions that are rewritten use the most stack.
     let tag = nest(125, json!({"side": "End", "value": "1"}), |inner| json!({"inner": inner, "side": "Left"}));
     assert!(tools.call_for_text("tags", &json!({"tag": tag}).to_string()).is_ok());
 }

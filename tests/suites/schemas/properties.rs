@@ -143,7 +143,7 @@ fn damage(text: &str, rng: &mut Rng) -> String {
     characters.into_iter().collect()
 }
 
-/// An extra layer of encoding keeps arguments from the one-pass reader, so the two routes can be compared.
+/// With an extra layer of encoding even natural JSON is rewritten, and must come out the same.
 #[test]
 fn damaged_arguments_get_one_answer_by_either_route() {
     let (mut accepted, mut refused) = (0, 0);

@@ -7,7 +7,7 @@ use crate::harness::Tools;
 
 /// Each line is a tool, its arguments and the end of the refusal, divided by ` | `.
 #[track_caller]
-fn refuses(tools: Tools, table: &str) {
+pub fn refuses(tools: Tools, table: &str) {
     let mut wrong = Vec::new();
     for line in table.trim().lines() {
         let [tool, text, expected] = line.trim().split(" | ").collect::<Vec<_>>()[..] else {
@@ -181,7 +181,6 @@ mod by_hand {
             free: Option<Name>,
             inside: Option<Inside>,
         }
-        Lookahead => struct Lookahead { #[schemars(regex(pattern = "^(?!admin)"))] user: String }
         Extended => struct Extended {
             #[serde(default)]
             #[schemars(extend("exclusiveMinimum" = 0, "multipleOf" = 0.1))]
@@ -199,12 +198,6 @@ mod by_hand {
             #[schemars(extend("contains" = {"const": 1}))]
             list: Vec<u8>,
         }
-    }
-
-    #[test]
-    fn a_pattern_that_cannot_be_checked_admits_nothing() {
-        let refusal = tools().call("lookahead", r#"{"user":"abc"}"#).unwrap_err();
-        assert!(refusal.contains("`^(?!admin)` cannot be checked"), "{refusal}");
     }
 
     #[test]
@@ -246,7 +239,7 @@ mod by_hand {
             let unsupported = changes.iter().filter(|c| c.kind() == ChangeKind::Unsupported);
             let mut paths: Vec<_> = unsupported.map(|change| change.path()).collect();
             paths.sort_unstable();
-            assert_eq!(paths, ["list", "user"], "{dialect}");
+            assert_eq!(paths, ["list"], "{dialect}");
         }
     }
 }

@@ -12,6 +12,7 @@ enum Rules {
     OpenAiStrict,
     Anthropic,
     AnthropicStrict,
+    Bedrock,
     GeminiParameters,
     GeminiJsonSchema,
     Ollama,
@@ -26,7 +27,8 @@ impl Rules {
     fn of(dialect: Dialect, entry: &Value) -> Self {
         match dialect {
             Dialect::AnthropicStrict if is_strict(entry) => AnthropicStrict,
-            Dialect::Anthropic | Dialect::AnthropicStrict | Dialect::Bedrock => Anthropic,
+            Dialect::Anthropic | Dialect::AnthropicStrict => Anthropic,
+            Dialect::Bedrock => Bedrock,
             Dialect::Gemini if entry.get("parameters").is_some() => GeminiParameters,
             Dialect::Gemini => GeminiJsonSchema,
             Dialect::Ollama => Ollama,
@@ -59,7 +61,7 @@ impl Rules {
                  required propertyOrdering"
             }
             Ollama => "type description enum anyOf properties required items",
-            OpenAi | Anthropic | Mcp => return None,
+            OpenAi | Anthropic | Bedrock | Mcp => return None,
         })
     }
 }
@@ -111,6 +113,10 @@ fn recurses<'a>(root: &'a Value, node: &'a Value, via_optional: bool, open: &mut
     inner.any(|(node, optional)| (via_optional || !optional) && recurses(root, node, via_optional, open))
 }
 
+pub fn faults_in(dialect: Dialect, entry: &Value, schema: &Value) -> Vec<String> {
+    faults(Rules::of(dialect, entry), schema)
+}
+
 fn faults(rules: Rules, root: &Value) -> Vec<String> {
     let mut faults = Vec::new();
     let mut refuse = |broken: bool, rule: &str| faults.extend(broken.then(|| rule.to_owned()));
@@ -139,13 +145,13 @@ fn faults(rules: Rules, root: &Value) -> Vec<String> {
         refuse(is("array") && !node["items"].is_object(), "array without items");
         if let Some(format) = node["format"].as_str() {
             let known = among(STRICT_FORMATS, format) || (format == "uri" && rules != OpenAiStrict);
-            refuse(!known && rules != OpenAi && rules != Anthropic, &format!("format {format}"));
+            refuse(!known && !matches!(rules, OpenAi | Anthropic | Bedrock), &format!("format {format}"));
         }
         for (name, _) in members(node, "properties") {
             let made_of =
                 |marks: &str| name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
             let allowed = match rules {
-                Anthropic | AnthropicStrict => made_of("_.-"),
+                Anthropic | AnthropicStrict | Bedrock => made_of("_.-"),
                 GeminiParameters | GeminiJsonSchema => made_of("_") && !name.starts_with(char::is_numeric),
                 _ => true,
             };
@@ -177,7 +183,12 @@ fn faults(rules: Rules, root: &Value) -> Vec<String> {
                 refuse(has("$ref") && plain_sibling, "sibling of $ref");
             }
             Mcp => refuse(node["type"].is_array(), "type list"),
-            OpenAi | Anthropic | Ollama => {}
+            // Other servers speak these formats too: Moonshot and llama.cpp.
+            OpenAi | Anthropic => {
+                refuse(has("$ref") && keywords.len() > 1, "sibling of $ref");
+                refuse(["maxLength", "maxItems"].iter().any(|key| node[key].as_u64() >= Some(2000)), "long repeat");
+            }
+            Bedrock | Ollama => {}
         }
     }
     faults

@@ -5,30 +5,30 @@
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 
+use super::Dialect;
 use super::declare::input_schema;
-use super::decode::{self, ArgumentError, ArgumentLimits};
+use super::decode::{ArgumentError, ArgumentLimits, Decoder};
 use super::render::{profile, render};
-use super::shape::{Model, generate};
-use super::{Dialect, WRAPPER};
+use super::shape::generate;
 
 const NAME: &str = "answer";
 
 /// It is made from a schema and not from a type, since a resumed run has only the stored schema.
-pub(crate) struct AnswerSchema(Model);
+pub(crate) struct AnswerSchema(Decoder);
 
 impl AnswerSchema {
     /// The schema to store for `T`.
     pub(crate) fn of<T: JsonSchema>() -> Schema {
-        generate::input(SchemaGenerator::into_root_schema_for::<T>)
+        generate::input(SchemaGenerator::into_root_schema_for::<T>).0
     }
 
     pub(crate) fn new(schema: &Schema) -> Self {
-        Self(Model::new(schema, WRAPPER))
+        Self(Decoder::new(schema, None))
     }
 
     /// The schema of an object, as JSON, and whether it is fit for the dialect's strict mode.
     pub(crate) fn declare(&self, dialect: Dialect) -> (String, bool) {
-        let model = &self.0;
+        let model = &self.0.model;
         let (rendered, strict) = match (dialect.strict(), dialect) {
             (Some(strict), _) => input_schema(NAME, model, strict),
             (None, Dialect::Gemini) => {
@@ -42,10 +42,10 @@ impl AnswerSchema {
 
     /// The answer as canonical JSON.
     pub(crate) fn check(&self, text: &str, limits: ArgumentLimits) -> Result<String, ArgumentError> {
-        decode::canonical(&self.0, text, limits)
+        self.0.canonical(text, limits)
     }
 
     pub(crate) fn decode<T: DeserializeOwned>(&self, text: &str, limits: ArgumentLimits) -> Result<T, ArgumentError> {
-        decode::decode(&self.0, text, limits)
+        self.0.decode(text, limits)
     }
 }

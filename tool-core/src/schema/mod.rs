@@ -16,6 +16,7 @@ pub(crate) mod shape;
 #[cfg(feature = "mcp")]
 mod structured;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -28,9 +29,9 @@ pub(crate) use self::declare::LazySheet;
 use self::declare::Output;
 pub use self::declare::{Adapter, Declarations, Dialect, TooManyTools};
 pub use self::decode::ArgumentError;
-use self::decode::ArgumentLimits;
+use self::decode::{ArgumentLimits, Decoder, Deserializing};
 pub use self::render::change::{Change, ChangeKind};
-use self::shape::{Model, generate};
+use self::shape::generate::{self, Generate};
 
 /// The property that holds arguments which are not a plain object.
 const WRAPPER: &str = "input";
@@ -38,17 +39,48 @@ const WRAPPER: &str = "input";
 /// What the registry knows of a tool's types.
 #[derive(Clone, Copy)]
 pub(crate) struct SchemaSource {
-    pub(crate) input: fn() -> Schema,
+    input: InputSource,
     pub(crate) output: fn() -> Schema,
 }
 
+#[derive(Clone, Copy)]
+struct InputSource {
+    generate: Generate,
+    deserializing: Deserializing,
+}
+
 impl SchemaSource {
-    pub(crate) const fn of<I: JsonSchema, O: JsonSchema>() -> Self {
+    pub(crate) const fn of<I: JsonSchema + DeserializeOwned, O: JsonSchema>() -> Self {
         Self {
-            input: || generate::input(SchemaGenerator::into_root_schema_for::<I>),
+            input: InputSource {
+                generate: SchemaGenerator::into_root_schema_for::<I>,
+                deserializing: Deserializing::of::<I>(),
+            },
             output: || generate::output(SchemaGenerator::into_root_schema_for::<O>),
         }
     }
+}
+
+impl InputSource {
+    /// Making a schema runs the author's code, such as a field's default. A panic there makes the tool unusable, and no other.
+    fn decoder(self) -> Decoder {
+        match without_panic(|| generate::input(self.generate)) {
+            Ok((schema, has_all_bounds)) => {
+                let mut decoder = Decoder::new(&schema, Some(self.deserializing));
+                decoder.model.doubt = (!has_all_bounds).then_some(generate::BOUNDS_IN_DOUBT);
+                decoder
+            }
+            Err(fault) => {
+                let mut decoder = Decoder::new(&Schema::from(true), None);
+                decoder.model.fault = Some(fault);
+                decoder
+            }
+        }
+    }
+}
+
+fn without_panic<T>(make: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(make)).map_err(|_| "making its schema panics".to_owned())
 }
 
 /// The tool that a schema is of.
@@ -65,13 +97,13 @@ pub(crate) struct Subject {
 /// What one tool's declarations are made from, and its decoder.
 pub(crate) struct ToolSchema {
     subject: Subject,
-    input: Model,
+    input: Decoder,
     output: OnceLock<Output>,
 }
 
 impl ToolSchema {
     pub(crate) fn new(subject: Subject) -> Self {
-        Self { subject, input: Model::new(&(subject.source.input)(), WRAPPER), output: OnceLock::new() }
+        Self { subject, input: subject.source.input.decoder(), output: OnceLock::new() }
     }
 
     #[inline]
@@ -80,14 +112,19 @@ impl ToolSchema {
         arguments: &str,
         limits: ArgumentLimits,
     ) -> Result<T, ArgumentError> {
-        decode::decode(&self.input, arguments, limits)
+        self.input.decode(arguments, limits)
     }
 
     /// The arguments as the type's natural, compact JSON, which decodes to the same value.
     ///
     /// This checks the schema alone: the type's own `Deserialize` may still refuse the result.
     pub(crate) fn canonical(&self, arguments: &str, limits: ArgumentLimits) -> Result<String, ArgumentError> {
-        decode::canonical(&self.input, arguments, limits)
+        self.input.canonical(arguments, limits)
+    }
+
+    /// Why the tool cannot be declared or called, if it cannot.
+    pub(crate) fn fault(&self) -> Option<&str> {
+        self.input.model.fault.as_deref()
     }
 
     fn output(&self) -> &Output {

@@ -5,7 +5,7 @@
 use serde_json::Value;
 
 use super::ToolSchema;
-use super::decode::{self, ArgumentError, ArgumentLimits};
+use super::decode::{ArgumentError, ArgumentLimits};
 use crate::schema::shape::{Field, Object, Shape};
 
 impl ToolSchema {
@@ -31,13 +31,16 @@ impl ToolSchema {
         limits: ArgumentLimits,
     ) -> Result<Value, ArgumentError> {
         let mut refusal = None;
-        for field in self.fields_named(name) {
-            match decode::argument(&self.input, field, value, limits) {
-                Ok(value) => return Ok(value),
+        for object in self.variants().into_iter().flatten() {
+            let Some(field) = object.field(name) else { continue };
+            match self.input.argument(&object.fields, field, &value.to_string(), limits) {
+                Ok(value) => return Ok(value.into_value()),
                 Err(error) => refusal = refusal.or(Some(error)),
             }
         }
-        Err(refusal.unwrap_or_else(|| decode::unknown_argument(name, &self.parameters())))
+        let parameters = self.parameters();
+        Err(refusal
+            .unwrap_or_else(|| ArgumentError::unknown_argument(name, parameters.iter().map(|(name, _)| &**name))))
     }
 
     /// What an argument is when it is left out: its declared default, or null for a plain optional.
@@ -49,7 +52,7 @@ impl ToolSchema {
 
     /// The forms that the arguments take: one for a struct, several for an enum. `None` is no object.
     fn variants(&self) -> Vec<Option<&Object>> {
-        let model = &self.input;
+        let model = &self.input.model;
         let nodes = match &model[model.root.shape] {
             Shape::Union(union) => &union.branches,
             _ => std::slice::from_ref(&model.root),

@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::ToolSchema;
 use super::declare::Output;
+use super::shape::generate;
 use crate::support::json::Json;
 
 impl ToolSchema {
@@ -28,10 +29,11 @@ impl ToolSchema {
 
     /// The input schema as schemars wrote it, if every revision of MCP takes that.
     pub(crate) fn verbatim(&self) -> Option<Map<String, Value>> {
-        let sorted = Json::from_schema((self.subject.source.input)().as_value());
+        let sorted = Json::from_schema(generate::input(self.subject.source.input.generate).0.as_value());
         let Value::Object(schema) = sorted.into_value() else { return None };
         let mut properties = schema.get("properties")?.as_object()?.values();
-        let fits = self.input.wrapper.is_none() && schema.get("type")? == "object" && properties.all(Value::is_object);
+        let fits =
+            self.input.model.wrapper.is_none() && schema.get("type")? == "object" && properties.all(Value::is_object);
         fits.then_some(schema)
     }
 }

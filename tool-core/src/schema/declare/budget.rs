@@ -1,6 +1,6 @@
 //! The size limits of the strict modes.
 
-use crate::support::json::Json;
+use crate::support::json::{Json, OwnedJson};
 
 /// What a schema uses of the things that providers limit.
 #[derive(Default)]
@@ -52,14 +52,14 @@ fn first_passed<const N: usize>(counts: [usize; N], limits: &'static [Limit; N])
 }
 
 impl Size {
-    pub(super) fn of(schema: &Json) -> Self {
+    pub(super) fn of(schema: &OwnedJson) -> Self {
         let mut size = Self::default();
         size.cost.tools = 1;
         size.add(schema, 0);
         size
     }
 
-    fn add(&mut self, schema: &Json, above: usize) {
+    fn add(&mut self, schema: &OwnedJson, above: usize) {
         let members = |keyword| schema.get(keyword).map_or(&[][..], Json::members);
         let items = |keyword| schema.get(keyword).map_or(&[][..], Json::items);
         let nests = schema.get("properties").or(schema.get("items")).is_some();
@@ -71,7 +71,7 @@ impl Size {
         self.cost.optional += properties.len().saturating_sub(items("required").len());
         self.cost.unions += usize::from(!items("anyOf").is_empty() || !items("type").is_empty());
 
-        let length = |value: &Json| match value {
+        let length = |value: &OwnedJson| match value {
             Json::String(text) => text.chars().count(),
             other => other.to_string().len(),
         };

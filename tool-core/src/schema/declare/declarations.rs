@@ -4,8 +4,7 @@ use std::fmt;
 
 use super::budget::Limit;
 use super::{Dialect, fell_back, input_schema};
-use crate::schema::shape::Model;
-use crate::schema::{Change, WRAPPER};
+use crate::schema::{Change, ChangeKind, InputSource};
 use crate::support::json;
 
 /// The `tools` array of a request, in one provider's format.
@@ -21,7 +20,7 @@ pub struct Declarations {
 #[derive(Clone)]
 pub(super) struct Changed {
     pub(super) name: &'static str,
-    pub(super) input: fn() -> schemars::Schema,
+    pub(super) input: InputSource,
     /// The limit on the request that keeps the tool from being strict.
     pub(super) passed: Option<&'static Limit>,
 }
@@ -41,7 +40,7 @@ impl Declarations {
         changed: Vec<Changed>,
     ) -> Result<Self, TooManyTools> {
         let (open, close) = match dialect {
-            _ if len == 0 => return Ok(Self::none(dialect)),
+            _ if len == 0 => return Ok(Self { changed, ..Self::none(dialect) }),
             _ if len > dialect.most_tools() => return Err(TooManyTools { dialect, offered: len }),
             Dialect::Gemini => (r#"[{"functionDeclarations":["#, "]}]"),
             _ => ("[", "]"),
@@ -86,12 +85,17 @@ impl Declarations {
     pub fn changes(&self) -> Vec<Change> {
         let mut changes = Vec::new();
         for Changed { name, input, passed } in &self.changed {
-            let mut dialect = self.dialect;
+            let (model, mut dialect) = (input.decoder().model, self.dialect);
+            if let Some(fault) = &model.fault {
+                let reason = format!("left out: {fault}");
+                changes.push(Change { tool: name, path: String::new(), kind: ChangeKind::Unsupported, reason });
+                continue;
+            }
             if let Some(limit) = passed {
                 changes.push(fell_back(name, format!("not strict: the request would have more than {limit}")));
                 dialect = Dialect::Anthropic;
             }
-            changes.extend(input_schema(name, &Model::new(&input(), WRAPPER), dialect).0.changes);
+            changes.extend(input_schema(name, &model, dialect).0.changes);
         }
         changes
     }

@@ -18,10 +18,10 @@ use crate::schema::render::change::{Change, ChangeKind};
 use crate::schema::render::profile::{self, Profile};
 use crate::schema::render::{Rendered, render};
 use crate::schema::shape::Model;
-use crate::support::json::Json;
+use crate::support::json::{Json, OwnedJson};
 
 struct Declaration {
-    json: Json,
+    json: OwnedJson,
     changed: bool,
     /// Nothing, unless the tool is strict for Anthropic.
     cost: Cost,
@@ -29,7 +29,7 @@ struct Declaration {
 
 impl ToolSchema {
     fn declare(&self, dialect: Dialect) -> Declaration {
-        let (Rendered { schema, changes, .. }, preferred) = input_schema(self.subject.name, &self.input, dialect);
+        let (Rendered { schema, changes, .. }, preferred) = input_schema(self.subject.name, &self.input.model, dialect);
         let strict = preferred && dialect.strict() == Some(dialect);
         let cost = match dialect {
             Dialect::AnthropicStrict if strict => Size::of(&schema).cost,
@@ -39,7 +39,7 @@ impl ToolSchema {
         Declaration { json, changed: !changes.is_empty(), cost }
     }
 
-    fn envelope(&self, dialect: Dialect, mut schema: Json, preferred: bool, strict: bool) -> Json {
+    fn envelope(&self, dialect: Dialect, mut schema: OwnedJson, preferred: bool, strict: bool) -> OwnedJson {
         let subject = &self.subject;
         let mut description = subject.description.to_owned();
         // Ollama drops a description on the root, where the notes on a flattened map are.
@@ -48,7 +48,7 @@ impl ToolSchema {
                 description = format!("{description}\n{}", notes.as_str().unwrap_or_default());
             }
         }
-        let mut tool = vec![("name", subject.name.into()), ("description", Json::String(description))];
+        let mut tool = vec![("name", subject.name.into()), ("description", Json::from(description))];
         let function = ("type", "function".into());
         let if_strict = strict.then_some(("strict", Json::Bool(true)));
         match dialect {
@@ -98,12 +98,12 @@ pub(super) fn input_schema(name: &'static str, model: &Model, dialect: Dialect) 
     let render = |profile: &Profile| render(name, model, model.wrapper.as_deref(), profile);
     let always = |profile| (render(profile), true);
     let (preferred, fallback, beyond): (_, _, fn(&Size) -> Option<&'static Limit>) = match dialect {
-        Dialect::OpenAiChat | Dialect::OpenAiResponses => return always(&profile::PLAIN),
+        Dialect::OpenAiChat | Dialect::OpenAiResponses => return always(&profile::OPENAI),
         Dialect::Anthropic => return always(&profile::ANTHROPIC),
         Dialect::Ollama => return always(&profile::OLLAMA),
         Dialect::Bedrock | Dialect::Mcp => return always(&profile::RELAYED),
         Dialect::OpenAiChatStrict | Dialect::OpenAiResponsesStrict => {
-            (profile::OPENAI_STRICT, profile::PLAIN, Size::beyond_openai)
+            (profile::OPENAI_STRICT, profile::OPENAI, Size::beyond_openai)
         }
         Dialect::AnthropicStrict => (profile::ANTHROPIC_STRICT, profile::ANTHROPIC, Size::beyond_anthropic),
         Dialect::Gemini => (profile::GEMINI, profile::GEMINI_JSON_SCHEMA, |_| None),

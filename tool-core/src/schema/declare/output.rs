@@ -4,16 +4,16 @@ use crate::schema::Subject;
 use crate::schema::render::profile::MCP_OUTPUT;
 use crate::schema::render::render;
 use crate::schema::shape::{Model, Shape};
-use crate::support::json::Json;
+use crate::support::json::OwnedJson;
 
 pub(crate) enum Output {
     /// Text or `()`.
     Unstructured,
     /// A type that MCP has a content block for. Its schema repeats its title under `x-content-block`.
     ContentBlock,
-    Object(Json),
+    Object(OwnedJson),
     /// Anything else, declared inside [`Self::WRAPPER`].
-    Wrapped(Json),
+    Wrapped(OwnedJson),
 }
 
 impl Output {
@@ -37,7 +37,7 @@ impl Output {
         }
     }
 
-    pub(crate) fn schema(&self) -> Option<&Json> {
+    pub(crate) fn schema(&self) -> Option<&OwnedJson> {
         match self {
             Self::Unstructured | Self::ContentBlock => None,
             Self::Object(schema) | Self::Wrapped(schema) => Some(schema),

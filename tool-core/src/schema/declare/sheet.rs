@@ -14,8 +14,8 @@ pub(crate) struct LazySheet(RwLock<Sheet>);
 impl LazySheet {
     pub(crate) fn new(dialect: Dialect, tools: usize) -> Self {
         let (pieces, costs) = (vec![Box::default(); tools], vec![Cost::default(); tools]);
-        let (written, changed) = (vec![0; tools.div_ceil(64)], vec![0; tools.div_ceil(64)]);
-        Self(RwLock::new(Sheet { dialect, pieces, longest: 0, total: 0, costs, written, changed }))
+        let [written, changed, left_out] = [(); 3].map(|()| vec![0; tools.div_ceil(64)]);
+        Self(RwLock::new(Sheet { dialect, pieces, longest: 0, total: 0, costs, written, changed, left_out }))
     }
 
     /// The sheet, with every tool of the set `offered` in it.
@@ -35,8 +35,8 @@ impl LazySheet {
         drop(sheet);
         for index in missing {
             // Making a schema runs the tool author's code, so no lock is held for it.
-            let declaration = schema(index).declare(dialect);
-            self.0.write().unwrap_or_else(PoisonError::into_inner).write(index, &declaration);
+            let declaration = schema(index).fault().is_none().then(|| schema(index).declare(dialect));
+            self.0.write().unwrap_or_else(PoisonError::into_inner).write(index, declaration);
         }
         read()
     }
@@ -55,17 +55,30 @@ pub(crate) struct Sheet {
     written: Vec<u64>,
     /// The set of tools whose declaration differs from their type.
     changed: Vec<u64>,
+    /// The set of tools that have a fault. Their pieces are empty.
+    left_out: Vec<u64>,
 }
 
 impl Sheet {
-    fn write(&mut self, index: usize, declaration: &Declaration) {
+    fn write(&mut self, index: usize, declaration: Option<Declaration>) {
+        let (word, bit) = (index / 64, 1 << (index % 64));
+        self.written[word] |= bit;
+        if declaration.as_ref().is_none_or(|declaration| declaration.changed) {
+            self.changed[word] |= bit;
+        }
+        let Some(declaration) = declaration else {
+            self.left_out[word] |= bit;
+            return;
+        };
         let piece = format!("{},", declaration.json).into_boxed_str();
         self.longest = self.longest.max(piece.len());
         // Another thread may have written it meanwhile.
         self.total = self.total + piece.len() - self.pieces[index].len();
         (self.pieces[index], self.costs[index]) = (piece, declaration.cost);
-        self.written[index / 64] |= 1 << (index % 64);
-        self.changed[index / 64] |= u64::from(declaration.changed) << (index % 64);
+    }
+
+    fn count(&self, offered: impl Iterator<Item = u64>) -> usize {
+        offered.zip(&self.left_out).map(|(offered, left_out)| (offered & !left_out).count_ones() as usize).sum()
     }
 
     /// The list of the tools in the set `offered`.
@@ -75,7 +88,7 @@ impl Sheet {
         offered: impl Iterator<Item = u64> + Clone,
         schema: impl Fn(usize) -> &'a ToolSchema,
     ) -> Result<Declarations, TooManyTools> {
-        let count = offered.clone().map(|word| word.count_ones() as usize).sum();
+        let count = self.count(offered.clone());
         let mut changed = Vec::new();
         bits::members(offered.clone().zip(&self.changed).map(|(offered, changed)| offered & changed))
             .for_each(|index| changed.push(change(schema(index), None)));
@@ -92,7 +105,7 @@ impl Sheet {
         schema: impl Fn(usize) -> &'a ToolSchema,
     ) -> Result<Declarations, TooManyTools> {
         let (mut spent, mut pieces, mut changed) = (Cost::default(), Vec::new(), Vec::new());
-        for index in bits::members(offered) {
+        for index in bits::members(offered.clone()) {
             let passed = spent.spend(self.costs[index]).err();
             pieces.push(&*if passed.is_some() { plain } else { self }.pieces[index]);
             if passed.is_some() || self.changed[index / 64] >> (index % 64) & 1 == 1 {
@@ -100,7 +113,7 @@ impl Sheet {
             }
         }
         let room = pieces.iter().map(|piece| piece.len()).sum();
-        Declarations::join(self.dialect, pieces.iter().copied(), room, pieces.len(), changed)
+        Declarations::join(self.dialect, pieces.iter().copied(), room, self.count(offered), changed)
     }
 }
 

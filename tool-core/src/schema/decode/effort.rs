@@ -7,22 +7,19 @@ use std::collections::BTreeMap;
 
 use super::ArgumentError;
 use crate::schema::shape::{Model, Node, Shape, ShapeId};
-use crate::support::json::{self, Json};
+use crate::support::json::Json;
 
 /// The values that serde may visit: this many, and [`VISITS_PER_BYTE`] for each byte.
 const FREE_VISITS: usize = 1 << 16;
 const VISITS_PER_BYTE: usize = 16;
 
-pub(super) fn check(model: &Model, natural: &str) -> Result<(), ArgumentError> {
+pub(super) fn check(model: &Model, value: &Json, bytes: usize) -> Result<(), ArgumentError> {
     if !model.is_recursive() {
         return Ok(());
     }
-    let Ok(value) = json::parse(natural, usize::MAX) else {
-        return Ok(());
-    };
     let mut effort = Effort { model, known: BTreeMap::new() };
-    let allowed = FREE_VISITS.saturating_add(natural.len().saturating_mul(VISITS_PER_BYTE));
-    match effort.visits(&model.root, &value) <= allowed {
+    let allowed = FREE_VISITS.saturating_add(bytes.saturating_mul(VISITS_PER_BYTE));
+    match effort.visits(&model.root, value) <= allowed {
         true => Ok(()),
         false => Err(ArgumentError::new("too many alternatives are nested in one another; send a flatter value")),
     }
@@ -30,7 +27,7 @@ pub(super) fn check(model: &Model, natural: &str) -> Result<(), ArgumentError> {
 
 struct Effort<'a> {
     model: &'a Model,
-    known: BTreeMap<(ShapeId, *const Json), usize>,
+    known: BTreeMap<(ShapeId, *const ()), usize>,
 }
 
 impl Effort<'_> {
@@ -50,7 +47,7 @@ impl Effort<'_> {
                 })
                 .collect(),
             Shape::Union(union) => {
-                let key = (node.shape, std::ptr::from_ref(value));
+                let key = (node.shape, std::ptr::from_ref(value).cast());
                 if let Some(known) = self.known.get(&key) {
                     return *known;
                 }

@@ -38,7 +38,11 @@ impl ArgumentError {
         &self.0.path
     }
 
-    pub(super) fn new(problem: &str) -> Self {
+    pub(super) fn problem(&self) -> &str {
+        &self.0.problem
+    }
+
+    pub(crate) fn new(problem: &str) -> Self {
         Self(Box::new(Refusal { path: String::new(), problem: clip(problem, LONGEST_PROBLEM) }))
     }
 
@@ -66,7 +70,7 @@ impl ArgumentError {
         self
     }
 
-    pub(super) fn under(self, key: &str) -> Self {
+    pub(crate) fn under(self, key: &str) -> Self {
         self.within(Step::Key(key))
     }
 
@@ -92,6 +96,10 @@ impl ArgumentError {
 
     pub(super) fn not_an_object(value: &Json) -> Self {
         Self::new(&format!("expected an object, got {}", expected::found(value)))
+    }
+
+    pub(crate) fn unknown_argument<'a>(key: &str, names: impl Iterator<Item = &'a str> + Clone) -> Self {
+        Self::new(&expected::not_among(names, key)).under(key)
     }
 
     pub(super) fn takes_none(key: &str) -> Self {

@@ -95,12 +95,14 @@ pub(super) fn suggestion<'a>(sent: &str, names: impl Iterator<Item = &'a str>) -
 
 pub(super) fn unknown_field(object: &Object, key: &str) -> String {
     if let Some(pattern) = object.rest.as_ref().and_then(|rest| rest.key.as_ref()) {
-        let phrase = || format!("expected a key that is {}", pattern.constraint().phrase);
-        return pattern.fault().unwrap_or_else(phrase);
+        return format!("expected a key that is {}", pattern.constraint().phrase);
     }
-    let names = || object.fields.iter().map(|field| field.name.as_str());
-    match list(names().map(|name| format!("`{name}`")), ", ").as_str() {
+    not_among(object.fields.iter().map(|field| field.name.as_str()), key)
+}
+
+pub(super) fn not_among<'a>(names: impl Iterator<Item = &'a str> + Clone, key: &str) -> String {
+    match list(names.clone().map(|name| format!("`{name}`")), ", ").as_str() {
         "" => "unknown field; there are no fields here".to_owned(),
-        all => format!("unknown field; the fields are {all}{}", suggestion(key, names())),
+        all => format!("unknown field; the fields are {all}{}", suggestion(key, names)),
     }
 }

@@ -1,23 +1,28 @@
-//! A model's arguments, read into the tool's type and checked against its schema.
+//! A model's arguments, checked against the tool's schema and read into its type.
 //!
-//! Natural JSON is checked and decoded in one pass by the [`reader`]. Whatever it declines is parsed
-//! into a tree, which [`conform`] either rewrites as natural JSON or refuses with the reason.
+//! The text is parsed into a tree. [`conform`] is the one validator: it passes natural JSON as it is, and
+//! rewrites any other form as natural JSON or refuses it with the reason. [`reader`] hands the result to serde.
 
 mod conform;
 mod effort;
 mod error;
 mod expected;
-mod locate;
+mod probe;
 mod reader;
+mod root;
+mod survey;
 
-use std::borrow::Cow;
-
-use conform::conform;
-pub use error::ArgumentError;
+use schemars::Schema;
 use serde::de::DeserializeOwned;
 
-use crate::schema::shape::{Field, Model, Shape};
-use crate::support::json::{self, Json, Kind, ParseError, Quoted};
+use self::conform::{Conformer, Reading};
+pub use self::error::ArgumentError;
+use self::probe::{Parent, Place, Probe, Read};
+use self::reader::{Cause, Reader};
+use self::root::Root;
+use super::WRAPPER;
+use super::shape::{Field, Model, Shape};
+use crate::support::json::{self, Json, Kind, OwnedJson, Quoted};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ArgumentLimits {
@@ -29,12 +34,10 @@ impl ArgumentLimits {
     /// serde_json nests no deeper, and the stack is safe up to here.
     const MOST_LEVELS: usize = 127;
 
-    #[inline]
     fn levels(self) -> usize {
         self.depth.min(Self::MOST_LEVELS)
     }
 
-    #[inline]
     fn check_size(self, text: &str) -> Result<(), ArgumentError> {
         match text.len() <= self.bytes {
             true => Ok(()),
@@ -43,126 +46,118 @@ impl ArgumentLimits {
     }
 }
 
-#[inline]
-pub(crate) fn decode<T: DeserializeOwned>(
-    model: &Model,
-    text: &str,
-    limits: ArgumentLimits,
-) -> Result<T, ArgumentError> {
-    limits.check_size(text)?;
-    match reader::read(model, text, limits.levels()) {
-        Ok(value) => Ok(value),
-        Err(_) => decode_slowly(model, text, limits),
+/// A type's `Deserialize`, with the type erased.
+#[derive(Clone, Copy)]
+pub(crate) struct Deserializing(Read);
+
+impl Deserializing {
+    pub(crate) const fn of<T: DeserializeOwned>() -> Self {
+        Self(|reader| T::deserialize(reader).map(drop))
     }
 }
 
-#[cold]
-fn decode_slowly<T: DeserializeOwned>(model: &Model, text: &str, limits: ArgumentLimits) -> Result<T, ArgumentError> {
-    let natural = natural(model, text, limits)?;
-    // The reader goes first so that a value is the same by either route: with serde_json's
-    // `arbitrary_precision`, serde_json cannot read a float inside a tagged enum.
-    match reader::read(model, &rewrap(model, &natural), limits.levels()) {
-        Ok(value) => Ok(value),
-        Err(_) => serde_json::from_str(&natural).map_err(|error| locate::refusal(&natural, &error)),
-    }
+pub(crate) struct Decoder {
+    pub(crate) model: Model,
+    /// The type, if it can be asked about values that its schema refuses.
+    read: Option<Read>,
 }
 
-pub(crate) fn canonical(model: &Model, text: &str, limits: ArgumentLimits) -> Result<String, ArgumentError> {
-    limits.check_size(text)?;
-    let natural = natural(model, text, limits)?;
-    let canonical = match model[model.root.shape] {
-        Shape::Null => "{}".to_owned(),
-        _ => rewrap(model, &natural).into_owned(),
-    };
-    // It is decoded again later, and `1e9` has grown.
-    limits.check_size(&canonical)?;
-    Ok(canonical)
-}
-
-pub(super) fn argument(
-    model: &Model,
-    field: &Field,
-    value: &serde_json::Value,
-    limits: ArgumentLimits,
-) -> Result<serde_json::Value, ArgumentError> {
-    let levels = limits.levels().saturating_sub(1);
-    let parse = |text: &str| json::parse(text, levels).map_err(|e| ArgumentError::unparsed(text, e, levels));
-    let read = || {
-        let text = value.to_string();
-        limits.check_size(&text)?;
-        parse(&conform::conform_to(model, &field.node, &parse(&text)?, levels)?)
-    };
-    read().map(Json::into_value).map_err(|refusal| refusal.under(&field.name))
-}
-
-pub(super) fn unknown_argument(name: &str, parameters: &[(String, bool)]) -> ArgumentError {
-    let names = expected::list(parameters.iter().map(|(name, _)| format!("`{name}`")), ", ");
-    ArgumentError::new(&format!("unknown field; the fields are {names}")).under(name)
-}
-
-/// Wraps natural JSON that would itself be taken for wrapped, as a map with that one key would.
-fn rewrap<'a>(model: &Model, natural: &'a str) -> Cow<'a, str> {
-    match &model.wrapper {
-        Some(key) if natural.starts_with(&format!("{{{}:", Quoted(key))) => {
-            Cow::Owned(format!("{{{}:{natural}}}", Quoted(key)))
+impl Decoder {
+    pub(crate) fn new(schema: &Schema, deserializing: Option<Deserializing>) -> Self {
+        let (mut model, read) = (Model::new(schema, WRAPPER), deserializing.map(|Deserializing(read)| read));
+        if model.fault.is_none() {
+            survey::complete(&mut model, read);
         }
-        _ => Cow::Borrowed(natural),
-    }
-}
-
-/// The JSON that serde reads as the value that the model meant.
-fn natural(model: &Model, text: &str, limits: ArgumentLimits) -> Result<String, ArgumentError> {
-    let levels = limits.levels();
-    let parse = |text| json::parse(text, levels).map_err(|e| ArgumentError::unparsed(text, e, levels));
-    let root = &model.root;
-    let mut value = match text.trim() {
-        "" => Json::Null,
-        _ => parse(text)?,
-    };
-    if let Json::String(inner) = &value {
-        match json::parse(inner, levels) {
-            _ if model.takes(root.shape, Kind::String) && conform(model, &value, levels).is_ok() => {}
-            Ok(object @ Json::Object(_)) => value = object,
-            Err(ParseError::TooDeep) => return Err(ArgumentError::too_deep(levels)),
-            _ if model.wrapper.is_some() => {}
-            _ => return Err(ArgumentError::not_an_object(&value)),
-        }
+        Self { read: read.filter(|_| !model.foreign && Probe::suits(&model)), model }
     }
 
-    let natural = match (&model[root.shape], &value) {
-        (Shape::Null, Json::Null) => return Ok("null".to_owned()),
-        (Shape::Null, Json::Object(members)) => match members.first() {
-            None => return Ok("null".to_owned()),
-            Some((key, _)) => return Err(ArgumentError::takes_none(key)),
-        },
-        (Shape::Null, _) => return Err(ArgumentError::not_an_object(&value)),
-        (_, Json::Null) if !root.nullable || text.trim().is_empty() => {
-            return natural(model, "{}", limits);
-        }
-        _ => match &model.wrapper {
-            Some(key) => unwrap(model, key, &value, levels)?,
-            None => conform(model, &value, levels)?,
-        },
-    };
-    effort::check(model, &natural)?;
-    Ok(natural)
-}
+    pub(crate) fn decode<T: DeserializeOwned>(&self, text: &str, limits: ArgumentLimits) -> Result<T, ArgumentError> {
+        let mut rewritten = String::new();
+        let (text, value) = self.natural_tree(text, limits, &mut rewritten)?;
+        T::deserialize(Reader { value: &value, watch: None }).or_else(|failure| match failure.cause {
+            Cause::NeedsText => serde_json::from_str(text).map_err(|error| ArgumentError::new(&error.to_string())),
+            _ => Err(failure.refusal),
+        })
+    }
 
-/// Reads a root that is declared inside the property `key`, with or without it.
-fn unwrap(model: &Model, key: &str, value: &Json, levels: usize) -> Result<String, ArgumentError> {
-    let as_sent = || conform(model, value, levels);
-    match value.members() {
-        [(only, inner)] if only == key => {
-            conform(model, inner, levels.saturating_sub(1)).or_else(|refusal| as_sent().map_err(|_| refusal.under(key)))
-        }
-        [] if value.kind() == Kind::Object && model.root.nullable => as_sent().or_else(|_| Ok("null".to_owned())),
-        members => as_sent().map_err(|refusal| {
-            let beside = members.iter().find(|(name, _)| name != key);
-            match (value.get(key), beside) {
-                (Some(_), Some((name, _))) => ArgumentError::beside_wrapper(name, key),
-                _ if *value == Json::object([]) => ArgumentError::missing_wrapper(model, key),
-                _ => refusal,
+    /// The arguments as the type's natural, compact JSON, which decodes to the same value.
+    pub(crate) fn canonical(&self, text: &str, limits: ArgumentLimits) -> Result<String, ArgumentError> {
+        let natural = self.rewrite(text, &self.parse(text, limits)?, limits)?;
+        let canonical = match (&self.model[self.model.root.shape], &self.model.wrapper) {
+            (Shape::Null, _) => "{}".to_owned(),
+            // A map with that one key would be taken for wrapped.
+            (_, Some(key)) if natural.starts_with(&format!("{{{}:", Quoted(key))) => {
+                format!("{{{}:{natural}}}", Quoted(key))
             }
-        }),
+            _ => natural,
+        };
+        // It is decoded again later, and `1e9` has grown.
+        limits.check_size(&canonical)?;
+        Ok(canonical)
     }
+
+    /// One of the root's `fields`, as natural JSON.
+    pub(crate) fn argument(
+        &self,
+        fields: &[Field],
+        field: &Field,
+        text: &str,
+        limits: ArgumentLimits,
+    ) -> Result<OwnedJson, ArgumentError> {
+        let root = Parent { place: Place::Root, fields, sent: &[] };
+        let read = || {
+            let (value, place) = (self.parse(text, limits)?, Place::Member(&root, &field.name));
+            let natural = self.conformer(limits.levels(), Reading::Forgiving).rewrite(&field.node, &value, place)?;
+            parse(&natural, limits.levels()).map(Json::into_owned)
+        };
+        read().map_err(|refusal| refusal.under(&field.name))
+    }
+
+    fn conformer(&self, levels: usize, reading: Reading) -> Conformer<'_> {
+        Conformer::new(&self.model, Probe::new(&self.model, self.read), levels, reading)
+    }
+
+    fn parse<'t>(&self, text: &'t str, limits: ArgumentLimits) -> Result<Json<'t>, ArgumentError> {
+        if let Some(fault) = &self.model.fault {
+            return Err(ArgumentError::new(&format!("this tool cannot be called, as {fault}")));
+        }
+        limits.check_size(text)?;
+        if text.trim().is_empty() { Ok(Json::Null) } else { parse(text, limits.levels()) }
+    }
+
+    /// Checked, natural JSON as text and as a tree: what was sent, or else what is put in `rewritten`.
+    fn natural_tree<'t>(
+        &self,
+        text: &'t str,
+        limits: ArgumentLimits,
+        rewritten: &'t mut String,
+    ) -> Result<(&'t str, Json<'t>), ArgumentError> {
+        let sent = self.parse(text, limits)?;
+        let is_bare_object = self.model.wrapper.is_none() && sent.kind() == Kind::Object;
+        if is_bare_object && self.conformer(limits.levels(), Reading::Natural).passes_unchanged(&sent) {
+            effort::check(&self.model, &sent, text.len())?;
+            return Ok((text, sent));
+        }
+        *rewritten = self.rewrite(text, &sent, limits)?;
+        Ok((rewritten, parse(rewritten, usize::MAX)?))
+    }
+
+    /// The JSON that serde reads as the value that the model meant.
+    fn rewrite(&self, text: &str, sent: &Json<'_>, limits: ArgumentLimits) -> Result<String, ArgumentError> {
+        let read =
+            |reading| Root { decoder: self, levels: limits.levels(), reading }.rewrite(sent, text.trim().is_empty());
+        let natural = match self.model.wrapper {
+            // As in a union, a value that fits with or without its wrapper is not guessed at.
+            Some(_) => read(Reading::Quoted).or_else(|_| read(Reading::Forgiving))?,
+            None => read(Reading::Forgiving)?,
+        };
+        if self.model.is_recursive() {
+            effort::check(&self.model, &parse(&natural, usize::MAX)?, natural.len())?;
+        }
+        Ok(natural)
+    }
+}
+
+fn parse(text: &str, levels: usize) -> Result<Json<'_>, ArgumentError> {
+    json::parse(text, levels).map_err(|error| ArgumentError::unparsed(text, error, levels))
 }

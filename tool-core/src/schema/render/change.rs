@@ -23,7 +23,7 @@ pub enum ChangeKind {
     Described,
     /// The whole tool is declared without strict mode, or for Gemini as `parametersJsonSchema`.
     FellBack,
-    /// It cannot be checked here: a keyword is only described, and a pattern refuses every value.
+    /// It cannot be checked here: a keyword is only described, or the whole tool is left out of the list.
     Unsupported,
 }
 

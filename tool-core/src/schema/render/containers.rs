@@ -5,10 +5,10 @@ use super::profile::Optional;
 use super::{Draft, Renderer};
 use crate::schema::shape::rules::{Constraint, Count};
 use crate::schema::shape::{ANY, Field, List, Node, Object, PAIR, Rest, Shape, tuple_key};
-use crate::support::json::Json;
+use crate::support::json::{Json, OwnedJson};
 
 /// A property's name, its schema, and whether it is required.
-type Property = (String, Json, bool);
+type Property = (String, OwnedJson, bool);
 
 impl Renderer<'_> {
     pub(super) fn root(&mut self, wrapper: Option<&str>) -> Draft {
@@ -63,8 +63,13 @@ impl Renderer<'_> {
         let fields = object.fields.iter();
         let fields = fields.map(|field| self.within(&format!(".{}", field.name), |r| r.field(field)));
         let fields = fields.collect();
+        // Another program's schema is often open only by silence. A model needs no more than its fields.
+        let fields_suffice =
+            self.model.foreign && object.silent_on_rest && (!object.fields.is_empty() || self.path.is_empty());
         let mut draft = match &object.rest {
             None => self.closed(fields),
+            Some(_) if fields_suffice && self.profile.complete => self.closed(fields),
+            Some(_) if fields_suffice => self.properties(fields),
             Some(rest) => {
                 let mut draft = self.properties(fields);
                 self.rest(&mut draft, rest, object.fields.is_empty());
@@ -77,15 +82,15 @@ impl Renderer<'_> {
 
     fn field(&mut self, field: &Field) -> Property {
         let node = &field.node;
-        let name = match &field.alias {
-            Some(alias) if !self.profile.names.allow(&field.name) => {
-                self.reshape(&format!("the name is not allowed, so it is sent as `{alias}`"));
-                alias
+        let name = match &field.safe_name {
+            Some(safe) if !self.profile.names.allow(&field.name) => {
+                self.reshape(&format!("the name is not allowed, so it is sent as `{safe}`"));
+                safe
             }
             _ => &field.name,
         };
         let (mut nullable, mut required) = (node.nullable, field.required);
-        let null_is_default = matches!(node.default, None | Some(Json::Null));
+        let null_is_default = !field.null_differs && matches!(node.default, None | Some(Json::Null));
         let only_adds_null = !matches!(self.model[node.shape], Shape::Any | Shape::Null);
         match self.profile.optional {
             _ if required => {}
@@ -93,6 +98,9 @@ impl Renderer<'_> {
                 nullable = false;
                 let reason = "null is not declared, since the field can be left out";
                 self.record(ChangeKind::Reshaped, reason);
+            }
+            Optional::RequiredOrNull if field.null_differs => {
+                self.cannot_express("a field where null may differ from leaving it out");
             }
             Optional::RequiredOrNull => {
                 (nullable, required) = (true, true);
@@ -123,7 +131,6 @@ impl Renderer<'_> {
         }
 
         let Some(pattern) = &rest.key else { return };
-        self.check_pattern(pattern);
         let key = pattern.constraint();
         if every_key && self.profile.has("propertyNames") && self.profile.can_say(&key) {
             draft.set("propertyNames", Json::object([("pattern", key.value)]));
@@ -137,7 +144,6 @@ impl Renderer<'_> {
 
     fn pairs(&mut self, map: &Rest, count: Count) -> Draft {
         self.reshape("a map is sent as a list of key and value pairs");
-        map.key.iter().for_each(|key| self.check_pattern(key));
         let key = map.key.iter().map(|key| key.constraint()).collect();
         let key = self.constrained("string", key).finish("");
         let pair = PAIR.into_iter().zip([key, self.child(".*", &map.value)]);
@@ -190,7 +196,7 @@ impl Renderer<'_> {
     fn properties(&self, all: Vec<Property>) -> Draft {
         let required = all.iter().filter(|(.., required)| *required);
         let required: Vec<_> = required.map(|(name, ..)| name.as_str().into()).collect();
-        let schemas = all.into_iter().map(|(name, schema, _)| (name, schema));
+        let schemas = all.into_iter().map(|(name, schema, _)| (name.into(), schema));
         let mut draft = Draft::typed("object");
         draft.set("properties", Json::Object(schemas.collect()));
         if !required.is_empty() || self.profile.optional == Optional::RequiredOrNull {

@@ -7,12 +7,12 @@ mod recursion;
 
 use self::change::{Change, ChangeKind};
 use self::profile::{Choices, Null, Profile};
-use crate::schema::shape::rules::{Constraint, Pattern};
+use crate::schema::shape::rules::Constraint;
 use crate::schema::shape::{Choice, Model, Node, Shape, ShapeId, Union};
-use crate::support::json::{Json, Kind};
+use crate::support::json::{Json, Kind, OwnedJson};
 
 pub(crate) struct Rendered {
-    pub(crate) schema: Json,
+    pub(crate) schema: OwnedJson,
     pub(crate) changes: Vec<Change>,
     /// The first thing that the profile cannot express. The schema is then not for use.
     pub(crate) unfit: Option<Change>,
@@ -31,6 +31,9 @@ pub(crate) fn render(tool: &'static str, model: &Model, wrapper: Option<&str>, p
         changes: Vec::new(),
         unfit: None,
     };
+    if let Some(doubt) = model.doubt {
+        renderer.record(ChangeKind::Unsupported, doubt);
+    }
     let mut root = renderer.root(wrapper);
     renderer.define(&mut root);
     Rendered { schema: root.finish(""), changes: renderer.changes, unfit: renderer.unfit }
@@ -53,12 +56,12 @@ struct Renderer<'a> {
 /// A schema being written, with the sentences that will end its description.
 #[derive(Default)]
 struct Draft {
-    members: Vec<(&'static str, Json)>,
+    members: Vec<(&'static str, OwnedJson)>,
     notes: Vec<String>,
 }
 
 impl Draft {
-    fn with(keyword: &'static str, value: Json) -> Self {
+    fn with(keyword: &'static str, value: OwnedJson) -> Self {
         Self { members: vec![(keyword, value)], notes: Vec::new() }
     }
 
@@ -66,7 +69,7 @@ impl Draft {
         Self::with("type", name.into())
     }
 
-    fn set(&mut self, keyword: &'static str, value: Json) {
+    fn set(&mut self, keyword: &'static str, value: OwnedJson) {
         self.members.push((keyword, value));
     }
 
@@ -74,18 +77,18 @@ impl Draft {
         self.members.iter().any(|(known, _)| *known == keyword)
     }
 
-    /// Moves the keywords into a lone branch of `anyOf`.
-    fn enclose(&mut self) {
-        let branch = Json::object(self.members.drain(..));
-        self.set("anyOf", Json::Array(vec![branch]));
+    /// Moves `$ref` into a lone branch of `anyOf`.
+    fn enclose_reference(&mut self) {
+        let branch = Json::object(self.members.extract_if(.., |(keyword, _)| *keyword == "$ref"));
+        self.members.insert(0, ("anyOf", Json::Array(vec![branch])));
     }
 
-    fn finish(mut self, description: &str) -> Json {
+    fn finish(mut self, description: &str) -> OwnedJson {
         if !description.is_empty() {
             self.notes.insert(0, description.to_owned());
         }
         if !self.notes.is_empty() {
-            let description = ("description", Json::String(self.notes.join("\n")));
+            let description = ("description", Json::from(self.notes.join("\n")));
             let after_type = usize::from(self.has("type"));
             self.members.insert(after_type, description);
         }
@@ -135,11 +138,11 @@ impl Renderer<'_> {
         rendered
     }
 
-    fn child(&mut self, step: &str, node: &Node) -> Json {
+    fn child(&mut self, step: &str, node: &Node) -> OwnedJson {
         self.within(step, |this| this.node(node, node.nullable))
     }
 
-    fn node(&mut self, node: &Node, nullable: bool) -> Json {
+    fn node(&mut self, node: &Node, nullable: bool) -> OwnedJson {
         let reshapings = self.reshapings;
         let mut draft = (self.recur(node.shape)).unwrap_or_else(|| self.shape(node.shape));
         if nullable && !matches!(self.model[node.shape], Shape::Any | Shape::Null) {
@@ -204,21 +207,12 @@ impl Renderer<'_> {
             Shape::Bool => Draft::typed("boolean"),
             Shape::Integer(rules) => self.constrained("integer", rules.constraints()),
             Shape::Number(rules) => self.constrained("number", rules.constraints()),
-            Shape::Text(rules) => {
-                rules.patterns.iter().for_each(|p| self.check_pattern(p));
-                self.constrained("string", rules.constraints())
-            }
+            Shape::Text(rules) => self.constrained("string", rules.constraints()),
             Shape::Choice(choices) => self.choice(choices),
             Shape::List(list) => self.list(list),
             Shape::Tuple(members) => self.tuple(members),
             Shape::Object(object) => self.object_or_pairs(object),
             Shape::Union(union) => self.union(union),
-        }
-    }
-
-    fn check_pattern(&mut self, pattern: &Pattern) {
-        if let Some(fault) = pattern.fault() {
-            self.record(ChangeKind::Unsupported, &fault);
         }
     }
 

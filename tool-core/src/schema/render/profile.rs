@@ -1,5 +1,6 @@
 //! What each provider's subset of JSON Schema can say. The renderer knows providers only by these.
 
+use crate::schema::shape::pattern::tokens;
 use crate::schema::shape::rules::Constraint;
 use crate::support::json::Json;
 
@@ -8,8 +9,7 @@ pub(crate) struct Profile {
     /// The keywords that may be written, of those that some provider lacks.
     keywords: &'static str,
     formats: &'static str,
-    /// Whether a constraint has to be simple enough to compile into a grammar.
-    simple_constraints: bool,
+    grammar: Grammar,
     /// Whether an object may say `"additionalProperties": false`.
     pub(crate) closes: bool,
     pub(crate) choices: Choices,
@@ -24,6 +24,18 @@ pub(crate) struct Profile {
     /// Whether the schema is Gemini's protobuf message, which is narrower still.
     pub(crate) protobuf: bool,
 }
+
+/// Who compiles the schema into a grammar, and refuses the whole request over a constraint that it cannot.
+#[derive(Clone, Copy, PartialEq)]
+enum Grammar {
+    Nobody,
+    Anthropic,
+    /// llama.cpp, which serves OpenAI's and Anthropic's formats, and the servers built on it.
+    LlamaCpp,
+}
+
+/// llama.cpp writes a count out as that many rules, and stops at 2,000.
+const LONGEST_REPEAT: u64 = 1_000;
 
 /// What `enum` may list. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -73,12 +85,12 @@ pub(crate) enum Recursion {
 }
 
 /// JSON Schema 2020-12.
-pub(crate) const PLAIN: Profile = Profile {
+const PLAIN: Profile = Profile {
     keywords: "additionalProperties default exclusiveMaximum exclusiveMinimum \
         maxItems maxLength maxProperties maximum minItems minLength minProperties minimum \
         multipleOf not pattern prefixItems propertyNames uniqueItems",
     formats: "date date-time duration email hostname ipv4 ipv6 time uri uuid",
-    simple_constraints: false,
+    grammar: Grammar::Nobody,
     closes: true,
     choices: Choices::Mixed,
     names: Names::Any,
@@ -89,6 +101,10 @@ pub(crate) const PLAIN: Profile = Profile {
     complete: false,
     protobuf: false,
 };
+
+/// The format says nothing of who serves it, so this is what every server takes. Moonshot refuses a
+/// keyword beside `$ref`.
+pub(crate) const OPENAI: Profile = Profile { grammar: Grammar::LlamaCpp, recursion: Recursion::BareReference, ..PLAIN };
 
 pub(crate) const OPENAI_STRICT: Profile = Profile {
     keywords: "exclusiveMaximum exclusiveMinimum maxItems maximum minItems minimum \
@@ -102,11 +118,11 @@ pub(crate) const OPENAI_STRICT: Profile = Profile {
     ..PLAIN
 };
 
-pub(crate) const ANTHROPIC: Profile = Profile { names: Names::Dotted, ..PLAIN };
+pub(crate) const ANTHROPIC: Profile = Profile { names: Names::Dotted, ..OPENAI };
 
 pub(crate) const ANTHROPIC_STRICT: Profile = Profile {
     keywords: "default minItems pattern",
-    simple_constraints: true,
+    grammar: Grammar::Anthropic,
     choices: Choices::Booleans,
     // Each null would spend one of the request's few unions.
     optional: Optional::WithoutNull,
@@ -152,7 +168,8 @@ pub(crate) const OLLAMA: Profile = Profile {
 };
 
 /// For Bedrock and MCP, which pass the schema on to a model that could be anyone's.
-pub(crate) const RELAYED: Profile = Profile { null: Null::AnyOf, optional: Optional::WithoutNull, ..ANTHROPIC };
+pub(crate) const RELAYED: Profile =
+    Profile { names: Names::Dotted, null: Null::AnyOf, optional: Optional::WithoutNull, ..PLAIN };
 
 /// Clients check results against this, so it follows the type's JSON exactly and stays open.
 pub(crate) const MCP_OUTPUT: Profile = Profile { closes: false, null: Null::AnyOf, ..PLAIN };
@@ -163,12 +180,18 @@ impl Profile {
     }
 
     pub(crate) fn can_say(&self, constraint: &Constraint) -> bool {
-        let simple = self.simple_constraints;
-        match (constraint.keyword, &constraint.value) {
-            ("format", Json::String(name)) => self.formats.split(' ').any(|known| known == name),
-            (keyword, _) if !self.has(keyword) => false,
-            ("minItems", count) if simple => count.as_i128() == Some(1),
-            ("pattern", Json::String(pattern)) => is_portable(pattern) && (!simple || is_simple(pattern)),
+        match (constraint.keyword, &constraint.value, self.grammar) {
+            ("format", Json::String(name), _) => self.formats.split(' ').any(|known| known == name),
+            (keyword, ..) if !self.has(keyword) => false,
+            ("minItems", count, Grammar::Anthropic) => count.as_i128() == Some(1),
+            ("minItems" | "maxItems" | "minLength" | "maxLength", count, Grammar::LlamaCpp) => {
+                count.as_i128() <= Some(LONGEST_REPEAT.into())
+            }
+            ("pattern", Json::String(pattern), grammar) => {
+                is_portable(pattern)
+                    && (grammar != Grammar::Anthropic || is_simple(pattern))
+                    && (grammar != Grammar::LlamaCpp || suits_llama_cpp(pattern))
+            }
             _ => true,
         }
     }
@@ -188,18 +211,48 @@ impl Names {
     }
 }
 
-/// Whether a pattern keeps to the syntax that Rust and ECMAScript, in its Unicode mode, share.
-pub(crate) fn is_portable(pattern: &str) -> bool {
+/// Whether a pattern keeps to the syntax that ECMAScript, in its Unicode mode, shares with the engines of providers.
+fn is_portable(pattern: &str) -> bool {
     let mut escapes = pattern.split("\\\\").flat_map(|run| run.split('\\').skip(1));
     let is_shared = |after: &str| after.starts_with(|c| "bBdDsSwWnrt^$.*+?()[]{}|/".contains(c));
-    escapes.all(is_shared) && !pattern.replace("(?:", "").contains("(?") && !pattern.contains("[:")
+    let has_bracket_inside = |token: &str| token.starts_with('[') && token[1..].replace("\\[", "").contains('[');
+    escapes.all(is_shared) && !pattern.replace("(?:", "").contains("(?") && !tokens(pattern).any(has_bracket_inside)
 }
 
 /// Whether a pattern does without word boundaries and long counted repeats.
 fn is_simple(pattern: &str) -> bool {
-    let counts = pattern.split('{').skip(1);
-    let mut counts = counts.flat_map(|after| after.split([',', '}']).take(2));
-    !pattern.contains("\\b")
-        && !pattern.contains("\\B")
-        && !counts.any(|count| count.parse().is_ok_and(|count: u64| count >= 100))
+    tokens(pattern).all(|token| !["\\b", "\\B"].contains(&token) && largest_count(token) < 100)
+}
+
+/// llama.cpp wants an anchor at each end and nowhere else. It copies escapes into its grammar, which
+/// has no `\d` or `\w`, and multiplies the counts of nested repeats.
+fn suits_llama_cpp(pattern: &str) -> bool {
+    let tokens = Vec::from_iter(tokens(pattern));
+    let ["^", inner @ .., "$"] = tokens.as_slice() else { return false };
+    let (mut depth, mut rules, mut previous) = (0_usize, 1_u64, "(");
+    for &token in inner {
+        let escapes_only =
+            |marks: &str| token.split('\\').skip(1).all(|after| after.starts_with(|c| marks.contains(c)));
+        let fits = match token.chars().next().unwrap_or_default() {
+            '^' | '$' | ']' | '}' => false,
+            '|' => depth > 0 && !["(", "(?:", "|"].contains(&previous),
+            ')' => !["(", "(?:", "|"].contains(&previous),
+            '*' | '+' | '?' => token.len() == 1,
+            '{' => token.ends_with('}') && largest_count(token) > 0,
+            '[' => token.len() > 2 && token != "[^]" && escapes_only("[]nrt"),
+            _ => token.is_ascii() && token != "\"" && escapes_only("$.*+?()[]{}|"),
+        };
+        depth = (depth + usize::from(token.starts_with('('))).saturating_sub(usize::from(token == ")"));
+        (rules, previous) = (rules.saturating_mul(largest_count(token).max(1)), token);
+        if !fits || rules > LONGEST_REPEAT {
+            return false;
+        }
+    }
+    !inner.is_empty()
+}
+
+/// The larger number in a token such as `{2,4}`, and 0 for any other.
+fn largest_count(token: &str) -> u64 {
+    let counts = token.strip_prefix('{').unwrap_or_default().split([',', '}']);
+    counts.filter_map(|count| count.parse().ok()).max().unwrap_or(0)
 }

@@ -61,7 +61,7 @@ impl<'a> Renderer<'a> {
             Recursion::Reference => draft = self.bare_type(id),
             Recursion::BareReference | Recursion::OptionalReference => {}
         }
-        draft.set("$ref", Json::String(format!("#/$defs/{name}")));
+        draft.set("$ref", Json::from(format!("#/$defs/{name}")));
         Some(draft)
     }
 
@@ -75,9 +75,9 @@ impl<'a> Renderer<'a> {
     }
 
     pub(super) fn keep_reference_bare(&self, draft: &mut Draft, node: &Node) {
-        let has_company = !draft.notes.is_empty() || !node.description.is_empty();
+        let has_company = draft.members.len() > 1 || !draft.notes.is_empty() || !node.description.is_empty();
         if has_company && draft.has("$ref") && self.recursion() == Recursion::BareReference {
-            draft.enclose();
+            draft.enclose_reference();
         }
     }
 

@@ -15,26 +15,68 @@ use super::lower::percent_decode;
 
 const BOUNDS: [&str; 8] = ["minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "pattern", "format"];
 
-/// Inlining takes factorial time in the number of types that contain one another.
-const MOST_RECURSIVE_TYPES: usize = 6;
+/// The most types that are inlined. It takes factorial time in the number that all contain one another.
+const MOST_INLINED: usize = 20_000;
 
-type Generate = fn(SchemaGenerator) -> Schema;
+pub(crate) const BOUNDS_IN_DOUBT: &str = "too many of its types contain one another to find a `range`, `length` or \
+    `regex` on a field whose type is a newtype; mark its newtypes `#[schemars(inline)]`";
+
+pub(crate) type Generate = fn(SchemaGenerator) -> Schema;
 
 pub(crate) fn output(generate: Generate) -> Schema {
     generate(SchemaSettings::draft2020_12().for_serialize().into())
 }
 
-pub(crate) fn input(generate: Generate) -> Schema {
-    let settings = SchemaSettings::draft2020_12().for_deserialize();
-    let mut schema = generate(settings.clone().into());
+/// The schema, and whether it is sure to have every bound that its author wrote.
+pub(crate) fn input(generate: Generate) -> (Schema, bool) {
+    let (schema, mut room) = (with_references(generate), MOST_INLINED);
+    if !may_lack_bounds(&schema) {
+        return (schema, true);
+    }
+    // A few recursive types are inlined whatever it costs.
+    let affordable = can_inline(schema.as_value(), schema.as_value(), &mut vec![String::new()], &mut room);
+    match affordable || has_few_cycles(&schema) {
+        true => (with_bounds(schema, generate), true),
+        false => (schema, false),
+    }
+}
+
+pub(crate) fn has_few_cycles(schema: &Schema) -> bool {
+    Model::new(schema, "").recursive.len() <= 6
+}
+
+pub(crate) fn with_references(generate: Generate) -> Schema {
+    generate(SchemaSettings::draft2020_12().for_deserialize().into())
+}
+
+/// Whether some named type is one that `range`, `length` or `regex` applies to.
+pub(crate) fn may_lack_bounds(schema: &Schema) -> bool {
     let takes_bounds = |definition: &Value| {
         definition["type"] != "object" && ["enum", "oneOf", "anyOf"].iter().all(|key| definition.get(key).is_none())
     };
-    let mut definitions = schema.as_value()["$defs"].as_object().into_iter().flat_map(|all| all.values());
-    if !definitions.any(takes_bounds) || Model::new(&schema, "").recursive.len() > MOST_RECURSIVE_TYPES {
-        return schema;
-    }
+    schema.as_value()["$defs"].as_object().into_iter().flat_map(|all| all.values()).any(takes_bounds)
+}
 
+/// Follows each reference that schemars would inline, while there is `room` for another.
+fn can_inline(document: &Value, schema: &Value, inside: &mut Vec<String>, room: &mut usize) -> bool {
+    if let Some(pointer) = target(schema).filter(|pointer| !inside.contains(pointer)) {
+        let Some(left) = room.checked_sub(1) else { return false };
+        *room = left;
+        let definition = document.pointer(&pointer).unwrap_or(&Value::Null);
+        inside.push(pointer);
+        let fits = can_inline(document, definition, inside, room);
+        inside.pop();
+        if !fits {
+            return false;
+        }
+    }
+    let members = schema.as_object().into_iter().flatten().filter(|(key, _)| *key != "$defs");
+    let mut inner = members.map(|(_, inner)| inner).chain(schema.as_array().into_iter().flatten());
+    inner.all(|inner| can_inline(document, inner, inside, room))
+}
+
+pub(crate) fn with_bounds(mut schema: Schema, generate: Generate) -> Schema {
+    let settings = SchemaSettings::draft2020_12().for_deserialize();
     let inlined = generate(settings.with(|settings| settings.inline_subschemas = true).into());
     let mut search = Search { document: schema.as_value(), entered: BTreeSet::new(), dropped: Vec::new() };
     search.compare("", inlined.as_value());

@@ -7,19 +7,23 @@
 use std::collections::BTreeMap;
 use std::ptr;
 
-use super::rules::{self, Count, IntegerRules, Keywords, NumberRules, Pattern, TextRules, Unit};
+use super::pattern::Pattern;
+use super::rules::{self, Count, IntegerRules, Keywords, NumberRules, TextRules, Unit};
 use super::{ANY, Choice, Field, List, Node, Object, Rest, Shape, ShapeId, Union};
-use crate::support::json::{Json, ShortKey};
+use crate::support::json::{Json, Kind, OwnedJson};
 
 /// Keywords that [`Lowering::gather`] deals with, or that say nothing to a model.
 const GATHERED: &str = "$comment $defs $id $ref $schema allOf anyOf default definitions \
-    deprecated description examples oneOf readOnly title writeOnly x-content-block";
+    deprecated description discriminator examples nullable oneOf readOnly title writeOnly x-content-block";
 
 /// Keywords that end up in a shape.
-const STRUCTURAL: &str = "additionalProperties const enum exclusiveMaximum exclusiveMinimum format \
+const STRUCTURAL: &str = "additionalItems additionalProperties const enum exclusiveMaximum exclusiveMinimum format \
     items maxItems maxLength maxProperties maximum minItems minLength minProperties minimum \
-    multipleOf pattern patternProperties prefixItems properties required type \
+    multipleOf pattern patternProperties prefixItems properties propertyNames required type \
     unevaluatedProperties uniqueItems";
+
+/// Each flattened enum multiplies the shapes, so there must be an end.
+pub(crate) const MOST_SHAPES: usize = 100_000;
 
 /// Shapes as the schema has them: unions may still nest, and hold null.
 pub(crate) struct Lowered {
@@ -28,7 +32,7 @@ pub(crate) struct Lowered {
     pub(crate) root: Node,
 }
 
-pub(crate) fn lower(document: &Json) -> Lowered {
+pub(crate) fn lower(document: &OwnedJson) -> Lowered {
     let mut lowering = Lowering {
         document,
         shapes: vec![Shape::Any],
@@ -41,12 +45,12 @@ pub(crate) fn lower(document: &Json) -> Lowered {
 
 #[derive(Clone, Copy)]
 enum Part<'a> {
-    Keywords(&'a Json),
-    Union { branches: &'a Json, tagged: bool },
+    Keywords(&'a OwnedJson),
+    Union { branches: &'a OwnedJson, tagged: bool },
 }
 
 impl Part<'_> {
-    fn identity(&self) -> *const Json {
+    fn identity(&self) -> *const OwnedJson {
         let (Self::Keywords(json) | Self::Union { branches: json, .. }) = self;
         *json
     }
@@ -57,19 +61,19 @@ struct Gathered<'a> {
     node: Node,
     parts: Vec<Part<'a>>,
     name: Option<&'a str>,
-    visited: Vec<*const Json>,
+    visited: Vec<*const OwnedJson>,
 }
 
 struct Lowering<'a> {
-    document: &'a Json,
+    document: &'a OwnedJson,
     shapes: Vec<Shape>,
     names: BTreeMap<ShapeId, String>,
     /// Entered before a shape is built, so that a recursive type finds itself.
-    known: BTreeMap<Vec<*const Json>, ShapeId>,
+    known: BTreeMap<Vec<*const OwnedJson>, ShapeId>,
 }
 
 impl<'a> Lowering<'a> {
-    fn node(&mut self, schemas: &[&'a Json], inherited: Vec<Part<'a>>) -> Node {
+    fn node(&mut self, schemas: &[&'a OwnedJson], inherited: Vec<Part<'a>>) -> Node {
         let mut gathered = Gathered { node: Node::of(ANY.shape), parts: inherited, name: None, visited: Vec::new() };
         for schema in schemas {
             self.gather(schema, &mut gathered);
@@ -81,19 +85,28 @@ impl<'a> Lowering<'a> {
         Node { shape, ..gathered.node }
     }
 
-    fn gather(&self, schema: &'a Json, into: &mut Gathered<'a>) {
+    fn gather(&self, schema: &'a OwnedJson, into: &mut Gathered<'a>) {
         if into.visited.contains(&ptr::from_ref(schema)) {
             return;
         }
         into.visited.push(schema);
         self.annotate(schema, into);
 
-        let mut structural = *schema == Json::Bool(false);
+        let mut structural = admits_nothing(schema);
         for (keyword, value) in schema.members() {
             let among = |list: &str| list.split(' ').any(|known| known == keyword);
-            if among(STRUCTURAL) || (keyword == "not" && rules::is_zero(value)) {
-                structural = true;
-            } else if !among(GATHERED) {
+            let is_checked = match &**keyword {
+                "not" => rules::is_zero(value) || admits_nothing(schema),
+                "propertyNames" => limits_keys_by_pattern(schema, value),
+                "patternProperties" => !["additionalProperties", "unevaluatedProperties"]
+                    .iter()
+                    .any(|other| schema.get(other).is_some_and(|other| !admits_nothing(other))),
+                // The fourth draft's form.
+                "exclusiveMinimum" | "exclusiveMaximum" => *value != Json::Bool(true),
+                _ => among(STRUCTURAL),
+            };
+            structural |= is_checked;
+            if !is_checked && !among(GATHERED) {
                 into.node.unchecked.push(format!("{keyword}: {value}"));
             }
         }
@@ -122,7 +135,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn annotate(&self, schema: &'a Json, into: &mut Gathered<'a>) {
+    fn annotate(&self, schema: &'a OwnedJson, into: &mut Gathered<'a>) {
         let text = |keyword| schema.get(keyword).and_then(Json::as_str);
         let node = &mut into.node;
         if ptr::eq(schema, self.document) {
@@ -138,18 +151,23 @@ impl<'a> Lowering<'a> {
         for example in schema.get("examples").map_or(&[][..], Json::items) {
             node.describe(&format!("Example: {example}"));
         }
+        // OpenAPI's way to allow null.
+        node.nullable |= schema.get("nullable") == Some(&Json::Bool(true));
         if node.default.is_none() {
             node.default = schema.get("default").cloned();
         }
     }
 
     /// Follows a local reference to its schema and the name it has there.
-    fn resolve(&self, reference: &str) -> Option<(Option<&'a str>, &'a Json)> {
+    fn resolve(&self, reference: &str) -> Option<(Option<&'a str>, &'a OwnedJson)> {
         let mut found = (None, self.document);
-        for step in reference.strip_prefix('#')?.split('/').skip(1) {
+        let pointer = reference.strip_prefix('#').filter(|pointer| pointer.is_empty() || pointer.starts_with('/'))?;
+        for step in pointer.split('/').skip(1) {
             let step = percent_decode(step)?.replace("~1", "/").replace("~0", "~");
-            let (name, target) = found.1.members().iter().find(|(name, _)| *name == step)?;
-            found = (Some(name.as_str()), target);
+            found = match found.1.members().iter().find(|(name, _)| *name == step) {
+                Some((name, target)) => (Some(&**name), target),
+                None => (None, found.1.items().get(step.parse::<usize>().ok()?)?),
+            };
         }
         Some(found)
     }
@@ -164,6 +182,9 @@ impl<'a> Lowering<'a> {
         if let Some(known) = self.known.get(&identity) {
             return *known;
         }
+        if self.shapes.len() > MOST_SHAPES {
+            return ANY.shape;
+        }
         let id = self.add(Shape::Any);
         self.known.insert(identity, id);
         self.shapes[id.0] = self.build(parts);
@@ -174,7 +195,7 @@ impl<'a> Lowering<'a> {
         let mut schemas = Vec::new();
         for (index, part) in parts.iter().enumerate() {
             match *part {
-                Part::Keywords(Json::Bool(false)) => return Shape::Choice(Vec::new()),
+                Part::Keywords(schema) if admits_nothing(schema) => return Shape::Choice(Vec::new()),
                 Part::Keywords(schema) => schemas.push(schema),
                 Part::Union { branches, tagged } => {
                     parts.remove(index);
@@ -203,7 +224,7 @@ impl<'a> Lowering<'a> {
         Shape::Union(Union { branches: shapes.map(|shape| Node::of(self.add(shape))).collect(), tagged: true })
     }
 
-    fn choice(&mut self, mut values: Vec<&Json>) -> Shape {
+    fn choice(&mut self, mut values: Vec<&OwnedJson>) -> Shape {
         let count = values.len();
         values.retain(|value| **value != Json::Null);
         let choices = values.iter().map(|value| Choice { value: (*value).clone(), description: String::new() });
@@ -225,9 +246,13 @@ impl<'a> Lowering<'a> {
     }
 
     fn array(&mut self, keywords: Keywords<'_, 'a>) -> Shape {
-        let mut items: Vec<_> = keywords.all("items").collect();
+        // Before 2020-12, `prefixItems` was a list under `items`.
+        let (prefixes, mut items): (Vec<_>, Vec<_>) =
+            keywords.all("items").partition(|items| items.kind() == Kind::Array);
         let mut count = Count::read(keywords, &Unit::ITEMS);
-        if let Some(members @ [first, others @ ..]) = keywords.all("prefixItems").next().map(Json::items) {
+        if let Some(members @ [first, others @ ..]) =
+            keywords.all("prefixItems").chain(prefixes).next().map(Json::items)
+        {
             if others.iter().any(|other| other != first) {
                 let member = |member| self.node(&[member], Vec::new());
                 return Shape::Tuple(members.iter().map(member).collect());
@@ -242,7 +267,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn object(&mut self, keywords: Keywords<'_, 'a>) -> Shape {
-        let mut properties = BTreeMap::<&str, Vec<&Json>>::new();
+        let mut properties = BTreeMap::<&str, Vec<&OwnedJson>>::new();
         for (name, schema) in keywords.all("properties").flat_map(Json::members) {
             properties.entry(name).or_default().push(schema);
         }
@@ -257,44 +282,57 @@ impl<'a> Lowering<'a> {
         ordered.extend(properties.into_iter().map(|(name, all)| (name, all, false)));
         let field = |(name, schemas, required): (&str, Vec<_>, bool)| Field {
             name: name.to_owned(),
-            key: ShortKey::new(name),
-            alias: None,
+            safe_name: None,
             required,
+            null_differs: false,
             node: self.node(&schemas, Vec::new()),
         };
-        Shape::Object(Object {
-            fields: ordered.into_iter().map(field).collect(),
-            rest: self.rest(keywords),
-            count: Count::read(keywords, &Unit::ENTRIES),
-        })
+        let fields = ordered.into_iter().map(field).collect();
+        let rest = self.rest(keywords);
+        let silent_on_rest = rest.is_none() && REST.iter().all(|keyword| keywords.all(keyword).next().is_none());
+        Shape::Object(Object { fields, rest, silent_on_rest, count: Count::read(keywords, &Unit::ENTRIES) })
     }
 
-    /// A struct that says nothing of other keys is closed: serde would drop them unread.
     fn rest(&mut self, keywords: Keywords<'_, 'a>) -> Option<Rest> {
-        let mut values: Vec<_> = (keywords.all("additionalProperties"))
-            .chain(keywords.all("unevaluatedProperties"))
-            .filter(|schema| **schema != Json::Bool(false))
-            .collect();
+        let stated = || REST.iter().flat_map(|keyword| keywords.all(keyword));
+        let mut values: Vec<_> = stated().filter(|schema| **schema != Json::Bool(false)).collect();
         let says = |keyword| keywords.all(keyword).next().is_some();
-        if values.is_empty() && !says("type") && !says("properties") {
+        let is_map = says("propertyNames") && stated().next().is_none() && !says("patternProperties");
+        if values.is_empty() && (is_map || (!says("type") && !says("properties"))) {
             values.push(&Json::Bool(true));
         }
-        let mut key = None;
+        let names = keywords.0.iter().filter_map(|schema| {
+            schema.get("propertyNames").filter(|names| limits_keys_by_pattern(schema, names))?.get("pattern")?.as_str()
+        });
+        let mut key = names.map(Pattern::new).next();
         if values.is_empty() {
             let patterned = keywords.all("patternProperties").flat_map(Json::members);
             let patterns: Vec<_>;
-            (patterns, values) = patterned.map(|(key, value)| (key.as_str(), value)).unzip();
-            key = Some(Pattern::new(&patterns.join("|")));
+            (patterns, values) = patterned.map(|(key, value)| (&**key, value)).unzip();
             values.dedup();
+            key = (!values.is_empty()).then(|| Pattern::new(&patterns.join("|")));
         }
         (!values.is_empty()).then(|| Rest { key, value: self.node(&values, Vec::new()) })
     }
 }
 
+const REST: [&str; 2] = ["additionalProperties", "unevaluatedProperties"];
+
+fn admits_nothing(schema: &OwnedJson) -> bool {
+    *schema == Json::Bool(false)
+        || schema.get("not").is_some_and(|not| [Json::Bool(true), Json::object([])].contains(not))
+}
+
+/// Whether `names`, the `propertyNames` of `object`, is no more than one pattern.
+fn limits_keys_by_pattern(object: &OwnedJson, names: &OwnedJson) -> bool {
+    let mut keywords = names.members().iter().map(|(keyword, _)| keyword);
+    object.get("patternProperties").is_none() && keywords.all(|keyword| keyword == "type" || keyword == "pattern")
+}
+
 const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
 
 fn allowed_types(keywords: Keywords<'_, '_>) -> Vec<&'static str> {
-    let allows = |declared: &Json, name: &str| {
+    let allows = |declared: &OwnedJson, name: &str| {
         let mut names = declared.items().iter().chain([declared]);
         names.any(|n| n.as_str() == Some(name) || (name == "integer" && n.as_str() == Some("number")))
     };
@@ -307,7 +345,7 @@ fn allowed_types(keywords: Keywords<'_, '_>) -> Vec<&'static str> {
 }
 
 /// The values that every `enum` and `const` allows, if there is any such keyword.
-fn allowed_values<'a>(keywords: Keywords<'_, 'a>) -> Option<Vec<&'a Json>> {
+fn allowed_values<'a>(keywords: Keywords<'_, 'a>) -> Option<Vec<&'a OwnedJson>> {
     let constants = keywords.all("const").map(std::slice::from_ref);
     let mut lists = keywords.all("enum").map(Json::items).chain(constants);
     let mut values: Vec<_> = lists.next()?.iter().collect();

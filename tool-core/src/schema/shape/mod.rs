@@ -4,16 +4,21 @@ mod format;
 pub(super) mod generate;
 mod lower;
 mod normalise;
+pub(super) mod pattern;
 pub(super) mod rules;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
-use self::rules::{Count, IntegerRules, NumberRules, Pattern, TextRules};
-use crate::support::json::{Json, Kind, ShortKey};
+use self::pattern::Pattern;
+use self::rules::{Count, IntegerRules, NumberRules, TextRules};
+use crate::support::json::{Json, Kind, OwnedJson};
 
 /// A graph of shapes. Recursive types are cycles, and each cycle passes through a named shape.
 pub(crate) struct Model {
     pub(crate) shapes: Vec<Shape>,
+    /// The shapes of named types.
+    pub(crate) names: BTreeMap<ShapeId, String>,
     /// The shapes that contain themselves, with their types' names.
     pub(crate) recursive: Vec<(ShapeId, String)>,
     /// Whether some cycle passes through no optional field.
@@ -21,6 +26,12 @@ pub(crate) struct Model {
     pub(crate) root: Node,
     /// The property that holds the root in a declaration, when the root is not an object.
     pub(crate) wrapper: Option<String>,
+    /// Whether the type only holds JSON for someone else, whose schema this is.
+    pub(crate) foreign: bool,
+    /// Why no arguments can be checked against this, if none can.
+    pub(crate) fault: Option<String>,
+    /// What its author should know may not be checked.
+    pub(crate) doubt: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,7 +43,7 @@ pub(crate) struct Node {
     pub(crate) shape: ShapeId,
     pub(crate) nullable: bool,
     pub(crate) description: String,
-    pub(crate) default: Option<Json>,
+    pub(crate) default: Option<OwnedJson>,
     /// Keywords that the model has no place for, each as `keyword: value`.
     pub(crate) unchecked: Vec<String>,
 }
@@ -41,9 +52,7 @@ pub(crate) struct Node {
 pub(crate) static ANY: Node =
     Node { shape: ShapeId(0), nullable: true, description: String::new(), default: None, unchecked: Vec::new() };
 
-// A tag of its own is quicker to match on than one folded into a field.
 #[derive(Debug)]
-#[repr(u8)]
 pub(crate) enum Shape {
     Any,
     Null,
@@ -61,7 +70,7 @@ pub(crate) enum Shape {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Choice {
-    pub(crate) value: Json,
+    pub(crate) value: OwnedJson,
     pub(crate) description: String,
 }
 
@@ -78,16 +87,20 @@ pub(crate) struct Object {
     pub(crate) fields: Vec<Field>,
     /// What any other key holds, if the type collects them.
     pub(crate) rest: Option<Rest>,
+    /// Whether the schema says nothing of other keys. JSON Schema then allows them, but a derived struct
+    /// would drop them unread, so the object is closed unless its type turns out to keep them.
+    pub(crate) silent_on_rest: bool,
     pub(crate) count: Count,
 }
 
 #[derive(Debug)]
 pub(crate) struct Field {
     pub(crate) name: String,
-    pub(crate) key: Option<ShortKey>,
     /// A second name that every provider accepts, if some refuse the first.
-    pub(crate) alias: Option<String>,
+    pub(crate) safe_name: Option<String>,
     pub(crate) required: bool,
+    /// Whether null and leaving the field out may mean different things, such as "clear" and "keep".
+    pub(crate) null_differs: bool,
     pub(crate) node: Node,
 }
 
@@ -153,6 +166,18 @@ impl Model {
         }
     }
 
+    /// Whether the test holds for this shape or for any inside it.
+    pub(crate) fn reaches(&self, start: ShapeId, test: impl Fn(&Shape) -> bool) -> bool {
+        let (mut seen, mut next) = (BTreeSet::from([start]), vec![start]);
+        while let Some(id) = next.pop() {
+            if test(&self[id]) {
+                return true;
+            }
+            next.extend(self[id].inner().into_iter().map(|(shape, _)| shape).filter(|shape| seen.insert(*shape)));
+        }
+        false
+    }
+
     /// Whether a value reshaped for one branch could be mistaken for another's natural JSON.
     pub(crate) fn is_contested(&self, union: &Union) -> bool {
         let nests = |branch: &&Node| self.takes(branch.shape, Kind::Array) || self.takes(branch.shape, Kind::Object);
@@ -179,17 +204,39 @@ impl Node {
 }
 
 impl Shape {
-    /// The nodes directly inside, each with whether it may be left out.
-    pub(crate) fn children(&mut self) -> Vec<(&mut Node, bool)> {
+    /// Whether it has a rule of its own that the Rust type may not enforce.
+    pub(crate) fn is_bounded(&self) -> bool {
         match self {
-            Self::List(list) => vec![(&mut list.item, false)],
+            Self::Integer(rules) => rules.is_narrower_than_its_type(),
+            Self::Number(rules) => !rules.constraints().is_empty(),
+            Self::Text(rules) => !rules.constraints().is_empty(),
+            Self::List(List { count, .. }) | Self::Object(Object { count, .. }) => !count.constraints().is_empty(),
+            _ => false,
+        }
+    }
+
+    /// The shapes directly inside, each with whether it may be left out.
+    fn inner(&self) -> Vec<(ShapeId, bool)> {
+        match self {
+            Self::List(list) => vec![(list.item.shape, false)],
             Self::Tuple(nodes) | Self::Union(Union { branches: nodes, .. }) => {
-                nodes.iter_mut().map(|node| (node, false)).collect()
+                nodes.iter().map(|node| (node.shape, false)).collect()
             }
             Self::Object(Object { fields, rest, .. }) => {
-                let fields = fields.iter_mut().map(|f| (&mut f.node, !f.required));
-                let rest = rest.iter_mut().map(|rest| (&mut rest.value, false));
-                fields.chain(rest).collect()
+                let fields = fields.iter().map(|field| (field.node.shape, !field.required));
+                fields.chain(rest.iter().map(|rest| (rest.value.shape, false))).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn nodes_mut(&mut self) -> Vec<&mut Node> {
+        match self {
+            Self::List(list) => vec![&mut list.item],
+            Self::Tuple(nodes) | Self::Union(Union { branches: nodes, .. }) => nodes.iter_mut().collect(),
+            Self::Object(Object { fields, rest, .. }) => {
+                let fields = fields.iter_mut().map(|field| &mut field.node);
+                fields.chain(rest.iter_mut().map(|rest| &mut rest.value)).collect()
             }
             _ => Vec::new(),
         }
@@ -209,14 +256,12 @@ impl Object {
 
 impl Field {
     /// What the tool gets when the field is left out, if the schema says.
-    pub(crate) fn when_absent(&self) -> Option<Json> {
-        let implied = self.node.nullable.then_some(Json::Null);
-        self.node.default.clone().or(implied).filter(|_| !self.required)
-    }
-}
-
-impl Rest {
-    pub(crate) fn admits(&self, key: &str) -> bool {
-        self.key.as_ref().is_none_or(|pattern| pattern.admits(key))
+    pub(crate) fn when_absent(&self) -> Option<OwnedJson> {
+        let implied = (self.node.nullable && !self.null_differs).then_some(Json::Null);
+        self.node
+            .default
+            .clone()
+            .or(implied)
+            .filter(|value| !self.required && !(self.null_differs && *value == Json::Null))
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::lower::{Lowered, lower};
-use super::{Choice, Model, Node, Shape, ShapeId, Union};
+use super::lower::{Lowered, MOST_SHAPES, lower};
+use super::pattern::Pattern;
+use super::{Choice, Model, Node, Object, Shape, ShapeId, Union};
 use crate::schema::render::profile::Names;
 use crate::support::json::Json;
 
@@ -11,19 +12,42 @@ impl Model {
     /// `wrapper` names the property that holds a root which is not an object.
     pub(crate) fn new(schema: &schemars::Schema, wrapper: &str) -> Self {
         let Lowered { mut shapes, names, mut root } = lower(&Json::from_schema(schema.as_value()));
+        let too_large = shapes.len() > MOST_SHAPES;
         flatten_unions(&mut shapes, &mut root);
-        alias_fields(&mut shapes);
-        let recursive = name_cycles(cycles(&mut shapes, [root.shape], true), &names);
+        give_safe_names(&mut shapes);
+        let recursive = name_cycles(cycles(&shapes, [root.shape], true), &names);
         let every_shape = (0..shapes.len()).map(ShapeId);
         let mut model = Self {
-            has_required_cycle: !cycles(&mut shapes, every_shape, false).is_empty(),
+            has_required_cycle: !cycles(&shapes, every_shape, false).is_empty(),
             shapes,
+            names,
             recursive,
             root,
             wrapper: None,
+            foreign: false,
+            fault: None,
+            doubt: None,
+        };
+        model.fault = match too_large || model.written_size(model.root.shape, &mut BTreeMap::new()) > MOST_SHAPES {
+            true => Some(format!("its schema has more than {MOST_SHAPES} parts when written out")),
+            false => model.shapes.iter().flat_map(patterns).find_map(Pattern::fault),
         };
         model.wrapper = model.wrapper_named(wrapper);
         model
+    }
+
+    /// The nodes in a declaration, where every type is written in place except those that contain themselves.
+    fn written_size(&self, id: ShapeId, known: &mut BTreeMap<ShapeId, usize>) -> usize {
+        if let Some(size) = known.get(&id) {
+            return *size;
+        }
+        known.insert(id, 1);
+        let inner = self[id].inner().into_iter().map(|(shape, _)| self.written_size(shape, known));
+        let size = inner.fold(1, usize::saturating_add);
+        if self.recursive.iter().all(|(shape, _)| *shape != id) {
+            known.insert(id, size);
+        }
+        size
     }
 
     /// A name that no variant has as a field, so that wrapped and natural JSON differ.
@@ -36,6 +60,14 @@ impl Model {
         Some(unused(name, |name| {
             branches.iter().any(|branch| matches!(&self[branch.shape], Shape::Object(o) if o.field(name).is_some()))
         }))
+    }
+}
+
+fn patterns(shape: &Shape) -> &[Pattern] {
+    match shape {
+        Shape::Text(rules) => &rules.patterns,
+        Shape::Object(Object { rest: Some(rest), .. }) => rest.key.as_slice(),
+        _ => &[],
     }
 }
 
@@ -141,8 +173,7 @@ fn flatten_unions(shapes: &mut Vec<Shape>, root: &mut Node) {
 
     let takes_null = |shape: &Shape| matches!(shape, Shape::Any | Shape::Null);
     let takes_null: Vec<_> = shapes.iter().map(takes_null).collect();
-    let inner = shapes.iter_mut().flat_map(Shape::children);
-    for node in inner.map(|(node, _)| node).chain([root]) {
+    for node in shapes.iter_mut().flat_map(Shape::nodes_mut).chain([root]) {
         if let Some(summary) = summaries.get(&node.shape) {
             absorb(node, summary);
             node.shape = summary.shape;
@@ -151,23 +182,23 @@ fn flatten_unions(shapes: &mut Vec<Shape>, root: &mut Node) {
     }
 }
 
-/// Aliases are unique in the whole model, so that none can be another variant's field.
-fn alias_fields(shapes: &mut [Shape]) {
+/// Safe names are unique in the whole model, so that none can be another variant's field.
+fn give_safe_names(shapes: &mut [Shape]) {
     let objects = shapes.iter_mut().filter_map(|shape| match shape {
         Shape::Object(object) => Some(&mut object.fields),
         _ => None,
     });
     let fields: Vec<_> = objects.flatten().collect();
     let mut taken: BTreeSet<_> = fields.iter().map(|field| field.name.clone()).collect();
-    let mut aliases = BTreeMap::new();
+    let mut given = BTreeMap::new();
     for field in fields {
         if !Names::Identifiers.allow(&field.name) {
-            let alias = aliases.entry(field.name.clone()).or_insert_with(|| {
-                let alias = unused(&identifier(&field.name), |name| taken.contains(name));
-                taken.insert(alias.clone());
-                alias
+            let safe = given.entry(field.name.clone()).or_insert_with(|| {
+                let safe = unused(&identifier(&field.name), |name| taken.contains(name));
+                taken.insert(safe.clone());
+                safe
             });
-            field.alias = Some(alias.clone());
+            field.safe_name = Some(safe.clone());
         }
     }
 }
@@ -183,11 +214,7 @@ fn identifier(name: &str) -> String {
 }
 
 /// Shapes at which a walk meets itself. Every cycle passes through one of them.
-fn cycles(
-    shapes: &mut [Shape],
-    starts: impl IntoIterator<Item = ShapeId>,
-    through_optional: bool,
-) -> BTreeSet<ShapeId> {
+fn cycles(shapes: &[Shape], starts: impl IntoIterator<Item = ShapeId>, through_optional: bool) -> BTreeSet<ShapeId> {
     struct Walk {
         edges: Vec<Vec<ShapeId>>,
         /// For each shape entered, whether the walk is still inside it.
@@ -209,13 +236,11 @@ fn cycles(
         }
     }
 
-    let edges = |shape: &mut Shape| {
-        let children = shape.children().into_iter();
-        let followed = children.filter(|(_, optional)| through_optional || !optional);
-        followed.map(|(node, _)| node.shape).collect()
+    let edges = |shape: &Shape| {
+        let followed = shape.inner().into_iter().filter(|(_, optional)| through_optional || !optional);
+        followed.map(|(shape, _)| shape).collect()
     };
-    let mut walk =
-        Walk { edges: shapes.iter_mut().map(edges).collect(), inside: BTreeMap::new(), found: BTreeSet::new() };
+    let mut walk = Walk { edges: shapes.iter().map(edges).collect(), inside: BTreeMap::new(), found: BTreeSet::new() };
     starts.into_iter().for_each(|start| walk.visit(start));
     walk.found
 }

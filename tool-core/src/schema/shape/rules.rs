@@ -1,14 +1,13 @@
 //! Ranges, lengths and patterns: how each is read from a schema, checked, and put into words.
 
-use regex_lite::Regex;
-
 use super::format;
-use crate::support::json::Json;
+use super::pattern::Pattern;
+use crate::support::json::{Json, OwnedJson};
 
 /// One rule, as a schema keyword and as words that follow "must be".
 pub(crate) struct Constraint {
     pub(crate) keyword: &'static str,
-    pub(crate) value: Json,
+    pub(crate) value: OwnedJson,
     pub(crate) phrase: String,
 }
 
@@ -26,10 +25,10 @@ impl Constraint {
 
 /// Schemas that all apply to one value.
 #[derive(Clone, Copy)]
-pub(crate) struct Keywords<'k, 'a>(pub(crate) &'k [&'a Json]);
+pub(crate) struct Keywords<'k, 'a>(pub(crate) &'k [&'a OwnedJson]);
 
 impl<'a> Keywords<'_, 'a> {
-    pub(crate) fn all(self, keyword: &str) -> impl Iterator<Item = &'a Json> {
+    pub(crate) fn all(self, keyword: &str) -> impl Iterator<Item = &'a OwnedJson> {
         self.0.iter().filter_map(move |schema| schema.get(keyword))
     }
 
@@ -104,19 +103,30 @@ pub(crate) struct IntegerRules {
     max: i128,
     multiples: Vec<i128>,
     nonzero: bool,
+    /// The range of the Rust type, if the schema names one.
+    width: (i128, i128),
 }
 
 impl IntegerRules {
     pub(crate) fn read(keywords: Keywords<'_, '_>) -> Self {
-        let (mut min, mut max) = match keywords.strings("format").next() {
+        let format = keywords.strings("format").next();
+        let (mut min, mut max) = match format {
             Some("int32") => (i32::MIN.into(), i32::MAX.into()),
             Some("uint32") => (0, u32::MAX.into()),
             Some("int64" | "int") => (i64::MIN.into(), i64::MAX.into()),
             Some("uint64" | "uint") => (0, u64::MAX.into()),
             _ => (i128::MIN, i128::MAX),
         };
+        let width = match format {
+            Some("int8") => (i8::MIN.into(), i8::MAX.into()),
+            Some("uint8") => (0, u8::MAX.into()),
+            Some("int16") => (i16::MIN.into(), i16::MAX.into()),
+            Some("uint16") => (0, u16::MAX.into()),
+            Some("uint128") => (0, i128::MAX),
+            _ => (min, max),
+        };
         let bounds = |keyword, round: fn(f64) -> f64| {
-            let whole = move |n: &Json| n.as_i128().or_else(|| Some(round(n.as_f64()?) as i128));
+            let whole = move |n: &OwnedJson| n.as_i128().or_else(|| Some(round(n.as_f64()?) as i128));
             keywords.all(keyword).filter_map(whole)
         };
         min = bounds("minimum", f64::ceil).fold(min, i128::max);
@@ -129,7 +139,12 @@ impl IntegerRules {
             max,
             multiples: multiples.filter(|step| *step > 0).collect(),
             nonzero: keywords.all("not").any(is_zero),
+            width,
         }
+    }
+
+    pub(crate) fn is_narrower_than_its_type(&self) -> bool {
+        (self.min, self.max) != self.width || self.nonzero || !self.multiples.is_empty()
     }
 
     #[inline]
@@ -176,7 +191,7 @@ impl IntegerRules {
 }
 
 /// Whether this is the schema under `not` of a `NonZero` integer.
-pub(crate) fn is_zero(schema: &Json) -> bool {
+pub(crate) fn is_zero(schema: &OwnedJson) -> bool {
     *schema == Json::object([("const", Json::number(0))])
 }
 
@@ -249,19 +264,14 @@ impl TextRules {
         }
     }
 
-    #[inline]
-    pub(crate) fn admits(&self, text: &str) -> bool {
-        // A character takes one to four bytes, which often settles it without counting.
-        let length = &self.length;
-        let fits = length.admits(text.len()) && length.admits(text.len().div_ceil(4));
-        (fits && self.patterns.is_empty() && self.format.is_none()) || self.admits_on_reading(text)
-    }
-
-    #[inline(never)]
-    fn admits_on_reading(&self, text: &str) -> bool {
-        self.length.admits(text.chars().count())
-            && self.patterns.iter().all(|pattern| pattern.admits(text))
-            && (self.format.as_ref()).is_none_or(|name| format::admits(name, text))
+    /// An error says why the text could not be checked.
+    pub(crate) fn admits(&self, text: &str) -> Result<bool, String> {
+        let mut admitted = self.length.admits(text.chars().count())
+            && self.format.as_ref().is_none_or(|name| format::admits(name, text));
+        for pattern in &self.patterns {
+            admitted = admitted && pattern.admits(text)?;
+        }
+        Ok(admitted)
     }
 
     pub(crate) fn constraints(&self) -> Vec<Constraint> {
@@ -273,36 +283,5 @@ impl TextRules {
             phrase: format::phrase(name),
         }));
         constraints
-    }
-}
-
-#[derive(Debug)]
-pub(crate) struct Pattern {
-    source: String,
-    regex: Result<Regex, regex_lite::Error>,
-}
-
-impl Pattern {
-    pub(crate) fn new(source: &str) -> Self {
-        Self { source: source.to_owned(), regex: Regex::new(source) }
-    }
-
-    /// A pattern that does not compile admits nothing.
-    pub(crate) fn admits(&self, text: &str) -> bool {
-        self.regex.as_ref().is_ok_and(|regex| regex.is_match(text))
-    }
-
-    /// Why the pattern cannot be checked, if it cannot.
-    pub(crate) fn fault(&self) -> Option<String> {
-        let (source, error) = (&self.source, self.regex.as_ref().err()?);
-        Some(format!("the tool's pattern `{source}` cannot be checked ({error}), so no value is accepted"))
-    }
-
-    pub(crate) fn constraint(&self) -> Constraint {
-        Constraint {
-            keyword: "pattern",
-            value: self.source.as_str().into(),
-            phrase: format!("a match for `{}`", self.source),
-        }
     }
 }

@@ -2,60 +2,27 @@
 
 use std::borrow::Cow;
 
-use super::Quoted;
+use super::Kind;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Null,
-    Bool,
-    Number,
-    String,
-    Array,
-    Object,
-}
-
-/// serde_json reads an object with such a key as some other value, unseen by checks and approvers.
-pub(crate) fn is_reserved(key: &str) -> bool {
-    key.starts_with("$serde_json::private::")
-}
-
-/// A key with its quotes and colon, if that is short enough to compare in one step.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct ShortKey {
-    bytes: u128,
-    mask: u128,
-    length: usize,
-}
-
-impl ShortKey {
-    pub(crate) fn new(name: &str) -> Option<Self> {
-        let text = format!("{}:", Quoted(name));
-        let mut bytes = [0; 16];
-        bytes.get_mut(..text.len())?.copy_from_slice(text.as_bytes());
-        Some(Self { bytes: u128::from_le_bytes(bytes), mask: u128::MAX >> (128 - 8 * text.len()), length: text.len() })
-    }
-}
-
-#[derive(Clone)]
-pub(crate) struct Lexer<'a> {
+pub(super) struct Lexer<'a> {
     text: &'a str,
     at: usize,
 }
 
 impl<'a> Lexer<'a> {
     #[inline]
-    pub(crate) fn new(text: &'a str) -> Self {
+    pub(super) fn new(text: &'a str) -> Self {
         Self { text, at: 0 }
     }
 
     #[inline]
-    pub(crate) fn offset(&self) -> usize {
+    pub(super) fn offset(&self) -> usize {
         self.at
     }
 
     /// The text read since `start`.
     #[inline]
-    pub(crate) fn since(&self, start: usize) -> &'a str {
+    fn since(&self, start: usize) -> &'a str {
         self.text.get(start..self.at).unwrap_or_default()
     }
 
@@ -71,7 +38,7 @@ impl<'a> Lexer<'a> {
 
     /// Skips whitespace and shows the next byte.
     #[inline]
-    pub(crate) fn peek(&mut self) -> Option<u8> {
+    pub(super) fn peek(&mut self) -> Option<u8> {
         loop {
             let byte = self.byte()?;
             if byte > b' ' || !matches!(byte, b' ' | b'\n' | b'\t' | b'\r') {
@@ -83,7 +50,7 @@ impl<'a> Lexer<'a> {
 
     /// The kind of the value that starts here.
     #[inline]
-    pub(crate) fn kind(&mut self) -> Option<Kind> {
+    pub(super) fn kind(&mut self) -> Option<Kind> {
         Some(match self.peek()? {
             b'n' => Kind::Null,
             b't' | b'f' => Kind::Bool,
@@ -96,14 +63,14 @@ impl<'a> Lexer<'a> {
     }
 
     #[inline]
-    pub(crate) fn eat(&mut self, punctuation: u8) -> bool {
+    pub(super) fn eat(&mut self, punctuation: u8) -> bool {
         let found = self.peek() == Some(punctuation);
         self.at += usize::from(found);
         found
     }
 
     #[inline]
-    pub(crate) fn expect(&mut self, punctuation: u8) -> Option<()> {
+    pub(super) fn expect(&mut self, punctuation: u8) -> Option<()> {
         self.eat(punctuation).then_some(())
     }
 
@@ -117,39 +84,16 @@ impl<'a> Lexer<'a> {
     }
 
     #[inline]
-    pub(crate) fn null(&mut self) -> bool {
+    pub(super) fn null(&mut self) -> bool {
         self.word(b"null")
     }
 
     #[inline]
-    pub(crate) fn bool(&mut self) -> Option<bool> {
+    pub(super) fn bool(&mut self) -> Option<bool> {
         if self.word(b"true") { Some(true) } else { self.word(b"false").then_some(false) }
     }
 
-    /// Reads a number written as a 64-bit integer, and nothing otherwise.
-    #[inline]
-    pub(crate) fn integer(&mut self) -> Option<i128> {
-        let negative = self.peek()? == b'-';
-        let digits = self.rest().get(usize::from(negative)..)?;
-        let (mut value, mut length) = (0_u64, 0);
-        while let Some(digit @ b'0'..=b'9') = digits.get(length) {
-            value = value.checked_mul(10)?.checked_add((digit - b'0').into())?;
-            length += 1;
-        }
-        let odd_zero = *digits.first()? == b'0' && (negative || length > 1);
-        if length == 0 || odd_zero || matches!(digits.get(length), Some(b'.' | b'e' | b'E')) {
-            return None;
-        }
-        let value = i128::from(value);
-        let value = if negative { -value } else { value };
-        if value < i64::MIN.into() {
-            return None;
-        }
-        self.at += usize::from(negative) + length;
-        Some(value)
-    }
-
-    pub(crate) fn number(&mut self) -> Option<&'a str> {
+    pub(super) fn number(&mut self) -> Option<&'a str> {
         self.peek()?;
         let start = self.at;
         self.one_of(b"-");
@@ -179,38 +123,8 @@ impl<'a> Lexer<'a> {
         (count > 0).then_some(())
     }
 
-    /// Reads the first of these keys that comes next, and gives its position among them.
     #[inline]
-    pub(crate) fn short_key<'k>(&mut self, keys: impl Iterator<Item = &'k Option<ShortKey>>) -> Option<usize> {
-        self.peek()?;
-        let rest = self.rest();
-        let ahead = match rest.first_chunk() {
-            Some(chunk) => u128::from_le_bytes(*chunk),
-            None => u128::from_le_bytes(*self.text.as_bytes().last_chunk()?) >> (128 - 8 * rest.len()),
-        };
-        for (position, key) in keys.enumerate() {
-            if let Some(key) = key
-                && ahead & key.mask == key.bytes
-            {
-                self.at += key.length;
-                return Some(position);
-            }
-        }
-        None
-    }
-
-    /// Reads a key that has no escapes, and its colon.
-    #[inline]
-    pub(crate) fn plain_key(&mut self) -> Option<&'a str> {
-        self.expect(b'"')?;
-        let key = self.unescaped_run();
-        (self.byte()? == b'"').then(|| self.at += 1)?;
-        self.expect(b':')?;
-        Some(key)
-    }
-
-    #[inline]
-    pub(crate) fn string(&mut self) -> Option<Cow<'a, str>> {
+    pub(super) fn string(&mut self) -> Option<Cow<'a, str>> {
         self.expect(b'"')?;
         let run = self.unescaped_run();
         if self.byte()? == b'"' {

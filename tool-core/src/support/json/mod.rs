@@ -1,35 +1,48 @@
-//! A JSON tree that keeps member order and number text.
+//! The crate's JSON tree. It keeps member order, repeated keys and the text of numbers.
 //!
-//! `serde_json::Value` changes both with features that any crate in the user's build can switch on,
-//! and it drops duplicate keys without a word.
+//! `serde_json::Value` loses all three, in ways that depend on features which any crate in the user's
+//! build can switch on. So `Value` appears only where schemars or a public signature has it.
 
 mod lexer;
 mod parse;
 
+use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-pub(crate) use lexer::{Kind, Lexer, ShortKey, is_reserved};
 pub(crate) use parse::{ParseError, parse};
 use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Json {
+pub(crate) enum Json<'a> {
     Null,
     Bool(bool),
-    Number(String),
-    String(String),
-    Array(Vec<Json>),
-    Object(Vec<(String, Json)>),
+    Number(Cow<'a, str>),
+    String(Cow<'a, str>),
+    Array(Vec<Json<'a>>),
+    Object(Vec<Member<'a>>),
 }
 
-impl Json {
+pub(crate) type OwnedJson = Json<'static>;
+
+pub(crate) type Member<'a> = (Cow<'a, str>, Json<'a>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Null,
+    Bool,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+impl<'a> Json<'a> {
     pub(crate) fn number(value: impl ToString) -> Self {
-        Self::Number(value.to_string())
+        Self::Number(value.to_string().into())
     }
 
-    pub(crate) fn object<'a>(members: impl IntoIterator<Item = (&'a str, Json)>) -> Self {
-        let own = |(key, value): (&str, Json)| (key.to_owned(), value);
-        Self::Object(members.into_iter().map(own).collect())
+    pub(crate) fn object<'k>(members: impl IntoIterator<Item = (&'k str, Self)>) -> Self {
+        Self::Object(members.into_iter().map(|(key, value)| (key.to_owned().into(), value)).collect())
     }
 
     /// Copies a schema, sorting whatever has no order of its own.
@@ -38,10 +51,10 @@ impl Json {
             Value::Null => Self::Null,
             Value::Bool(value) => Self::Bool(*value),
             Value::Number(number) => Self::number(number),
-            Value::String(text) => Self::String(text.clone()),
+            Value::String(text) => text.as_str().into(),
             Value::Array(items) => Self::Array(items.iter().map(Self::from_schema).collect()),
             Value::Object(map) => {
-                let mut members = Vec::with_capacity(map.len());
+                let mut members = Vec::<Member<'a>>::with_capacity(map.len());
                 for (key, value) in map {
                     let mut value = Self::from_schema(value);
                     // A `HashSet` lists its default in a new order in each process.
@@ -50,7 +63,7 @@ impl Json {
                     {
                         items.sort_by_cached_key(Self::to_string);
                     }
-                    members.push((key.clone(), value));
+                    members.push((key.clone().into(), value));
                 }
                 members.sort_by(|a, b| a.0.cmp(&b.0));
                 Self::Object(members)
@@ -63,12 +76,24 @@ impl Json {
             Self::Null => Value::Null,
             Self::Bool(value) => Value::Bool(value),
             Self::Number(text) => text.parse().map_or(Value::Null, Value::Number),
-            Self::String(text) => Value::String(text),
+            Self::String(text) => Value::String(text.into_owned()),
             Self::Array(items) => items.into_iter().map(Self::into_value).collect(),
             Self::Object(members) => {
-                let convert = |(key, value): (String, Json)| (key, value.into_value());
+                let convert = |(key, value): Member<'a>| (key.into_owned(), value.into_value());
                 Value::Object(members.into_iter().map(convert).collect())
             }
+        }
+    }
+
+    pub(crate) fn into_owned(self) -> OwnedJson {
+        let own = |text: Cow<'a, str>| Cow::Owned(text.into_owned());
+        match self {
+            Self::Null => Json::Null,
+            Self::Bool(value) => Json::Bool(value),
+            Self::Number(text) => Json::Number(own(text)),
+            Self::String(text) => Json::String(own(text)),
+            Self::Array(items) => Json::Array(items.into_iter().map(Self::into_owned).collect()),
+            Self::Object(members) => Json::Object(members.into_iter().map(|(k, v)| (own(k), v.into_owned())).collect()),
         }
     }
 
@@ -84,7 +109,7 @@ impl Json {
     }
 
     /// An object's members; none for any other value.
-    pub(crate) fn members(&self) -> &[(String, Json)] {
+    pub(crate) fn members(&self) -> &[Member<'a>] {
         match self {
             Self::Object(members) => members,
             _ => &[],
@@ -92,14 +117,14 @@ impl Json {
     }
 
     /// An array's items; none for any other value.
-    pub(crate) fn items(&self) -> &[Json] {
+    pub(crate) fn items(&self) -> &[Self] {
         match self {
             Self::Array(items) => items,
             _ => &[],
         }
     }
 
-    pub(crate) fn get(&self, key: &str) -> Option<&Json> {
+    pub(crate) fn get(&self, key: &str) -> Option<&Self> {
         let member = self.members().iter().find(|(name, _)| name == key);
         member.map(|(_, value)| value)
     }
@@ -127,7 +152,7 @@ impl Json {
     }
 
     /// Equality as JSON Schema has it for scalars: `1` and `1.0` are the same.
-    pub(crate) fn same(&self, other: &Json) -> bool {
+    pub(crate) fn same(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Number(_), Self::Number(_)) => match (self.as_i128(), other.as_i128()) {
                 (None, None) => self.as_f64() == other.as_f64(),
@@ -138,14 +163,20 @@ impl Json {
     }
 }
 
-impl From<&str> for Json {
+impl From<String> for Json<'_> {
+    fn from(text: String) -> Self {
+        Self::String(text.into())
+    }
+}
+
+impl From<&str> for Json<'_> {
     fn from(text: &str) -> Self {
-        Self::String(text.to_owned())
+        text.to_owned().into()
     }
 }
 
 /// Compact JSON.
-impl fmt::Display for Json {
+impl fmt::Display for Json<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Null => out.write_str("null"),
@@ -187,18 +218,21 @@ const MOST_DIGITS: usize = 39;
 /// Rewrites a JSON number such as `5.0` or `1e3` as an integer, exactly.
 ///
 /// `None` if it has a fraction, or more digits than any Rust integer.
-pub(crate) fn whole_number(text: &str) -> Option<String> {
-    let (sign, text) = text.split_at(usize::from(text.starts_with('-')));
+pub(crate) fn whole_number(number: &str) -> Option<Cow<'_, str>> {
+    let (sign, text) = number.split_at(usize::from(number.starts_with('-')));
+    if text.len() <= MOST_DIGITS && !text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Some(number.into());
+    }
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let digits = [whole, fraction].concat();
     let digits = digits.trim_start_matches('0');
     if digits.is_empty() {
-        return Some("0".to_owned());
+        return Some("0".into());
     }
     let significant = digits.trim_end_matches('0');
     let zeros = exponent.parse::<isize>().ok()?;
     let zeros = zeros.checked_add_unsigned(digits.len() - significant.len())?;
     let zeros = usize::try_from(zeros.checked_sub_unsigned(fraction.len())?).ok()?;
-    (significant.len() + zeros <= MOST_DIGITS).then(|| [sign, significant, &"0".repeat(zeros)].concat())
+    (significant.len() + zeros <= MOST_DIGITS).then(|| [sign, significant, &"0".repeat(zeros)].concat().into())
 }

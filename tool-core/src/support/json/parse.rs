@@ -1,6 +1,7 @@
 //! Text to tree. Duplicate keys are kept, for the caller to refuse by name.
 
-use super::{Json, Kind, Lexer};
+use super::lexer::Lexer;
+use super::{Json, Kind};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum ParseError {
@@ -9,7 +10,7 @@ pub(crate) enum ParseError {
 }
 
 /// Parses a value that nests at most `depth` arrays and objects.
-pub(crate) fn parse(text: &str, depth: usize) -> Result<Json, ParseError> {
+pub(crate) fn parse(text: &str, depth: usize) -> Result<Json<'_>, ParseError> {
     let mut parser = Parser { lexer: Lexer::new(text), too_deep: false };
     match parser.value(depth) {
         Some(value) if parser.lexer.peek().is_none() => Ok(value),
@@ -23,13 +24,13 @@ struct Parser<'a> {
     too_deep: bool,
 }
 
-impl Parser<'_> {
-    fn value(&mut self, depth: usize) -> Option<Json> {
+impl<'a> Parser<'a> {
+    fn value(&mut self, depth: usize) -> Option<Json<'a>> {
         match self.lexer.kind()? {
             Kind::Null => self.lexer.null().then_some(Json::Null),
             Kind::Bool => self.lexer.bool().map(Json::Bool),
-            Kind::Number => self.lexer.number().map(Json::number),
-            Kind::String => Some(Json::String(self.lexer.string()?.into_owned())),
+            Kind::Number => self.lexer.number().map(|text| Json::Number(text.into())),
+            Kind::String => self.lexer.string().map(Json::String),
             Kind::Array | Kind::Object if depth == 0 => {
                 self.too_deep = true;
                 None
@@ -37,7 +38,7 @@ impl Parser<'_> {
             Kind::Array => self.separated(*b"[]", |parser| parser.value(depth - 1)).map(Json::Array),
             Kind::Object => self
                 .separated(*b"{}", |parser| {
-                    let key = parser.lexer.string()?.into_owned();
+                    let key = parser.lexer.string()?;
                     parser.lexer.expect(b':')?;
                     Some((key, parser.value(depth - 1)?))
                 })

@@ -1,6 +1,8 @@
-//! Checks a parsed value against its schema, and writes it as the type's natural JSON.
+//! The validator: checks a parsed value against its schema, and writes it as the type's natural JSON.
 
 mod containers;
+mod forgive;
+mod object;
 mod union;
 
 use std::collections::BTreeMap;
@@ -8,59 +10,82 @@ use std::fmt::{Display, Write};
 use std::rc::Rc;
 
 use super::error::Step;
+use super::probe::{Place, Probe};
 use super::{ArgumentError, expected};
 use crate::schema::shape::{Model, Node, Shape, ShapeId};
-use crate::support::json::{self, Json, Kind, ParseError};
-
-pub(super) fn conform(model: &Model, value: &Json, levels: usize) -> Result<String, ArgumentError> {
-    conform_to(model, &model.root, value, levels)
-}
-
-pub(super) fn conform_to(model: &Model, node: &Node, value: &Json, levels: usize) -> Result<String, ArgumentError> {
-    let mut conformer = Conformer {
-        model,
-        out: String::new(),
-        reading: Reading::Lenient,
-        trial: false,
-        levels,
-        depth: 0,
-        unquoted: BTreeMap::new(),
-        verdicts: BTreeMap::new(),
-    };
-    match conformer.node(node, value) {
-        Ok(()) => Ok(conformer.out),
-        Err(refusal) => Err(refusal.unwrap_or_else(|| ArgumentError::not_an_object(value))),
-    }
-}
+use crate::support::json::{self, Json, Kind, OwnedJson, ParseError};
 
 /// How far from natural JSON a value may be. A union takes the nearest reading that fits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Reading {
+pub(super) enum Reading {
     Natural,
-    /// Also the forms that some dialect declares: pairs, aliases, and null for "left out".
+    /// Also the forms that some dialect declares: pairs, safe names, and null for "left out".
     Declared,
     /// Also JSON inside a string.
-    Lenient,
+    Quoted,
+    /// Also what can stand for only one value, and what the type's own `Deserialize` takes.
+    Forgiving,
 }
 
 /// A refusal has no words during a trial, where nobody would read them.
 type Outcome = Result<(), Option<ArgumentError>>;
 
-struct Conformer<'a> {
-    model: &'a Model,
-    out: String,
-    reading: Reading,
-    /// Whether this only finds out if a union's branch fits, and writes nothing.
-    trial: bool,
-    levels: usize,
-    depth: usize,
-    /// Strings read as JSON. They are kept so that no address in `verdicts` is used twice.
-    unquoted: BTreeMap<*const Json, Result<Rc<Json>, ParseError>>,
-    /// The branch that fits each union and value, so that nested unions are tried once.
-    verdicts: BTreeMap<(*const Json, ShapeId, Reading), union::Verdict>,
+/// A value in a tree that outlives the conformer.
+type Address = *const ();
+
+fn address(value: &Json<'_>) -> Address {
+    std::ptr::from_ref(value).cast()
 }
 
-impl Conformer<'_> {
+pub(super) struct Conformer<'a> {
+    model: &'a Model,
+    probe: Probe<'a>,
+    out: String,
+    reading: Reading,
+    /// Whether this only finds out if a value fits, and writes nothing.
+    trial: bool,
+    /// Whether a trial has met something that only writing settles.
+    unsettled: bool,
+    levels: usize,
+    depth: usize,
+    /// How many untagged unions the value is inside.
+    untagged: usize,
+    /// Strings read as JSON. They are kept so that no address in `verdicts` is used twice.
+    unquoted: BTreeMap<Address, Result<Rc<OwnedJson>, ParseError>>,
+    /// The branch that fits each union and value, so that nested unions are tried once.
+    verdicts: BTreeMap<(Address, ShapeId, Reading), union::Verdict>,
+}
+
+impl<'a> Conformer<'a> {
+    pub(super) fn new(model: &'a Model, probe: Probe<'a>, levels: usize, reading: Reading) -> Self {
+        Self {
+            model,
+            probe,
+            out: String::new(),
+            reading,
+            trial: false,
+            unsettled: false,
+            levels,
+            depth: 0,
+            untagged: 0,
+            unquoted: BTreeMap::new(),
+            verdicts: BTreeMap::new(),
+        }
+    }
+
+    /// Whether the arguments are valid, and can go to serde as they are.
+    pub(super) fn passes_unchanged(&mut self, arguments: &Json<'_>) -> bool {
+        self.trial = true;
+        self.node(&self.model.root, arguments, Place::Root).is_ok() && !self.unsettled
+    }
+
+    pub(super) fn rewrite(mut self, node: &Node, value: &Json<'_>, place: Place<'_>) -> Result<String, ArgumentError> {
+        match self.node(node, value, place) {
+            Ok(()) => Ok(self.out),
+            Err(refusal) => Err(refusal.unwrap_or_else(|| ArgumentError::not_an_object(value))),
+        }
+    }
+
     fn write(&mut self, text: impl Display) {
         if !self.trial {
             // Writing to a string does not fail.
@@ -70,7 +95,7 @@ impl Conformer<'_> {
 
     /// Writes the comma before an entry, unless it is its container's first.
     fn separate(&mut self) {
-        if !self.out.ends_with(['[', '{']) {
+        if !self.trial && !self.out.ends_with(['[', '{']) {
             self.write(',');
         }
     }
@@ -81,19 +106,12 @@ impl Conformer<'_> {
 
     fn mismatch(&self, node: &Node, value: &Json) -> Outcome {
         self.refuse(|| {
-            let mut hint = String::new();
-            match (&self.model[node.shape], value) {
-                (Shape::Text(rules), Json::String(_)) => {
-                    if let Some(fault) = rules.patterns.iter().find_map(|p| p.fault()) {
-                        return fault;
-                    }
-                }
+            let hint = match (&self.model[node.shape], value) {
                 (Shape::Choice(choices), Json::String(sent)) => {
-                    let names = choices.iter().filter_map(|choice| choice.value.as_str());
-                    hint = expected::suggestion(sent, names);
+                    expected::suggestion(sent, choices.iter().filter_map(|choice| choice.value.as_str()))
                 }
-                _ => {}
-            }
+                _ => String::new(),
+            };
             let (expected, found) = (expected::node(self.model, node), expected::found(value));
             format!("expected {expected}, got {found}{hint}")
         })
@@ -103,22 +121,22 @@ impl Conformer<'_> {
         self.refuse(|| format!("{} is too far from 0 for this field", expected::found(value)))
     }
 
-    fn child(&mut self, step: Step<'_>, node: &Node, value: &Json) -> Outcome {
+    fn child(&mut self, step: Step<'_>, node: &Node, value: &Json, place: Place<'_>) -> Outcome {
         self.depth += 1;
-        let outcome = self.node(node, value);
+        let outcome = self.node(node, value, place);
         self.depth -= 1;
         at(step, outcome)
     }
 
-    fn node(&mut self, node: &Node, value: &Json) -> Outcome {
+    fn node(&mut self, node: &Node, value: &Json, place: Place<'_>) -> Outcome {
         let model = self.model;
         let declared = self.reading >= Reading::Declared;
         match (&model[node.shape], value) {
             (_, Json::Null) if node.nullable => self.write(value),
             (_, Json::String(text)) if !model.takes(node.shape, Kind::String) => {
-                return self.unquote(node, value, text);
+                return self.unquote(node, value, text, place);
             }
-            (Shape::Union(union), _) => return self.union(node, union, value),
+            (Shape::Union(union), _) => return self.union(node, union, value, place),
             (Shape::Any, Json::Array(_) | Json::Object(_)) => return self.free_form(value),
             (Shape::Any, Json::Number(_)) if value.as_f64().is_some_and(f64::is_infinite) => {
                 return self.overflow(value);
@@ -142,49 +160,57 @@ impl Conformer<'_> {
                 Some(number) if rules.overflows(number) => return self.overflow(value),
                 _ => return self.mismatch(node, value),
             },
-            (Shape::Text(rules), Json::String(text)) if rules.admits(text) => self.write(value),
-            (Shape::Choice(choices), _) => match choices.iter().find(|c| c.value.same(value)) {
-                Some(choice) => self.write(&choice.value),
-                None => return self.mismatch(node, value),
+            (Shape::Text(rules), Json::String(text)) => match rules.admits(text) {
+                Ok(true) => self.write(value),
+                Ok(false) => return self.mismatch(node, value),
+                Err(problem) => return self.refuse(|| problem),
             },
+            (Shape::Choice(choices), _) => {
+                let Some(choice) = choices.iter().find(|choice| value.same(&choice.value)) else {
+                    return self.forgive(node, value, place);
+                };
+                self.unsettled |= *value != choice.value;
+                self.write(&choice.value);
+            }
             (Shape::List(list), Json::Array(items)) if list.count.admits(items.len()) => {
-                return self.list(list, items);
+                return self.list(list, items, place);
             }
             (Shape::Tuple(members), Json::Array(items)) if members.len() == items.len() => {
-                return self.tuple(members, items);
+                return self.tuple(members, items, place);
             }
+            (Shape::List(_) | Shape::Tuple(_), Json::Array(_)) => return self.mismatch(node, value),
             (Shape::Tuple(members), Json::Object(sent)) if declared && members.len() == sent.len() => {
-                return self.tuple_from_object(node, members, value);
+                return self.tuple_from_object(node, members, value, place);
             }
-            (Shape::Object(object), Json::Object(members)) => {
-                let members = members.iter().map(|(key, value)| (key.as_str(), value));
-                return self.object(node, object, value, members.collect());
-            }
+            (Shape::Object(object), Json::Object(_)) => return self.object(node, object, value, place),
             // At the root, an array is never the arguments.
-            (Shape::Object(object), Json::Array(_)) if declared && object.as_map().is_some() && !self.is_root(node) => {
-                return self.map_from_pairs(node, object, value);
+            (Shape::Object(object), Json::Array(_))
+                if declared && object.as_map().is_some() && !std::ptr::eq(node, &model.root) =>
+            {
+                return self.map_from_pairs(node, object, value, place);
             }
-            _ => return self.mismatch(node, value),
+            _ => return self.forgive(node, value, place),
         }
         Ok(())
     }
 
-    fn is_root(&self, node: &Node) -> bool {
-        std::ptr::eq(node, &self.model.root)
-    }
-
     /// Reads a string as the JSON it holds, where the schema has no place for a string.
-    fn unquote(&mut self, node: &Node, value: &Json, text: &str) -> Outcome {
-        if self.reading < Reading::Lenient {
+    fn unquote(&mut self, node: &Node, value: &Json, text: &str, place: Place<'_>) -> Outcome {
+        if self.reading < Reading::Quoted {
             return self.mismatch(node, value);
         }
         let room = self.levels.saturating_sub(self.depth);
-        let inner = self.unquoted.entry(value);
-        let inner = inner.or_insert_with(|| json::parse(text, room).map(Rc::new));
+        let inner = self.unquoted.entry(address(value));
+        let inner = inner.or_insert_with(|| json::parse(text, room).map(|inner| Rc::new(inner.into_owned())));
+        let could_fit = |kind| match kind {
+            Kind::String => false,
+            Kind::Bool | Kind::Number => self.model.takes(node.shape, kind),
+            Kind::Null | Kind::Array | Kind::Object => true,
+        };
         match inner.clone() {
-            Ok(inner) if inner.kind() != Kind::String => self.node(node, &inner),
+            Ok(inner) if could_fit(inner.kind()) => self.node(node, &inner, place),
             Err(ParseError::TooDeep) => Err(Some(ArgumentError::too_deep(self.levels))),
-            _ => self.mismatch(node, value),
+            _ => self.forgive(node, value, place),
         }
     }
 }

@@ -2,9 +2,10 @@
 
 use std::mem;
 
-use super::{Conformer, Outcome, Reading, at};
+use super::{Conformer, Outcome, Reading, address, at};
 use crate::schema::decode::error::Step;
 use crate::schema::decode::expected;
+use crate::schema::decode::probe::{Parent, Place};
 use crate::schema::shape::{Node, Shape, Union};
 use crate::support::json::{Json, Kind, Quoted};
 
@@ -16,17 +17,29 @@ pub(super) enum Verdict {
 }
 
 impl<'a> Conformer<'a> {
-    pub(super) fn union(&mut self, node: &Node, union: &Union, value: &Json) -> Outcome {
+    pub(super) fn union(&mut self, node: &Node, union: &Union, value: &Json, place: Place<'_>) -> Outcome {
+        let (untagged, reading) = (usize::from(!union.tagged), self.reading);
+        if self.model.is_contested(union) {
+            // Only the kinds of their parts may tell these variants apart, so changing a kind would be a guess.
+            self.reading = reading.min(Reading::Quoted);
+        }
+        self.untagged += untagged;
+        let outcome = self.nearest_reading(node, union, value, place);
+        (self.untagged, self.reading) = (self.untagged - untagged, reading);
+        outcome
+    }
+
+    fn nearest_reading(&mut self, node: &Node, union: &Union, value: &Json, place: Place<'_>) -> Outcome {
         let allowed = self.reading;
-        for reading in [Reading::Natural, Reading::Declared, Reading::Lenient] {
+        for reading in [Reading::Natural, Reading::Declared, Reading::Quoted, Reading::Forgiving] {
             if reading > allowed {
                 break;
             }
             self.reading = reading;
-            let outcome = match self.verdict(node, union, value) {
+            let outcome = match self.verdict(node, union, value, place) {
                 Verdict::NoBranch => None,
                 Verdict::Branch(_) if self.trial => Some(Ok(())),
-                Verdict::Branch(index) => Some(self.node(&union.branches[index], value)),
+                Verdict::Branch(index) => Some(self.node(&union.branches[index], value, place)),
                 Verdict::Ambiguous => Some(self.refuse(|| {
                     "could be read in more than one way; send numbers, booleans, arrays and \
                      objects as JSON, not as strings"
@@ -40,12 +53,12 @@ impl<'a> Conformer<'a> {
         }
         match self.trial {
             true => Err(None),
-            false => self.explain(node, union, value),
+            false => self.explain(node, union, value, place),
         }
     }
 
-    fn verdict(&mut self, node: &Node, union: &Union, value: &Json) -> Verdict {
-        let key = (std::ptr::from_ref(value), node.shape, self.reading);
+    fn verdict(&mut self, node: &Node, union: &Union, value: &Json, place: Place<'_>) -> Verdict {
+        let key = (address(value), node.shape, self.reading);
         if let Some(verdict) = self.verdicts.get(&key) {
             return *verdict;
         }
@@ -54,13 +67,13 @@ impl<'a> Conformer<'a> {
         for (index, branch) in union.branches.iter().enumerate() {
             // A string is not read as JSON where any branch takes strings.
             let quoted = value.kind() == Kind::String && !self.model.takes(branch.shape, Kind::String);
-            if quoted || self.wrong_tag(branch, value).is_some() || self.node(branch, value).is_err() {
+            if quoted || self.wrong_tag(branch, value, place).is_some() || self.node(branch, value, place).is_err() {
                 continue;
             }
             ambiguous = first.is_some();
             first = first.or(Some(index));
             // serde takes the first that fits. Only a guess at quoted values must stand alone.
-            if ambiguous || self.reading < Reading::Lenient {
+            if ambiguous || self.reading < Reading::Quoted {
                 break;
             }
         }
@@ -77,26 +90,32 @@ impl<'a> Conformer<'a> {
     }
 
     /// A tag of this branch that the value holds something else in: its key and the right text.
-    fn wrong_tag(&self, branch: &Node, value: &Json) -> Option<(&'a str, &'a str)> {
+    fn wrong_tag(&mut self, branch: &Node, value: &Json, place: Place<'_>) -> Option<(&'a str, &'a str)> {
         let model = self.model;
         let Shape::Object(object) = &model[branch.shape] else {
             return None;
         };
         object.fields.iter().find_map(|field| {
             let tag = model.tag(field)?;
-            let sent = (value.get(&field.name)).or_else(|| value.get(field.alias.as_ref()?))?;
-            (sent.as_str() != Some(tag)).then_some((field.name.as_str(), tag))
+            let sent = (value.get(&field.name)).or_else(|| value.get(field.safe_name.as_ref()?))?;
+            let parent = Parent { place, fields: &object.fields, sent: value.members() };
+            let is_right = sent.as_str().is_some_and(|sent| {
+                let Shape::Choice(only) = &model[field.node.shape] else { return false };
+                sent == tag
+                    || self.other_name(field.node.shape, only, sent, Place::Member(&parent, &field.name)).is_some()
+            });
+            (!is_right).then_some((field.name.as_str(), tag))
         })
     }
 
     /// Refuses in the words of the branch that the model most likely meant.
-    fn explain(&mut self, node: &Node, union: &Union, value: &Json) -> Outcome {
+    fn explain(&mut self, node: &Node, union: &Union, value: &Json, place: Place<'_>) -> Outcome {
         let model = self.model;
         let same_kind = union.branches.iter();
         let same_kind = same_kind.filter(|branch| model.takes(branch.shape, value.kind()));
         let (mut candidates, mut wrong_tags) = (Vec::new(), Vec::new());
         for branch in same_kind {
-            match self.wrong_tag(branch, value) {
+            match self.wrong_tag(branch, value, place) {
                 Some(wrong) => wrong_tags.push(wrong),
                 None => candidates.push((self.likeness(branch, value), branch)),
             }
@@ -104,7 +123,7 @@ impl<'a> Conformer<'a> {
         let most = candidates.iter().map(|(likeness, _)| *likeness).max();
         candidates.retain(|(likeness, _)| Some(*likeness) == most);
         match (candidates.as_slice(), wrong_tags.first()) {
-            ([(_, only)], _) if value.kind() != Kind::String => self.node(only, value)?,
+            ([(_, only)], _) if value.kind() != Kind::String => self.node(only, value, place)?,
             ([], Some(&(key, _))) => {
                 wrong_tags.retain(|(other, _)| *other == key);
                 wrong_tags.dedup();

@@ -1,0 +1,95 @@
+//! Completes a model with two things that only the type can tell: which objects keep keys that their
+//! schema is silent on, and where null differs from leaving a field out.
+
+use std::collections::BTreeSet;
+
+use super::probe::{NONSENSE, Parent, Place, Probe, Read};
+use crate::schema::shape::{ANY, Model, Object, Rest, Shape, ShapeId};
+use crate::support::json::Json;
+
+pub(super) fn complete(model: &mut Model, read: Option<Read>) {
+    model.foreign = Probe::new(model, read).holds_raw_json();
+    let probe = Probe::new(model, read.filter(|_| !model.foreign && Probe::suits(model)));
+    let mut survey = Survey { model, probe, seen: BTreeSet::new(), findings: Vec::new() };
+    survey.visit(model.root.shape, Place::Root, false);
+    for Finding { shape, open, null_differs } in survey.findings {
+        let Shape::Object(object) = &mut model.shapes[shape.0] else { continue };
+        if open {
+            object.rest = Some(Rest { key: None, value: ANY.clone() });
+        }
+        for (field, null_differs) in object.fields.iter_mut().zip(null_differs) {
+            field.null_differs = null_differs;
+        }
+    }
+}
+
+struct Survey<'a> {
+    model: &'a Model,
+    probe: Probe<'a>,
+    seen: BTreeSet<ShapeId>,
+    findings: Vec<Finding>,
+}
+
+struct Finding {
+    shape: ShapeId,
+    open: bool,
+    /// For each field.
+    null_differs: Vec<bool>,
+}
+
+impl Survey<'_> {
+    fn visit(&mut self, shape: ShapeId, place: Place<'_>, is_branch: bool) {
+        if !self.seen.insert(shape) {
+            return;
+        }
+        match &self.model[shape] {
+            Shape::List(list) => self.visit(list.item.shape, Place::Item(&place, &[]), false),
+            Shape::Tuple(members) => {
+                let before = vec![Json::Null; members.len()];
+                for (index, member) in members.iter().enumerate() {
+                    self.visit(member.shape, Place::Item(&place, &before[..index]), false);
+                }
+            }
+            Shape::Union(union) => union.branches.iter().for_each(|branch| self.visit(branch.shape, place, true)),
+            Shape::Object(object) => {
+                let parent = Parent { place, fields: &object.fields, sent: &[] };
+                self.findings.push(self.examine(shape, object, &parent, is_branch));
+                for field in &object.fields {
+                    self.visit(field.node.shape, Place::Member(&parent, &field.name), false);
+                }
+                if let Some(rest) = &object.rest {
+                    // A key that maps of text and of numbers both take.
+                    self.visit(rest.value.shape, Place::Member(&parent, "0"), false);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn examine(&self, shape: ShapeId, object: &Object, parent: &Parent<'_>, is_branch: bool) -> Finding {
+        let foreign = self.model.foreign;
+        let stranger = self.probe.watch_key(parent, NONSENSE);
+        // A derived struct is named, even where a `deserialize_with` reads it by way of a map.
+        let is_named = self.model.names.contains_key(&shape);
+        let keeps_others = match (stranger.as_text, stranger.identifier) {
+            (true, _) => object.fields.is_empty() || !is_named,
+            (false, Some(_)) => false,
+            // Nothing was seen. Only a schema written by hand has this form.
+            (false, None) => object.fields.is_empty() && !is_named && !is_branch,
+        };
+        let null_differs = object.fields.iter().map(|field| {
+            if field.required || !field.node.nullable {
+                return false;
+            }
+            let seen = self.probe.watch_key(parent, &field.name);
+            let is_read_by_own_code =
+                seen.identifier.is_some() && seen.identifier != stranger.identifier && !seen.holds_option;
+            is_read_by_own_code || (foreign && field.node.default.is_none())
+        });
+        Finding {
+            shape,
+            open: object.silent_on_rest && (foreign || keeps_others),
+            null_differs: null_differs.collect(),
+        }
+    }
+}
