@@ -21,12 +21,8 @@ const LAYERS: &[&[&str]] = &[
 ];
 
 /// The one exception: a tool's body is handed what asks the gate, and the registry holds the bodies.
-const KNOT: &[(&str, &str)] = &[
-    ("schema", "mcp::Resource"),
-    ("tool", "gate::call::Cx"),
-    ("tool", "gate::call::Review"),
-    ("registry", "gate::call::Handler"),
-];
+const KNOT: &[(&str, &str)] =
+    &[("tool", "gate::call::Cx"), ("tool", "gate::call::Review"), ("registry", "gate::call::Handler")];
 
 fn layer(folder: &str) -> Option<usize> {
     LAYERS.iter().position(|folders| folders.contains(&folder))

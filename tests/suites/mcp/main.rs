@@ -8,6 +8,7 @@ mod client;
 mod defaults;
 mod framing;
 mod http;
+mod labels;
 mod listing;
 mod load;
 mod tools;

@@ -4,6 +4,7 @@
 //! Whoever can run the program may choose `--as admin`.
 
 mod commands;
+mod context;
 mod error;
 mod options;
 mod session;
@@ -19,11 +20,13 @@ use clap::Parser;
 use tokio::runtime::{Handle, Runtime};
 
 use self::commands::Command;
+use self::context::ContextFor;
 use self::error::Error;
 use self::options::Options;
 use self::session::Session;
 use self::terminal::Terminal;
-use crate::gate::Gate;
+use crate::agent::Metadata;
+use crate::gate::{Actor, Context, Gate};
 use crate::policy::{Limits, Policy};
 use crate::registry::Registry;
 
@@ -76,11 +79,13 @@ pub fn main<App: Send + Sync>(registry: &'static Registry<App>, state: impl Into
 pub struct Commands {
     // The boxes keep a user's enum of subcommands clear of clippy's size lint.
     #[command(subcommand)]
-    command: Command,
+    command: Box<Command>,
     #[command(flatten)]
     options: Box<Options>,
     #[arg(skip)]
     limits: Box<Limits>,
+    #[arg(skip)]
+    context_for: ContextFor,
 }
 
 impl Commands {
@@ -101,6 +106,26 @@ impl Commands {
     /// Sets the limits of the gate that the commands use.
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits: Box::new(limits), ..self }
+    }
+
+    /// Asks `context_for` for an actor's context, for the tools that need some. It gets the actor of `--as` or,
+    /// when a stored run is resumed, that run's owner, and the run's metadata. If it fails, so does the command.
+    ///
+    /// ```no_run
+    /// use tool_core::cli::Commands;
+    /// use tool_core::context::Context;
+    ///
+    /// struct ApiToken(String);
+    ///
+    /// let commands = Commands::parse().with_context_for(|_owner, _metadata| async {
+    ///     Ok(Context::new().with(ApiToken(std::env::var("SHOP_TOKEN")?)))
+    /// });
+    /// ```
+    pub fn with_context_for<F>(self, context_for: impl Fn(Actor, Metadata) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Context, Box<dyn std::error::Error + Send + Sync>>> + Send + 'static,
+    {
+        Self { context_for: ContextFor::new(context_for), ..self }
     }
 
     /// Runs the command on a runtime of its own, and blocks until it ends.
@@ -131,12 +156,12 @@ impl Commands {
         registry: &'static Registry<App>,
         state: State,
     ) -> impl Future<Output = ExitCode> + Send + use<App, State> {
-        let (Self { command, options, limits }, state) = (self, state.into());
+        let (Self { command, options, limits, context_for }, state) = (self, state.into());
         async move {
             let terminal = Arc::new(Terminal::default());
             let result: Result<(), Error> = async {
                 let gate = Gate::new(registry, state, Policy::new())?.with_limits(*limits);
-                let session = Session::new(gate, *options, terminal.clone())?;
+                let session = Session::new(gate, *options, context_for, terminal.clone())?;
                 let result = command.run(&session, registry).await;
                 session.store.close().await;
                 result

@@ -6,11 +6,12 @@ use std::sync::{Arc, OnceLock};
 
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
+use super::context::ContextFor;
 use super::signals::Interruption;
 use super::store::{LazyStore, Store};
 use super::{Error, Options, Terminal};
-use crate::agent::Agent;
-use crate::gate::Gate;
+use crate::agent::{Agent, Metadata};
+use crate::gate::{Caller, Context, Gate};
 use crate::policy_file::PolicyFile;
 use crate::provider::http::HttpModel;
 
@@ -22,14 +23,27 @@ pub(super) struct Session {
     pub(super) options: Options,
     pub(super) terminal: Arc<Terminal>,
     pub(super) store: Arc<LazyStore>,
+    context_for: ContextFor,
     interruption: OnceLock<Interruption>,
 }
 
 impl Session {
-    pub(super) fn new(gate: Gate, options: Options, terminal: Arc<Terminal>) -> Result<Self, Error> {
+    pub(super) fn new(
+        gate: Gate,
+        options: Options,
+        context_for: ContextFor,
+        terminal: Arc<Terminal>,
+    ) -> Result<Self, Error> {
         options.check()?;
         let store = Arc::new(LazyStore::new(options.store.clone().unwrap_or_default(), terminal.clone()));
-        Ok(Self { gate: gate.with_audit(store.clone()), options, terminal, store, interruption: OnceLock::new() })
+        Ok(Self {
+            gate: gate.with_audit(store.clone()),
+            options,
+            terminal,
+            store,
+            context_for,
+            interruption: OnceLock::new(),
+        })
     }
 
     pub(super) fn policy_path(&self) -> &Path {
@@ -71,7 +85,19 @@ impl Session {
     }
 
     pub(super) fn agent(&self, store: &Store) -> Agent {
-        Agent::new(self.gate.clone(), HttpModel::new()).with_store(store.clone())
+        let (agent, context_for) = (Agent::new(self.gate.clone(), HttpModel::new()), self.context_for.clone());
+        agent.with_store(store.clone()).with_context_for(move |owner, metadata| context_for.fetch(owner, metadata))
+    }
+
+    /// The context of the actor that the options name.
+    pub(super) async fn context(&self, metadata: &Metadata) -> Result<Context, Error> {
+        let fetched = self.context_for.fetch(self.options.actor(), metadata.clone()).await;
+        fetched.map_err(|error| Error::Failed(format!("the actor's context could not be had: {error}")))
+    }
+
+    /// The caller that the options name, with its context.
+    pub(super) async fn caller(&self) -> Result<Caller, Error> {
+        Ok(self.options.caller().with_context(self.context(&Metadata::new()).await?))
     }
 
     pub(super) fn was_interrupted(&self) -> bool {

@@ -11,7 +11,7 @@ pub(crate) mod egress;
 #[cfg_attr(feature = "runtime", path = "host/tokio.rs")]
 #[cfg_attr(not(feature = "runtime"), path = "host/bare.rs")]
 mod host;
-mod judge;
+pub(crate) mod judge;
 mod mask;
 mod rules;
 pub(crate) mod tables;

@@ -9,7 +9,7 @@ use super::ServerLimits;
 use super::held::Held;
 use crate::conversation::ToolCall;
 use crate::gate::turn::{PendingCall, PendingTurn};
-use crate::gate::{Access, Actor};
+use crate::gate::{Access, Actor, Caller, Denial};
 use crate::support::ids;
 
 #[derive(Default)]
@@ -27,17 +27,19 @@ impl Approvals {
     /// Keeps `turn`, and returns its handle.
     pub(super) fn keep(
         &self,
-        actor: &Actor,
+        access: &Access,
         turn: PendingTurn,
         limits: &ServerLimits,
     ) -> Result<String, getrandom::Error> {
-        let handle = ids::secret()?;
+        let (handle, actor) = (ids::secret()?, access.actor());
+        // The request's context ends with the request. The one that brings the answer has its own.
+        let turn = turn.under(Access::new(access.gate.clone(), Caller::new(actor.clone())));
         let waiting = Waiting { actor: actor.clone(), turn, deadline: Instant::now().checked_add(limits.answer_time) };
         self.unexpired().insert(handle.clone(), actor, waiting, limits.pending_approvals);
         Ok(handle)
     }
 
-    /// Gives the turn up, once, and only to the same actor making the same call.
+    /// Gives the turn up, once, and only to the same actor making the same call with the context that it needs.
     pub(super) fn take(&self, handle: &str, access: &Access, call: &ToolCall) -> Option<PendingTurn> {
         let index = access.find(call.name())?.0;
         let shown = self.unexpired().get(handle, access.actor()).and_then(|waiting| {
@@ -45,10 +47,11 @@ impl Approvals {
             (waiting.actor == *access.actor() && pending.tool() == call.name()).then(|| pending.clone())
         })?;
         let repeated = access.gate.toolbox().canonical(index, call.arguments(), access.gate.limits()).ok()?;
-        if !has_arguments(&shown, &repeated) {
+        let lacks_context = matches!(access.decide(call.name()).denial(), Some(Denial::MissingContext(_)));
+        if lacks_context || !has_arguments(&shown, &repeated) {
             return None;
         }
-        self.unexpired().remove(handle).map(|waiting| waiting.turn)
+        self.unexpired().remove(handle).map(|waiting| waiting.turn.under(access.clone()))
     }
 
     fn unexpired(&self) -> MutexGuard<'_, Held<Waiting>> {

@@ -1,6 +1,6 @@
 //! One `tools/call`, as a turn of one call.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rmcp::ErrorData;
 use rmcp::model::{
@@ -11,12 +11,15 @@ use rmcp::service::PeerRequestOptions;
 use tokio::sync::mpsc;
 
 use super::handler::{Context, internal, is_stateless};
+use super::history::History;
 use super::question::{lacks_forms, question, verdict};
 use super::{Server, result};
 use crate::conversation::{CallStatus, ConversationClass, ToolCall, ToolResult};
+use crate::gate::Access;
 use crate::gate::audit::{AuditKind, Entry};
 use crate::gate::call::{Cancellation, Progress, cap, catch};
 use crate::gate::turn::{Offer, PendingTurn, ReadyTurn, Turn, Watch};
+use crate::tool::ToolInfo;
 
 /// The key of our one entry in `inputRequests` and `inputResponses`.
 const APPROVAL: &str = "approval";
@@ -32,48 +35,72 @@ const UNANSWERED: &str = "This call needs a person's approval and got no answer,
 pub(super) struct Call<'a> {
     pub(super) server: &'a Server,
     pub(super) context: &'a Context,
-    pub(super) offer: Offer,
+    pub(super) access: Access,
     pub(super) can_ask: bool,
     pub(super) call: ToolCall,
 }
 
 type Response = Result<CallToolResponse, ErrorData>;
 
+/// The session's lock on releases by rule, for a call that its rule has released.
+type Releasing<'a> = Option<tokio::sync::MutexGuard<'a, ()>>;
+
 impl Call<'_> {
-    pub(super) async fn answer(&self, handle: Option<String>, responses: Option<InputResponses>) -> Response {
-        let access = &self.offer.access;
-        let _place = match self.server.allowances.enter(access.actor(), &self.server.limits) {
+    /// `session` is the history of the request's session, if it is in one.
+    pub(super) async fn answer(
+        &self,
+        session: Option<&History>,
+        handle: Option<String>,
+        responses: Option<InputResponses>,
+    ) -> Response {
+        let place = match self.server.actors.enter(self.access.actor(), &self.server.limits) {
             Ok(place) => place,
             Err(exhausted) => return self.respond(&ToolResult::new(CallStatus::NotRun, exhausted.to_string())),
         };
+        let history = session.unwrap_or(&place.history);
         if let Some(handle) = handle {
-            let pending = self.server.approvals.take(&handle, access, &self.call);
+            let pending = self.server.approvals.take(&handle, &self.access, &self.call);
             let pending = pending.ok_or_else(|| ErrorData::invalid_params(STALE, None))?;
             let answer = responses.and_then(|mut responses| responses.remove(APPROVAL));
             // Without an answer the protocol wants the question put again.
             if let Some(answer) = answer.and_then(|answer| serde_json::from_value(answer).ok()) {
-                return self.run(pending.answer_in_person(verdict(&answer)).await).await;
+                return self.run(pending.answer_in_person(verdict(&answer)).await, history, None).await;
             }
         }
-        match self.offer.accept_unless(vec![self.call.clone()], Cancellation(Some(&self.context.ct))).await {
-            Turn::Ready(ready) => self.run(ready).await,
-            Turn::NeedsApproval(pending) => self.seek_approval(pending).await,
+        let is_counted = self.tool().is_some_and(|tool| tool.rule().is_some() && tool.effect().is_write());
+        let releasing = if is_counted { Some(history.releasing.lock().await) } else { None };
+        // The client has its history already, so there is no send to check.
+        let mut offer = Offer { access: self.access.clone(), seen: history.class() };
+        self.access.taint_if_outside(&mut offer.seen);
+        match offer.accept_unless(vec![self.call.clone()], Cancellation(Some(&self.context.ct))).await {
+            Turn::Ready(ready) => self.run(ready, history, releasing).await,
+            Turn::NeedsApproval(pending) => {
+                drop(releasing);
+                self.seek_approval(pending, history).await
+            }
         }
     }
 
-    async fn seek_approval(&self, pending: PendingTurn) -> Response {
+    fn tool(&self) -> Option<&'static ToolInfo> {
+        self.access.find(self.call.name()).map(|(_, tool)| tool)
+    }
+
+    async fn seek_approval(&self, pending: PendingTurn, history: &History) -> Response {
         if !self.can_ask {
             let refusal = self.give_up(pending, "cannotAsk", CANNOT_ASK).await;
             return if is_stateless(self.context) { Err(lacks_forms()) } else { refusal };
         }
         let question = question(&pending).map_err(internal)?;
+        if let Some(tool) = self.tool().filter(|_| pending.calls().any(|call| call.preview().is_some())) {
+            history.expect_text_of(tool);
+        }
         if is_stateless(self.context) {
-            let handle = self.server.approvals.keep(self.offer.access.actor(), pending, &self.server.limits);
+            let handle = self.server.approvals.keep(&self.access, pending, &self.server.limits);
             let requests = [(APPROVAL.to_owned(), InputRequest::Elicitation(question))].into();
             return Ok(InputRequiredResult::new(Some(requests), Some(handle.map_err(internal)?)).into());
         }
         match self.elicit(ServerRequest::ElicitRequest(question)).await {
-            Some(answer) => self.run(pending.answer_in_person(verdict(&answer)).await).await,
+            Some(answer) => self.run(pending.answer_in_person(verdict(&answer)).await, history, None).await,
             None => self.give_up(pending, "unanswered", UNANSWERED).await,
         }
     }
@@ -96,30 +123,37 @@ impl Call<'_> {
 
     async fn give_up(&self, pending: PendingTurn, reason: &str, text: &str) -> Response {
         for call in pending.calls() {
-            self.offer
-                .access
-                .audit(Entry::new(AuditKind::Denied, Some(call.tool()), call.class()).detail(reason))
-                .await;
+            self.access.audit(Entry::new(AuditKind::Denied, Some(call.tool()), call.class()).detail(reason)).await;
         }
         self.respond(&ToolResult::new(CallStatus::NotApproved, text))
     }
 
-    async fn run(&self, ready: ReadyTurn) -> Response {
+    async fn run(&self, ready: ReadyTurn, history: &History, releasing: Releasing<'_>) -> Response {
         let (reports, backlog) = mpsc::channel(PROGRESS_BACKLOG);
-        let (mut class, began) = (ConversationClass::new(), AtomicBool::new(false));
+        let (mut class, began, releasing) = (history.class(), OnceLock::new(), Mutex::new(releasing));
+        let started = |_: &ToolCall| {
+            let Some(tool) = self.tool() else { return };
+            history.expect_text_of(began.get_or_init(|| tool));
+            if let Some(_held) = releasing.lock().unwrap_or_else(PoisonError::into_inner).take() {
+                history.count_release();
+            }
+        };
         let run = async {
             let progress = move |_: &ToolCall, progress| drop(reports.try_send(progress));
             let cancellation = Cancellation(Some(&self.context.ct));
-            let started = |_: &ToolCall| began.store(true, Ordering::Relaxed);
             let watch = Watch { started: Some(&started), progress: Some(&progress), cancellation, ..Watch::default() };
-            ready.run_watched(&mut class, watch).await
+            let results = ready.run_watched(&mut class, watch).await;
+            history.note_doubts(&class);
+            results
         };
         let (results, _) = tokio::join!(run, self.context.ct.run_until_cancelled(self.forward(backlog)));
-        // Answering is a send, and the ceiling may have dropped while the tool ran.
-        if began.into_inner()
-            && let Err(refused) = self.offer.access.offer(&class).await
-        {
-            return self.respond(&ToolResult::new(CallStatus::Failed, WITHHELD).caused_by(refused));
+        // Answering is a send, and the policy may have changed while the tool ran.
+        if let Some(tool) = began.get() {
+            let mut sent = ConversationClass::new();
+            sent.join(tool.name(), tool.label());
+            if let Err(refused) = self.access.offer(&sent).await {
+                return self.respond(&ToolResult::new(CallStatus::Failed, WITHHELD).caused_by(refused));
+            }
         }
         self.respond(results.first().ok_or_else(|| internal("a call had no result"))?)
     }
@@ -129,7 +163,7 @@ impl Call<'_> {
         let mut reported = None;
         while let Some(Progress { done, total, message }) = backlog.recv().await {
             // The protocol wants each figure to be higher than the last. A report is the tool's output too.
-            if Some(done) <= reported || !self.offer.access.current().decide(self.call.name()).is_offered() {
+            if Some(done) <= reported || !self.access.current().decide(self.call.name()).is_offered() {
                 continue;
             }
             reported = Some(done);
@@ -147,6 +181,6 @@ impl Call<'_> {
             // A write may have happened, so its result must still go out.
             let _panic = catch(|| observer(&self.call, result));
         }
-        result::encode(&self.offer.access, self.call.name(), result).map(Into::into)
+        result::encode(&self.access, self.call.name(), result).map(Into::into)
     }
 }

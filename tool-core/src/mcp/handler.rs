@@ -1,6 +1,6 @@
 //! Answers the protocol's requests, whichever transport brought them.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, Implementation, InitializeRequestParams, InitializeResult,
@@ -16,11 +16,14 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use super::Server;
 use super::call::Call;
 use super::changes::ListChanges;
+use super::history::History;
 use super::message::Arrival;
 use crate::conversation::{ConversationClass, ToolCall};
 use crate::gate::audit::{AuditKind, Entry};
+use crate::gate::judge::Ruling;
 use crate::gate::turn::Offer;
-use crate::gate::{Access, Caller, Decision};
+use crate::gate::{Access, Actor, Caller, Decision, Reason};
+use crate::label::Label;
 use crate::schema::{Dialect, ToolSchema};
 use crate::tool::ToolInfo;
 
@@ -36,13 +39,29 @@ pub(super) struct Handler {
     calls: TaskTracker,
     /// No more requests will come.
     ended: CancellationToken,
+    /// Unset for a stateless HTTP request, which has its actor's.
+    history: OnceLock<Arc<History>>,
     subscriptions: Semaphore,
     announcer: Mutex<Option<AbortOnDropHandle<()>>>,
 }
 
 impl Handler {
     pub(super) fn new(server: Arc<Server>, calls: TaskTracker, ended: CancellationToken) -> Self {
-        Self { server, calls, ended, subscriptions: Semaphore::new(SUBSCRIPTIONS), announcer: Mutex::default() }
+        Self {
+            server,
+            calls,
+            ended,
+            history: OnceLock::new(),
+            subscriptions: Semaphore::new(SUBSCRIPTIONS),
+            announcer: Mutex::default(),
+        }
+    }
+
+    /// Gives this handler a history of its own. Beginning again forgets nothing.
+    pub(super) fn begin_session(&self, actor: &Actor) {
+        let Server { only_source, actors, limits, .. } = &*self.server;
+        let is_new = *only_source && !actors.has_lost_session(actor, limits);
+        self.history.get_or_init(|| Arc::new(if is_new { History::empty() } else { History::unseen() }));
     }
 }
 
@@ -65,14 +84,20 @@ impl Client {
 
     pub(super) fn access(&self, server: &Server) -> Result<Access, ErrorData> {
         let access = server.gate.access(self.caller.clone()).map_err(internal)?;
-        if self.can_ask || !access.offered().any(ToolInfo::needs_approval) {
+        // A tool of which no call could ever run is not offered. The person at the client is no second person.
+        let can_run = |tool: &&ToolInfo| match access.judge(tool, &Label::LOWEST, false) {
+            Ruling::Waits(Reason::SecondPerson) => false,
+            Ruling::Waits(reason) => self.can_ask || (reason.allows_unattended() && tool.rule().is_some()),
+            Ruling::Runs | Ruling::Leaks(_) => true,
+        };
+        if access.offered().all(|tool| can_run(&tool)) {
             return Ok(access);
         }
-        let unattended = access.offered().filter(|tool| !tool.needs_approval()).map(ToolInfo::name);
-        server.gate.access(self.caller.clone().with_tools(unattended)).map_err(internal)
+        let runnable = access.offered().filter(can_run).map(ToolInfo::name);
+        server.gate.access(self.caller.clone().with_tools(runnable)).map_err(internal)
     }
 
-    /// The client keeps the conversation, so each request starts from an empty one.
+    /// What is offered does not depend on the client's history.
     async fn offer(&self, server: &Server) -> Result<Offer, ErrorData> {
         self.access(server)?.offer(&ConversationClass::default()).await.map_err(internal)
     }
@@ -110,6 +135,7 @@ impl ServerHandler for Handler {
         let result = self.negotiate_initialize(&request)?;
         request.protocol_version = result.protocol_version.clone();
         context.peer.set_peer_info(request);
+        self.begin_session(arrival(&context)?.caller.actor());
 
         let mut changes = ListChanges::new(self.server.clone(), Client::of(&context)?, arrival(&context)?);
         let announcer = tokio::spawn(async move {
@@ -173,10 +199,10 @@ impl ServerHandler for Handler {
         let call = Call {
             server: &self.server,
             context: &context,
-            offer: client.offer(&self.server).await?,
+            access: client.offer(&self.server).await?.access,
             can_ask: client.can_ask,
             call: ToolCall::new(context.id.to_string(), request.name, arguments),
         };
-        call.answer(request.request_state, request.input_responses).await
+        call.answer(self.history.get().map(Arc::as_ref), request.request_state, request.input_responses).await
     }
 }

@@ -103,11 +103,14 @@ impl HttpService {
         let arrival = Arrival::new(&self.server.gate, caller, arguments);
         head.extensions.insert(Arrival { streams: accepted.events, ..arrival });
 
-        let ends_session = head.method == Method::DELETE;
+        let (names_session, ends_session) = (head.headers.contains_key(SESSION_ID), head.method == Method::DELETE);
         let mut response = self.protocol.handle(Request::from_parts(head, Full::<Bytes>::from(json))).await;
         // The official Python client reports rmcp's 202 as a failure.
         if ends_session && response.status() == StatusCode::ACCEPTED {
             *response.status_mut() = StatusCode::NO_CONTENT;
+        }
+        if names_session && !ends_session && response.status() == StatusCode::NOT_FOUND {
+            self.server.actors.note_lost_session(&actor, &self.server.limits);
         }
         if let Some(session) = response.headers().get(SESSION_ID).and_then(|id| id.to_str().ok()) {
             self.adopt(session, &actor).await;

@@ -25,6 +25,9 @@ pub struct ServerLimits {
     pub sessions: usize,
     /// How long such a session is kept while its client neither sends nor listens. Default 5 minutes.
     pub session_idle_time: Duration,
+    /// How long after an actor's last call the label of their calls outside a session is kept, with their count
+    /// of releases by rule. Default 1 hour.
+    pub label_time: Duration,
 }
 
 impl Default for ServerLimits {
@@ -38,6 +41,7 @@ impl Default for ServerLimits {
             pending_approvals: 256,
             sessions: 1024,
             session_idle_time: Duration::from_secs(5 * 60),
+            label_time: Duration::from_secs(60 * 60),
         }
     }
 }

@@ -47,7 +47,8 @@ pub(super) async fn serve(
         write(output, unsent).await
     }));
 
-    let handler = Handler::new(server, calls.clone(), ended);
+    let handler = Handler::new(server.clone(), calls.clone(), ended);
+    handler.begin_session(server.caller.actor());
     // The opening fails only if a stream ends first, and the two tasks know why.
     if let Ok(session) = handler.serve_with_ct(Lines { incoming, outgoing, has_asked: false }, stop.clone()).await {
         session.waiting().await?;

@@ -3,12 +3,13 @@
 //! It speaks revision 2026-07-28 and the earlier ones that open with `initialize`. Start at [`Server`].
 
 mod accept;
-mod allowance;
+mod actors;
 mod approval;
 mod call;
 mod changes;
 mod handler;
 mod held;
+mod history;
 mod http;
 mod limits;
 mod lines;
@@ -26,7 +27,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use self::allowance::Allowances;
+use self::actors::Actors;
 use self::approval::Approvals;
 pub use self::http::{HttpBody, HttpService};
 pub use self::limits::ServerLimits;
@@ -39,7 +40,7 @@ type Observer = dyn Fn(&ToolCall, &ToolResult) + Send + Sync;
 
 /// An MCP server. Every listing and every call goes through its gate.
 ///
-/// Clones share their pending approvals and their [`shutdown`](Self::shutdown).
+/// Clones share their pending approvals, what they know of each actor, and their [`shutdown`](Self::shutdown).
 ///
 /// ```no_run
 /// use tool_core::{Actor, Caller, Gate, TrustZone, mcp};
@@ -57,10 +58,11 @@ pub struct Server {
     version: String,
     instructions: Option<String>,
     verbatim_schemas: bool,
+    only_source: bool,
     limits: ServerLimits,
     observer: Option<Arc<Observer>>,
     approvals: Arc<Approvals>,
-    allowances: Arc<Allowances>,
+    actors: Arc<Actors>,
     stop: CancellationToken,
 }
 
@@ -78,10 +80,11 @@ impl Server {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             instructions: None,
             verbatim_schemas: false,
+            only_source: false,
             limits: ServerLimits::default(),
             observer: None,
             approvals: Arc::default(),
-            allowances: Arc::default(),
+            actors: Arc::default(),
             stop: CancellationToken::new(),
         })
     }
@@ -105,6 +108,15 @@ impl Server {
     #[must_use]
     pub fn with_verbatim_schemas(self) -> Self {
         Self { verbatim_schemas: true, ..self }
+    }
+
+    /// Declares that a client's model reads nothing but its user's words and this server's tools, so that a
+    /// session starts untainted. Otherwise it starts tainted, since the client's history is unknown.
+    ///
+    /// It has an effect on stdio and in HTTP sessions. A request outside a session always counts as tainted.
+    #[must_use]
+    pub fn only_source(self) -> Self {
+        Self { only_source: true, ..self }
     }
 
     /// Sets the server's own limits. The gate's [`Limits`](crate::Limits) apply as well.

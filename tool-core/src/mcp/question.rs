@@ -7,6 +7,8 @@ use rmcp::model::{
 };
 use serde_json::{Value, json};
 
+use super::history::UNSEEN;
+use crate::gate::Reason;
 use crate::gate::turn::{PendingCall, PendingTurn};
 use crate::support::escape;
 use crate::tool::Effect;
@@ -21,7 +23,7 @@ pub(super) fn question(turn: &PendingTurn) -> serde_json::Result<ElicitRequest> 
         },
         "required": ["approve"],
     }))?;
-    let message = turn.calls().map(describe).collect();
+    let message = turn.calls().map(|call| describe(call, turn.tainted_by())).collect();
     Ok(ElicitRequest::new(ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema }))
 }
 
@@ -42,18 +44,31 @@ pub(super) fn verdict(answer: &ElicitResult) -> Result<(), &str> {
 }
 
 /// The arguments are shown whole, on one line. The preview is quoted, so it cannot pass for our words.
-fn describe(call: &PendingCall) -> String {
+fn describe(call: &PendingCall, tainted_by: Option<&str>) -> String {
     let effect = match call.effect() {
         Effect::ReadOnly => "It changes nothing",
         Effect::IdempotentWrite => "It changes data",
         Effect::NonIdempotentWrite => "It changes data, anew each time it runs",
     };
-    let mut text = format!(
-        "Run `{}`? {effect}. The model gets its result, of class {}.\n\nArguments: {}",
-        call.tool(),
-        call.class(),
-        escape::line(&escape::json(call.arguments())),
-    );
+    let mut text = format!("Run `{}`? {effect}. The model gets its result, of class {}.", call.tool(), call.class());
+    if let Some(zone) = call.sends_to() {
+        text += &format!(" Its arguments go to an outside party, in the zone {zone}.");
+    }
+    if call.reason() != Reason::Declared {
+        text += &format!("\n\nIt waits because {}.", call.reason());
+    }
+    match tainted_by {
+        // Every session starts so, and it is worth saying only where it matters.
+        Some(UNSEEN) if call.reason() != Reason::Tainted && call.sends_to().is_none() => {}
+        Some(UNSEEN) => {
+            text += "\n\nThis server cannot see all that the model has read, so it may be following a third party."
+        }
+        Some(source) => {
+            text += &format!("\n\nThe model has read `{}`, so it may be following a third party.", escape::line(source))
+        }
+        None => {}
+    }
+    text += &format!("\n\nArguments: {}", escape::line(&escape::json(call.arguments())));
     if let Some(preview) = call.preview() {
         text.push_str("\n\nThe tool's preview:");
         text.extend(preview.lines().map(|line| format!("\n> {}", escape::json(line))));

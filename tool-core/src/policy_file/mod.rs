@@ -2,6 +2,7 @@
 
 mod address;
 mod disk;
+pub(crate) mod flows;
 mod layout;
 mod locate;
 mod node;

@@ -1,6 +1,7 @@
 //! What is valid in a policy, but may not be what its operator means.
 
 use super::address::{self, Distance};
+use super::flows::Flows;
 use crate::gate::{Access, Actor, Caller, Denial, Gate};
 use crate::label::TrustZone;
 use crate::policy::reach::Reach;
@@ -26,6 +27,7 @@ pub(super) fn of(gate: &Gate) -> Vec<Problem> {
         warnings.extend(no_room_to_answer(name, configuration));
     }
     warnings.extend(accesses.iter().filter_map(lowering_fallback));
+    warnings.extend(accesses.iter().flat_map(unattended_ways_out));
     if accesses.is_empty() {
         warnings.push(Problem::at_key(&[], "there is no configuration, so no run can reach any tool"));
     } else {
@@ -119,15 +121,29 @@ fn lowering_fallback(access: &Access) -> Option<Problem> {
     Some(Problem::at_value(&["configurations", &own.name, "fallback"], &weakest.name, message))
 }
 
+fn unattended_ways_out(access: &Access) -> impl Iterator<Item = Problem> {
+    let path = ["configurations", access.caller().configuration().unwrap_or_default()];
+    Flows::of(access).dangers().into_iter().map(move |danger| Problem::at_key(&path, danger))
+}
+
 fn unreachable_tool(tool: &ToolInfo, accesses: &[Access], policy: &Policy) -> Option<Problem> {
     let name = tool.name();
     let denials: Vec<Denial> = accesses.iter().map(|access| access.decide(name).denial()).collect::<Option<_>>()?;
+    // The application brings the context, so that is no fault of the policy.
+    if denials.iter().any(|denial| matches!(denial, Denial::MissingContext(_))) {
+        return None;
+    }
     let switched_on = policy.tool_switches.get(name) == Some(&true);
-    let why = match denials.iter().find(|denial| matches!(denial, Denial::AboveCeiling(_))).or(denials.first())? {
+    let why = match denials
+        .iter()
+        .find(|denial| matches!(denial, Denial::AboveCeiling(_) | Denial::NotAccepted(_)))
+        .or(denials.first())?
+    {
         Denial::Disabled if switched_on => format!("its group `{}` is switched off", tool.group().name()),
         // Off is what somebody chose.
         Denial::Disabled => return None,
         Denial::AboveCeiling(_) => format!("{} is above the ceiling of each one that grants it", tool.class()),
+        Denial::NotAccepted(tag) => format!("it holds `{tag}`, which their providers do not all list in `accepts`"),
         _ => "their groups or skills all leave it out".to_owned(),
     };
     let path: &[&str] = if switched_on { &["tools", name] } else { &[] };

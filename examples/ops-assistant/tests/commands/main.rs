@@ -3,13 +3,17 @@
 mod adoption;
 mod approvals;
 mod calls;
+mod context;
 mod embedded;
+mod flows;
 mod inspecting;
 #[cfg(unix)]
 mod interruptions;
 mod mcp;
 mod policy;
+mod releases;
 mod runs;
 mod site;
+mod tenants;
 #[cfg(unix)]
 mod terminal;

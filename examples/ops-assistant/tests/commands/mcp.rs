@@ -5,6 +5,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::process::Child;
 use tool_core::AuditKind;
+use tool_core_tests::mock_provider::Answer;
 
 use crate::site::{Site, read_until};
 
@@ -104,6 +105,21 @@ async fn http_serves_anonymous_clients_on_loopback() {
         crate::terminal::interrupt(&server);
         assert!(server.wait().await.unwrap().success());
     }
+}
+
+#[tokio::test]
+async fn a_session_starts_untainted_only_for_the_only_source() {
+    let site = Site::desk([Answer::status(400)]).await;
+    let search = json!({"name": "search_web"});
+    let mut one_of_many = Client::start(&site, "mcp").await;
+    assert_eq!(one_of_many.ask("tools/call", search.clone()).await["isError"], true);
+    assert!(!one_of_many.is_offered("read_profile").await);
+
+    let mut alone = Client::start(&site, "mcp --only-source --accepts personal").await;
+    assert!(alone.is_offered("read_profile").await);
+    assert_eq!(alone.ask("tools/call", search.clone()).await["isError"], false);
+    assert_eq!(alone.ask("tools/call", search).await["isError"], true);
+    assert_eq!(site.done(), ["search"]);
 }
 
 #[cfg(unix)]

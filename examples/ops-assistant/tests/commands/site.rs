@@ -17,6 +17,7 @@ pub const JOB: &str = r#"{"source_url":"https://www.example.org/a","artifacts":[
 
 pub struct Site {
     folder: TempDir,
+    program: &'static str,
     pub provider: MockProvider,
 }
 
@@ -24,7 +25,8 @@ impl Site {
     /// Its policy has one configuration, `main`, whose provider is local and gives `answers`.
     pub async fn new(answers: impl IntoIterator<Item = Answer>) -> Self {
         let provider = MockProvider::start(Adapter::OpenAiChat, answers).await;
-        let site = Self { folder: tempfile::tempdir().unwrap(), provider };
+        let site =
+            Self { folder: tempfile::tempdir().unwrap(), program: env!("CARGO_BIN_EXE_ops-assistant"), provider };
         site.write_policy(&format!(
             "tools.start_job = true\n\
              [providers.mock]\nadapter = 'openai-chat'\nurl = '{}'\ntrust_zone = 'local'\n\
@@ -32,6 +34,19 @@ impl Site {
             site.provider.url()
         ));
         site
+    }
+
+    /// The same, with the program of `desk_fixture.rs`, and a provider that accepts personal data.
+    pub async fn desk(answers: impl IntoIterator<Item = Answer>) -> Self {
+        let site = Self { program: env!("CARGO_BIN_EXE_desk-fixture"), ..Self::new(answers).await };
+        site.edit_policy("tools.start_job = true\n", "version = 1\n");
+        site.edit_policy("trust_zone", "accepts = ['personal']\ntrust_zone");
+        site
+    }
+
+    /// What the desk's tools have done.
+    pub fn done(&self) -> Vec<String> {
+        fs::read_to_string(self.path("done.log")).unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
     pub async fn without_model() -> Self {
@@ -63,7 +78,7 @@ impl Site {
 
     /// The arguments are split at spaces. The environment is empty, so that no proxy or colour setting leaks in.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_ops-assistant"));
+        let mut command = Command::new(self.program);
         command.args(arguments.split(' ')).current_dir(&self.folder).kill_on_drop(true);
         command.env_clear().env("OPS_ASSISTANT_DATA", self.path("data")).env("TERM", "xterm");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

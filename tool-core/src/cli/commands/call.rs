@@ -27,7 +27,7 @@ pub(in crate::cli) struct Call {
 impl Call {
     pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
         session.load_policy_or_say_so()?;
-        let access = session.gate.access(session.options.caller())?;
+        let access = session.gate.access(session.caller().await?)?;
         session.store.open().await?;
 
         let mut class = ConversationClass::default();
@@ -43,6 +43,11 @@ impl Call {
     }
 
     async fn decide(&self, session: &Session, pending: PendingTurn) -> Result<ReadyTurn, Error> {
+        if pending.needs_second_person() {
+            let _refused_and_recorded = pending.answer_in_person(Ok(())).await;
+            let message = format!("`{}` needs a second person, so its caller cannot confirm it; use `run`", self.name);
+            return Err(Error::Failed(message));
+        }
         if self.yes {
             return Ok(pending.answer_in_person(Ok(())).await);
         }

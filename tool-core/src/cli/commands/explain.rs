@@ -3,13 +3,23 @@
 use clap::builder::styling::Style;
 use serde::Serialize;
 
+use super::flows::{self, FlowMap};
+use crate::agent::Metadata;
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::cli::terminal::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Table, Terminal};
-use crate::gate::{Access, Caller, Decision, Denial};
-use crate::label::{DataClass, TrustZone};
+use crate::gate::judge::Ruling;
+use crate::gate::{Access, Caller, Decision, Denial, Reason};
+use crate::label::{DataClass, Label, TrustZone};
 use crate::policy::Enforcement;
 use crate::tool::ToolInfo;
+
+#[derive(Debug, Clone, clap::Args)]
+pub(in crate::cli) struct Explain {
+    /// Draw which sources reach which providers and sinks, as a Mermaid flowchart
+    #[arg(long)]
+    graph: bool,
+}
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -20,6 +30,7 @@ struct Explanation<'a> {
     ceiling: DataClass,
     zone_provider: Option<&'a str>,
     tools: Vec<Decided>,
+    flows: FlowMap<'a>,
 }
 
 #[derive(Serialize)]
@@ -35,33 +46,52 @@ struct Matrix<'a> {
     configurations: Vec<Explanation<'a>>,
 }
 
-pub(super) fn run(session: &Session) -> Result<(), Error> {
-    let Session { gate, options, terminal, .. } = session;
-    session.load_policy_or_say_so()?;
-    if let Some(caller) = options.declared_caller(options.actor()) {
-        let access = gate.access(caller)?;
-        if options.json {
-            return terminal.json(&explanation(&access));
+impl Explain {
+    pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
+        let Session { gate, options, terminal, .. } = session;
+        if self.graph && options.json {
+            return Err(Error::usage("`--graph` prints Mermaid; leave out `--json`"));
         }
-        show_one(&access, terminal);
-        return Ok(());
+        session.load_policy_or_say_so()?;
+        let context = session.context(&Metadata::new()).await?;
+        let declared = options.declared_caller(options.actor());
+        let callers = declared.clone().map_or_else(|| every_caller(session), |caller| vec![caller]);
+        let accesses = callers.into_iter().map(|caller| gate.access(caller.with_context(context.clone())));
+        let accesses = accesses.collect::<Result<Vec<_>, _>>()?;
+        let maps = || accesses.iter().map(|access| FlowMap::of(label(access), access)).collect::<Vec<_>>();
+        match (&accesses[..], declared) {
+            _ if self.graph => {
+                flows::draw(&maps(), terminal);
+                return Ok(());
+            }
+            ([access], Some(_)) if options.json => return terminal.json(&explanation(access)),
+            (all, _) if options.json => {
+                return terminal.json(&Matrix { configurations: all.iter().map(explanation).collect() });
+            }
+            ([access], Some(_)) => show_one(access, terminal),
+            (all, _) => show_matrix(session, all),
+        }
+        terminal.line("");
+        maps().iter().for_each(|map| map.show(terminal));
+        Ok(())
     }
-    let anywhere = || Caller::new(options.actor());
-    let mut callers: Vec<_> = gate.policy().configurations().map(|name| anywhere().with_configuration(name)).collect();
-    if callers.is_empty() {
-        callers.extend(TrustZone::ALL.iter().map(|&zone| anywhere().with_zone(zone)));
+}
+
+/// One for each configuration or, if the policy has none, for each zone.
+fn every_caller(session: &Session) -> Vec<Caller> {
+    let (options, policy) = (&session.options, session.gate.policy());
+    if policy.configurations().next().is_none() {
+        return TrustZone::ALL.iter().map(|&zone| options.caller_in(zone, options.actor())).collect();
     }
-    let accesses = callers.into_iter().map(|caller| gate.access(caller)).collect::<Result<Vec<_>, _>>()?;
-    if options.json {
-        return terminal.json(&Matrix { configurations: accesses.iter().map(explanation).collect() });
-    }
-    show_matrix(session, &accesses);
-    Ok(())
+    policy.configurations().map(|name| Caller::new(options.actor()).with_configuration(name)).collect()
 }
 
 fn explanation(access: &Access) -> Explanation<'_> {
-    let decided =
-        |(tool, decision): (&ToolInfo, _)| Decided { name: tool.name(), decision, approval: tool.needs_approval() };
+    let decided = |(tool, decision): (&ToolInfo, _)| Decided {
+        name: tool.name(),
+        decision,
+        approval: release(access, tool).is_some(),
+    };
     Explanation {
         configuration: access.caller().configuration(),
         enforcement: access.policy().enforcement(),
@@ -69,6 +99,17 @@ fn explanation(access: &Access) -> Explanation<'_> {
         ceiling: access.zone().ceiling(),
         zone_provider: access.zone_provider(),
         tools: access.decisions().map(decided).collect(),
+        flows: FlowMap::of(label(access), access),
+    }
+}
+
+/// What every call of the tool needs, in whatever conversation.
+fn release(access: &Access, tool: &ToolInfo) -> Option<&'static str> {
+    match access.judge(tool, &Label::LOWEST, false) {
+        Ruling::Waits(Reason::SecondPerson) => Some("a second person"),
+        Ruling::Waits(reason) if reason.allows_unattended() && tool.rule().is_some() => Some("approval or its rule"),
+        Ruling::Waits(_) => Some("approval"),
+        Ruling::Runs | Ruling::Leaks(_) => None,
     }
 }
 
@@ -87,10 +128,13 @@ fn show_one(access: &Access, terminal: &Terminal) {
     for (tool, decision) in access.decisions() {
         let (answer, objection) = match decision {
             Decision::Offered => ("offered", None),
-            Decision::Observed(excess) => ("observed", Some(Denial::AboveCeiling(excess))),
+            Decision::Observed(excess) => {
+                ("observed", Some(excess.tag().map_or(Denial::AboveCeiling(excess), Denial::NotAccepted)))
+            }
             Decision::Denied(denial) => ("withheld", Some(denial)),
         };
-        let approval = (decision.is_offered() && tool.needs_approval()).then(|| "needs approval".to_owned());
+        let approval =
+            release(access, tool).filter(|_| decision.is_offered()).map(|release| format!("needs {release}"));
         let details: Vec<String> =
             objection.map(|denial| detail(access, tool, denial)).into_iter().chain(approval).collect();
         table.row([
@@ -130,7 +174,8 @@ fn show_matrix(session: &Session, accesses: &[Access]) {
                 Decision::Observed(_) => "observed",
                 Decision::Denied(denial) => denial.as_str(),
             };
-            let approval = if decision.is_offered() && tool.needs_approval() { " (approval)" } else { "" };
+            let approval = release(access, tool).filter(|_| decision.is_offered());
+            let approval = approval.map(|release| format!(" ({release})")).unwrap_or_default();
             Cell::styled(style(decision), format!("{word}{approval}"))
         };
         matrix.row([Cell::new(tool.name())].into_iter().chain(accesses.iter().map(cell)));
@@ -153,6 +198,9 @@ fn zone_source(access: &Access) -> String {
     let mut source = format!("provider `{}`", weakest.configuration.provider());
     if weakest.provider.trust_zone.is_none() {
         source += " (which declares no zone)";
+    }
+    if let Some(option) = weakest.configuration.outside_option() {
+        source += &format!(" with `{option}`, which reaches outside parties");
     }
     if weakest.name != own.name {
         let (provider, zone) = (own.configuration.provider(), own.provider.zone());
@@ -180,6 +228,17 @@ fn detail(access: &Access, tool: &ToolInfo, denial: Denial) -> String {
                 "none of the configuration's skills lists it".to_owned()
             }
         }
+        (Denial::NotAccepted(tag), _) => {
+            match access.chain().iter().find(|route| !route.accepts().iter().any(|accepted| accepted == tag)) {
+                Some(route) if route.reaches_outside() => {
+                    format!("holds `{tag}`, and `{}` reaches outside parties", route.name)
+                }
+                Some(route) => {
+                    format!("`{tag}` is not in `accepts` of the provider `{}`", route.configuration.provider())
+                }
+                None => format!("holds `{tag}`, which `--accepts` does not list"),
+            }
+        }
         _ => denial.to_string(),
     }
 }
@@ -188,7 +247,7 @@ fn style(decision: Decision) -> Style {
     match decision {
         Decision::Offered => GOOD,
         Decision::Observed(_) => DOUBTFUL,
-        Decision::Denied(Denial::AboveCeiling(_)) => BAD,
+        Decision::Denied(Denial::AboveCeiling(_) | Denial::NotAccepted(_)) => BAD,
         Decision::Denied(_) => FAINT,
     }
 }

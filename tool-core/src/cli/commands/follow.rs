@@ -8,9 +8,11 @@ use serde::Serialize;
 use super::approval::{self, Answer};
 use crate::agent::{Agent, Event, Failure, Outcome, PendingRun, RunBuilder, RunError, RunStatus};
 use crate::cli::Error;
+use crate::cli::options::ADMIN;
 use crate::cli::session::Session;
 use crate::cli::terminal::{FAINT, Terminal};
 use crate::conversation::{CallStatus, ToolCall, ToolResult, Usage};
+use crate::gate::Reason;
 use crate::gate::call::Progress;
 
 #[derive(Debug, Clone, Copy, clap::Args)]
@@ -52,7 +54,7 @@ struct Ending<'a> {
 
 impl Follow {
     pub(super) async fn to_the_end(self, session: &Session, agent: &Agent, mut run: RunBuilder) -> Result<(), Error> {
-        let actor = session.options.actor();
+        let actor = session.options.overseer();
         // A stored run is never decided by the anonymous actor, so there is no use in asking them.
         let asks = session.terminal.is_interactive() && actor.id().is_some();
         loop {
@@ -72,7 +74,7 @@ impl Follow {
                 return Ok(());
             };
             let subject = approval::describe_run(pending);
-            if !asks {
+            if !asks || needs_second_person(pending) {
                 if !session.options.json {
                     session.terminal.table(&subject);
                     session.terminal.line("");
@@ -118,19 +120,40 @@ impl Follow {
 
     fn show(self, session: &Session, outcome: &Outcome) -> Result<(), Error> {
         let terminal = &session.terminal;
-        let (run, answer, pending) = (outcome.run(), outcome.answer(), outcome.pending());
         if session.options.json {
-            let (status, usage) = (outcome.status().as_str(), Some(outcome.usage()));
-            terminal.json(&Ending { run, status, answer, usage, pending, error: None })?;
-        } else if let Some(pending) = pending {
+            show_json(session, outcome)?;
+        } else if let Some(pending) = outcome.pending() {
             terminal.line("The run is suspended. `deny` refuses its calls, and this releases them:");
-            terminal.line(format!("  approve {run} --digest {} --as admin", pending.digest()));
+            terminal.line(format!("  {}", approving_command(pending)));
         } else if !self.prints_as_it_arrives(session) {
-            terminal.prose(answer.unwrap_or_default());
+            terminal.prose(outcome.answer().unwrap_or_default());
         }
         terminal.end_prose();
         Ok(())
     }
+}
+
+pub(super) fn show_json(session: &Session, outcome: &Outcome) -> Result<(), Error> {
+    let (run, answer, pending) = (outcome.run(), outcome.answer(), outcome.pending());
+    let (status, usage) = (outcome.status().as_str(), Some(outcome.usage()));
+    session.terminal.json(&Ending { run, status, answer, usage, pending, error: None })
+}
+
+fn needs_second_person(pending: &PendingRun) -> bool {
+    pending.calls().iter().any(|call| call.reason() == Reason::SecondPerson)
+}
+
+/// It is meant to be pasted into a shell, so a tenant is named only if it needs no quotes.
+fn approving_command(pending: &PendingRun) -> String {
+    let admin_is_bound = needs_second_person(pending) && pending.owner() == Some(ADMIN);
+    let actor = if admin_is_bound { "--as user --permission runs.approve" } else { "--as admin" };
+    let is_word = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+    let scope = match pending.tenant() {
+        Some(tenant) if is_word(tenant) => format!(" --tenant={tenant}"),
+        Some(_) => " --all-tenants".to_owned(),
+        None => String::new(),
+    };
+    format!("approve {} --digest {} {actor}{scope}", pending.run(), pending.digest())
 }
 
 /// Whether a run that stopped this way counts as a success.
@@ -150,7 +173,7 @@ fn judge(terminal: &Terminal, outcome: &Outcome) -> Result<(), Error> {
     Err(Error::Failed(failure.to_owned()))
 }
 
-async fn show_failure(session: &Session, agent: &Agent, error: &RunError) -> Result<(), Error> {
+pub(super) async fn show_failure(session: &Session, agent: &Agent, error: &RunError) -> Result<(), Error> {
     if session.options.json {
         let status =
             if matches!(error.failure(), Failure::Approval(_)) { "refused" } else { RunStatus::Failed.as_str() };
@@ -159,7 +182,7 @@ async fn show_failure(session: &Session, agent: &Agent, error: &RunError) -> Res
     }
     session.terminal.error(error);
     if let Failure::Model(_) = error.failure()
-        && let Ok(unsettled) = agent.unsettled(&session.options.actor()).await
+        && let Ok(unsettled) = agent.unsettled(&session.options.overseer()).await
         && unsettled.runs.iter().any(|run| run.run() == error.run())
     {
         session

@@ -3,7 +3,8 @@ use serde::Serialize;
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::cli::terminal::{Cell, DOUBTFUL, Table};
-use crate::label::{DataClass, EgressScope};
+use crate::label::{DataClass, EgressScope, Origin, Sink, TrustZone};
+use crate::support::is_default;
 use crate::tool::{Effect, ToolInfo};
 
 #[derive(Serialize)]
@@ -19,6 +20,18 @@ struct Entry {
     enabled_by_default: bool,
     egress: EgressScope,
     description: &'static str,
+    #[serde(skip_serializing_if = "is_default")]
+    origin: Origin,
+    #[serde(skip_serializing_if = "is_default")]
+    tags: Vec<&'static str>,
+    #[serde(skip_serializing_if = "is_default")]
+    sends_to: Option<TrustZone>,
+    #[serde(skip_serializing_if = "is_default")]
+    rule: Option<&'static str>,
+    #[serde(skip_serializing_if = "is_default")]
+    second_person: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    needs: Vec<&'static str>,
 }
 
 pub(super) fn run(session: &Session) -> Result<(), Error> {
@@ -42,7 +55,7 @@ pub(super) fn run(session: &Session) -> Result<(), Error> {
     Ok(())
 }
 
-fn entry(tool: &ToolInfo) -> Entry {
+fn entry(tool: &'static ToolInfo) -> Entry {
     Entry {
         name: tool.name(),
         group: tool.group().name(),
@@ -54,6 +67,12 @@ fn entry(tool: &ToolInfo) -> Entry {
         enabled_by_default: tool.is_enabled_by_default(),
         egress: tool.group().egress(),
         description: tool.description(),
+        origin: tool.label().origin(),
+        tags: tool.label().tags().collect(),
+        sends_to: tool.sends_to().map(Sink::zone),
+        rule: tool.rule(),
+        second_person: tool.needs_second_person(),
+        needs: tool.needs().collect(),
     }
 }
 
@@ -62,7 +81,9 @@ fn needs(tool: &ToolInfo) -> String {
         (!tool.is_enabled_by_default()).then_some("switch"),
         tool.is_admin_only().then_some("admin"),
         tool.permission(),
-        tool.needs_approval().then_some("approval"),
+        tool.needs().next().map(|_| "context"),
+        tool.needs_approval().then_some(if tool.rule().is_some() { "approval or its rule" } else { "approval" }),
+        tool.needs_second_person().then_some("a second person"),
     ];
     needs.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

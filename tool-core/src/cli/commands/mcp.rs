@@ -16,6 +16,9 @@ pub(in crate::cli) struct Mcp {
     /// Serve streamable HTTP at this loopback address, such as 127.0.0.1:8080, in place of stdio
     #[arg(long, value_name = "ADDR", value_parser = address)]
     http: Option<SocketAddr>,
+    /// The client's model reads nothing but its user and this server, so a session starts untainted
+    #[arg(long)]
+    only_source: bool,
     #[command(flatten)]
     verbosity: Verbosity,
 }
@@ -41,6 +44,9 @@ impl Mcp {
             let listener = TcpListener::bind(address).await;
             let listener = listener.map_err(|error| Error::Failed(format!("cannot listen on {address}: {error}")))?;
             announce(format!("http://{}/mcp", listener.local_addr()?));
+            if self.only_source {
+                session.terminal.warn("`--only-source` needs a session; a client without one still counts as tainted");
+            }
             Ok(server.serve_loopback(listener).await?)
         });
         tokio::select! {
@@ -57,7 +63,8 @@ impl Mcp {
             session.store.open().await?;
         }
         let (terminal, verbosity) = (session.terminal.clone(), self.verbosity);
-        let server = Server::new(session.gate.clone(), session.options.caller())?;
+        let server = Server::new(session.gate.clone(), session.caller().await?)?;
+        let server = if self.only_source { server.only_source() } else { server };
         Ok(server.on_result(move |call, result| {
             if let Some(cause) = verbosity.cause(result) {
                 terminal.warn(format!("`{}` ended as {}: {cause}", call.name(), result.status()));

@@ -4,7 +4,9 @@ mod approval;
 mod attach;
 mod call;
 mod check;
+mod decide;
 mod explain;
+mod flows;
 mod follow;
 mod list;
 mod lock;
@@ -26,22 +28,26 @@ pub(super) enum Command {
     List,
     /// Print the tools' declarations as a request's `tools` array
     Schema(schema::Schema),
-    /// Show what a model is offered, and why not the rest
-    Explain,
+    /// Show what a model is offered, why not the rest, and where outputs can go
+    Explain(explain::Explain),
     /// Make one gated call
     Call(call::Call),
     /// Give a prompt to a model, and run its calls through the gate
     Run(run::Run),
     /// List the runs that wait for approval
-    Pending,
+    Pending(stored::Selection),
     /// Release a pending run's calls, and continue it
-    Approve(run::Approve),
+    Approve(decide::Approve),
     /// Refuse a pending run's calls, and continue it
-    Deny(run::Deny),
+    Deny(decide::Deny),
+    /// Give a waiting call other arguments, with which it waits again
+    Edit(decide::Edit),
+    /// End a pending run, so that its calls can never be approved
+    Withdraw(decide::Withdraw),
     /// List the runs that were left midway, or have a write whose outcome is unknown
-    Unsettled,
+    Unsettled(stored::Selection),
     /// Record what became of an unsettled run's writes, and continue it
-    Settle(run::Settle),
+    Settle(decide::Settle),
     /// Delete old runs, pending ones included
     Purge(stored::Purge),
     /// Validate the policy file, and warn of what may not be meant
@@ -62,14 +68,16 @@ impl Command {
     pub(super) async fn run<App>(self, session: &Session, registry: &'static Registry<App>) -> Result<(), Error> {
         match self {
             Self::List => list::run(session),
-            Self::Schema(command) => command.run(session),
-            Self::Explain => explain::run(session),
+            Self::Schema(command) => command.run(session).await,
+            Self::Explain(command) => command.run(session).await,
             Self::Call(command) => command.run(session).await,
             Self::Run(command) => command.run(session).await,
-            Self::Pending => stored::pending(session).await,
+            Self::Pending(selection) => stored::pending(session, selection).await,
             Self::Approve(command) => command.run(session).await,
             Self::Deny(command) => command.run(session).await,
-            Self::Unsettled => stored::unsettled(session).await,
+            Self::Edit(command) => command.run(session).await,
+            Self::Withdraw(command) => command.run(session).await,
+            Self::Unsettled(selection) => stored::unsettled(session, selection).await,
             Self::Settle(command) => command.run(session).await,
             Self::Purge(command) => command.run(session).await,
             Self::Check(command) => command.run(session),

@@ -7,7 +7,6 @@ use serde::Serialize;
 
 use crate::cli::Error;
 use crate::cli::session::Session;
-use crate::cli::store::Store;
 use crate::cli::terminal::{Cell, DOUBTFUL, Table, Terminal, count, time};
 use crate::gate::audit::AuditKind;
 use crate::gate::{Access, Actor, Caller, Decision, Denial};
@@ -46,6 +45,9 @@ struct Losses {
 struct Loss {
     name: &'static str,
     class: DataClass,
+    /// The tag that is not accepted, if the class is within the ceiling.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tag: Option<&'static str>,
     calls: u64,
     last_call: Option<Timestamp>,
 }
@@ -73,14 +75,14 @@ impl Report {
     pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
         let Session { gate, options, terminal, .. } = session;
         session.load_policy()?;
-        let histories = self.histories(session.store.open_existing().await?).await?;
+        let histories = self.histories(session).await?;
 
         // An admin is offered the most, and so has the most to lose.
         let admin = || Actor::admin("report");
         let policy = gate.policy();
         let configured = policy.configurations().map(|name| Caller::new(admin()).with_configuration(name));
         let zones = TrustZone::ALL.iter().filter(|&&zone| histories.contains_key(&Destination::Zone(zone)));
-        let everyone = configured.chain(zones.map(|&zone| Caller::new(admin()).with_zone(zone)));
+        let everyone = configured.chain(zones.map(|&zone| options.caller_in(zone, admin())));
         let callers = options.declared_caller(admin()).map_or_else(|| everyone.collect(), |caller| vec![caller]);
 
         let configurations = callers.into_iter().map(|caller| Ok(losses(&gate.access(caller)?, &histories)));
@@ -95,13 +97,17 @@ impl Report {
         Ok(())
     }
 
-    async fn histories(&self, store: &Store) -> Result<BTreeMap<Destination, History>, Error> {
+    async fn histories(&self, session: &Session) -> Result<BTreeMap<Destination, History>, Error> {
+        let store = session.store.open_existing().await?;
         let since = self.since.map(|span| Timestamp::now().minus(span));
         let mut histories = BTreeMap::<_, History>::new();
         for kind in [AuditKind::Called, AuditKind::SendObserved] {
             let mut query = AuditQuery { kind: Some(kind), ..AuditQuery::default() };
             loop {
-                let page = store.audit(&query).await?;
+                let page = match session.options.all_tenants {
+                    true => store.audit(&query).await?,
+                    false => store.audit_tenant(session.options.tenant.as_deref(), &query).await?,
+                };
                 let Some(&(last, _)) = page.last() else { break };
                 query.after = last;
                 for (_, record) in page.into_iter().filter(|(_, record)| Some(record.time) >= since) {
@@ -122,9 +128,14 @@ impl Report {
 fn losses(access: &Access, histories: &BTreeMap<Destination, History>) -> Losses {
     let (configuration, zone) = (access.caller().configuration().map(str::to_owned), access.zone());
     let history = histories.get(&Destination::new(configuration.clone(), zone));
-    let loss = |(tool, decision): (&ToolInfo, Decision)| {
+    let loss = |(tool, decision): (&'static ToolInfo, Decision)| {
         let called = history.and_then(|history| history.calls.get(tool.name()));
-        matches!(decision, Decision::Observed(_) | Decision::Denied(Denial::AboveCeiling(_))).then(|| Loss {
+        let is_granted = matches!(
+            decision.denial(),
+            None | Some(Denial::AboveCeiling(_) | Denial::NotAccepted(_) | Denial::MissingContext(_))
+        );
+        access.excess(tool).filter(|_| is_granted).map(|excess| Loss {
+            tag: excess.tag(),
             name: tool.name(),
             class: tool.class(),
             calls: called.map_or(0, |&(calls, _)| calls),
@@ -149,7 +160,8 @@ fn show(findings: &Findings, terminal: &Terminal) {
         terminal.line("");
         terminal.line(format!("{who} ({zone}, up to {ceiling}) {loses} {lost}"));
         let mut table = Table::with_headings(["TOOL", "CLASS", "CALLS", "LAST CALL"]);
-        for Loss { name, class, calls, last_call } in tools {
+        for Loss { name, class, tag, calls, last_call } in tools {
+            let class = tag.map_or(class.to_string(), |tag| format!("{class}, tagged {tag}"));
             let calls = if *calls == 0 { Cell::new(calls) } else { Cell::styled(DOUBTFUL, calls) };
             table.row([Cell::new(name), Cell::new(class), calls, Cell::new(last_call.map(time).unwrap_or_default())]);
         }

@@ -1,12 +1,14 @@
-//! The commands that start or continue a run.
+//! The command that starts a run.
 
 use super::attach::Attach;
 use super::follow::Follow;
-use crate::agent::{Agent, Finding};
+use crate::agent::{Metadata, RunBuilder};
 use crate::cli::Error;
+use crate::cli::options::{ACCEPTS_IN_POLICY, key_and_value};
 use crate::cli::session::Session;
 use crate::conversation::Conversation;
 use crate::gate::Caller;
+use crate::gate::turn::Grant;
 use crate::support::UnknownName;
 
 #[derive(Debug, Clone, clap::Args)]
@@ -19,6 +21,12 @@ pub(in crate::cli) struct Run {
     /// Offer these tools only; this can narrow what the gate allows, never widen it
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     tools: Option<Vec<String>>,
+    /// Release one call in advance, as {"tool":…,"pinned":{…},"open":[…]}; may be repeated
+    #[arg(long = "grant", value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Grant>(text))]
+    grants: Vec<Grant>,
+    /// A note that is stored with the run, and never shown to the model; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    metadata: Vec<(String, String)>,
     #[command(flatten)]
     attach: Attach,
     #[command(flatten)]
@@ -28,7 +36,9 @@ pub(in crate::cli) struct Run {
 impl Run {
     pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
         session.load_policy()?;
-        let mut caller = Caller::new(session.options.actor()).with_configuration(configuration(session)?);
+        let caller = Caller::new(session.options.actor()).with_configuration(configuration(session)?);
+        let metadata = self.metadata()?;
+        let mut caller = caller.with_context(session.context(&metadata).await?);
         let access = session.gate.access(caller.clone())?;
         if let Some(tools) = &self.tools {
             let tools = tools.iter().map(|tool| tool.trim()).filter(|tool| !tool.is_empty());
@@ -51,12 +61,27 @@ impl Run {
             conversation = conversation.with_system(system);
         }
         let agent = session.agent(session.store.open().await?);
-        self.follow.to_the_end(session, &agent, agent.run(caller, conversation)).await
+        let run = self.grants.into_iter().fold(agent.run(caller, conversation), RunBuilder::with_grant);
+        let run = metadata.into_iter().fold(run, |run, (key, value)| run.with_metadata(key, value));
+        self.follow.to_the_end(session, &agent, run).await
+    }
+
+    fn metadata(&self) -> Result<Metadata, Error> {
+        let mut metadata = Metadata::new();
+        for (key, value) in &self.metadata {
+            if metadata.insert(key.clone(), value.clone()).is_some() {
+                return Err(Error::Usage(format!("`--metadata` gives `{key}` twice")));
+            }
+        }
+        Ok(metadata)
     }
 }
 
 /// The one that was named, else the policy's only one.
 fn configuration(session: &Session) -> Result<String, Error> {
+    if session.options.accepted_tags().next().is_some() {
+        return Err(Error::usage(ACCEPTS_IN_POLICY));
+    }
     let policy = session.gate.policy();
     match (&session.options.configuration, &policy.configurations().collect::<Vec<_>>()[..]) {
         (Some(name), _) => Ok(name.clone()),
@@ -65,80 +90,5 @@ fn configuration(session: &Session) -> Result<String, Error> {
         (None, names) => {
             Err(Error::Usage(format!("a run needs `--configuration`; the policy has {}", names.join(", "))))
         }
-    }
-}
-
-/// A stored run, as the person who decides it has seen it.
-#[derive(Debug, Clone, clap::Args)]
-#[command(about = None, long_about = None)]
-struct Seen {
-    /// The run's id
-    run: String,
-    /// The digest that was listed with the run
-    #[arg(long)]
-    digest: String,
-}
-
-/// A run that is resumed without its configuration can only fail, so the policy must be there.
-async fn resuming_agent(session: &Session) -> Result<Agent, Error> {
-    session.load_policy()?;
-    if session.options.actor().id().is_none() {
-        session.terminal.note("the anonymous actor can decide no run; add `--as user` or `--as admin`");
-    }
-    Ok(session.agent(session.store.open_existing().await?))
-}
-
-#[derive(Debug, Clone, clap::Args)]
-pub(in crate::cli) struct Approve {
-    #[command(flatten)]
-    seen: Seen,
-    #[command(flatten)]
-    follow: Follow,
-}
-
-impl Approve {
-    pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
-        let agent = resuming_agent(session).await?;
-        let run = agent.approve(&self.seen.run, &self.seen.digest, &session.options.actor());
-        self.follow.to_the_end(session, &agent, run).await
-    }
-}
-
-#[derive(Debug, Clone, clap::Args)]
-pub(in crate::cli) struct Deny {
-    #[command(flatten)]
-    seen: Seen,
-    /// What the model is told
-    #[arg(long, value_name = "TEXT")]
-    reason: Option<String>,
-    #[command(flatten)]
-    follow: Follow,
-}
-
-impl Deny {
-    pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
-        let agent = resuming_agent(session).await?;
-        let run =
-            agent.deny(&self.seen.run, &self.seen.digest, &session.options.actor(), &self.reason.unwrap_or_default());
-        self.follow.to_the_end(session, &agent, run).await
-    }
-}
-
-#[derive(Debug, Clone, clap::Args)]
-pub(in crate::cli) struct Settle {
-    #[command(flatten)]
-    seen: Seen,
-    /// Whether the run's unknown writes took effect: applied, not-applied or unknown
-    #[arg(long)]
-    finding: Finding,
-    #[command(flatten)]
-    follow: Follow,
-}
-
-impl Settle {
-    pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
-        let agent = resuming_agent(session).await?;
-        let run = agent.settle(&self.seen.run, &self.seen.digest, &session.options.actor(), self.finding);
-        self.follow.to_the_end(session, &agent, run).await
     }
 }

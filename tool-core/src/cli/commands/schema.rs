@@ -1,3 +1,4 @@
+use crate::agent::Metadata;
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::schema::{Adapter, ChangeKind, Dialect};
@@ -15,7 +16,7 @@ pub(in crate::cli) struct Schema {
 }
 
 impl Schema {
-    pub(super) fn run(self, session: &Session) -> Result<(), Error> {
+    pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
         let Session { gate, options, terminal, .. } = session;
         session.load_any_policy()?;
         if self.strict && self.dialect.strict().is_none() {
@@ -23,7 +24,9 @@ impl Schema {
         }
         let dialect = self.dialect.strict().filter(|_| self.strict).unwrap_or(self.dialect);
         let declarations = match options.declared_caller(options.actor()) {
-            Some(caller) => gate.access(caller)?.declarations(dialect)?,
+            Some(caller) => {
+                gate.access(caller.with_context(session.context(&Metadata::new()).await?))?.declarations(dialect)?
+            }
             None => gate.toolbox().declarations(dialect, bits::below(gate.tools().len()))?,
         };
         terminal.json_text(declarations.json());

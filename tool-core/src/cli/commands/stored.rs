@@ -5,20 +5,54 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::approval;
-use crate::agent::{Listing, UnsettledRun};
+use crate::agent::{Listing, Page, UnsettledRun};
 use crate::cli::Error;
+use crate::cli::options::key_and_value;
 use crate::cli::session::Session;
 use crate::cli::terminal::{Cell, DOUBTFUL, Table, count, time};
 use crate::store::{Phase, RunStore};
-use crate::support::Timestamp;
+use crate::support::{Timestamp, UnknownName};
 
-pub(super) async fn pending(session: &Session) -> Result<(), Error> {
-    let listing = session.agent(session.store.open_existing().await?).pending(&session.options.actor()).await?;
+/// Which runs to list.
+#[derive(Debug, Clone, clap::Args)]
+#[command(about = None, long_about = None)]
+pub(in crate::cli) struct Selection {
+    /// List this many at most, oldest first [default: all]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    limit: Option<u32>,
+    /// Start after this run, the last of the page before
+    #[arg(long, value_name = "RUN")]
+    after: Option<String>,
+    /// Only runs with such a call of this tool
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    /// Only runs with this metadata; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    metadata: Vec<(String, String)>,
+}
+
+impl Selection {
+    /// A run may wait for a tool that has since been removed, so an unknown one is only warned of.
+    fn page(self, session: &Session) -> Page {
+        let tools = || session.gate.tools().iter().map(|tool| tool.name());
+        if let Some(tool) = self.tool.as_deref().filter(|&tool| !tools().any(|known| known == tool)) {
+            session.terminal.warn(UnknownName::new("tool", tool, tools()));
+        }
+        let page = Page::new().with_limit(self.limit.unwrap_or(u32::MAX)).after(self.after.unwrap_or_default());
+        let page = self.tool.iter().fold(page, |page, tool| page.with_tool(tool));
+        self.metadata.iter().fold(page, |page, (key, value)| page.with_metadata(key, value))
+    }
+}
+
+pub(super) async fn pending(session: &Session, selection: Selection) -> Result<(), Error> {
+    let agent = session.agent(session.store.open_existing().await?);
+    let listing = agent.pending_page(&session.options.overseer(), &selection.page(session)).await?;
     show(session, &listing, approval::describe_run, "No run waits for approval.")
 }
 
-pub(super) async fn unsettled(session: &Session) -> Result<(), Error> {
-    let listing = session.agent(session.store.open_existing().await?).unsettled(&session.options.actor()).await?;
+pub(super) async fn unsettled(session: &Session, selection: Selection) -> Result<(), Error> {
+    let agent = session.agent(session.store.open_existing().await?);
+    let listing = agent.unsettled_page(&session.options.overseer(), &selection.page(session)).await?;
     show(session, &listing, describe_unsettled, "No run needs settling.")
 }
 
@@ -44,6 +78,9 @@ fn show<T: Serialize>(
     } else if !is_anonymous && listing.unreadable.is_empty() {
         terminal.line(none);
     }
+    if let Some(next) = &listing.next {
+        terminal.note(format!("there are more; `--after {next}` lists them"));
+    }
     listing.unreadable.iter().for_each(|error| terminal.error(error));
     if listing.unreadable.is_empty() { Ok(()) } else { Err(Error::Reported) }
 }
@@ -52,7 +89,7 @@ fn describe_unsettled(run: &UnsettledRun) -> Table {
     let mut table = Table::default();
     table.field("Run", Cell::new(run.run()));
     table.field("Digest", Cell::new(run.digest()));
-    table.field("Owner", Cell::new(run.owner().unwrap_or("anonymous")));
+    approval::describe_owner(run.owner(), run.tenant(), run.metadata(), &mut table);
     let caution =
         if run.phase() == Phase::Running { " (make sure that its process is gone before you settle it)" } else { "" };
     table.field("Phase", Cell::new(format!("{}{caution}", run.phase())));
@@ -78,7 +115,11 @@ struct Purged {
 
 impl Purge {
     pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
-        let purged = session.store.open_existing().await?.purge(Timestamp::now().minus(self.older_than)).await?;
+        let (store, before) = (session.store.open_existing().await?, Timestamp::now().minus(self.older_than));
+        let purged = match session.options.all_tenants {
+            true => store.purge(before).await?,
+            false => store.purge_tenant(session.options.tenant.as_deref(), before).await?,
+        };
         if session.options.json {
             return session.terminal.json(&Purged { purged });
         }

@@ -178,6 +178,11 @@ impl PendingTurn {
 /// For the caller in person, who is at the other end of a terminal or an MCP connection and so need not be identified.
 #[cfg(feature = "mcp")]
 impl PendingTurn {
+    /// The same turn for a later request of the same actor, which brings its own context.
+    pub(crate) fn under(self, access: crate::gate::Access) -> Self {
+        Self { undecided: ReadyTurn { access, ..self.undecided } }
+    }
+
     /// Whether asking them is pointless.
     pub(crate) fn needs_second_person(&self) -> bool {
         let ReadyTurn { access, batch, .. } = &self.undecided;

@@ -1,0 +1,126 @@
+//! A second program for these tests: a support desk, whose tools have labels, sinks, rules and needs.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tool_core::cli::Commands;
+use tool_core::context::Context;
+use tool_core::prelude::*;
+use tool_core::tags;
+
+struct ApiToken(String);
+
+/// Read the newest mail.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Content)]
+#[data_class(PublicContent)]
+struct ReadMail;
+
+/// Read the desk's own notes.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Content)]
+#[data_class(EditorContent)]
+#[origin(Own)]
+struct ReadNotes;
+
+/// Read a customer's profile.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Content)]
+#[data_class(EditorContent)]
+#[origin(Own)]
+#[holds(tags::Personal)]
+struct ReadProfile;
+
+/// Read the desk's keys.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Content)]
+#[data_class(SecretAdjacent)]
+#[origin(Own)]
+struct ReadKeys;
+
+/// Search the web.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Content, sends_to = ExternalGlobal)]
+#[data_class(PublicContent)]
+struct SearchWeb;
+
+/// Post to a partner's channel, whatever the model has read.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Editing, effect = IdempotentWrite, disabled)]
+#[tool(sends_to = ExternalEu, accepts(tags::Personal), unattended_if = always, even_if_tainted)]
+#[data_class(PublicContent)]
+#[origin(Own)]
+struct Notify;
+
+fn always(_: &Notify, _: Review<'_, Notify>) -> bool {
+    true
+}
+
+/// Refund an amount.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Editing, effect = NonIdempotentWrite, unattended_if = small)]
+#[data_class(PublicContent)]
+#[origin(Own)]
+struct Refund {
+    amount: u32,
+}
+
+fn small(refund: &Refund, _: Review<'_, Refund>) -> bool {
+    refund.amount < 10
+}
+
+/// Close the customer's account.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Editing, effect = IdempotentWrite, second_person)]
+#[data_class(PublicContent)]
+struct CloseAccount;
+
+/// Book with the acting user's token.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Editing, effect = IdempotentWrite, needs = ApiToken)]
+#[data_class(PublicContent)]
+struct Book;
+
+/// Each tool adds a line to `done.log`, where the tests look.
+macro_rules! logs {
+    ($($tool:ty: |$call:pat_param, $cx:pat_param| $line:expr,)*) => {$(
+        impl Run for $tool {
+            type State = NoState;
+            type Output = &'static str;
+
+            async fn call(self, $cx: Cx<'_, Self>) -> Result<&'static str, ToolError> {
+                let $call = self;
+                let mut log = std::fs::File::options().create(true).append(true).open("done.log")?;
+                log.write_all(format!("{}\n", $line).as_bytes())?;
+                Ok("ok")
+            }
+        }
+    )*};
+}
+
+logs! {
+    ReadMail: |_, _| "mail",
+    ReadNotes: |_, _| "notes",
+    ReadProfile: |_, _| "profile",
+    ReadKeys: |_, _| "keys",
+    SearchWeb: |_, _| "search",
+    Notify: |_, _| "notify",
+    Refund: |refund, _| format!("refund {}", refund.amount),
+    CloseAccount: |_, _| "close",
+    Book: |_, cx| format!("book {}", cx.context::<ApiToken>().0),
+}
+
+registry! { TOOLS for (): [ReadMail, ReadNotes, ReadProfile, ReadKeys, SearchWeb, Notify, Refund, CloseAccount, Book] }
+
+fn main() -> ExitCode {
+    let commands = Commands::parse().with_context_for(|owner, metadata| async move {
+        if std::fs::exists("vault-is-down")? {
+            return Err("the vault is down".into());
+        }
+        let ticket = metadata.get("ticket").map_or("none", String::as_str);
+        Ok(owner.id().map_or_else(Context::new, |id| Context::new().with(ApiToken(format!("{id} for {ticket}")))))
+    });
+    commands.run(&TOOLS, ())
+}

@@ -1,0 +1,83 @@
+//! Where one caller's tools' outputs can go. The gate judges each flow; nothing is decided here.
+
+use serde::Serialize;
+
+use crate::conversation::ConversationClass;
+use crate::gate::judge::Ruling;
+use crate::gate::{Access, Denial};
+use crate::label::Label;
+use crate::tool::ToolInfo;
+
+/// What it takes for data to get into a sink's arguments.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Passage {
+    Refused,
+    /// A person, or a grant.
+    Person,
+    Rule,
+    Free,
+}
+
+pub(crate) struct Flows<'a> {
+    access: &'a Access,
+    /// The offered tools, and those that lack only context, which the application brings.
+    pub(crate) sources: Vec<&'static ToolInfo>,
+    /// What a conversation holds before any tool has run.
+    start: Label,
+}
+
+impl<'a> Flows<'a> {
+    pub(crate) fn of(access: &'a Access) -> Self {
+        let usable = access.decisions().filter(|(_, it)| matches!(it.denial(), None | Some(Denial::MissingContext(_))));
+        let mut start = ConversationClass::new();
+        access.taint_if_outside(&mut start);
+        Self { access, sources: usable.map(|(tool, _)| tool).collect(), start: *start.label() }
+    }
+
+    pub(crate) fn sinks(&self) -> impl Iterator<Item = &'static ToolInfo> {
+        self.sources.iter().copied().filter(|tool| tool.sends_to().is_some())
+    }
+
+    /// For a conversation that holds data with this label and nothing else.
+    pub(crate) fn passage(&self, label: &Label, sink: &ToolInfo) -> Passage {
+        let seen = self.start.join(label);
+        let has_rule = sink.rule().is_some() && (!seen.is_tainted() || sink.asks_rule_if_tainted());
+        match self.access.judge(sink, &seen, false) {
+            Ruling::Leaks(_) => Passage::Refused,
+            Ruling::Waits(reason) if reason.allows_unattended() && has_rule => Passage::Rule,
+            Ruling::Waits(_) => Passage::Person,
+            Ruling::Runs => Passage::Free,
+        }
+    }
+
+    /// In words, each way in which a third party's text could send private data out with no person asked.
+    pub(crate) fn dangers(&self) -> Vec<String> {
+        let private = || self.sources.iter().filter(|tool| !tool.label().is_public());
+        let by_options = private().next().filter(|_| self.start.is_tainted()).map(|private| {
+            format!(
+                "it joins private data (`{}`), third-party text and a way out that needs no person: its model or \
+                 options, or a fallback's, reach outside parties",
+                private.name()
+            )
+        });
+        let by_sink = |sink: &ToolInfo| {
+            let is_open = |label: &Label| matches!(self.passage(label, sink), Passage::Rule | Passage::Free);
+            // A sink that takes each of two labels takes their join too.
+            let foreign = self.sources.iter().find(|tool| tool.label().is_tainted() && is_open(tool.label()));
+            let foreign = match foreign {
+                Some(tool) => format!("`{}`", tool.name()),
+                None if self.start.is_tainted() => "its model or options".to_owned(),
+                None => return None,
+            };
+            let private = private().find(|tool| is_open(tool.label()))?;
+            Some(format!(
+                "it joins private data (`{}`), third-party text ({foreign}) and a way out that needs no person \
+                 (`{sink}`, whose rule is asked even then); leave one of them out, or add `{sink}` to `approvals.always`",
+                private.name(),
+                sink = sink.name(),
+            ))
+        };
+        by_options.into_iter().chain(self.sinks().filter_map(by_sink)).collect()
+    }
+}
