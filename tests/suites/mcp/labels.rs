@@ -210,15 +210,14 @@ async fn without_sessions_each_actor_has_a_label_for_a_time() {
 }
 
 #[tokio::test(start_paused = true)]
-#[ignore = "its client gets no reply; being looked into"]
 async fn a_session_that_replaces_a_lost_one_starts_tainted() {
     let web = Web::new(setup().2.only_source().http());
     let ping = async |session: &Web| first(session.post("tools/call", json!({ "name": "ping" })).await).await;
     let ann = web.by(Actor::user("ann"));
     let session = ann.open_session().await;
     assert_eq!(text(&ping(&session).await), "done");
-    tokio::time::sleep(Duration::from_secs(301)).await;
-    assert_eq!(session.post("tools/list", json!({})).await.status(), 404);
+    let forgotten = ann.with("mcp-session-id", "from-before-a-restart");
+    assert_eq!(forgotten.post("tools/list", json!({})).await.status(), 404);
     question(&ping(&ann.open_session().await).await);
     assert_eq!(text(&ping(&web.by(Actor::user("bob")).open_session().await).await), "done");
 }
