@@ -115,6 +115,11 @@ impl Agent {
         self.list(viewer, page, [Phase::Unsettled, Phase::Running], UnsettledRun::of).await
     }
 
+    /// The run with this id, if it is among [`unsettled`](Self::unsettled).
+    pub async fn unsettled_run(&self, run: &str, viewer: &Actor) -> Result<Option<UnsettledRun>, StoreError> {
+        Ok(self.load::<Skimmed>(run, viewer).await?.and_then(|(stored, state)| UnsettledRun::of(&stored, &state)))
+    }
+
     /// A stored run's conversation, if `viewer` is its owner or an admin of its tenant. It is empty once the
     /// run has ended, unless [`with_transcripts`](Self::with_transcripts) was on.
     pub async fn transcript(&self, run: &str, viewer: &Actor) -> Result<Option<Conversation>, StoreError> {

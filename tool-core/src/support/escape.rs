@@ -52,7 +52,7 @@ fn escaped(text: &str, is_unsafe: impl Fn(char) -> bool) -> impl Iterator<Item =
 }
 
 /// Whether `c` could move the cursor, reorder text or hide in it.
-fn is_invisible(c: char) -> bool {
+pub(crate) fn is_invisible(c: char) -> bool {
     match c {
         _ if c.is_ascii() => c.is_ascii_control(),
         // Fillers and variation selectors count as printable, but draw nothing.
