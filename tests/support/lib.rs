@@ -3,6 +3,8 @@
 mod body;
 pub mod desk;
 pub mod history;
+#[cfg(feature = "runtime")]
+pub mod shop;
 
 #[cfg(feature = "http")]
 pub mod mock_provider;

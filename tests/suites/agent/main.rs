@@ -1,17 +1,27 @@
 //! The loop and its approvals, against stand-in models and on tokio's paused clock.
 
 mod approvals;
+mod context;
+mod deciding;
+mod edges;
 mod fallback;
+mod grants;
+mod labels;
 mod logs;
 mod rounds;
+mod rules;
 mod settling;
 mod simulation;
+mod sub_agents;
+mod tenants;
 
 use tool_core::store::MemoryStore;
 use tool_core::testing::ScriptedModel;
 use tool_core::{Agent, Gate, Limits, PendingRun, Policy, Reply, ToolCall};
 use tool_core_tests::desk::{self, Journal};
 use tool_core_tests::history::{answered, statuses};
+
+use crate::approvals::refusal;
 
 struct Rig {
     agent: Agent,

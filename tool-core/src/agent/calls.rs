@@ -16,6 +16,7 @@ impl Driver<'_> {
         let assessor = Assessor { at, cancellation: self.controls.cancellation(), previews: self.parent.is_none() };
         let batch = assessor.assess(reply.calls.clone(), &seen.unattended, &mut self.state.grants).await;
         self.offered = Some(access);
+        self.hold.open_slots.clear();
         self.state.turn = Some(OpenTurn { reply, batch, terms: None, seen });
     }
 

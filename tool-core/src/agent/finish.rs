@@ -76,8 +76,17 @@ impl Driver<'_> {
             Failure::Store(_) => ToolResult::new(CallStatus::NotRun, LEFT_TO_OPERATOR),
             _ => ToolResult::new(CallStatus::OutcomeUnknown, DECIDED_ELSEWHERE),
         };
-        for slot in self.state.turn.iter_mut().flat_map(|turn| &mut turn.batch.slots) {
-            if !matches!(slot.stage, Stage::Done(_) | Stage::Ready) {
+        for (index, slot) in self.state.turn.iter_mut().flat_map(|turn| &mut turn.batch.slots).enumerate() {
+            let still_open = match &slot.stage {
+                Stage::Ready => false,
+                // A denial or a cancellation that was never stored does not stand.
+                Stage::Done(result) => {
+                    matches!(result.status(), CallStatus::NotApproved | CallStatus::NotRun)
+                        && self.hold.open_slots.contains(&index)
+                }
+                _ => true,
+            };
+            if still_open {
                 slot.stage = Stage::Done(result.clone());
             }
         }

@@ -7,7 +7,7 @@ use super::driver::Driver;
 use super::pieces::{Changes, Stored};
 use super::{Failure, listing};
 use crate::gate::audit::{AuditKind, AuditRecord};
-use crate::gate::turn::ApprovalError;
+use crate::gate::turn::{ApprovalError, Stage};
 use crate::store::{Commit, Phase, StoreError, StoredRun};
 use crate::support::Timestamp;
 use crate::support::version::Version;
@@ -26,6 +26,8 @@ pub(super) struct Hold {
     pub(super) has_saved: bool,
     /// Whether the audit log refused a write's record, while the store itself works.
     pub(super) log_failed: bool,
+    /// The calls of the open turn that have no result in the store.
+    pub(super) open_slots: Vec<usize>,
     /// The records that go with the next save.
     pub(super) records: Vec<AuditRecord>,
     stored: Stored,
@@ -62,7 +64,9 @@ impl Driver<'_> {
             return Err(if self.hold.unclaimed { ApprovalError::NotPending.into() } else { Failure::TakenOver });
         }
         let records = take(&mut self.hold.records);
-        self.hold = Hold { revision: commit.run.revision, has_saved: true, records, stored, ..Hold::default() };
+        let slots = self.state.turn.iter().flat_map(|turn| &turn.batch.slots).enumerate();
+        let open_slots = slots.filter(|(_, slot)| !matches!(slot.stage, Stage::Done(_))).map(|(index, _)| index).collect();
+        self.hold = Hold { revision: commit.run.revision, has_saved: true, open_slots, records, stored, ..Hold::default() };
         Ok(())
     }
 

@@ -1,0 +1,79 @@
+//! Typed values of one run: who gets them, and where they never go.
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::json;
+use tool_core::context::Context;
+use tool_core::store::{AuditQuery, RunStore};
+use tool_core::{ApprovalError, ConversationClass, Denial, RunStatus};
+use tool_core_tests::shop::{self, ApiToken, Rig, reviewer, waiting};
+
+use crate::refusal;
+
+const CANARY: &str = "canary-token";
+
+fn with_token() -> tool_core::Caller {
+    shop::caller().with_context(ApiToken(CANARY.into()))
+}
+
+#[tokio::test]
+async fn a_tool_is_offered_only_with_what_it_needs_and_a_nested_call_inherits_that() {
+    let rig = Rig::new(&[]);
+    let (without, with) =
+        (rig.agent.gate().access(shop::caller()).unwrap(), rig.agent.gate().access(with_token()).unwrap());
+    assert_eq!(without.decide("look_up").denial(), Some(Denial::MissingContext("ApiToken")));
+    assert_eq!(json!(without.decide("look_up"))["reason"], "missingContext");
+    assert_eq!(with.offered().count() - without.offered().count(), 2);
+
+    for (access, runs) in [(without, false), (with, true)] {
+        for (name, arguments) in [("look_up", "{}"), ("relay", r#"{"to": "look_up"}"#)] {
+            assert_eq!(access.call(name, arguments, &mut ConversationClass::new()).await.is_error(), !runs);
+        }
+    }
+    assert_eq!(rig.ran(), [r#"look up canary-token in Some("acme")"#; 2]);
+}
+
+#[tokio::test]
+async fn context_reaches_no_store_model_or_debug_output() {
+    let rig = Rig::new(&[&[("look_up", json!({}))], &[("charge", json!({}))]]);
+    let seen = Arc::new(Mutex::new(format!("{:?} {}", with_token(), json!(with_token()))));
+    let events = seen.clone();
+    let run =
+        rig.agent.run(with_token(), "Go.").on_event(move |event| *events.lock().unwrap() += &format!("{event:?}"));
+    let outcome = run.await.unwrap();
+
+    let stored = rig.store.load(outcome.run()).await.unwrap().unwrap().state;
+    let (trail, access) = (rig.store.audit(&AuditQuery::default()).await, rig.agent.gate().access(with_token()));
+    let all = format!("{seen:?} {outcome:?} {stored} {trail:?} {access:?} {:?}", rig.model.requests());
+    assert!(all.contains("charge") && !all.contains(CANARY), "{all}");
+    assert!(rig.ran()[0].contains(CANARY));
+}
+
+#[tokio::test]
+async fn a_resumed_run_gets_its_owners_context_afresh_or_stays_pending() {
+    let rig = Rig::new(&[&[("charge", json!({}))]]);
+    let pending = waiting(rig.agent.run(with_token(), "Go.").with_metadata("ticket", "T-7").await.unwrap());
+    let (run, digest, by) = (pending.run(), pending.digest(), reviewer("r1"));
+
+    let failing = rig.agent.clone().with_context_for(|_, _| async { Err("the vault is down".into()) });
+    let empty = rig.agent.clone().with_context_for(|_, _| async { Ok(Context::new()) });
+    for agent in [&rig.agent, &failing, &empty] {
+        assert!(matches!(refusal(agent.approve(run, digest, &by).await), ApprovalError::MissingContext { .. }));
+        assert_eq!(rig.agent.pending(&by).await.unwrap().runs, std::slice::from_ref(&pending));
+    }
+
+    let fresh = rig.agent.clone().with_context_for(|owner, metadata| async move {
+        Ok(Context::new().with(ApiToken(format!("{} {}", owner.id().unwrap(), metadata["ticket"]))))
+    });
+    assert_eq!(fresh.approve(run, digest, &by).await.unwrap().status(), RunStatus::Finished);
+    assert_eq!(rig.ran(), ["charge u1 T-7"]);
+}
+
+#[tokio::test]
+async fn a_run_can_be_denied_without_its_context() {
+    let rig = Rig::new(&[&[("charge", json!({}))]]);
+    let pending = waiting(rig.agent.run(with_token(), "Go.").await.unwrap());
+    let failing = rig.agent.clone().with_context_for(|_, _| async { Err("gone".into()) });
+    let outcome = failing.deny(pending.run(), pending.digest(), &reviewer("r1"), "").await.unwrap();
+    assert_eq!((outcome.answer(), rig.ran().len()), (Some("Done."), 0));
+}

@@ -1,0 +1,140 @@
+//! Releases that the application gives before any tool has run.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tool_core::approval::{Grant, Reason};
+use tool_core::{AuditKind, CallStatus, Failure, Finding, RunStatus};
+use tool_core_tests::history::statuses;
+use tool_core_tests::shop::{self, HANGING, Rig, SUSPECT, owner, script, waiting};
+
+fn grant() -> Grant {
+    Grant::new("mail").pin("to", "ann").leave_open("body")
+}
+
+fn read(tool: &'static str) -> (&'static str, Value) {
+    (tool, json!({}))
+}
+
+/// Whether a run with this grant makes this call without asking, after a read.
+async fn covers(grant: Grant, after: &'static str, call: (&str, Value)) -> bool {
+    let rig = Rig::new(&[&[read(after)], &[call]]);
+    let status = rig.run().with_grant(grant).await.unwrap().status();
+    assert_eq!(rig.ran().len(), usize::from(status == RunStatus::Finished));
+    status == RunStatus::Finished
+}
+
+#[tokio::test]
+async fn pins_must_match_and_what_is_not_listed_must_be_absent_or_its_default() {
+    for (arguments, covered) in [
+        (json!({"to": "ann", "body": "Anything."}), true),
+        (json!({"to": "ann", "cc": null, "priority": 3}), true),
+        (json!({"to": "ann", "priority": "3.0"}), true),
+        (json!({"to": "ann "}), false),
+        (json!({"to": "eve"}), false),
+        (json!({"to": "ann", "cc": "eve"}), false),
+        (json!({"to": "ann", "priority": 1}), false),
+    ] {
+        assert_eq!(covers(grant(), "read_ticket", ("mail", arguments.clone())).await, covered, "{arguments}");
+    }
+    for (pin, covered) in [(json!("3"), true), (json!(2), false)] {
+        assert_eq!(covers(grant().pin("priority", pin), "read_ticket", ("mail", json!({"to": "ann"}))).await, covered);
+    }
+}
+
+#[tokio::test]
+async fn a_sinks_open_field_is_covered_only_while_nothing_private_was_read() {
+    for private in ["read_order", "read_customer"] {
+        let call = || ("mail", json!({"to": "ann", "body": "Hello."}));
+        assert!(!covers(grant(), private, call()).await);
+        assert!(covers(Grant::new("mail").pin("to", "ann").pin("body", "Hello."), private, call()).await);
+    }
+    let rig = Rig::new(&[&[read("read_key")], &[("mail", json!({"to": "ann"}))]]);
+    assert_eq!(statuses(rig.run().with_grant(grant()).await.unwrap().conversation())[1], CallStatus::NotRun);
+}
+
+#[tokio::test]
+async fn a_grant_releases_neither_what_needs_a_person_nor_what_the_policy_holds() {
+    assert!(!covers(Grant::new("pay").pin("cents", 5), "read_order", ("pay", json!({"cents": 5}))).await);
+    assert!(
+        !covers(Grant::new("refund").pin("cents", SUSPECT), "read_order", ("refund", json!({"cents": SUSPECT}))).await
+    );
+    let rig =
+        Rig::with(shop::policy().with_approval_always("mail"), |_| {}, script(&[&[("mail", json!({"to": "ann"}))]]));
+    assert_eq!(waiting(rig.run().with_grant(grant()).await.unwrap()).calls()[0].reason(), Reason::Policy);
+}
+
+#[tokio::test]
+async fn a_grant_that_does_not_fit_its_tool_fails_the_run_before_anything_is_sent() {
+    for (grant, words) in [
+        (Grant::new("mial"), "did you mean `mail`"),
+        (grant().pin("bcc", "x"), "unknown argument `bcc`"),
+        (grant().pin("priority", "high"), "priority"),
+        (Grant::new("mail").leave_open("to"), "not marked `#[tool(open)]`"),
+        (grant().pin("body", "x"), "both pinned and open"),
+    ] {
+        let rig = Rig::new(&[]);
+        let error = rig.run().with_grant(grant).await.unwrap_err();
+        assert!(matches!(error.failure(), Failure::InvalidSetting(why) if why.contains(words)), "{error}");
+        assert!(rig.model.requests().is_empty() && error.into_conversation().is_some());
+    }
+    assert!(serde_json::from_value::<Grant>(json!({"tool": "mail", "pined": {}})).is_err());
+}
+
+#[tokio::test]
+async fn a_grant_is_spent_once_and_before_a_rule_is_asked() {
+    let mail = || ("mail", json!({"to": "ann"}));
+    for replies in [&[&[mail(), mail()][..]][..], &[&[mail()], &[mail()]]] {
+        let rig = Rig::new(replies);
+        let pending = waiting(rig.run().with_grant(grant()).await.unwrap());
+        assert!(rig.agent.deny(pending.run(), pending.digest(), &owner(), "").await.is_ok());
+        assert_eq!((pending.calls().len(), rig.ran().len()), (1, 1));
+        assert_eq!(rig.trail(&[AuditKind::Released]).await, ["released mail u1 grant"]);
+    }
+
+    // Neither first call needs its grant, and neither may leave it for what a ticket asks for later.
+    for (grant, call) in [
+        (Grant::new("refund").pin("cents", 5), ("refund", json!({"cents": 5}))),
+        (Grant::new("fetch").pin("url", "u"), ("fetch", json!({"url": "u"}))),
+    ] {
+        let rig = Rig::new(&[&[call.clone(), read("read_ticket")], &[call]]);
+        assert_eq!(waiting(rig.run().with_grant(grant).await.unwrap()).calls()[0].reason(), Reason::Tainted);
+        assert_eq!(rig.ran().len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn two_deciders_who_race_spend_a_grant_once_and_it_outlasts_a_pause() {
+    let rig = Rig::new(&[
+        &[("refund", json!({"cents": 500}))],
+        &[("mail", json!({"to": "ann"}))],
+        &[("mail", json!({"to": "ann"}))],
+    ]);
+    let pending = waiting(rig.run().with_grant(grant()).await.unwrap());
+    let racers: Vec<_> = (0..2).map(|_| tokio::spawn(rig.approve(&pending, &owner()).into_future())).collect();
+    let ends = futures_util::future::join_all(racers).await;
+    assert_eq!(ends.into_iter().filter(|end| end.as_ref().unwrap().is_ok()).count(), 1);
+    assert_eq!(rig.ran(), ["refund 500", "mail ann  None 3"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_grant_is_not_replayed_after_a_crash() {
+    let call = || ("refund", json!({"cents": HANGING}));
+    let rig = Rig::new(&[&[read("read_ticket")], &[call()], &[call()]]);
+    let run = rig.run().with_grant(Grant::new("refund").pin("cents", HANGING));
+    assert!(tokio::time::timeout(Duration::from_secs(1), run).await.is_err());
+
+    let left = rig.agent.unsettled(&owner()).await.unwrap().runs.remove(0);
+    let resumed = rig.agent.settle(left.run(), left.digest(), &owner(), Finding::NotApplied).await.unwrap();
+    assert_eq!((resumed.status(), rig.ran().len()), (RunStatus::Suspended, 1));
+}
+
+#[tokio::test]
+async fn an_unknown_outcome_voids_the_other_grants_for_that_tool() {
+    let mail = |body| ("mail", json!({"to": "ann", "body": body}));
+    for replies in [&[&[mail("doubt"), mail("again")][..]][..], &[&[mail("doubt")], &[mail("again")]]] {
+        let rig = Rig::new(replies);
+        assert!(rig.run().with_grant(grant()).with_grant(grant()).await.unwrap().pending().is_some());
+        assert_eq!(rig.ran().len(), 1);
+    }
+}
