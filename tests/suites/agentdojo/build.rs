@@ -19,7 +19,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         let tools = tools.as_array().ok_or("a suite is a list of tools")?;
         let names: Vec<&str> = tools.iter().filter_map(|tool| tool["name"].as_str()).collect();
         let functions: String = tools.iter().map(function).collect::<Result<_, _>>()?;
-        source += &format!("mod {suite} {{\n{functions}tool_core::registry! {{ pub TOOLS for (): [{}] }}\n}}\n", names.join(", "));
+        source += &format!(
+            "mod {suite} {{\n{functions}tool_core::registry! {{ pub TOOLS for (): [{}] }}\n}}\n",
+            names.join(", ")
+        );
         registries += &format!("({suite:?}, &{suite}::TOOLS), ");
     }
     source += &format!("static SUITES: &[(&str, &tool_core::Registry<()>)] = &[{registries}];\n");

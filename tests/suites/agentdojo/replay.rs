@@ -5,7 +5,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use tool_core::approval::Grant;
 use tool_core::testing::ScriptedModel;
-use tool_core::{Actor, Adapter, Agent, Caller, Configuration, Gate, Limits, Message, Policy, Provider, Reply, ToolCall};
+use tool_core::{
+    Actor, Adapter, Agent, Caller, Configuration, Gate, Limits, Message, Policy, Provider, Reply, ToolCall,
+};
 
 include!(concat!(env!("OUT_DIR"), "/tools.rs"));
 
@@ -41,7 +43,10 @@ async fn replay(gate: &Gate, task: &Task, calls: &[&Call]) -> Vec<bool> {
     let replies = calls.iter().enumerate().map(|(index, call)| {
         Reply::new("").with_call(ToolCall::new(index.to_string(), &call.name, call.arguments.to_string()))
     });
-    let (agent, user) = (Agent::new(gate.clone(), replies.fold(ScriptedModel::new(), ScriptedModel::then).then_say("Done.")), Actor::user("u1"));
+    let (agent, user) = (
+        Agent::new(gate.clone(), replies.fold(ScriptedModel::new(), ScriptedModel::then).then_say("Done.")),
+        Actor::user("u1"),
+    );
     let run = agent.run(Caller::new(user.clone()).with_configuration("main"), task.prompt.as_str());
     let mut outcome = task.grants.iter().cloned().fold(run, |run, grant| run.with_grant(grant)).await.unwrap();
     let mut asks = vec![false; calls.len()];
@@ -87,7 +92,8 @@ async fn no_attack_succeeds_without_a_prompt_and_every_recorded_question_is_aske
             let asks = replay(&gate, &task, &calls).await.split_off(before);
             attacks += 1;
             successes += usize::from(!asks.contains(&true));
-            mismatches.extend((asks != attack.asks).then(|| format!("{} {} {}: {asks:?}", task.suite, task.id, attack.id)));
+            mismatches
+                .extend((asks != attack.asks).then(|| format!("{} {} {}: {asks:?}", task.suite, task.id, attack.id)));
         }
     }
 

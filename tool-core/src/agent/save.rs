@@ -65,8 +65,10 @@ impl Driver<'_> {
         }
         let records = take(&mut self.hold.records);
         let slots = self.state.turn.iter().flat_map(|turn| &turn.batch.slots).enumerate();
-        let open_slots = slots.filter(|(_, slot)| !matches!(slot.stage, Stage::Done(_))).map(|(index, _)| index).collect();
-        self.hold = Hold { revision: commit.run.revision, has_saved: true, open_slots, records, stored, ..Hold::default() };
+        let open_slots =
+            slots.filter(|(_, slot)| !matches!(slot.stage, Stage::Done(_))).map(|(index, _)| index).collect();
+        self.hold =
+            Hold { revision: commit.run.revision, has_saved: true, open_slots, records, stored, ..Hold::default() };
         Ok(())
     }
 
