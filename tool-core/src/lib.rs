@@ -156,6 +156,8 @@ pub mod history {
 
 /// What a run can ask of a model.
 pub mod request {
+    #[cfg(feature = "runtime")]
+    pub use crate::agent::AnswerError;
     pub use crate::conversation::ToolChoice;
 }
 

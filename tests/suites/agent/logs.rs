@@ -41,6 +41,7 @@ async fn spans_and_logs_name_runs_and_tools_but_hold_no_content() {
     };
     tracing_subscriber::fmt()
         .with_max_level(tracing_subscriber::filter::LevelFilter::TRACE)
+        .with_span_events(tracing_subscriber::fmt::format::FmtSpan::CLOSE)
         .with_writer(only_here)
         .init();
 
@@ -51,14 +52,27 @@ async fn spans_and_logs_name_runs_and_tools_but_hold_no_content() {
         ("read_page", &invalid),
         ("read_page", r#"{"id":1,"ending":"fail"}"#),
     ]);
-    let model =
-        ScriptedModel::new().then(reply).then_fail(ModelError::new(ModelErrorKind::TimedOut, SECRET)).then_say(SECRET);
+    let model = ScriptedModel::new()
+        .then(reply.with_usage(tool_core::Usage::new(12, 3)))
+        .then_fail(ModelError::new(ModelErrorKind::TimedOut, SECRET))
+        .then_say(SECRET);
     let (gate, journal) = desk::gate(desk::policy());
     let outcome = Agent::new(gate.with_audit(BrokenLog), model).run(desk::caller("local"), SECRET).await.unwrap();
     assert_eq!(journal.entries(), ["secret", "read 1"]);
 
     let log = String::from_utf8(captured.0.lock().unwrap().clone()).unwrap();
     for expected in [outcome.run(), r#"tool_call{tool="read_secret"}"#, "disk full", "a send failed"] {
+        assert!(log.contains(expected), "{expected} is not in:\n{log}");
+    }
+    let attributes = [
+        "otel.name=invoke_agent local",
+        r#"otel.name=chat m otel.kind="client" gen_ai.operation.name="chat" gen_ai.provider.name="openai""#,
+        r#"gen_ai.operation.name="execute_tool" gen_ai.tool.name="read_secret""#,
+        "gen_ai.usage.input_tokens=12 gen_ai.usage.output_tokens=3",
+        r#"error.type="timedOut""#,
+        r#"error.type="failed""#,
+    ];
+    for expected in attributes {
         assert!(log.contains(expected), "{expected} is not in:\n{log}");
     }
     assert!(!log.contains(SECRET), "{log}");

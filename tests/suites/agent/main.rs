@@ -1,15 +1,19 @@
 //! The loop and its approvals, against stand-in models and on tokio's paused clock.
 
+mod answers;
 mod approvals;
+mod compaction;
 mod context;
 mod deciding;
 mod edges;
+mod event_form;
 mod fallback;
 mod grants;
 mod labels;
 mod logs;
 mod rounds;
 mod rules;
+mod settings;
 mod settling;
 mod simulation;
 mod sub_agents;

@@ -5,8 +5,9 @@ use tracing::Instrument;
 
 use super::controls::{Controls, Signal};
 use super::driver::Driver;
+use super::settings::Settings;
 use super::start::Start;
-use super::{Agent, Event, EventStream, Failure, Outcome, RunError};
+use super::{Agent, Event, EventStream, Failure, Outcome, RunError, spans};
 use crate::gate::Actor;
 use crate::gate::turn::Grant;
 use crate::store::StoreError;
@@ -19,15 +20,23 @@ use crate::support::ids;
 /// wherever a client can disconnect.
 #[must_use = "a run does nothing until it is awaited"]
 pub struct RunBuilder {
-    agent: Agent,
+    pub(super) agent: Agent,
     start: Start,
-    controls: Controls,
+    pub(super) controls: Controls,
     detached: bool,
 }
 
 impl RunBuilder {
     pub(super) fn new(agent: &Agent, start: Start) -> Self {
         Self { agent: agent.clone(), start, controls: Controls::default(), detached: false }
+    }
+
+    /// A resumed run keeps the settings that it began with.
+    pub(super) fn setting(mut self, change: impl FnOnce(&mut Settings)) -> Self {
+        if let Start::New(new) = &mut self.start {
+            change(&mut new.settings);
+        }
+        self
     }
 
     /// Has the provider stream its replies, so that [`Event::Text`] comes piece by piece.
@@ -91,7 +100,7 @@ impl RunBuilder {
     }
 
     async fn run(self) -> Result<Outcome, RunError> {
-        let Self { agent, start, controls, detached } = self;
+        let Self { agent, start, mut controls, detached } = self;
         let failed = |id, error: StoreError| RunError::new(id, Failure::Store(error), None);
         let id = match &start {
             Start::New(_) => {
@@ -99,8 +108,13 @@ impl RunBuilder {
             }
             Start::Stored { run, .. } => run.clone(),
         };
-        let (span, own_id) = (tracing::info_span!("run", id = ?id), id.clone());
-        let run = async move { controls.cancellation.watch_over(Driver::run(&agent, &controls, own_id, start)).await };
+        let (span, own_id) = (spans::of_run(&id), id.clone());
+        controls.span = Some(span.clone());
+        let run = async move {
+            let ended = controls.cancellation.watch_over(Driver::run(&agent, &controls, own_id, start)).await;
+            controls.span.iter().for_each(|span| spans::end_run(span, &ended));
+            ended
+        };
         if !detached {
             return run.instrument(span).await;
         }

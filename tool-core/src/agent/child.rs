@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::budget::Meter;
 use super::controls::{Controls, Signal};
 use super::driver::{Driver, Halt};
 use super::save::Hold;
@@ -27,6 +28,9 @@ pub(super) struct Lender {
     run: String,
     depth: usize,
     cancellation: Arc<Signal>,
+    meter: Meter,
+    headers: Vec<(&'static str, String)>,
+    headers_for: Option<String>,
     /// The conversation's label when the step began.
     class: ConversationClass,
     returns: Mutex<Returns>,
@@ -57,11 +61,15 @@ impl Parent for Lender {
 impl Driver<'_> {
     pub(super) fn as_parent(&self) -> Lender {
         let class = self.state.conversation.class();
+        let own = self.access.chain().first().filter(|_| !self.controls.headers.is_empty());
         Lender {
             agent: Agent { gate: self.access.gate.clone(), ..self.agent.clone() },
             run: self.id.clone(),
             depth: self.parent.map_or(0, |parent| parent.depth),
             cancellation: self.controls.cancellation.clone(),
+            meter: self.meter.clone(),
+            headers: self.controls.headers.clone(),
+            headers_for: own.map(|own| self.provider_for_headers(own).to_owned()),
             class: class.clone(),
             returns: Mutex::new(Returns { tally: Some(class.unattended.clone()), ..Returns::default() }),
         }
@@ -112,7 +120,12 @@ async fn delegate(
     let mut caller = Caller::new(scope.access.actor().clone()).with_configuration(configuration);
     caller.context = scope.access.caller().context.clone();
 
-    let controls = Controls { cancellation: lender.cancellation.clone(), ..Controls::default() };
+    let controls = Controls {
+        cancellation: lender.cancellation.clone(),
+        headers: lender.headers.clone(),
+        headers_for: lender.headers_for.clone(),
+        ..Controls::default()
+    };
     let may_write = tool.effect().is_write() && scope.call.clearance != Clearance::None;
     let mut child = Child::new(lender, &controls, State::new(caller, conversation), may_write);
     let halt = child.driver.drive().await;
@@ -153,6 +166,7 @@ impl<'a> Child<'a> {
         let used_up = || Tally { writes: u32::MAX, ..lender.class.unattended.clone() };
         state.conversation.class_mut().unattended = tally.unwrap_or_else(used_up);
         let mut driver = Driver::new(&lender.agent, controls, lender.run.clone(), state, Hold::default());
+        driver.meter = lender.meter.clone();
         driver.parent = Some(Ancestry { depth: lender.depth + 1 });
         Self { driver, lender, has_tally }
     }

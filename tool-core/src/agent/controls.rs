@@ -8,6 +8,7 @@ use std::task::{Context, Poll, Waker};
 use tokio_util::sync::CancellationToken;
 
 use super::Event;
+use super::answer::AnswerType;
 use crate::gate::call::{Cancel, Cancellation};
 use crate::support::BoxFuture;
 
@@ -19,6 +20,13 @@ pub(super) struct Controls {
     pub(super) streamed: bool,
     /// Shared with the run's sub-agents.
     pub(super) cancellation: Arc<Signal>,
+    pub(super) headers: Vec<(&'static str, String)>,
+    /// The provider that a sub-agent's headers were meant for. Any other run's are for its own.
+    pub(super) headers_for: Option<String>,
+    pub(super) answer: Option<Arc<AnswerType>>,
+    /// Set if the run only compacts its conversation.
+    pub(super) compact_to: Option<usize>,
+    pub(super) span: Option<tracing::Span>,
 }
 
 impl Controls {

@@ -1,15 +1,19 @@
 //! The rounds of one run: run the open turn's calls, ask the model, act on its reply.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
+use super::answer::AnswerType;
+use super::budget::Meter;
 use super::child::Ancestry;
 use super::controls::Controls;
 use super::save::Hold;
+use super::send::Ask;
 use super::state::State;
-use super::{Agent, Failure, PendingRun, RunStatus};
-use crate::conversation::{Finish, Reply};
-use crate::gate::Access;
+use super::{Agent, Failure, PendingRun, RunStatus, spans};
+use crate::conversation::{Finish, Reply, ToolChoice};
 use crate::gate::turn::Offer;
+use crate::gate::{Access, Gate};
 
 const OUT_OF_ROUNDS: &str =
     "No more tools can be called in this run. Answer now with what you have, and say what is missing.";
@@ -23,6 +27,8 @@ pub(super) struct Driver<'a> {
     pub(super) access: Access,
     pub(super) state: State,
     pub(super) hold: Hold,
+    pub(super) meter: Meter,
+    pub(super) answer: Option<Arc<AnswerType>>,
     /// Set for a sub-agent.
     pub(super) parent: Option<Ancestry>,
     /// The tools whose observed offer has been recorded.
@@ -43,8 +49,16 @@ pub(super) enum Halt {
 impl<'a> Driver<'a> {
     pub(super) fn new(agent: &'a Agent, controls: &'a Controls, id: String, mut state: State, hold: Hold) -> Self {
         state.keep_transcript |= agent.keep_transcripts;
-        let mut access = Access::new(agent.gate.clone(), state.caller.clone());
+        let limits = state.settings.limits_within(agent.gate.limits());
+        let gate = limits.into_iter().fold(agent.gate.clone(), Gate::with_limits);
+        let mut access = Access::new(gate, state.caller.clone());
         access.run = Some(id.as_str().into());
+        if let Some((span, route)) = controls.span.as_ref().zip(access.chain().first()) {
+            spans::name_run(span, route);
+        }
+        let answer = controls.answer.clone().or_else(|| Some(Arc::new(AnswerType::new(state.settings.answer.take()?))));
+        state.settings.answer = answer.as_ref().map(|answer| answer.source.clone());
+        let meter = Meter::starting_at(state.usage.total_tokens().saturating_add(state.estimated_tokens));
         let resumed = hold.revision > 0;
         Self {
             agent,
@@ -53,6 +67,8 @@ impl<'a> Driver<'a> {
             access,
             state,
             hold,
+            meter,
+            answer,
             parent: None,
             observed: HashSet::new(),
             resumed,
@@ -69,15 +85,25 @@ impl<'a> Driver<'a> {
     }
 
     pub(super) async fn drive(&mut self) -> Result<Halt, Failure> {
+        if let Some(tokens) = self.controls.compact_to {
+            return Box::pin(self.compact(tokens)).await;
+        }
         loop {
             if let Some(halt) = self.finish_turn().await? {
                 return Ok(halt);
+            }
+            if let Some(halt) = self.compact_if_long().await? {
+                return Ok(halt);
+            }
+            if self.is_over_budget() {
+                return Ok(Halt::Ended(RunStatus::OverBudget, None));
             }
             let last_round = self.state.rounds >= self.access.gate.limits().rounds;
             if last_round && !self.controls.cancellation.is_cancelled() {
                 self.state.conversation.push_notice(OUT_OF_ROUNDS);
             }
-            let Some((offer, reply)) = self.send(!last_round).await? else {
+            let choice = if last_round { ToolChoice::None } else { self.state.settings.tool_choice.clone() };
+            let Some((offer, reply)) = self.send(Ask::Reply(&choice)).await? else {
                 return Ok(Halt::Ended(RunStatus::Cancelled, None));
             };
             if let Some(halt) = self.take_reply(offer, reply, last_round).await {
@@ -88,18 +114,39 @@ impl<'a> Driver<'a> {
 
     async fn take_reply(&mut self, offer: Offer, reply: Reply, last_round: bool) -> Option<Halt> {
         self.state.rounds = self.state.rounds.saturating_add(1);
-        self.state.usage += reply.usage;
-        self.state.conversation.class_mut().absorb(&offer.seen);
+        if reply.finish == Finish::Complete && !last_round {
+            if let Some(objection) = self.state.settings.tool_choice.objection_to(&reply) {
+                return self.ask_again(reply, &objection, RunStatus::InvalidAnswer);
+            }
+            self.state.settings.tool_choice = ToolChoice::Auto;
+        }
         match (reply.finish, reply.calls.is_empty()) {
-            _ if last_round => return Some(self.end_with(reply, RunStatus::CutShort)),
-            (Finish::Complete, true) => return Some(self.end_with(reply, RunStatus::Finished)),
+            _ if last_round => return self.take_answer(reply, RunStatus::CutShort),
+            (Finish::Complete, true) => return self.take_answer(reply, RunStatus::Finished),
             (Finish::Filtered, _) => return Some(self.end_with(reply, RunStatus::Filtered)),
             (Finish::CutOff, true) => return Some(self.end_with(reply, RunStatus::Truncated)),
-            (Finish::CutOff | Finish::Paused, false) | (Finish::Malformed, _) => return self.ask_again(reply),
+            (Finish::CutOff | Finish::Paused, false) | (Finish::Malformed, _) => {
+                return self.ask_again(reply, BROKEN_REPLY, RunStatus::Truncated);
+            }
             (Finish::Complete, false) => self.open_turn(offer, reply).await,
             (Finish::Paused, true) => self.keep_text(reply),
         }
         None
+    }
+
+    fn take_answer(&mut self, reply: Reply, status: RunStatus) -> Option<Halt> {
+        let Some(answer) = &self.answer else { return Some(self.end_with(reply, status)) };
+        match answer.read(&reply.text, self.access.gate.limits().into()) {
+            Ok(json) => {
+                self.keep_text(reply);
+                Some(Halt::Ended(status, Some(json)))
+            }
+            Err(objection) => {
+                // Without tools, every provider that has a structured form can be held to it.
+                self.state.settings.tool_choice = ToolChoice::None;
+                self.ask_again(reply, &objection, RunStatus::InvalidAnswer)
+            }
+        }
     }
 
     fn end_with(&mut self, reply: Reply, status: RunStatus) -> Halt {
@@ -108,13 +155,14 @@ impl<'a> Driver<'a> {
         Halt::Ended(status, answer)
     }
 
-    fn ask_again(&mut self, reply: Reply) -> Option<Halt> {
+    /// Tells the model `why`, or ends with the status `at_last` if it has been asked often enough.
+    fn ask_again(&mut self, reply: Reply, why: &str, at_last: RunStatus) -> Option<Halt> {
         if self.state.broken_replies >= self.access.gate.limits().broken_replies {
-            return Some(self.end_with(reply, RunStatus::Truncated));
+            return Some(self.end_with(reply, at_last));
         }
         self.state.broken_replies += 1;
         self.keep_text(reply);
-        self.state.conversation.push_notice(BROKEN_REPLY);
+        self.state.conversation.push_notice(why);
         None
     }
 

@@ -71,6 +71,12 @@ pub enum Event {
         /// What waits.
         pending: Box<PendingRun>,
     },
+    /// A summary has replaced the conversation's older messages.
+    #[non_exhaustive]
+    Compacted {
+        /// How many.
+        removed: usize,
+    },
 }
 
 /// A run as a [`Stream`] of events. Unless it is [detached](RunBuilder::detached), the run advances only while this

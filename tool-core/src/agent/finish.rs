@@ -1,6 +1,7 @@
 //! How a run that has stopped is left in the store, and what its caller gets back.
 
 use super::driver::{Driver, Halt};
+use super::settings::Settings;
 use super::state::State;
 use super::{Failure, Outcome, RunError, RunStatus};
 use crate::conversation::{CallStatus, Conversation, ToolResult};
@@ -95,6 +96,7 @@ impl Driver<'_> {
 
     async fn store_ended(&mut self, status: RunStatus) -> Result<(), Failure> {
         self.state.ended = Some(status);
+        self.state.settings = Settings::default();
         if self.state.keep_transcript {
             return self.save().await;
         }

@@ -1,13 +1,18 @@
 //! The loop: ask a model, run its calls through the gate, and suspend for approval.
 
+mod answer;
+mod budget;
 mod builder;
 mod calls;
 mod child;
+mod choice;
+mod compact;
 mod controls;
 mod decide;
 mod digest;
 mod driver;
 mod event;
+mod event_form;
 mod finish;
 mod listing;
 mod model;
@@ -16,7 +21,9 @@ mod pending;
 mod pieces;
 mod save;
 mod send;
+mod settings;
 mod settle;
+mod spans;
 mod start;
 mod state;
 
@@ -25,6 +32,7 @@ use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
+pub use self::answer::AnswerError;
 pub use self::builder::RunBuilder;
 pub use self::event::{Event, EventStream};
 pub use self::listing::{Listing, Page};
@@ -32,6 +40,7 @@ use self::model::AnyModel;
 pub use self::model::{Model, ModelError, ModelErrorKind, ModelRequest, Retry, TextStream};
 pub use self::outcome::{Failure, Outcome, RunError, RunStatus};
 pub use self::pending::PendingRun;
+use self::settings::Settings;
 pub use self::settle::{Finding, UnknownWrite, UnsettledRun};
 use self::start::{Act, NewRun, Start};
 use crate::conversation::Conversation;
@@ -153,7 +162,13 @@ impl Agent {
     /// Continues `conversation`, which may be just a prompt, until the model answers. The caller needs
     /// a configuration.
     pub fn run(&self, caller: Caller, conversation: impl Into<Conversation>) -> RunBuilder {
-        let new = NewRun { caller, conversation: conversation.into(), metadata: Metadata::new(), grants: Vec::new() };
+        let new = NewRun {
+            caller,
+            conversation: conversation.into(),
+            metadata: Metadata::new(),
+            grants: Vec::new(),
+            settings: Settings::default(),
+        };
         RunBuilder::new(self, Start::New(Box::new(new)))
     }
 

@@ -204,6 +204,18 @@ pub enum ModelErrorKind {
 }
 
 impl ModelErrorKind {
+    /// For spans and serialized events.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Connection => "connection",
+            Self::TimedOut => "timedOut",
+            Self::Status(_) => "status",
+            Self::InvalidReply => "invalidReply",
+            Self::Setup => "setup",
+            Self::Unsendable => "unsendable",
+        }
+    }
+
     /// Whether the provider is down, overloaded or unpaid, which alone justifies a fallback.
     pub(crate) fn is_outage(self) -> bool {
         matches!(self, Self::Connection | Self::TimedOut | Self::Status(402 | 429 | 500..=599))

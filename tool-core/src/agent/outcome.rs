@@ -105,6 +105,10 @@ pub enum RunStatus {
     Failed,
     /// Its waiting calls were withdrawn.
     Withdrawn,
+    /// It used up [`Limits::run_tokens`](crate::Limits::run_tokens) before the model answered.
+    OverBudget,
+    /// The model's replies kept missing the answer's type or the tool choice.
+    InvalidAnswer,
 }
 
 named!(RunStatus as "run status" {
@@ -116,6 +120,8 @@ named!(RunStatus as "run status" {
     Cancelled = "cancelled",
     Failed = "failed",
     Withdrawn = "withdrawn",
+    OverBudget = "overBudget",
+    InvalidAnswer = "invalidAnswer",
 });
 
 /// A run that could not go on, with the conversation so far.
@@ -197,6 +203,22 @@ pub enum Failure {
     TakenOver,
     /// A grant, the metadata or another setting of this run is invalid, so it did not start.
     InvalidSetting(String),
+}
+
+impl Failure {
+    /// Its kind, for spans and serialized events.
+    pub(super) fn name(&self) -> &'static str {
+        match self {
+            Self::NoConfiguration => "noConfiguration",
+            Self::SendRefused(_) => "sendRefused",
+            Self::TooManyTools(_) => "tooManyTools",
+            Self::Model(_) => "model",
+            Self::Approval(_) => "approval",
+            Self::Store(_) => "store",
+            Self::TakenOver => "takenOver",
+            Self::InvalidSetting(_) => "invalidSetting",
+        }
+    }
 }
 
 impl From<ApprovalError> for Failure {

@@ -1,12 +1,13 @@
 //! Getting one reply: the check before every send, retries, and fallback.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use tracing::Instrument;
 
 use super::driver::Driver;
-use super::{Event, Failure, ModelError, ModelErrorKind, ModelRequest, Retry, TextStream};
-use crate::conversation::{Reply, ToolChoice};
+use super::{Event, Failure, ModelError, ModelErrorKind, ModelRequest, Retry, TextStream, spans};
+use crate::conversation::{Conversation, Reply, ToolChoice};
 use crate::gate::Route;
 use crate::gate::audit::{AuditKind, Entry};
 use crate::gate::turn::Offer;
@@ -17,9 +18,25 @@ use crate::support::ids;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
 
+/// What a model is asked for.
+#[derive(Clone, Copy)]
+pub(super) enum Ask<'a> {
+    /// The next reply in the run's conversation.
+    Reply(&'a ToolChoice),
+    /// The answer to a conversation that was made from the run's, and so has its label. It gets no tools and
+    /// none of the run's options, and its text is not shown.
+    Summary(&'a Conversation),
+}
+
+/// How one send ended.
+struct Attempt {
+    sent: Result<Reply, ModelError>,
+    has_shown_text: bool,
+}
+
 impl Driver<'_> {
-    /// The next reply and the offer that it answers, unless the run is cancelled first.
-    pub(super) async fn send(&mut self, with_tools: bool) -> Result<Option<(Offer, Reply)>, Failure> {
+    /// The reply and the offer that it answers, unless the run is cancelled first.
+    pub(super) async fn send(&mut self, ask: Ask<'_>) -> Result<Option<(Offer, Reply)>, Failure> {
         let cancellation = &self.controls.cancellation;
         let (mut given_up, mut retries) = (Vec::new(), 0);
         let mut failure = Failure::NoConfiguration;
@@ -29,37 +46,19 @@ impl Driver<'_> {
             let Some(route) = offer.access.chain().iter().find(|route| !given_up.contains(&route.name)) else {
                 return Err(failure);
             };
-            let none = Declarations::none(route.dialect());
-            let offered = match offer.declarations(route.dialect()) {
-                Err(_) if !with_tools => none.clone(),
-                declared => declared.map_err(Failure::TooManyTools)?,
-            };
-            let request = ModelRequest {
-                provider: &route.provider,
-                configuration: &route.configuration,
-                conversation: &self.state.conversation,
-                is_fallback: offer.access.chain().first().is_some_and(|own| own.name != route.name),
-                owner: &self.state.caller.actor,
-                offered: &offered,
-                tool_choice: if with_tools { &ToolChoice::Auto } else { &ToolChoice::None },
-                tools: if with_tools { &offered } else { &none },
-                answer_schema: None,
-                answer_is_strict: false,
-                headers: &[],
-                stream: None,
-            };
-            check_attachments(&request).map_err(Failure::Model)?;
-
-            let Some((sent, streaming_began)) = cancellation.run_until_cancelled(self.attempt(route, request)).await
-            else {
-                break;
-            };
-            if with_tools {
+            let Some(attempt) = cancellation.run_until_cancelled(self.attempt(&offer, route, ask)).await else { break };
+            let Attempt { sent, has_shown_text } = attempt?;
+            if matches!(ask, Ask::Reply(choice) if *choice != ToolChoice::None) {
                 self.record_observed_tools(&offer).await;
             }
             let error = match sent {
-                Ok(reply) => return Ok(Some((offer, reply))),
-                Err(error) if streaming_began => return Err(Failure::Model(error)),
+                Ok(reply) => {
+                    self.count(&reply, if let Ask::Summary(sent) = ask { Some(sent) } else { None });
+                    // A provider that reaches outside may have put a third party's text into the reply.
+                    self.state.conversation.class_mut().absorb(&offer.seen);
+                    return Ok(Some((offer, reply)));
+                }
+                Err(error) if has_shown_text => return Err(Failure::Model(error)),
                 Err(error) => error,
             };
             if let Some(delay) = retry_delay(&error, retries, self.access.gate.limits()) {
@@ -76,18 +75,57 @@ impl Driver<'_> {
         Ok(None)
     }
 
-    /// Sends once, and says whether streaming had begun.
-    async fn attempt(&self, route: &Route, request: ModelRequest<'_>) -> (Result<Reply, ModelError>, bool) {
+    /// Puts the request for `route` together, and sends it once.
+    async fn attempt(&self, offer: &Offer, route: &Route, ask: Ask<'_>) -> Result<Attempt, Failure> {
+        let (own, dialect) = (offer.access.chain().first().unwrap_or(route), route.dialect());
+        let (conversation, tool_choice, configuration, answer) = match ask {
+            Ask::Reply(choice) => (&self.state.conversation, choice, self.configuration_at(route, own), &self.answer),
+            Ask::Summary(request) => (request, &ToolChoice::None, Cow::Borrowed(&route.configuration), &None),
+        };
+        let offered = match (ask, tool_choice) {
+            (Ask::Summary(_), _) => Declarations::none(dialect),
+            (_, ToolChoice::None) => offer.declarations(dialect).unwrap_or_else(|_| Declarations::none(dialect)),
+            _ => offer.declarations(dialect).map_err(Failure::TooManyTools)?,
+        };
+        let narrowed = tool_choice.narrow(offer, dialect)?;
+        let answer = answer.as_ref().map(|answer| answer.schema.declare(dialect));
+        conversation
+            .check_attachments(
+                route.provider.adapter(),
+                configuration.takes_images(),
+                route.provider.most_image_bytes(),
+            )
+            .map_err(|error| Failure::Model(ModelError::new(ModelErrorKind::Unsendable, error.to_string())))?;
+        let provider = route.configuration.provider();
+        let request = ModelRequest {
+            provider: &route.provider,
+            configuration: &configuration,
+            conversation,
+            is_fallback: provider != own.configuration.provider(),
+            owner: &self.state.caller.actor,
+            offered: &offered,
+            tool_choice,
+            tools: narrowed.as_ref().unwrap_or(&offered),
+            answer_schema: answer.as_ref().map(|(schema, _)| schema.as_str()),
+            answer_is_strict: answer.as_ref().is_some_and(|(_, strict)| *strict),
+            headers: if provider == self.provider_for_headers(own) { &self.controls.headers } else { &[] },
+            stream: None,
+        };
+        Ok(self.send_once(route, request, matches!(ask, Ask::Reply(_))).await)
+    }
+
+    async fn send_once(&self, route: &Route, request: ModelRequest<'_>, shows_text: bool) -> Attempt {
         let controls = self.controls;
         controls.emit(|| Event::Sending { configuration: route.name.clone() });
         let emit_text = |text: &str| controls.emit(|| Event::Text { text: text.to_owned() });
         let stream = TextStream::new(&emit_text);
-        let request = ModelRequest { stream: controls.streamed.then_some(&stream), ..request };
-        let span = tracing::info_span!("send", configuration = ?route.name, zone = %route.provider.zone(), tools = request.tools.len());
-        let sent = self.agent.model.send(request).instrument(span).await;
+        let request = ModelRequest { stream: (shows_text && controls.streamed).then_some(&stream), ..request };
+        let span = spans::of_send(&self.id, route, &request);
+        let sent = self.agent.model.send(request).instrument(span.clone()).await;
+        spans::end_send(&span, &sent);
         match &sent {
             Ok(reply) => {
-                if !stream.began() && !reply.text.is_empty() {
+                if shows_text && !stream.began() && !reply.text.is_empty() {
                     emit_text(&reply.text);
                 }
                 controls.emit(|| Event::Replied { usage: reply.usage });
@@ -98,7 +136,7 @@ impl Driver<'_> {
                 controls.emit(|| Event::SendFailed { error: error.clone() });
             }
         }
-        (sent, stream.began())
+        Attempt { sent, has_shown_text: stream.began() }
     }
 
     /// Records, once per tool, that observe mode let it be offered.
@@ -109,13 +147,6 @@ impl Driver<'_> {
             }
         }
     }
-}
-
-fn check_attachments(request: &ModelRequest<'_>) -> Result<(), ModelError> {
-    let ModelRequest { provider, configuration, conversation, .. } = request;
-    conversation
-        .check_attachments(provider.adapter(), configuration.takes_images(), provider.most_image_bytes())
-        .map_err(|error| ModelError::new(ModelErrorKind::Unsendable, error.to_string()))
 }
 
 /// How long to wait before trying the same provider again, if that is to be done.

@@ -3,6 +3,7 @@
 use super::controls::Controls;
 use super::driver::{Driver, Halt};
 use super::save::Hold;
+use super::settings::Settings;
 use super::state::State;
 use super::{Agent, Failure, Finding, Metadata, Outcome, RunError};
 use crate::conversation::Conversation;
@@ -22,6 +23,7 @@ pub(super) struct NewRun {
     pub(super) conversation: Conversation,
     pub(super) metadata: Metadata,
     pub(super) grants: Vec<Grant>,
+    pub(super) settings: Settings,
 }
 
 /// What someone does to a stored run.
@@ -51,9 +53,14 @@ impl<'a> Driver<'a> {
         let refused = |failure| RunError::new(id.clone(), failure, None);
         let (mut driver, halt) = match start {
             Start::New(new) => {
-                let NewRun { caller, conversation, metadata, grants } = *new;
-                let mut driver =
-                    Self::new(agent, controls, id.clone(), State::new(caller, conversation), Hold::default());
+                let NewRun { caller, conversation, metadata, grants, settings } = *new;
+                let mut driver = Self::new(
+                    agent,
+                    controls,
+                    id.clone(),
+                    State { settings, ..State::new(caller, conversation) },
+                    Hold::default(),
+                );
                 match driver.prepare(metadata, grants) {
                     Ok(()) => (driver, None),
                     Err(failure) => return Err(RunError::new(id, failure, Some(driver.state.conversation))),
@@ -82,6 +89,10 @@ impl<'a> Driver<'a> {
         self.state.metadata = metadata;
         let grants = grants.into_iter().map(|grant| grant.checked(&self.access));
         self.state.grants = grants.collect::<Result<_, _>>().map_err(Failure::InvalidSetting)?;
+        self.state.settings.check()?;
+        if let Some(answer) = &self.answer {
+            self.state.conversation.push_notice(&answer.instruction());
+        }
         // The cap on rules is per run.
         self.state.conversation.class_mut().unattended.writes = 0;
         Ok(())

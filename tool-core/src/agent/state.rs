@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::settings::Settings;
 use super::{Metadata, RunStatus, UnknownWrite};
 use crate::conversation::{Conversation, ConversationClass, Reply, Usage};
 use crate::gate::audit::AuditRecord;
@@ -33,6 +34,11 @@ pub(super) struct State<History = Conversation> {
     /// Those that no call has used yet.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) grants: Vec<Grant>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) settings: Settings,
+    /// What counts against the budget for the replies that reported no usage.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) estimated_tokens: u64,
     /// Records of a write that the audit log could not take. The next save offers them again.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) unlogged: Vec<AuditRecord>,
@@ -107,6 +113,8 @@ impl State {
             keep_transcript: false,
             metadata: Metadata::new(),
             grants: Vec::new(),
+            settings: Settings::default(),
+            estimated_tokens: 0,
             unlogged: Vec::new(),
             unknown_writes: Vec::new(),
             conversation,
@@ -126,7 +134,8 @@ impl State {
         };
         is_scoped(owner)
             || !(self.metadata.is_empty() && self.grants.is_empty() && self.unlogged.is_empty())
-            || self.ended == Some(RunStatus::Withdrawn)
+            || !is_default(&self.settings)
+            || matches!(self.ended, Some(RunStatus::Withdrawn | RunStatus::OverBudget | RunStatus::InvalidAnswer))
             || self.conversation.needs_version_2()
             || self.turn.as_ref().is_some_and(|turn| {
                 turn.terms.as_ref().is_some_and(|terms| terms.changes > 0)

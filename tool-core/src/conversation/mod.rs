@@ -21,6 +21,8 @@ pub(crate) use self::reply::Author;
 pub(crate) use self::reply::Original;
 pub use self::reply::{Finish, Reply, ToolCall, Usage};
 pub use self::result::{CallStatus, Image, ToolResult};
+#[cfg(feature = "runtime")]
+pub(crate) use self::trim::BYTES_PER_TOKEN;
 use crate::label::{DataClass, Label};
 
 /// A chat history that knows the label of all it has collected.

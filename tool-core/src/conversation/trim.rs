@@ -6,7 +6,7 @@ use super::{Author, Conversation, Message, UserTurn};
 use crate::schema::Adapter;
 
 /// On the low side for prose, and about right for JSON.
-const BYTES_PER_TOKEN: usize = 3;
+pub(crate) const BYTES_PER_TOKEN: usize = 3;
 const TOKENS_PER_IMAGE: usize = 1500;
 /// Of its Base64, most of which is fonts and pictures.
 const PDF_BYTES_PER_TOKEN: usize = 40;
@@ -15,8 +15,15 @@ const TRIMMED: &str = "Earlier messages of this conversation were left out.";
 
 /// The messages that shortening removes: those before `end`, but for the user's latest words.
 pub(crate) struct Cut {
-    end: usize,
+    pub(crate) end: usize,
     spared: Range<usize>,
+}
+
+#[cfg(feature = "runtime")]
+impl Cut {
+    pub(crate) fn removed(&self) -> usize {
+        self.end - self.spared.len()
+    }
 }
 
 impl Conversation {

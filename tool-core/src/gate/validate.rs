@@ -4,27 +4,11 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use crate::label::{Personal, Tag, is_tag_name};
+use crate::policy::reach::RESERVED_OPTIONS;
 use crate::policy::{Policy, Problem};
 use crate::registry::Catalogue;
 use crate::support::{UnknownName, escape};
 use crate::tool::groups;
-
-/// Request fields that the loop writes. As options they could swap the tools or the history.
-const RESERVED_OPTIONS: &[&str] = &[
-    "contents",
-    "conversation",
-    "functions",
-    "input",
-    "instructions",
-    "messages",
-    "model",
-    "previous_response_id",
-    "stream",
-    "system",
-    "systemInstruction",
-    "system_instruction",
-    "tools",
-];
 
 /// How many unknown names of one kind get a suggestion. Each costs a pass over all the known ones.
 const MOST_SUGGESTIONS: usize = 20;

@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 /// The bounds of a [`Gate`](crate::Gate) and of everything that runs through it.
 ///
 /// ```
 /// let mut limits = tool_core::Limits::default();
 /// limits.result_bytes = 200_000;
 /// ```
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Limits {
     /// The size of one call's arguments. Default 1 MiB.
@@ -39,7 +42,8 @@ pub struct Limits {
     pub concurrent_reads: usize,
     /// The replies of one run that may call tools. Default 16.
     pub rounds: u32,
-    /// How often a run asks again after a reply whose calls were cut off or malformed. Default 2.
+    /// How often a run asks again after a reply whose calls were cut off or malformed, or that missed the
+    /// answer's type or the tool choice. Default 2.
     pub broken_replies: u32,
     /// How often a failed send is repeated at one provider. Default 2.
     pub retries: u32,
@@ -49,6 +53,12 @@ pub struct Limits {
     pub approval_lifetime: Duration,
     /// The writes that rules may release in one run or, outside the loop, in one conversation. Default 16.
     pub unattended_writes: u32,
+    /// The tokens that a run and its sub-agents may read and write. Once they are used, no further request is
+    /// sent. No limit by default.
+    pub run_tokens: Option<u64>,
+    /// The [estimated](crate::Conversation::estimated_tokens) size above which a run's conversation is compacted to
+    /// half of this. No limit by default.
+    pub context_tokens: Option<usize>,
 }
 
 impl Default for Limits {
@@ -73,6 +83,8 @@ impl Default for Limits {
             retry_delay: Duration::from_secs(60),
             approval_lifetime: Duration::from_secs(7 * 24 * 60 * 60),
             unattended_writes: 16,
+            run_tokens: None,
+            context_tokens: None,
         }
     }
 }

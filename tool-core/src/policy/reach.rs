@@ -18,6 +18,23 @@ pub(crate) enum Reach {
     Kept,
 }
 
+/// Request fields that the loop writes. As options they could swap the tools or the history.
+pub(crate) const RESERVED_OPTIONS: &[&str] = &[
+    "contents",
+    "conversation",
+    "functions",
+    "input",
+    "instructions",
+    "messages",
+    "model",
+    "previous_response_id",
+    "stream",
+    "system",
+    "systemInstruction",
+    "system_instruction",
+    "tools",
+];
+
 const OPTIONS: &[(&str, &[Reach])] = &[
     // OpenAI and Azure
     ("web_search_options", &[OutsideParties]),
@@ -116,6 +133,12 @@ impl Reach {
 /// Whether one option hands the conversation to parties other than the provider.
 pub(crate) fn reaches_outside(key: &str, value: &Value) -> bool {
     Reach::of_option(key, value).contains(&OutsideParties)
+}
+
+/// Whether some server would read `key` as a field that the loop writes.
+#[cfg(feature = "runtime")]
+pub(crate) fn is_reserved(key: &str) -> bool {
+    RESERVED_OPTIONS.iter().any(|reserved| same_key(reserved, key))
 }
 
 /// Gemini reads a key in camel case or snake case, and servers written in Go ignore case.

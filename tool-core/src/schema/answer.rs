@@ -1,7 +1,5 @@
 //! The schema of a run's typed answer, declared and checked as a tool's arguments are.
 
-#![allow(dead_code)]
-
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 

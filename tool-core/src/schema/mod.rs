@@ -23,7 +23,6 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 
 #[cfg(feature = "runtime")]
-#[allow(unused_imports)]
 pub(crate) use self::answer::AnswerSchema;
 pub(crate) use self::declare::LazySheet;
 use self::declare::Output;

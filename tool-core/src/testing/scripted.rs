@@ -3,7 +3,7 @@ use std::fmt::Display;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::agent::{Model, ModelError, ModelErrorKind, ModelRequest};
-use crate::conversation::{Conversation, Reply, ToolCall};
+use crate::conversation::{Conversation, Reply, ToolCall, ToolChoice};
 
 /// A stand-in for a model, for tests and demos: it gives the replies that you wrote, in order,
 /// whatever it is asked. Clones share the script and the record of requests.
@@ -27,6 +27,10 @@ pub struct SeenRequest {
     pub conversation: Conversation,
     /// The `tools` array, as JSON text.
     pub tools: String,
+    /// Whether it had to call one of them.
+    pub tool_choice: ToolChoice,
+    /// The schema of a typed answer, as JSON text.
+    pub answer_schema: Option<String>,
 }
 
 impl ScriptedModel {
@@ -74,6 +78,8 @@ impl Model for ScriptedModel {
             provider: request.configuration().provider().to_owned(),
             conversation: request.conversation().clone(),
             tools: request.tools().json().to_owned(),
+            tool_choice: request.tool_choice().clone(),
+            answer_schema: request.answer_schema().map(str::to_owned),
         });
         let over = || Err(ModelError::new(ModelErrorKind::Setup, "the scripted model has no reply left"));
         script.replies.pop_front().unwrap_or_else(over)

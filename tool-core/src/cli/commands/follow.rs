@@ -169,6 +169,8 @@ fn judge(terminal: &Terminal, outcome: &Outcome) -> Result<(), Error> {
         RunStatus::Filtered => "the model refused, or a content filter stopped it",
         RunStatus::Cancelled => "the run was cancelled",
         RunStatus::Failed => "the run failed",
+        RunStatus::OverBudget => "the run used up its tokens without an answer",
+        RunStatus::InvalidAnswer => "the model's replies kept missing what was asked for",
     };
     Err(Error::Failed(failure.to_owned()))
 }

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
+use tracing::field::Empty;
 
 use super::audit::AuditRecord;
 use super::call::{Cancel, catch};
-use crate::conversation::ToolCall;
+use crate::conversation::{ToolCall, ToolResult};
 use crate::support::BoxFuture;
 use crate::tool::ToolInfo;
 
@@ -26,12 +27,33 @@ pub(super) fn unstarved<F: Future>(future: F) -> impl Future<Output = F::Output>
     tokio::task::unconstrained(future)
 }
 
-pub(super) fn in_call_span<F: Future>(
+/// The inner span follows OpenTelemetry's `gen_ai` conventions. A call's id and an unknown tool's name are a model's
+/// text, and stay out.
+pub(super) fn in_call_span<F: Future<Output = ToolResult>>(
     tool: Option<&ToolInfo>,
     _call: &ToolCall,
     future: F,
-) -> impl Future<Output = F::Output> + use<F> {
-    future.instrument(tracing::info_span!("tool_call", tool = tool.map(ToolInfo::name)))
+) -> impl Future<Output = ToolResult> + use<F> {
+    let name = tool.map(ToolInfo::name);
+    let outer = tracing::info_span!("tool_call", tool = name);
+    let inner = tracing::info_span!(
+        parent: &outer,
+        "execute_tool",
+        otel.name = %format_args!("execute_tool {}", name.unwrap_or("unknown")),
+        gen_ai.operation.name = "execute_tool",
+        gen_ai.tool.name = name.unwrap_or("unknown"),
+        "gen_ai.tool.type" = "function",
+        "error.type" = Empty,
+        otel.status_code = Empty,
+    );
+    let future = future.instrument(inner.clone()).instrument(outer);
+    async move {
+        let result = future.await;
+        if result.is_error() {
+            inner.record("error.type", result.status().as_str()).record("otel.status_code", "error");
+        }
+        result
+    }
 }
 
 pub(super) fn report_lost_record(record: &AuditRecord, error: &dyn Error) {

@@ -1,0 +1,137 @@
+//! What an application chooses for one run: a tool, limits and a budget.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tool_core::prelude::*;
+use tool_core::request::ToolChoice;
+use tool_core::store::RunStore;
+use tool_core::testing::ScriptedModel;
+use tool_core::{Agent, Failure, Gate, Reply, RunStatus, Timestamp, Usage};
+use tool_core_tests::desk::{self, SECRET, caller, owner};
+
+use crate::{Rig, calls};
+
+const READ: (&str, &str) = ("read_page", r#"{"id":1}"#);
+const MAIL: (&str, &str) = ("send_mail", r#"{"number":1}"#);
+
+fn costing(tokens: u64, reply: Reply) -> Reply {
+    reply.with_usage(Usage::new(tokens - 1, 1))
+}
+
+#[tokio::test]
+async fn a_choice_holds_until_it_is_obeyed_and_nothing_else_runs_before() {
+    let model = ScriptedModel::new().then_say("No need.").then(calls(&[READ, ("read_secret", "")]));
+    let rig = Rig::new(model.then(calls(&[READ])).then_say("Done."));
+    let choice = ToolChoice::one("read_page");
+    let outcome = rig.agent.run(caller("local"), "Go.").with_tool_choice(choice.clone()).await.unwrap();
+    assert_eq!((outcome.answer(), rig.journal.entries()), (Some("Done."), vec!["read 1".to_owned()]));
+    let asked = rig.model.requests().into_iter().map(|seen| (seen.tool_choice, seen.tools.contains("read_secret")));
+    let forced = || (choice.clone(), false);
+    assert_eq!(Vec::from_iter(asked), [forced(), forced(), forced(), (ToolChoice::Auto, true)]);
+}
+
+#[tokio::test]
+async fn a_model_that_keeps_disobeying_ends_the_run() {
+    for (choice, reply) in [(ToolChoice::None, calls(&[READ])), (ToolChoice::Any, Reply::new("No."))] {
+        let rig = Rig::new((0..3).fold(ScriptedModel::new(), |model, _| model.then(reply.clone())));
+        let outcome = rig.agent.run(caller("local"), "Go.").with_tool_choice(choice).await.unwrap();
+        assert_eq!((outcome.status(), rig.journal.entries().len()), (RunStatus::InvalidAnswer, 0));
+    }
+}
+
+#[tokio::test]
+async fn a_choice_never_widens_the_offer_or_releases_a_write() {
+    let rig = Rig::new(ScriptedModel::new().then(calls(&[MAIL])));
+    let cases =
+        [(caller("cloud"), ToolChoice::one("read_secret")), (caller("local").with_tools([""; 0]), ToolChoice::Any)];
+    for (caller, choice) in cases {
+        let error = rig.agent.run(caller, "Go.").with_tool_choice(choice).await.unwrap_err();
+        assert!(matches!(error.failure(), Failure::InvalidSetting(_)), "{error}");
+    }
+    assert!(rig.model.requests().is_empty());
+    let outcome = rig.agent.run(caller("local"), "Go.").with_tool_choice(ToolChoice::one("send_mail")).await.unwrap();
+    assert_eq!(outcome.status(), RunStatus::Suspended);
+}
+
+#[tokio::test]
+async fn an_option_that_is_not_the_runs_to_set_is_refused() {
+    let rig = Rig::new(ScriptedModel::new());
+    let cases = [
+        ("messages", json!([]), "written by the loop"),
+        ("Tools", json!([]), "written by the loop"),
+        ("web_search_options", json!({}), "outside parties"),
+        ("generation_config", json!({"routing_config": {}}), "other models or places"),
+        ("store", json!(true), "keep the conversation"),
+        ("user", json!("x".repeat(64 << 10)), "64 KiB"),
+    ];
+    for (key, value, why) in cases {
+        let error = rig.agent.run(caller("local"), "Go.").with_option(key, value).await.unwrap_err();
+        assert!(matches!(error.failure(), Failure::InvalidSetting(text) if text.contains(why)), "{error}");
+    }
+    assert!(rig.model.requests().is_empty());
+}
+
+#[tokio::test]
+async fn settings_make_a_stored_run_version_2_and_a_header_is_never_stored() {
+    let rig = Rig::new(ScriptedModel::new().then(calls(&[MAIL])).then(calls(&[MAIL])));
+    let run = || rig.agent.run(caller("local"), "Go.").with_header("x-user-token", SECRET);
+    for (run, version) in [(run().with_tool_choice(ToolChoice::Any), 1), (run().with_option("seed", 7), 2)] {
+        let state = rig.store.load(run.await.unwrap().run()).await.unwrap().unwrap().state;
+        assert!(!state.contains(SECRET));
+        assert_eq!(serde_json::from_str::<Value>(&state).unwrap()["version"], version);
+    }
+}
+
+#[tokio::test]
+async fn limits_hold_after_a_resume_and_cannot_lengthen_an_approval() {
+    let model = ScriptedModel::new().then(calls(&[MAIL])).then_say("Sent.");
+    let rig = Rig::with(desk::policy(), |limits| limits.approval_lifetime = Duration::from_secs(60), model);
+    let run = rig.agent.run(caller("local"), "Go.").with_limits(|limits| {
+        limits.rounds = 1;
+        limits.approval_lifetime = Duration::from_secs(3600);
+    });
+    let pending = run.await.unwrap().pending().unwrap().clone();
+    assert!(pending.expires().unix_millis() <= Timestamp::now().unix_millis() + 60_000);
+    let outcome = rig.agent.approve(pending.run(), pending.digest(), &owner()).await.unwrap();
+    assert_eq!(outcome.status(), RunStatus::CutShort);
+}
+
+#[tokio::test]
+async fn no_request_is_sent_once_the_budget_is_used_even_across_a_resume() {
+    for (budget, status) in [(200, RunStatus::OverBudget), (201, RunStatus::Finished)] {
+        let model = ScriptedModel::new().then(costing(100, calls(&[MAIL]))).then(costing(100, calls(&[READ])));
+        let rig = Rig::new(model.then_say("Done."));
+        let run = rig.agent.run(caller("local"), "Go.").with_limits(|limits| limits.run_tokens = Some(budget));
+        let pending = run.await.unwrap().pending().unwrap().clone();
+        let outcome = rig.agent.approve(pending.run(), pending.digest(), &owner()).await.unwrap();
+        assert_eq!((outcome.status(), outcome.usage().total_tokens()), (status, 200));
+    }
+}
+
+#[tokio::test]
+async fn a_provider_that_reports_no_usage_still_uses_up_the_budget() {
+    let model = (0..9).fold(ScriptedModel::new(), |model, _| model.then(calls(&[READ])));
+    let rig = Rig::with(desk::policy(), |limits| limits.run_tokens = Some(250), model);
+    let outcome = rig.agent.run(caller("local"), "x".repeat(300)).await.unwrap();
+    assert_eq!((outcome.status(), rig.model.requests().len()), (RunStatus::OverBudget, 3));
+}
+
+/// Ask a colleague.
+#[tool_core::tool(group = groups::Content)]
+#[data_class(EditorContent)]
+async fn consult(#[cx] cx: Cx<'_, Self>) -> Result<String, ToolError> {
+    cx.agent("local", "Help.").await
+}
+
+registry! { CONSULTING for (): [consult] }
+
+#[tokio::test]
+async fn sub_agents_draw_on_the_runs_budget() {
+    let asking = || costing(100, calls(&[("consult", "")]));
+    let model = ScriptedModel::new().then(asking()).then(asking()).then_say("Never asked.");
+    let agent = Agent::new(Gate::new(&CONSULTING, (), desk::policy()).unwrap(), model.clone());
+    let outcome = agent.run(caller("local"), "Go.").with_limits(|limits| limits.run_tokens = Some(150)).await.unwrap();
+    assert_eq!((outcome.status(), outcome.usage().total_tokens()), (RunStatus::OverBudget, 200));
+    assert_eq!(model.requests().len(), 2);
+}

@@ -1,0 +1,121 @@
+//! A run that ends in a value of the application's own type.
+
+use std::fmt;
+
+use schemars::{JsonSchema, Schema};
+use serde::de::DeserializeOwned;
+
+use super::{Outcome, RunBuilder, RunStatus};
+use crate::schema::decode::ArgumentLimits;
+use crate::schema::{AnswerSchema, ArgumentError, Dialect};
+
+/// The loop has applied the run's limits by the time that an outcome is read.
+const UNLIMITED: ArgumentLimits = ArgumentLimits { bytes: usize::MAX, depth: usize::MAX };
+
+type TypeCheck = fn(&AnswerSchema, &str, ArgumentLimits) -> Result<(), ArgumentError>;
+
+/// The type that an answer must have, as far as this process knows it.
+pub(super) struct AnswerType {
+    pub(super) source: Schema,
+    pub(super) schema: AnswerSchema,
+    /// The type's own `Deserialize`, which cannot be stored.
+    check: Option<TypeCheck>,
+}
+
+impl RunBuilder {
+    /// Has the run end in a `T`, which [`Outcome::answer_as`] then gives.
+    ///
+    /// The provider is given its schema, and the answer goes through the decoder that checks a tool's arguments.
+    /// One that does not fit is asked for again, up to [`broken_replies`](crate::Limits::broken_replies) times.
+    /// The schema is stored with a suspended run. Say this again on resuming if `T`'s `Deserialize` refuses
+    /// more than its schema does.
+    ///
+    /// ```
+    /// # use tool_core::{Agent, Caller};
+    /// #[derive(serde::Deserialize, schemars::JsonSchema)]
+    /// struct Triage {
+    ///     urgent: bool,
+    /// }
+    ///
+    /// async fn is_urgent(agent: &Agent, caller: Caller) -> Result<bool, Box<dyn std::error::Error>> {
+    ///     let outcome = agent.run(caller, "Triage ticket 7.").with_answer::<Triage>().await?;
+    ///     Ok(outcome.answer_as::<Triage>()?.urgent)
+    /// }
+    /// ```
+    pub fn with_answer<T: DeserializeOwned + JsonSchema>(mut self) -> Self {
+        let check: TypeCheck = |schema, text, limits| schema.decode::<T>(text, limits).map(drop);
+        self.controls.answer =
+            Some(AnswerType { check: Some(check), ..AnswerType::new(AnswerSchema::of::<T>()) }.into());
+        self
+    }
+}
+
+impl AnswerType {
+    pub(super) fn new(source: Schema) -> Self {
+        Self { schema: AnswerSchema::new(&source), source, check: None }
+    }
+
+    /// Not every provider takes a schema beside tools, and some enforce one without showing it to the model.
+    pub(super) fn instruction(&self) -> String {
+        let (schema, _) = self.schema.declare(Dialect::Ollama);
+        format!("Give your final answer to this request as JSON that fits this schema, with no other text:\n{schema}")
+    }
+
+    /// The answer in `text` as plain JSON, or what to tell the model.
+    pub(super) fn read(&self, text: &str, limits: ArgumentLimits) -> Result<String, String> {
+        let objection = |fault: &str| format!("Your answer was refused{fault}\n{}", self.instruction());
+        // The decoder takes blank arguments for an empty object.
+        let text = Some(unfenced(text)).filter(|text| !text.is_empty()).ok_or_else(|| objection(": it is empty"))?;
+        let checked = self.schema.check(text, limits).and_then(|json| {
+            self.check.map_or(Ok(()), |check| check(&self.schema, &json, limits))?;
+            Ok(json)
+        });
+        checked.map_err(|error| objection(&fault_of(&error)))
+    }
+}
+
+/// Models that are not held to a schema like to put JSON in a Markdown block.
+fn unfenced(text: &str) -> &str {
+    let text = text.trim();
+    let inner = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    inner.map_or(text, |inner| inner.trim_start_matches("json").trim_start_matches("JSON").trim())
+}
+
+/// The place and the problem, without the decoder's opening words about arguments.
+fn fault_of(error: &ArgumentError) -> String {
+    error.to_string().replacen("invalid arguments", "", 1)
+}
+
+impl Outcome {
+    /// The answer of a run that was started [`with_answer`](RunBuilder::with_answer).
+    ///
+    /// # Errors
+    /// If the run stopped without a whole answer, as it does when it is suspended, or the answer is no `T`.
+    pub fn answer_as<T: DeserializeOwned + JsonSchema>(&self) -> Result<T, AnswerError> {
+        let is_whole = matches!(self.status(), RunStatus::Finished | RunStatus::CutShort);
+        let answer = self.answer().filter(|answer| is_whole && !answer.trim().is_empty());
+        let answer = answer.ok_or(AnswerError::Missing(self.status()))?;
+        AnswerSchema::new(&AnswerSchema::of::<T>()).decode(answer, UNLIMITED).map_err(AnswerError::Invalid)
+    }
+}
+
+/// Why an [`Outcome`] has no answer of some type.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum AnswerError {
+    /// The run stopped without a whole answer, with this status.
+    Missing(RunStatus),
+    /// The answer is of another type. The error's text may quote it.
+    Invalid(ArgumentError),
+}
+
+impl fmt::Display for AnswerError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Missing(status) => write!(f, "the run has no answer: its status is `{status}`"),
+            Self::Invalid(error) => write!(f, "the answer does not fit the type{}", fault_of(error)),
+        }
+    }
+}
+
+impl std::error::Error for AnswerError {}

@@ -1,0 +1,41 @@
+//! Holding a model to a tool choice, which several providers only suggest to it.
+
+use super::Failure;
+use crate::conversation::{Reply, ToolChoice};
+use crate::gate::Access;
+use crate::gate::turn::Offer;
+use crate::schema::{Declarations, Dialect};
+
+impl ToolChoice {
+    /// The tools of `offer` that the choice leaves, unless that is all of them.
+    pub(super) fn narrow(&self, offer: &Offer, dialect: Dialect) -> Result<Option<Declarations>, Failure> {
+        let unmet = |what: &str| Failure::InvalidSetting(format!("the run must call {what}"));
+        match self {
+            Self::None => Ok(Some(Declarations::none(dialect))),
+            Self::Any if offer.tools().next().is_none() => Err(unmet("a tool, but none is offered to its caller")),
+            Self::Auto | Self::Any => Ok(None),
+            Self::One(name) if offer.tools().all(|tool| tool.name() != name) => {
+                Err(unmet(&format!("`{}`, which is not offered to its caller", name.escape_debug())))
+            }
+            Self::One(name) => {
+                let only = Access::new(offer.access.gate.clone(), offer.access.caller().clone().with_tools([name]));
+                only.declarations(dialect).map(Some).map_err(Failure::TooManyTools)
+            }
+        }
+    }
+
+    /// What to tell a model whose reply disobeys.
+    pub(super) fn objection_to(&self, reply: &Reply) -> Option<String> {
+        let calls = reply.calls();
+        match self {
+            Self::None if !calls.is_empty() => {
+                Some("No tool may be called now, so none ran. Answer in text.".to_owned())
+            }
+            Self::Any if calls.is_empty() => Some("Call one of the tools before you answer.".to_owned()),
+            Self::One(name) if calls.is_empty() || calls.iter().any(|call| call.name() != name) => {
+                Some(format!("Nothing ran. Call `{name}` now, and no other tool."))
+            }
+            _ => None,
+        }
+    }
+}
