@@ -10,6 +10,8 @@ pages! {
     stores = "docs/stores.md",
     readme = "README.md",
     gate = "docs/gate.md",
+    labels = "docs/labels.md",
+    approvals = "docs/approvals.md",
     the_loop = "docs/loop.md",
     classified = "docs/classified.md",
     tools = "docs/tools.md",
