@@ -201,7 +201,8 @@ async fn a_turn_is_translated_from_any_format_to_any_other() {
 #[tokio::test]
 async fn ids_go_back_unique_and_paired() {
     for adapter in ADAPTERS {
-        let calls = ["x", "x", ""].map(|id| ToolCall::new(id, "read_page", r#"{"id":7}"#));
+        let calls = [("x", 7), ("x", 8), ("", 7)]
+            .map(|(id, page)| ToolCall::new(id, "read_page", format!(r#"{{"id":{page}}}"#)));
         let reply = read(adapter, &reply_body(adapter, false, "", &calls)).unwrap();
         let mut conversation = after(reply.clone()).await;
         record(&mut conversation, reply).await;

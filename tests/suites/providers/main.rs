@@ -1,11 +1,13 @@
 //! The five provider formats, the HTTP client, and the promise over real connections.
 
+mod assembly;
 mod attachments;
 mod authors;
 mod by_hand;
 #[cfg(feature = "policy-file")]
 mod clouds;
 mod conversations;
+mod errors;
 mod exchanges;
 mod faults;
 mod fetched_keys;
@@ -13,6 +15,7 @@ mod history;
 mod keys;
 mod leaks;
 mod live;
+mod odd_bodies;
 mod pieces;
 mod reading;
 mod recorded;

@@ -186,8 +186,8 @@ fn streamed_chat_calls_are_told_apart_however_they_are_labelled() {
             vec![("a", "f", "{}"), ("b", "g", "{}")],
         ),
         (
-            vec![delta(json!(0), "x", "f", "{}"), delta(json!(1), "x", "f", "{}")],
-            vec![("x", "f", "{}"), ("x", "f", "{}")],
+            vec![delta(json!(0), "x", "f", "{}"), delta(json!(1), "x", "g", "{}")],
+            vec![("x", "f", "{}"), ("x", "g", "{}")],
         ),
         (
             vec![

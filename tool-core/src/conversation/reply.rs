@@ -144,7 +144,9 @@ impl ToolCall {
 }
 
 /// Tokens used, as the provider counts them.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+///
+/// Two are equal if their input and output counts are. The other counts only break those down.
+#[derive(Debug, Clone, Copy, Default, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Usage {
@@ -172,6 +174,12 @@ impl Usage {
     /// The tokens read and written.
     pub const fn total_tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+impl PartialEq for Usage {
+    fn eq(&self, other: &Self) -> bool {
+        (self.input_tokens, self.output_tokens) == (other.input_tokens, other.output_tokens)
     }
 }
 

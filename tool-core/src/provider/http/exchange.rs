@@ -10,7 +10,7 @@ use tokio::time::timeout;
 
 use super::clients::{setup, url_setting};
 use super::{HttpModel, advice};
-use crate::agent::{ModelError, ModelErrorKind, ModelRequest, TextStream};
+use crate::agent::{ModelError, ModelErrorKind, ModelRequest, Retry, TextStream};
 use crate::conversation::Reply;
 use crate::provider::wire::{Failure, ReadError, ReplyReader, Request};
 use crate::support::http_client::RESERVED_HEADERS;
@@ -33,9 +33,13 @@ impl HttpModel {
         let post = self.clients.to(provider)?.post(url_setting("url", &request.url())?);
         let response = self.unless_silent(post.headers(header_map(request.headers(key))?).body(body).send()).await?;
         if !response.status().is_success() {
-            return Err(refusal(response).await);
+            return refusal(response).await;
         }
-        self.read(response, request.reader().with_max_bytes(self.max_reply_bytes), stream).await
+        let reader = match self.max_reply_bytes {
+            Some(bytes) => request.reader().with_max_bytes(bytes),
+            None => request.reader(),
+        };
+        self.read(response, reader, stream).await
     }
 
     async fn read(
@@ -98,11 +102,15 @@ fn too_long(bytes: usize, limit: usize) -> ModelError {
     ModelError::new(ModelErrorKind::Unsendable, message)
 }
 
-async fn refusal(mut response: Response) -> ModelError {
+/// An answer whose status is not a success. It is a reply only if it says that the model botched a call.
+async fn refusal(mut response: Response) -> Result<Reply, ModelError> {
     let status = response.status();
     let kind = ModelErrorKind::Status(status.as_u16());
     if status.is_redirection() {
-        return ModelError::new(kind, "redirects are never followed; set the provider's `url` to where it answers");
+        return Err(ModelError::new(
+            kind,
+            "redirects are never followed; set the provider's `url` to where it answers",
+        ));
     }
     let mut body = Vec::new();
     let read_body = async {
@@ -115,6 +123,9 @@ async fn refusal(mut response: Response) -> ModelError {
     let _ = timeout(ERROR_BODY_WAIT, read_body).await;
     body.truncate(MAX_ERROR_BYTES);
     let failure = Failure::from_body(&body);
+    if let Some(reply) = failure.malformed_reply() {
+        return Ok(reply);
+    }
     let mut message = failure.message();
     if message.is_empty() {
         message.push_str(status.canonical_reason().unwrap_or("no reason given"));
@@ -126,13 +137,14 @@ async fn refusal(mut response: Response) -> ModelError {
     }
     let error = ModelError::new(kind, message);
     let retry = advice::retry(error.retry(), response.headers(), &failure);
-    error.with_retry(retry)
+    Err(error.with_retry(retry))
 }
 
 fn unreadable(error: ReadError, http_status: u16) -> ModelError {
     match error {
-        ReadError::Provider { status, message } => {
-            ModelError::new(ModelErrorKind::Status(status.unwrap_or(http_status)), message)
+        ReadError::Provider { status, message, out_of_quota } => {
+            let error = ModelError::new(ModelErrorKind::Status(status.unwrap_or(http_status)), message);
+            if out_of_quota { error.with_retry(Retry::Never) } else { error }
         }
         ReadError::Incomplete => ModelError::new(ModelErrorKind::Connection, error.to_string()),
         ReadError::Invalid { .. } | ReadError::TooLarge { .. } => {

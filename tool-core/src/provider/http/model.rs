@@ -13,7 +13,6 @@ use super::exchange::late;
 use super::keys::{Key, KeyRequest, KeySource};
 use crate::agent::{Model, ModelError, ModelErrorKind, ModelRequest, Retry};
 use crate::conversation::Reply;
-use crate::provider::wire::DEFAULT_MAX_BYTES;
 
 /// Reaches every provider of a policy over HTTP, each in its own format.
 ///
@@ -31,7 +30,7 @@ use crate::provider::wire::DEFAULT_MAX_BYTES;
 pub struct HttpModel {
     pub(super) idle_timeout: Duration,
     total_timeout: Duration,
-    pub(super) max_reply_bytes: usize,
+    pub(super) max_reply_bytes: Option<usize>,
     pub(super) clients: Clients,
     /// By the provider's name.
     keys: BTreeMap<String, Arc<KeySource>>,
@@ -43,7 +42,7 @@ impl HttpModel {
         Self {
             idle_timeout: Duration::from_secs(300),
             total_timeout: Duration::from_secs(600),
-            max_reply_bytes: DEFAULT_MAX_BYTES,
+            max_reply_bytes: None,
             clients: Clients::new(Duration::from_secs(10)),
             keys: BTreeMap::new(),
         }
@@ -68,9 +67,10 @@ impl HttpModel {
         self
     }
 
-    /// Limits the body of a reply, a stream's framing included. The default is 32 MiB.
+    /// Limits the body of a reply, a stream's framing included. By default a reply may say 32 MiB, and a stream
+    /// may take 512 MiB with its framing.
     pub fn with_max_reply_bytes(mut self, bytes: usize) -> Self {
-        self.max_reply_bytes = bytes;
+        self.max_reply_bytes = Some(bytes);
         self
     }
 

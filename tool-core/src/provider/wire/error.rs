@@ -1,12 +1,21 @@
 use std::fmt;
 
 use super::json::Object;
-use crate::conversation::AttachmentError;
+use crate::conversation::{AttachmentError, Finish, Reply};
 use crate::schema::TooManyTools;
 use crate::support::escape;
 
 /// How much of a provider's own words an error repeats.
 const MAX_QUOTED_CHARS: usize = 1000;
+
+/// The codes and types with which providers say that an account has nothing left to spend.
+const OUT_OF_QUOTA: &[&str] = &[
+    "billing_error",
+    "credit_balance_exhausted",
+    "enforced_spend_limit_reached",
+    "insufficient_quota",
+    "organization_usage_limit_exceeded",
+];
 
 /// Why an offer makes no [`Request`](super::Request).
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -69,6 +78,8 @@ pub enum ReadError {
         status: Option<u16>,
         /// The provider's words.
         message: String,
+        /// Whether the account is out of credit or at its spending limit, which no retry cures.
+        out_of_quota: bool,
     },
 }
 
@@ -112,17 +123,40 @@ impl Failure {
         }
     }
 
+    /// The reply that this error stands for, if the provider checked the model's call itself and refused it.
+    /// What the error quotes of that call is left out, so none of it can run.
+    pub(crate) fn malformed_reply(&self) -> Option<Reply> {
+        self.names().contains(&"tool_use_failed".to_owned()).then(|| Reply::default().with_finish(Finish::Malformed))
+    }
+
+    /// Whether the account is out of credit or at its spending limit, which no waiting cures.
+    pub(crate) fn is_out_of_quota(&self) -> bool {
+        self.names().iter().any(|name| OUT_OF_QUOTA.contains(&name.as_str()) || name.ends_with("_spend_limit_exceeded"))
+    }
+
+    /// What the provider calls this error, from the most exact name to the most general.
+    fn names(&self) -> [String; 3] {
+        let details: Object = self.0.get("details").unwrap_or_default();
+        [details.text("error_code"), self.0.text("code"), self.0.text("type")]
+    }
+
     fn status(&self) -> Option<u16> {
-        let named = |key| match self.0.text(key).as_str() {
+        let named = |name: &String| match name.as_str() {
+            "billing_error" => Some(402),
+            _ if self.is_out_of_quota() => None,
             "invalid_request_error" => Some(400),
             "rate_limit_error" | "rate_limit_exceeded" => Some(429),
             "api_error" | "server_error" => Some(500),
+            "server_is_overloaded" | "service_unavailable_error" => Some(503),
             "timeout_error" => Some(504),
             "overloaded_error" => Some(529),
             _ => None,
         };
-        let number = self.0.get("code").filter(|code| (400..600).contains(code));
-        number.or_else(|| named("code")).or_else(|| named("type"))
+        let number =
+            |key| self.0.get(key).or_else(|| self.0.text(key).parse().ok()).filter(|it| (400..600).contains(it));
+        (number("code").or_else(|| number("status_code")))
+            .or_else(|| self.names().iter().find_map(named))
+            .or_else(|| self.is_out_of_quota().then_some(429))
     }
 }
 
@@ -130,17 +164,13 @@ impl Failure {
 impl Failure {
     /// Reads the body of an answer whose status is not a success.
     pub(crate) fn from_body(body: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(body);
         // Gemini wraps the error of a streamed request in a list.
-        let listed = || serde_json::from_slice::<[Object; 1]>(body).ok().map(|[object]| object);
-        match serde_json::from_slice::<Object>(body).ok().or_else(listed) {
+        let listed = || serde_json::from_str::<[Object; 1]>(&text).ok().map(|[object]| object);
+        match serde_json::from_str::<Object>(&text).ok().or_else(listed) {
             Some(object) => Self::within(&object).unwrap_or(Self(object)),
-            None => Self(Object::new().with("message", String::from_utf8_lossy(body))),
+            None => Self(Object::new().with("message", sample(body))),
         }
-    }
-
-    /// Whether the account is out of credit, which no waiting cures.
-    pub(crate) fn is_out_of_quota(&self) -> bool {
-        ["code", "type"].iter().any(|key| self.0.text(key) == "insufficient_quota")
     }
 
     /// The wait that Gemini advises, in seconds, as text.
@@ -153,8 +183,22 @@ impl Failure {
 
 impl From<Failure> for ReadError {
     fn from(failure: Failure) -> Self {
-        Self::Provider { status: failure.status(), message: failure.message() }
+        Self::Provider { status: failure.status(), message: failure.message(), out_of_quota: failure.is_out_of_quota() }
     }
+}
+
+/// The start of a body that is in no known form, or words for it if it is not text.
+pub(super) fn sample(body: &[u8]) -> String {
+    let text = String::from_utf8_lossy(body);
+    let is_odd = |c: &char| *c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace());
+    let what = match body {
+        [0x1f, 0x8b, ..] => "compressed with gzip",
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => "compressed with zstd",
+        [0x78, 0x01 | 0x9c | 0xda, ..] => "compressed with deflate",
+        _ if text.chars().filter(is_odd).count() * 5 > text.chars().count() => "not text, and may be compressed",
+        _ => return text.into_owned(),
+    };
+    format!("the body is {what}; have the server, or a proxy before it, send replies uncompressed")
 }
 
 /// A provider's text, short and on one line, so that it is safe in a log or a terminal.

@@ -34,7 +34,5 @@ mod write;
 #[cfg(feature = "http")]
 pub(crate) use self::error::Failure;
 pub use self::error::{ReadError, RequestError};
-#[cfg(feature = "http")]
-pub(crate) use self::read::DEFAULT_MAX_BYTES;
 pub use self::read::ReplyReader;
 pub use self::write::Request;

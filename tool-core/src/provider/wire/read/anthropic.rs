@@ -2,58 +2,97 @@
 
 use std::collections::HashMap;
 
-use serde_json::value::RawValue;
-
+use super::budget::{Budget, objects};
+use super::calls::{Assembly, Piece, is_empty};
 use super::draft::Draft;
-use super::{Fault, Format, turn_json};
-use crate::conversation::{Finish, Reply, ToolCall, Usage};
-use crate::provider::wire::json::{List, Object};
-
-const INPUT_COUNTS: [&str; 3] = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+use super::{Fault, Format, turn_json, usage};
+use crate::conversation::{Finish, Reply, Usage};
+use crate::provider::wire::json::{List, Object, Raw};
 
 #[derive(Default)]
 pub(super) struct Anthropic {
     blocks: List<Block>,
-    /// The positions of the blocks that have started and not stopped, by stream index.
-    open: HashMap<u64, usize>,
+    calls: Assembly,
+    /// The blocks that have started and not stopped, by stream index.
+    open: HashMap<u64, Open>,
+    /// A block's index was given to another before it stopped.
+    has_abandoned_block: bool,
+    streamed: bool,
     stop_reason: Option<String>,
-    input_tokens: [u64; INPUT_COUNTS.len()],
-    output_tokens: u64,
+    usage: Usage,
     done: bool,
 }
 
-struct Block {
-    fields: Draft,
-    /// The streamed `input`, which need not be JSON.
-    input: String,
-    stopped: bool,
+enum Block {
+    /// By its position among the calls.
+    Call(usize),
+    /// `input` is that of a tool which the provider runs itself.
+    Other { fields: Draft, input: String },
+}
+
+#[derive(PartialEq)]
+enum Open {
+    Call { id: String },
+    Text(usize),
+    Other(usize),
 }
 
 impl Anthropic {
-    /// Each count is a running total, and an event gives only some of them.
     fn note_usage(&mut self, holder: &Object) {
-        let usage: Object = holder.get("usage").unwrap_or_default();
-        for (count, key) in self.input_tokens.iter_mut().zip(INPUT_COUNTS) {
-            *count = usage.count(key).max(*count);
+        self.usage = usage::anthropic(&holder.get("usage").unwrap_or_default(), self.usage);
+    }
+
+    fn add_piece(&mut self, piece: Piece, budget: &mut Budget) -> Result<(), Fault> {
+        if let Some(position) = self.calls.add(piece, budget)? {
+            self.blocks.push(Block::Call(position))?;
         }
-        self.output_tokens = usage.get("output_tokens").unwrap_or(self.output_tokens);
+        Ok(())
     }
 
-    fn add_block(&mut self, fields: Object, stopped: bool) -> serde_json::Result<usize> {
-        self.blocks.push(Block { fields: Draft::new(fields), input: String::new(), stopped })
+    fn add_block(&mut self, index: u64, block: Object, budget: &mut Budget) -> Result<Open, Fault> {
+        if !block.is("tool_use") {
+            let open = if block.is("text") { Open::Text } else { Open::Other };
+            return Ok(open(
+                self.blocks.push(Block::Other { fields: Draft::new(block, budget)?, input: String::new() })?,
+            ));
+        }
+        let (id, name, mut arguments) = (block.text("id"), block.text("name"), block.arguments("input")?);
+        // Every streamed call starts so, and it says nothing of the arguments.
+        if self.streamed && is_empty(&arguments) {
+            arguments.clear();
+        }
+        let piece =
+            Piece { index: Some(index), id: id.clone(), name, arguments, is_whole: !self.streamed, rest: block };
+        budget.spend(id.len(), 1)?;
+        self.add_piece(piece, budget).map(|()| Open::Call { id })
     }
 
-    fn add_delta(&mut self, index: u64, mut delta: Object) -> Result<String, Fault> {
-        let block = self.open.get(&index).and_then(|&position| self.blocks.get_mut(position));
-        let block = block.ok_or_else(|| Fault::invalid("a delta belongs to no open block"))?;
+    fn add_delta(&mut self, index: u64, mut delta: Object, budget: &mut Budget) -> Result<String, Fault> {
+        let (kind, open) = (delta.text("type"), self.open.get(&index));
+        if kind == "input_json_delta" && !matches!(open, Some(Open::Other(_))) {
+            let piece = Piece { index: Some(index), arguments: delta.arguments("partial_json")?, ..Piece::default() };
+            return self.add_piece(piece, budget).map(|()| String::new());
+        }
+        let block = match open {
+            Some(&(Open::Text(position) | Open::Other(position))) => self.blocks.get_mut(position),
+            Some(Open::Call { .. }) => return Ok(String::new()),
+            None => None,
+        };
+        let Some(Block::Other { fields, input }) = block else {
+            return Err(Fault::invalid("a delta belongs to no open block"));
+        };
         let text = delta.read("text")?;
-        match delta.text("type").as_str() {
-            "input_json_delta" => block.input += &delta.read::<String>("partial_json")?,
-            "citations_delta" => block.fields.push("citations", delta.read("citation")?)?,
+        match kind.as_str() {
+            "input_json_delta" => {
+                let piece: String = delta.read("partial_json")?;
+                budget.spend(piece.len(), 0)?;
+                input.push_str(&piece);
+            }
+            "citations_delta" => fields.push("citations", delta.read("citation")?, budget)?,
             // Text, thinking and signatures: each delta names the field that it adds to.
             _ => {
                 delta.remove("type");
-                block.fields.merge(delta, |_| true)?;
+                fields.merge(delta, |_| true, budget)?;
             }
         }
         Ok(text)
@@ -61,23 +100,21 @@ impl Anthropic {
 }
 
 impl Format for Anthropic {
-    fn event(&mut self, event: Object) -> Result<String, Fault> {
+    fn event(&mut self, event: Object, budget: &mut Budget) -> Result<String, Fault> {
+        self.streamed = true;
         let index = event.count("index");
         match event.text("type").as_str() {
             "message_start" => self.note_usage(&event.read("message")?),
             "content_block_start" => {
                 let block: Object = event.read("content_block")?;
                 let text = if block.is("text") { block.read("text")? } else { String::new() };
-                let position = self.add_block(block, false)?;
-                self.open.insert(index, position);
+                let open = self.add_block(index, block, budget)?;
+                self.has_abandoned_block |= self.open.get(&index).is_some_and(|earlier| *earlier != open);
+                self.open.insert(index, open);
                 return Ok(text);
             }
-            "content_block_delta" => return self.add_delta(index, event.read("delta")?),
-            "content_block_stop" => {
-                if let Some(block) = self.open.remove(&index).and_then(|position| self.blocks.get_mut(position)) {
-                    block.stopped = true;
-                }
-            }
+            "content_block_delta" => return self.add_delta(index, event.read("delta")?, budget),
+            "content_block_stop" => drop(self.open.remove(&index)),
             "message_delta" => {
                 self.note_usage(&event);
                 self.stop_reason = event.read::<Object>("delta")?.get("stop_reason").or(self.stop_reason.take());
@@ -89,12 +126,12 @@ impl Format for Anthropic {
         Ok(String::new())
     }
 
-    fn document(&mut self, document: Object) -> Result<(), Fault> {
+    fn document(&mut self, document: Object, budget: &mut Budget) -> Result<(), Fault> {
         if !document.has("content") {
             return Err(Fault::invalid("it has no `content`"));
         }
-        for block in document.read::<List>("content")? {
-            self.add_block(block, true)?;
+        for (index, block) in (0..).zip(objects(&document, "content")?) {
+            self.add_block(index, block, budget)?;
         }
         self.note_usage(&document);
         self.stop_reason = Some(document.get("stop_reason").unwrap_or_else(|| "end_turn".to_owned()));
@@ -109,27 +146,34 @@ impl Format for Anthropic {
         let finish = match self.stop_reason.ok_or(Fault::INCOMPLETE)?.as_str() {
             "refusal" => Finish::Filtered,
             "schema_enforcement_failed" => Finish::Malformed,
-            _ if self.blocks.iter().any(|block| !block.stopped) => Finish::CutOff,
+            _ if self.has_abandoned_block || !self.open.is_empty() => Finish::CutOff,
             "end_turn" | "tool_use" | "stop_sequence" => Finish::Complete,
             "pause_turn" => Finish::Paused,
             // The token limits, and any reason too new to trust a call under.
             _ => Finish::CutOff,
         };
-        let usage = Usage::new(self.input_tokens.into_iter().fold(0, u64::saturating_add), self.output_tokens);
-        let mut reply = Reply::default().with_finish(finish).with_usage(usage);
+        let mut calls = self.calls.finish(self.streamed);
+        for call in calls.by_position.iter_mut().flatten().filter(|call| call.arguments.is_empty()) {
+            call.arguments = call.rest.arguments("input")?;
+        }
+        let mut reply = calls.reply(finish).with_usage(self.usage);
         let mut content = Vec::new();
-        for Block { fields, input, .. } in self.blocks {
-            let mut block = fields.finish();
-            if let Ok(input) = serde_json::from_str::<&RawValue>(&input) {
-                block.set("input", input);
+        for block in self.blocks {
+            match block {
+                Block::Call(position) => content.extend(calls.take(position).map(|call| {
+                    call.written_into(call.rest.clone(), "input").with("type", "tool_use").with("id", call.id)
+                })),
+                Block::Other { fields, input } => {
+                    let mut block = fields.finish();
+                    if let Ok(input) = serde_json::from_str::<Raw>(&input) {
+                        block.set("input", input);
+                    }
+                    if block.is("text") {
+                        reply.text += &block.read::<String>("text")?;
+                    }
+                    content.push(block);
+                }
             }
-            if block.is("text") {
-                reply.text += &block.read::<String>("text")?;
-            } else if block.is("tool_use") {
-                let arguments = if input.is_empty() { block.arguments("input")? } else { input };
-                reply.calls.push(ToolCall::new(block.text("id"), block.text("name"), arguments));
-            }
-            content.push(block);
         }
         Ok((reply, turn_json(content)))
     }

@@ -1,11 +1,14 @@
 //! OpenAI Chat Completions, and the servers that imitate it.
 
-use super::chat_calls::CallDeltas;
+use std::mem;
+
+use super::budget::{Budget, objects};
+use super::calls::{Assembly, Call, Piece};
 use super::draft::{Draft, Runs};
-use super::{Fault, Format, turn_json};
-use crate::conversation::{Finish, Reply, ToolCall, Usage};
+use super::{Fault, Format, turn_json, usage};
+use crate::conversation::{Finish, Reply, Usage};
 use crate::provider::wire::error::Failure;
-use crate::provider::wire::json::{List, Object, is_unfinished};
+use crate::provider::wire::json::{Object, is_unfinished};
 
 #[derive(Default)]
 pub(super) struct Chat {
@@ -14,7 +17,7 @@ pub(super) struct Chat {
     message: Draft,
     content: Runs,
     reasoning_details: Runs,
-    calls: CallDeltas,
+    calls: Assembly,
     has_choice: bool,
     finish: Option<Finish>,
     usage: Usage,
@@ -23,12 +26,11 @@ pub(super) struct Chat {
 
 impl Chat {
     /// Notes the usage and the way the reply ended, and returns the first choice.
-    fn choice(&mut self, reply: &Object) -> Result<Option<Object>, Fault> {
-        if let Some(usage) = reply.get::<Object>("usage") {
-            self.usage = Usage::new(usage.count("prompt_tokens"), usage.count("completion_tokens"));
+    fn choice(&mut self, reply: Object) -> Result<Option<Object>, Fault> {
+        if let Some(counts) = reply.get("usage") {
+            self.usage = usage::openai(&counts, "prompt_tokens", "completion_tokens");
         }
-        let choices: List = reply.read("choices")?;
-        let Some(choice) = choices.into_iter().find(|choice| choice.count("index") == 0) else {
+        let Some(choice) = objects(&reply, "choices")?.into_iter().find(|choice| choice.count("index") == 0) else {
             return Ok(None);
         };
         self.has_choice = true;
@@ -50,19 +52,29 @@ impl Chat {
     }
 
     /// Mistral streams its reasoning as content parts, each holding a list of text parts.
-    fn add_content(&mut self, mut part: Object) -> serde_json::Result<()> {
-        if part.is("thinking")
-            && let Some(thoughts) = part.get::<List>("thinking")
-        {
-            part.set("thinking", parts_text(&thoughts));
+    fn add_content(&mut self, mut part: Object, budget: &mut Budget) -> Result<(), Fault> {
+        if part.is("thinking") && part.json("thinking").is_some_and(|json| json.starts_with('[')) {
+            part.set("thinking", parts_text(&objects(&part, "thinking")?));
         }
         let run = (part.is("text") || part.is("thinking")).then(|| part.text("type"));
-        self.content.add(run, part, |key| matches!(key, "text" | "thinking"))
+        self.content.add(run, part, |key| matches!(key, "text" | "thinking"), budget).map(drop)
     }
 
-    fn streamed_message(self) -> Object {
-        let mut message = self.message.finish();
-        match self.content.finish() {
+    /// Takes the calls of the whole `message` that some gateways put in their last event.
+    fn add_summary(&mut self, message: &Object, budget: &mut Budget) -> Result<(), Fault> {
+        let is_all_there_is = self.calls.is_empty();
+        for (index, call) in (0..).zip(objects(message, "tool_calls")?) {
+            let piece = piece(call)?;
+            // Without an id, a call in a summary cannot be told from a new one. Its arguments alone can.
+            let name = if piece.id.is_empty() && !is_all_there_is { String::new() } else { piece.name };
+            self.calls.add(Piece { index: Some(index), is_whole: !name.is_empty(), name, ..piece }, budget)?;
+        }
+        Ok(())
+    }
+
+    fn streamed_message(&mut self) -> Object {
+        let mut message = mem::take(&mut self.message).finish();
+        match mem::take(&mut self.content).finish() {
             parts if parts.iter().all(|part| part.is("text")) => message.set("content", parts_text(&parts)),
             mut parts => {
                 for part in parts.iter_mut().filter(|part| part.is("thinking")) {
@@ -71,47 +83,50 @@ impl Chat {
                 message.set("content", parts);
             }
         }
-        for (key, list) in [("reasoning_details", self.reasoning_details.finish()), ("tool_calls", self.calls.finish())]
-        {
-            if !list.is_empty() {
-                message.set(key, list);
-            }
-        }
-        message
+        let details = mem::take(&mut self.reasoning_details).finish();
+        if details.is_empty() { message } else { message.with("reasoning_details", details) }
     }
 }
 
 impl Format for Chat {
-    fn event(&mut self, event: Object) -> Result<String, Fault> {
-        let Some(choice) = self.choice(&event)? else {
+    fn event(&mut self, event: Object, budget: &mut Budget) -> Result<String, Fault> {
+        let Some(choice) = self.choice(event)? else {
             return Ok(String::new());
         };
         let mut delta: Object = choice.read("delta")?;
         let parts = content_parts(&delta)?;
         let text = parts_text(&parts) + &delta.text("refusal");
         for part in parts {
-            self.add_content(part)?;
+            self.add_content(part, budget)?;
         }
-        for detail in delta.read::<List>("reasoning_details")? {
+        for detail in objects(&delta, "reasoning_details")? {
             let in_pieces = detail.is("reasoning.text") || detail.is("reasoning.summary");
             let run = in_pieces.then(|| format!("{} {}", detail.text("type"), detail.count("index")));
-            self.reasoning_details.add(run, detail, |key| matches!(key, "text" | "summary"))?;
+            self.reasoning_details.add(run, detail, |key| matches!(key, "text" | "summary"), budget)?;
         }
-        for call in delta.read::<List>("tool_calls")? {
-            self.calls.add(call)?;
+        for call in objects(&delta, "tool_calls")? {
+            let mut piece = piece(call)?;
+            piece.rest.remove("index");
+            self.calls.add(piece, budget)?;
+        }
+        if choice.has("finish_reason") {
+            self.add_summary(&choice.get("message").unwrap_or_default(), budget)?;
         }
         // The last two describe the event and not the message.
         for key in ["content", "reasoning_details", "tool_calls", "channel", "token_id"] {
             delta.remove(key);
         }
-        self.message.merge(delta, |key| key == "refusal" || key.starts_with("reasoning") || key == "thinking")?;
-        Ok(text)
+        let grows = |key: &str| key == "refusal" || key.starts_with("reasoning") || key == "thinking";
+        self.message.merge(delta, grows, budget).map(|()| text)
     }
 
-    fn document(&mut self, document: Object) -> Result<(), Fault> {
-        let message = self.choice(&document)?.and_then(|choice| choice.get("message"));
-        self.whole = Some(message.ok_or_else(|| Fault::invalid("it has no `choices` with a `message`"))?);
-        self.done = true;
+    fn document(&mut self, document: Object, budget: &mut Budget) -> Result<(), Fault> {
+        let message = self.choice(document)?.and_then(|choice| choice.get("message"));
+        let message = message.ok_or_else(|| Fault::invalid("it has no `choices` with a `message`"))?;
+        for call in objects(&message, "tool_calls")? {
+            self.calls.add(Piece { is_whole: true, ..piece(call)? }, budget)?;
+        }
+        (self.whole, self.done) = (Some(message), true);
         Ok(())
     }
 
@@ -130,19 +145,27 @@ impl Format for Chat {
         if !self.done && self.finish.is_none() {
             return Err(Fault::INCOMPLETE);
         }
-        let (stated, usage) = (self.finish, self.usage);
-        let message = self.whole.take().unwrap_or_else(|| self.streamed_message());
-        let refusal = message.text("refusal");
-        let calls = tool_calls(&message)?;
-        let looks_cut = |call: &ToolCall| call.arguments.trim().is_empty() || is_unfinished(&call.arguments);
-        let finish = match stated {
+        let streamed = self.whole.is_none();
+        let mut message = self.whole.take().unwrap_or_else(|| self.streamed_message());
+        let (refusal, calls) = (message.text("refusal"), mem::take(&mut self.calls).finish(streamed));
+        let looks_cut = |call: &Call| call.arguments.trim().is_empty() || is_unfinished(&call.arguments);
+        let finish = match self.finish {
             None | Some(Finish::Complete) if !refusal.is_empty() => Finish::Filtered,
             Some(finish) => finish,
             None if calls.iter().any(looks_cut) => Finish::CutOff,
             None => Finish::Complete,
         };
         let text = parts_text(&content_parts(&message)?) + &refusal;
-        Ok((Reply { text, calls, finish, usage, original: None }, turn_json(message)))
+        let reply = Reply { text, usage: self.usage, ..calls.reply(finish) };
+        let item = |call: Call| {
+            let function: Object = call.rest.get("function").unwrap_or_default();
+            let function = function.with("name", call.name).with("arguments", call.arguments);
+            call.rest.with("id", call.id).with("function", function)
+        };
+        if !reply.calls.is_empty() {
+            message.set("tool_calls", calls.by_position.into_iter().flatten().map(item).collect::<Vec<_>>());
+        }
+        Ok((reply, turn_json(message)))
     }
 }
 
@@ -160,18 +183,25 @@ fn finish(reason: &str) -> Option<Finish> {
     })
 }
 
-pub(super) fn tool_calls(message: &Object) -> serde_json::Result<Vec<ToolCall>> {
-    let read = |call: Object| {
-        let function: Object = call.read("function")?;
-        Ok(ToolCall::new(call.text("id"), function.text("name"), function.arguments("arguments")?))
-    };
-    message.read::<List>("tool_calls")?.into_iter().map(read).collect()
+fn piece(mut call: Object) -> serde_json::Result<Piece> {
+    let mut function: Object = call.read("function")?;
+    let (name, arguments) = (function.text("name"), function.arguments("arguments")?);
+    // Some servers write the index as a string.
+    let (index, id) = (call.get("index").or_else(|| call.text("index").parse().ok()), call.text("id"));
+    for key in ["id", "function"] {
+        call.remove(key);
+    }
+    for key in ["name", "arguments"] {
+        function.remove(key);
+    }
+    let rest = if function.len() == 0 { call } else { call.with("function", function) };
+    Ok(Piece { index, id, name, arguments, is_whole: false, rest })
 }
 
-fn content_parts(message: &Object) -> serde_json::Result<Vec<Object>> {
+fn content_parts(message: &Object) -> Result<Vec<Object>, Fault> {
     match message.json("content") {
         None | Some(r#""""#) => Ok(Vec::new()),
-        Some(json) if json.starts_with('[') => Ok(message.read::<List>("content")?.into_iter().collect()),
+        Some(json) if json.starts_with('[') => objects(message, "content"),
         Some(_) => Ok(vec![Object::of_type("text").with("text", message.read::<String>("content")?)]),
     }
 }

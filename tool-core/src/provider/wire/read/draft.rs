@@ -1,5 +1,9 @@
+//! Objects and lists that a stream sends in pieces.
+
 use std::collections::BTreeMap;
 
+use super::Fault;
+use super::budget::{Budget, objects};
 use crate::provider::wire::json::{List, Object, check_entries};
 
 /// An object that a stream sends in pieces. Growing a field costs only the length of the piece.
@@ -11,32 +15,44 @@ pub(super) struct Draft {
 }
 
 impl Draft {
-    pub(super) fn new(fields: Object) -> Self {
-        Self { fields, ..Self::default() }
-    }
-
-    /// Adds to the string at `key`.
-    pub(super) fn append(&mut self, key: &str, piece: &str) {
-        self.texts.entry(key.to_owned()).or_insert_with(|| self.fields.text(key)).push_str(piece);
+    pub(super) fn new(fields: Object, budget: &mut Budget) -> Result<Self, Fault> {
+        budget.keep(&fields)?;
+        Ok(Self { fields, ..Self::default() })
     }
 
     /// Adds to the list at `key`.
-    pub(super) fn push(&mut self, key: &str, item: Object) -> serde_json::Result<()> {
-        let list = self.lists.entry(key.to_owned()).or_insert_with(|| self.fields.get(key).unwrap_or_default());
-        list.push(item).map(drop)
+    pub(super) fn push(&mut self, key: &str, item: Object, budget: &mut Budget) -> Result<(), Fault> {
+        let earlier = if self.lists.contains_key(key) { Vec::new() } else { objects(&self.fields, key)? };
+        let list = self.lists.entry(key.to_owned()).or_default();
+        for item in earlier.into_iter().chain([item]) {
+            budget.keep(&item)?;
+            list.push(item)?;
+        }
+        Ok(())
     }
 
     /// Takes the fields of `delta`: strings for which `grows` holds are added to, and the rest replaced.
-    pub(super) fn merge(&mut self, mut delta: Object, grows: impl Fn(&str) -> bool) -> serde_json::Result<()> {
+    pub(super) fn merge(
+        &mut self,
+        mut delta: Object,
+        grows: impl Fn(&str) -> bool,
+        budget: &mut Budget,
+    ) -> Result<(), Fault> {
         delta.remove_nulls();
         for (key, value) in delta.into_entries() {
+            if !self.fields.has(&key) && !self.texts.contains_key(&key) {
+                budget.spend(key.len(), 1)?;
+            }
             if grows(&key) && value.get().starts_with('"') {
-                self.append(&key, &serde_json::from_str::<String>(value.get())?);
+                let piece: String = serde_json::from_str(value.get())?;
+                budget.spend(piece.len(), 0)?;
+                self.texts.entry(key).or_insert_with_key(|key| self.fields.text(key)).push_str(&piece);
             } else {
+                budget.spend(value.get().len().saturating_sub(self.fields.json(&key).map_or(0, str::len)), 0)?;
                 self.fields.set(&key, value);
             }
         }
-        check_entries(self.fields.len() + self.texts.len())
+        Ok(check_entries::<serde_json::Error>(self.fields.len() + self.texts.len())?)
     }
 
     pub(super) fn finish(mut self) -> Object {
@@ -59,17 +75,19 @@ pub(super) struct Runs {
 
 impl Runs {
     /// Merges `piece` into the last entry if both have the same `run`. Without one, it stands alone.
+    /// Returns the entry's position.
     pub(super) fn add(
         &mut self,
         run: Option<String>,
         piece: Object,
         grows: impl Fn(&str) -> bool,
-    ) -> serde_json::Result<()> {
+        budget: &mut Budget,
+    ) -> Result<usize, Fault> {
         let continues = run.is_some() && run == self.open;
         self.open = run;
         match self.entries.last_mut() {
-            Some(last) if continues => last.merge(piece, grows),
-            _ => self.entries.push(Draft::new(piece)).map(drop),
+            Some(last) if continues => last.merge(piece, grows, budget).map(|()| self.entries.len() - 1),
+            _ => Ok(self.entries.push(Draft::new(piece, budget)?)?),
         }
     }
 

@@ -6,13 +6,16 @@ use std::num::NonZeroUsize;
 use sse_core::{SseDecoder, SseEvent};
 
 use super::Fault;
+use super::unicode::{Utf8, shelter};
+use crate::provider::wire::error::{ReadError, sample};
 use crate::provider::wire::json::Object;
 use crate::schema::Adapter;
 
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-
 /// How much of a body that is in no known form its error shows.
 const SAMPLE_BYTES: usize = 200;
+
+/// How much is decoded at a time, so that a body which comes in one piece is refused before it is all copied.
+const STEP_BYTES: usize = 64 << 10;
 
 pub(super) enum Frame {
     Event(Object),
@@ -22,100 +25,123 @@ pub(super) enum Frame {
 
 type Sink<'a> = dyn FnMut(Frame) -> Result<(), Fault> + 'a;
 
-pub(super) enum Framing {
+pub(super) struct Framing {
+    /// The longest event, line or document.
+    pub(super) max_bytes: usize,
+    start: Vec<u8>,
+    utf8: Utf8,
+    form: Form,
+}
+
+enum Form {
     /// Nothing but white space has come.
     Undecided {
         lines: bool,
     },
-    /// `sample` is the start of the body, until an event shows that it is a stream.
     Events {
         decoder: Box<SseDecoder>,
-        sample: Option<Vec<u8>>,
+        any: bool,
     },
     Lines {
-        line: Vec<u8>,
+        line: String,
         first: bool,
     },
-    Document(Vec<u8>),
+    Document(String),
 }
 
 impl Framing {
-    pub(super) fn new(adapter: Adapter) -> Self {
-        Self::Undecided { lines: adapter == Adapter::Ollama }
+    pub(super) fn new(adapter: Adapter, max_bytes: usize) -> Self {
+        let form = Form::Undecided { lines: adapter == Adapter::Ollama };
+        Self { max_bytes, start: Vec::new(), utf8: Utf8::default(), form }
     }
 
-    pub(super) fn push(&mut self, mut bytes: &[u8], sink: &mut Sink<'_>) -> Result<(), Fault> {
-        while !bytes.is_empty() {
-            match self {
-                Self::Undecided { lines } => match bytes {
-                    [b'{', ..] if *lines => *self = Self::Lines { line: Vec::new(), first: true },
-                    [b'{', ..] => *self = Self::Document(Vec::new()),
-                    [byte, rest @ ..] if byte.is_ascii_whitespace() || BYTE_ORDER_MARK.contains(byte) => bytes = rest,
-                    _ => {
-                        // The reader caps the whole body, and with it each event.
-                        let decoder = Box::new(SseDecoder::with_limit(NonZeroUsize::MAX));
-                        *self = Self::Events { decoder, sample: Some(Vec::new()) };
-                    }
-                },
-                Self::Events { decoder, sample } => {
-                    if let Some(sample) = sample {
-                        sample.extend(bytes.iter().take(SAMPLE_BYTES - sample.len()));
-                    }
-                    while let Some(data) = next_data(decoder, &mut bytes)? {
-                        *sample = None;
-                        sink(event(&data)?)?;
-                    }
-                }
-                Self::Lines { line, first } => {
-                    let end = bytes.iter().position(|&byte| byte == b'\n');
-                    let (head, rest) = bytes.split_at(end.map_or(bytes.len(), |end| end + 1));
-                    line.extend_from_slice(head);
-                    bytes = rest;
-                    if end.is_none() {
-                        continue;
-                    }
-                    if line.trim_ascii_end().is_empty() {
-                        line.clear();
-                        continue;
-                    }
-                    match serde_json::from_slice(line) {
-                        // One document, printed over several lines.
-                        Err(error) if error.is_eof() && *first => *self = Self::Document(mem::take(line)),
-                        object => {
-                            sink(Frame::Event(object?))?;
-                            line.clear();
-                            *first = false;
+    pub(super) fn push(&mut self, bytes: &[u8], sink: &mut Sink<'_>) -> Result<(), Fault> {
+        self.start.extend(bytes.iter().take(SAMPLE_BYTES - self.start.len()));
+        bytes.chunks(STEP_BYTES).try_for_each(|step| {
+            let text = self.utf8.decode(step);
+            self.push_text(&text, sink)
+        })
+    }
+
+    fn push_text(&mut self, mut text: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
+        let limit = self.max_bytes;
+        let grow = |frame: &mut String, more: &str| {
+            if more.len() > limit - frame.len() {
+                return Err(ReadError::TooLarge { limit });
+            }
+            frame.push_str(more);
+            Ok(())
+        };
+        while !text.is_empty() {
+            match &mut self.form {
+                Form::Undecided { lines } => {
+                    text = text.trim_start_matches(|c: char| c.is_ascii_whitespace() || c == '\u{feff}');
+                    self.form = match text.chars().next() {
+                        None => break,
+                        Some('{') if *lines => Form::Lines { line: String::new(), first: true },
+                        Some('{') => Form::Document(String::new()),
+                        Some(_) => {
+                            let decoder = SseDecoder::with_limit(NonZeroUsize::new(limit).unwrap_or(NonZeroUsize::MIN));
+                            Form::Events { decoder: Box::new(decoder), any: false }
                         }
+                    };
+                }
+                Form::Events { decoder, any } => {
+                    let mut bytes = mem::take(&mut text).as_bytes();
+                    while let Some(data) = next_data(decoder, &mut bytes, limit)? {
+                        *any = true;
+                        sink(event(data)?)?;
                     }
                 }
-                Self::Document(document) => document.extend_from_slice(mem::take(&mut bytes)),
+                Form::Lines { line, first } => {
+                    let head;
+                    (head, text) = text.split_at(text.find('\n').map_or(text.len(), |end| end + 1));
+                    grow(line, head)?;
+                    if !head.ends_with('\n') {
+                        break;
+                    }
+                    match line.trim_ascii().is_empty() {
+                        true => line.clear(),
+                        false => match object(line) {
+                            // One document, printed over several lines.
+                            Err(error) if error.is_eof() && *first => self.form = Form::Document(mem::take(line)),
+                            object => {
+                                (*line, *first) = (String::new(), false);
+                                sink(Frame::Event(object?))?;
+                            }
+                        },
+                    }
+                }
+                Form::Document(document) => grow(document, mem::take(&mut text))?,
             }
         }
         Ok(())
     }
 
-    pub(super) fn finish(self, sink: &mut Sink<'_>) -> Result<(), Fault> {
-        match self {
-            Self::Undecided { .. } => Err(Fault::invalid("the body is empty")),
+    pub(super) fn finish(mut self, sink: &mut Sink<'_>) -> Result<(), Fault> {
+        let rest: String = self.utf8.rest().collect();
+        self.push_text(&rest, sink)?;
+        match self.form {
+            Form::Undecided { .. } => Err(Fault::invalid("the body is empty")),
             // Some servers leave out the blank line after their last event.
-            Self::Events { mut decoder, sample } => match (next_data(&mut decoder, &mut &b"\n\n"[..])?, sample) {
-                (Some(data), _) => sink(event(&data).map_err(|_| Fault::INCOMPLETE)?),
-                (None, Some(sample)) => {
-                    let sample = String::from_utf8_lossy(&sample);
-                    Err(Fault::invalid(format_args!("the body holds no JSON object and no event: {sample}")))
-                }
-                (None, None) => Ok(()),
+            Form::Events { mut decoder, any } => match next_data(&mut decoder, &mut &b"\n\n"[..], self.max_bytes)? {
+                Some(data) => sink(event(data).map_err(|_| ReadError::Incomplete)?),
+                None if any => Ok(()),
+                None => Err(Fault::invalid(format_args!(
+                    "the body holds no JSON object and no event: {}",
+                    sample(&self.start)
+                ))),
             },
-            Self::Lines { line, .. } if line.trim_ascii().is_empty() => Ok(()),
-            Self::Lines { line, .. } => sink(Frame::Event(last_object(&line)?)),
-            Self::Document(document) => sink(Frame::Document(last_object(&document)?)),
+            Form::Lines { line, .. } if line.trim_ascii().is_empty() => Ok(()),
+            Form::Lines { line, .. } => sink(Frame::Event(last_object(line)?)),
+            Form::Document(document) => sink(Frame::Document(last_object(document)?)),
         }
     }
 }
 
-fn next_data(decoder: &mut SseDecoder, bytes: &mut &[u8]) -> Result<Option<String>, Fault> {
+fn next_data(decoder: &mut SseDecoder, bytes: &mut &[u8], limit: usize) -> Result<Option<String>, Fault> {
     while let Some(event) = decoder.next(bytes) {
-        if let SseEvent::Message(message) = event.map_err(Fault::invalid)?
+        if let SseEvent::Message(message) = event.map_err(|_| ReadError::TooLarge { limit })?
             && !message.data.trim().is_empty()
         {
             return Ok(Some(message.data));
@@ -124,10 +150,15 @@ fn next_data(decoder: &mut SseDecoder, bytes: &mut &[u8]) -> Result<Option<Strin
     Ok(None)
 }
 
-fn event(data: &str) -> serde_json::Result<Frame> {
-    if data.trim() == "[DONE]" { Ok(Frame::End) } else { serde_json::from_str(data).map(Frame::Event) }
+fn object(json: &str) -> serde_json::Result<Object> {
+    serde_json::from_str(&shelter(json))
 }
 
-fn last_object(bytes: &[u8]) -> Result<Object, Fault> {
-    serde_json::from_slice(bytes).map_err(|error| if error.is_eof() { Fault::INCOMPLETE } else { error.into() })
+// These two take their text, so that it is freed before the object is worked on.
+fn event(data: String) -> serde_json::Result<Frame> {
+    if data.trim() == "[DONE]" { Ok(Frame::End) } else { object(&data).map(Frame::Event) }
+}
+
+fn last_object(json: String) -> Result<Object, Fault> {
+    object(&json).map_err(|error| if error.is_eof() { ReadError::Incomplete.into() } else { error.into() })
 }

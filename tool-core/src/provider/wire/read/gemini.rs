@@ -1,61 +1,71 @@
 //! Gemini `generateContent`.
 
+use std::collections::HashMap;
+
+use super::budget::{Budget, objects};
+use super::calls::{Assembly, Piece};
 use super::draft::Runs;
-use super::{Fault, Format, turn_json};
-use crate::conversation::{Finish, Reply, ToolCall, Usage};
-use crate::provider::wire::json::{List, Object};
+use super::{Fault, Format, turn_json, usage};
+use crate::conversation::{Finish, Reply, Usage};
+use crate::provider::wire::json::Object;
 
 #[derive(Default)]
 pub(super) struct Gemini {
     parts: Runs,
+    calls: Assembly,
+    /// The position of each call, by that of the empty part which holds its place.
+    places: HashMap<usize, usize>,
+    /// Vertex can be asked to stream arguments by JSON path, which is not read here.
+    has_unread_arguments: bool,
+    events: usize,
     has_candidate: bool,
     finish: Option<Finish>,
-    reply: Reply,
+    usage: Usage,
 }
 
 impl Gemini {
-    fn add_part(&mut self, part: Object) -> serde_json::Result<String> {
+    fn add_part(&mut self, part: Object, budget: &mut Budget) -> Result<String, Fault> {
+        let text = answer(&part)?;
         if part.has("functionCall") {
             let call: Object = part.read("functionCall")?;
-            self.reply.calls.push(ToolCall::new(call.text("id"), call.text("name"), call.arguments("args")?));
+            self.has_unread_arguments |= call.has("partialArgs") || call.get("willContinue") == Some(true);
+            let piece = Piece { rest: part, ..Piece::of_function(call.text("id"), &call, "args")? };
+            if let Some(position) = self.calls.add(piece, budget)? {
+                self.places.insert(self.parts.add(None, Object::new(), |_| false, budget)?, position);
+            }
+            return Ok(text);
         }
-        let thought = part.get("thought") == Some(true);
-        let text = if thought { String::new() } else { part.read("text")? };
         // Only bare text is joined: a signature must stay on the part that carried it.
         let bare = part.has("text") && part.len() == 1 + usize::from(part.has("thought"));
-        self.parts.add(bare.then(|| thought.to_string()), part, |key| key == "text")?;
-        Ok(text)
+        let run = bare.then(|| is_thought(&part).to_string());
+        self.parts.add(run, part, |key| key == "text", budget).map(|_| text)
     }
 }
 
 impl Format for Gemini {
-    fn event(&mut self, event: Object) -> Result<String, Fault> {
-        if let Some(usage) = event.get::<Object>("usageMetadata") {
-            let sum = |first, second| usage.count(first).saturating_add(usage.count(second));
-            let input = sum("promptTokenCount", "toolUsePromptTokenCount");
-            self.reply.usage = Usage::new(input, sum("candidatesTokenCount", "thoughtsTokenCount"));
+    fn event(&mut self, event: Object, budget: &mut Budget) -> Result<String, Fault> {
+        self.events += 1;
+        if let Some(counts) = event.get("usageMetadata") {
+            self.usage = usage::gemini(&counts);
         }
         if event.read::<Object>("promptFeedback")?.has("blockReason") {
             self.finish = Some(Finish::Filtered);
         }
         let mut text = String::new();
-        if let Some(candidate) =
-            event.read::<List>("candidates")?.iter().find(|candidate| candidate.count("index") == 0)
-        {
+        if let Some(candidate) = objects(&event, "candidates")?.iter().find(|it| it.count("index") == 0) {
             self.has_candidate = true;
-            for part in candidate.read::<Object>("content")?.read::<List>("parts")? {
-                text += &self.add_part(part)?;
+            for part in objects(&candidate.read("content")?, "parts")? {
+                text += &self.add_part(part, budget)?;
             }
             if self.finish.is_none_or(|earlier| earlier == Finish::Complete) {
                 self.finish = finish(&candidate.text("finishReason")).or(self.finish);
             }
         }
-        self.reply.text += &text;
         Ok(text)
     }
 
-    fn document(&mut self, document: Object) -> Result<(), Fault> {
-        self.event(document)?;
+    fn document(&mut self, document: Object, budget: &mut Budget) -> Result<(), Fault> {
+        self.event(document, budget)?;
         if self.has_candidate {
             self.finish.get_or_insert(Finish::Complete);
         }
@@ -68,12 +78,36 @@ impl Format for Gemini {
     }
 
     fn finish(self: Box<Self>) -> Result<(Reply, String), Fault> {
-        match self.finish {
-            Some(finish) => Ok((self.reply.with_finish(finish), turn_json(self.parts.finish()))),
-            None if self.has_candidate => Err(Fault::INCOMPLETE),
-            None => Err(Fault::invalid("it has no `candidates`")),
-        }
+        let finish = match self.finish {
+            Some(finish) => finish,
+            None if self.has_candidate => return Err(Fault::INCOMPLETE),
+            None => return Err(Fault::invalid("it has no `candidates`")),
+        };
+        let mut calls = self.calls.finish(self.events > 1);
+        calls.in_doubt |= self.has_unread_arguments;
+        let reply = calls.reply(finish).with_usage(self.usage);
+        let fill = |(place, part)| {
+            let Some(&position) = self.places.get(&place) else { return Some(part) };
+            let call = calls.take(position)?;
+            let mut function = call.written_into(call.rest.get("functionCall").unwrap_or_default(), "args");
+            if !call.id.is_empty() {
+                function.set("id", call.id);
+            }
+            Some(call.rest.with("functionCall", function))
+        };
+        let parts: Vec<Object> = self.parts.finish().into_iter().enumerate().filter_map(fill).collect();
+        let text = parts.iter().map(answer).collect::<Result<_, _>>()?;
+        Ok((Reply { text, ..reply }, turn_json(parts)))
     }
+}
+
+fn is_thought(part: &Object) -> bool {
+    part.get("thought") == Some(true)
+}
+
+/// The text that a part adds to the answer.
+fn answer(part: &Object) -> serde_json::Result<String> {
+    if is_thought(part) { Ok(String::new()) } else { part.read("text") }
 }
 
 fn finish(reason: &str) -> Option<Finish> {

@@ -1,31 +1,39 @@
 //! From a provider's bytes to a [`Reply`].
 
 mod anthropic;
+mod budget;
+mod calls;
 mod chat;
-mod chat_calls;
 mod draft;
 mod framing;
 mod gemini;
 mod ollama;
 mod responses;
+mod unicode;
+mod usage;
 
 use std::fmt;
 
 use serde::Serialize;
 
+use self::budget::Budget;
 use self::framing::{Frame, Framing};
+use self::unicode::{Shown, mend};
 use super::error::{Failure, ReadError};
 use super::json::{Object, raw};
-use crate::conversation::{Author, Original, Reply};
+use crate::conversation::{Author, Finish, Original, Reply};
 use crate::schema::Adapter;
 
-/// The default of [`ReplyReader::with_max_bytes`].
-pub(crate) const DEFAULT_MAX_BYTES: usize = 32 << 20;
+/// The most that a reply may say, and the longest single event, line or document.
+const DEFAULT_MAX_BYTES: usize = 32 << 20;
+
+/// The longest stream. Its framing takes some 300 bytes a token, and none of that is kept.
+const DEFAULT_MAX_STREAM_BYTES: usize = 512 << 20;
 
 /// Reads one reply from the pieces of a response body, which may be split anywhere.
 ///
 /// It tells a stream from a single document by the bytes, so a server that ignores the request's
-/// wish is still understood. Time and memory grow linearly with the body.
+/// wish is still understood. Time grows linearly with the body, and memory with what the reply says.
 ///
 /// ```
 /// use tool_core::{Adapter, wire::ReplyReader};
@@ -41,7 +49,7 @@ pub struct ReplyReader {
     /// Whom the request went to, which [`Request::reader`](super::Request::reader) knows.
     pub(super) author: Option<Box<Author>>,
     framing: Framing,
-    format: Box<dyn Format>,
+    content: Content,
     max_bytes: usize,
     bytes: usize,
     /// Once set, the reply has a hole and must never be completed.
@@ -63,19 +71,29 @@ impl ReplyReader {
             Adapter::Gemini => Box::<gemini::Gemini>::default(),
             Adapter::Ollama => Box::<ollama::Ollama>::default(),
         };
-        let framing = Framing::new(adapter);
-        Self { adapter, author: None, framing, format, max_bytes: DEFAULT_MAX_BYTES, bytes: 0, failed: None }
+        Self {
+            adapter,
+            author: None,
+            framing: Framing::new(adapter, DEFAULT_MAX_BYTES),
+            content: Content { format, budget: Budget::new(DEFAULT_MAX_BYTES), shown: Shown::default(), instead: None },
+            max_bytes: DEFAULT_MAX_STREAM_BYTES,
+            bytes: 0,
+            failed: None,
+        }
     }
 
-    /// Refuses a body longer than this. The default is 32 MiB.
+    /// Refuses a body longer than this, a stream's framing included.
+    ///
+    /// It replaces both default limits: 32 MiB for what a reply says, and 512 MiB for a stream with its framing.
     #[must_use]
     pub fn with_max_bytes(mut self, bytes: usize) -> Self {
         self.max_bytes = bytes;
+        (self.framing.max_bytes, self.content.budget.max_bytes) = (usize::MAX, usize::MAX);
         self
     }
 
-    /// Reads the next piece of the body. `on_text` is called for each stream event in it, with the
-    /// text that the event adds to the answer, which is often none.
+    /// Reads the next piece of the body. `on_text` is called with each piece of the answer that a stream adds,
+    /// and never with an empty one.
     ///
     /// # Errors
     /// If the body is unreadable, too long, or holds the provider's error. Every later call then fails too.
@@ -87,19 +105,18 @@ impl ReplyReader {
         let read = if self.bytes > self.max_bytes {
             Err(ReadError::TooLarge { limit: self.max_bytes })
         } else {
-            self.framing
-                .push(bytes, &mut |frame| read_frame(&mut *self.format, frame, &mut on_text))
-                .map_err(|fault| fault.0)
+            self.framing.push(bytes, &mut |frame| self.content.read(frame, &mut on_text)).map_err(ReadError::from)
         };
         read.inspect_err(|error| self.failed = Some(error.clone()))
     }
 
     /// Whether the stream has marked its own end, so that nothing more need be read.
     pub fn is_done(&self) -> bool {
-        self.format.is_done()
+        self.content.is_done()
     }
 
-    /// The reply, once the body has ended.
+    /// The reply, once the body has ended. A provider's error which says that the model botched a call is a reply
+    /// too: one that is [`Finish::Malformed`].
     ///
     /// # Errors
     /// As [`push`](Self::push), or if the body ended before the reply did.
@@ -107,8 +124,22 @@ impl ReplyReader {
         if let Some(error) = self.failed {
             return Err(error);
         }
-        self.framing.finish(&mut |frame| read_frame(&mut *self.format, frame, &mut |_| ())).map_err(|fault| fault.0)?;
-        let (mut reply, json) = self.format.finish().map_err(|fault| fault.0)?;
+        self.framing.finish(&mut |frame| self.content.read(frame, &mut |_| ()))?;
+        if let Some(reply) = self.content.instead {
+            return Ok(reply);
+        }
+        let (mut reply, mut json) = self.content.format.finish()?;
+        for text in [&mut reply.text, &mut json] {
+            mend(text);
+        }
+        for call in &mut reply.calls {
+            mend(&mut call.id);
+            mend(&mut call.name);
+            // A character is lost, so these are not the arguments that the model wrote.
+            if !mend(&mut call.arguments) && reply.finish == Finish::Complete {
+                reply.finish = Finish::Malformed;
+            }
+        }
         reply.original = Some(Original { adapter: self.adapter, json, author: self.author });
         Ok(reply)
     }
@@ -123,30 +154,61 @@ impl fmt::Debug for ReplyReader {
     }
 }
 
-fn read_frame(format: &mut dyn Format, frame: Frame, on_text: &mut dyn FnMut(&str)) -> Result<(), Fault> {
-    if format.is_done() {
-        return Ok(());
+/// What the frames so far have said.
+struct Content {
+    format: Box<dyn Format>,
+    budget: Budget,
+    shown: Shown,
+    /// The reply that a provider's error stands for.
+    instead: Option<Reply>,
+}
+
+impl Content {
+    fn is_done(&self) -> bool {
+        self.instead.is_some() || self.format.is_done()
     }
-    if let Frame::Event(object) | Frame::Document(object) = &frame
-        && let Some(failure) = Failure::within(object)
-    {
-        return Err(failure.into());
+
+    fn read(&mut self, frame: Frame, on_text: &mut dyn FnMut(&str)) -> Result<(), Fault> {
+        if self.is_done() {
+            return Ok(());
+        }
+        let text = match self.text_of(frame) {
+            Err(Fault::Reported(failure)) => {
+                self.instead = Some(failure.malformed_reply().ok_or(failure)?);
+                return Ok(());
+            }
+            text => text?,
+        };
+        let text = self.shown.pass(&text, self.format.is_done());
+        if !text.is_empty() {
+            on_text(&text);
+        }
+        Ok(())
     }
-    match frame {
-        Frame::Event(event) => on_text(&format.event(event)?),
-        Frame::Document(document) => format.document(document)?,
-        Frame::End => format.end(),
+
+    fn text_of(&mut self, frame: Frame) -> Result<String, Fault> {
+        if let Frame::Event(object) | Frame::Document(object) = &frame
+            && let Some(failure) = Failure::within(object)
+        {
+            return Err(failure.into());
+        }
+        match frame {
+            Frame::Event(event) => return self.format.event(event, &mut self.budget),
+            // A document was bounded as a frame, and is not added to.
+            Frame::Document(document) => self.format.document(document, &mut Budget::new(usize::MAX))?,
+            Frame::End => self.format.end(),
+        }
+        Ok(String::new())
     }
-    Ok(())
 }
 
 /// One provider's way to build a reply.
 trait Format: Send + Sync {
     /// Takes one event of a stream, and returns the text that it adds to the answer.
-    fn event(&mut self, event: Object) -> Result<String, Fault>;
+    fn event(&mut self, event: Object, budget: &mut Budget) -> Result<String, Fault>;
 
     /// Takes a reply that was not streamed.
-    fn document(&mut self, document: Object) -> Result<(), Fault>;
+    fn document(&mut self, document: Object, budget: &mut Budget) -> Result<(), Fault>;
 
     /// Takes the `[DONE]` that ends a Chat stream, and that gateways add to others.
     fn end(&mut self) {}
@@ -161,14 +223,23 @@ fn turn_json(turn: impl Serialize) -> String {
     Box::<str>::from(raw(turn)).into()
 }
 
-/// A [`ReadError`] that `?` makes from a JSON error, a conversion that the public type does not promise.
-struct Fault(ReadError);
+/// What becomes a [`ReadError`]. `?` makes it from a JSON error, a conversion that the public type does not promise.
+enum Fault {
+    Unreadable(ReadError),
+    Reported(Failure),
+}
 
 impl Fault {
-    const INCOMPLETE: Self = Self(ReadError::Incomplete);
+    const INCOMPLETE: Self = Self::Unreadable(ReadError::Incomplete);
 
     fn invalid(reason: impl fmt::Display) -> Self {
-        Self(ReadError::invalid(reason))
+        ReadError::invalid(reason).into()
+    }
+}
+
+impl From<ReadError> for Fault {
+    fn from(error: ReadError) -> Self {
+        Self::Unreadable(error)
     }
 }
 
@@ -180,6 +251,19 @@ impl From<serde_json::Error> for Fault {
 
 impl From<Failure> for Fault {
     fn from(failure: Failure) -> Self {
-        Self(failure.into())
+        Self::Reported(failure)
+    }
+}
+
+impl From<Fault> for ReadError {
+    fn from(fault: Fault) -> Self {
+        let mut error = match fault {
+            Fault::Unreadable(error) => error,
+            Fault::Reported(failure) => failure.into(),
+        };
+        if let Self::Provider { message: quoted, .. } | Self::Invalid { reason: quoted } = &mut error {
+            mend(quoted);
+        }
+        error
     }
 }

@@ -1,29 +1,35 @@
 //! Ollama's `/api/chat`. A reply that is not streamed is a stream of one line.
 
-use super::chat::tool_calls;
+use super::budget::{Budget, objects};
+use super::calls::{Assembly, Call, Piece};
 use super::draft::Draft;
 use super::{Fault, Format, turn_json};
 use crate::conversation::{Finish, Reply, Usage};
-use crate::provider::wire::json::{List, Object};
+use crate::provider::wire::json::Object;
 
 #[derive(Default)]
 pub(super) struct Ollama {
     message: Draft,
+    calls: Assembly,
+    lines: usize,
     end: Option<(Finish, Usage)>,
 }
 
 impl Format for Ollama {
-    fn event(&mut self, event: Object) -> Result<String, Fault> {
+    fn event(&mut self, event: Object, budget: &mut Budget) -> Result<String, Fault> {
         if !event.has("message") && !event.has("done") {
             return Err(Fault::invalid("it has no `message`"));
         }
+        self.lines += 1;
         let mut delta: Object = event.read("message")?;
         let text = delta.read("content")?;
-        for call in delta.read::<List>("tool_calls")? {
-            self.message.push("tool_calls", call)?;
+        for call in objects(&delta, "tool_calls")? {
+            let function: Object = call.read("function")?;
+            let piece = Piece::of_function(call.text("id"), &function, "arguments")?;
+            self.calls.add(Piece { index: function.get("index"), rest: call, ..piece }, budget)?;
         }
         delta.remove("tool_calls");
-        self.message.merge(delta, |key| matches!(key, "content" | "thinking"))?;
+        self.message.merge(delta, |key| matches!(key, "content" | "thinking"), budget)?;
         if event.read("done")? {
             let finish = match event.text("done_reason").as_str() {
                 "stop" | "" => Finish::Complete,
@@ -34,8 +40,8 @@ impl Format for Ollama {
         Ok(text)
     }
 
-    fn document(&mut self, document: Object) -> Result<(), Fault> {
-        self.event(document).map(drop)
+    fn document(&mut self, document: Object, budget: &mut Budget) -> Result<(), Fault> {
+        self.event(document, budget).map(drop)
     }
 
     fn is_done(&self) -> bool {
@@ -44,9 +50,15 @@ impl Format for Ollama {
 
     fn finish(self: Box<Self>) -> Result<(Reply, String), Fault> {
         let (finish, usage) = self.end.ok_or(Fault::INCOMPLETE)?;
-        let message = self.message.finish();
-        let reply =
-            Reply { text: message.text("content"), calls: tool_calls(&message)?, finish, usage, original: None };
+        let (mut message, calls) = (self.message.finish(), self.calls.finish(self.lines > 1));
+        let reply = Reply { text: message.text("content"), usage, ..calls.reply(finish) };
+        let item = |call: Call| {
+            let function = call.written_into(call.rest.get("function").unwrap_or_default(), "arguments");
+            call.labelled().with("function", function)
+        };
+        if !reply.calls.is_empty() {
+            message.set("tool_calls", calls.by_position.into_iter().flatten().map(item).collect::<Vec<_>>());
+        }
         Ok((reply, turn_json(message)))
     }
 }

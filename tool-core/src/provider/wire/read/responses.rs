@@ -1,31 +1,83 @@
 //! OpenAI Responses.
+//!
+//! A stream states each call up to four times: in deltas, when its arguments are done, when its item is done,
+//! and in the closing list. The finished items are the calls, and the other statements must not contradict them.
 
-use super::{Fault, Format, turn_json};
-use crate::conversation::{Finish, Reply, ToolCall, Usage};
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, Hash};
+
+use super::budget::{Budget, objects};
+use super::calls::{Assembly, Calls, Piece, is_empty, is_json, same_value};
+use super::{Fault, Format, turn_json, usage};
+use crate::conversation::{Finish, Reply};
 use crate::provider::wire::error::Failure;
-use crate::provider::wire::json::{List, Object, is_unfinished};
+use crate::provider::wire::json::{List, Object, is_unfinished, raw};
 
+#[derive(Default)]
 pub(super) struct Responses {
     token_limit: Option<u64>,
+    /// The hashes of the events that began or finished an item, which a gateway may send twice.
+    seen: HashSet<u64>,
     items_begun: usize,
     /// Each finished item with its `output_index`, which llama.cpp leaves out.
     items: List<(u64, Object)>,
+    /// The calls as the events before `output_item.done` tell them.
+    sketches: Assembly,
+    /// By the id of a call's item, which is what its deltas bear.
+    call_ids: HashMap<String, String>,
     response: Option<Object>,
+    streamed: bool,
 }
 
 impl Responses {
     pub(super) fn new(token_limit: Option<u64>) -> Self {
-        Self { token_limit, items_begun: 0, items: List::default(), response: None }
+        Self { token_limit, ..Self::default() }
+    }
+
+    /// Whether this very event came before. Without an id, two items can be alike and still be two.
+    fn is_repeat(&mut self, event: impl Hash, item: &Object, budget: &mut Budget) -> Result<bool, Fault> {
+        budget.spend(0, 1)?;
+        let has_id = !item.text("id").is_empty() || !item.text("call_id").is_empty();
+        Ok(has_id && !self.seen.insert(self.seen.hasher().hash_one((event, raw(item).get()))))
+    }
+
+    fn begin_item(&mut self, index: Option<u64>, item: &Object, budget: &mut Budget) -> Result<(), Fault> {
+        if self.is_repeat(("added", index), item, budget)? {
+            return Ok(());
+        }
+        self.items_begun += 1;
+        if item.is("function_call") {
+            let (item_id, piece) = (item.text("id"), Piece { index, is_whole: false, ..piece(item)? });
+            budget.spend(item_id.len(), 0)?;
+            self.call_ids.extend((!item_id.is_empty()).then(|| (item_id, piece.id.clone())));
+            self.sketches.add(piece, budget)?;
+        }
+        Ok(())
+    }
+
+    fn sketch(&mut self, event: &Object, key: &str, budget: &mut Budget) -> Result<(), Fault> {
+        let id = self.call_ids.get(&event.text("item_id")).cloned().unwrap_or_default();
+        let piece =
+            Piece { index: event.get("output_index"), id, arguments: event.arguments(key)?, ..Piece::default() };
+        self.sketches.add(piece, budget).map(drop)
     }
 }
 
 impl Format for Responses {
-    fn event(&mut self, event: Object) -> Result<String, Fault> {
+    fn event(&mut self, event: Object, budget: &mut Budget) -> Result<String, Fault> {
+        self.streamed = true;
+        let index = event.get("output_index");
         match event.text("type").as_str() {
             "response.output_text.delta" | "response.refusal.delta" => return Ok(event.read("delta")?),
-            "response.output_item.added" => self.items_begun += 1,
+            "response.output_item.added" => self.begin_item(index, &event.read("item")?, budget)?,
+            "response.function_call_arguments.delta" => self.sketch(&event, "delta", budget)?,
+            "response.function_call_arguments.done" => self.sketch(&event, "arguments", budget)?,
             "response.output_item.done" => {
-                self.items.push((event.count("output_index"), event.read("item")?))?;
+                let item = event.read("item")?;
+                if !self.is_repeat(("done", index), &item, budget)? {
+                    budget.keep(&item)?;
+                    self.items.push((index.unwrap_or_default(), item))?;
+                }
             }
             kind @ ("response.completed" | "response.incomplete" | "response.failed") => {
                 let mut response: Object = event.read("response")?;
@@ -44,7 +96,7 @@ impl Format for Responses {
         Ok(String::new())
     }
 
-    fn document(&mut self, document: Object) -> Result<(), Fault> {
+    fn document(&mut self, document: Object, _: &mut Budget) -> Result<(), Fault> {
         if !document.has("output") {
             return Err(Fault::invalid("it has no `output`"));
         }
@@ -58,37 +110,25 @@ impl Format for Responses {
 
     fn finish(mut self: Box<Self>) -> Result<(Reply, String), Fault> {
         let response = self.response.ok_or(Fault::INCOMPLETE)?;
-        // The streamed items come first: the closing list may lack their encrypted reasoning.
-        let listed: List = response.read("output")?;
         self.items.sort_by_key(|(index, _)| *index);
-        let items: Vec<Object> = if listed.len() > self.items.len() {
-            listed.into_iter().collect()
-        } else {
-            self.items.into_iter().map(|(_, item)| item).collect()
-        };
+        let done = Output::of(self.items.into_iter().map(|(_, item)| item).collect(), self.streamed)?;
+        let listed = Output::of(objects(&response, "output")?, self.streamed)?;
+        let is_missing_items = done.stated.max(listed.stated) < self.items_begun;
+        // The streamed items come first: the closing list may lack their encrypted reasoning.
+        let (mut output, other) = if listed.len() > done.len() { (listed, done) } else { (done, listed) };
+        output.check_against(&other.calls);
+        output.check_against(&self.sketches.finish(true));
 
-        let usage: Object = response.get("usage").unwrap_or_default();
-        let mut reply =
-            Reply::default().with_usage(Usage::new(usage.count("input_tokens"), usage.count("output_tokens")));
-        let mut refused = false;
-        for item in &items {
-            if item.is("function_call") {
-                reply.calls.push(ToolCall::new(item.text("call_id"), item.text("name"), item.arguments("arguments")?));
-            } else if item.is("message") {
-                for part in item.read::<List>("content")? {
-                    refused |= part.is("refusal");
-                    reply.text += &part.read::<String>(if part.is("refusal") { "refusal" } else { "text" })?;
-                }
-            }
-        }
-
-        let unfinished = items.len() < self.items_begun
-            || items.iter().any(|item| item.text("status") == "incomplete")
+        let counts = response.get("usage").unwrap_or_default();
+        let usage = usage::openai(&counts, "input_tokens", "output_tokens");
+        let (text, refused) = output.text()?;
+        let unfinished = is_missing_items
+            || output.items.iter().any(|(item, _)| item.text("status") == "incomplete")
             // llama.cpp calls a reply completed whatever ended it.
-            || reply.calls.last().is_some_and(|call| is_unfinished(&call.arguments))
-            || self.token_limit == Some(reply.usage.output_tokens);
+            || output.calls.iter().last().is_some_and(|call| is_unfinished(&call.arguments))
+            || self.token_limit == Some(usage.output_tokens);
         let reason = response.get::<Object>("incomplete_details").unwrap_or_default().text("reason");
-        reply.finish = match response.text("status").as_str() {
+        let finish = match response.text("status").as_str() {
             "incomplete" if reason == "content_filter" => Finish::Filtered,
             "incomplete" => Finish::CutOff,
             "completed" | "" if unfinished => Finish::CutOff,
@@ -98,6 +138,79 @@ impl Format for Responses {
                 return Err(Failure::new(Object::new().with("message", format!("the response is {status}"))).into());
             }
         };
-        Ok((reply, turn_json(items)))
+        Ok((Reply { text, usage, ..output.calls.reply(finish) }, turn_json(output.into_items())))
+    }
+}
+
+fn piece(item: &Object) -> serde_json::Result<Piece> {
+    let (id, name, arguments) = (item.text("call_id"), item.text("name"), item.arguments("arguments")?);
+    Ok(Piece { id, name, arguments, is_whole: true, ..Piece::default() })
+}
+
+/// A list of finished items, each call among them once.
+struct Output {
+    /// Each with the position of its call, if it is one.
+    items: Vec<(Object, Option<usize>)>,
+    calls: Calls,
+    /// How many items there were, repeats included.
+    stated: usize,
+}
+
+impl Output {
+    fn of(stated: Vec<Object>, streamed: bool) -> Result<Self, Fault> {
+        // The items are in memory already, and have been counted.
+        let (mut assembly, mut budget) = (Assembly::default(), Budget::new(usize::MAX));
+        let mut items = Vec::new();
+        for (index, item) in (0..).zip(stated) {
+            let piece = item.is("function_call").then(|| piece(&item)).transpose()?;
+            let position = piece.map(|piece| assembly.add(Piece { index: Some(index), ..piece }, &mut budget));
+            items.push((item, position.transpose()?.flatten()));
+        }
+        Ok(Self { stated: items.len(), items, calls: assembly.finish(streamed) })
+    }
+
+    fn len(&self) -> usize {
+        self.stated - self.calls.by_position.iter().filter(|call| call.is_none()).count()
+    }
+
+    /// Fills in the arguments that an item left out, and doubts those that another statement contradicts.
+    fn check_against(&mut self, other: &Calls) {
+        let mut told: HashMap<(String, String), Vec<&str>> = HashMap::new();
+        for call in other.iter().filter(|call| !is_empty(&call.arguments)) {
+            told.entry((call.id.clone(), call.name.clone())).or_default().push(&call.arguments);
+        }
+        let (mut lacks_arguments, mut is_contradicted) = (false, false);
+        for call in self.calls.by_position.iter_mut().flatten() {
+            match told.remove(&(call.id.clone(), call.name.clone())).as_deref() {
+                Some([only]) if is_empty(&call.arguments) && !call.id.is_empty() && !other.in_doubt => {
+                    call.arguments = (*only).to_owned();
+                }
+                Some(_) if is_empty(&call.arguments) => is_contradicted = true,
+                // Deltas that make no JSON have lost a piece, and say nothing against the item.
+                Some([only]) => is_contradicted |= is_json(only) && !same_value(only, &call.arguments),
+                Some(_) | None => lacks_arguments |= is_empty(&call.arguments),
+            }
+        }
+        self.calls.in_doubt |= is_contradicted || (lacks_arguments && !told.is_empty());
+    }
+
+    /// The answer, and whether it is a refusal.
+    fn text(&self) -> Result<(String, bool), Fault> {
+        let (mut text, mut refused) = (String::new(), false);
+        for (message, _) in self.items.iter().filter(|(item, _)| item.is("message")) {
+            for part in objects(message, "content")? {
+                refused |= part.is("refusal");
+                text += &part.read::<String>(if part.is("refusal") { "refusal" } else { "text" })?;
+            }
+        }
+        Ok((text, refused))
+    }
+
+    fn into_items(mut self) -> Vec<Object> {
+        let item = |(item, position): (Object, Option<usize>)| match position {
+            Some(position) => self.calls.take(position).map(|call| item.with("arguments", call.arguments)),
+            None => Some(item),
+        };
+        self.items.into_iter().filter_map(item).collect()
     }
 }

@@ -1,0 +1,139 @@
+//! Broken characters, long streams, crowded objects and token counts.
+
+use serde_json::json;
+use tool_core::Adapter::{Anthropic, Gemini, OpenAiChat, OpenAiResponses};
+use tool_core::wire::{ReadError, ReplyReader};
+use tool_core::{Finish, ToolCall};
+use tool_core_tests::mock_provider::{ADAPTERS, reply_body};
+
+use crate::pieces::{read, read_in_pieces};
+
+/// `body` with these bytes for its `<` and its `>`.
+fn with_halves(body: &str, first: &[u8], second: &[u8]) -> Vec<u8> {
+    let replaced = body.as_bytes().chunks(1).flat_map(|byte| match byte {
+        b"<" => first,
+        b">" => second,
+        other => other,
+    });
+    replaced.copied().collect()
+}
+
+#[test]
+fn half_a_character_in_the_text_becomes_a_replacement_character() {
+    for adapter in ADAPTERS {
+        for streamed in [false, true] {
+            for half in [&br"\ud83d"[..], br"\uDE00", b"\xff", b"\xf0\x9f"] {
+                let body = with_halves(&reply_body(adapter, streamed, r"a <b \ud83d", &[]), half, b"");
+                let (reply, shown) = read_in_pieces(adapter, &body, || 1).unwrap();
+                assert_eq!((reply.text(), reply.finish()), ("a \u{fffd}b \\ud83d", Finish::Complete), "{adapter}");
+                assert!(!streamed || shown == reply.text(), "{adapter}: {shown}");
+                assert_eq!(serde_json::to_string(&reply).unwrap().matches('\u{fffd}').count(), 2, "{adapter}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_character_split_over_two_events_is_joined() {
+    // The mock ends a piece after each colon, which is then taken out.
+    let call = [ToolCall::new("a", "f", r#"{"face":"<:>"}"#)];
+    for (first, second) in [(&br"\ud83d"[..], &br"\ude00"[..]), (b"\xf0\x9f", b"\x98\x80")] {
+        for adapter in ADAPTERS {
+            let body = reply_body(adapter, true, "Hi <:>!", &call).replace("<:", "<");
+            let (reply, shown) = read_in_pieces(adapter, &with_halves(&body, first, second), || 3).unwrap();
+            assert_eq!((reply.text(), &*shown), ("Hi 😀!", "Hi 😀!"), "{adapter}");
+            let arguments: serde_json::Value = serde_json::from_str(reply.calls()[0].arguments()).unwrap();
+            assert_eq!((arguments, reply.finish()), (json!({"face": "😀"}), Finish::Complete), "{adapter}");
+        }
+    }
+}
+
+#[test]
+fn a_call_with_half_a_character_does_not_run() {
+    for adapter in ADAPTERS {
+        for (streamed, half) in [(false, &br"\ud83d"[..]), (true, br"\ud83d"), (false, b"\xff"), (true, b"\xff")] {
+            let body = reply_body(adapter, streamed, "", &[ToolCall::new("a", "f", r#"{"path":"a<b"}"#)]);
+            let (reply, _) = read_in_pieces(adapter, &with_halves(&body, half, b""), || 7).unwrap();
+            assert_eq!(reply.finish(), Finish::Malformed, "{adapter}");
+        }
+    }
+}
+
+#[test]
+fn a_streams_framing_does_not_count_as_what_it_says() {
+    let choice = json!({"index": 0, "delta": {"content": "word"}});
+    let event = format!("data: {}\n\n", json!({"id": "x".repeat(220), "choices": [choice]}));
+    assert!(event.len() * 128_000 > 32 << 20);
+    let mut reader = ReplyReader::new(OpenAiChat);
+    (0..128_000).for_each(|_| reader.push(event.as_bytes(), |_| ()).unwrap());
+    reader.push(b"data: [DONE]\n\n", |_| ()).unwrap();
+    assert_eq!(reader.finish().unwrap().text().len(), 4 * 128_000);
+}
+
+#[test]
+fn what_a_stream_says_is_limited() {
+    let event = format!("data: {}\n\n", json!({"choices": [{"delta": {"reasoning": "x".repeat(1 << 20)}}]}));
+    let mut reader = ReplyReader::new(OpenAiChat);
+    let error = (0..33).find_map(|_| reader.push(event.as_bytes(), |_| ()).err());
+    assert!(matches!(error, Some(ReadError::TooLarge { limit, .. }) if limit == 32 << 20));
+}
+
+#[test]
+fn many_small_objects_are_refused_before_they_fill_the_memory() {
+    let fields: String = (0..1000).map(|key| format!(r#""{key}":0,"#)).collect();
+    let calls: Vec<ToolCall> = (0..70).map(|id| ToolCall::new(format!("c{id}"), "f", "{}")).collect();
+    for adapter in ADAPTERS {
+        for streamed in [false, true] {
+            // The object that stands for a call is the one with this key.
+            let key = match adapter {
+                Gemini => r#""functionCall":"#,
+                OpenAiResponses => r#""call_id":"#,
+                _ => r#""id":"#,
+            };
+            let body = reply_body(adapter, streamed, "", &calls).replace(key, &format!("{fields}{key}"));
+            let error = read_in_pieces(adapter, body.as_bytes(), || usize::MAX).unwrap_err();
+            assert!(error.to_string().contains("more than 65536 fields"), "{adapter}: {error}");
+        }
+    }
+}
+
+#[test]
+fn a_compressed_body_is_named_and_not_shown() {
+    let bodies: [(&[u8], _); 3] = [
+        (b"\x1f\x8b\x08\0\0\0\0\0\0\x03\xabV", "compressed with gzip"),
+        (b"\x28\xb5\x2f\xfd\x04X{", "compressed with zstd"),
+        (b"\x8b\x05\x80\xe1\x02a\xf3\x03", "may be compressed"),
+    ];
+    for (body, expected) in bodies {
+        let error = read_in_pieces(OpenAiChat, body, || 1).unwrap_err().to_string();
+        assert!(error.contains(expected) && error.is_ascii(), "{error}");
+    }
+}
+
+#[test]
+fn cached_and_reasoning_tokens_are_parts_of_the_totals() {
+    let read_from = json!({"cached_tokens": 60, "cache_write_tokens": 30});
+    let written = json!({"reasoning_tokens": 15, "thinking_tokens": 15});
+    let chat = json!({"prompt_tokens": 100, "prompt_tokens_details": read_from, "completion_tokens": 20, "completion_tokens_details": written});
+    let responses = json!({"input_tokens": 100, "input_tokens_details": read_from, "output_tokens": 20, "output_tokens_details": written});
+    let anthropic = json!({"input_tokens": 10, "cache_read_input_tokens": 60, "cache_creation_input_tokens": 30, "output_tokens": 1});
+    let gemini = json!({"promptTokenCount": 100, "cachedContentTokenCount": 60, "candidatesTokenCount": 5, "thoughtsTokenCount": 15});
+    let streamed = crate::pieces::events([
+        json!({"type": "message_start", "message": {"usage": anthropic}}),
+        json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 20, "output_tokens_details": written}}),
+    ]);
+    let cases = [
+        (OpenAiChat, json!({"choices": [{"message": {}}], "usage": chat}).to_string(), 30),
+        (OpenAiResponses, json!({"output": [], "usage": responses}).to_string(), 30),
+        (Anthropic, streamed, 30),
+        (Gemini, json!({"candidates": [{}], "usageMetadata": gemini}).to_string(), 0),
+    ];
+    for (adapter, body, cache_writes) in cases {
+        let used = read(adapter, &body).unwrap().usage();
+        assert_eq!(
+            [used.input_tokens, used.cached_tokens, used.cache_write_tokens, used.output_tokens, used.reasoning_tokens],
+            [100, 60, cache_writes, 20, 15],
+            "{adapter}"
+        );
+    }
+}
