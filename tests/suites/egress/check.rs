@@ -11,7 +11,7 @@ async fn denial(app: &App, tool: &str, url: &'static str) -> Option<String> {
     Some(error.to_string())
 }
 
-async fn assert_verdicts(app: &App, tool: &str, allowed: &[&'static str], denied: &[&'static str]) {
+pub async fn assert_verdicts(app: &App, tool: &str, allowed: &[&'static str], denied: &[&'static str]) {
     for url in allowed {
         assert_eq!(denial(app, tool, url).await, None, "{url}");
     }

@@ -4,6 +4,7 @@
 mod check;
 mod client;
 mod limits;
+mod open_web;
 mod policy;
 mod redirects;
 mod server;

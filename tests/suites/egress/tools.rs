@@ -18,12 +18,16 @@ pub struct Next(Mutex<Option<Body>>);
 #[group(egress = ConfiguredEndpoint)]
 struct Billing;
 
+#[derive(Group)]
+#[group(egress = OpenWeb)]
+struct Web;
+
 macro_rules! tools {
-    ($($name:ident in $group:path),*) => {
+    ($($name:ident in $group:path $(=> $zone:ident)?),*) => {
         $(
             /// Run the test's body.
             #[derive(Tool, Deserialize, JsonSchema)]
-            #[tool(group = $group)]
+            #[tool(group = $group $(, sends_to = $zone)?)]
             #[data_class(PublicContent)]
             struct $name;
 
@@ -42,7 +46,7 @@ macro_rules! tools {
     };
 }
 
-tools!(Read in groups::Content, Probe in groups::System, Search in groups::Rag, Bill in Billing);
+tools!(Read in groups::Content, Probe in groups::System, Search in groups::Rag, Bill in Billing, Fetch in Web => ExternalGlobal);
 
 pub struct App {
     pub gate: Gate,

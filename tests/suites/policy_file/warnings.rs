@@ -95,3 +95,8 @@ fn a_stale_name_in_a_skill() {
     let stale = format!("{SOUND}[skills.triage]\nallowed_tools = ['read_page', 'get_envs']");
     assert_warns(&stale, &["line 17, column 31: skills.triage.allowed_tools: unknown tool `get_envs`; did you mean"]);
 }
+
+#[test]
+fn an_egress_entry_that_no_url_can_match() {
+    assert_warns(&format!("egress.own_sites = ['a.example', 'site.7']\n{SOUND}"), &["entry 2 allows nothing"]);
+}

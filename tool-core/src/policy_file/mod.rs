@@ -1,6 +1,5 @@
 //! The policy as a TOML file: reading, checking and stamping.
 
-mod address;
 mod disk;
 pub(crate) mod flows;
 mod layout;

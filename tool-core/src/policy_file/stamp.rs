@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::io;
 
-use super::address::{self, Distance};
 use super::{PolicyFile, disk, warnings};
 use crate::label::TrustZone;
 use crate::policy::{Enforcement, Policy, PolicyError, Problem};
 use crate::registry::Catalogue;
 use crate::schema::Adapter;
+use crate::support::address::Distance;
 
 /// A policy file with a zone for every provider. [`PolicyFile::stamp`] makes one.
 ///
@@ -97,7 +97,7 @@ impl Stamp {
 /// A reason to think that an Ollama was given the wrong zone.
 fn doubt(name: &str, policy: &Policy) -> Option<Problem> {
     let provider = policy.providers.get(name).filter(|provider| provider.adapter == Adapter::Ollama)?;
-    let message = match (provider.zone(), address::host(provider.url())) {
+    let message = match (provider.zone(), warnings::host(provider.url())) {
         (TrustZone::Local, Some((_, Distance::ThisMachine)) | None) => None,
         (TrustZone::Local, Some((host, _))) => {
             Some(format!("this Ollama is remote, at `{host}`; if that is not on the premises, lower its zone"))

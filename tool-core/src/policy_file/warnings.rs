@@ -1,12 +1,14 @@
 //! What is valid in a policy, but may not be what its operator means.
 
-use super::address::{self, Distance};
+use url::Host;
+
 use super::flows::Flows;
 use crate::gate::{Access, Actor, Caller, Denial, Gate};
 use crate::label::TrustZone;
 use crate::policy::reach::Reach;
 use crate::policy::{Configuration, Enforcement, Policy, Problem, Provider};
-use crate::support::escape;
+use crate::support::address::Distance;
+use crate::support::{escape, http_url};
 use crate::tool::ToolInfo;
 
 pub(super) fn of(gate: &Gate) -> Vec<Problem> {
@@ -25,6 +27,10 @@ pub(super) fn of(gate: &Gate) -> Vec<Problem> {
         warnings.extend(cloud_model(name, configuration, &policy));
         warnings.extend(far_reaching(name, configuration));
         warnings.extend(no_room_to_answer(name, configuration));
+    }
+    warnings.extend(unusable_entries(&["egress", "own_sites"], &policy.own_sites));
+    for (group, endpoints) in &policy.endpoints {
+        warnings.extend(unusable_entries(&["egress", "endpoints", group], endpoints));
     }
     warnings.extend(accesses.iter().filter_map(lowering_fallback));
     warnings.extend(accesses.iter().flat_map(unattended_ways_out));
@@ -55,11 +61,27 @@ fn undeclared_zone(name: &str, provider: &Provider) -> Option<Problem> {
     provider.trust_zone.is_none().then(|| Problem::at_key(&["providers", name], message))
 }
 
+/// The URL's host, and how far away it seems to be.
+pub(super) fn host(url: &str) -> Option<(Host, Distance)> {
+    let host = http_url::parse(url).ok()?.host()?.to_owned();
+    let distance = Distance::of(&host);
+    Some((host, distance))
+}
+
+/// An entry that has the right form, but a host that no URL can have, such as a malformed international name.
+fn unusable_entries(path: &[&str], entries: &[String]) -> impl Iterator<Item = Problem> {
+    (1_usize..).zip(entries).filter_map(move |(number, entry)| {
+        let address = entry.split_once("://").map_or(entry.as_str(), |(_, address)| address).trim();
+        let fault = http_url::parse(&format!("http://{address}")).err()?;
+        Some(Problem::at_value(path, entry, format!("entry {number} allows nothing: {fault}")))
+    })
+}
+
 fn public_addresses(name: &str, provider: &Provider) -> impl Iterator<Item = Problem> {
     [("url", Some(provider.url())), ("proxy", provider.proxy())].into_iter().filter_map(move |(key, url)| {
-        let (host, distance) = address::host(url?)?;
+        let (host, distance) = host(url?)?;
         let message = format!("the zone is local, but `{host}` looks like a public address; is it on the premises?");
-        (provider.zone() == TrustZone::Local && distance == Distance::Public)
+        (provider.zone() == TrustZone::Local && distance > Distance::PrivateNetwork)
             .then(|| Problem::at_value(&["providers", name, key], "", message))
     })
 }

@@ -1,5 +1,7 @@
 //! Plumbing that knows nothing of tools.
 
+#[cfg(any(feature = "http", feature = "policy-file"))]
+pub(crate) mod address;
 pub(crate) mod bits;
 pub(crate) mod const_text;
 pub(crate) mod escape;

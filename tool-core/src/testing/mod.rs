@@ -7,6 +7,8 @@ mod conformance;
 mod manual;
 #[cfg(feature = "runtime")]
 mod scripted;
+#[cfg(feature = "http")]
+mod web;
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -18,6 +20,8 @@ pub use self::call::{TestCall, call};
 pub use self::conformance::{check_store, check_tenant_store};
 #[cfg(feature = "runtime")]
 pub use self::scripted::{ScriptedModel, SeenRequest};
+#[cfg(feature = "http")]
+pub use self::web::SimulatedWeb;
 
 /// Runs a future on this thread, for tests and programs that have no executor.
 ///

@@ -1,25 +1,13 @@
 //! Where a tool may send requests, and the HTTP client that holds it to that.
 
 #[cfg(feature = "http")]
-mod client;
-#[cfg(any(feature = "http", feature = "policy-file"))]
-mod destination;
-#[cfg(feature = "http")]
-mod error;
-#[cfg(feature = "http")]
-mod request;
-#[cfg(feature = "http")]
-mod response;
+pub(crate) mod client;
+mod entry;
 
 #[cfg(feature = "http")]
 pub(crate) use self::client::Pool;
 #[cfg(feature = "http")]
-pub use self::{
-    client::Egress,
-    error::{EgressError, EgressErrorKind},
-    request::EgressRequest,
-    response::EgressResponse,
-};
+pub use self::client::{Egress, EgressError, EgressErrorKind, EgressRequest, EgressResponse};
 use crate::label::EgressScope;
 use crate::policy::{Policy, Problem};
 use crate::registry::Catalogue;
@@ -28,9 +16,9 @@ use crate::tool::groups;
 /// The entries under `egress` that would not do what the operator meant.
 pub(crate) fn problems(policy: &Policy, catalogue: &Catalogue) -> Vec<Problem> {
     let mut problems = Vec::new();
-    #[cfg(any(feature = "http", feature = "policy-file"))]
-    problems.extend(destination::problems(policy));
-    for name in policy.endpoints.keys() {
+    problems.extend(malformed(&["egress", "own_sites"], &policy.own_sites));
+    for (name, endpoints) in &policy.endpoints {
+        problems.extend(malformed(&["egress", "endpoints", name], endpoints));
         let group = catalogue.groups().iter().chain(groups::BUILT_IN).find(|group| group.name() == name);
         if let Some(scope) = group.map(|group| group.egress()).filter(|&it| it != EgressScope::ConfiguredEndpoint) {
             let message = format!(
@@ -40,4 +28,11 @@ pub(crate) fn problems(policy: &Policy, catalogue: &Catalogue) -> Vec<Problem> {
         }
     }
     problems
+}
+
+/// Messages count entries and do not quote them, because people put credentials in URLs.
+fn malformed(path: &[&str], entries: &[String]) -> impl Iterator<Item = Problem> {
+    (1_usize..).zip(entries).filter_map(move |(number, text)| {
+        Some(Problem::at_value(path, text, format!("entry {number} {}", entry::fault(text)?)))
+    })
 }

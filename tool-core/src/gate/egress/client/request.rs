@@ -8,10 +8,7 @@ use url::{ParseError, Url};
 
 use super::{Egress, EgressError, EgressErrorKind, EgressResponse};
 use crate::gate::audit::{AuditKind, Entry};
-
-/// With these, a server or a proxy before it could take the request for another host's, or for two.
-const RESERVED_HEADERS: &[&str] =
-    &["connection", "content-length", "forwarded", "host", "transfer-encoding", "upgrade", "x-forwarded-host"];
+use crate::support::http_client::RESERVED_HEADERS;
 
 /// A request that an [`Egress`] has started. Any mistake in it is reported by [`send`](Self::send).
 #[must_use = "a request does nothing until it is sent"]
@@ -95,27 +92,31 @@ impl<'a> EgressRequest<'a> {
             return Err(EgressError::new(EgressErrorKind::Transport, "a request needs a tokio runtime"));
         }
         let timeout = self.egress.access.gate.limits().egress_timeout;
-        let (unanswered, writes) = (self.egress.unanswered, usize::from(!self.method.is_safe()));
-        // Counted first, because the tool may drop this future midway.
-        unanswered.fetch_add(writes, Ordering::Relaxed);
-        let response = tokio::time::timeout(timeout, self.follow(url)).await.unwrap_or_else(|_| {
+        tokio::time::timeout(timeout, self.follow(url)).await.unwrap_or_else(|_| {
             Err(EgressError::new(EgressErrorKind::TimedOut, format!("the request took longer than {timeout:?}")))
-        })?;
-        unanswered.fetch_sub(writes, Ordering::Relaxed);
-        Ok(response)
+        })
     }
 
     async fn follow(mut self, mut url: Url) -> Result<EgressResponse, EgressError> {
-        let gate = &self.egress.access.gate;
-        let (client, limits) = (gate.egress_pool().client()?, gate.limits());
-        for _ in 0..=limits.egress_redirects {
-            let mut request = client.request(self.method.clone(), url.clone()).headers(self.headers.clone());
-            if let Some(body) = &self.body {
-                request = request.body(body.clone());
-            }
-            let response = request.send().await.map_err(|error| EgressError::transport(&url, error))?;
+        let limits = self.egress.access.gate.limits();
+        let (unanswered, writes) = (self.egress.unanswered, usize::from(!self.method.is_safe()));
+        // Counted first, because the tool may drop this future midway.
+        unanswered.fetch_add(writes, Ordering::Relaxed);
+        let settle = || unanswered.fetch_sub(writes, Ordering::Relaxed);
+        for hop in 0..=limits.egress_redirects {
+            let response = match self.send_to(&url).await {
+                Err(error) if error.kind() == EgressErrorKind::Denied && hop == 0 => {
+                    // It was denied for its addresses, before anything was sent.
+                    settle();
+                    return Err(error);
+                }
+                Err(error) if error.kind() == EgressErrorKind::Denied => return Err(error.after_redirect()),
+                response => response?,
+            };
             let Some(location) = redirect_location(&response) else {
-                return EgressResponse::read(url, response, limits.egress_body_bytes).await;
+                let response = EgressResponse::read(url, response, limits.egress_body_bytes).await?;
+                settle();
+                return Ok(response);
             };
             let next = self.egress.admit(url.join(&location)).map_err(EgressError::after_redirect)?;
             self.redirect(response.status(), next.origin() == url.origin());
@@ -123,6 +124,16 @@ impl<'a> EgressRequest<'a> {
         }
         let message = format!("the request was redirected more than {} times", limits.egress_redirects);
         Err(EgressError::new(EgressErrorKind::TooManyRedirects, message))
+    }
+
+    async fn send_to(&self, url: &Url) -> Result<Response, EgressError> {
+        let Egress { access, tool, .. } = self.egress;
+        let client = access.gate.egress_pool().client(tool.group().egress(), url)?;
+        let mut request = client.request(self.method.clone(), url.clone()).headers(self.headers.clone());
+        if let Some(body) = &self.body {
+            request = request.body(body.clone());
+        }
+        request.send().await.map_err(|error| EgressError::transport(url, error))
     }
 
     /// Changes the method as browsers do, and keeps one origin's credentials from another.

@@ -1,15 +1,27 @@
+//! The HTTP client that holds a tool to its scope.
+
+mod error;
+mod pool;
+mod request;
+mod response;
+mod web;
+
 use std::fmt;
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 
-use reqwest::{Client, Method};
+use reqwest::Method;
 use url::{ParseError, Url};
 
-use super::destination::{self, has_userinfo};
-use super::{EgressError, EgressErrorKind, EgressRequest};
+pub use self::error::{EgressError, EgressErrorKind};
+pub(crate) use self::pool::Pool;
+pub use self::request::EgressRequest;
+pub use self::response::EgressResponse;
+use self::web::NotPublic;
+pub(crate) use self::web::{Lookup, Web};
 use crate::gate::Access;
 use crate::gate::call::Cx;
 use crate::label::EgressScope;
+use crate::support::address::Distance;
 use crate::support::http_url::is_http;
 use crate::tool::{Run, ToolInfo};
 
@@ -50,7 +62,8 @@ pub struct Egress<'a> {
 }
 
 impl<'a> Egress<'a> {
-    /// What this tool may reach, in the policy's order: the own sites, or its group's endpoints.
+    /// What this tool may reach, in the policy's order: the own sites, or its group's endpoints. The open web
+    /// lists nothing.
     ///
     /// Each is a base URL with no trailing slash, such as `http://search.internal:8983`. An entry
     /// without a scheme gets `https` if its port is 443 or absent, else `http`.
@@ -59,7 +72,8 @@ impl<'a> Egress<'a> {
         entries.iter().filter_map(|origins| Some(origins.first()?.origin().ascii_serialization())).collect()
     }
 
-    /// Whether a request to `url` would be allowed. It sends nothing and resolves no name.
+    /// Whether a request to `url` would be allowed. It sends nothing and resolves no name, so on the open
+    /// web a name that passes here may still be denied for its addresses.
     pub fn check(&self, url: &str) -> Result<(), EgressError> {
         self.admit(Url::parse(url)).map(drop)
     }
@@ -101,16 +115,22 @@ impl<'a> Egress<'a> {
         if !is_http(&url) {
             return Err(denied("only http and https URLs are allowed".to_owned()));
         }
-        if has_userinfo(&url) {
+        if !url.username().is_empty() || url.password().is_some() {
             return Err(denied("a URL may not hold a user name or password".to_owned()));
         }
         let origin = url.origin();
-        if self.entries().iter().flatten().any(|allowed| allowed.origin() == origin) {
+        let is_allowed = match self.tool.group().egress() {
+            // A name is judged again by its addresses, when it is resolved.
+            EgressScope::OpenWeb => url.host().is_some_and(|host| Distance::of(&host) == Distance::Public),
+            _ => self.entries().iter().flatten().any(|allowed| allowed.origin() == origin),
+        };
+        if is_allowed {
             return Ok(url);
         }
         let (origin, group) = (origin.ascii_serialization(), self.tool.group().name());
         Err(denied(match self.tool.group().egress() {
-            EgressScope::None | EgressScope::OpenWeb => format!("tools of the group `{group}` may send no requests"),
+            EgressScope::OpenWeb => format!("{origin} {NotPublic}"),
+            EgressScope::None => format!("tools of the group `{group}` may send no requests"),
             EgressScope::OwnSite => format!("{origin} is not one of the own sites"),
             EgressScope::ConfiguredEndpoint => format!("{origin} is not an endpoint of the group `{group}`"),
         }))
@@ -123,7 +143,7 @@ impl<'a> Egress<'a> {
             EgressScope::OwnSite => Some(&access.policy().own_sites),
             EgressScope::ConfiguredEndpoint => access.policy().endpoints.get(self.tool.group().name()),
         };
-        entries.into_iter().flatten().filter_map(|entry| destination::origins(entry).ok()).collect()
+        entries.into_iter().flatten().filter_map(|entry| origins(entry).ok()).collect()
     }
 }
 
@@ -133,19 +153,13 @@ impl fmt::Debug for Egress<'_> {
     }
 }
 
-/// The connections that all tools of one gate share, set up at the first request.
-#[derive(Default)]
-pub(crate) struct Pool(OnceLock<Client>);
-
-impl Pool {
-    pub(super) fn client(&self) -> Result<&Client, EgressError> {
-        if let Some(client) = self.0.get() {
-            return Ok(client);
-        }
-        let failed = || EgressError::new(EgressErrorKind::Transport, "the HTTP client could not be set up");
-        let builder = crate::support::http_client::builder().map_err(|error| failed().caused_by(error))?;
-        // A proxy named by the environment is a destination that the policy never saw.
-        let client = builder.no_proxy().build().map_err(|error| failed().caused_by(error))?;
-        Ok(self.0.get_or_init(|| client))
+/// The origins that an entry of the policy stands for: one, or two if it names no scheme. The first is the one to use.
+fn origins(entry: &str) -> Result<Vec<Url>, ParseError> {
+    let entry = entry.trim();
+    if entry.contains("://") {
+        return Ok(vec![Url::parse(entry)?]);
     }
+    let (secure, plain) = (Url::parse(&format!("https://{entry}"))?, Url::parse(&format!("http://{entry}"))?);
+    // `port` is `None` when there is none or it is the scheme's own.
+    Ok(if secure.port().is_none() { vec![secure, plain] } else { vec![plain, secure] })
 }

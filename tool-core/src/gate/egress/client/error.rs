@@ -1,5 +1,7 @@
 use std::error::Error;
-use std::fmt;
+use std::{fmt, iter};
+
+use super::NotPublic;
 
 /// Why a tool's request brought no response.
 ///
@@ -15,7 +17,7 @@ pub struct EgressError {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum EgressErrorKind {
-    /// The policy does not allow the URL, or one that a server redirected to. Nothing was sent there.
+    /// The tool's scope does not allow the URL, or one that a server redirected to. Nothing was sent there.
     Denied,
     /// A header or the body cannot be sent. Nothing was sent.
     InvalidRequest,
@@ -40,6 +42,9 @@ impl EgressError {
 
     pub(super) fn transport(url: &url::Url, error: reqwest::Error) -> Self {
         let origin = url.origin().ascii_serialization();
+        if iter::successors(error.source(), |&cause| cause.source()).any(|cause| cause.is::<NotPublic>()) {
+            return Self::new(EgressErrorKind::Denied, format!("{origin} {NotPublic}"));
+        }
         let message = match error.is_connect() {
             true => format!("could not connect to {origin}"),
             false => format!("the exchange with {origin} broke off"),
@@ -62,8 +67,7 @@ impl fmt::Display for EgressError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)?;
         if f.alternate() {
-            std::iter::successors(self.source(), |&cause| cause.source())
-                .try_for_each(|cause| write!(f, ": {cause}"))?;
+            iter::successors(self.source(), |&cause| cause.source()).try_for_each(|cause| write!(f, ": {cause}"))?;
         }
         Ok(())
     }

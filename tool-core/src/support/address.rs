@@ -1,0 +1,78 @@
+//! What an address or a name says about where it leads. Nothing is looked up.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use url::Host;
+
+/// Endings that are reserved for private networks, or that the public DNS does not hand out.
+const PRIVATE_SUFFIXES: &[&str] =
+    &[".corp", ".home", ".home.arpa", ".internal", ".intranet", ".lan", ".local", ".localdomain", ".svc"];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Distance {
+    ThisMachine,
+    PrivateNetwork,
+    /// Neither a private network's nor routed on the internet: multicast, documentation, tunnels and the like.
+    Reserved,
+    Public,
+}
+
+impl Distance {
+    pub(crate) fn of(host: &Host<impl AsRef<str>>) -> Self {
+        match host {
+            Host::Domain(name) => Self::of_name(name.as_ref().trim_end_matches('.')),
+            Host::Ipv4(address) => Self::of_address((*address).into()),
+            Host::Ipv6(address) => Self::of_address((*address).into()),
+        }
+    }
+
+    pub(crate) fn of_address(address: IpAddr) -> Self {
+        match address {
+            IpAddr::V4(address) => Self::of_v4(address),
+            IpAddr::V6(address) => Self::of_v6(address),
+        }
+    }
+
+    fn of_name(name: &str) -> Self {
+        if name == "localhost" || name.ends_with(".localhost") {
+            Self::ThisMachine
+        } else if !name.contains('.') || PRIVATE_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) {
+            Self::PrivateNetwork
+        } else {
+            Self::Public
+        }
+    }
+
+    /// By IANA's registry of special-purpose addresses.
+    fn of_v4(address: Ipv4Addr) -> Self {
+        match address.octets() {
+            [0 | 127, ..] => Self::ThisMachine,
+            [10, ..] | [172, 16..=31, ..] | [192, 168, ..] | [169, 254, ..] => Self::PrivateNetwork,
+            // Carriers' and mesh VPNs' shared space, and the host that Azure shows its guests.
+            [100, 64..=127, ..] | [168, 63, 129, 16] => Self::PrivateNetwork,
+            // Protocols and relays, documentation, benchmarks, then multicast and all above it.
+            [192, 0, 0, _] | [192, 88, 99, _] => Self::Reserved,
+            [192, 0, 2, _] | [198, 51, 100, _] | [203, 0, 113, _] => Self::Reserved,
+            [198, 18 | 19, ..] | [224..=255, ..] => Self::Reserved,
+            _ => Self::Public,
+        }
+    }
+
+    /// An address that carries an IPv4 address leads where that one does.
+    fn of_v6(address: Ipv6Addr) -> Self {
+        let carried = |high: u16, low: u16| Self::of_v4(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)));
+        match address.segments() {
+            [0, 0, 0, 0, 0, 0, 0, 0 | 1] => Self::ThisMachine,
+            [0xfc00..=0xfeff, ..] => Self::PrivateNetwork,
+            // Mapped, and NAT64.
+            [0, 0, 0, 0, 0, 0xffff, high, low] | [0x64, 0xff9b, 0, 0, 0, 0, high, low] => carried(high, low),
+            // Protocols such as Teredo, then documentation.
+            [0x2001, 0..=0x1ff, ..] | [0x2001, 0xdb8, ..] | [0x3fff, 0..=0xfff, ..] => Self::Reserved,
+            // 6to4, ISATAP, and both at once.
+            [0x2002, a, b, _, 0 | 0x200, 0x5efe, c, d] => carried(a, b).min(carried(c, d)),
+            [0x2002, high, low, ..] | [0x2000..=0x3fff, _, _, _, 0 | 0x200, 0x5efe, high, low] => carried(high, low),
+            [0x2000..=0x3fff, ..] => Self::Public,
+            _ => Self::Reserved,
+        }
+    }
+}
