@@ -9,20 +9,20 @@ use tool_core::registry;
 
 pub use crate::app::App;
 use crate::tools::{
-    DescribeTable, GetEnv, ListAccounts, ListTables, ProbeUrl, SearchLog, SearchManual, SearchSource, StartJob,
+    StartJob, describe_table, get_env, list_accounts, list_tables, probe_url, search_log, search_manual, search_source,
 };
 
 registry! {
-    pub TOOLS for App: [
-        SearchManual,
+    pub TOOLS for App, explicit: [
+        search_manual,
         ..PageTools,
         StartJob,
-        SearchSource,
-        ListTables,
-        DescribeTable,
-        SearchLog,
-        GetEnv,
-        ProbeUrl,
-        ListAccounts,
+        search_source,
+        list_tables,
+        describe_table,
+        search_log,
+        get_env,
+        probe_url,
+        list_accounts,
     ]
 }

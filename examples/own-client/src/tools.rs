@@ -2,8 +2,6 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use schemars::JsonSchema;
-use serde::Deserialize;
 use tool_core::prelude::*;
 
 #[derive(Default)]
@@ -12,34 +10,20 @@ pub struct App {
 }
 
 /// Read the last line of the error log.
-#[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::System)]
+#[tool_core::tool(group = groups::System)]
 #[data_class(SystemDiagnostics)]
-struct ReadLog;
-
-impl Run for ReadLog {
-    type State = NoState;
-    type Output = &'static str;
-
-    async fn call(self, _: Cx<'_, Self>) -> Result<&'static str, ToolError> {
-        Ok("db-7.internal refused the connection")
-    }
+#[origin(ThirdParty)]
+fn read_log() -> &'static str {
+    "db-7.internal refused the connection"
 }
 
 /// Restart the worker.
-#[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::System, effect = NonIdempotentWrite)]
+#[tool_core::tool(group = groups::System, effect = NonIdempotentWrite)]
 #[data_class(PublicContent)]
-struct Restart;
-
-impl Run for Restart {
-    type State = App;
-    type Output = &'static str;
-
-    async fn call(self, cx: Cx<'_, Self>) -> Result<&'static str, ToolError> {
-        cx.state().restarts.fetch_add(1, Ordering::Relaxed);
-        Ok("Restarted.")
-    }
+#[origin(Own)]
+fn restart(#[state] app: &App) -> &'static str {
+    app.restarts.fetch_add(1, Ordering::Relaxed);
+    "Restarted."
 }
 
-registry! { pub TOOLS for App: [ReadLog, Restart] }
+registry! { pub TOOLS for App, explicit: [read_log, restart] }

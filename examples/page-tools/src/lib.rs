@@ -5,80 +5,60 @@
 
 mod pages;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
 use tool_core::prelude::*;
 
 pub use crate::pages::{Page, PageLink, Pages};
 
-registry! { pub PageTools: [SearchPages, ReadPage, RenamePage] }
+registry! { pub PageTools, explicit: [search_pages, read_page, rename_page] }
 
 /// Find published pages that contain some text. Gives the first ten.
-#[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+// `Vec<Page>` would not compile here: a `Page` is classed above this tool.
+#[tool_core::tool(group = groups::Content)]
 #[data_class(PublicContent)]
-pub struct SearchPages {
+#[origin(ThirdParty)]
+pub async fn search_pages(
+    #[state] pages: &Pages,
     /// The text to look for in titles and bodies.
     #[schemars(length(min = 1))]
-    pub text: String,
-}
-
-impl Run for SearchPages {
-    type State = Pages;
-    // `Vec<Page>` would not compile here: a `Page` is classed above this tool.
-    type Output = Vec<PageLink>;
-
-    async fn call(self, cx: Cx<'_, Self>) -> Result<Vec<PageLink>, ToolError> {
-        Ok(cx.state().search_published(&self.text).await?)
-    }
+    text: String,
+) -> Result<Vec<PageLink>, ToolError> {
+    Ok(pages.search_published(&text).await?)
 }
 
 /// Read one page, published or not.
 // A class limits providers, not people. If not every user may read drafts, add a `permission`.
-#[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content)]
 #[data_class(EditorContent)]
-pub struct ReadPage {
+#[origin(ThirdParty)]
+pub async fn read_page(
+    #[state] pages: &Pages,
     /// The page's id.
-    pub id: u32,
-}
-
-impl Run for ReadPage {
-    type State = Pages;
-    type Output = Page;
-
-    async fn call(self, cx: Cx<'_, Self>) -> Result<Page, ToolError> {
-        cx.state().get(self.id).await?.ok_or_else(|| no_such_page(self.id))
-    }
+    id: u32,
+) -> Result<Page, ToolError> {
+    pages.get(id).await?.ok_or_else(|| no_such_page(id))
 }
 
 /// Change a page's title.
-#[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Editing, effect = IdempotentWrite, permission = "pages.edit")]
+#[tool_core::tool(group = groups::Editing, effect = IdempotentWrite, permission = "pages.edit", preview = show_titles)]
 #[data_class(EditorContent)]
-pub struct RenamePage {
+#[origin(ThirdParty)]
+pub async fn rename_page(
+    #[state] pages: &Pages,
     /// The page's id.
-    pub id: u32,
+    id: u32,
     /// The new title.
     #[schemars(length(min = 1, max = 120))]
-    pub title: String,
+    title: String,
+) -> Result<String, ToolError> {
+    if !pages.rename(id, &title).await? {
+        return Err(no_such_page(id));
+    }
+    Ok(format!("Page {id} is now titled {title:?}."))
 }
 
-impl Run for RenamePage {
-    type State = Pages;
-    type Output = String;
-
-    async fn call(self, cx: Cx<'_, Self>) -> Result<String, ToolError> {
-        if !cx.state().rename(self.id, &self.title).await? {
-            return Err(no_such_page(self.id));
-        }
-        Ok(format!("Page {} is now titled {:?}.", self.id, self.title))
-    }
-
-    async fn preview(&self, review: Review<'_, Self>) -> Option<String> {
-        let page = review.state().get(self.id).await.ok()??;
-        Some(format!("Rename page {} from {:?} to {:?}", page.id, page.title, self.title))
-    }
+async fn show_titles(call: &rename_page, review: Review<'_, rename_page>) -> Option<String> {
+    let page = review.state().get(call.id).await.ok()??;
+    Some(format!("Rename page {} from {:?} to {:?}", page.id, page.title, call.title))
 }
 
 /// The model reads this. An error passed on with `?` is kept from it.

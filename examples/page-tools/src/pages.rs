@@ -4,8 +4,10 @@ use sqlx::SqlitePool;
 use tool_core::Classified;
 
 /// A page, which may be a draft.
+// Other editors write pages, and a model can rename one. So no tool that returns one can claim `Own`.
 #[derive(Debug, Serialize, JsonSchema, Classified)]
 #[data_class(EditorContent)]
+#[origin(ThirdParty)]
 pub struct Page {
     pub id: u32,
     pub title: String,
@@ -16,6 +18,7 @@ pub struct Page {
 /// A published page, without its body.
 #[derive(Debug, Serialize, JsonSchema, Classified)]
 #[data_class(PublicContent)]
+#[origin(ThirdParty)]
 pub struct PageLink {
     pub id: u32,
     pub title: String,

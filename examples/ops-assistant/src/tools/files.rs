@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use tokio::fs::{self, File};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tool_core::prelude::*;
@@ -21,16 +21,6 @@ pub struct SourceTree(pub PathBuf);
 #[derive(Debug, Clone)]
 pub struct LogFile(pub PathBuf);
 
-/// Find lines of the site's source code that contain some text. Gives the first twenty.
-#[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Code, timeout = "10s")]
-#[data_class(SourceCode)]
-pub struct SearchSource {
-    /// The text to look for, in any letter case.
-    #[schemars(length(min = 1))]
-    text: String,
-}
-
 #[derive(Serialize, JsonSchema, Classified)]
 #[data_class(SourceCode)]
 pub struct SourceLine {
@@ -39,58 +29,55 @@ pub struct SourceLine {
     text: String,
 }
 
-impl Run for SearchSource {
-    type State = SourceTree;
-    type Output = Vec<SourceLine>;
-
-    async fn call(self, cx: Cx<'_, Self>) -> Result<Vec<SourceLine>, ToolError> {
-        let SourceTree(root) = cx.state();
-        let mut found = Vec::new();
-        for path in visible_files(root).await? {
-            let file = path.strip_prefix(root)?.display().to_string();
-            each_match(&path, &self.text, |line, text| {
-                if found.len() < MAX_MATCHES {
-                    found.push(SourceLine { file: file.clone(), line, text });
-                }
-            })
-            .await?;
-            if found.len() == MAX_MATCHES {
-                break;
-            }
-        }
-        Ok(found)
-    }
-}
-
-/// Find lines of the site's log that contain some text. Gives the latest twenty, oldest first.
-#[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::System, admin, timeout = "10s")]
-#[data_class(SystemDiagnostics)]
-pub struct SearchLog {
+/// Find lines of the site's source code that contain some text. Gives the first twenty.
+#[tool_core::tool(group = groups::Code, timeout = "10s")]
+#[data_class(SourceCode)]
+#[origin(ThirdParty)]
+pub async fn search_source(
+    #[state] SourceTree(root): &SourceTree,
     /// The text to look for, in any letter case.
+    #[schemars(length(min = 1))]
     text: String,
+) -> Result<Vec<SourceLine>, ToolError> {
+    let mut found = Vec::new();
+    for path in visible_files(root).await? {
+        let file = path.strip_prefix(root)?.display().to_string();
+        each_match(&path, &text, |line, text| {
+            if found.len() < MAX_MATCHES {
+                found.push(SourceLine { file: file.clone(), line, text });
+            }
+        })
+        .await?;
+        if found.len() == MAX_MATCHES {
+            break;
+        }
+    }
+    Ok(found)
 }
 
 #[derive(Serialize, JsonSchema, Classified)]
 #[data_class(SystemDiagnostics)]
 pub struct LogLines(VecDeque<String>);
 
-impl Run for SearchLog {
-    type State = LogFile;
-    type Output = LogLines;
-
-    async fn call(self, cx: Cx<'_, Self>) -> Result<LogLines, ToolError> {
-        let LogFile(path) = cx.state();
-        let mut latest = VecDeque::new();
-        each_match(path, &self.text, |_, text| {
-            if latest.len() == MAX_MATCHES {
-                latest.pop_front();
-            }
-            latest.push_back(text);
-        })
-        .await?;
-        Ok(LogLines(latest))
-    }
+/// Find lines of the site's log that contain some text. Gives the latest twenty, oldest first.
+// A log quotes what visitors sent.
+#[tool_core::tool(group = groups::System, admin, timeout = "10s")]
+#[data_class(SystemDiagnostics)]
+#[origin(ThirdParty)]
+pub async fn search_log(
+    #[state] LogFile(path): &LogFile,
+    /// The text to look for, in any letter case.
+    text: String,
+) -> Result<LogLines, ToolError> {
+    let mut latest = VecDeque::new();
+    each_match(path, &text, |_, text| {
+        if latest.len() == MAX_MATCHES {
+            latest.pop_front();
+        }
+        latest.push_back(text);
+    })
+    .await?;
+    Ok(LogLines(latest))
 }
 
 /// Sorted. It leaves out links, which could lead anywhere, and hidden entries such as `.env`.

@@ -1,4 +1,4 @@
-//! A tool in a group of the application's own.
+//! A tool in a group of the application's own. Its arguments are a job's record, so it is a derived struct.
 
 use std::collections::BTreeSet;
 
@@ -22,6 +22,7 @@ pub struct Jobs;
 #[derive(Tool, Deserialize, JsonSchema)]
 #[tool(group = Jobs, effect = NonIdempotentWrite, disabled)]
 #[data_class(EditorContent)]
+#[origin(ThirdParty)]
 pub struct StartJob {
     /// The page to work from.
     #[schemars(length(max = 2000))]

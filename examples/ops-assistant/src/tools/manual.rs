@@ -3,16 +3,6 @@ use serde::{Deserialize, Serialize};
 use tool_core::EgressErrorKind;
 use tool_core::prelude::*;
 
-/// Search the public product manual. Gives the five best articles.
-#[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Rag)]
-#[data_class(PublicContent)]
-pub struct SearchManual {
-    /// A few keywords.
-    #[schemars(length(min = 1))]
-    query: String,
-}
-
 #[derive(Serialize, JsonSchema, Classified)]
 #[serde(tag = "status", rename_all = "camelCase")]
 #[data_class(PublicContent)]
@@ -41,30 +31,34 @@ struct SolrDocuments {
     docs: Vec<Article>,
 }
 
-impl Run for SearchManual {
-    type State = NoState;
-    type Output = Search;
-
-    async fn call(self, cx: Cx<'_, Self>) -> Result<Search, ToolError> {
-        let egress = cx.egress();
-        for endpoint in egress.destinations() {
-            let request = egress
-                .get(&format!("{endpoint}/solr/manual/select"))
-                // Solr's `dismax` parser reads plain keywords, so a model cannot write a query of its own.
-                .query("defType", "dismax")
-                .query("q", &self.query)
-                .query("fl", "title,url")
-                .query("rows", "5");
-            // Errors name internal hosts, which are above this tool's class. `?` keeps them from the model.
-            let response = match request.send().await {
-                Err(error) if error.kind() == EgressErrorKind::Denied => continue,
-                sent => sent?,
-            };
-            if !response.is_success() {
-                return Err(ToolError::new(format!("{endpoint} answered with status {}", response.status())));
-            }
-            return Ok(Search::Done { articles: response.json::<SolrReply>()?.response.docs });
+/// Search the public product manual. Gives the five best articles.
+#[tool_core::tool(group = groups::Rag)]
+#[data_class(PublicContent)]
+#[origin(ThirdParty)]
+pub async fn search_manual(
+    #[cx] cx: Cx<'_, Self>,
+    /// A few keywords.
+    #[schemars(length(min = 1))]
+    query: String,
+) -> Result<Search, ToolError> {
+    let egress = cx.egress();
+    for endpoint in egress.destinations() {
+        let request = egress
+            .get(&format!("{endpoint}/solr/manual/select"))
+            // Solr's `dismax` parser reads plain keywords, so a model cannot write a query of its own.
+            .query("defType", "dismax")
+            .query("q", &query)
+            .query("fl", "title,url")
+            .query("rows", "5");
+        // Errors name internal hosts, which are above this tool's class. `?` keeps them from the model.
+        let response = match request.send().await {
+            Err(error) if error.kind() == EgressErrorKind::Denied => continue,
+            sent => sent?,
+        };
+        if !response.is_success() {
+            return Err(ToolError::new(format!("{endpoint} answered with status {}", response.status())));
         }
-        Ok(Search::Unavailable)
+        return Ok(Search::Done { articles: response.json::<SolrReply>()?.response.docs });
     }
+    Ok(Search::Unavailable)
 }

@@ -8,10 +8,10 @@ mod manual;
 mod probe;
 mod schema;
 
-pub use self::accounts::ListAccounts;
-pub use self::environment::GetEnv;
-pub use self::files::{LogFile, SearchLog, SearchSource, SourceTree};
+pub use self::accounts::list_accounts;
+pub use self::environment::get_env;
+pub use self::files::{LogFile, SourceTree, search_log, search_source};
 pub use self::jobs::StartJob;
-pub use self::manual::SearchManual;
-pub use self::probe::ProbeUrl;
-pub use self::schema::{DescribeTable, ListTables};
+pub use self::manual::search_manual;
+pub use self::probe::probe_url;
+pub use self::schema::{describe_table, list_tables};

@@ -1,5 +1,5 @@
 use ops_assistant::App;
-use ops_assistant::tools::{DescribeTable, ListAccounts, ListTables};
+use ops_assistant::tools::{describe_table, list_accounts, list_tables};
 use serde_json::json;
 use tool_core::testing::call;
 use tool_core::{Actor, ConversationClass, TablePolicy, TrustZone};
@@ -10,14 +10,17 @@ use crate::{Site, output, sample_policy};
 async fn the_code_denies_tables_and_the_policy_adds_to_that() {
     let site = Site::new().await;
     sqlx::raw_sql("CREATE TABLE tool_core_runs (id)").execute(site.database()).await.unwrap();
-    assert_eq!(output(call::<ListTables>(site.app.clone(), "{}").await), json!(["jobs", "orders", "pages", "payroll"]));
+    assert_eq!(
+        output(call::<list_tables>(site.app.clone(), "{}").await),
+        json!(["jobs", "orders", "pages", "payroll"])
+    );
     assert_eq!(output(site.call(sample_policy(), "list_tables", json!({})).await), json!(["jobs", "orders", "pages"]));
 }
 
 #[tokio::test]
 async fn a_description_leaves_out_the_credential_column() {
     let site = Site::new().await;
-    let described = call::<DescribeTable>(site.app.clone(), json!({ "table": "`ORDERS`" })).await;
+    let described = call::<describe_table>(site.app.clone(), json!({ "table": "`ORDERS`" })).await;
     let columns = json!([
         { "name": "id", "type": "INTEGER" },
         { "name": "total_cents", "type": "INTEGER" },
@@ -30,7 +33,7 @@ async fn a_description_leaves_out_the_credential_column() {
 async fn a_table_with_an_awkward_name_is_described() {
     let site = Site::new().await;
     sqlx::raw_sql(r#"CREATE TABLE "2"" pipes" (id)"#).execute(site.database()).await.unwrap();
-    assert_eq!(output(call::<DescribeTable>(site.app.clone(), json!({ "table": "2\" pipes" })).await)["rows"], 0);
+    assert_eq!(output(call::<describe_table>(site.app.clone(), json!({ "table": "2\" pipes" })).await)["rows"], 0);
 }
 
 #[tokio::test]
@@ -59,7 +62,7 @@ async fn only_active_accounts_are_listed() {
         { "name": "admin", "email": "admin@example.org", "role": "admin" },
         { "name": "editor", "email": "editor@example.org", "role": "editor" },
     ]);
-    assert_eq!(output(call::<ListAccounts>(site.app.clone(), "{}").await), expected);
+    assert_eq!(output(call::<list_accounts>(site.app.clone(), "{}").await), expected);
 }
 
 #[tokio::test]
@@ -67,5 +70,5 @@ async fn opening_a_site_again_keeps_its_changes() {
     let site = Site::new().await;
     sqlx::raw_sql("DELETE FROM accounts").execute(site.database()).await.unwrap();
     let reopened = App::open(site.folder.path()).await.unwrap();
-    assert_eq!(output(call::<ListAccounts>(reopened, "{}").await), json!([]));
+    assert_eq!(output(call::<list_accounts>(reopened, "{}").await), json!([]));
 }

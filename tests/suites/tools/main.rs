@@ -1,0 +1,5 @@
+//! What a tool's author relies on: the two forms, errors, outputs and the testing kit.
+
+mod forms;
+mod kit;
+mod results;
