@@ -9,12 +9,24 @@ use tempfile::TempDir;
 
 use crate::Result;
 
-/// In seconds.
 #[derive(Clone, Copy)]
 pub struct Cost {
+    /// In seconds.
     pub cpu: f64,
     pub wall: f64,
+    /// The machine's load does not change this, but many virtual machines cannot count it.
+    pub instructions: Option<f64>,
 }
+
+impl Cost {
+    /// The lower of each figure: whatever else the machine does can only add to one.
+    pub fn least(self, other: Self) -> Self {
+        let instructions = self.instructions.zip(other.instructions).map(|(a, b)| a.min(b));
+        Self { cpu: self.cpu.min(other.cpu), wall: self.wall.min(other.wall), instructions }
+    }
+}
+
+const COUNT: &str = "perf stat --field-separator , --event instructions:u --output counts --";
 
 pub struct Package(TempDir);
 
@@ -48,8 +60,10 @@ impl Package {
     }
 
     pub fn time(&self, subcommand: &str) -> Result<Cost> {
+        let can_count = self.shell(&format!("{COUNT} true 2>/dev/null")).is_ok() && self.counted().is_some();
+        let counter = if can_count { COUNT } else { "" };
         let start = Instant::now();
-        let times = self.shell(&format!("\"$0\" {subcommand} --quiet && times"))?;
+        let times = self.shell(&format!("{counter} \"$0\" {subcommand} --quiet && times"))?;
         let wall = start.elapsed().as_secs_f64();
         // The last line has the children's user and system time, each as in `1m2.5s`.
         let mut cpu = 0.0;
@@ -57,7 +71,13 @@ impl Package {
             let (minutes, seconds) = time.trim_end_matches('s').split_once('m').ok_or("`times` printed no time")?;
             cpu += minutes.parse::<f64>()? * 60.0 + seconds.parse::<f64>()?;
         }
-        Ok(Cost { cpu, wall })
+        Ok(Cost { cpu, wall, instructions: self.counted() })
+    }
+
+    /// What [`COUNT`] last wrote. A processor with two kinds of core has a line for each.
+    fn counted(&self) -> Option<f64> {
+        let counts = fs::read_to_string(self.0.path().join("counts")).ok()?;
+        counts.lines().filter_map(|line| line.split(',').next()?.parse::<f64>().ok()).reduce(|a, b| a + b)
     }
 
     /// Runs `script` with cargo as `$0`, and with no cache that could shorten a build.

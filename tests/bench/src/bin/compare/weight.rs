@@ -62,13 +62,14 @@ pub fn one_tool(report: &mut Report) -> Result<()> {
 pub fn many_tools(report: &mut Report) -> Result<()> {
     const WORK: &str = "`cargo check` of 500 tools";
     let sources = [
-        ("tool-core: derives, bodies and registry", tools(500)),
+        ("function tools and their registry", functions(500)),
+        ("derived tools, their bodies and registry", tools(500)),
         (ALONE, (0..500).map(|number| structure(number, "", "")).collect()),
         ("the same, and the bodies as plain methods", structs_with_bodies(500)),
     ];
     let package = Package::new(TOOL_CORE)?;
-    package.time("check")?;
-    let costs = least_of(5, &sources, |(name, source)| {
+    let rounds = if package.time("check")?.instructions.is_some() { 1 } else { 9 };
+    let costs = least_of(rounds, &sources, |(name, source)| {
         eprintln!("Checking: {name}");
         package.write(source)?;
         package.time("check")
@@ -76,16 +77,22 @@ pub fn many_tools(report: &mut Report) -> Result<()> {
     for (index, (name, _)) in sources.iter().enumerate() {
         report.add_build(if index == 0 { WORK } else { "" }, name, None, Some(costs[index]));
     }
-    report.judge_ratio(WORK, "CPU time", costs[0].cpu / costs[1].cpu, 1.25, ALONE);
+    let alone = costs[2];
+    for (form, cost) in ["as functions", "derived"].into_iter().zip(costs) {
+        let (measure, ratio) = match cost.instructions.zip(alone.instructions) {
+            Some((instructions, alone)) => ("instructions", instructions / alone),
+            None => ("CPU time", cost.cpu / alone.cpu),
+        };
+        report.judge_ratio(&format!("{WORK}, {form}"), measure, ratio, 1.3, ALONE);
+    }
     Ok(())
 }
 
 fn least_of<T>(rounds: usize, builds: &[T], time: impl Fn(&T) -> Result<Cost>) -> Result<Vec<Cost>> {
-    let mut least = vec![Cost { cpu: f64::INFINITY, wall: f64::INFINITY }; builds.len()];
-    for _ in 0..rounds {
+    let mut least = builds.iter().map(&time).collect::<Result<Vec<_>>>()?;
+    for _ in 1..rounds {
         for (build, least) in builds.iter().zip(&mut least) {
-            let cost = time(build)?;
-            *least = Cost { cpu: least.cpu.min(cost.cpu), wall: least.wall.min(cost.wall) };
+            *least = least.least(time(build)?);
         }
     }
     Ok(least)
@@ -118,4 +125,18 @@ fn tools(count: usize) -> String {
         types += &format!("Search{number}, ");
     }
     source + &format!("registry! {{ pub TOOLS for (): [{types}] }}\n")
+}
+
+fn functions(count: usize) -> String {
+    let (parameters, body) = (FIELDS.trim_matches(['{', '}']).replace("pub ", ""), BODY.replace("self.", ""));
+    let (mut source, mut names) = ("use tool_core::prelude::*;\n".to_owned(), String::new());
+    for number in 0..count {
+        source += &format!(
+            "/// Find the entries that match a query.
+            #[tool_core::tool(group = groups::Content)] #[data_class(EditorContent)]
+            pub async fn search{number}({parameters}) -> Result<String, ToolError> {body}\n"
+        );
+        names += &format!("search{number}, ");
+    }
+    source + &format!("registry! {{ pub TOOLS for (): [{names}] }}\n")
 }
