@@ -28,6 +28,8 @@ fn an_error_passes_on_with_its_message_and_its_cause() {
     let sendable: Box<dyn Error + Send + Sync> = passed_on(unexplained);
     assert_eq!(sendable.to_string(), "row 7");
 
+    assert_eq!(format!("{:#}", passed_on::<anyhow::Error>(explained)), "There is no such page.: row 7");
+    assert_eq!(format!("{:#}", passed_on::<anyhow::Error>(unexplained)), "row 7");
     assert_eq!(unexplained().map_err(ToolError::into_error).unwrap_err().to_string(), "row 7");
 }
 

@@ -105,7 +105,7 @@ impl From<ToolError> for Box<dyn Error + Send + Sync> {
     }
 }
 
-#[cfg(any())]
+#[cfg(feature = "anyhow")]
 impl From<ToolError> for anyhow::Error {
     fn from(error: ToolError) -> Self {
         Self::new(error.into_error())
