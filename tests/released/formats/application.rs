@@ -189,7 +189,8 @@ pub async fn approve(database: &Arc<Database>, (run, digest): &(String, String))
 
 pub async fn settle(database: &Arc<Database>, (run, digest): &(String, String)) {
     let agent = agent(database, ScriptedModel::new().then_say("Done."));
-    agent.settle(run, digest, &admin(), library::Finding::Applied).await.unwrap();
+    let settled = agent.settle(run, digest, &admin(), library::Finding::Applied).await.unwrap();
+    assert_eq!(settled.run(), run);
 }
 
 /// The kind of each record in the audit trail.

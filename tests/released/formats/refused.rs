@@ -68,7 +68,8 @@ async fn assert_run_refused(database: &Arc<Database>, outcome: Outcome) {
     assert!(database.refunds.lock().unwrap().is_empty());
 
     let agent = agent(database, policy(), ScriptedModel::new().then_say("Done."));
-    agent.approve(&run.0, &run.1, &today::admin().across_tenants()).await.unwrap();
+    let approved = agent.approve(&run.0, &run.1, &today::admin().across_tenants()).await.unwrap();
+    assert_eq!(approved.answer(), Some("Done."));
     assert_eq!(database.refunds.lock().unwrap().len(), 1);
 }
 

@@ -5,6 +5,7 @@ use crate::conversation::{Reply, ToolChoice};
 use crate::gate::Access;
 use crate::gate::turn::Offer;
 use crate::schema::{Declarations, Dialect};
+use crate::support::escape;
 
 impl ToolChoice {
     /// The tools of `offer` that the choice leaves, unless that is all of them.
@@ -15,7 +16,7 @@ impl ToolChoice {
             Self::Any if offer.tools().next().is_none() => Err(unmet("a tool, but none is offered to its caller")),
             Self::Auto | Self::Any => Ok(None),
             Self::One(name) if offer.tools().all(|tool| tool.name() != name) => {
-                Err(unmet(&format!("`{}`, which is not offered to its caller", name.escape_debug())))
+                Err(unmet(&format!("`{}`, which is not offered to its caller", escape::line(name))))
             }
             Self::One(name) => {
                 let only = Access::new(offer.access.gate.clone(), offer.access.caller().clone().with_tools([name]));

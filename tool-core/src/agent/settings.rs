@@ -13,6 +13,7 @@ use crate::conversation::ToolChoice;
 use crate::gate::Route;
 use crate::policy::reach::{Reach, is_reserved};
 use crate::policy::{Configuration, Limits};
+use crate::support::escape;
 use crate::support::is_default;
 
 /// The size of a run's options as JSON, since each step stores them.
@@ -88,7 +89,7 @@ impl Settings {
                 None if bytes > MAX_OPTION_BYTES => "a run's options may take 64 KiB in all",
                 None => continue,
             };
-            let key = key.escape_debug();
+            let key = escape::line(key);
             return Err(Failure::InvalidSetting(format!("the option `{key}` cannot be set for a run: {why}")));
         }
         Ok(())

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Access;
 use super::rules::Reach;
 use crate::label::{Label, TrustZone};
+use crate::support::escape;
 use crate::tool::ToolInfo;
 
 /// The part of a label that keeps its data from some party.
@@ -113,7 +114,7 @@ impl fmt::Display for Leak<'_> {
         write!(f, "its arguments go to a party in the zone {}, which may not get ", self.zone)?;
         match self.objection {
             Objection::Class => write!(f, "the {} data in this conversation", self.label.class()),
-            Objection::Tag(tag) => write!(f, "the data tagged `{}` in this conversation", tag.escape_debug()),
+            Objection::Tag(tag) => write!(f, "the data tagged `{}` in this conversation", escape::line(tag)),
         }
     }
 }

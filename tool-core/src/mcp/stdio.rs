@@ -7,16 +7,9 @@ use tokio_util::io::SyncIoBridge;
 
 use super::{Server, lines};
 
-#[cfg(unix)]
 pub(super) async fn serve(server: &Server) -> io::Result<()> {
-    let diverted = Diverted::new()?;
-    let output = tokio::fs::File::from_std(diverted.stdout.try_clone()?.into());
+    let (output, _diverted) = platform::output()?;
     lines::serve(server, input()?, output).await
-}
-
-#[cfg(not(unix))]
-pub(super) async fn serve(server: &Server) -> io::Result<()> {
-    lines::serve(server, input()?, tokio::io::stdout()).await
 }
 
 /// Reads on a thread of its own, because a runtime cannot shut down while tokio's `stdin` waits.
@@ -31,26 +24,35 @@ fn input() -> io::Result<impl AsyncRead + Unpin + Send> {
     Ok(input)
 }
 
-/// While this lives, a `println!` in a tool or the output of its child process goes to standard error.
 #[cfg(unix)]
-struct Diverted {
-    stdout: std::os::fd::OwnedFd,
-}
+mod platform {
+    use std::io::{self, Write};
+    use std::os::fd::{AsFd, OwnedFd};
 
-#[cfg(unix)]
-impl Diverted {
-    fn new() -> io::Result<Self> {
-        let stdout = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned()?;
+    /// While this lives, a `println!` in a tool or the output of its child process goes to standard error.
+    pub(super) struct Diverted {
+        stdout: OwnedFd,
+    }
+
+    pub(super) fn output() -> io::Result<(tokio::fs::File, Diverted)> {
+        let stdout = io::stdout().as_fd().try_clone_to_owned()?;
+        let output = tokio::fs::File::from_std(stdout.try_clone()?.into());
         rustix::stdio::dup2_stdout(io::stderr())?;
-        Ok(Self { stdout })
+        Ok((output, Diverted { stdout }))
+    }
+
+    impl Drop for Diverted {
+        fn drop(&mut self) {
+            // An unfinished line is still in the buffer, and belongs with the rest.
+            let _nowhere_to_report = io::stdout().flush();
+            let _nowhere_to_report = rustix::stdio::dup2_stdout(&self.stdout);
+        }
     }
 }
 
-#[cfg(unix)]
-impl Drop for Diverted {
-    fn drop(&mut self) {
-        // An unfinished line is still in the buffer, and belongs with the rest.
-        let _nowhere_to_report = io::Write::flush(&mut io::stdout());
-        let _nowhere_to_report = rustix::stdio::dup2_stdout(&self.stdout);
+#[cfg(not(unix))]
+mod platform {
+    pub(super) fn output() -> std::io::Result<(tokio::io::Stdout, ())> {
+        Ok((tokio::io::stdout(), ()))
     }
 }

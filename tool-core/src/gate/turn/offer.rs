@@ -8,7 +8,7 @@ use crate::gate::call::{Cancellation, Standpoint};
 use crate::gate::judge::Objection;
 use crate::gate::{Access, Excess};
 use crate::schema::{Declarations, Dialect, TooManyTools};
-use crate::support::UnknownName;
+use crate::support::{UnknownName, escape};
 use crate::tool::ToolInfo;
 
 impl Access {
@@ -136,13 +136,13 @@ impl fmt::Display for SendRefused {
             Self::AboveCeiling { source, excess } => write!(
                 f,
                 "the conversation was not sent: it holds data from `{}`, and {excess}; continue it in a more trusted zone, or start a new one",
-                source.escape_debug()
+                escape::line(source)
             ),
             Self::UnknownConfiguration(unknown) => write!(f, "the conversation was not sent: {unknown}"),
             Self::NotAccepted { tag } => write!(
                 f,
                 "the conversation was not sent: it holds data tagged `{}`, which not every reachable provider accepts; continue it with one that does, or start a new one",
-                tag.escape_debug()
+                escape::line(tag)
             ),
         }
     }

@@ -13,6 +13,7 @@ use super::{HttpModel, advice};
 use crate::agent::{ModelError, ModelErrorKind, ModelRequest, Retry, TextStream};
 use crate::conversation::Reply;
 use crate::provider::wire::{Failure, ReadError, ReplyReader, Request};
+use crate::support::escape;
 use crate::support::http_client::RESERVED_HEADERS;
 
 /// How much of an error's body is read, and for how long: the status has already said most of it.
@@ -86,7 +87,7 @@ impl HttpModel {
 fn header_map(headers: Vec<(&'static str, String)>) -> Result<HeaderMap, ModelError> {
     let checked = headers.into_iter().map(|(name, value)| {
         let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
-            return Err(setup(format!("the header `{}` is invalid", name.escape_debug())));
+            return Err(setup(format!("the header `{}` is invalid", escape::line(name))));
         };
         if RESERVED_HEADERS.contains(&name.as_str()) {
             return Err(setup(format!("the header `{name}` cannot be set")));
