@@ -69,3 +69,23 @@ fn a_list_runs_no_code_of_a_withheld_tool() {
         assert_eq!(access().declarations(dialect).unwrap().len(), 1);
     }
 }
+
+#[test]
+fn a_schema_that_panics_is_found_by_name_and_spoils_no_other_tool() {
+    registry! { TOOLS for (): [First, Unconfigured] }
+    let gate = Gate::new(&TOOLS, (), Policy::new().with_tool_switch("unconfigured", true)).unwrap();
+    let faults = Vec::from_iter(gate.schema_faults().iter().map(ToString::to_string));
+    assert_eq!(faults, ["unconfigured: left out of every request, as making its schema panics"]);
+    let access = gate.access(Caller::default()).unwrap();
+    for &dialect in Dialect::ALL {
+        let declarations = access.declarations(dialect).unwrap();
+        assert!(declarations.len() == 1 && !declarations.json().contains("unconfigured"), "{dialect}");
+    }
+    assert!(call(&access, "unconfigured", r#"{"number":1}"#).is_error());
+}
+
+#[test]
+#[should_panic = "unconfigured: left out of every request"]
+fn the_testing_kit_names_a_tool_whose_schema_panics() {
+    let _call = tool_core::testing::call::<Unconfigured>((), "{}");
+}

@@ -5,6 +5,7 @@ mod author_code;
 mod conversations;
 mod failures;
 mod nested;
+mod nested_bounds;
 mod outputs;
 mod turns;
 

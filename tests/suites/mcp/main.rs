@@ -4,6 +4,7 @@ mod accept;
 mod approval;
 mod calls;
 mod client;
+mod client_keys;
 #[cfg(feature = "http")]
 mod defaults;
 mod framing;

@@ -10,6 +10,7 @@ mod export;
 mod foreign;
 mod lenient;
 mod limits;
+mod llama_cpp;
 mod many_types;
 mod patterns;
 mod properties;

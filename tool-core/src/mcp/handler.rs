@@ -13,11 +13,11 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
-use super::Server;
 use super::call::Call;
 use super::changes::ListChanges;
 use super::history::History;
 use super::message::Arrival;
+use super::{Server, client_keys};
 use crate::conversation::{ConversationClass, ToolCall};
 use crate::gate::audit::{AuditKind, Entry};
 use crate::gate::judge::Ruling;
@@ -196,10 +196,12 @@ impl ServerHandler for Handler {
         let _tracked = self.calls.token();
         let client = Client::of(&context)?;
         let arguments = arrival(&context)?.arguments.as_deref().unwrap_or("{}");
+        let access = client.offer(&self.server).await?.access;
+        let arguments = client_keys::remove(&access, &request.name, arguments);
         let call = Call {
             server: &self.server,
             context: &context,
-            access: client.offer(&self.server).await?.access,
+            access,
             can_ask: client.can_ask,
             call: ToolCall::new(context.id.to_string(), request.name, arguments),
         };

@@ -7,6 +7,7 @@ mod actors;
 mod approval;
 mod call;
 mod changes;
+mod client_keys;
 mod handler;
 mod held;
 mod history;

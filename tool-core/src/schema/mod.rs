@@ -10,6 +10,8 @@ mod declare;
 pub(crate) mod decode;
 #[cfg(feature = "runtime")]
 mod definition;
+#[cfg(feature = "cli")]
+mod doubt;
 mod parameters;
 mod render;
 pub(crate) mod shape;
@@ -28,7 +30,7 @@ pub(crate) use self::declare::LazySheet;
 use self::declare::Output;
 pub use self::declare::{Adapter, Declarations, Dialect, TooManyTools};
 pub use self::decode::ArgumentError;
-use self::decode::{ArgumentLimits, Decoder, Deserializing};
+use self::decode::{ArgumentLimits, Decoder, Deserializing, HasFields};
 pub use self::render::change::{Change, ChangeKind};
 use self::shape::generate::{self, Generate};
 
@@ -49,11 +51,11 @@ struct InputSource {
 }
 
 impl SchemaSource {
-    pub(crate) const fn of<I: JsonSchema + DeserializeOwned, O: JsonSchema>() -> Self {
+    pub(crate) const fn of<I: JsonSchema + DeserializeOwned + HasFields, O: JsonSchema>() -> Self {
         Self {
             input: InputSource {
                 generate: SchemaGenerator::into_root_schema_for::<I>,
-                deserializing: Deserializing::of::<I>(),
+                deserializing: Deserializing::with_fields::<I>(),
             },
             output: || generate::output(SchemaGenerator::into_root_schema_for::<O>),
         }
@@ -121,9 +123,15 @@ impl ToolSchema {
         self.input.canonical(arguments, limits)
     }
 
-    /// Why the tool cannot be declared or called, if it cannot.
-    pub(crate) fn fault(&self) -> Option<&str> {
-        self.input.model.fault.as_deref()
+    /// Holds a typed call to the bounds that a model's call would be held to.
+    pub(crate) fn check_bounds(&self, call: &impl HasFields) -> Result<(), ArgumentError> {
+        self.input.check_bounds(|fields| call.reveal(fields))
+    }
+
+    /// Why the tool cannot be declared, in some dialect or in all.
+    pub(crate) fn fault(&self) -> Option<Change> {
+        let fault = self.input.model.fault.clone().or_else(|| without_panic(|| self.output()).err())?;
+        Some(Change::left_out(self.subject.name, &fault))
     }
 
     fn output(&self) -> &Output {

@@ -1,17 +1,15 @@
 //! A tool's top-level arguments one at a time, as a grant names them.
 
-#![cfg_attr(not(test), allow(dead_code))]
-
 use serde_json::Value;
 
 use super::ToolSchema;
 use super::decode::{ArgumentError, ArgumentLimits};
-use crate::schema::shape::{Field, Object, Shape};
+use crate::schema::shape::{Field, Object};
 
 impl ToolSchema {
     /// The names in the canonical JSON, each with whether every call has it.
     pub(crate) fn parameters(&self) -> Vec<(String, bool)> {
-        let variants = self.variants();
+        let variants = self.input.model.variants();
         let mut parameters = Vec::<(String, bool)>::new();
         for Field { name, .. } in variants.iter().flatten().flat_map(|object| &object.fields) {
             if parameters.iter().all(|(known, _)| known != name) {
@@ -31,7 +29,7 @@ impl ToolSchema {
         limits: ArgumentLimits,
     ) -> Result<Value, ArgumentError> {
         let mut refusal = None;
-        for object in self.variants().into_iter().flatten() {
+        for object in self.input.model.variants().into_iter().flatten() {
             let Some(field) = object.field(name) else { continue };
             match self.input.argument(&object.fields, field, &value.to_string(), limits) {
                 Ok(value) => return Ok(value.into_value()),
@@ -50,21 +48,7 @@ impl ToolSchema {
         defaults.all(|other| other.as_ref() == Some(&first)).then(|| first.into_value())
     }
 
-    /// The forms that the arguments take: one for a struct, several for an enum. `None` is no object.
-    fn variants(&self) -> Vec<Option<&Object>> {
-        let model = &self.input.model;
-        let nodes = match &model[model.root.shape] {
-            Shape::Union(union) => &union.branches,
-            _ => std::slice::from_ref(&model.root),
-        };
-        let objects = nodes.iter().map(|node| match &model[node.shape] {
-            Shape::Object(object) => Some(object),
-            _ => None,
-        });
-        objects.collect()
-    }
-
     fn fields_named(&self, name: &str) -> impl Iterator<Item = &Field> {
-        self.variants().into_iter().flatten().filter_map(move |object| object.field(name))
+        self.input.model.variants().into_iter().flatten().filter_map(move |object| object.field(name))
     }
 }

@@ -38,11 +38,19 @@ use crate::tool::{Provide, Run, ToolInfo};
 /// let call = testing::call::<Greet>("Hello".to_owned(), r#"{"name": "world"}"#);
 /// assert_eq!(testing::block_on(call).text(), "Hello, world!");
 /// ```
+///
+/// # Panics
+///
+/// If the tool has one of the [`Gate::schema_faults`].
+#[track_caller]
 pub fn call<T: Run>(state: impl Provide<T::State> + Send + Sync + 'static, arguments: impl Display) -> TestCall {
     let registry = Alone::<T, _>::registry_for(&state);
+    let gate = Gate::new(registry, state, Policy::new().with_tool_switch(T::INFO.name(), true))
+        .unwrap_or_else(|_| unreachable!("the policy names only the one registered tool"));
+    let faults = String::from_iter(gate.schema_faults().iter().map(ToString::to_string));
+    assert!(faults.is_empty(), "{faults}");
     TestCall {
-        gate: Gate::new(registry, state, Policy::new().with_tool_switch(T::INFO.name(), true))
-            .unwrap_or_else(|_| unreachable!("the policy names only the one registered tool")),
+        gate,
         caller: Caller::new(Actor::admin("test")).with_zone(TrustZone::Local),
         accepts: T::INFO.label().tags().map(str::to_owned).collect(),
         call: ToolCall::new("test", T::INFO.name(), arguments.to_string()),

@@ -22,6 +22,7 @@ pub use self::info::{Declaration, Effect, ToolInfo};
 pub use self::need::{Need, Needs};
 pub use self::state::{Both, NoState, Provide};
 use crate::gate::call::{Cx, Review};
+use crate::schema::decode::{Fields, HasFields};
 
 /// A tool's declaration. Derive it on the type that holds the tool's arguments, and implement [`Run`]; or have
 /// [`#[tool]`](macro@crate::tool) write both for a function.
@@ -79,6 +80,18 @@ pub trait Tool {
         Self: Run,
     {
         None
+    }
+
+    /// Hands over the fields, so that their bounds can be checked.
+    #[doc(hidden)]
+    fn __fields(&self, fields: &mut Fields) {
+        fields.incomplete();
+    }
+}
+
+impl<T: Tool> HasFields for T {
+    fn reveal(&self, fields: &mut Fields) {
+        self.__fields(fields);
     }
 }
 

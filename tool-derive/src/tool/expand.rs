@@ -50,7 +50,7 @@ pub(super) fn expand(tool: &Tool<'_>) -> TokenStream {
         approval.then(|| quote!(.approval())),
     ];
     let (impl_generics, type_generics, where_clause) = tool.input.generics.split_for_impl();
-    let (rule, checks) = (rule(tool), checks(tool));
+    let (rule, fields, checks) = (rule(tool), super::fields::method(tool), checks(tool));
     let needs = needs.iter().map(|need| {
         quote! {
             #[automatically_derived]
@@ -67,6 +67,7 @@ pub(super) fn expand(tool: &Tool<'_>) -> TokenStream {
                 <#group as #krate::Group>::INFO,
             ) #(#settings)* .0;
             #rule
+            #fields
         }
         #(#needs)*
         #checks

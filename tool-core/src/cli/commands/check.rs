@@ -41,10 +41,14 @@ pub(super) fn located(problems: &[Problem]) -> Vec<Located<'_>> {
 impl Check {
     pub(super) fn run(self, session: &Session) -> Result<(), Error> {
         let (terminal, path) = (&session.terminal, session.policy_path());
-        let (errors, warnings) = match PolicyFile::read(path).and_then(|file| file.apply(&session.gate)) {
+        let (mut errors, mut warnings) = match PolicyFile::read(path).and_then(|file| file.apply(&session.gate)) {
             Ok(warnings) => (Vec::new(), warnings),
             Err(error) => (error.problems, Vec::new()),
         };
+        let gate = &session.gate;
+        let doubts = (0..gate.tools().len()).filter_map(|index| gate.toolbox().schema(index).doubt());
+        errors.extend(gate.schema_faults().iter().map(|fault| Problem::at_key(&[], fault)));
+        warnings.extend(doubts.map(|doubt| Problem::at_key(&[], doubt)));
         let valid = errors.is_empty();
         if session.options.json {
             terminal.json(&Checked { valid, errors: located(&errors), warnings: located(&warnings) })?;

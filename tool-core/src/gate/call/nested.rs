@@ -17,7 +17,8 @@ impl<T: Run> Cx<'_, T> {
     /// Runs another registered tool, under the same gate and with the same context as the model's own calls.
     ///
     /// It fails, without running `other`, if the gate withholds it, if `T`'s label does not cover its label,
-    /// or if the call would be refused or would wait. Its arguments count as holding all that `T` knows.
+    /// if a field is outside its declared bounds, or if the call would be refused or would wait. A field with a
+    /// bound inside it must be `Serialize`. The arguments count as holding all that `T` knows.
     pub async fn call<Other: Run>(&self, other: Other) -> Result<Other::Output, ToolError> {
         let (outer, inner) = (T::INFO, Other::INFO);
         let refusal =
@@ -35,6 +36,11 @@ impl<T: Run> Cx<'_, T> {
         // Another type may be registered under the same name.
         let app = loan.0.ok_or_else(|| refusal(&Denial::NotRegistered))?;
         let state = (*app).provide();
+
+        if let Err(error) = access.gate.toolbox().schema(admitted.index).check_bounds(&other) {
+            access.audit(Entry::about(AuditKind::Denied, inner).detail("invalidArguments")).await;
+            return Err(refusal(&error));
+        }
 
         let seen = &self.scope.known_to(outer.label());
         let asks = other.needs_approval(Review::new(state, Standpoint { access, seen }));

@@ -4,12 +4,23 @@ use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
 use super::handler::{Decoding, Handler, Input};
+use crate::gate::Gate;
 use crate::label::EgressScope;
 use crate::policy::Limits;
 use crate::registry::{Catalogue, Registry};
 use crate::schema::decode::{ArgumentError, ArgumentLimits};
-use crate::schema::{Declarations, Dialect, LazySheet, SchemaSource, Subject, TooManyTools, ToolSchema};
+use crate::schema::{Change, Declarations, Dialect, LazySheet, SchemaSource, Subject, TooManyTools, ToolSchema};
 use crate::tool::Effect;
+
+impl Gate {
+    /// Each tool that cannot be declared or called, because its schema panics, is too large or has a pattern
+    /// that cannot be checked. Such a tool is left out of every request, so assert in a test that there is none.
+    ///
+    /// This makes every tool's schema, which runs code of withheld tools too, such as a field's default.
+    pub fn schema_faults(&self) -> Vec<Change> {
+        (0..self.tools().len()).filter_map(|index| self.toolbox().schema(index).fault()).collect()
+    }
+}
 
 /// Indexes are the catalogue's.
 pub(crate) struct Toolbox {

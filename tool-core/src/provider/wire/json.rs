@@ -1,7 +1,7 @@
 //! JSON that is edited at the top and left as sent below.
 //!
-//! `serde_json::Value` would drop repeated keys, round numbers, and order keys by whether some other
-//! crate has switched `preserve_order` on.
+//! This is not the tree of `support::json`, which parses every level: a reply of many small objects takes
+//! many times its size as a tree, and parts of it must go back to the provider byte for byte.
 
 use std::collections::BTreeMap;
 use std::fmt;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::budget::Limit;
 use super::{Dialect, fell_back, input_schema};
-use crate::schema::{Change, ChangeKind, InputSource};
+use crate::schema::{Change, InputSource};
 use crate::support::json;
 
 /// The `tools` array of a request, in one provider's format.
@@ -87,8 +87,7 @@ impl Declarations {
         for Changed { name, input, passed } in &self.changed {
             let (model, mut dialect) = (input.decoder().model, self.dialect);
             if let Some(fault) = &model.fault {
-                let reason = format!("left out: {fault}");
-                changes.push(Change { tool: name, path: String::new(), kind: ChangeKind::Unsupported, reason });
+                changes.push(Change::left_out(name, fault));
                 continue;
             }
             if let Some(limit) = passed {

@@ -13,7 +13,7 @@ pub use self::declarations::{Declarations, TooManyTools};
 pub use self::dialect::Dialect;
 pub(super) use self::output::Output;
 pub(crate) use self::sheet::LazySheet;
-use super::ToolSchema;
+use super::{ToolSchema, without_panic};
 use crate::schema::render::change::{Change, ChangeKind};
 use crate::schema::render::profile::{self, Profile};
 use crate::schema::render::{Rendered, render};
@@ -28,6 +28,10 @@ struct Declaration {
 }
 
 impl ToolSchema {
+    fn declare_if_sound(&self, dialect: Dialect) -> Option<Declaration> {
+        self.input.model.fault.is_none().then(|| without_panic(|| self.declare(dialect)).ok())?
+    }
+
     fn declare(&self, dialect: Dialect) -> Declaration {
         let (Rendered { schema, changes, .. }, preferred) = input_schema(self.subject.name, &self.input.model, dialect);
         let strict = preferred && dialect.strict() == Some(dialect);

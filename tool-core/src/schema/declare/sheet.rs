@@ -35,7 +35,7 @@ impl LazySheet {
         drop(sheet);
         for index in missing {
             // Making a schema runs the tool author's code, so no lock is held for it.
-            let declaration = schema(index).fault().is_none().then(|| schema(index).declare(dialect));
+            let declaration = schema(index).declare_if_sound(dialect);
             self.0.write().unwrap_or_else(PoisonError::into_inner).write(index, declaration);
         }
         read()

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::expected;
-use crate::schema::shape::Model;
+use crate::schema::shape::{Model, Node};
 use crate::support::escape::clip;
 use crate::support::json::{Json, ParseError, Quoted};
 
@@ -100,6 +100,10 @@ impl ArgumentError {
 
     pub(crate) fn unknown_argument<'a>(key: &str, names: impl Iterator<Item = &'a str> + Clone) -> Self {
         Self::new(&expected::not_among(names, key)).under(key)
+    }
+
+    pub(super) fn wrong_count(model: &Model, node: &Node, count: usize) -> Self {
+        Self::new(&format!("expected {}, got an array of {count} items", expected::node(model, node)))
     }
 
     pub(super) fn takes_none(key: &str) -> Self {

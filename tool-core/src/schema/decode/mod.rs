@@ -7,6 +7,7 @@ mod conform;
 mod effort;
 mod error;
 mod expected;
+mod fields;
 mod probe;
 mod reader;
 mod root;
@@ -17,11 +18,12 @@ use serde::de::DeserializeOwned;
 
 use self::conform::{Conformer, Reading};
 pub use self::error::ArgumentError;
+pub use self::fields::{Field, Fields, Reveal};
 use self::probe::{Parent, Place, Probe, Read};
 use self::reader::{Cause, Reader};
 use self::root::Root;
 use super::WRAPPER;
-use super::shape::{Field, Model, Shape};
+use super::shape::{self, Model, Shape};
 use crate::support::json::{self, Json, Kind, OwnedJson, Quoted};
 
 #[derive(Clone, Copy, Debug)]
@@ -51,9 +53,19 @@ impl ArgumentLimits {
 pub(crate) struct Deserializing(Read);
 
 impl Deserializing {
+    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) const fn of<T: DeserializeOwned>() -> Self {
-        Self(|reader| T::deserialize(reader).map(drop))
+        Self(|reader, _| T::deserialize(reader).map(drop))
     }
+
+    pub(crate) const fn with_fields<T: DeserializeOwned + HasFields>() -> Self {
+        Self(|reader, fields| T::deserialize(reader).map(|value| fields.map_or((), |fields| value.reveal(fields))))
+    }
+}
+
+/// A tool, as this layer knows it.
+pub(crate) trait HasFields {
+    fn reveal(&self, fields: &mut Fields);
 }
 
 pub(crate) struct Decoder {
@@ -99,8 +111,8 @@ impl Decoder {
     /// One of the root's `fields`, as natural JSON.
     pub(crate) fn argument(
         &self,
-        fields: &[Field],
-        field: &Field,
+        fields: &[shape::Field],
+        field: &shape::Field,
         text: &str,
         limits: ArgumentLimits,
     ) -> Result<OwnedJson, ArgumentError> {
@@ -117,10 +129,13 @@ impl Decoder {
         Conformer::new(&self.model, Probe::new(&self.model, self.read), levels, reading)
     }
 
+    fn check_usable(&self) -> Result<(), ArgumentError> {
+        let refusal = |fault| Err(ArgumentError::new(&format!("this tool cannot be called, as {fault}")));
+        self.model.fault.as_ref().map_or(Ok(()), refusal)
+    }
+
     fn parse<'t>(&self, text: &'t str, limits: ArgumentLimits) -> Result<Json<'t>, ArgumentError> {
-        if let Some(fault) = &self.model.fault {
-            return Err(ArgumentError::new(&format!("this tool cannot be called, as {fault}")));
-        }
+        self.check_usable()?;
         limits.check_size(text)?;
         if text.trim().is_empty() { Ok(Json::Null) } else { parse(text, limits.levels()) }
     }

@@ -28,6 +28,11 @@ pub enum ChangeKind {
 }
 
 impl Change {
+    pub(crate) fn left_out(tool: &'static str, fault: &str) -> Self {
+        let reason = format!("left out of every request, as {fault}");
+        Self { tool, path: String::new(), kind: ChangeKind::Unsupported, reason }
+    }
+
     /// The tool's name.
     pub fn tool(&self) -> &str {
         self.tool

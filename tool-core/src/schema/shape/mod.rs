@@ -166,6 +166,18 @@ impl Model {
         }
     }
 
+    /// The forms that the root takes: one for a struct, several for an enum. `None` is no object.
+    pub(crate) fn variants(&self) -> Vec<Option<&Object>> {
+        let nodes = match &self[self.root.shape] {
+            Shape::Union(union) => &union.branches,
+            _ => std::slice::from_ref(&self.root),
+        };
+        nodes
+            .iter()
+            .map(|node| if let Shape::Object(object) = &self[node.shape] { Some(object) } else { None })
+            .collect()
+    }
+
     /// Whether the test holds for this shape or for any inside it.
     pub(crate) fn reaches(&self, start: ShapeId, test: impl Fn(&Shape) -> bool) -> bool {
         let (mut seen, mut next) = (BTreeSet::from([start]), vec![start]);
@@ -209,7 +221,7 @@ impl Shape {
         match self {
             Self::Integer(rules) => rules.is_narrower_than_its_type(),
             Self::Number(rules) => !rules.constraints().is_empty(),
-            Self::Text(rules) => !rules.constraints().is_empty(),
+            Self::Text(rules) => rules.is_narrower_than_its_type(),
             Self::List(List { count, .. }) | Self::Object(Object { count, .. }) => !count.constraints().is_empty(),
             _ => false,
         }

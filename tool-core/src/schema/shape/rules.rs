@@ -264,6 +264,12 @@ impl TextRules {
         }
     }
 
+    /// These formats are the ones that an attribute can put on a `String`. The others come from a type.
+    pub(crate) fn is_narrower_than_its_type(&self) -> bool {
+        let by_attribute = matches!(self.format.as_deref(), Some("email" | "uri" | "ip" | "ipv4" | "ipv6"));
+        by_attribute || !self.patterns.is_empty() || !self.length.constraints().is_empty()
+    }
+
     /// An error says why the text could not be checked.
     pub(crate) fn admits(&self, text: &str) -> Result<bool, String> {
         let mut admitted = self.length.admits(text.chars().count())

@@ -3,7 +3,7 @@
 use std::slice;
 
 use super::{Conformer, Outcome, Reading};
-use crate::schema::decode::probe::Place;
+use crate::schema::decode::probe::{Place, Probe};
 use crate::schema::shape::{Choice, Node, Shape, ShapeId};
 use crate::support::json::{self, Json, Kind};
 
@@ -23,23 +23,41 @@ impl<'a> Conformer<'a> {
             return Ok(());
         }
 
-        // What the type's own code makes of a value cannot be seen, so that is allowed only where no bound applies.
-        let is_checked = |shape: &Shape| shape.is_bounded() || matches!(shape, Shape::Choice(_));
+        let is_checked = |shape: &Shape| match shape {
+            Shape::Choice(_) => true,
+            Shape::Text(rules) => !rules.constraints().is_empty(),
+            _ => shape.is_bounded(),
+        };
         let is_scalar = !matches!(value.kind(), Kind::Array | Kind::Object);
-        match (shape, plain_meaning(value, |kind| model.takes(node.shape, kind))) {
-            _ if is_scalar && !model.reaches(node.shape, is_checked) && self.type_takes(place, value) => {
-                self.write(value)
+        // A scalar that the type's own code reads stays as it is, if there is no bound or the result meets them all.
+        if is_scalar && self.type_takes(place, value) {
+            let checked = match model.reaches(node.shape, is_checked) {
+                true => self.check_result(node, value, place),
+                false => Some(Ok(())),
+            };
+            if let Some(outcome) = checked {
+                self.write(value);
+                return outcome;
             }
-            (_, Some(meant)) => return self.node(node, &meant, place),
-            (Shape::List(list), _) if self.depth < self.levels && self.type_takes(place, value) => {
-                return match list.count.admits(1) {
-                    true => self.list(list, slice::from_ref(value), place),
-                    false => self.mismatch(node, value),
-                };
-            }
-            _ => return self.mismatch(node, value),
         }
-        Ok(())
+        match (shape, plain_meaning(value, |kind| model.takes(node.shape, kind))) {
+            (_, Some(meant)) => self.node(node, &meant, place),
+            (Shape::List(list), _)
+                if list.count.admits(1) && self.depth < self.levels && self.type_takes(place, value) =>
+            {
+                self.list(list, slice::from_ref(value), place)
+            }
+            _ => self.mismatch(node, value),
+        }
+    }
+
+    /// Checks what the type makes of the value, if that can be seen.
+    fn check_result(&mut self, node: &Node, value: &Json<'_>, place: Place<'_>) -> Option<Outcome> {
+        let text = self.probe.result(place, value)?;
+        let result =
+            json::parse(&text, self.levels).ok().filter(|result| self.model.takes(node.shape, result.kind()))?;
+        let conformer = Conformer::new(self.model, Probe::new(self.model, None), self.levels, Reading::Declared);
+        Some(conformer.rewrite(node, &result, place).map(drop).map_err(Some))
     }
 
     /// Inside an untagged enum, the type could be taking the value as some other variant.
