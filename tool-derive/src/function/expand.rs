@@ -8,8 +8,8 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{
-    Attribute, Data, DataStruct, DeriveInput, Fields, GenericArgument, Generics, Meta, PathArguments, ReturnType, Type,
-    parse_quote,
+    Attribute, Data, DataStruct, DeriveInput, Expr, ExprLit, Fields, GenericArgument, Generics, Lit, Meta,
+    MetaNameValue, PathArguments, ReturnType, Type, parse_quote,
 };
 
 use super::check::{Role, Signature, bare, is_lint};
@@ -55,9 +55,13 @@ pub(super) fn structure(tool: &Tool<'_>, function: &Function) -> TokenStream {
     let (krate, mut structure) = (&tool.krate, tool.input.clone());
     let name = &function.name;
     structure.attrs.retain(|attr| !tool::is_ours(attr));
+    spell_out_description(&mut structure.attrs);
     let mut takes_nothing = true;
     if let Data::Struct(data) = &mut structure.data {
-        data.fields.iter_mut().for_each(|field| field.attrs.retain(|attr| !tool::is_ours(attr)));
+        for field in &mut data.fields {
+            field.attrs.retain(|attr| !tool::is_ours(attr));
+            spell_out_description(&mut field.attrs);
+        }
         takes_nothing = data.fields.is_empty();
     }
     // The schema must be that of the struct that one would derive on, since a waiting run's digest covers it. That
@@ -85,6 +89,19 @@ pub(super) fn structure(tool: &Tool<'_>, function: &Function) -> TokenStream {
         #[allow(non_camel_case_types, missing_docs)]
         #title #as_unit #allowed #structure
         #from_unit
+    }
+}
+
+/// schemars has the compiler split each doc comment into a title and a description, in two constants that are slow
+/// to check. One line that is no heading needs no splitting, so this states the result.
+fn spell_out_description(attrs: &mut Vec<Attribute>) {
+    let may_describe = |attr: &&Attribute| ["doc", "schemars", "cfg_attr"].iter().any(|it| attr.path().is_ident(it));
+    if let [only] = attrs.iter().filter(may_describe).collect::<Vec<_>>()[..]
+        && let Meta::NameValue(MetaNameValue { value: Expr::Lit(ExprLit { lit: Lit::Str(doc), .. }), .. }) = &only.meta
+        && let description = doc.value().trim_ascii()
+        && !description.starts_with('#')
+    {
+        attrs.push(parse_quote!(#[schemars(title = "", description = #description)]));
     }
 }
 
