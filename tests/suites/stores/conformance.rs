@@ -8,7 +8,13 @@ use tool_core::{AuditLog, AuditRecord, Timestamp};
 
 use crate::place::{Place, stored};
 
-on_both!(conforms, control_characters_are_kept_and_ordered, a_purge_goes_on_past_one_batch, a_closed_store_says_so);
+on_both!(
+    conforms,
+    the_trail_pages_backwards,
+    control_characters_are_kept_and_ordered,
+    a_purge_goes_on_past_one_batch,
+    a_closed_store_says_so
+);
 
 #[tokio::test]
 async fn memory_conforms() {
@@ -40,6 +46,28 @@ async fn a_purge_goes_on_past_one_batch(place: Place) {
     crate::cost::add_ended_runs(&place, 1001).await;
     assert_eq!(store.purge(Timestamp::now()).await.unwrap(), 1001);
     assert_eq!(store.list(&RunQuery::new(Phase::Ended)).await.unwrap(), []);
+}
+
+async fn the_trail_pages_backwards(place: Place) {
+    pages_backwards(place.open().await).await;
+    pages_backwards(MemoryStore::new()).await;
+}
+
+async fn pages_backwards(store: impl RunStore) {
+    for number in 1..=6 {
+        let mut record = crate::outages::record("ann");
+        record.tenant = (number % 2 == 0).then(|| "acme".to_owned());
+        store.record(&record).await.unwrap();
+    }
+    let positions = |page: Vec<(u64, AuditRecord)>| page.into_iter().map(|(position, _)| position).collect::<Vec<_>>();
+    for (after, before, all, acme) in
+        [(0, u64::MAX, &[6, 5][..], &[6, 4][..]), (0, 4, &[3, 2], &[2]), (3, 5, &[4], &[4]), (0, 0, &[], &[])]
+    {
+        let mut query = AuditQuery::default();
+        (query.after, query.before, query.limit) = (after, Some(before), 2);
+        assert_eq!(positions(store.audit(&query).await.unwrap()), all);
+        assert_eq!(positions(store.audit_tenant(Some("acme"), &query).await.unwrap()), acme);
+    }
 }
 
 async fn a_closed_store_says_so(place: Place) {

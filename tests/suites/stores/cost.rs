@@ -1,12 +1,11 @@
-//! Listing the pending runs and resuming one cost about the same in a large store as in a small one.
+//! What a page or a step costs does not grow with the store or the run. These tests count work, and do not time it.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use tool_core::RunStatus;
-
-use crate::bank;
 use crate::place::Place;
+use crate::relay::Relay;
 use crate::worker::{Job, Worker};
+use crate::{archive, bank, crowd};
 
 const PENDING: usize = 10;
 
@@ -35,18 +34,29 @@ async fn fill(place: &Place, runs: usize) {
     store.close().await;
 }
 
-/// What a new process, whose cache is empty, reads from its files.
+/// What a new process, whose cache is empty, reads from its files (`rchar`) or writes to them (`wchar`).
 #[cfg(target_os = "linux")]
-fn bytes_read(place: &Place) -> u64 {
-    let mut worker = Worker::start(place, &Job::ListAndApprove);
-    let mut read_until = |checkpoint| {
+fn bytes(counter: &str, place: &Place, job: &Job) -> (u64, String) {
+    let mut worker = Worker::start(place, job);
+    let mut count_until = |checkpoint| {
         worker.run_to(checkpoint);
         let counters = std::fs::read_to_string(format!("/proc/{}/io", worker.id())).unwrap();
-        counters.lines().find_map(|line| line.strip_prefix("rchar: ")).unwrap().parse::<u64>().unwrap()
+        counters
+            .lines()
+            .find_map(|line| line.strip_prefix(counter)?.strip_prefix(": "))
+            .unwrap()
+            .parse::<u64>()
+            .unwrap()
     };
-    let (before, after) = (read_until("before opening"), read_until("before closing"));
-    assert_eq!(worker.finish(), "finished");
-    after - before
+    let (before, after) = (count_until("before opening"), count_until("before closing"));
+    (after - before, worker.finish())
+}
+
+#[cfg(target_os = "linux")]
+fn bytes_read(place: &Place) -> u64 {
+    let (bytes, result) = bytes("rchar", place, &Job::ListAndApprove);
+    assert_eq!(result, "finished");
+    bytes
 }
 
 #[cfg(target_os = "linux")]
@@ -83,10 +93,21 @@ async fn pages_touched(place: &Place) -> u64 {
     place.texts(pages).await[0].parse().unwrap()
 }
 
-async fn pages_for_one_resume(place: &Place) -> u64 {
+async fn pages_for(place: &Place, job: &Job, result: &str) -> u64 {
     let before = pages_touched(place).await;
-    assert_eq!(Worker::start(place, &Job::ListAndApprove).finish(), "finished");
+    assert_eq!(Worker::start(place, job).finish(), result);
     pages_touched(place).await - before
+}
+
+/// The server plans without statistics, then with them.
+async fn assert_about_as_many_pages(small: &Place, large: &Place, job: &Job, result: &str) {
+    for statistics in ["SELECT 'no statistics'", "ANALYZE"] {
+        small.execute(statistics).await;
+        large.execute(statistics).await;
+        let (few, many) = (pages_for(small, job, result).await, pages_for(large, job, result).await);
+        println!("{statistics}: {few} pages in the small store, {many} in the large one");
+        assert!(few > 0 && many < 2 * few, "{statistics}: {few} pages in the small store, {many} in the large one");
+    }
 }
 
 #[tokio::test]
@@ -95,52 +116,87 @@ async fn postgres_touches_about_as_many_pages_among_100_000_runs_as_among_100() 
     let (small, large) = (Place::postgres().await, Place::postgres().await);
     fill(&small, 100).await;
     fill(&large, 100_000).await;
-    // The server plans without statistics, with them, and blind to the parameters as it may after a few uses.
-    for planning in ["SELECT 'none'", "ANALYZE", "generic"] {
-        for place in [&small, &large] {
-            let name = place.address.rsplit('/').next().unwrap();
-            let generic = format!("ALTER DATABASE {name} SET plan_cache_mode = force_generic_plan");
-            place.execute(if planning == "generic" { &generic } else { planning }).await;
+    assert_about_as_many_pages(&small, &large, &Job::ListAndApprove, "finished").await;
+}
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server"]
+async fn postgres_pages_100_000_waiting_runs_as_it_does_1_000() {
+    let (small, large) = (Place::postgres().await, Place::postgres().await);
+    crowd::fill(&small, 1_000).await;
+    crowd::fill(&large, 100_000).await;
+    assert_about_as_many_pages(&small, &large, &Job::Pages, "read").await;
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn sqlite_pages_100_000_waiting_runs_as_it_does_1_000() {
+    // One walk through a term of the large store would read more than this.
+    const MOST: u64 = 1 << 20;
+    for runs in [1_000, 100_000] {
+        let place = Place::sqlite();
+        crowd::fill(&place, runs).await;
+        for statistics in ["SELECT 'no statistics'", "ANALYZE"] {
+            place.execute(statistics).await;
+            let (bytes, _) = bytes("rchar", &place, &Job::Pages);
+            println!("{statistics}: {bytes} bytes among {runs} waiting runs");
+            assert!(bytes < MOST, "{statistics}: {bytes} bytes among {runs} waiting runs");
         }
-        let (few, many) = (pages_for_one_resume(&small).await, pages_for_one_resume(&large).await);
-        println!("{planning}: {few} pages among 100 runs, {many} among 100,000");
-        assert!(few > 0 && many < 3 * few, "{planning}: {few} pages among 100 runs, {many} among 100,000");
     }
 }
 
-/// The figures in docs/performance.md. The two sizes take turns, so that other load hits both alike.
+#[cfg(target_os = "linux")]
 #[tokio::test]
-#[ignore = "a benchmark: .ci/steps/postgres benchmark --nocapture"]
-async fn benchmark() {
-    const ROUNDS: usize = 101;
-    let sqlite = [Place::sqlite(), Place::sqlite()];
-    for (name, places) in [("SQLite", sqlite), ("PostgreSQL", [Place::postgres().await, Place::postgres().await])] {
-        let mut sizes = Vec::new();
-        for (place, runs) in places.iter().zip([100, 100_000]) {
-            fill(place, runs).await;
-            if place.is_postgres() {
-                place.execute("ANALYZE").await;
-            }
-            sizes.push((runs, place.open().await.agent(&place.ledger()), Vec::new(), Vec::new()));
-        }
-        for _ in 0..ROUNDS {
-            for (_, agent, listing, resuming) in &mut sizes {
-                let start = Instant::now();
-                let pending = agent.pending(&bank::admin()).await.unwrap().runs;
-                listing.push(start.elapsed());
-
-                let start = Instant::now();
-                let outcome = agent.approve(pending[0].run(), pending[0].digest(), &bank::admin()).await.unwrap();
-                resuming.push(start.elapsed());
-
-                assert_eq!((pending.len(), outcome.status()), (PENDING, RunStatus::Finished));
-                bank::suspend(agent).await;
-            }
-        }
-        for (runs, _, mut listing, mut resuming) in sizes {
-            listing.sort();
-            resuming.sort();
-            println!("| {name} | {runs} | {:.1?} | {:.1?} |", listing[ROUNDS / 2], resuming[ROUNDS / 2]);
-        }
+async fn sqlite_lists_runs_without_reading_their_transcripts() {
+    const TRANSCRIPT: usize = 1 << 20;
+    let place = Place::sqlite();
+    let store = place.open().await;
+    for _ in 0..3 {
+        archive::suspend(&store.attach(archive::agent(1, 1)), &"y".repeat(TRANSCRIPT)).await;
     }
+    store.close().await;
+
+    let (bytes, listed) = bytes("rchar", &place, &Job::List);
+
+    assert!(listed == "3" && bytes < TRANSCRIPT as u64 / 2, "{bytes} bytes for {listed} runs");
+}
+
+/// How many times the size of its arguments a cycle of 32 writes may store. Saving the whole state around each write
+/// would store it hundreds of times.
+const MOST_COPIES: usize = 30;
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn sqlite_writes_in_proportion_to_a_turn_of_32_large_calls() {
+    const BYTES: usize = 200_000;
+    let copies = bytes("wchar", &Place::sqlite(), &Job::Archive(BYTES)).0 as usize / (32 * BYTES);
+    println!("{copies} times the arguments");
+    assert!((1..=MOST_COPIES).contains(&copies), "{copies} times the arguments");
+}
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server"]
+async fn postgres_is_sent_in_proportion_to_32_writes_of_a_megabyte() {
+    const BYTES: usize = 1_000_000;
+    let place = Place::postgres().await;
+    let relay = Relay::to(&place).await;
+
+    archive::cycle(&relay.open().await.attach(archive::agent(32, BYTES)), "File them.").await;
+
+    let copies = relay.bytes_sent() / (32 * BYTES);
+    println!("{copies} times the arguments");
+    assert!((1..=MOST_COPIES).contains(&copies), "{copies} times the arguments");
+}
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server"]
+async fn postgres_runs_a_cycle_as_one_read_and_four_commits() {
+    let place = Place::postgres().await;
+    let relay = Relay::to(&place).await;
+    let agent = relay.open().await.attach(archive::agent(1, 1));
+    let before = relay.executions();
+
+    archive::cycle(&agent, "File it.").await;
+
+    assert_eq!(relay.executions() - before, 5);
 }

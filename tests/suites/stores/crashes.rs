@@ -7,7 +7,12 @@ use crate::bank::{self, Ledger, PAYEES};
 use crate::place::{Place, Store};
 use crate::worker::{Job, Worker};
 
-on_both!(a_resume_survives_a_kill_at_each_step, settling_survives_a_kill_at_each_step, an_unknown_write_is_not_retried);
+on_both!(
+    a_resume_in_pieces_survives_a_kill_at_each_step,
+    a_resume_survives_a_kill_at_each_step,
+    settling_survives_a_kill_at_each_step,
+    an_unknown_write_is_not_retried
+);
 
 struct Scene {
     place: Place,
@@ -75,7 +80,8 @@ impl Scene {
         let [first, second] = paid.map(|times| if times == 1 { "ok" } else { "interrupted" });
         assert_eq!(self.ledger.lines().last(), Some(&format!("told ok {first} {second}")), "{context}");
 
-        let read_was_lost = passed_at("inside the read") && !passed_at("after saving revision 3");
+        let read_was_lost = passed_at("inside the read")
+            && !["after saving revision 3", "before paying the-baker"].into_iter().any(passed_at);
         assert_eq!(self.ledger.count("read"), 1 + usize::from(read_was_lost), "{context}");
 
         let mut query = AuditQuery::default();
@@ -88,17 +94,28 @@ impl Scene {
     }
 }
 
-async fn a_resume_survives_a_kill_at_each_step(place: Place) {
+/// The steps at which it was killed.
+async fn kill_a_resume_at_each_step(place: Place, job: fn(&PendingRun) -> Job) -> Vec<String> {
     let scene = Scene::new(place).await;
     let mut fatal = Vec::new();
     loop {
         let pending = scene.suspend().await;
-        let Some(passed) = scene.kill_after(fatal.len() + 1, &Job::approve(&pending)) else { break };
+        let Some(passed) = scene.kill_after(fatal.len() + 1, &job(&pending)) else { return fatal };
         scene.recover(&pending).await;
         scene.assert_finished(&pending, &passed).await;
         fatal.extend(passed.last().cloned());
     }
-    println!("killed at {} steps: {fatal:#?}", fatal.len());
+}
+
+async fn a_resume_in_pieces_survives_a_kill_at_each_step(place: Place) {
+    let fatal = kill_a_resume_at_each_step(place, Job::approve_natively).await;
+    for step in ["inside the read", "before paying the-baker", "after paying the-miller", "during the model call"] {
+        assert!(fatal.iter().any(|name| name == step), "never killed {step}");
+    }
+}
+
+async fn a_resume_survives_a_kill_at_each_step(place: Place) {
+    let fatal = kill_a_resume_at_each_step(place, Job::approve).await;
     for step in [
         "before saving revision 2",
         "inside the read",

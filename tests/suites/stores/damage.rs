@@ -56,22 +56,31 @@ fn garbage(place: &Place) -> &'static str {
 
 async fn a_corrupt_run_is_reported_and_hides_no_other(place: Place) {
     let (agent, admin) = (place.open().await.agent(&place.ledger()), bank::admin());
+    let garbage = garbage(&place);
     let damages = [
-        ("state = substr(state, 1, 200)".to_owned(), "corrupt"),
-        (r#"state = '{"version": 3}'"#.to_owned(), "upgrade tool-core"),
-        ("owner_id = 'someone else'".to_owned(), "corrupt"),
-        (format!("state = state || {}", garbage(&place)), "corrupt"),
-        (format!("owner_id = {}", garbage(&place)), "corrupt"),
+        ("UPDATE tool_core_pieces SET body = substr(body, 1, 20) WHERE run".to_owned(), "corrupt"),
+        ("DELETE FROM tool_core_pieces WHERE run".to_owned(), "corrupt"),
+        (
+            r#"UPDATE tool_core_pieces SET body = CASE number WHEN 0 THEN '{"version": 3}' ELSE '' END WHERE run"#
+                .to_owned(),
+            "upgrade tool-core",
+        ),
+        (format!("UPDATE tool_core_pieces SET body = body || {garbage} WHERE run"), "corrupt"),
+        ("UPDATE tool_core_runs SET owner_id = 'someone else' WHERE id".to_owned(), "corrupt"),
+        (format!("UPDATE tool_core_runs SET owner_id = {garbage} WHERE id"), "corrupt"),
+        ("UPDATE tool_core_runs SET search_keys = 'nonsense' WHERE id".to_owned(), "corrupt"),
     ];
     let mut damaged = Vec::new();
     for (damage, cause) in damages {
         let pending = bank::suspend(&agent).await;
-        place.execute(&format!("UPDATE tool_core_runs SET {damage} WHERE id = '{}'", pending.run())).await;
+        place.execute(&format!("{damage} = '{}'", pending.run())).await;
         damaged.push((pending, cause));
     }
-    let rows = match place.is_postgres() {
-        true => "SELECT tool_core_runs::text FROM tool_core_runs WHERE phase = 'suspended' ORDER BY id",
-        false => "SELECT hex(revision || owner_id || state) FROM tool_core_runs WHERE phase = 'suspended' ORDER BY id",
+    let rows =
+        "FROM tool_core_runs LEFT JOIN tool_core_pieces ON run = id WHERE phase = 'suspended' ORDER BY id, number";
+    let rows = &match place.is_postgres() {
+        true => format!("SELECT concat(tool_core_runs, body) {rows}"),
+        false => format!("SELECT hex(concat(revision, owner_id, body)) {rows}"),
     };
     let before = place.texts(rows).await;
     let sound = bank::suspend(&agent).await;
@@ -118,14 +127,20 @@ async fn a_corrupt_audit_record_is_named_and_can_be_passed(place: Place) {
 }
 
 async fn a_write_does_not_run_without_its_audit_record(place: Place) {
-    let agent = place.open().await.agent(&place.ledger());
+    let (agent, admin) = (place.open().await.agent(&place.ledger()), bank::admin());
     let pending = bank::suspend(&agent).await;
-    place.execute("DROP TABLE tool_core_audit").await;
+    place.execute("ALTER TABLE tool_core_audit RENAME TO elsewhere").await;
 
-    agent.approve(pending.run(), pending.digest(), &bank::admin()).await.unwrap_err();
+    let error = agent.approve(pending.run(), pending.digest(), &admin).await.unwrap_err();
+    assert!(error.to_string().contains("tool_core_audit") && place.ledger().lines() == ["read"], "{error}");
 
-    assert_eq!(place.ledger().lines(), ["read"]);
-    assert_eq!(agent.pending(&bank::admin()).await.unwrap().runs, [pending]);
+    // Nor is the approved write lost: an operator finds the run, and lets it go on.
+    place.execute("ALTER TABLE elsewhere RENAME TO tool_core_audit").await;
+    let run = agent.unsettled(&admin).await.unwrap().runs.remove(0);
+    assert_eq!(run.unknown_writes(), []);
+    let settled = agent.settle(run.run(), run.digest(), &admin, tool_core::Finding::Unknown).await.unwrap();
+    assert_eq!(settled.status(), RunStatus::Finished);
+    assert_eq!(place.ledger().lines(), ALL_DONE);
 }
 
 async fn every_name_has_the_prefix(place: Place) {

@@ -1,5 +1,6 @@
-//! A run suspended by version 1 can be approved by every later version.
+//! A run suspended by any version can be approved by every later version.
 
+use tool_core::approval::Page;
 use tool_core::store::{AuditQuery, RunStore};
 use tool_core::{AuditKind, RunStatus};
 
@@ -48,11 +49,57 @@ async fn a_version_1_run_keeps_its_transcript_if_it_says_so() {
 }
 
 #[tokio::test]
-async fn a_version_1_store_ends_up_with_the_tables_of_a_new_one() {
-    let (old, new) = (version_1().await, Place::sqlite());
-    old.open().await.close().await;
-    new.open().await.close().await;
+async fn a_version_1_run_is_found_by_its_tool_and_by_no_tenant() {
+    let place = version_1().await;
+    let agent = place.open().await.agent(&place.ledger());
+    for (viewer, tool, found) in
+        [(bank::admin(), "pay", 1), (bank::admin(), "other", 0), (bank::admin().in_tenant("acme"), "pay", 0)]
+    {
+        assert_eq!(agent.pending_page(&viewer, &Page::new().with_tool(tool)).await.unwrap().runs.len(), found);
+    }
+}
 
-    let schema = "SELECT replace(sql, char(13), '') FROM sqlite_schema ORDER BY name";
-    assert_eq!(old.texts(schema).await, new.texts(schema).await, "change the tables in a new migration");
+async fn version_2() -> Place {
+    let place = Place::sqlite();
+    place.execute(include_str!("../../fixtures/store-v2.sql")).await;
+    place
+}
+
+/// This also pins how search terms are computed.
+#[tokio::test]
+async fn a_version_2_run_is_found_by_its_tenant_and_keys_and_approved() {
+    const RUN: &str = "1a2c02d60165e81ed4132d68f21";
+    const DIGEST: &str = "e083e7500b67de32bd72a68c4fb33c05";
+    let (place, owner) = (version_2().await, bank::owner().in_tenant("acme"));
+    let store = place.open().await;
+    let agent = store.agent(&place.ledger());
+
+    assert_eq!(store.audit_tenant(Some("acme"), &AuditQuery::default()).await.unwrap().len(), 2);
+    assert_eq!(agent.pending(&bank::admin()).await.unwrap().runs, []);
+    for viewer in
+        [owner.clone(), bank::admin().in_tenant("acme"), bank::admin().across_tenants(), owner.clone().across_tenants()]
+    {
+        for page in [Page::new(), Page::new().with_tool("pay").with_metadata("ticket", "T-7")] {
+            let listed = agent.pending_page(&viewer, &page).await.unwrap().runs;
+            assert_eq!(
+                listed.iter().map(|pending| (pending.run(), pending.digest())).collect::<Vec<_>>(),
+                [(RUN, DIGEST)]
+            );
+        }
+    }
+
+    assert_eq!(agent.approve(RUN, DIGEST, &owner).await.unwrap().status(), RunStatus::Finished);
+    assert_eq!(place.ledger().lines(), ALL_DONE);
+}
+
+#[tokio::test]
+async fn a_store_of_each_version_ends_up_with_the_tables_of_a_new_one() {
+    let schema = async |place: Place| {
+        place.open().await.close().await;
+        place.texts("SELECT replace(sql, char(13), '') FROM sqlite_schema ORDER BY name").await
+    };
+    let new = schema(Place::sqlite()).await;
+    for old in [version_1().await, version_2().await] {
+        assert_eq!(schema(old).await, new, "change the tables in a new migration");
+    }
 }

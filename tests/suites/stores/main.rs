@@ -18,12 +18,16 @@ macro_rules! on_both {
     )+};
 }
 
+mod archive;
 mod bank;
+mod benchmark;
 mod conformance;
 mod cost;
 mod crashes;
+mod crowd;
 mod damage;
 mod fixture;
+mod memory;
 mod outages;
 mod place;
 mod pool;

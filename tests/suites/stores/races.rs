@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use tool_core::store::{AuditQuery, RunStore};
-use tool_core::{AuditKind, Finding, RunStatus};
+use tool_core::{AuditKind, Finding, PendingRun, RunStatus};
 
 use crate::bank::{self, ALL_DONE};
 use crate::place::Place;
@@ -11,6 +11,7 @@ use crate::worker::{Job, Worker};
 
 on_both!(
     of_32_approving_processes_one_writes,
+    of_32_commits_only_the_winners_records_are_kept,
     a_new_store_is_created_once_by_32_processes,
     a_process_that_was_taken_over_starts_no_write,
 );
@@ -24,11 +25,19 @@ pub fn race(place: &Place, job: &Job, starting_line: &str) -> Vec<String> {
 }
 
 async fn of_32_approving_processes_one_writes(place: Place) {
+    // By then each has read the run as suspended, and found the approval valid.
+    one_of_32_writes(place, Job::approve, "before saving revision 2").await;
+}
+
+async fn of_32_commits_only_the_winners_records_are_kept(place: Place) {
+    one_of_32_writes(place, Job::approve_natively, "after opening").await;
+}
+
+async fn one_of_32_writes(place: Place, job: fn(&PendingRun) -> Job, starting_line: &str) {
     let store = place.open().await;
     let pending = bank::suspend(&store.agent(&place.ledger())).await;
 
-    // By then each has read the run as suspended, and found the approval valid.
-    let mut results = race(&place, &Job::approve(&pending), "before saving revision 2");
+    let mut results = race(&place, &job(&pending), starting_line);
 
     results.sort();
     assert_eq!(results, [vec!["Approval(NotPending)"; 31], vec!["finished"]].concat());
@@ -49,13 +58,21 @@ async fn a_new_store_is_created_once_by_32_processes(place: Place) {
 
 async fn a_process_that_was_taken_over_starts_no_write(place: Place) {
     let agent = place.open().await.agent(&place.ledger());
-    let mut stalled = Worker::start(&place, &Job::approve(&bank::suspend(&agent).await));
-    stalled.run_to("after paying the-baker");
+    for job in [Job::approve, Job::approve_natively] {
+        place.ledger().clear();
+        let mut stalled = Worker::start(&place, &job(&bank::suspend(&agent).await));
+        stalled.run_to("after paying the-baker");
 
-    let run = agent.unsettled(&bank::admin()).await.unwrap().runs.remove(0);
-    let settled = agent.settle(run.run(), run.digest(), &bank::admin(), Finding::Applied).await.unwrap();
+        let run = agent.unsettled(&bank::admin()).await.unwrap().runs.remove(0);
+        let settled = agent.settle(run.run(), run.digest(), &bank::admin(), Finding::Applied).await.unwrap();
+        assert_eq!(settled.status(), RunStatus::Finished);
+        let rest = "SELECT body FROM tool_core_pieces UNION ALL SELECT kind FROM tool_core_audit ORDER BY 1";
+        let before = place.texts(rest).await;
 
-    assert_eq!(settled.status(), RunStatus::Finished);
-    assert_eq!(stalled.finish(), "TakenOver");
-    assert_eq!(place.ledger().lines(), ALL_DONE);
+        assert_eq!(stalled.finish(), "TakenOver");
+        assert_eq!(place.ledger().lines(), ALL_DONE);
+        // The stalled process may still record how its write ended.
+        let others = |texts: Vec<String>| texts.into_iter().filter(|text| text != "writeEnded").collect::<Vec<_>>();
+        assert_eq!(others(place.texts(rest).await), others(before));
+    }
 }

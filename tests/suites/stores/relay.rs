@@ -22,11 +22,12 @@ struct State {
     fatal: std::sync::Mutex<Option<&'static str>>,
     /// How often the client has asked the server to execute something.
     executions: AtomicUsize,
+    bytes_sent: AtomicUsize,
 }
 
 /// Whether these bytes from a client end in an `Execute` message and a `Sync`.
 fn executes(bytes: &[u8]) -> bool {
-    holds(bytes, b"E\0\0\0\x09\0") && bytes.ends_with(b"S\0\0\0\x04")
+    bytes.ends_with(b"S\0\0\0\x04") && holds(bytes, b"E\0\0\0\x09\0")
 }
 
 fn holds(bytes: &[u8], part: &[u8]) -> bool {
@@ -64,6 +65,10 @@ impl Relay {
         self.state.down.subscribe().wait_for(|down| *down).await.unwrap();
     }
 
+    pub fn bytes_sent(&self) -> usize {
+        self.state.bytes_sent.load(SeqCst)
+    }
+
     pub fn executions(&self) -> usize {
         self.state.executions.load(SeqCst)
     }
@@ -82,6 +87,7 @@ async fn carry(mut client: TcpStream, server: String, state: Arc<State>) -> std:
         let mut buffer = vec![0; 1 << 16];
         while let read @ 1.. = from_client.read(&mut buffer).await? {
             let bytes = &buffer[..read];
+            state.bytes_sent.fetch_add(read, SeqCst);
             if executes(bytes) {
                 state.executions.fetch_add(1, SeqCst);
                 let is_fatal = state.fatal.lock().unwrap().take_if(|text| holds(bytes, text.as_bytes())).is_some();

@@ -16,7 +16,7 @@ async fn logs_and_ended_runs_hold_no_data(place: Place) {
     assert!(log.contains("UPDATE tool_core_runs"), "statements are logged, so parameters could be: {log}");
     let kept = match place.is_postgres() {
         true => {
-            let rows = "SELECT tool_core_runs::text FROM tool_core_runs \
+            let rows = "SELECT tool_core_runs::text FROM tool_core_runs UNION ALL SELECT body FROM tool_core_pieces \
                         UNION ALL SELECT tool_core_audit::text FROM tool_core_audit";
             place.texts(rows).await.concat()
         }
@@ -27,6 +27,8 @@ async fn logs_and_ended_runs_hold_no_data(place: Place) {
     for secret in [PROMPT, "a-tidy-sum", PAYEES[0]] {
         assert!(!log.contains(secret) && !kept.contains(secret), "{secret}");
     }
+    let left = "SELECT run FROM tool_core_pieces WHERE transcript = 1 UNION ALL SELECT run FROM tool_core_search";
+    assert!(place.texts(left).await.is_empty());
     if place.is_postgres() {
         let debug = format!("{:?}", place.open().await);
         let password = crate::postgres::password();

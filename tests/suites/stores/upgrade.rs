@@ -111,7 +111,7 @@ async fn old_runs_have_no_tenant_and_any_key(place: Place) {
 
 #[tokio::test]
 #[ignore = "needs a PostgreSQL server"]
-async fn a_role_keeps_its_rights_through_the_migration() {
+async fn a_postgres_role_keeps_its_rights_through_the_migration() {
     let (place, role) = (Place::postgres().await, format!("role_{}", fastrand::u64(..)));
     install_version_1(&place).await;
     place

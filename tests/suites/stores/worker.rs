@@ -9,10 +9,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
 use tool_core::store::{AuditQuery, RunQuery, RunStore, StoreError, StoredRun};
-use tool_core::{AuditLog, AuditRecord, Finding, PendingRun, Timestamp};
+use tool_core::{Agent, AuditLog, AuditRecord, Finding, PendingRun, Timestamp};
 
 use crate::bank::{self, Ledger};
 use crate::place::{Place, Store};
+use crate::{archive, crowd};
 
 const VARIABLE: &str = "TOOL_CORE_TEST_JOB";
 
@@ -23,6 +24,17 @@ pub enum Job {
         run: String,
         digest: String,
     },
+    /// The same, with no checkpoints around the store's changes, which come in pieces and with their records.
+    ApproveNatively {
+        run: String,
+        digest: String,
+    },
+    /// Lists what is pending, and no more.
+    List,
+    /// Reads the pages of `crowd`.
+    Pages,
+    /// A cycle of `archive` with 32 writes of this size, after a prompt as long as all of them.
+    Archive(usize),
     Settle {
         run: String,
         digest: String,
@@ -35,6 +47,10 @@ pub enum Job {
 }
 
 impl Job {
+    pub fn approve_natively(pending: &PendingRun) -> Self {
+        Self::ApproveNatively { run: pending.run().to_owned(), digest: pending.digest().to_owned() }
+    }
+
     pub fn approve(pending: &PendingRun) -> Self {
         Self::Approve { run: pending.run().to_owned(), digest: pending.digest().to_owned() }
     }
@@ -134,12 +150,31 @@ async fn child() {
     }
     checkpoint("before opening");
     let store = Store::open(&address).await.unwrap();
-    let agent = bank::agent(&Ledger(ledger)).with_store(Stepped(store.clone()));
+    let agent = match job {
+        Job::Approve { .. } | Job::Settle { .. } => bank::agent(&Ledger(ledger)).with_store(Stepped(store.clone())),
+        _ => store.agent(&Ledger(ledger)),
+    };
     checkpoint("after opening");
+    println!("result: {}", work(job, &agent, &store).await);
+    checkpoint("before closing");
+    store.close().await;
+}
+
+async fn work(job: Job, agent: &Agent, store: &Store) -> String {
     let approve = |pending: &PendingRun| agent.approve(pending.run(), pending.digest(), &bank::admin());
     let resumed = match job {
-        Job::Suspend => return println!("result: {}", bank::suspend(&agent).await.run()),
-        Job::Approve { run, digest } => agent.approve(&run, &digest, &bank::admin()),
+        Job::Suspend => return bank::suspend(agent).await.run().to_owned(),
+        Job::List => return agent.pending(&bank::owner()).await.unwrap().runs.len().to_string(),
+        Job::Pages => {
+            crowd::read_pages(store).await;
+            return "read".to_owned();
+        }
+        Job::Archive(bytes) => {
+            return archive::cycle(&store.attach(archive::agent(32, bytes)), &"y".repeat(32 * bytes)).await;
+        }
+        Job::Approve { run, digest } | Job::ApproveNatively { run, digest } => {
+            agent.approve(&run, &digest, &bank::admin())
+        }
         Job::Settle { run, digest, finding } => agent.settle(&run, &digest, &bank::admin(), finding),
         Job::ListAndApprove => {
             let listed = agent.pending(&bank::owner()).await.unwrap().runs;
@@ -147,14 +182,9 @@ async fn child() {
             assert_eq!(agent.unsettled(&bank::admin()).await.unwrap().runs, []);
             approve(&listed[0])
         }
-        Job::Verbose => approve(&bank::suspend(&agent).await),
+        Job::Verbose => approve(&bank::suspend(agent).await),
     };
-    match resumed.await {
-        Ok(outcome) => println!("result: {}", outcome.status()),
-        Err(error) => println!("result: {:?}", error.failure()),
-    }
-    checkpoint("before closing");
-    store.close().await;
+    resumed.await.map_or_else(|error| format!("{:?}", error.failure()), |outcome| outcome.status().to_string())
 }
 
 /// A store with a checkpoint on both sides of each change.

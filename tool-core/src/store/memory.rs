@@ -150,13 +150,17 @@ impl Contents {
     }
 
     fn audit(&self, tenants: &Tenants, query: &AuditQuery) -> Vec<(u64, AuditRecord)> {
-        let later = self.trail.iter().enumerate().skip(query.after.try_into().unwrap_or(usize::MAX));
-        let matching = later.filter(|(_, record)| {
+        let index = |position: u64| usize::try_from(position).unwrap_or(usize::MAX);
+        let end = query.before.map_or(usize::MAX, |before| index(before.saturating_sub(1)));
+        let within = self.trail.iter().enumerate().take(end).skip(index(query.after));
+        let matching = within.filter(|(_, record)| {
             tenants.includes(record.tenant.as_deref())
                 && query.kind.is_none_or(|kind| kind == record.kind)
                 && (query.run.is_none() || record.run == query.run)
         });
-        matching.take(query.limit as usize).map(|(index, record)| (index as u64 + 1, record.clone())).collect()
+        let (numbered, limit) =
+            (matching.map(|(index, record)| (index as u64 + 1, record.clone())), query.limit as usize);
+        if query.before.is_some() { numbered.rev().take(limit).collect() } else { numbered.take(limit).collect() }
     }
 }
 

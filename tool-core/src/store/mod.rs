@@ -261,13 +261,16 @@ pub struct AuditQuery {
     pub run: Option<String>,
     /// Only positions after this one. They start at 1.
     pub after: u64,
+    /// If set, only positions before this one, and the page holds the newest of them, newest first. A store may
+    /// ignore it.
+    pub before: Option<u64>,
     /// The size of the page.
     pub limit: u32,
 }
 
 impl Default for AuditQuery {
     fn default() -> Self {
-        Self { kind: None, run: None, after: 0, limit: 1000 }
+        Self { kind: None, run: None, after: 0, before: None, limit: 1000 }
     }
 }
 

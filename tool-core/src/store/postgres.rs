@@ -37,10 +37,10 @@ CREATE TRIGGER tool_core_audit_in_order BEFORE INSERT ON tool_core_audit
     FOR EACH STATEMENT EXECUTE FUNCTION tool_core_audit_in_order();",
     // Version 1's trigger made all writers of the trail take turns; now a reader waits for them instead. The last
     // block gives the new tables to the roles that have rights on `tool_core_runs`.
-    after_version_2: "DROP TRIGGER tool_core_audit_in_order ON tool_core_audit;
-DROP FUNCTION tool_core_audit_in_order();
+    after_version_2: "DROP TRIGGER IF EXISTS tool_core_audit_in_order ON tool_core_audit;
+DROP FUNCTION IF EXISTS tool_core_audit_in_order();
 ALTER TABLE tool_core_pieces ADD PRIMARY KEY USING INDEX tool_core_pieces_by_run;
-CREATE OR REPLACE FUNCTION tool_core_runs_deleted() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS
+CREATE OR REPLACE FUNCTION tool_core_runs_deleted() RETURNS trigger LANGUAGE plpgsql AS
     'BEGIN
         DELETE FROM tool_core_pieces WHERE run = old.id;
         DELETE FROM tool_core_search WHERE run = old.id;
@@ -59,11 +59,15 @@ END $$;",
     writes_in_with: true,
 };
 
-/// Whatever the server's defaults, a save is durable, and one that loses a race is no error. Each statement is
-/// planned once, as planning a commit takes longer than running it, and through an index even while a table is small.
+/// Whatever the server's defaults, a save is durable, and one that loses a race is no error.
+///
+/// Each statement is planned once, since planning a commit takes longer than running it. That plan must still suit
+/// a table that has grown, so it has to walk an index in order.
 const SESSION_SETTINGS: &str = "SET default_transaction_isolation = 'read committed'; \
-    SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off; \
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'; \
+    SELECT set_config(name, 'force_generic_plan', false) FROM pg_settings WHERE name = 'plan_cache_mode'; \
+    SELECT set_config(name, 'off', false) FROM pg_settings \
+    WHERE name IN ('enable_seqscan', 'enable_bitmapscan', 'enable_sort', 'enable_incremental_sort', 'jit')";
 
 /// An insert holds this lock, which keeps no other writer out, from before it draws a position until it has ended.
 const FIND_TRAIL_WRITERS: &str = "SELECT virtualtransaction FROM pg_locks \

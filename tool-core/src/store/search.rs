@@ -19,6 +19,8 @@ enum Scope<'a> {
     Everyone,
     Tenant(Option<&'a str>),
     Owner(Option<&'a str>, &'a str),
+    /// Whoever has this id, in any tenant. It is not combined with keys.
+    Namesakes(&'a str),
 }
 
 fn term(phase: Phase, scope: Scope<'_>, key: Option<&str>) -> Term {
@@ -26,6 +28,7 @@ fn term(phase: Phase, scope: Scope<'_>, key: Option<&str>) -> Term {
         Scope::Everyone => (0, None, None),
         Scope::Tenant(tenant) => (1, tenant, None),
         Scope::Owner(tenant, owner) => (2, tenant, Some(owner)),
+        Scope::Namesakes(owner) => (3, None, Some(owner)),
     };
     let mut hash = Sha256::new_with_prefix([kind]);
     for part in [Some(phase.as_str()), tenant, owner, key] {
@@ -47,7 +50,7 @@ pub(super) fn terms_of(run: &StoredRun) -> Vec<Term> {
     }
     let tenant = run.tenant.as_deref();
     let owner = run.owner.as_deref().map(|owner| Scope::Owner(tenant, owner));
-    let mut terms = Vec::new();
+    let mut terms = Vec::from_iter(run.owner.as_deref().map(|owner| term(run.phase, Scope::Namesakes(owner), None)));
     for scope in [Scope::Everyone, Scope::Tenant(tenant)].into_iter().chain(owner) {
         terms.extend((!matches!(scope, Scope::Everyone)).then(|| term(run.phase, scope, None)));
         terms.extend(run.keys.iter().map(|key| term(run.phase, scope, Some(key))));
@@ -59,17 +62,19 @@ pub(super) fn terms_of(run: &StoredRun) -> Vec<Term> {
 
 /// Terms that each find every run that has `keys` and otherwise matches `query`. With none, walk the runs of its phase.
 pub(super) fn terms_for(query: &RunQuery, keys: &[String]) -> Vec<Term> {
-    let scope = match (&query.tenants, &query.owner) {
-        (Tenants::All, _) => Scope::Everyone,
-        (Tenants::Only(tenant), None) => Scope::Tenant(tenant.as_deref()),
-        (Tenants::Only(tenant), Some(owner)) => Scope::Owner(tenant.as_deref(), owner),
-    };
-    match (scope, keys) {
-        _ if !is_filed(query.phase) => Vec::new(),
-        (Scope::Everyone, []) => Vec::new(),
-        (_, []) => vec![term(query.phase, scope, None)],
-        (_, keys) => keys.iter().map(|key| term(query.phase, scope, Some(key))).collect(),
+    if !is_filed(query.phase) {
+        return Vec::new();
     }
+    let (scope, without_keys) = match (&query.tenants, query.owner.as_deref()) {
+        (Tenants::All, owner) => (Scope::Everyone, owner.map(Scope::Namesakes)),
+        (Tenants::Only(tenant), owner) => {
+            let tenant = tenant.as_deref();
+            let scope = owner.map_or(Scope::Tenant(tenant), |owner| Scope::Owner(tenant, owner));
+            (scope, keys.is_empty().then_some(scope))
+        }
+    };
+    let with_keys = keys.iter().map(|key| term(query.phase, scope, Some(key)));
+    with_keys.chain(without_keys.map(|scope| term(query.phase, scope, None))).collect()
 }
 
 /// Whether `run` is one that `query` asks for, on whichever page.

@@ -79,10 +79,11 @@ async fn candidates(
     let Some(mut found) = by_term.into_iter().max_by(|a, b| a.reach().cmp(&b.reach())) else {
         return Candidates::fetch(database, in_phase(query, after, count), count).await;
     };
-    if !query.keys.is_empty() && query.tenants.includes(None) {
-        for term in search::terms_for(query, &[search::UNKNOWN_KEYS.to_owned()]) {
-            found = found.merge(Candidates::fetch(database, filed_under(term, after, count), count).await?);
-        }
+    if !query.keys.is_empty()
+        && query.tenants.includes(None)
+        && let Some(&term) = search::terms_for(query, &[search::UNKNOWN_KEYS.to_owned()]).first()
+    {
+        found = found.merge(Candidates::fetch(database, filed_under(term, after, count), count).await?);
     }
     Ok(found)
 }

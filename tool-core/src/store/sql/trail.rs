@@ -57,14 +57,18 @@ pub(super) async fn page(
     // A record with a lower position may still be on its way, and a reader who had passed it would never come back.
     database.await_records().await?;
 
+    let last =
+        query.before.and_then(|before| i64::try_from(before).ok()).map_or(newest, |before| newest.min(before - 1));
     let statement = Statement::build(|s| {
-        let mut filter = format!("position > {} AND position <= {}", s.bind(after), s.bind(newest));
+        let mut filter = format!("position > {} AND position <= {}", s.bind(after), s.bind(last));
         for (column, value) in [("run", query.run.as_deref()), ("kind", query.kind.map(|kind| kind.as_str()))] {
             filter.extend(value.map(|value| format!(" AND {column} = {}", s.bind(value))));
         }
         // A run has fewer records than a tenant, so an expression keeps the planner off the tenants' index.
         filter += &s.scope(if query.run.is_some() { "(tenant || '')" } else { "tenant" }, tenants);
-        let order = if query.run.is_none() && *tenants != Tenants::All { "tenant, position" } else { "position" };
+        let way = if query.before.is_some() { "DESC" } else { "ASC" };
+        let by_tenant = query.run.is_none() && *tenants != Tenants::All;
+        let order = if by_tenant { format!("tenant {way}, position {way}") } else { format!("position {way}") };
         let limit = s.bind(i64::from(query.limit));
         format!("SELECT position, {COLUMNS} FROM tool_core_audit WHERE {filter} ORDER BY {order} LIMIT {limit}")
     });

@@ -108,7 +108,7 @@ pub(super) async fn trail(store: &impl RunStore) -> Checked {
     for tenant in TENANTS {
         for (kind, run) in [(None, None), (Some(AuditKind::Approved), None), (None, Some("a"))] {
             for (after, limit) in [(0, u32::MAX), (middle, 1)] {
-                let query = AuditQuery { kind, run: run.map(str::to_owned), after, limit };
+                let query = AuditQuery { kind, run: run.map(str::to_owned), after, before: None, limit };
                 let page =
                     all.iter().filter(|entry| entry.1.tenant.as_deref() == tenant && trail::matches(&query, entry));
                 let rule = format!("a page holds the first records of {tenant:?} that match {query:?}");

@@ -50,7 +50,7 @@ pub(super) async fn queries(store: &impl RunStore) -> Checked {
     for kind in [None, Some(AuditKind::Approved)] {
         for run in [None, Some("a"), Some("%")] {
             for (after, limit) in [(0, u32::MAX), (0, 0), (0, 1), (trail[9].0, 2), (last, 1), (u64::MAX, 1)] {
-                let query = AuditQuery { kind, run: run.map(str::to_owned), after, limit };
+                let query = AuditQuery { kind, run: run.map(str::to_owned), after, before: None, limit };
                 let page = trail.iter().filter(|entry| matches(&query, entry));
                 let rule = format!("a page holds the first records that match {query:?}");
                 require(&rule, store.audit(&query).await?, page.take(limit as usize).cloned().collect())?;

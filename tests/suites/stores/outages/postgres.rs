@@ -1,30 +1,13 @@
-//! A database that goes away for a moment, loses an answer, or has no room.
-
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use sqlx::{Connection, Executor, PgConnection};
 use tool_core::store::{AuditQuery, RunStore};
-use tool_core::{AuditKind, AuditLog, AuditRecord, RunStatus};
+use tool_core::{AuditLog, RunStatus};
 
+use super::{kinds, nothing_is_lost_to, record};
 use crate::bank::{self, ALL_DONE};
-use crate::place::{Place, Store, stored};
+use crate::place::{Place, stored};
 use crate::relay::Relay;
-
-on_both!(one_refused_save_fails_no_other, a_cancelled_save_fails_no_other);
-
-fn record(actor: &str) -> AuditRecord {
-    let fields = serde_json::json!({
-        "time": tool_core::Timestamp::now(), "kind": "called", "actor": actor, "class": "editorContent", "zone": "local",
-    });
-    serde_json::from_value(fields).unwrap()
-}
-
-async fn kinds(store: &Store, run: &str) -> Vec<AuditKind> {
-    let mut query = AuditQuery::default();
-    query.run = Some(run.to_owned());
-    store.audit(&query).await.unwrap().into_iter().map(|(_, record)| record.kind).collect()
-}
 
 #[tokio::test]
 #[ignore = "needs a PostgreSQL server"]
@@ -103,46 +86,20 @@ async fn an_approval_whose_answer_was_lost_writes_and_records_once() {
     }
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 #[ignore = "needs a PostgreSQL server"]
 async fn connections_that_are_cut_under_load_lose_nothing() {
-    const CUTS: usize = 12;
     let place = Place::postgres().await;
-    let (store, admin) = (place.open().await, bank::admin());
-    let agent = store.agent(&place.ledger());
-    let cycle = async || {
-        let pending = bank::suspend(&agent).await;
-        let outcome = agent.approve(pending.run(), pending.digest(), &admin).await.unwrap();
-        assert_eq!(outcome.answer(), Some("told ok ok ok"));
-        pending.run().to_owned()
-    };
-    let undisturbed = kinds(&store, &cycle().await).await;
-    place.ledger().clear();
-
-    let cuts = std::cell::Cell::new(0);
     let cutting = async {
         let cut = "SELECT pg_terminate_backend(pid)::text FROM pg_stat_activity \
                    WHERE datname = current_database() AND pid <> pg_backend_pid()";
-        while cuts.get() < CUTS {
+        let mut cuts = 0;
+        while cuts < 100 {
             tokio::time::sleep(Duration::from_millis(150)).await;
-            cuts.set(cuts.get() + usize::from(!place.texts(cut).await.is_empty()));
+            cuts += place.texts(cut).await.len();
         }
     };
-    let clients = (0..16).map(|_| async {
-        let mut runs = Vec::new();
-        while cuts.get() < CUTS {
-            runs.push(cycle().await);
-        }
-        runs
-    });
-    let runs = tokio::join!(join_all(clients), cutting).0.concat();
-
-    println!("{} runs through {CUTS} cuts", runs.len());
-    assert_eq!(ALL_DONE.map(|line| place.ledger().count(line)), [runs.len(); 4]);
-    for run in &runs {
-        assert_eq!(kinds(&store, run).await, undisturbed);
-    }
-    assert_eq!(place.texts("SELECT DISTINCT phase FROM tool_core_runs").await, ["ended"]);
+    nothing_is_lost_to(&place, cutting).await;
 }
 
 #[tokio::test]
@@ -194,41 +151,4 @@ async fn a_full_disk_is_named() {
     place.execute(full).await;
 
     assert!(store.save(&stored("a", 1, "{}")).await.unwrap_err().to_string().contains("disk is full"));
-}
-
-async fn one_refused_save_fails_no_other(place: Place) {
-    let store = place.open().await;
-    place.execute("ALTER TABLE tool_core_runs ADD COLUMN extra TEXT CHECK (id <> '7')").await;
-    let runs: Vec<_> = (0..16).map(|number| stored(&number.to_string(), 1, "{}")).collect();
-
-    let results = join_all(runs.iter().map(|run| store.save(run))).await;
-
-    for (run, result) in runs.iter().zip(results) {
-        assert_eq!(result.ok(), (run.id != "7").then_some(true), "{}", run.id);
-        assert_eq!(store.load(&run.id).await.unwrap().is_some(), run.id != "7");
-    }
-}
-
-/// On SQLite the cancelled save may be the one that carries the others' transaction.
-async fn a_cancelled_save_fails_no_other(place: Place) {
-    let store = place.open().await;
-    for polls in 0..24 {
-        let [first, doomed, other] =
-            ["first", "doomed", "other"].map(|name| stored(&format!("{name} {polls}"), 1, "{}"));
-        let (mut saving, mut left) = (Some(Box::pin(store.save(&doomed))), polls);
-        let cancelled = std::future::poll_fn(|cx| {
-            if left > 0 && saving.as_mut().unwrap().as_mut().poll(cx).is_pending() {
-                left -= 1;
-                return std::task::Poll::Pending;
-            }
-            std::task::Poll::Ready(saving = None)
-        });
-        let record = record(&other.id);
-
-        let (first, (), other, recorded) =
-            tokio::join!(store.save(&first), cancelled, store.save(&other), store.record(&record));
-
-        assert!(first.unwrap() && other.unwrap() && recorded.is_ok());
-    }
-    assert_eq!(store.audit(&AuditQuery::default()).await.unwrap().len(), 24);
 }
