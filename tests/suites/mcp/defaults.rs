@@ -19,6 +19,6 @@ fn the_defaults_are_the_documented_ones() {
     );
     assert_eq!(
         format!("{:?}", HttpModel::new()),
-        "HttpModel { connect_timeout: 10s, idle_timeout: 300s, total_timeout: 600s, max_reply_bytes: 33554432, .. }"
+        "HttpModel { connect_timeout: 10s, idle_timeout: 300s, total_timeout: 600s, max_reply_bytes: None, .. }"
     );
 }
