@@ -269,11 +269,8 @@ impl Object {
 impl Field {
     /// What the tool gets when the field is left out, if the schema says.
     pub(crate) fn when_absent(&self) -> Option<OwnedJson> {
-        let implied = (self.node.nullable && !self.null_differs).then_some(Json::Null);
-        self.node
-            .default
-            .clone()
-            .or(implied)
-            .filter(|value| !self.required && !(self.null_differs && *value == Json::Null))
+        let value = self.node.default.clone().or(self.node.nullable.then_some(Json::Null))?;
+        let is_in_doubt = self.null_differs && value == Json::Null;
+        (!self.required && !is_in_doubt).then_some(value)
     }
 }

@@ -14,7 +14,7 @@ pub(crate) struct Pattern {
     source: String,
     linear: Option<regex_lite::Regex>,
     /// An error is why the pattern is not ECMAScript.
-    exact: Result<(regress::Regex, Cost), String>,
+    exact: Result<(Box<regress::Regex>, Box<Cost>), String>,
 }
 
 impl Pattern {
@@ -22,7 +22,7 @@ impl Pattern {
         let linear = regex_lite::Regex::new(source).ok();
         let compile = |source: &str, flags| {
             let regex = regress::Regex::with_flags(source, flags).map_err(|error| error.to_string())?;
-            Ok((regex, Cost::new(source, flags)))
+            Ok((Box::new(regex), Box::new(Cost::new(source, flags))))
         };
         // Outside Unicode mode ECMAScript allows more, such as `[\w-.]`, but reads these escapes as plain letters.
         let may_relax =
