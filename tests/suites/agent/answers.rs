@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tool_core::request::{AnswerError, ToolChoice};
 use tool_core::testing::ScriptedModel;
-use tool_core::{Agent, Message, RunStatus};
+use tool_core::{Agent, Finish, Message, Reply, RunStatus};
 use tool_core_tests::desk::{self, SECRET, caller, owner};
 
 use crate::Rig;
@@ -69,6 +69,15 @@ async fn a_bad_answer_is_asked_for_again_without_tools_and_within_a_bound() {
     let outcome = rig.agent.run(caller("local"), "Rate it.").with_answer::<Rating>().await.unwrap();
     assert!(matches!(outcome.answer_as::<Rating>(), Err(AnswerError::Missing(RunStatus::InvalidAnswer))));
     assert_eq!(rig.model.requests().len(), 2);
+}
+
+#[tokio::test]
+async fn the_prompt_stays_last_and_an_answer_that_was_cut_off_is_never_taken() {
+    let rig = Rig::new(ScriptedModel::new().then(Reply::new("12").with_finish(Finish::CutOff)).then_say("123"));
+    let outcome = rig.agent.run(caller("local"), "Count.").with_answer::<u8>().await.unwrap();
+    assert_eq!(outcome.answer_as::<u8>().unwrap(), 123);
+    assert!(matches!(rig.model.requests()[0].conversation.messages(), [Message::User(schema), Message::User(prompt)]
+        if schema.is_notice() && !prompt.is_notice() && prompt.text() == "Count."));
 }
 
 #[tokio::test]

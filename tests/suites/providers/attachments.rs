@@ -105,7 +105,7 @@ async fn a_model_that_takes_only_text_gets_a_note_for_a_tools_image() {
     for adapter in ADAPTERS {
         let server = MockProvider::start(adapter, [Answer::call("screenshot", "{}"), Answer::text("Done.")]).await;
         let gate = gate(server.provider(Local), configuration().with_images(false));
-        agent(gate, HttpModel::new()).run(caller(), "Hi").await.unwrap();
+        let _ = agent(gate, HttpModel::new()).run(caller(), "Hi").await.unwrap();
         assert!(server.saw("Images left out") && !server.saw("cG5n"), "{adapter}");
     }
 }
@@ -114,9 +114,9 @@ async fn a_model_that_takes_only_text_gets_a_note_for_a_tools_image() {
 async fn a_request_past_the_providers_size_is_not_sent() {
     let server = MockProvider::start(Gemini, [Answer::text("Hi")]).await;
     let run = |provider| agent(gate(provider, configuration()), HttpModel::new()).run(caller(), "Hi");
-    run(server.provider(Local)).await.unwrap();
+    let _ = run(server.provider(Local)).await.unwrap();
     let bytes = server.requests()[0].body.len();
-    run(server.provider(Local).with_max_request_bytes(bytes)).await.unwrap();
+    let _ = run(server.provider(Local).with_max_request_bytes(bytes)).await.unwrap();
     let ended = run(server.provider(Local).with_max_request_bytes(bytes - 1)).await;
     assert!(model_error(&ended).to_string().contains(&format!("the request has {bytes} bytes")));
     assert_eq!(server.requests().len(), 2);

@@ -93,7 +93,7 @@ async fn a_fallback_gets_what_its_model_demands() {
 async fn deepseeks_own_reasoning_goes_back_unchanged() {
     let server = MockProvider::start(OpenAiChat, [reasoned_call(OpenAiChat, "a"), Answer::text("Done.")]).await;
     let gate = gate(server.provider(Local), Configuration::new("main", "deepseek-v4"));
-    agent(gate, HttpModel::new()).run(caller(), "Hi").await.unwrap();
+    let _ = agent(gate, HttpModel::new()).run(caller(), "Hi").await.unwrap();
     assert_eq!(server.requests()[1].body.matches("reasoning_content").count(), 1);
     assert_eq!(server.requests()[1].json()["messages"][1]["reasoning_content"], "musing");
 }
@@ -112,7 +112,7 @@ async fn the_last_round_keeps_its_tools_where_a_choice_can_forbid_them() {
         let mut limits = Limits::default();
         limits.rounds = 1;
         let gate = gate(server.provider(Local), configuration()).with_limits(limits);
-        Agent::new(gate, HttpModel::new()).run(caller(), "Hi").await.unwrap();
+        let _ = Agent::new(gate, HttpModel::new()).run(caller(), "Hi").await.unwrap();
         let (first, last) = (server.requests()[0].json(), server.requests()[1].json());
         assert!(last.to_string().contains("musing"), "{last}");
         assert_eq!(last.get("tools"), forbidden.as_ref().map(|_| &first["tools"]), "{adapter}");
@@ -164,7 +164,10 @@ async fn each_request_repeats_the_last_byte_for_byte_and_only_adds_to_its_histor
         let script = [reasoned_call(adapter, "a"), reasoned_call(adapter, "a"), Answer::call("screenshot", "{}")];
         let server = MockProvider::start(adapter, script.into_iter().chain([Answer::text("Done.")])).await;
         let gate = gate(server.provider(Local), configuration().with_prompt_cache(true));
-        agent(gate, HttpModel::new()).run(caller(), Conversation::from("Hi").with_system("Be brief.")).await.unwrap();
+        let _ = agent(gate, HttpModel::new())
+            .run(caller(), Conversation::from("Hi").with_system("Be brief."))
+            .await
+            .unwrap();
         assert_eq!(server.requests().len(), 4);
         for pair in server.requests().windows(2) {
             let (earlier, later) = (&pair[0].body, &pair[1].body);

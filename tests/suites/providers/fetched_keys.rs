@@ -44,7 +44,7 @@ async fn each_tenant_has_its_own_key_until_shortly_before_it_expires() {
         tokio::time::pause();
         tokio::time::advance(Duration::from_secs(minutes_later * 60)).await;
         tokio::time::resume();
-        agent.run(of(tenant), "Hi").await.unwrap();
+        let _ = agent.run(of(tenant), "Hi").await.unwrap();
     }
     assert_eq!(keys(&server), ["acme-0", "globex-1", "acme-0", "acme-2"]);
 }
@@ -66,7 +66,7 @@ async fn a_kept_key_that_is_refused_is_replaced_once_and_never_shown() {
     let refusal = Answer::body("token-acme-1 is revoked").with_status(401);
     let server = MockProvider::start(OpenAiChat, [Answer::text("Hi"), refusal]).await;
     let agent = agent(&server, HOUR);
-    agent.run(of("acme"), "Hi").await.unwrap();
+    let _ = agent.run(of("acme"), "Hi").await.unwrap();
     let error = agent.run(of("acme"), "Hi").await.unwrap_err();
     assert_eq!(keys(&server), ["acme-0", "acme-0", "acme-1"]);
     assert!(error.to_string().ends_with("[hidden] is revoked"), "{error}");
@@ -91,6 +91,6 @@ async fn without_a_usable_key_nothing_is_sent() {
 async fn a_key_goes_only_to_the_provider_that_it_is_for() {
     let server = MockProvider::start(OpenAiChat, [Answer::text("Hi")]).await;
     let model = HttpModel::new().with_keys("other", async |_| Ok(Key::new("canary")));
-    run(server.provider(Local), model, false).await.unwrap();
+    let _ = run(server.provider(Local), model, false).await.unwrap();
     assert!(!server.saw("canary"));
 }

@@ -6,6 +6,7 @@ use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
 
 use super::{Outcome, RunBuilder, RunStatus};
+use crate::conversation::{Finish, Reply};
 use crate::schema::decode::ArgumentLimits;
 use crate::schema::{AnswerSchema, ArgumentError, Dialect};
 
@@ -58,14 +59,20 @@ impl AnswerType {
     /// Not every provider takes a schema beside tools, and some enforce one without showing it to the model.
     pub(super) fn instruction(&self) -> String {
         let (schema, _) = self.schema.declare(Dialect::Ollama);
-        format!("Give your final answer to this request as JSON that fits this schema, with no other text:\n{schema}")
+        format!(
+            "Give your final answer to the latest request as JSON that fits this schema, with no other text:\n{schema}"
+        )
     }
 
-    /// The answer in `text` as plain JSON, or what to tell the model.
-    pub(super) fn read(&self, text: &str, limits: ArgumentLimits) -> Result<String, String> {
+    /// The answer in `reply` as plain JSON, or what to tell the model.
+    pub(super) fn read(&self, reply: &Reply, limits: ArgumentLimits) -> Result<String, String> {
         let objection = |fault: &str| format!("Your answer was refused{fault}\n{}", self.instruction());
+        if reply.finish != Finish::Complete {
+            return Err(objection(": it was cut off"));
+        }
         // The decoder takes blank arguments for an empty object.
-        let text = Some(unfenced(text)).filter(|text| !text.is_empty()).ok_or_else(|| objection(": it is empty"))?;
+        let text =
+            Some(unfenced(&reply.text)).filter(|text| !text.is_empty()).ok_or_else(|| objection(": it is empty"))?;
         let checked = self.schema.check(text, limits).and_then(|json| {
             self.check.map_or(Ok(()), |check| check(&self.schema, &json, limits))?;
             Ok(json)

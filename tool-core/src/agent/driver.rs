@@ -114,7 +114,9 @@ impl<'a> Driver<'a> {
 
     async fn take_reply(&mut self, offer: Offer, reply: Reply, last_round: bool) -> Option<Halt> {
         self.state.rounds = self.state.rounds.saturating_add(1);
-        if reply.finish == Finish::Complete && !last_round {
+        let is_whole_or_text =
+            reply.finish == Finish::Complete || (reply.finish == Finish::CutOff && reply.calls.is_empty());
+        if is_whole_or_text && !last_round {
             if let Some(objection) = self.state.settings.tool_choice.objection_to(&reply) {
                 return self.ask_again(reply, &objection, RunStatus::InvalidAnswer);
             }
@@ -124,7 +126,7 @@ impl<'a> Driver<'a> {
             _ if last_round => return self.take_answer(reply, RunStatus::CutShort),
             (Finish::Complete, true) => return self.take_answer(reply, RunStatus::Finished),
             (Finish::Filtered, _) => return Some(self.end_with(reply, RunStatus::Filtered)),
-            (Finish::CutOff, true) => return Some(self.end_with(reply, RunStatus::Truncated)),
+            (Finish::CutOff, true) => return self.take_answer(reply, RunStatus::Truncated),
             (Finish::CutOff | Finish::Paused, false) | (Finish::Malformed, _) => {
                 return self.ask_again(reply, BROKEN_REPLY, RunStatus::Truncated);
             }
@@ -136,7 +138,7 @@ impl<'a> Driver<'a> {
 
     fn take_answer(&mut self, reply: Reply, status: RunStatus) -> Option<Halt> {
         let Some(answer) = &self.answer else { return Some(self.end_with(reply, status)) };
-        match answer.read(&reply.text, self.access.gate.limits().into()) {
+        match answer.read(&reply, self.access.gate.limits().into()) {
             Ok(json) => {
                 self.keep_text(reply);
                 Some(Halt::Ended(status, Some(json)))
@@ -144,7 +146,9 @@ impl<'a> Driver<'a> {
             Err(objection) => {
                 // Without tools, every provider that has a structured form can be held to it.
                 self.state.settings.tool_choice = ToolChoice::None;
-                self.ask_again(reply, &objection, RunStatus::InvalidAnswer)
+                let at_last =
+                    if reply.finish == Finish::CutOff { RunStatus::Truncated } else { RunStatus::InvalidAnswer };
+                self.ask_again(reply, &objection, at_last)
             }
         }
     }

@@ -91,7 +91,7 @@ impl<'a> Driver<'a> {
         self.state.grants = grants.collect::<Result<_, _>>().map_err(Failure::InvalidSetting)?;
         self.state.settings.check()?;
         if let Some(answer) = &self.answer {
-            self.state.conversation.push_notice(&answer.instruction());
+            self.state.conversation.push_notice_before_prompt(&answer.instruction());
         }
         // The cap on rules is per run.
         self.state.conversation.class_mut().unattended.writes = 0;

@@ -1,5 +1,7 @@
 //! Everything in a request but its history.
 
+pub mod steering;
+
 use serde_json::{Value, json};
 use tool_core::Adapter::{Anthropic, Gemini, Ollama, OpenAiChat, OpenAiResponses};
 use tool_core::wire::Request;
