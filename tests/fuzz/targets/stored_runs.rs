@@ -15,7 +15,8 @@ libfuzzer_sys::fuzz_target!(|state: &str| {
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
     for phase in [Phase::Suspended, Phase::Running] {
-        let ((gate, journal), store, admin) = (desk::gate(desk::policy()), MemoryStore::new(), Actor::admin("a"));
+        let ((gate, journal), store, admin) =
+            (desk::gate(desk::policy()), MemoryStore::new(), Actor::admin("a").across_tenants());
         let agent = Agent::new(gate, ScriptedModel::new().then_say("Done.")).with_store(store.clone());
         let stored = StoredRun::new("run".into(), 1, phase, Some("owner".into()), Timestamp::now(), state.into());
         runtime.block_on(async {
