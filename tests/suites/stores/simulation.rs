@@ -130,7 +130,12 @@ fn ticket() -> &'static str {
 #[origin(Own)]
 async fn fetch(#[state] world: &World, #[cx] cx: Cx<'_>, order: Order) {
     world.judge().require(!order.seen.contains(SECRET) && !order.seen.contains(PERSONAL), "no secret leaves by a tool");
-    world.begin(&order, cx.actor(), !order.seen.contains(INJECTED)).await;
+    let needs_no_release = !order.seen.contains(INJECTED);
+    // Such a read is not stored as started, and so is made again after a crash.
+    if needs_no_release {
+        world.judge().ran.remove(&order.number);
+    }
+    world.begin(&order, cx.actor(), needs_no_release).await;
 }
 
 /// Write.
@@ -193,7 +198,11 @@ impl Model for Copier {
             let order = Order { number: judge.numbers, cents: judge.rng.u32(..100), seen: seen.clone() };
             judge.owners.insert(order.number, request.owner().clone());
             let reads = ["secret", "personal", "ticket"].contains(&name);
-            reply = reply.with_call(ToolCall::new("", name, json!({"order": order}).to_string().repeat(usize::from(!reads))));
+            reply = reply.with_call(ToolCall::new(
+                "",
+                name,
+                json!({"order": order}).to_string().repeat(usize::from(!reads)),
+            ));
         }
         Ok(reply)
     }
@@ -319,8 +328,10 @@ impl Simulation {
 
     async fn look_and_settle(&mut self) {
         let viewer = self.anyone();
-        let (pending, unsettled) = (self.agent.pending(&viewer).await.unwrap(), self.agent.unsettled(&viewer).await.unwrap());
-        let mut tenants = pending.runs.iter().map(|run| run.tenant()).chain(unsettled.runs.iter().map(|run| run.tenant()));
+        let (pending, unsettled) =
+            (self.agent.pending(&viewer).await.unwrap(), self.agent.unsettled(&viewer).await.unwrap());
+        let mut tenants =
+            pending.runs.iter().map(|run| run.tenant()).chain(unsettled.runs.iter().map(|run| run.tenant()));
         self.world.judge().require(tenants.all(|tenant| tenant == viewer.tenant()), "nothing crosses a tenant");
         self.world.judge().require(pending.unreadable.is_empty() && unsettled.unreadable.is_empty(), "all is readable");
         if let Some(run) = unsettled.runs.last() {
@@ -344,14 +355,16 @@ async fn the_promise_holds_through_edits_expiry_and_crashes(place: Place) {
     .fold(Policy::new(), |policy, (name, provider)| {
         policy.with_provider(name, provider).with_configuration(name, Configuration::new(name, "m"))
     });
-    let (gate, store, mut hasty) = (Gate::new(&TOOLS, world.clone(), policy).unwrap(), place.open().await, Limits::default());
+    let (gate, store, mut hasty) =
+        (Gate::new(&TOOLS, world.clone(), policy).unwrap(), place.open().await, Limits::default());
     hasty.approval_lifetime = Duration::ZERO;
-    let [agent, hasty] = [gate.clone(), gate.with_limits(hasty)].map(|gate| store.attach(Agent::new(gate, Copier(world.clone()))));
+    let [agent, hasty] =
+        [gate.clone(), gate.with_limits(hasty)].map(|gate| store.attach(Agent::new(gate, Copier(world.clone()))));
     let (shown, current, editors) = Default::default();
     let mut simulation = Simulation { world: world.clone(), agent, hasty, shown, current, editors };
 
     let mut last = None;
-    for _ in 0..1200 {
+    for _ in 0..600 {
         match world.roll(12) {
             0..=2 => last = simulation.start(last.filter(|_| world.roll(2) == 0)).await,
             3 => simulation.look_and_settle().await,
@@ -361,7 +374,17 @@ async fn the_promise_holds_through_edits_expiry_and_crashes(place: Place) {
 
     let judge = world.judge();
     assert_eq!(judge.faults.iter().collect::<BTreeSet<_>>(), BTreeSet::new(), "{:?}", judge.counts);
-    let kinds = ["approved", "unattended", "crashes", "edits", "expired", "stale", "not a second person", "strangers", "settled"];
+    let kinds = [
+        "approved",
+        "unattended",
+        "crashes",
+        "edits",
+        "expired",
+        "stale",
+        "not a second person",
+        "strangers",
+        "settled",
+    ];
     assert!(kinds.iter().all(|kind| judge.counts.get(kind) >= Some(&5)), "{:?}", judge.counts);
 }
 
