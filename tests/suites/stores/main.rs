@@ -35,6 +35,7 @@ mod postgres;
 mod races;
 mod relay;
 mod secrecy;
+mod simulation;
 mod sqlite;
 mod upgrade;
 mod worker;
