@@ -36,6 +36,7 @@
 //! | have the loop run them | `Agent`, `HttpModel` | `runtime`, `http` |
 //! | read and write providers' formats yourself | `wire` | `wire` |
 //! | approve a write in another process | `store` | `sqlite`, `postgres` |
+//! | let people approve in a browser | `console` | `console` |
 //! | let operators set the policy | `PolicyFile`, `cli` | `policy-file`, `cli` |
 //! | serve them over MCP | `mcp` | `mcp` |
 //!
@@ -65,6 +66,8 @@ pub mod store;
 #[cfg(feature = "runtime")]
 mod agent;
 
+#[cfg(feature = "console")]
+pub mod console;
 pub mod lock;
 #[cfg(feature = "mcp")]
 pub mod mcp;

@@ -8,6 +8,8 @@ mod caller;
 mod context;
 mod decision;
 pub(crate) mod egress;
+#[cfg(feature = "console")]
+mod explain;
 #[cfg_attr(feature = "runtime", path = "host/tokio.rs")]
 #[cfg_attr(not(feature = "runtime"), path = "host/bare.rs")]
 mod host;

@@ -36,6 +36,14 @@ impl Timestamp {
     pub fn minus(self, span: Duration) -> Self {
         Self(self.0.saturating_sub(millis(span)))
     }
+
+    /// To the second, in UTC.
+    #[cfg(feature = "console")]
+    pub(crate) fn to_rfc3339(self) -> String {
+        const END_OF_9999: i64 = 253_402_300_799_999;
+        let since_epoch = Duration::from_millis(self.0.clamp(0, END_OF_9999).unsigned_abs());
+        humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + since_epoch).to_string()
+    }
 }
 
 fn millis(span: Duration) -> i64 {

@@ -3,6 +3,7 @@
 mod adoption;
 mod approvals;
 mod calls;
+mod console;
 mod context;
 mod embedded;
 mod flows;

@@ -136,7 +136,7 @@ fn show_one(access: &Access, terminal: &Terminal) {
         let approval =
             release(access, tool).filter(|_| decision.is_offered()).map(|release| format!("needs {release}"));
         let details: Vec<String> =
-            objection.map(|denial| detail(access, tool, denial)).into_iter().chain(approval).collect();
+            objection.map(|denial| access.explain(tool, denial)).into_iter().chain(approval).collect();
         table.row([
             Cell::new(tool.name()),
             Cell::styled(style(decision), answer),
@@ -207,40 +207,6 @@ fn zone_source(access: &Access) -> String {
         source += &format!(" of the fallback `{}`; `{provider}` alone is {zone}", weakest.name);
     }
     source
-}
-
-/// Puts a denial in the terms of what an operator would change.
-fn detail(access: &Access, tool: &ToolInfo, denial: Denial) -> String {
-    let (policy, group) = (access.policy(), tool.group().name());
-    match (denial, tool.permission()) {
-        (Denial::Disabled, _) if policy.group_switches.get(group) == Some(&false) => {
-            format!("its group `{group}` is switched off in [groups]")
-        }
-        (Denial::Disabled, _) if policy.tool_switches.contains_key(tool.name()) => "switched off in [tools]".to_owned(),
-        (Denial::Disabled, _) => "off until it is switched on in [tools]".to_owned(),
-        (Denial::NotPermitted, _) if tool.is_admin_only() => "for admins only".to_owned(),
-        (Denial::NotPermitted, Some(permission)) => format!("needs the permission `{permission}`"),
-        (Denial::OutsideConfiguration, _) => {
-            let allowed = access.chain().first().and_then(|own| own.configuration.allowed_groups.as_ref());
-            if allowed.is_some_and(|allowed| !allowed.iter().any(|name| name == group)) {
-                format!("its group `{group}` is not in `allowed_groups`")
-            } else {
-                "none of the configuration's skills lists it".to_owned()
-            }
-        }
-        (Denial::NotAccepted(tag), _) => {
-            match access.chain().iter().find(|route| !route.accepts().iter().any(|accepted| accepted == tag)) {
-                Some(route) if route.reaches_outside() => {
-                    format!("holds `{tag}`, and `{}` reaches outside parties", route.name)
-                }
-                Some(route) => {
-                    format!("`{tag}` is not in `accepts` of the provider `{}`", route.configuration.provider())
-                }
-                None => format!("holds `{tag}`, which `--accepts` does not list"),
-            }
-        }
-        _ => denial.to_string(),
-    }
 }
 
 fn style(decision: Decision) -> Style {

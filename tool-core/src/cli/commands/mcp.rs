@@ -1,20 +1,15 @@
-use std::net::{Ipv4Addr, SocketAddr};
-use std::time::Duration;
-
-use tokio::net::TcpListener;
+use std::net::SocketAddr;
 
 use super::follow::Verbosity;
+use super::serving::{self, follow_policy};
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::mcp::Server;
-use crate::policy_file::PolicyFile;
-
-const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Clone, clap::Args)]
 pub(in crate::cli) struct Mcp {
     /// Serve streamable HTTP at this loopback address, such as 127.0.0.1:8080, in place of stdio
-    #[arg(long, value_name = "ADDR", value_parser = address)]
+    #[arg(long, value_name = "ADDR", value_parser = serving::address)]
     http: Option<SocketAddr>,
     /// The client's model reads nothing but its user and this server, so a session starts untainted
     #[arg(long)]
@@ -41,8 +36,7 @@ impl Mcp {
                 announce("stdio".to_owned());
                 return Ok(server.serve_stdio().await?);
             };
-            let listener = TcpListener::bind(address).await;
-            let listener = listener.map_err(|error| Error::Failed(format!("cannot listen on {address}: {error}")))?;
+            let listener = serving::listen(address).await?;
             announce(format!("http://{}/mcp", listener.local_addr()?));
             if self.only_source {
                 session.terminal.warn("`--only-source` needs a session; a client without one still counts as tainted");
@@ -70,40 +64,5 @@ impl Mcp {
                 terminal.warn(format!("`{}` ended as {}: {cause}", call.name(), result.status()));
             }
         }))
-    }
-}
-
-/// Puts each edit of the file in force, and never ends.
-async fn follow_policy(session: &Session, loaded: Option<PolicyFile>) {
-    let Some(loaded) = loaded else { return std::future::pending().await };
-    let mut handled = Ok(loaded.text().to_owned());
-    let mut previous = handled.clone();
-    loop {
-        tokio::time::sleep(POLL_INTERVAL).await;
-        let file = PolicyFile::read(session.policy_path());
-        let seen = file.as_ref().map(|file| file.text().to_owned()).map_err(Clone::clone);
-        // Half a file can be a valid and looser policy, so a text counts once it is seen twice.
-        if seen == previous && seen != handled {
-            handled.clone_from(&seen);
-            match file.and_then(|file| file.apply(&session.gate)) {
-                Ok(_) => session.terminal.note("the policy was reloaded"),
-                Err(error) => {
-                    error.problems().iter().for_each(|problem| session.terminal.error(problem));
-                    session.terminal.warn("the last good policy stays in force");
-                }
-            }
-        }
-        previous = seen;
-    }
-}
-
-/// No name is looked up.
-fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let port = text.strip_prefix("localhost:").unwrap_or(text).parse::<u16>();
-    let address = port.map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port))).or_else(|_| text.parse());
-    match address {
-        Ok(address) if address.ip().to_canonical().is_loopback() => Ok(address),
-        Ok(_) => Err("this server authenticates nobody, so it takes only a loopback address"),
-        Err(_) => Err("expected a port, or an address such as 127.0.0.1:8080"),
     }
 }

@@ -4,6 +4,7 @@ mod approval;
 mod attach;
 mod call;
 mod check;
+mod console;
 mod decide;
 mod explain;
 mod flows;
@@ -14,6 +15,7 @@ mod mcp;
 mod report;
 mod run;
 mod schema;
+mod serving;
 mod stamp;
 mod stored;
 
@@ -48,6 +50,8 @@ pub(super) enum Command {
     Unsettled(stored::Selection),
     /// Record what became of an unsettled run's writes, and continue it
     Settle(decide::Settle),
+    /// Serve the review page, on which runs are decided and settled in a browser
+    Console(console::Console),
     /// Delete old runs, pending ones included
     Purge(stored::Purge),
     /// Validate the policy file, and warn of what may not be meant
@@ -79,6 +83,7 @@ impl Command {
             Self::Withdraw(command) => command.run(session).await,
             Self::Unsettled(selection) => stored::unsettled(session, selection).await,
             Self::Settle(command) => command.run(session).await,
+            Self::Console(command) => command.run(session).await,
             Self::Purge(command) => command.run(session).await,
             Self::Check(command) => command.run(session),
             Self::Stamp(command) => command.run(session, registry),

@@ -7,7 +7,6 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, SystemTime};
 
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
@@ -144,9 +143,7 @@ impl Terminal {
 
 /// RFC 3339, in UTC.
 pub(super) fn time(moment: Timestamp) -> String {
-    const END_OF_9999: i64 = 253_402_300_799_999;
-    let since_epoch = Duration::from_millis(moment.unix_millis().clamp(0, END_OF_9999).unsigned_abs());
-    humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + since_epoch).to_string()
+    moment.to_rfc3339()
 }
 
 pub(super) fn count(number: impl Display, noun: &str) -> String {

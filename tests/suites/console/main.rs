@@ -1,0 +1,9 @@
+//! The review page, through its router and in a browser.
+
+mod browser;
+mod client;
+mod deciding;
+mod guards;
+mod lists;
+mod shop;
+mod values;

@@ -1,0 +1,50 @@
+use std::net::SocketAddr;
+
+use super::serving::{self, follow_policy};
+use crate::cli::Error;
+use crate::cli::session::Session;
+use crate::console::{self, Decided};
+
+#[derive(Debug, Clone, clap::Args)]
+pub(in crate::cli) struct Console {
+    /// The loopback address to serve it at, such as 127.0.0.1:8080
+    #[arg(long, value_name = "ADDR", value_parser = serving::address)]
+    http: SocketAddr,
+}
+
+impl Console {
+    pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
+        let (actor, terminal) = (session.options.overseer(), session.terminal.clone());
+        let file = session.load_any_policy()?;
+        if file.is_none() {
+            terminal.warn("there is no policy file, so no run can be continued; name it with `--policy FILE`");
+        }
+        let listener = serving::listen(self.http).await?;
+        let address = listener.local_addr()?;
+        let announcement = match actor.id() {
+            Some(id) => format!("serving the review page on http://{address}/ as {id}"),
+            None => format!("serving the review page on http://{address}/ but showing nothing; add `--as admin`"),
+        };
+        // Other processes may yet store the first run, so the file is created.
+        let agent = session.agent(session.store.open().await?);
+        let console = console::Console::new(agent, move |_| std::future::ready(Some(actor.clone())))
+            .only_hosts(["localhost", "127.0.0.1", "[::1]", &address.to_string()])
+            .on_decided(move |Decided { result, .. }| {
+                match result {
+                    Ok(outcome) => terminal.note(format!("run {} is {}", outcome.run(), outcome.status())),
+                    Err(error) => terminal.warn(format!("run {} failed: {error}", error.run())),
+                }
+                std::future::ready(())
+            });
+
+        let interrupted = session.interrupted();
+        session.terminal.note(announcement);
+        tokio::select! {
+            served = axum::serve(listener, console.router()) => served?,
+            () = interrupted => {}
+            () = follow_policy(session, file) => {}
+        }
+        console.idle().await;
+        Ok(())
+    }
+}

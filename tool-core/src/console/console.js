@@ -1,0 +1,47 @@
+// Two comforts. Every page works without them.
+"use strict";
+
+const POLL_MILLISECONDS = 2000;
+
+/**
+ * Keeps `region` as the server renders it now, and the keyboard's focus on the same link.
+ * @param {HTMLElement} region
+ * @returns {Promise<void>}
+ */
+async function refresh(region) {
+  const response = await fetch(region.dataset.source, { signal: AbortSignal.timeout(15000) });
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("live");
+  if (!fresh) throw new Error(`status ${response.status}`);
+  if (fresh.innerHTML === region.innerHTML) return;
+  const focused = region.contains(document.activeElement) && document.activeElement.getAttribute("href");
+  region.replaceChildren(...fresh.childNodes);
+  [...region.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused)?.focus({ preventScroll: true });
+}
+
+/**
+ * @param {HTMLElement} region
+ * @returns {Promise<void>}
+ */
+async function follow(region) {
+  const offline = document.getElementById("offline");
+  for (;;) {
+    await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
+    if (!document.hidden && !document.querySelector("form[aria-busy]")) {
+      offline.hidden = await refresh(region).then(() => true, () => false);
+    }
+  }
+}
+
+const live = document.getElementById("live");
+if (live) follow(live);
+
+// The server takes a decision once. This lets a double click see the first answer, not the second's refusal.
+for (const form of document.querySelectorAll("form[method=post]")) {
+  form.addEventListener("submit", (event) => {
+    if (form.hasAttribute("aria-busy")) return event.preventDefault();
+    form.setAttribute("aria-busy", "true");
+    // The reader may stop the request, and stay.
+    setTimeout(() => form.removeAttribute("aria-busy"), 15000);
+  });
+  addEventListener("pageshow", () => form.removeAttribute("aria-busy"));
+}

@@ -1,0 +1,82 @@
+//! Text and JSON that someone else wrote, shown so that two different values never read as one.
+
+use maud::{Markup, html};
+
+use crate::support::escape;
+use crate::support::json::{self, Json, OwnedJson};
+
+/// Deeper values are shown as JSON, since their indentation would leave no room for them.
+const MOST_LEVELS: usize = 6;
+
+/// Text on one line. An escape is marked, which tells it from the same characters typed out.
+pub(super) fn line(text: &str) -> Markup {
+    marked(text, "")
+}
+
+/// Text on its own lines, where a line break needs no mark.
+pub(super) fn prose(text: &str) -> Markup {
+    html! { @for part in text.lines() { (line(part)) "\n" } }
+}
+
+/// `line_break` follows the mark of each line break.
+fn marked(text: &str, line_break: &str) -> Markup {
+    html! {
+        bdi {
+            @for (is_visible, run) in runs(text) {
+                @if is_visible { (run) } @else {
+                    @for part in run.split_inclusive('\n') {
+                        mark { (escape::line(part)) }
+                        @if part.ends_with('\n') { (line_break) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Splits text wherever visible and invisible characters meet.
+fn runs(mut text: &str) -> impl Iterator<Item = (bool, &str)> {
+    std::iter::from_fn(move || {
+        let invisible = escape::is_invisible(text.chars().next()?);
+        let run;
+        (run, text) = text.split_at(text.find(|c| escape::is_invisible(c) != invisible).unwrap_or(text.len()));
+        Some((!invisible, run))
+    })
+}
+
+/// Keeps the order of members and the text of numbers.
+pub(super) fn parse(text: &str) -> Option<OwnedJson> {
+    json::parse(text, 128).ok().map(Json::into_owned)
+}
+
+/// A call's arguments as fields, and under them the very text that the tool is given.
+pub(super) fn arguments(text: &str) -> Markup {
+    let exact = html! { pre { (escape::json(text)) } };
+    html! {
+        .arguments {
+            @match parse(text) {
+                Some(Json::Object(members)) if members.is_empty() => p.soft { "It takes no arguments." },
+                Some(json) => {
+                    (value(&json, MOST_LEVELS))
+                    details { summary { "As JSON" } (exact) }
+                }
+                None => (exact),
+            }
+        }
+    }
+}
+
+fn value(json: &OwnedJson, levels: usize) -> Markup {
+    html! {
+        @match json {
+            Json::String(text) => span.string { (marked(text, "\n")) },
+            Json::Object(members) if levels > 0 && !members.is_empty() => dl.fields {
+                @for (key, member) in members { div { dt { (line(key)) } dd { (value(member, levels - 1)) } } }
+            },
+            Json::Array(items) if levels > 0 && !items.is_empty() => ol.items {
+                @for item in items { li { (value(item, levels - 1)) } }
+            },
+            other => code.literal { (escape::json(&other.to_string())) },
+        }
+    }
+}
