@@ -14,6 +14,7 @@ mod driver;
 mod event;
 mod event_form;
 mod finish;
+mod follow_up;
 mod listing;
 mod model;
 mod outcome;
