@@ -19,7 +19,7 @@ async fn behind_tls(server: &MockProvider, name: &str) -> (String, String) {
     behind_tls_for(server, name, None).await
 }
 
-/// With `client`, it lets in only the holder of that certificate.
+/// With `client`, it lets in only the holder of that certificate, and speaks only HTTP/2.
 async fn behind_tls_for(server: &MockProvider, name: &str, client: Option<&rcgen::Certificate>) -> (String, String) {
     let issued = rcgen::generate_simple_self_signed([name.to_owned()]).unwrap();
     let key = PrivatePkcs8KeyDer::from(issued.signing_key.serialize_der());
@@ -36,7 +36,8 @@ async fn behind_tls_for(server: &MockProvider, name: &str, client: Option<&rcgen
             )
         }
     };
-    let config = builder.with_single_cert(vec![issued.cert.der().clone()], key.into()).unwrap();
+    let mut config = builder.with_single_cert(vec![issued.cert.der().clone()], key.into()).unwrap();
+    config.alpn_protocols.extend(client.map(|_| b"h2".to_vec()));
     let acceptor = TlsAcceptor::from(Arc::new(config));
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("https://{}", listener.local_addr().unwrap());
@@ -81,7 +82,7 @@ async fn only_a_trusted_certificate_for_the_host_gets_the_request() {
 }
 
 #[tokio::test]
-async fn a_private_root_and_a_client_certificate_work() {
+async fn a_private_root_and_a_client_certificate_work_over_http_2() {
     let client = rcgen::generate_simple_self_signed(["client.test".to_owned()]).unwrap();
     for shows_certificate in [true, false] {
         let server = MockProvider::start(Adapter::OpenAiChat, [Answer::text("Hello there")]).await;
@@ -92,8 +93,9 @@ async fn a_private_root_and_a_client_certificate_work() {
         }
         let ended = run(Provider::new(Adapter::OpenAiChat, &url).with_trust_zone(TrustZone::Local), model, true).await;
         assert_eq!(ended.is_ok(), shows_certificate, "{ended:?}");
+        // Only HTTP/2 names the scheme in a request to the server itself.
         let uris = Vec::from_iter(server.requests().into_iter().map(|request| request.uri));
-        assert_eq!(uris, Vec::from_iter(shows_certificate.then(|| "/chat/completions".to_owned())));
+        assert_eq!(uris, Vec::from_iter(shows_certificate.then(|| format!("{url}/chat/completions"))));
     }
 }
 

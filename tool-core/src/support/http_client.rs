@@ -49,7 +49,7 @@ pub(crate) fn builder_with(certificates: &Certificates) -> Result<ClientBuilder,
             tls.with_client_auth_cert(certificates_in(pem, "the client's identity")?, key)?
         }
     };
-    tls.alpn_protocols = vec![b"http/1.1".to_vec()];
+    tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     let builder = ClientBuilder::new().tls_backend_preconfigured(tls);
     Ok(sending_once(builder).user_agent(concat!("tool-core/", env!("CARGO_PKG_VERSION"))))
 }
