@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::contain::{Cancellation, Stop, catch, contain};
+use super::contain::{Cancellation, Contained, Stop, catch, contain};
 use super::cx::Scope;
 use super::encode::{Encoder, cap};
 use super::handler::AnyCall;
@@ -48,15 +48,15 @@ impl Decoded<'_> {
         Some(cap(preview, at.access.gate.limits().result_bytes))
     }
 
+    /// The body, unless it was started before.
     #[inline]
-    pub(super) async fn run(
-        mut self,
-        scope: &Scope<'_>,
-        output: &mut Encoder,
-        cancellation: Cancellation<'_>,
-    ) -> Result<Result<(), ToolError>, Stop> {
-        let call = self.call.take().ok_or(Stop::Cancelled)?;
-        contain(call.body(scope, output), self.timeout, cancellation).await
+    pub(super) fn start<'s>(
+        &'s mut self,
+        scope: &'s Scope<'s>,
+        output: &'s mut Encoder,
+        cancellation: Cancellation<'s>,
+    ) -> Option<Contained<'s, Result<(), ToolError>>> {
+        Some(contain(self.call.take()?.body(scope, output), self.timeout, cancellation))
     }
 }
 
@@ -64,6 +64,8 @@ impl Drop for Decoded<'_> {
     #[inline]
     fn drop(&mut self) {
         // The arguments' destructors are the author's code too.
-        let _panic = catch(|| self.call = None);
+        if self.call.is_some() {
+            let _panic = catch(|| self.call = None);
+        }
     }
 }

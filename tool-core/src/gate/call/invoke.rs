@@ -47,38 +47,86 @@ pub(crate) struct Admitted {
     observed: bool,
 }
 
+/// A registered tool and its index, if a name has one.
+type Found = Option<(usize, &'static ToolInfo)>;
+
+/// A call that may start.
+struct Checked<'a> {
+    admitted: Admitted,
+    decoded: Decoded<'a>,
+    /// Whether the tool asks for approval of these arguments.
+    asks: bool,
+}
+
+/// Why a call may not start.
+enum Halt<'a> {
+    Withheld(Denial),
+    Leaks(&'a ToolInfo, Leak<'a>),
+    Unreleased(&'a ToolInfo),
+    /// Its arguments are invalid, or its tool's code panicked over them.
+    Failed(ToolResult),
+}
+
 /// A step's `Err` is the result of a call that goes no further.
 type Step<T> = Result<T, ToolResult>;
 
 impl Access {
+    /// `found` is what [`find`](Self::find) gives for the call's name.
     /// `starting` is called just before the body begins, and must raise the conversation's label.
-    pub(crate) async fn invoke(&self, call: Invocation<'_>, starting: impl FnOnce(&'static ToolInfo)) -> ToolResult {
+    pub(crate) async fn invoke(
+        &self,
+        call: &Invocation<'_>,
+        found: Found,
+        starting: impl FnOnce(&'static ToolInfo),
+    ) -> ToolResult {
         let access = &*self.current();
-        let steps = async {
-            let admitted = access.admit_or_refuse(call.name).await?;
-            let decoded = access.decode(admitted, call.arguments)?;
-            let asks = call.clearance != Clearance::Person
-                && decoded.needs_approval(Standpoint { access, seen: call.seen })?;
-            access.check_clearance(admitted.tool, &call, asks).await?;
-            if !call.recorded && access.gate.audit.is_some() {
-                Box::pin(access.record_start(admitted, &call, asks)).await?;
-            }
-            if call.cancellation.is_requested() {
-                return Err(outcome::never_started());
-            }
-            starting(admitted.tool);
-            let result = access.run_body(admitted.tool, decoded, &call).await;
-            if !call.recorded && admitted.tool.effect().is_write() {
-                access.audit(Entry::write_ended(admitted.tool, &result)).await;
-            }
-            Ok(result)
+        // The rare steps are boxed, which keeps this future small enough to move cheaply.
+        let Checked { admitted, mut decoded, asks } = match access.check(call, found) {
+            Ok(checked) => checked,
+            Err(halt) => return Box::pin(access.report(call.name, halt)).await,
         };
-        steps.await.unwrap_or_else(|refusal| refusal)
+        let records = !call.recorded && access.gate.audit.is_some();
+        if records && let Err(refusal) = Box::pin(access.record_start(admitted, call, asks)).await {
+            return refusal;
+        }
+        if call.cancellation.is_requested() {
+            return outcome::never_started();
+        }
+        starting(admitted.tool);
+        if !call.recorded && admitted.tool.effect().is_write() {
+            return Box::pin(access.run_and_record_end(admitted.tool, &mut decoded, call)).await;
+        }
+        access.run_body(admitted.tool, &mut decoded, call).await
+    }
+
+    /// All that must hold before a call starts.
+    #[inline]
+    fn check<'a>(&'a self, call: &Invocation<'a>, found: Found) -> Result<Checked<'a>, Halt<'a>> {
+        let admitted = self.admit_found(found).map_err(Halt::Withheld)?;
+        let decoded = self.decode(admitted, call.arguments).map_err(Halt::Failed)?;
+        let asks = call.clearance != Clearance::Person
+            && decoded.needs_approval(Standpoint { access: self, seen: call.seen }).map_err(Halt::Failed)?;
+        self.check_clearance(admitted.tool, call, asks)?;
+        Ok(Checked { admitted, decoded, asks })
+    }
+
+    async fn report(&self, name: &str, halt: Halt<'_>) -> ToolResult {
+        match halt {
+            Halt::Withheld(denial) => self.refuse(name, denial).await,
+            Halt::Leaks(tool, leak) => self.refuse_leak(tool, leak).await,
+            Halt::Unreleased(tool) => self.refuse_unreleased(tool).await,
+            Halt::Failed(result) => result,
+        }
     }
 
     #[inline]
     pub(crate) fn admit(&self, name: &str) -> Result<Admitted, Denial> {
-        let (index, tool) = self.find(name).ok_or(Denial::NotRegistered)?;
+        self.admit_found(self.find(name))
+    }
+
+    #[inline]
+    fn admit_found(&self, found: Found) -> Result<Admitted, Denial> {
+        let (index, tool) = found.ok_or(Denial::NotRegistered)?;
         match self.decide_registered(index, tool) {
             Decision::Offered => Ok(Admitted { index, tool, observed: false }),
             Decision::Observed(_) => Ok(Admitted { index, tool, observed: true }),
@@ -115,12 +163,12 @@ impl Access {
     }
 
     #[inline]
-    async fn check_clearance(&self, tool: &ToolInfo, call: &Invocation<'_>, asks: bool) -> Step<()> {
+    fn check_clearance<'a>(&self, tool: &'a ToolInfo, call: &Invocation<'a>, asks: bool) -> Result<(), Halt<'a>> {
         match (self.judge(tool, call.seen, asks), call.clearance) {
             (Ruling::Runs, _) | (Ruling::Waits(_), Clearance::Person) => Ok(()),
             (Ruling::Waits(reason), Clearance::Unattended) if reason.allows_unattended() => Ok(()),
-            (Ruling::Waits(_), _) => Err(Box::pin(self.refuse_unreleased(tool)).await),
-            (Ruling::Leaks(leak), _) => Err(Box::pin(self.refuse_leak(tool, leak)).await),
+            (Ruling::Waits(_), _) => Err(Halt::Unreleased(tool)),
+            (Ruling::Leaks(leak), _) => Err(Halt::Leaks(tool, leak)),
         }
     }
 
@@ -135,7 +183,10 @@ impl Access {
         self.record_before(admitted.tool.effect().is_write(), &self.start_records(admitted)).await?;
         let access = self.current();
         access.admit_or_refuse(call.name).await?;
-        access.check_clearance(admitted.tool, call, asks).await
+        match access.check_clearance(admitted.tool, call, asks) {
+            Ok(()) => Ok(()),
+            Err(halt) => Err(access.report(call.name, halt).await),
+        }
     }
 
     /// Stores records that precede a call. A write must not start without them.
@@ -150,12 +201,24 @@ impl Access {
         Ok(())
     }
 
+    async fn run_and_record_end(
+        &self,
+        tool: &ToolInfo,
+        decoded: &mut Decoded<'_>,
+        call: &Invocation<'_>,
+    ) -> ToolResult {
+        let result = self.run_body(tool, decoded, call).await;
+        self.audit(Entry::write_ended(tool, &result)).await;
+        result
+    }
+
     #[inline]
-    async fn run_body(&self, tool: &ToolInfo, decoded: Decoded<'_>, call: &Invocation<'_>) -> ToolResult {
+    async fn run_body(&self, tool: &ToolInfo, decoded: &mut Decoded<'_>, call: &Invocation<'_>) -> ToolResult {
         let limit = self.gate.limits().result_bytes;
         let (mut output, images, unanswered) = (Encoder::new(limit), Mutex::default(), AtomicUsize::new(0));
         let scope = Scope { access: self, call, images: &images, unanswered: &unanswered, depth: 0 };
-        match decoded.run(&scope, &mut output, call.cancellation).await {
+        let Some(body) = decoded.start(&scope, &mut output, call.cancellation) else { return outcome::never_started() };
+        match body.await {
             Ok(Ok(())) => output.into_result(images.into_inner().unwrap_or_else(PoisonError::into_inner)),
             Ok(Err(error)) => outcome::failed(error, tool.effect(), unanswered.into_inner() > 0, limit),
             Err(stop) => stop.in_body(tool.effect()),

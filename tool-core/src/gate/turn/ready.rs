@@ -82,7 +82,8 @@ impl Access {
 
     async fn call_directly(&self, name: &str, arguments: &str, class: &mut ConversationClass) -> ToolResult {
         self.current().taint_if_outside(class);
-        if self.find(name).is_some_and(|(_, tool)| tool.rule().is_some()) {
+        let found = self.find(name);
+        if found.is_some_and(|(_, tool)| tool.rule().is_some()) {
             return Box::pin(self.call_by_rule(ToolCall::new("", name, arguments), class)).await;
         }
         let seen = *class.label();
@@ -96,7 +97,7 @@ impl Access {
             parent: None,
             cancellation: Cancellation::default(),
         };
-        self.invoke(call, |tool| class.join(tool.name(), tool.label())).await
+        self.invoke(&call, found, |tool| class.join(tool.name(), tool.label())).await
     }
 
     /// A turn asks the rule, and counts its release, before the call starts.

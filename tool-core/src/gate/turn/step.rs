@@ -170,7 +170,8 @@ impl Job {
             parent: watch.parent,
             cancellation: watch.cancellation,
         };
-        let result = host::in_call_span(self.tool, call, at.access.invoke(invocation, starting)).await;
+        let invoked = at.access.invoke(&invocation, at.access.find(invocation.name), starting);
+        let result = host::in_call_span(self.tool, call, invoked).await;
         watch.finished.inspect(|finished| finished(call, &result));
         result
     }

@@ -84,12 +84,12 @@ impl Decoder {
     }
 
     pub(crate) fn decode<T: DeserializeOwned>(&self, text: &str, limits: ArgumentLimits) -> Result<T, ArgumentError> {
-        let mut rewritten = String::new();
-        let (text, value) = self.natural_tree(text, limits, &mut rewritten)?;
-        T::deserialize(Reader { value: &value, watch: None }).or_else(|failure| match failure.cause {
-            Cause::NeedsText => serde_json::from_str(text).map_err(|error| ArgumentError::new(&error.to_string())),
-            _ => Err(failure.refusal),
-        })
+        let sent = self.parse(text, limits)?;
+        if self.is_natural(&sent, text.len(), limits)? {
+            return read(text, &sent);
+        }
+        let natural = self.rewrite(text, &sent, limits)?;
+        read(&natural, &parse(&natural, usize::MAX)?)
     }
 
     /// The arguments as the type's natural, compact JSON, which decodes to the same value.
@@ -125,6 +125,7 @@ impl Decoder {
         read().map_err(|refusal| refusal.under(&field.name))
     }
 
+    #[inline]
     fn conformer(&self, levels: usize, reading: Reading) -> Conformer<'_> {
         Conformer::new(&self.model, Probe::new(&self.model, self.read), levels, reading)
     }
@@ -137,24 +138,16 @@ impl Decoder {
     fn parse<'t>(&self, text: &'t str, limits: ArgumentLimits) -> Result<Json<'t>, ArgumentError> {
         self.check_usable()?;
         limits.check_size(text)?;
-        if text.trim().is_empty() { Ok(Json::Null) } else { parse(text, limits.levels()) }
+        if text.chars().all(char::is_whitespace) { Ok(Json::Null) } else { parse(text, limits.levels()) }
     }
 
-    /// Checked, natural JSON as text and as a tree: what was sent, or else what is put in `rewritten`.
-    fn natural_tree<'t>(
-        &self,
-        text: &'t str,
-        limits: ArgumentLimits,
-        rewritten: &'t mut String,
-    ) -> Result<(&'t str, Json<'t>), ArgumentError> {
-        let sent = self.parse(text, limits)?;
+    /// Whether what was sent is valid, and can go to serde as it is.
+    fn is_natural(&self, sent: &Json<'_>, bytes: usize, limits: ArgumentLimits) -> Result<bool, ArgumentError> {
         let is_bare_object = self.model.wrapper.is_none() && sent.kind() == Kind::Object;
-        if is_bare_object && self.conformer(limits.levels(), Reading::Natural).passes_unchanged(&sent) {
-            effort::check(&self.model, &sent, text.len())?;
-            return Ok((text, sent));
+        if is_bare_object && self.conformer(limits.levels(), Reading::Natural).passes_unchanged(sent) {
+            return effort::check(&self.model, sent, bytes).map(|()| true);
         }
-        *rewritten = self.rewrite(text, &sent, limits)?;
-        Ok((rewritten, parse(rewritten, usize::MAX)?))
+        Ok(false)
     }
 
     /// The JSON that serde reads as the value that the model meant.
@@ -173,6 +166,15 @@ impl Decoder {
     }
 }
 
+/// Reads checked, natural JSON, which is given as text and as a tree.
+fn read<T: DeserializeOwned>(text: &str, value: &Json<'_>) -> Result<T, ArgumentError> {
+    T::deserialize(Reader { value, watch: None }).or_else(|failure| match failure.cause {
+        Cause::NeedsText => serde_json::from_str(text).map_err(|error| ArgumentError::new(&error.to_string())),
+        _ => Err(failure.refusal),
+    })
+}
+
+#[inline]
 fn parse(text: &str, levels: usize) -> Result<Json<'_>, ArgumentError> {
     json::parse(text, levels).map_err(|error| ArgumentError::unparsed(text, error, levels))
 }

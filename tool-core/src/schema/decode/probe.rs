@@ -42,6 +42,12 @@ pub(super) struct Probe<'a> {
     model: &'a Model,
     read: Option<Read>,
     whole_samples: usize,
+    /// Made on first use, since most arguments need no probe.
+    found: Option<FoundNames<'a>>,
+}
+
+#[derive(Default)]
+struct FoundNames<'a> {
     by_identifier: BTreeMap<(ShapeId, u64), Option<&'a str>>,
     by_repeating: BTreeMap<(ShapeId, String), Option<&'a str>>,
 }
@@ -49,7 +55,7 @@ pub(super) struct Probe<'a> {
 impl<'a> Probe<'a> {
     /// Without `read`, nothing is ever found.
     pub(super) fn new(model: &'a Model, read: Option<Read>) -> Self {
-        Self { model, read, whole_samples: 0, by_identifier: BTreeMap::new(), by_repeating: BTreeMap::new() }
+        Self { model, read, whole_samples: 0, found: None }
     }
 
     /// Whether samples are safe. In a recursive untagged enum, serde may take exponential time over one.
@@ -107,18 +113,18 @@ impl<'a> Probe<'a> {
         mut names: impl Iterator<Item = &'a str>,
         identify: impl Fn(&Self, &str) -> Option<u64>,
     ) -> Option<&'a str> {
-        if let Some(known) = self.by_identifier.get(&(shape, sent)) {
+        if let Some(known) = self.found.get_or_insert_default().by_identifier.get(&(shape, sent)) {
             return *known;
         }
         let name = names.find(|name| identify(self, name) == Some(sent));
-        self.by_identifier.insert((shape, sent), name);
+        self.found.get_or_insert_default().by_identifier.insert((shape, sent), name);
         name
     }
 
     /// serde buffers flattened structs and internally tagged enums, so their keys cannot be watched.
     /// But given a key twice, it complains of the field by its proper name.
     fn repeated(&mut self, shape: ShapeId, parent: &Parent<'_>, key: &str, value: &Json<'_>) -> Option<&'a str> {
-        if let Some(known) = self.by_repeating.get(&(shape, key.to_owned())) {
+        if let Some(known) = self.found.get_or_insert_default().by_repeating.get(&(shape, key.to_owned())) {
             return *known;
         }
         let twice = |this: &Self, whole| {
@@ -130,7 +136,7 @@ impl<'a> Probe<'a> {
             cause => cause,
         };
         let name = if let Some(Cause::Repeated(name)) = cause { Some(name) } else { None };
-        self.by_repeating.insert((shape, key.to_owned()), name);
+        self.found.get_or_insert_default().by_repeating.insert((shape, key.to_owned()), name);
         name
     }
 

@@ -96,10 +96,12 @@ impl<'de> Reader<'de> {
         Self { value, ..self }
     }
 
+    #[inline]
     fn name(self, text: &'de str) -> Name<'de> {
         Name { text, watch: self.watch.filter(|watch| ptr::eq(watch.name, text)) }
     }
 
+    #[inline]
     fn members(self) -> Members<'de> {
         Members { reader: self, rest: self.value.members().iter(), current: None }
     }
@@ -206,6 +208,7 @@ impl<'de> Deserializer<'de> for Reader<'de> {
 }
 
 /// serde_json reads an object with such a key as some other value, unseen by checks and approvers.
+#[inline]
 pub(super) fn is_reserved(key: &str) -> bool {
     key.starts_with("$serde_json::private::")
 }

@@ -271,8 +271,11 @@ impl TextRules {
     }
 
     /// An error says why the text could not be checked.
+    #[inline]
     pub(crate) fn admits(&self, text: &str) -> Result<bool, String> {
-        let mut admitted = self.length.admits(text.chars().count())
+        // A character takes one to four bytes, which mostly spares counting them.
+        let surely_fits = self.length.admits(text.len()) && self.length.admits(text.len().div_ceil(4));
+        let mut admitted = (surely_fits || self.length.admits(text.chars().count()))
             && self.format.as_ref().is_none_or(|name| format::admits(name, text));
         for pattern in &self.patterns {
             admitted = admitted && pattern.admits(text)?;

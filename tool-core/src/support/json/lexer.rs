@@ -93,6 +93,7 @@ impl<'a> Lexer<'a> {
         if self.word(b"true") { Some(true) } else { self.word(b"false").then_some(false) }
     }
 
+    #[inline]
     pub(super) fn number(&mut self) -> Option<&'a str> {
         self.peek()?;
         let start = self.at;
@@ -110,12 +111,14 @@ impl<'a> Lexer<'a> {
         Some(self.since(start))
     }
 
+    #[inline(always)]
     fn one_of(&mut self, bytes: &[u8]) -> bool {
         let found = self.byte().is_some_and(|byte| bytes.contains(&byte));
         self.at += usize::from(found);
         found
     }
 
+    #[inline]
     fn digits(&mut self) -> Option<()> {
         let count = self.rest().iter().take_while(|b| b.is_ascii_digit());
         let count = count.count();
@@ -123,7 +126,7 @@ impl<'a> Lexer<'a> {
         (count > 0).then_some(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn string(&mut self) -> Option<Cow<'a, str>> {
         self.expect(b'"')?;
         let run = self.unescaped_run();
@@ -135,7 +138,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Reads up to a quote, a backslash or a control character, eight bytes at a time.
-    #[inline]
+    #[inline(always)]
     fn unescaped_run(&mut self) -> &'a str {
         const ONES: u64 = u64::MAX / 255;
         let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;

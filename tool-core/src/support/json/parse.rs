@@ -1,7 +1,7 @@
 //! Text to tree. Duplicate keys are kept, for the caller to refuse by name.
 
 use super::lexer::Lexer;
-use super::{Json, Kind};
+use super::{Json, Kind, Member};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum ParseError {
@@ -10,10 +10,12 @@ pub(crate) enum ParseError {
 }
 
 /// Parses a value that nests at most `depth` arrays and objects.
+#[inline]
 pub(crate) fn parse(text: &str, depth: usize) -> Result<Json<'_>, ParseError> {
     let mut parser = Parser { lexer: Lexer::new(text), too_deep: false };
-    match parser.value(depth) {
-        Some(value) if parser.lexer.peek().is_none() => Ok(value),
+    let mut value = Json::Null;
+    match parser.root(depth, &mut value) {
+        Some(()) if parser.lexer.peek().is_none() => Ok(value),
         _ if parser.too_deep => Err(ParseError::TooDeep),
         _ => Err(ParseError::Syntax { offset: parser.lexer.offset() }),
     }
@@ -25,36 +27,60 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn value(&mut self, depth: usize) -> Option<Json<'a>> {
-        match self.lexer.kind()? {
-            Kind::Null => self.lexer.null().then_some(Json::Null),
-            Kind::Bool => self.lexer.bool().map(Json::Bool),
-            Kind::Number => self.lexer.number().map(|text| Json::Number(text.into())),
-            Kind::String => self.lexer.string().map(Json::String),
-            Kind::Array | Kind::Object if depth == 0 => {
-                self.too_deep = true;
-                None
-            }
-            Kind::Array => self.separated(*b"[]", |parser| parser.value(depth - 1)).map(Json::Array),
-            Kind::Object => self
-                .separated(*b"{}", |parser| {
-                    let key = parser.lexer.string()?;
-                    parser.lexer.expect(b':')?;
-                    Some((key, parser.value(depth - 1)?))
-                })
-                .map(Json::Object),
-        }
+    fn root(&mut self, depth: usize, place: &mut Json<'a>) -> Option<()> {
+        self.value(depth, place)
     }
 
-    fn separated<T>(&mut self, [open, close]: [u8; 2], entry: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
-        self.lexer.expect(open)?;
-        let mut entries = Vec::new();
-        while !self.lexer.eat(close) {
-            if !entries.is_empty() {
-                self.lexer.expect(b',')?;
+    /// Builds the value in its place, since moving a fresh one costs as much as reading it.
+    #[inline(always)]
+    fn value(&mut self, depth: usize, place: &mut Json<'a>) -> Option<()> {
+        match self.lexer.kind()? {
+            Kind::Null => *place = self.lexer.null().then_some(Json::Null)?,
+            Kind::Bool => *place = Json::Bool(self.lexer.bool()?),
+            Kind::Number => *place = Json::Number(self.lexer.number()?.into()),
+            Kind::String => *place = Json::String(self.lexer.string()?),
+            Kind::Array | Kind::Object if depth == 0 => {
+                self.too_deep = true;
+                return None;
             }
-            entries.push(entry(self)?);
+            Kind::Array => *place = Json::Array(self.items(depth - 1)?),
+            Kind::Object => *place = Json::Object(self.members(depth - 1)?),
         }
-        Some(entries)
+        Some(())
+    }
+
+    fn items(&mut self, depth: usize) -> Option<Vec<Json<'a>>> {
+        self.separated(*b"[]", || Json::Null, |parser, item| parser.value(depth, item))
+    }
+
+    fn members(&mut self, depth: usize) -> Option<Vec<Member<'a>>> {
+        let blank = || ("".into(), Json::Null);
+        self.separated(*b"{}", blank, |parser, (key, value)| {
+            *key = parser.lexer.string()?;
+            parser.lexer.expect(b':')?;
+            parser.value(depth, value)
+        })
+    }
+
+    #[inline]
+    fn separated<T>(
+        &mut self,
+        [open, close]: [u8; 2],
+        blank: impl Fn() -> T,
+        fill: impl Fn(&mut Self, &mut T) -> Option<()>,
+    ) -> Option<Vec<T>> {
+        self.lexer.expect(open)?;
+        if self.lexer.eat(close) {
+            return Some(Vec::new());
+        }
+        let mut entries = Vec::with_capacity(4);
+        loop {
+            entries.extend(std::iter::once_with(&blank));
+            fill(self, entries.last_mut()?)?;
+            if self.lexer.eat(close) {
+                return Some(entries);
+            }
+            self.lexer.expect(b',')?;
+        }
     }
 }

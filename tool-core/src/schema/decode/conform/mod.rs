@@ -50,6 +50,12 @@ pub(super) struct Conformer<'a> {
     depth: usize,
     /// How many untagged unions the value is inside.
     untagged: usize,
+    /// Made on first use, since most arguments need none.
+    memory: Option<Memory>,
+}
+
+#[derive(Default)]
+struct Memory {
     /// Strings read as JSON. They are kept so that no address in `verdicts` is used twice.
     unquoted: BTreeMap<Address, Result<Rc<OwnedJson>, ParseError>>,
     /// The branch that fits each union and value, so that nested unions are tried once.
@@ -57,6 +63,7 @@ pub(super) struct Conformer<'a> {
 }
 
 impl<'a> Conformer<'a> {
+    #[inline]
     pub(super) fn new(model: &'a Model, probe: Probe<'a>, levels: usize, reading: Reading) -> Self {
         Self {
             model,
@@ -68,8 +75,7 @@ impl<'a> Conformer<'a> {
             levels,
             depth: 0,
             untagged: 0,
-            unquoted: BTreeMap::new(),
-            verdicts: BTreeMap::new(),
+            memory: None,
         }
     }
 
@@ -121,6 +127,7 @@ impl<'a> Conformer<'a> {
         self.refuse(|| format!("{} is too far from 0 for this field", expected::found(value)))
     }
 
+    #[inline]
     fn child(&mut self, step: Step<'_>, node: &Node, value: &Json, place: Place<'_>) -> Outcome {
         self.depth += 1;
         let outcome = self.node(node, value, place);
@@ -142,6 +149,11 @@ impl<'a> Conformer<'a> {
                 return self.overflow(value);
             }
             (Shape::Any, _) | (Shape::Bool, Json::Bool(_)) => self.write(value),
+            (Shape::Integer(rules), Json::Number(text))
+                if text.parse::<u64>().is_ok_and(|n| rules.admits(n.into())) =>
+            {
+                self.write(text);
+            }
             (Shape::Integer(rules), Json::Number(text)) => {
                 // Exactly as written is natural: to serde, `5.0` belongs to a union's float.
                 let whole = json::whole_number(text).filter(|whole| declared || whole == text);
@@ -200,7 +212,7 @@ impl<'a> Conformer<'a> {
             return self.mismatch(node, value);
         }
         let room = self.levels.saturating_sub(self.depth);
-        let inner = self.unquoted.entry(address(value));
+        let inner = self.memory.get_or_insert_default().unquoted.entry(address(value));
         let inner = inner.or_insert_with(|| json::parse(text, room).map(|inner| Rc::new(inner.into_owned())));
         let could_fit = |kind| match kind {
             Kind::String => false,

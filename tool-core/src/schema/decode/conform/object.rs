@@ -22,10 +22,20 @@ enum Other<'a> {
 
 impl<'a> Conformer<'a> {
     pub(super) fn object(&mut self, node: &Node, object: &'a Object, value: &Json, place: Place<'_>) -> Outcome {
-        self.members(node, object, value, value.members().iter().map(|(key, value)| (&**key, value)), place)
+        let sent = value.members();
+        // The usual case, in which no key can be unknown, missing or repeated.
+        let is_as_declared = sent.len() == object.fields.len()
+            && object.fields.iter().zip(sent).all(|(field, (key, _))| field.name == *key && !is_reserved(key));
+        let members = sent.iter().map(|(key, value)| (&**key, value));
+        if !is_as_declared {
+            return self.members(node, object, value, members, place);
+        }
+        let parent = Parent { place, fields: &object.fields, sent };
+        let count = self.entries(&parent, members.map(Some), &[])?;
+        if object.count.admits(count) { Ok(()) } else { self.mismatch(node, value) }
     }
 
-    /// Writes the fields in their declared order, and then the other keys in the order sent.
+    /// Finds the field of each key, whatever their order and spelling.
     pub(super) fn members<'v>(
         &mut self,
         node: &Node,
@@ -56,23 +66,35 @@ impl<'a> Conformer<'a> {
             self.check_required(object.fields.iter().filter(|field| field.required && sent(field).is_none()))?;
         }
 
+        let count = self.entries(&parent, object.fields.iter().map(sent), &kept)?;
+        if object.count.admits(count) { Ok(()) } else { self.mismatch(node, value) }
+    }
+
+    /// Writes what was sent for each field, in the declared order, and then the other keys. Gives their number.
+    #[inline]
+    fn entries<'v>(
+        &mut self,
+        parent: &Parent<'_>,
+        sent: impl Iterator<Item = Option<Sent<'v>>>,
+        kept: &[(&str, &Node, &Json<'_>)],
+    ) -> Result<usize, Option<ArgumentError>> {
         let mut count = kept.len();
         self.write('{');
-        for field in &object.fields {
-            match sent(field) {
+        for (field, sent) in parent.fields.iter().zip(sent) {
+            match sent {
                 None if field.required => return Err(None),
                 Some((key, value)) if !self.stands_for_absent(field, value) => {
                     count += 1;
-                    self.member(&field.name, key, &field.node, value, Place::Member(&parent, &field.name))?;
+                    self.member(&field.name, key, &field.node, value, Place::Member(parent, &field.name))?;
                 }
                 _ => {}
             }
         }
-        for (key, node, value) in kept {
-            self.member(key, key, node, value, Place::Member(&parent, key))?;
+        for &(key, node, value) in kept {
+            self.member(key, key, node, value, Place::Member(parent, key))?;
         }
         self.write('}');
-        if object.count.admits(count) { Ok(()) } else { self.mismatch(node, value) }
+        Ok(count)
     }
 
     fn other_key(
@@ -125,6 +147,7 @@ impl<'a> Conformer<'a> {
         }
     }
 
+    #[inline]
     pub(super) fn member(&mut self, name: &str, sent_as: &str, node: &Node, value: &Json, place: Place<'_>) -> Outcome {
         self.separate();
         self.write(format_args!("{}:", Quoted(name)));

@@ -59,7 +59,7 @@ impl<'a> Conformer<'a> {
 
     fn verdict(&mut self, node: &Node, union: &Union, value: &Json, place: Place<'_>) -> Verdict {
         let key = (address(value), node.shape, self.reading);
-        if let Some(verdict) = self.verdicts.get(&key) {
+        if let Some(verdict) = self.memory.get_or_insert_default().verdicts.get(&key) {
             return *verdict;
         }
         let trial = mem::replace(&mut self.trial, true);
@@ -84,7 +84,7 @@ impl<'a> Conformer<'a> {
             Some(index) => Verdict::Branch(index),
         };
         if matches!(value.kind(), Kind::Array | Kind::Object) {
-            self.verdicts.insert(key, verdict);
+            self.memory.get_or_insert_default().verdicts.insert(key, verdict);
         }
         verdict
     }
