@@ -48,7 +48,7 @@ impl Desk {
                     main {
                         div #history aria-live="polite" { (self.history()) }
                         form #chat data-after=[&self.run] {
-                            input name="text" aria-label="Your message" required autofocus autocomplete="off";
+                            input name="text" aria-label="Your message" placeholder="Your message" required autofocus autocomplete="off";
                             button { "Send" }
                         }
                     }

@@ -29,7 +29,7 @@ impl Shop {
 async fn read_ticket(#[state] db: &Db, #[context] shop: &Shop, ticket: u32) -> Result<String, ToolError> {
     let found = db.tickets(shop).await?.into_iter().find(|(id, ..)| *id == i64::from(ticket));
     let (_, subject, body) = found.ok_or(ToolError::for_model("There is no such ticket."))?;
-    Ok(format!("{subject}: {body}"))
+    Ok(format!("{subject}\n{body}"))
 }
 
 /// Look up what an order cost, and how much of that has been refunded.

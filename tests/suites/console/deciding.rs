@@ -30,7 +30,7 @@ async fn an_approval_runs_the_call_as_its_owner_who_alone_gets_the_answer() {
     client
         .approve(&run)
         .await
-        .says(200, &["Your decision was taken", "refundran", "Approvedrefundann", "Write ended ok"]);
+        .says(200, &["Your decision was taken", "cents.ran", "Approvedrefundann", "Write ended ok"]);
     assert_eq!(app.ran(), ["refund 700 as owner"]);
     let Decided { owner, metadata, result, .. } = delivered.try_recv().unwrap();
     assert_eq!((owner, metadata["ticket"].as_str()), (Actor::user("owner").in_tenant("acme"), "T-1"));
@@ -54,7 +54,10 @@ async fn each_call_is_decided_and_none_by_default() {
     assert!(app.ran().is_empty());
 
     form.push(("call-2", "approve"));
-    client.submit(&run, "decide", &form).await.says(200, &["refunddenied, did not runrefundranrefundran, and failed"]);
+    client
+        .submit(&run, "decide", &form)
+        .await
+        .says(200, &["1 cents.denied, did not run", "2 cents.ran", "404 cents.ran, and failed"]);
     assert_eq!(app.ran(), ["refund 2 as owner", "refund 404 as owner"]);
     let told = serde_json::to_string(delivered.try_recv().unwrap().result.unwrap().conversation()).unwrap();
     assert!(told.contains("The approver's reason: Paid already."), "{told}");
@@ -125,7 +128,7 @@ async fn who_may_not_approve_is_told_before_and_refused_after() {
     let run = app.agent.pending_run(run.run(), &owner()).await.unwrap().unwrap();
     client.approve(&run).await.says(403, &["needs a second person"]);
     assert!(app.ran().is_empty());
-    client.signed_in(approver("bob")).approve(&run).await.says(200, &["ran"]);
+    client.signed_in(approver("bob")).approve(&run).await.says(200, &["}ran"]);
     assert_eq!(app.ran(), ["close 2"]);
 }
 
@@ -172,7 +175,7 @@ async fn a_failure_after_the_decision_goes_to_the_application_with_its_conversat
     Client::new(console.router())
         .approve(&run)
         .await
-        .says(200, &["The run then failed", "refundran", "Needs settling"]);
+        .says(200, &["The run then failed", "cents.ran", "Needs settling"]);
     assert!(delivered.try_recv().unwrap().result.unwrap_err().into_conversation().is_some());
 }
 

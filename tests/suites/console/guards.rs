@@ -30,7 +30,7 @@ async fn a_post_from_another_site_is_refused() {
 
     let behind_a_proxy = [("host", "backend:3000"), ("origin", "https://app.test"), ("sec-fetch-site", "same-origin")];
     for own in [&[HOST, ("origin", "https://app.test")][..], &behind_a_proxy, &[HOST]] {
-        client.with_headers(own).approve(&app.refund(1).await).await.says(200, &["ran"]);
+        client.with_headers(own).approve(&app.refund(1).await).await.says(200, &["cents.ran"]);
     }
     assert_eq!(app.ran().len(), 3);
 }
@@ -116,7 +116,7 @@ async fn nobody_sees_anything_and_an_owner_only_their_runs() {
     assert_eq!(client.get("/").await.runs(), [run.run()]);
     client.get("/audit").await.says(403, &["For approvers only"]);
     client.get("/tools").await.says(403, &["For approvers only"]);
-    client.approve(&run).await.says(200, &["refundran"]);
+    client.approve(&run).await.says(200, &["cents.ran"]);
 }
 
 #[tokio::test]

@@ -6,6 +6,7 @@ use maud::{Markup, html};
 
 use super::form::Fields;
 use super::layout::{Section, Tone, badge, notice};
+use super::lists::summary;
 use super::resume::{Ending, Report, carry_out, owner_named};
 use super::run;
 use super::value::line;
@@ -36,7 +37,7 @@ pub(super) async fn decide(visit: Visit, form: Fields) -> Response {
         ul.results {
             @for (index, call) in pending.calls().iter().enumerate() {
                 @let denied = form.text(&format!("call-{index}")) == "deny";
-                li { code.tool { (line(call.tool())) } (result(denied, calls.get(call.id()).copied())) }
+                li { (summary(call.tool(), call.preview().unwrap_or(call.arguments()))) (result(denied, calls.get(call.id()).copied())) }
             }
         }
     };

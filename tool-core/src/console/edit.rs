@@ -149,7 +149,7 @@ impl<'a> Editor<'a> {
 }
 
 fn control(name: &str, text: &str, class: &str) -> Markup {
-    if text.contains('\n') || text.len() > 60 {
+    if text.contains('\n') || text.len() > 32 {
         return area(name, text, class);
     }
     html! { input class=(class) name=(name) value=(text) spellcheck="false" autocapitalize="off"; }

@@ -172,7 +172,7 @@ impl<'a> List<'a> {
 }
 
 /// Enough to recognise a call by. Nothing can be decided from a list.
-fn summary(tool: &str, text: &str) -> Markup {
+pub(super) fn summary(tool: &str, text: &str) -> Markup {
     let first_line = text.lines().next().unwrap_or_default();
     html! { span { code.tool { (line(tool)) } " " bdi { (escape::clip(first_line, SUMMARY_CHARACTERS)) } } }
 }

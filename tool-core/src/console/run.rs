@@ -46,7 +46,8 @@ pub(super) async fn page(
         (Some(_), ..) => (Section::Inbox, "Waiting for a decision"),
         (_, Some(run), _) if run.phase() == Phase::Running => (Section::Unsettled, "Running, or left midway"),
         (_, Some(_), _) => (Section::Unsettled, "Needs settling"),
-        _ if history.is_some() || status == Some(StatusCode::OK) => (Section::Inbox, "Nothing waits in this run"),
+        _ if status == Some(StatusCode::OK) => (Section::Inbox, "Decided"),
+        _ if history.is_some() => (Section::Inbox, "Nothing waits in this run"),
         _ => (Section::Inbox, "No such run waits for you"),
     };
     let is_known = pending.is_some() || unsettled.is_some() || history.is_some();
@@ -108,10 +109,10 @@ fn waiting(visit: &Visit, run: &PendingRun, typed: &Fields) -> Markup {
                 dl.facts {
                     dt { "Runs as" } dd { (person(run.owner(), run.tenant())) }
                     dt { "Expires" } dd { (relative(run.expires())) br; span.soft { (time(run.expires())) } }
-                    dt { "Conversation's label" }
+                    dt { "Label" }
                     dd {
                         (layout::label(run.label()))
-                        @if !run.label().is_public() { p.soft { "The model may have copied such data into the arguments." } }
+                        @if !run.label().is_public() { p.soft { "Of the conversation, from which the model may have copied." } }
                     }
                     dt { "Configuration" } dd { (line(run.configuration())) }
                     (metadata(run.metadata()))

@@ -73,7 +73,7 @@ fn value(json: &OwnedJson, levels: usize) -> Markup {
             Json::Object(members) if levels > 0 && !members.is_empty() => dl.fields {
                 @for (key, member) in members { div { dt { (line(key)) } dd { (value(member, levels - 1)) } } }
             },
-            Json::Array(items) if levels > 0 && !items.is_empty() => ol.items {
+            Json::Array(items) if levels > 0 && !items.is_empty() => ul.items {
                 @for item in items { li { (value(item, levels - 1)) } }
             },
             other => code.literal { (escape::json(&other.to_string())) },

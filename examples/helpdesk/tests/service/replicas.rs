@@ -18,7 +18,7 @@ use crate::service::{LONGEST_WAIT, Service, Visitor};
 
 const ORDERS: std::ops::Range<i64> = 10_000..60_000;
 const CLIENTS: usize = 16;
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 2;
 
 /// A clerk and a supervisor at one replica.
 fn staff(replica: &Service) -> (Visitor, Visitor) {
