@@ -12,6 +12,7 @@ pages! {
     gate = "docs/gate.md",
     labels = "docs/labels.md",
     approvals = "docs/approvals.md",
+    console = "docs/console.md",
     the_loop = "docs/loop.md",
     classified = "docs/classified.md",
     tools = "docs/tools.md",
