@@ -39,6 +39,7 @@
 //! | let people approve in a browser | `console` | `console` |
 //! | let operators set the policy | `PolicyFile`, `cli` | `policy-file`, `cli` |
 //! | serve them over MCP | `mcp` | `mcp` |
+//! | put other people's MCP servers behind the gate | [`upstream!`] | `upstream` |
 //!
 //! The promise holds in enforce mode, for sends that pass the check. It prevents mistakes and is no
 //! sandbox: a wrong zone or class is believed.
@@ -71,6 +72,8 @@ pub mod console;
 pub mod lock;
 #[cfg(feature = "mcp")]
 pub mod mcp;
+#[cfg(all(feature = "upstream", not(feature = "mcp")))]
+mod mcp;
 #[cfg(feature = "policy-file")]
 mod policy_file;
 #[cfg(feature = "wire")]
@@ -172,6 +175,14 @@ pub mod http {
     pub use crate::provider::http::{Key, KeyRequest};
 }
 
+/// Other people's MCP servers. [`upstream!`](macro@crate::upstream) makes tools of them.
+pub mod upstream {
+    pub use crate::gate::Tokens;
+    #[cfg(feature = "upstream")]
+    pub use crate::mcp::upstream::{Difference, Snapshot, UpstreamError, check, close, snapshot};
+    pub use crate::policy::Upstream;
+}
+
 /// For a derived tool that needs several parts of the application.
 pub mod state {
     pub use crate::tool::Both;
@@ -187,12 +198,17 @@ pub mod prelude {
 pub mod __private {
     pub use schemars;
     pub use serde;
-    pub use tool_core_derive::registry;
+    pub use serde_json;
+    pub use tool_core_derive::{registry, upstream};
 
     pub use crate::gate::call::Handler;
+    pub use crate::gate::forward;
+    #[cfg(feature = "upstream")]
+    pub use crate::mcp::upstream::DRIVER;
     pub use crate::registry::{Branch, Layout, Listed, Member, Set, SetFor, SetInfo, ToolFor, Unlisted, slot_count};
     pub use crate::schema::decode::{Field, Fields, Reveal};
     pub use crate::tool::classified::{Claim, NoClaim, Outline, Pair, Probe, Type};
+    pub use crate::tool::remote::{Driver, Pinned};
     pub use crate::tool::{
         Declaration, Faults, Need, Needs, NoResult, Outcome, Preview, Returned, Returns, Ruling, Titled, ask, finish,
         finish_now, preview,

@@ -202,17 +202,22 @@ pub(crate) fn is_punct(token: &TokenTree, expected: char) -> bool {
     matches!(token, TokenTree::Punct(punct) if punct.as_char() == expected)
 }
 
-/// Reports a name outside the one rule that every provider, and a bare TOML key, accepts.
-pub(crate) fn check_name(name: &LitStr, attribute: &str, errors: &mut Errors) {
-    let text = name.value();
+/// The one rule that every provider, and a bare TOML key, accepts.
+pub(crate) const NAME_RULE: &str = "1 to 64 ASCII letters, digits, `_` or `-`, starting with a letter or `_`";
+
+pub(crate) fn is_name(text: &str) -> bool {
     let starts_well = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
     let goes_on_well = text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
-    if !(starts_well && goes_on_well && text.len() <= 64) {
+    starts_well && goes_on_well && text.len() <= 64
+}
+
+pub(crate) fn check_name(name: &LitStr, attribute: &str, errors: &mut Errors) {
+    let text = name.value();
+    if !is_name(&text) {
         let why = if attribute == "tool" { "some providers refuse" } else { "a policy cannot use" };
-        let rule = "1 to 64 ASCII letters, digits, `_` or `-`, starting with a letter or `_`";
         errors.at(
             name,
-            format!("{why} the name {text:?}; a name is {rule}. Set one with `#[{attribute}(name = \"…\")]`"),
+            format!("{why} the name {text:?}; a name is {NAME_RULE}. Set one with `#[{attribute}(name = \"…\")]`"),
         );
     }
 }

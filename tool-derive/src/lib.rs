@@ -16,6 +16,8 @@ mod registry;
 mod serde_attr;
 mod tag;
 mod tool;
+#[cfg(feature = "upstream")]
+mod upstream;
 
 use proc_macro::TokenStream;
 use syn::{DeriveInput, parse_macro_input};
@@ -54,4 +56,18 @@ pub fn derive_provide(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn registry(input: TokenStream) -> TokenStream {
     registry::expand(&parse_macro_input!(input as registry::Invocation)).into()
+}
+
+#[cfg(feature = "upstream")]
+#[doc(hidden)]
+#[proc_macro]
+pub fn upstream(input: TokenStream) -> TokenStream {
+    upstream::expand(&parse_macro_input!(input as upstream::Invocation)).into()
+}
+
+#[cfg(not(feature = "upstream"))]
+#[doc(hidden)]
+#[proc_macro]
+pub fn upstream(_: TokenStream) -> TokenStream {
+    quote::quote!(::core::compile_error!("`upstream!` needs the feature `upstream` of tool-core");).into()
 }

@@ -14,9 +14,14 @@ const TABLES: &[(&str, &str)] = &[
     ("/configurations/cloud", "/properties/configurations/additionalProperties"),
     ("/skills/triage", "/properties/skills/additionalProperties"),
     ("/approvals", "/properties/approvals"),
+    ("/upstreams/files", "/properties/upstreams/additionalProperties"),
+    ("/upstreams/tickets", "/properties/upstreams/additionalProperties"),
     ("/egress", "/properties/egress"),
     ("/tables", "/properties/tables"),
 ];
+
+const UPSTREAMS: &str =
+    "[upstreams.files]\ncommand = ['serve']\n[upstreams.tickets]\nurl = 'http://localhost'\napi_key_env = 'KEY'";
 
 fn schema() -> Value {
     serde_json::from_str(PolicyFile::SCHEMA).unwrap()
@@ -28,7 +33,7 @@ fn load(file: &Value) -> Result<Policy, PolicyError> {
 
 /// The fixture with one key set or removed.
 fn edited(table: &str, key: &str, value: Option<Value>) -> Value {
-    let mut file: Value = toml::from_str(&format!("{VERSION_1}[approvals]")).unwrap();
+    let mut file: Value = toml::from_str(&format!("{VERSION_1}[approvals]\n{UPSTREAMS}")).unwrap();
     let table = file.pointer_mut(table).unwrap().as_object_mut().unwrap();
     match value {
         Some(value) => table.insert(key.to_owned(), value),

@@ -30,7 +30,22 @@ fn each_mistake_fails_for_its_own_reason() {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
+/// `upstream!` reads its file beside the manifest, which for a case is the one that trybuild writes.
+fn provide_upstream_snapshots() {
+    let project = Path::new(env!("CARGO_TARGET_TMPDIR")).join("../tests/trybuild").join(env!("CARGO_PKG_NAME"));
+    fs::create_dir_all(&project).unwrap();
+    let with_mark = concat!("\u{feff}", include_str!("../../fixtures/snapshot-v1.json")).replace('\n', "\r\n");
+    let files: [(&str, &[u8]); 4] = [
+        ("snapshot.json", with_mark.as_bytes()),
+        ("empty.json", b""),
+        ("utf-16.json", b"\xff\xfe{\0}\0"),
+        ("newer.json", br#"{"version": 2, "tools": []}"#),
+    ];
+    files.iter().for_each(|(name, bytes)| fs::write(project.join(name), bytes).unwrap());
+}
+
 fn compile(folder: &Path) {
+    provide_upstream_snapshots();
     trybuild::TestCases::new().compile_fail(folder.join("*.rs"));
 }
 

@@ -163,6 +163,7 @@ impl Commands {
                 let gate = Gate::new(registry, state, Policy::new())?.with_limits(*limits);
                 let session = Session::new(gate, *options, context_for, terminal.clone())?;
                 let result = command.run(&session, registry).await;
+                crate::mcp::upstream::close(&session.gate).await;
                 session.store.close().await;
                 result
             }

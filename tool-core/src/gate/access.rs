@@ -38,6 +38,7 @@ struct Word {
     granted: u64,
     /// Within the ceiling, and with accepted tags.
     passable: u64,
+    /// With the context that it needs and, if it has an upstream, as that was pinned.
     supplied: u64,
     requested: u64,
 }
@@ -45,12 +46,13 @@ struct Word {
 impl Word {
     /// Asks each condition of every tool. `requested` is what the caller, or an offer, narrowed them to.
     fn all(
-        catalogue: &Catalogue,
+        gate: &Gate,
         rules: &Rules,
         reach: &Reach,
         caller: &Caller,
         requested: impl Iterator<Item = u64>,
     ) -> Arc<[Self]> {
+        let catalogue = gate.toolbox().catalogue();
         let observes = rules.policy.enforcement == Enforcement::Observe;
         let words = requested.enumerate().map(|(position, requested)| {
             let mut word = Self {
@@ -66,7 +68,7 @@ impl Word {
                 let unless = |holds: bool| !(u64::from(!holds) << bit);
                 word.permitted &= unless(caller.actor.may_use(tool));
                 word.passable &= unless(observes || reach.objection(tool.label()).is_none());
-                word.supplied &= unless(caller.context.lacks(tool).is_none());
+                word.supplied &= unless(lack(gate, rules, caller, tool).is_none());
             }
             word
         });
@@ -80,13 +82,19 @@ impl Word {
     }
 }
 
+/// What a tool cannot run without, and does not have.
+fn lack(gate: &Gate, rules: &Rules, caller: &Caller, tool: &ToolInfo) -> Option<Denial> {
+    let context = &caller.context;
+    context.lacks(tool).map(Denial::MissingContext).or_else(|| gate.upstream_denial(tool, &rules.policy, context))
+}
+
 impl Access {
     pub(crate) fn new(gate: Gate, caller: Caller) -> Self {
         let (catalogue, rules) = (gate.toolbox().catalogue(), gate.rules());
         let requested =
             caller.tools.as_ref().map_or_else(|| Mask::full(catalogue), |names| Mask::named(catalogue, names));
         let reach = rules.reach(&caller);
-        let words = Word::all(catalogue, &rules, &reach, &caller, requested.words());
+        let words = Word::all(&gate, &rules, &reach, &caller, requested.words());
         Self { gate, run: None, catalogue, caller: Arc::new(caller), rules, reach, words }
     }
 
@@ -149,7 +157,7 @@ impl Access {
         } else {
             match self.excess(tool) {
                 Some(excess) if self.enforces() => excess.denial(),
-                _ if word.supplied & bit == 0 => self.missing_context(tool),
+                _ if word.supplied & bit == 0 => self.unsupplied(tool),
                 _ if word.requested & bit == 0 => Denial::NotRequested,
                 Some(excess) => return Decision::Observed(excess),
                 None => return Decision::Offered,
@@ -189,9 +197,10 @@ impl Access {
         }
     }
 
+    /// Of the reasons, only a change can have gone away since this access was made.
     #[cold]
-    fn missing_context(&self, tool: &ToolInfo) -> Denial {
-        Denial::MissingContext(self.caller.context.lacks(tool).unwrap_or_default())
+    fn unsupplied(&self, tool: &ToolInfo) -> Denial {
+        lack(&self.gate, &self.rules, &self.caller, tool).unwrap_or(Denial::ChangedUpstream)
     }
 
     #[inline]
@@ -212,7 +221,7 @@ impl Access {
     fn under(&self, rules: Arc<Rules>) -> Self {
         let reach = rules.reach(&self.caller);
         let requested = self.words.iter().map(|word| word.requested);
-        let words = Word::all(self.catalogue, &rules, &reach, &self.caller, requested);
+        let words = Word::all(&self.gate, &rules, &reach, &self.caller, requested);
         Self { words, reach, rules, ..self.clone() }
     }
 

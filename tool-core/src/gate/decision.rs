@@ -95,6 +95,10 @@ pub enum Denial {
     NotAccepted(&'static str),
     /// It needs a value of this type, which the caller's context lacks.
     MissingContext(&'static str),
+    /// It lives on this upstream, which the policy does not have.
+    MissingUpstream(&'static str),
+    /// Its upstream no longer defines it as the snapshot does.
+    ChangedUpstream,
 }
 
 impl Denial {
@@ -109,6 +113,8 @@ impl Denial {
             Self::NotRequested => "notRequested",
             Self::NotAccepted(_) => "notAccepted",
             Self::MissingContext(_) => "missingContext",
+            Self::MissingUpstream(_) => "missingUpstream",
+            Self::ChangedUpstream => "changedUpstream",
         }
     }
 }
@@ -124,6 +130,8 @@ impl fmt::Display for Denial {
             Self::NotRequested => "it is not among the tools requested",
             Self::NotAccepted(tag) => return write!(f, "not every provider that is reachable accepts the tag `{tag}`"),
             Self::MissingContext(need) => return write!(f, "it needs a `{need}` in the caller's context"),
+            Self::MissingUpstream(name) => return write!(f, "the policy has no `[upstreams.{name}]`"),
+            Self::ChangedUpstream => "its upstream no longer defines it as the snapshot does; see `upstream check`",
         })
     }
 }

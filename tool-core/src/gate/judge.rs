@@ -18,7 +18,7 @@ pub(crate) enum Objection<'a> {
 }
 
 impl<'a> Objection<'a> {
-    /// Providers and sinks differ only in how they list the tags that they accept.
+    /// Providers, upstreams and sinks differ only in how they list the tags that they accept.
     #[inline]
     const fn of(label: &Label, zone: TrustZone, unaccepted: Option<&'a str>) -> Option<Self> {
         match unaccepted {
@@ -85,12 +85,14 @@ impl Access {
         }
     }
 
-    /// Why the party that gets this tool's arguments may not get data with `label`.
+    /// Why a party that gets this tool's arguments may not get data with `label`: its sink, or its upstream.
     #[inline]
     pub(crate) fn leak<'a>(&self, tool: &ToolInfo, label: &'a Label) -> Option<Leak<'a>> {
-        let sink = tool.sends_to()?;
-        let objection = Objection::of(label, sink.zone, label.tags.first_outside(&sink.accepts))?;
-        Some(Leak { label, zone: sink.zone, objection })
+        let to = |zone, unaccepted| Some(Leak { label, zone, objection: Objection::of(label, zone, unaccepted)? });
+        tool.sends_to().and_then(|sink| to(sink.zone, label.tags.first_outside(&sink.accepts))).or_else(|| {
+            let upstream = self.policy().upstream_of(tool)?;
+            to(upstream.zone(), label.tags.first_unaccepted(&upstream.accepts))
+        })
     }
 
     #[inline]

@@ -15,13 +15,14 @@ mod explain;
 mod host;
 pub(crate) mod judge;
 mod mask;
+mod remote;
 mod rules;
 pub(crate) mod tables;
 pub(crate) mod turn;
 mod validate;
 
 use std::fmt;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock, Weak};
 
 pub use self::access::Access;
 pub use self::actor::Actor;
@@ -29,6 +30,8 @@ pub use self::caller::Caller;
 pub use self::context::Context;
 pub use self::decision::{Decision, Denial, Excess};
 pub use self::judge::Reason;
+use self::remote::Remote;
+pub use self::remote::{Tokens, forward};
 #[cfg(feature = "runtime")]
 pub(crate) use self::rules::Route;
 use self::rules::Rules;
@@ -78,10 +81,28 @@ struct Shared {
     toolbox: Toolbox,
     /// Held only to clone or swap the `Arc`.
     rules: RwLock<Arc<Rules>>,
+    remote: Option<Remote>,
     #[cfg(feature = "http")]
     egress_pool: crate::gate::egress::Pool,
     #[cfg(feature = "mcp")]
     replaced: tokio::sync::watch::Sender<()>,
+}
+
+impl Shared {
+    fn put_in_force(&self, current: &mut Arc<Rules>, rules: Rules) {
+        current.supersede();
+        *current = Arc::new(rules);
+        #[cfg(feature = "mcp")]
+        self.replaced.send_replace(());
+    }
+
+    /// Has every [`Access`] decide anew under the same policy, since an upstream's tools have changed.
+    fn reconsider(&self) {
+        let mut current = self.rules.write().unwrap_or_else(PoisonError::into_inner);
+        if let Ok(rules) = Rules::compile(current.policy.clone(), self.toolbox.catalogue()) {
+            self.put_in_force(&mut current, rules);
+        }
+    }
 }
 
 impl Gate {
@@ -92,15 +113,19 @@ impl Gate {
         policy: Policy,
     ) -> Result<Self, PolicyError> {
         let rules = Rules::compile(policy, &registry.catalogue)?;
-        let shared = Shared {
+        let shared = Arc::new_cyclic(|shared: &Weak<Shared>| Shared {
             toolbox: Toolbox::new(registry, state.into()),
             rules: RwLock::new(Arc::new(rules)),
+            remote: Remote::of(&registry.catalogue, || {
+                let shared = shared.clone();
+                Arc::new(move || shared.upgrade().iter().for_each(|shared| shared.reconsider()))
+            }),
             #[cfg(feature = "http")]
             egress_pool: crate::gate::egress::Pool::default(),
             #[cfg(feature = "mcp")]
             replaced: Default::default(),
-        };
-        Ok(Self { shared: Arc::new(shared), limits: Arc::default(), audit: None })
+        });
+        Ok(Self { shared, limits: Arc::default(), audit: None })
     }
 
     /// Sets the limits of this handle and of its later clones.
@@ -118,16 +143,14 @@ impl Gate {
     /// Puts a new policy in force for the next call and the next send of every run, those in flight
     /// included. An invalid policy changes nothing.
     pub fn replace_policy(&self, policy: Policy) -> Result<(), PolicyError> {
-        let rules = Arc::new(Rules::compile(policy, self.toolbox().catalogue())?);
+        let rules = Rules::compile(policy, self.toolbox().catalogue())?;
         let mut current = self.shared.rules.write().unwrap_or_else(PoisonError::into_inner);
-        current.supersede();
-        *current = rules;
-        #[cfg(feature = "mcp")]
-        self.shared.replaced.send_replace(());
+        self.remote().inspect(|remote| remote.client.keep(&rules.policy));
+        self.shared.put_in_force(&mut current, rules);
         Ok(())
     }
 
-    /// Wakes after each later [`replace_policy`](Self::replace_policy).
+    /// Wakes after each later [`replace_policy`](Self::replace_policy), and when an upstream's tools change.
     #[cfg(feature = "mcp")]
     pub(crate) fn policy_changes(&self) -> tokio::sync::watch::Receiver<()> {
         self.shared.replaced.subscribe()
@@ -138,7 +161,8 @@ impl Gate {
         self.rules().policy.clone()
     }
 
-    /// The tools in skills and the tags in `accepts` that the code does not know. They are no error.
+    /// The tools in skills and the tags in `accepts` that the code does not know, and the upstreams that only the
+    /// policy or only the code has. They are no error.
     pub fn warnings(&self) -> Vec<Problem> {
         self.rules().policy.stale_names(self.toolbox().catalogue())
     }
@@ -166,6 +190,10 @@ impl Gate {
     #[cfg(feature = "http")]
     pub(crate) fn egress_pool(&self) -> &crate::gate::egress::Pool {
         &self.shared.egress_pool
+    }
+
+    pub(crate) fn remote(&self) -> Option<&Remote> {
+        self.shared.remote.as_ref()
     }
 
     fn rules(&self) -> Arc<Rules> {

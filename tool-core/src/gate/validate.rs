@@ -26,6 +26,7 @@ impl Policy {
         problems.extend(crate::gate::egress::problems(self, catalogue));
         problems.extend(crate::gate::tables::problems(self));
         problems.extend(self.malformed_tags());
+        problems.extend(self.upstream_errors());
         problems.extend(self.configuration_errors(&groups));
         problems
     }
@@ -38,8 +39,9 @@ impl Policy {
             problems
                 .extend(tools.check_values(&["skills", name, "allowed_tools"], skill.allowed_tools.iter().flatten()));
         }
-        for (name, provider) in &self.providers {
-            for mut problem in tags.check_values(&["providers", name, "accepts"], &provider.accepts) {
+        problems.extend(self.unmatched_upstreams(catalogue));
+        for (path, accepts) in self.accepted_tags() {
+            for mut problem in tags.check_values(&path, accepts) {
                 problem.message += " (no tool names it, so it counts only for text that the application labels itself)";
                 problems.push(problem);
             }
@@ -47,15 +49,45 @@ impl Policy {
         problems
     }
 
+    /// Each list of accepted tags, with the keys that lead to it.
+    fn accepted_tags(&self) -> impl Iterator<Item = ([&str; 3], &Vec<String>)> {
+        let providers = self.providers.iter().map(|(name, it)| (["providers", name, "accepts"], &it.accepts));
+        providers.chain(self.upstreams.iter().map(|(name, it)| (["upstreams", name, "accepts"], &it.accepts)))
+    }
+
+    fn upstream_errors(&self) -> impl Iterator<Item = Problem> {
+        self.upstreams.iter().flat_map(|(name, upstream)| {
+            upstream.address.mistakes().map(move |(key, message)| match key {
+                Some(key) => Problem::at_key(&["upstreams", name, key], message),
+                None => Problem::at_key(&["upstreams", name], message),
+            })
+        })
+    }
+
+    /// A policy names an upstream before any code can, since the code needs its snapshot.
+    fn unmatched_upstreams(&self, catalogue: &Catalogue) -> Vec<Problem> {
+        let used: BTreeSet<&str> = catalogue.tools().iter().filter_map(|tool| tool.upstream()).collect();
+        let unused = self.upstreams.keys().filter(|name| !used.contains(name.as_str())).map(|name| {
+            Problem::at_key(
+                &["upstreams", name],
+                "no tool comes from this upstream; `upstream snapshot` is the first step",
+            )
+        });
+        let missing = used.iter().filter(|&&name| !self.upstreams.contains_key(name)).map(|name| {
+            Problem::at_key(&[], format!("there is no `[upstreams.{name}]`, so the tools that live there are withheld"))
+        });
+        unused.chain(missing).collect()
+    }
+
     fn malformed_tags(&self) -> impl Iterator<Item = Problem> {
-        self.providers.iter().flat_map(|(name, provider)| {
-            provider.accepts.iter().filter(|tag| !is_tag_name(tag)).map(move |tag| {
+        self.accepted_tags().flat_map(|(path, accepts)| {
+            accepts.iter().filter(|tag| !is_tag_name(tag)).map(move |tag| {
                 let message = format!(
                     "`{}` is not a tag's name: 1 to 64 ASCII letters, digits, `_` or `-`, starting with a letter or \
                      `_`; there are no wildcards, so give each tag an entry of its own",
                     escape::line(tag),
                 );
-                Problem::at_value(&["providers", name, "accepts"], tag, message)
+                Problem::at_value(&path, tag, message)
             })
         })
     }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::entry::{Entry, Names, Recipient};
+use super::entry::{Entry, Home, Names, Recipient};
 use super::shape::{ARRAY, NULL, OBJECT, OR, ROOT};
 use crate::label::{EgressScope, Origin};
 use crate::support::escape;
@@ -50,6 +50,7 @@ pub(super) fn between(locked: &BTreeMap<String, Entry>, current: &BTreeMap<Strin
                 report.say(true, format!("is new, in the group `{}`; is {} right?", new.group, new.class.variant()));
                 report.origin(Origin::ThirdParty, new.origin);
                 report.rule(None, new.unattended_if.as_deref());
+                report.home(None, new.upstream.as_ref());
             }
             (_, None) => report.say(false, "is gone"),
         }
@@ -97,6 +98,7 @@ impl Report<'_> {
             enabled,
             egress,
             sends_to,
+            upstream,
             output: _,
         } = new;
         if *class != old.class {
@@ -142,6 +144,7 @@ impl Report<'_> {
             self.say(*egress != EgressScope::None, change);
         }
         self.sink(old.sends_to.as_ref(), sends_to.as_ref());
+        self.home(old.upstream.as_ref(), upstream.as_ref());
     }
 
     fn origin(&mut self, old: Origin, new: Origin) {
@@ -172,6 +175,21 @@ impl Report<'_> {
                 }
                 self.names(&new.accepts, &old.accepts, true, "may now send data with the tag");
                 self.names(&old.accepts, &new.accepts, false, "may no longer send data with the tag");
+            }
+            (None, None) => {}
+        }
+    }
+
+    fn home(&mut self, old: Option<&Home>, new: Option<&Home>) {
+        match (old, new) {
+            (Some(old), Some(new)) if (&old.name, &old.tool) == (&new.name, &new.tool) => {
+                if old.definition != new.definition {
+                    self.say(true, "has another description or schema in its snapshot; has someone read it?");
+                }
+            }
+            (_, Some(new)) => self.say(true, format!("now runs as `{}` on the upstream `{}`", new.tool, new.name)),
+            (Some(old), None) => {
+                self.say(true, format!("is no longer checked as sending to the upstream `{}`", old.name))
             }
             (None, None) => {}
         }

@@ -39,6 +39,8 @@ pub(super) struct Entry {
     pub(super) egress: EgressScope,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) sends_to: Option<Recipient>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) upstream: Option<Home>,
     pub(super) output: shape::Paths,
 }
 
@@ -48,6 +50,15 @@ pub(super) struct Entry {
 pub(super) struct Recipient {
     pub(super) zone: TrustZone,
     pub(super) accepts: Names,
+}
+
+/// Where an upstream's tool lives, and a SHA-256 of its entry in the snapshot.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Home {
+    pub(super) name: String,
+    pub(super) tool: String,
+    pub(super) definition: String,
 }
 
 impl Entry {
@@ -69,6 +80,11 @@ impl Entry {
             enabled: tool.is_enabled_by_default(),
             egress: tool.group().egress(),
             sends_to: tool.sends_to().map(|sink| Recipient { zone: sink.zone(), accepts: names(sink.accepts()) }),
+            upstream: tool.pinned.map(|pinned| Home {
+                name: pinned.upstream.to_owned(),
+                tool: pinned.name.to_owned(),
+                definition: (pinned.driver.digest)(pinned.definition),
+            }),
             output: shape::paths(output),
         }
     }
@@ -79,6 +95,7 @@ impl Entry {
             && !(self.second_person || self.even_if_tainted)
             && self.unattended_if.is_none()
             && self.sends_to.is_none()
+            && self.upstream.is_none()
     }
 }
 

@@ -7,6 +7,7 @@ mod provider;
 pub(crate) mod reach;
 #[cfg(any(feature = "runtime", feature = "wire"))]
 mod service;
+mod upstream;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,6 +17,8 @@ pub use self::problem::{PolicyError, Problem};
 pub use self::provider::Provider;
 #[cfg(any(feature = "runtime", feature = "wire"))]
 pub(crate) use self::service::Service;
+pub(crate) use self::upstream::Address;
+pub use self::upstream::Upstream;
 use crate::support::named::named;
 
 /// The operator's side of the gate. It has no way to state a tool's class, group or effect.
@@ -40,6 +43,7 @@ pub struct Policy {
     pub(crate) providers: BTreeMap<String, Provider>,
     pub(crate) configurations: BTreeMap<String, Configuration>,
     pub(crate) skills: BTreeMap<String, Skill>,
+    pub(crate) upstreams: BTreeMap<String, Upstream>,
     pub(crate) own_sites: Vec<String>,
     /// By group name.
     pub(crate) endpoints: BTreeMap<String, Vec<String>>,
@@ -87,6 +91,12 @@ impl Policy {
     /// Adds or replaces a skill.
     pub fn with_skill(mut self, name: impl Into<String>, skill: Skill) -> Self {
         self.skills.insert(name.into(), skill);
+        self
+    }
+
+    /// Adds or replaces an upstream, under the name that [`upstream!`](macro@crate::upstream) gives it.
+    pub fn with_upstream(mut self, name: impl Into<String>, upstream: Upstream) -> Self {
+        self.upstreams.insert(name.into(), upstream);
         self
     }
 

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::conversation::ConversationClass;
 use crate::gate::judge::Ruling;
 use crate::gate::{Access, Denial};
-use crate::label::Label;
+use crate::label::{Label, TrustZone};
 use crate::tool::ToolInfo;
 
 /// What it takes for data to get into a sink's arguments.
@@ -36,7 +36,13 @@ impl<'a> Flows<'a> {
     }
 
     pub(crate) fn sinks(&self) -> impl Iterator<Item = &'static ToolInfo> {
-        self.sources.iter().copied().filter(|tool| tool.sends_to().is_some())
+        self.sources.iter().copied().filter(|tool| self.zone_of(tool).is_some())
+    }
+
+    /// Where a sink's arguments go. An upstream on the operator's own machines is no way out by itself.
+    pub(crate) fn zone_of(&self, tool: &ToolInfo) -> Option<TrustZone> {
+        let zone = self.access.policy().recipient_zone(tool)?;
+        (tool.sends_to().is_some() || zone < TrustZone::Local).then_some(zone)
     }
 
     /// For a conversation that holds data with this label and nothing else.
@@ -71,9 +77,13 @@ impl<'a> Flows<'a> {
                 None => return None,
             };
             let private = private().find(|tool| is_open(tool.label()))?;
+            let why = match self.passage(private.label(), sink) {
+                Passage::Free if sink.sends_to().is_none() => "a read on an upstream, which has no `sends_to`",
+                _ => "whose rule is asked even then",
+            };
             Some(format!(
                 "it joins private data (`{}`), third-party text ({foreign}) and a way out that needs no person \
-                 (`{sink}`, whose rule is asked even then); leave one of them out, or add `{sink}` to `approvals.always`",
+                 (`{sink}`, {why}); leave one of them out, or add `{sink}` to `approvals.always`",
                 private.name(),
                 sink = sink.name(),
             ))

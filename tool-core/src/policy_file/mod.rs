@@ -7,6 +7,7 @@ mod locate;
 mod node;
 mod read;
 mod stamp;
+mod upstreams;
 mod warnings;
 
 use std::fmt;

@@ -116,6 +116,10 @@ impl<'a> Node<'a> {
         members.filter_map(text).collect()
     }
 
+    pub(super) fn is_list_of(&self, length: usize) -> bool {
+        self.item.as_array().is_some_and(|members| members.len() == length)
+    }
+
     pub(super) fn json(&self) -> Option<serde_json::Value> {
         let json = self.item.clone().into_value().ok().as_ref().and_then(json);
         json.or_else(|| self.refuse("JSON has no `nan` or `inf`, so this cannot be sent"))

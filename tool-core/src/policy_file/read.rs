@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use toml_edit::Item;
 
 use super::node::{Fields, Node};
-use crate::policy::{Configuration, Policy, Problem, Provider, Skill};
+use crate::policy::{Address, Configuration, Policy, Problem, Provider, Skill, Upstream};
 use crate::schema::Adapter;
 use crate::support::http_url;
 
@@ -46,6 +46,7 @@ fn top_level(file: &mut Fields<'_, '_>) -> Policy {
         providers: file.entries("providers").map(|(name, node)| (name, node.fields(provider))).collect(),
         configurations: file.entries("configurations").map(|(name, node)| (name, node.fields(configuration))).collect(),
         skills: file.entries("skills").map(|(name, node)| (name, node.fields(skill))).collect(),
+        upstreams: file.entries("upstreams").map(|(name, node)| (name, node.fields(upstream))).collect(),
         ..Policy::new()
     };
     if let Some(node) = file.optional("egress") {
@@ -94,6 +95,26 @@ fn configuration(table: &mut Fields<'_, '_>) -> Configuration {
         images: table.optional("images").and_then(|node| node.boolean()).unwrap_or(true),
         prompt_cache: table.optional("prompt_cache").and_then(|node| node.boolean()).unwrap_or(false),
         options: table.entries("options").filter_map(|(key, node)| Some((key, node.json()?))).collect(),
+    }
+}
+
+fn upstream(table: &mut Fields<'_, '_>) -> Upstream {
+    // A key that cannot be read has been reported, and must not also count as missing.
+    let command = |node: Node<'_>| {
+        Some(node.list()).filter(|command| node.is_list_of(command.len())).unwrap_or_else(|| vec![STAND_IN.to_owned()])
+    };
+    let address = Address {
+        command: table.optional("command").map(command),
+        env: table.list("env").unwrap_or_default(),
+        url: table.optional("url").map(|node| url(node).unwrap_or(STAND_IN).to_owned()),
+        proxy: table.optional("proxy").and_then(url).map(str::to_owned),
+        api_key_env: table.optional("api_key_env").and_then(variable).map(str::to_owned),
+        api_key_from_context: table.optional("api_key_from_context").and_then(|node| node.boolean()).unwrap_or(false),
+    };
+    Upstream {
+        address,
+        trust_zone: table.optional("trust_zone").and_then(|node| node.named()),
+        accepts: table.list("accepts").unwrap_or_default(),
     }
 }
 

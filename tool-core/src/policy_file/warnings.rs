@@ -19,6 +19,7 @@ pub(super) fn of(gate: &Gate) -> Vec<Problem> {
 
     let mut warnings = gate.warnings();
     warnings.extend(observe_mode(&policy));
+    warnings.extend(super::upstreams::warnings(&policy));
     for (name, provider) in &policy.providers {
         warnings.extend(undeclared_zone(name, provider));
         warnings.extend(public_addresses(name, provider));
@@ -151,8 +152,10 @@ fn unattended_ways_out(access: &Access) -> impl Iterator<Item = Problem> {
 fn unreachable_tool(tool: &ToolInfo, accesses: &[Access], policy: &Policy) -> Option<Problem> {
     let name = tool.name();
     let denials: Vec<Denial> = accesses.iter().map(|access| access.decide(name).denial()).collect::<Option<_>>()?;
-    // The application brings the context, so that is no fault of the policy.
-    if denials.iter().any(|denial| matches!(denial, Denial::MissingContext(_))) {
+    // The application brings the context, and a missing upstream has a warning of its own.
+    if denials.iter().any(|denial| {
+        matches!(denial, Denial::MissingContext(_) | Denial::MissingUpstream(_) | Denial::ChangedUpstream)
+    }) {
         return None;
     }
     let switched_on = policy.tool_switches.get(name) == Some(&true);

@@ -144,7 +144,7 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
             if !tool.disabled {
                 masks[enabled + word] |= bit;
             }
-            if !matches!(tool, ToolInfo { admin: false, permission: None, needs: [], .. })
+            if !matches!(tool, ToolInfo { admin: false, permission: None, needs: [], pinned: None, .. })
                 || !tool.label.tags.is_empty()
             {
                 masks[restricted + word] |= bit;

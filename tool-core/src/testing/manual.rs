@@ -18,6 +18,7 @@ pages! {
     tools = "docs/tools.md",
     operating = "docs/operating.md",
     mcp = "docs/mcp.md",
+    upstream = "docs/upstream.md",
     own_client = "docs/own-client.md",
     providers = "docs/providers.md",
     clouds = "docs/clouds.md",

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use super::Need;
+use super::remote::Pinned;
 use crate::label::{DataClass, GroupInfo, Label, Origin, Sink, Tags, TrustZone};
 use crate::support::const_text;
 use crate::support::named::named;
@@ -20,6 +21,7 @@ pub struct ToolInfo {
     pub(crate) label: Label,
     pub(crate) states_origin: bool,
     pub(crate) sink: Option<Sink>,
+    pub(crate) pinned: Option<&'static Pinned>,
     pub(crate) needs: &'static [Need],
     /// The arguments that a grant may leave open, by their names in the schema.
     pub(crate) open: &'static [&'static str],
@@ -64,6 +66,14 @@ impl ToolInfo {
     /// The outside party that its arguments reach, if there is one.
     pub const fn sends_to(&self) -> Option<&Sink> {
         self.sink.as_ref()
+    }
+
+    /// The name of the upstream that it lives on, which gets its arguments.
+    pub const fn upstream(&self) -> Option<&'static str> {
+        match self.pinned {
+            Some(pinned) => Some(pinned.upstream),
+            None => None,
+        }
     }
 
     /// The types that it needs in its caller's context, as its author wrote them.
@@ -163,6 +173,7 @@ impl Declaration {
             label: Label::new(group.default_class),
             states_origin: false,
             sink: None,
+            pinned: None,
             needs: &[],
             open: &[],
             effect: Effect::ReadOnly,
@@ -205,6 +216,10 @@ impl Declaration {
         }
         self.0.sink = Some(Sink { zone, accepts });
         self
+    }
+
+    pub const fn pinned(self, pinned: &'static Pinned) -> Self {
+        Self(ToolInfo { pinned: Some(pinned), ..self.0 })
     }
 
     pub const fn needs(self, needs: &'static [Need]) -> Self {

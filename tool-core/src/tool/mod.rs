@@ -8,7 +8,10 @@ pub mod groups;
 mod hooks;
 mod info;
 mod need;
+#[cfg_attr(not(feature = "upstream"), allow(dead_code, reason = "the client reads what the gate passes it"))]
+pub(crate) mod remote;
 mod state;
+mod upstream;
 
 use schemars::JsonSchema;
 use serde::Serialize;

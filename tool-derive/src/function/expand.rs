@@ -220,7 +220,7 @@ fn type_arguments(arguments: &PathArguments) -> impl Iterator<Item = &Type> {
 }
 
 /// The optional methods of `Run`.
-fn hooks(tool: &Tool<'_>) -> TokenStream {
+pub(crate) fn hooks(tool: &Tool<'_>) -> TokenStream {
     let krate = &tool.krate;
     let needs_approval = tool.needs_approval.as_ref().map(|function| {
         let (review, prologue, answer) = tool::consult(function);

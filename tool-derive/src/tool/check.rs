@@ -8,10 +8,11 @@ use crate::class::{CLASSES, ClassAttr};
 use crate::errors::{self, Errors};
 use crate::{attr, serde_attr};
 
-pub(super) fn check(tool: &Tool<'_>, errors: &mut Errors) {
+pub(crate) fn check(tool: &Tool<'_>, errors: &mut Errors) {
     has_description(tool, errors);
     has_group(tool, errors);
     has_class(tool, errors);
+    upstream_states_effect(tool, errors);
     attr::check_name(&tool.name, "tool", errors);
     permission_is_named(tool, errors);
     accepts_has_a_sink(tool, errors);
@@ -56,6 +57,15 @@ fn has_class(tool: &Tool<'_>, errors: &mut Errors) {
                  `#[data_class(group)]` takes the group's default"
             ),
         );
+    }
+}
+
+/// Only the body shows that a tool changes nothing, and an upstream's cannot be seen.
+fn upstream_states_effect(tool: &Tool<'_>, errors: &mut Errors) {
+    let ident = &tool.input.ident;
+    if tool.form == Form::Upstream && !tool.entries.mentions("effect") {
+        let fix = "add `effect = ReadOnly`, `IdempotentWrite` or `NonIdempotentWrite` to its `#[tool(…)]`";
+        errors.at(ident, format!("`{ident}` has no effect, and a server's own hints are never believed; {fix}"));
     }
 }
 

@@ -10,7 +10,7 @@ use crate::class::ClassAttr;
 use crate::{attr, classified, label};
 
 /// An invalid tool gets stand-ins for what is wrong; the build fails on its errors regardless.
-pub(super) fn expand(tool: &Tool<'_>) -> TokenStream {
+pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
     let Tool { krate, name, admin, disabled, approval, open, even_if_tainted, second_person, .. } = tool;
     let ident = &tool.input.ident;
     let path_end = format!("::{ident}");
@@ -40,6 +40,7 @@ pub(super) fn expand(tool: &Tool<'_>) -> TokenStream {
             .then(|| quote!(.needs(const { &[#(#krate::__private::Need::of::<#needs>(#need_names)),*] }))),
         (!open.is_empty()).then(|| quote!(.open(&[#(#open),*]))),
         tool.rule.as_ref().map(attr::written).map(|rule| quote!(.unattended_if(#rule, #even_if_tainted))),
+        tool.pinned.as_ref().map(|pinned| quote!(.pinned(const { &#pinned }))),
         second_person.then(|| quote!(.second_person())),
         class.map(|class| quote!(.class(#class))),
         effect.map(|effect| quote!(.effect(#effect))),

@@ -1,4 +1,4 @@
-//! `#[derive(Tool)]`, and all that the function form shares with it.
+//! `#[derive(Tool)]`, and all that the function form and `upstream!` share with it.
 
 mod check;
 mod expand;
@@ -9,7 +9,10 @@ mod parse;
 use proc_macro2::TokenStream;
 use syn::DeriveInput;
 
-pub(crate) use self::expand::consult;
+pub(crate) use self::check::check;
+pub(crate) use self::expand::{consult, expand};
+#[cfg(feature = "upstream")]
+pub(crate) use self::parse::entries;
 pub(crate) use self::parse::{Form, Tool, crate_path, is_ours};
 use crate::errors::Errors;
 
@@ -21,6 +24,6 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
 }
 
 pub(crate) fn declare(tool: &Tool<'_>, errors: &mut Errors) -> TokenStream {
-    check::check(tool, errors);
-    expand::expand(tool)
+    check(tool, errors);
+    expand(tool)
 }

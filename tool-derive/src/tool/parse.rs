@@ -36,6 +36,7 @@ const MILLIS_PER_UNIT: &[(&str, u64)] = &[("ms", 1), ("s", 1000), ("m", 60_000),
 pub(crate) enum Form {
     Derive,
     Function,
+    Upstream,
 }
 
 pub(crate) struct Tool<'a> {
@@ -67,6 +68,8 @@ pub(crate) struct Tool<'a> {
     /// A function has no `impl Run` to put these two in.
     pub(crate) preview: Option<Path>,
     pub(crate) needs_approval: Option<Path>,
+    /// The expression of an upstream tool's `Pinned`.
+    pub(super) pinned: Option<TokenStream>,
 }
 
 pub(super) enum DocLine<'a> {
@@ -77,7 +80,7 @@ pub(super) enum DocLine<'a> {
 
 impl<'a> Tool<'a> {
     pub(crate) fn parse(input: &'a DeriveInput, form: Form, errors: &mut Errors) -> Self {
-        let entries = Entries::parse(&input.attrs, "tool", KEYS, errors);
+        let entries = entries(&input.attrs, errors);
         Self {
             form,
             input,
@@ -104,6 +107,7 @@ impl<'a> Tool<'a> {
             approval: entries.flag("approval", errors),
             preview: entries.value("preview", "describe_change", errors),
             needs_approval: entries.value("needs_approval", "is_large", errors),
+            pinned: None,
             entries,
         }
     }
@@ -115,6 +119,25 @@ impl<'a> Tool<'a> {
     }
 }
 
+#[cfg(feature = "upstream")]
+impl Tool<'_> {
+    /// Takes a snapshot's description, letter for letter, in place of a doc comment.
+    pub(crate) fn described(mut self, description: Option<String>) -> Self {
+        self.description = description.as_ref().map(quote::ToTokens::to_token_stream);
+        self.doc_comment.extend(description.map(DocLine::Text));
+        self
+    }
+
+    pub(crate) fn pinned(self, pinned: Option<TokenStream>) -> Self {
+        Self { pinned, ..self }
+    }
+}
+
+/// The keys in `#[tool(…)]`.
+pub(crate) fn entries(attrs: &[Attribute], errors: &mut Errors) -> Entries {
+    Entries::parse(attrs, "tool", KEYS, errors)
+}
+
 /// Whether this is one of the derive's helper attributes.
 pub(crate) fn is_ours(attr: &Attribute) -> bool {
     ["tool", "data_class", "origin", "holds"].iter().any(|name| attr.path().is_ident(name))
@@ -123,7 +146,7 @@ pub(crate) fn is_ours(attr: &Attribute) -> bool {
 /// The path to tool-core alone. Mistakes are reported when the whole tool is parsed.
 pub(crate) fn crate_path(attrs: &[Attribute]) -> TokenStream {
     let unreported = &mut Errors::default();
-    Entries::parse(attrs, "tool", KEYS, unreported).crate_path(unreported)
+    entries(attrs, unreported).crate_path(unreported)
 }
 
 fn doc_lines(attrs: &[Attribute]) -> Vec<DocLine<'_>> {

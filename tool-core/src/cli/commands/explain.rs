@@ -57,7 +57,10 @@ impl Explain {
         let declared = options.declared_caller(options.actor());
         let callers = declared.clone().map_or_else(|| every_caller(session), |caller| vec![caller]);
         let accesses = callers.into_iter().map(|caller| gate.access(caller.with_context(context.clone())));
-        let accesses = accesses.collect::<Result<Vec<_>, _>>()?;
+        let mut accesses = accesses.collect::<Result<Vec<_>, _>>()?;
+        for access in &mut accesses {
+            *access = access.after_looking_upstream().await.into_owned();
+        }
         let maps = || accesses.iter().map(|access| FlowMap::of(label(access), access)).collect::<Vec<_>>();
         match (&accesses[..], declared) {
             _ if self.graph => {

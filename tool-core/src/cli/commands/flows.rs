@@ -56,7 +56,7 @@ impl<'a> FlowMap<'a> {
         if providers.is_empty() {
             providers.push(Party { name: "the caller's provider", zone: access.zone() });
         }
-        let party = |sink: &&ToolInfo| Some(Party { name: sink.name(), zone: sink.sends_to()?.zone() });
+        let party = |sink: &&ToolInfo| Some(Party { name: sink.name(), zone: flows.zone_of(sink)? });
         let sources = flows.sources.iter().map(source).collect();
         Self { title, providers, sinks: sinks.iter().filter_map(party).collect(), sources }
     }

@@ -18,6 +18,7 @@ mod schema;
 mod serving;
 mod stamp;
 mod stored;
+mod upstream;
 
 use super::Error;
 use super::session::Session;
@@ -66,6 +67,9 @@ pub(super) enum Command {
     Lock(lock::Lock),
     /// Serve the tools to an MCP client
     Mcp(mcp::Mcp),
+    /// Pin the tools of other people's MCP servers, and compare the servers with that
+    #[command(subcommand)]
+    Upstream(upstream::Upstream),
 }
 
 impl Command {
@@ -94,6 +98,7 @@ impl Command {
             }
             Self::Lock(command) => command.run(session, registry),
             Self::Mcp(command) => command.run(session).await,
+            Self::Upstream(command) => command.run(session).await,
         }
     }
 }

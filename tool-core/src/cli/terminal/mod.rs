@@ -89,6 +89,11 @@ impl Terminal {
         self.aside(&format!("{style}{label}:{style:#} {}\n", escape::line(&message.to_string())));
     }
 
+    /// One line on standard error, with no label.
+    pub(super) fn line_aside(&self, text: &str) {
+        self.aside(&format!("{}\n", escape::line(text)));
+    }
+
     fn aside(&self, text: &str) {
         self.end_prose();
         let _nowhere_left_to_tell = anstream::stderr().write_all(text.as_bytes());

@@ -30,7 +30,7 @@ pub(crate) struct Scope<'a> {
     #[cfg_attr(not(feature = "http"), expect(dead_code))]
     pub(crate) unanswered: &'a AtomicUsize,
     /// How many tools stand between this one and the model.
-    pub(super) depth: usize,
+    pub(crate) depth: usize,
 }
 
 /// The run that a call belongs to, as a tool that starts another run needs it.
@@ -83,7 +83,7 @@ impl Scope<'_> {
         self.call.parent.map_or(known, |parent| known.join(&parent.gathered()))
     }
 
-    fn attach_image(&self, media_type: &str, bytes: &[u8]) -> Result<(), ToolError> {
+    pub(crate) fn attach_image(&self, media_type: &str, bytes: &[u8]) -> Result<(), ToolError> {
         let limits = self.access.gate.limits();
         let mut images = self.images.lock().unwrap_or_else(PoisonError::into_inner);
         let problem = if !MEDIA_TYPES.contains(&media_type) {

@@ -148,6 +148,9 @@ impl Access {
             Some((_, tool)) => Entry::about(AuditKind::Denied, tool),
             None => Entry::new(AuditKind::Denied, None, DataClass::SecretAdjacent),
         };
+        if let (Some((_, tool)), Denial::ChangedUpstream) = (self.find(name), denial) {
+            self.look_again(tool);
+        }
         self.audit(entry.detail(denial.as_str())).await;
         outcome::unavailable(self, denial)
     }
@@ -220,6 +223,9 @@ impl Access {
         let Some(body) = decoded.start(&scope, &mut output, call.cancellation) else { return outcome::never_started() };
         match body.await {
             Ok(Ok(())) => output.into_result(images.into_inner().unwrap_or_else(PoisonError::into_inner)),
+            Ok(Err(error)) if error.is_changed_upstream(tool) => {
+                Box::pin(self.current().refuse(tool.name(), Denial::ChangedUpstream)).await
+            }
             Ok(Err(error)) => outcome::failed(error, tool.effect(), unanswered.into_inner() > 0, limit),
             Err(stop) => stop.in_body(tool.effect()),
         }

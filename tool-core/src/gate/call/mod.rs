@@ -12,9 +12,11 @@ mod outcome;
 mod review;
 mod toolbox;
 
+#[cfg(feature = "runtime")]
+pub(crate) use self::contain::Cancel;
 pub(crate) use self::contain::{Cancellation, catch};
-pub(crate) use self::cx::Parent;
 pub use self::cx::{Cx, Progress};
+pub(crate) use self::cx::{Parent, Scope};
 pub(crate) use self::decoded::Decoded;
 pub(crate) use self::encode::cap;
 pub use self::handler::Handler;
@@ -23,5 +25,3 @@ pub(crate) use self::outcome::{interrupted, never_started};
 pub(crate) use self::review::Standpoint;
 pub use self::review::{Review, only_public, untainted};
 pub(crate) use self::toolbox::Toolbox;
-#[cfg(feature = "runtime")]
-pub(crate) use self::{contain::Cancel, cx::Scope};

@@ -53,7 +53,9 @@ impl Toolbox {
                 description: tool.description(),
                 read_only: !tool.effect().is_write(),
                 idempotent: tool.effect() != Effect::NonIdempotentWrite,
-                open_world: tool.group().egress() != EgressScope::None || tool.sends_to().is_some(),
+                open_world: tool.group().egress() != EgressScope::None
+                    || tool.sends_to().is_some()
+                    || tool.upstream().is_some(),
                 source: self.handlers.source(index),
             })
         })

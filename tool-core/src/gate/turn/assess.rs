@@ -149,6 +149,13 @@ impl<'a> Assessor<'a> {
 
     async fn wait(self, call: &ToolCall, judged: &mut Judged<'_>, reason: Reason) -> Stage {
         let preview = if self.previews { judged.decoded.preview(self.at, self.cancellation).await } else { None };
-        Stage::Waiting(Box::new(PendingCall::new(call, judged.admitted.tool, reason, preview)))
+        let tool = judged.admitted.tool;
+        Stage::Waiting(Box::new(PendingCall::new(
+            call,
+            tool,
+            self.at.access.policy().recipient_zone(tool),
+            reason,
+            preview,
+        )))
     }
 }

@@ -17,6 +17,9 @@ impl Access {
     /// Call it before every send, retries included. In observe mode a conversation above the ceiling, or
     /// with a tag that is not accepted, is recorded instead of refused.
     ///
+    /// It starts the upstreams whose tools it may offer, and waits for their lists for
+    /// [`Limits::upstream_wait`](crate::Limits::upstream_wait) at most.
+    ///
     /// ```
     /// use tool_core::{Access, Actor, ConversationClass, Dialect, ToolCall, ToolResult, Turn};
     ///
@@ -35,7 +38,8 @@ impl Access {
     /// }
     /// ```
     pub async fn offer(&self, class: &ConversationClass) -> Result<Offer, SendRefused> {
-        let mut access = self.current();
+        let mut access =
+            if self.gate.remote().is_some() { Box::pin(self.after_looking_upstream()).await } else { self.current() };
         if let Some(objection) = access.objection(class.label()).filter(|_| !access.enforces()) {
             access.audit(Entry::of_send(AuditKind::SendObserved, class, objection)).await;
             // Recording takes time, in which the policy may change.

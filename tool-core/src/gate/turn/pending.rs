@@ -9,7 +9,7 @@ use crate::gate::Actor;
 use crate::gate::audit::AuditKind;
 use crate::gate::call::{Cancellation, Standpoint};
 use crate::gate::judge::Reason;
-use crate::label::{DataClass, Label, Origin, Sink, Tags, TrustZone};
+use crate::label::{DataClass, Label, Origin, Tags, TrustZone};
 use crate::support::is_default;
 use crate::tool::{Effect, ToolInfo};
 
@@ -35,7 +35,13 @@ pub struct PendingCall {
 }
 
 impl PendingCall {
-    pub(super) fn new(call: &ToolCall, tool: &ToolInfo, reason: Reason, preview: Option<String>) -> Self {
+    pub(super) fn new(
+        call: &ToolCall,
+        tool: &ToolInfo,
+        sends_to: Option<TrustZone>,
+        reason: Reason,
+        preview: Option<String>,
+    ) -> Self {
         let Label { class, origin, tags } = *tool.label();
         Self {
             id: call.id.clone(),
@@ -45,7 +51,7 @@ impl PendingCall {
             arguments: call.arguments.clone(),
             preview,
             reason,
-            sends_to: tool.sends_to().map(Sink::zone),
+            sends_to,
             origin,
             tags,
         }

@@ -1,0 +1,87 @@
+//! `[upstreams.NAME]` in the policy file.
+
+use tool_core::upstream::Upstream;
+use tool_core::{Denial, Gate, Policy, PolicyFile, TrustZone};
+
+use crate::{TOOLS, caller};
+
+fn load(text: &str) -> Result<Policy, String> {
+    PolicyFile::parse(text).and_then(|file| file.policy(&TOOLS)).map_err(|error| error.to_string())
+}
+
+fn warnings(text: &str) -> String {
+    let gate = Gate::new(&TOOLS, (), Policy::new()).unwrap();
+    let warnings = PolicyFile::parse(text).unwrap().apply(&gate).unwrap();
+    warnings.iter().map(|warning| format!("{warning}\n")).collect()
+}
+
+#[test]
+fn the_file_says_what_the_builder_says() {
+    let file = r#"
+        upstreams.a = { command = ["serve", ""], env = ["KEY", "MODE=ro"], trust_zone = "local", accepts = ["personal"] }
+        upstreams.b = { url = "https://example.org/mcp", api_key_env = "KEY", proxy = "http://proxy:3128" }
+        upstreams.c = { url = "https://example.org/mcp?key=s3cret", api_key_from_context = true }
+    "#;
+    let a = Upstream::command(["serve", ""]).with_env(["KEY", "MODE=ro"]).with_trust_zone(TrustZone::Local);
+    let b = Upstream::url("https://example.org/mcp").with_api_key_env("KEY").with_proxy("http://proxy:3128");
+    let c = Upstream::url("https://example.org/mcp?key=s3cret").with_api_key_from_context();
+    let built =
+        Policy::new().with_upstream("a", a.with_accepts(["personal"])).with_upstream("b", b).with_upstream("c", c);
+    assert_eq!(load(file).unwrap(), built);
+    assert!(!format!("{built:?}").contains("s3cret"));
+}
+
+#[test]
+fn each_mistake_is_one_error() {
+    let mistakes = [
+        ("trust_zone = 'local'", "upstreams.a: say where it is"),
+        ("command = 'npx serve'", "upstreams.a.command: expected a list of strings"),
+        ("command = []", "upstreams.a.command: expected a program"),
+        ("command = ['a'], url = 'http://a'", "upstreams.a.url: give `command` or `url`, not both"),
+        ("url = 'example.org'", "upstreams.a.url: expected a URL"),
+        ("command = ['a'], env = ['A B']", "upstreams.a.env: expected `NAME` or `NAME=value`"),
+        ("command = ['a'], api_key_env = 'A'", "upstreams.a.api_key_env: this key is for a `url`"),
+        ("url = 'http://a', env = ['A']", "upstreams.a.env: this key is for a `command`"),
+        ("url = 'http://a', api_key_env = 'A', api_key_from_context = true", "from the context, not both"),
+        ("url = 'http://a', token = 'x'", "a key does not belong in this file"),
+        ("url = 'http://a', accepts = ['*']", "upstreams.a.accepts: `*` is not a tag's name"),
+        ("url = 'http://a', data_class = 'publicContent'", "live in code"),
+    ];
+    for (keys, expected) in mistakes {
+        let error = load(&format!("upstreams.a = {{ {keys} }}")).unwrap_err();
+        assert!(error.contains(expected) && error.starts_with("line 1, ") && error.lines().count() == 1, "{error}");
+    }
+    let in_code = Policy::new().with_upstream("a", Upstream::command(["a"]).with_api_key_from_context());
+    assert!(Gate::new(&TOOLS, (), in_code).is_err());
+}
+
+#[test]
+fn an_upstream_that_only_one_side_has_is_a_warning() {
+    let said = warnings("upstreams.other = { url = 'http://example.org', trust_zone = 'local', api_key_env = 'KEY' }");
+    let expected = [
+        "upstreams.other: no tool comes from this upstream",
+        "there is no `[upstreams.fixture]`",
+        "`example.org` looks like a public address",
+        "the token would travel to `example.org` unencrypted",
+    ];
+    assert!(expected.iter().all(|words| said.contains(words)), "{said}");
+    let access = Gate::new(&TOOLS, (), Policy::new()).unwrap().access(caller()).unwrap();
+    assert_eq!(access.decide("echo").denial(), Some(Denial::MissingUpstream("fixture")));
+}
+
+#[test]
+fn a_read_on_an_outside_server_counts_as_a_way_out() {
+    let with = |zone: &str| {
+        warnings(&format!(
+            "providers.p = {{ adapter = 'ollama', url = 'http://localhost', trust_zone = 'local' }}
+            configurations.main = {{ provider = 'p', model = 'm' }}
+            upstreams.fixture = {{ command = ['serve'], {zone} }}"
+        ))
+    };
+    let outside = with("");
+    assert!(
+        outside.contains("it has no `trust_zone`") && outside.contains("(`echo`, a read on an upstream"),
+        "{outside}"
+    );
+    assert!(!with("trust_zone = 'local'").contains("a way out"));
+}

@@ -1,0 +1,191 @@
+//! The gate's side of tools that live on an upstream: who can reach them, and the way there for a call.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde_json::{Map, Value};
+
+use super::call::{Cx, Scope};
+use super::{Access, Context, Denial, Gate};
+use crate::label::TrustZone;
+use crate::policy::{Policy, Upstream};
+use crate::registry::Catalogue;
+use crate::tool::remote::{Answer, Client, Contact, OnChange};
+use crate::tool::{Run, ToolError, ToolInfo};
+
+/// One user's bearer tokens, by the name of the upstream that each is for. Put it in a caller's context.
+///
+/// A context holds one value of a type, so all of a user's tokens go into one `Tokens`.
+///
+/// ```
+/// use tool_core::upstream::Tokens;
+/// use tool_core::{Actor, Caller};
+///
+/// let caller = Caller::new(Actor::user("ann")).with_context(Tokens::new().with("tickets", "ann's token"));
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Tokens(BTreeMap<String, String>);
+
+impl Tokens {
+    /// No token at all.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds the token that goes to this upstream, and to no other.
+    pub fn with(mut self, upstream: impl Into<String>, token: impl Into<String>) -> Self {
+        self.0.insert(upstream.into(), token.into());
+        self
+    }
+
+    /// The token that `context` has for an upstream. A blank one is none.
+    pub(crate) fn find<'a>(context: &'a Context, upstream: &str) -> Option<&'a str> {
+        Some(context.get::<Self>()?.0.get(upstream)?.trim()).filter(|token| !token.is_empty())
+    }
+}
+
+impl fmt::Debug for Tokens {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Tokens").field(&self.0.keys()).finish()
+    }
+}
+
+/// What a gate has if its registry has upstream tools.
+pub(crate) struct Remote {
+    pub(crate) client: Box<dyn Client>,
+    /// The catalogue's indexes of each upstream's tools.
+    tools: BTreeMap<&'static str, Vec<usize>>,
+}
+
+impl Remote {
+    pub(super) fn of(catalogue: &Catalogue, on_change: impl FnOnce() -> OnChange) -> Option<Self> {
+        let driver = catalogue.tools().iter().find_map(|tool| tool.pinned)?.driver;
+        let (mut tools, mut all) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for (index, &tool) in catalogue.tools().iter().enumerate() {
+            if let Some(upstream) = tool.upstream() {
+                tools.entry(upstream).or_default().push(index);
+                all.push(tool);
+            }
+        }
+        Some(Self { client: (driver.client)(all, on_change()), tools })
+    }
+}
+
+impl Policy {
+    /// The upstream that `tool` lives on.
+    pub(crate) fn upstream_of(&self, tool: &ToolInfo) -> Option<&Upstream> {
+        self.upstreams.get(tool.upstream()?)
+    }
+
+    /// The least trusted zone that a tool's arguments reach, if they leave the application.
+    pub(crate) fn recipient_zone(&self, tool: &ToolInfo) -> Option<TrustZone> {
+        tool.sends_to().map(|sink| sink.zone).into_iter().chain(self.upstream_of(tool).map(Upstream::zone)).min()
+    }
+}
+
+impl Gate {
+    fn contact<'a>(
+        &'a self,
+        upstream: &'static str,
+        policy: &'a Policy,
+        context: &'a Context,
+    ) -> Result<Contact<'a>, Denial> {
+        let address = &policy.upstreams.get(upstream).ok_or(Denial::MissingUpstream(upstream))?.address;
+        let token = || Tokens::find(context, upstream).ok_or(Denial::MissingContext("upstream::Tokens"));
+        Ok(Contact {
+            upstream,
+            address,
+            token: address.api_key_from_context.then(token).transpose()?,
+            limits: self.limits(),
+        })
+    }
+
+    /// Why a caller with this context cannot have `tool` from its upstream, if it has one.
+    pub(super) fn upstream_denial(&self, tool: &ToolInfo, policy: &Policy, context: &Context) -> Option<Denial> {
+        match self.contact(tool.upstream()?, policy, context) {
+            Ok(contact) => self.remote()?.client.has_changed(tool, contact).then_some(Denial::ChangedUpstream),
+            Err(denial) => Some(denial),
+        }
+    }
+}
+
+impl Access {
+    /// This caller under the policy in force, after a look at each upstream whose tools it may be offered.
+    pub(crate) async fn after_looking_upstream(&self) -> Cow<'_, Self> {
+        let Some(Remote { client, tools }) = self.gate.remote() else { return self.current() };
+        let access = self.current();
+        let matters = |&index: &usize| {
+            let denial = access.decide_registered(index, self.gate.tools()[index]).denial();
+            denial.is_none_or(|denial| denial == Denial::ChangedUpstream)
+        };
+        let upstreams = tools.iter().filter(|(_, indexes)| indexes.iter().any(matters));
+        // All are started before any is waited for.
+        let looks: Vec<_> = upstreams.filter_map(|(name, _)| client.look(access.contact(name).ok()?)).collect();
+        for look in looks {
+            look.await;
+        }
+        self.current()
+    }
+
+    /// Lets a changed tool come back for a caller that makes no offers. Nothing waits for the look.
+    pub(super) fn look_again(&self, tool: &ToolInfo) {
+        let contact = tool.upstream().and_then(|upstream| self.contact(upstream).ok());
+        let _under_way = self.gate.remote().zip(contact).map(|(remote, contact)| remote.client.look(contact));
+    }
+
+    fn contact(&self, upstream: &'static str) -> Result<Contact<'_>, Denial> {
+        self.gate.contact(upstream, self.policy(), &self.caller().context)
+    }
+}
+
+/// The body of every upstream tool.
+#[doc(hidden)]
+pub fn forward<'a, T: Run>(cx: Cx<'a, T>, arguments: Value) -> impl Future<Output = Result<String, ToolError>> + Send {
+    cx.scope.forward(T::INFO, arguments)
+}
+
+impl Scope<'_> {
+    async fn forward(&self, tool: &'static ToolInfo, arguments: Value) -> Result<String, ToolError> {
+        let access = self.access;
+        let (remote, upstream) = access.gate.remote().zip(tool.upstream()).ok_or(Denial::NotRegistered)?;
+        let arguments = match self.checked(tool, arguments)? {
+            Value::Object(arguments) => arguments,
+            Value::Null => Map::new(),
+            _ => return Err(ToolError::for_model("The arguments must be a JSON object.")),
+        };
+        let timeout = tool.timeout().unwrap_or(access.gate.limits().tool_timeout);
+        match remote.client.call(tool, access.contact(upstream)?, arguments, timeout).await? {
+            Answer::Changed => Err(ToolError::new(Denial::ChangedUpstream)),
+            Answer::Output { mut text, images } => {
+                for (media_type, bytes) in images {
+                    // The call has run, so an image that cannot be passed on is no failure.
+                    if self.attach_image(&media_type, &bytes).is_err() {
+                        text.push_str("\n[an image was left out, for its type or its size]");
+                    }
+                }
+                Ok(text)
+            }
+        }
+    }
+
+    /// A model's arguments have met the pinned schema. Those that another tool put together have not.
+    fn checked(&self, tool: &ToolInfo, arguments: Value) -> Result<Value, ToolError> {
+        let gate = &self.access.gate;
+        match self.access.find(tool.name()) {
+            Some((index, _)) if self.depth > 0 => {
+                Ok(serde_json::from_str(&gate.toolbox().canonical(index, &arguments.to_string(), gate.limits())?)?)
+            }
+            _ => Ok(arguments),
+        }
+    }
+}
+
+impl ToolError {
+    /// Whether an upstream tool found, when it came to send, that it is withheld.
+    pub(super) fn is_changed_upstream(&self, tool: &ToolInfo) -> bool {
+        tool.upstream().is_some()
+            && self.cause().and_then(|cause| cause.downcast_ref()) == Some(&Denial::ChangedUpstream)
+    }
+}

@@ -1,0 +1,37 @@
+//! What is valid in a policy's `[upstreams]`, but may not be what its operator means.
+
+use super::warnings::host;
+use crate::label::TrustZone;
+use crate::policy::{Policy, Problem, Upstream};
+use crate::support::address::Distance;
+
+pub(super) fn warnings(policy: &Policy) -> impl Iterator<Item = Problem> {
+    policy.upstreams.iter().flat_map(|(name, upstream)| {
+        undeclared_zone(name, upstream)
+            .into_iter()
+            .chain(public_address(name, upstream))
+            .chain(bare_token(name, upstream))
+    })
+}
+
+fn undeclared_zone(name: &str, upstream: &Upstream) -> Option<Problem> {
+    let (zone, ceiling) = (upstream.zone(), upstream.zone().ceiling());
+    let message =
+        format!("it has no `trust_zone`, so it counts as {zone}, and gets no call from a conversation above {ceiling}");
+    upstream.trust_zone.is_none().then(|| Problem::at_key(&["upstreams", name], message))
+}
+
+fn public_address(name: &str, upstream: &Upstream) -> Option<Problem> {
+    let (host, distance) = host(upstream.address.url.as_deref()?)?;
+    let message = format!("the zone is local, but `{host}` looks like a public address; is it on the premises?");
+    (upstream.zone() == TrustZone::Local && distance > Distance::PrivateNetwork)
+        .then(|| Problem::at_value(&["upstreams", name, "url"], "", message))
+}
+
+fn bare_token(name: &str, Upstream { address, .. }: &Upstream) -> Option<Problem> {
+    let url = address.url.as_deref().filter(|_| address.api_key_from_context || address.api_key_env.is_some())?;
+    let (host, distance) = host(url)?;
+    let message = format!("the token would travel to `{host}` unencrypted; use https://");
+    (distance > Distance::PrivateNetwork && !url.to_ascii_lowercase().starts_with("https:"))
+        .then(|| Problem::at_value(&["upstreams", name, "url"], "", message))
+}

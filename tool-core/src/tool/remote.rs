@@ -1,0 +1,90 @@
+//! A tool that lives on someone else's server, and what the gate asks of the client that reaches it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+use super::{ToolError, ToolInfo};
+use crate::policy::{Address, Limits, Policy};
+use crate::support::BoxFuture;
+
+/// An upstream's tool, as its snapshot has it.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Pinned {
+    /// The server's name in the policy.
+    pub(crate) upstream: &'static str,
+    /// The tool's name on the server.
+    pub(crate) name: &'static str,
+    /// Its entry in the snapshot, as JSON.
+    pub(crate) definition: &'static str,
+    pub(crate) driver: Driver,
+}
+
+impl Pinned {
+    pub const fn new(upstream: &'static str, name: &'static str, definition: &'static str, driver: Driver) -> Self {
+        Self { upstream, name, definition, driver }
+    }
+
+    /// The schema of a tool's arguments. The macro has read `definition`, so it is JSON.
+    pub fn input_schema(definition: &str) -> schemars::Schema {
+        let schema = serde_json::from_str(definition).map(|mut tool: Value| tool["inputSchema"].take());
+        schema.ok().and_then(|schema| schema.try_into().ok()).unwrap_or_else(|| false.into())
+    }
+}
+
+/// The way to the client's code. It comes with each tool, so that a gate needs no setting up for it.
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy)]
+pub struct Driver {
+    /// Makes a client for these tools.
+    pub(crate) client: fn(Vec<&'static ToolInfo>, OnChange) -> Box<dyn Client>,
+    /// A digest of a definition, for the lock file.
+    pub(crate) digest: fn(&str) -> String,
+}
+
+/// To be called whenever [`Client::has_changed`] comes to answer differently.
+pub(crate) type OnChange = Arc<dyn Fn() + Send + Sync>;
+
+/// One upstream, as one caller reaches it.
+#[derive(Clone, Copy)]
+pub(crate) struct Contact<'a> {
+    pub(crate) upstream: &'static str,
+    pub(crate) address: &'a Address,
+    /// The caller's own token, if the policy asks for one.
+    pub(crate) token: Option<&'a str>,
+    pub(crate) limits: &'a Limits,
+}
+
+/// One gate's connections.
+pub(crate) trait Client: Send + Sync {
+    /// Whether the server's definition differed from the pinned one when it was last seen.
+    fn has_changed(&self, tool: &ToolInfo, contact: Contact<'_>) -> bool;
+
+    /// Starts to bring that knowledge up to date, unless it is. The future waits for that, within limits.
+    fn look(&self, contact: Contact<'_>) -> Option<BoxFuture<'static, ()>>;
+
+    /// Sends one call, once. `timeout` is the time that the gate gives it.
+    fn call<'a>(
+        &'a self,
+        tool: &'a ToolInfo,
+        contact: Contact<'a>,
+        arguments: Map<String, Value>,
+        timeout: Duration,
+    ) -> BoxFuture<'a, Result<Answer, ToolError>>;
+
+    /// Ends the connections that this policy no longer describes.
+    fn keep(&self, policy: &Policy);
+
+    /// Ends every connection, and waits until its child is gone.
+    fn close(&self) -> BoxFuture<'_, ()>;
+}
+
+/// What became of a call that did not fail.
+pub(crate) enum Answer {
+    /// Each image is its media type and its bytes.
+    Output { text: String, images: Vec<(String, Vec<u8>)> },
+    /// It was not sent, because the definition has changed.
+    Changed,
+}
