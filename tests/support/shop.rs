@@ -197,6 +197,26 @@ pub async fn ask(#[cx] cx: Cx<'_>, of: String, #[serde(default)] then_fetch: boo
     Ok(answer)
 }
 
+/// Send out what another tool's sub-agent says.
+#[tool(group = groups::Content, sends_to = ExternalGlobal)]
+#[data_class(PublicContent)]
+#[origin(Own)]
+pub async fn publish(#[state] shop: &Shop, #[cx] cx: Cx<'_>, nested: bool) -> Result<(), ToolError> {
+    let answer = match nested {
+        true => cx.call(ask { of: "local".into(), then_fetch: false }).await?,
+        false => cx.agent("local", "Help.").await?,
+    };
+    shop.journal.note(format!("publish {answer}"));
+    Ok(())
+}
+
+/// Read a salary.
+#[tool(group = groups::Content, approval, permission = "refunds")]
+#[data_class(PublicContent)]
+pub fn salary(of: String) -> String {
+    of
+}
+
 /// Have the local configuration do some work.
 #[tool(group = groups::Editing, effect = IdempotentWrite, unattended_if = flow::untainted)]
 #[data_class(PublicContent)]
@@ -205,9 +225,17 @@ pub async fn delegate(#[cx] cx: Cx<'_>) -> Result<String, ToolError> {
     cx.agent("local", "Work.").await
 }
 
+/// The same, and it gives up before any tool below it does.
+#[tool(group = groups::Editing, effect = IdempotentWrite, unattended_if = flow::untainted, timeout = "5s")]
+#[data_class(PublicContent)]
+#[origin(Own)]
+pub async fn delegate_briefly(#[cx] cx: Cx<'_>) -> Result<String, ToolError> {
+    cx.agent("local", "Work.").await
+}
+
 registry! { pub TOOLS for Shop: [
     read_order, read_ticket, read_customer, read_key, fetch, mail, refund, pay, post, charge, look_up,
-    relay, relay_secret, ask, delegate,
+    relay, relay_secret, ask, publish, salary, delegate, delegate_briefly,
 ] }
 
 /// `local` accepts personal data. `bare` is local too and accepts no tag, and `cloud` is outside.

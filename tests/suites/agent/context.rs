@@ -77,3 +77,19 @@ async fn a_run_can_be_denied_without_its_context() {
     let outcome = failing.deny(pending.run(), pending.digest(), &reviewer("r1"), "").await.unwrap();
     assert_eq!((outcome.answer(), rig.ran().len()), (Some("Done."), 0));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_crashed_run_whose_owner_is_gone_can_be_ended_and_keeps_no_grant() {
+    let rig = Rig::new(&[&[("refund", json!({"cents": shop::HANGING}))]]);
+    let run = rig.run().with_grant(tool_core::approval::Grant::new("mail").pin("to", CANARY));
+    assert!(tokio::time::timeout(std::time::Duration::from_secs(1), run).await.is_err());
+    let (failing, by) = (rig.agent.clone().with_context_for(|_, _| async { Err("gone".into()) }), reviewer("r1"));
+    let left = failing.unsettled(&by).await.unwrap().runs.remove(0);
+    let settle = || failing.settle(left.run(), left.digest(), &by, tool_core::Finding::Applied);
+
+    assert!(matches!(refusal(settle().await), ApprovalError::MissingContext { .. }));
+    assert_eq!(settle().cancel_on(async {}).await.unwrap().status(), RunStatus::Cancelled);
+
+    assert!(failing.unsettled(&by).await.unwrap().runs.is_empty());
+    assert!(!rig.store.load(left.run()).await.unwrap().unwrap().state.contains(CANARY));
+}

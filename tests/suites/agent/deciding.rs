@@ -190,3 +190,13 @@ async fn a_detached_decision_outlives_the_client_that_asked_for_it() {
         assert_eq!((rig.ran().len(), rig.model.requests().len()), if detached { (2, 2) } else { (1, 1) });
     }
 }
+
+#[tokio::test]
+async fn only_someone_who_may_use_a_read_can_edit_it() {
+    let rig = Rig::new(&[&[("salary", json!({"of": "u1"}))]]);
+    let (pending, limited) =
+        (rig.suspend().await, Actor::user("r2").in_tenant("acme").with_permission(Actor::APPROVER));
+    let edit = rig.agent.edit(pending.run(), pending.digest(), &limited, "c0", r#"{"of": "u2"}"#);
+    assert!(matches!(refusal(edit.await), ApprovalError::NotPermitted { .. }));
+    assert!(rig.approve(&pending, &limited).await.is_ok());
+}

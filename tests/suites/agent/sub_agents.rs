@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tool_core::approval::Reason;
 use tool_core::testing::ScriptedModel;
-use tool_core::{CallStatus, Caller, Conversation, ConversationClass, DataClass, Reply, RunStatus, Usage};
+use tool_core::{CallStatus, Caller, Conversation, ConversationClass, DataClass, Finding, Reply, RunStatus, Usage};
 use tool_core_tests::history::{answered, statuses};
 use tool_core_tests::shop::{self, ApiToken, HANGING, Rig, owner, reply, waiting};
 
@@ -102,6 +102,45 @@ async fn cancelling_the_parent_stops_the_child_and_keeps_its_unknown_write() {
     let outcome = rig.run().cancel_on(tokio::time::sleep(Duration::from_secs(1))).await.unwrap();
     assert_eq!((outcome.status(), rig.ran().len()), (RunStatus::Cancelled, 1));
     assert_eq!(rig.agent.unsettled(&owner()).await.unwrap().runs[0].unknown_writes()[0].tool(), "refund");
+}
+
+#[tokio::test]
+async fn a_childs_answer_never_reaches_the_sink_of_a_tool_above_it() {
+    for (nested, source, published) in [(false, "read_order", 1), (false, "read_key", 0), (true, "read_key", 0)] {
+        let rig =
+            rig([call("publish", json!({"nested": nested})), call(source, json!({})), say("marker"), say("Done.")]);
+        assert_eq!((rig.run().await.unwrap().status(), rig.ran().len()), (RunStatus::Finished, published));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_a_timeout_or_a_crash_cuts_off_is_listed_at_any_depth_and_later_ones_ask() {
+    for (depth, crashes) in [(1, false), (2, false), (1, true), (2, true)] {
+        let replies = ["delegate_briefly", "delegate"][..depth]
+            .iter()
+            .map(|tool| call(tool, json!({})))
+            .chain([refund(HANGING), refund(1)]);
+        let rig = Rig::with(shop::policy(), |_| {}, replies.fold(ScriptedModel::new(), ScriptedModel::then));
+        let ended = tokio::time::timeout(Duration::from_secs(if crashes { 1 } else { 600 }), rig.run()).await;
+
+        let mut left = rig.agent.unsettled(&owner()).await.unwrap().runs;
+        let settle =
+            |run: &tool_core::UnsettledRun| rig.agent.settle(run.run(), run.digest(), &owner(), Finding::Unknown);
+        let parent = match ended {
+            Ok(outcome) => outcome.unwrap(),
+            Err(_) => settle(&left.remove(0)).await.unwrap(),
+        };
+        assert_eq!(waiting(parent).calls()[0].reason(), Reason::TooManyUnattended);
+        let unknown: Vec<_> = left.iter().flat_map(|run| run.unknown_writes()).map(|write| write.tool()).collect();
+        assert_eq!(unknown, ["refund"]);
+
+        // Settling a sub-agent only ends it.
+        for child in &left {
+            assert_eq!(settle(child).await.unwrap().status(), RunStatus::Cancelled);
+        }
+        assert!(rig.agent.unsettled(&owner()).await.unwrap().runs.is_empty());
+        assert_eq!(rig.ran(), ["refund 8"]);
+    }
 }
 
 #[tokio::test]

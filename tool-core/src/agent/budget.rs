@@ -15,6 +15,10 @@ impl Meter {
         Self(Arc::new(AtomicU64::new(tokens)))
     }
 
+    pub(super) fn used(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+
     fn add(&self, tokens: u64) {
         let _ = self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |used| Some(used.saturating_add(tokens)));
     }
@@ -22,7 +26,7 @@ impl Meter {
 
 impl Driver<'_> {
     pub(super) fn is_over_budget(&self) -> bool {
-        self.access.gate.limits().run_tokens.is_some_and(|budget| self.meter.0.load(Ordering::Relaxed) >= budget)
+        self.access.gate.limits().run_tokens.is_some_and(|budget| self.meter.used() >= budget)
     }
 
     /// Counts a reply to the run's conversation, or to the one `sent` in its place.

@@ -4,7 +4,7 @@ use super::driver::{Driver, Halt};
 use super::state::OpenTurn;
 use super::{Event, Failure, UnknownWrite};
 use crate::conversation::{Reply, ToolCall};
-use crate::gate::call::{Standpoint, never_started};
+use crate::gate::call::{Parent, Standpoint, never_started};
 use crate::gate::turn::{Assessor, Next, Offer, Stage, Step, Watch};
 use crate::label::Label;
 
@@ -13,7 +13,8 @@ impl Driver<'_> {
         self.state.conversation.make_ids_unique(&mut reply);
         let current = access.current().into_owned();
         let at = Standpoint { access: &current, seen: seen.label() };
-        let assessor = Assessor { at, cancellation: self.controls.cancellation(), previews: self.parent.is_none() };
+        let assessor =
+            Assessor { at, cancellation: self.controls.cancellation(), previews: !self.state.is_sub_agent() };
         let batch = assessor.assess(reply.calls.clone(), &seen.unattended, &mut self.state.grants).await;
         self.offered = Some(access);
         self.hold.open_slots.clear();
@@ -49,11 +50,12 @@ impl Driver<'_> {
     }
 
     async fn next_step(&mut self) -> Next {
+        let previews = !self.state.is_sub_agent();
         let Some(OpenTurn { batch, seen, .. }) = &mut self.state.turn else { return Next::Finished };
         let (at, cancellation) =
             (Standpoint { access: &self.access, seen: seen.label() }, self.controls.cancellation());
         let tally = &mut self.state.conversation.class_mut().unattended;
-        let next = batch.next_step(Assessor { at, cancellation, previews: self.parent.is_none() }, tally).await;
+        let next = batch.next_step(Assessor { at, cancellation, previews }, tally).await;
         if !cancellation.is_requested() {
             return next;
         }
@@ -87,7 +89,9 @@ impl Driver<'_> {
     async fn run_step(&mut self, step: &Step) {
         let (parent, controls, access) = (self.as_parent(), self.controls, &self.access);
         let Some(OpenTurn { batch, seen, .. }) = &mut self.state.turn else { return };
-        let label_of = |call: &ToolCall| access.find(call.name()).map_or(Label::LOWEST, |(_, tool)| *tool.label());
+        let label_of = |call: &ToolCall| {
+            access.find(call.name()).map_or(Label::LOWEST, |(_, tool)| tool.label().join(&parent.gathered()))
+        };
         let watch = Watch {
             started: Some(&|call| controls.emit(|| Event::CallStarted { call: call.clone() })),
             progress: Some(&|call, progress| {

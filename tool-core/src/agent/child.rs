@@ -1,32 +1,31 @@
 //! Sub-agents: a run that a tool starts, inside its own call.
+//!
+//! One that spends a release is stored as a run of its own, so a crash or a timeout leaves its write to be settled.
 
 use std::any::Any;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::budget::Meter;
 use super::controls::{Controls, Signal};
-use super::driver::{Driver, Halt};
+use super::driver::Driver;
 use super::save::Hold;
 use super::state::State;
-use super::{Agent, RunError, RunStatus, UnknownWrite};
+use super::{Agent, Failure, Metadata, RunStatus};
 use crate::conversation::{Conversation, ConversationClass, Tally, Usage};
 use crate::gate::audit::{AuditKind, Entry};
 use crate::gate::call::{Clearance, Cx, Parent, Scope};
 use crate::gate::{Access, Caller};
 use crate::label::Label;
+use crate::support::ids;
 use crate::tool::{Run, ToolError, ToolInfo};
-
-/// How many runs stand above a sub-agent.
-#[derive(Clone, Copy)]
-pub(super) struct Ancestry {
-    depth: usize,
-}
 
 /// What a run lends to the tools of one step.
 pub(super) struct Lender {
     agent: Agent,
-    run: String,
-    depth: usize,
+    /// The outermost run, which the audit trail names.
+    run: Option<Arc<str>>,
+    metadata: Metadata,
+    depth: u32,
     cancellation: Arc<Signal>,
     meter: Meter,
     headers: Vec<(&'static str, String)>,
@@ -41,14 +40,35 @@ pub(super) struct Lender {
 struct Returns {
     class: ConversationClass,
     usage: Usage,
-    /// `None` while a sub-agent has it, so that two at once cannot both use up the cap.
+    /// A sub-agent that may write takes it, and gives it back if it ends in good order. So two at once cannot
+    /// both use up the cap, and after one was dropped midway nothing is left of it.
     tally: Option<Tally>,
-    unknown_writes: Vec<UnknownWrite>,
+    /// The id for the first that may write, by which a crashed parent finds out that there was one.
+    first_writer: Option<String>,
 }
 
 impl Lender {
     fn returns(&self) -> MutexGuard<'_, Returns> {
         self.returns.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A driver for a sub-agent, and whether it has taken the tally.
+    fn child<'a>(
+        &'a self,
+        controls: &'a Controls,
+        mut state: State,
+        may_write: bool,
+    ) -> Result<(Driver<'a>, bool), ToolError> {
+        let mut returns = self.returns();
+        let tally = returns.tally.take_if(|_| may_write);
+        let has_tally = tally.is_some();
+        let id = returns.first_writer.take_if(|_| has_tally).map_or_else(ids::ordered, Ok)?;
+        let used_up = || Tally { writes: u32::MAX, ..self.class.unattended.clone() };
+        state.conversation.class_mut().unattended = tally.unwrap_or_else(used_up);
+        (state.depth, state.metadata) = (self.depth + 1, self.metadata.clone());
+        let mut driver = Driver::new(&self.agent, controls, id, state, Hold::default());
+        (driver.meter, driver.access.run) = (self.meter.clone(), self.run.clone());
+        Ok((driver, has_tally))
     }
 }
 
@@ -63,28 +83,57 @@ impl Driver<'_> {
         let class = self.state.conversation.class();
         let own = self.access.chain().first().filter(|_| !self.controls.headers.is_empty());
         Lender {
-            agent: Agent { gate: self.access.gate.clone(), ..self.agent.clone() },
-            run: self.id.clone(),
-            depth: self.parent.map_or(0, |parent| parent.depth),
+            agent: Agent { gate: self.access.gate.clone(), keep_transcripts: false, ..self.agent.clone() },
+            run: self.access.run.clone(),
+            metadata: self.state.metadata.clone(),
+            depth: self.state.depth,
             cancellation: self.controls.cancellation.clone(),
             meter: self.meter.clone(),
             headers: self.controls.headers.clone(),
             headers_for: own.map(|own| self.provider_for_headers(own).to_owned()),
             class: class.clone(),
-            returns: Mutex::new(Returns { tally: Some(class.unattended.clone()), ..Returns::default() }),
+            returns: Mutex::new(Returns {
+                tally: Some(class.unattended.clone()),
+                first_writer: Some(self.first_writer()),
+                ..Returns::default()
+            }),
         }
     }
 
     pub(super) fn take_back(&mut self, lender: Lender) {
         let returns = lender.returns.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let class = self.state.conversation.class_mut();
-        class.absorb(&returns.class);
-        if let Some(Tally { writes, in_doubt }) = returns.tally {
-            class.unattended.writes = writes;
-            class.unattended.in_doubt.extend(in_doubt);
-        }
+        self.state.conversation.class_mut().absorb(&returns.class);
         self.state.usage += returns.usage;
-        self.state.add_unknown_writes(returns.unknown_writes);
+        self.state.estimated_tokens = self.meter.used().saturating_sub(self.state.usage.total_tokens());
+        match returns.tally {
+            Some(_) if returns.first_writer.is_some() => {}
+            Some(Tally { writes, in_doubt }) => {
+                self.state.grants.retain(|grant| !in_doubt.contains(grant.tool()));
+                let tally = &mut self.state.conversation.class_mut().unattended;
+                tally.writes = writes;
+                tally.in_doubt.extend(in_doubt);
+            }
+            None => self.lose_count(),
+        }
+    }
+
+    /// For a run that is taken over: if a sub-agent was writing when it was last saved, its count is lost.
+    pub(super) async fn look_for_lost_count(&mut self) -> Result<(), Failure> {
+        if self.agent.store.load(&self.first_writer()).await?.is_some() {
+            self.lose_count();
+        }
+        Ok(())
+    }
+
+    /// What a sub-agent wrote is not known, so every later write of this run asks a person.
+    fn lose_count(&mut self) {
+        self.state.conversation.class_mut().unattended.writes = u32::MAX;
+        self.state.grants.clear();
+    }
+
+    /// A released write is saved before it starts, so the revision tells its step from any other.
+    fn first_writer(&self) -> String {
+        format!("{}-{}", self.id, self.hold.revision)
     }
 }
 
@@ -96,7 +145,7 @@ impl<T: Run> Cx<'_, T> {
     ///
     /// It never suspends: a call that would wait is denied. It writes only by rule, only if this call is itself
     /// a released write, and within this run's cap. It shares this run's budget and cancellation, and this
-    /// tool's timeout. Outside the loop there is no model to ask, and it fails.
+    /// tool's timeout. It fails outside the loop, and in a nested call under a tool that has `sends_to`.
     pub async fn agent(&self, configuration: &str, prompt: impl Into<Conversation>) -> Result<String, ToolError> {
         Box::pin(delegate(self.scope, T::INFO, configuration, prompt.into())).await
     }
@@ -110,8 +159,9 @@ async fn delegate(
 ) -> Result<String, ToolError> {
     let refusal = |why: &str| ToolError::new(format!("`{}` cannot start a sub-agent: {why}", tool.name()));
     let lender = scope.call.parent.and_then(|parent| (parent as &dyn Any).downcast_ref::<Lender>());
-    let lender = lender.ok_or_else(|| refusal("it was not called by the loop"))?;
-    if lender.depth >= scope.access.gate.limits().nested_agents {
+    let lender =
+        lender.ok_or_else(|| refusal("it was not called by the loop, or was called by a tool with `sends_to`"))?;
+    if lender.depth as usize >= scope.access.gate.limits().nested_agents {
         return Err(refusal("sub-agents are nested too deeply"));
     }
     conversation.class_mut().absorb(&lender.class);
@@ -127,17 +177,25 @@ async fn delegate(
         ..Controls::default()
     };
     let may_write = tool.effect().is_write() && scope.call.clearance != Clearance::None;
-    let mut child = Child::new(lender, &controls, State::new(caller, conversation), may_write);
-    let halt = child.driver.drive().await;
+    let (mut child, has_tally) = lender.child(&controls, State::new(caller, conversation), may_write)?;
+    if has_tally {
+        child.save().await.map_err(|_| refusal("it could not be stored"))?;
+    }
+    let halt = child.drive().await;
+    let (class, usage) = (child.state.conversation.class().clone(), child.state.usage);
+    let ended = child.finish(halt).await;
+    lender.returns().usage += usage;
+    if has_tally {
+        lender.returns().tally = Some(class.unattended.clone());
+    }
 
     // Even a failure's message may quote what the sub-agent has read.
-    let class = child.driver.state.conversation.class().clone();
     check_return(&scope.access.current(), tool, &class).await?;
     lender.returns().class.absorb(&class);
-    match halt.map_err(|failure| ToolError::new(RunError::new(lender.run.clone(), failure, None)))? {
-        Halt::Ended(RunStatus::Finished | RunStatus::CutShort, Some(answer)) => Ok(answer),
-        Halt::Ended(status, _) => Err(ToolError::for_model(format!("The sub-agent gave no answer ({status})."))),
-        Halt::Suspended(_) => Err(refusal("it came to wait for approval")),
+    let outcome = ended.map_err(ToolError::new)?;
+    match (outcome.status, outcome.answer) {
+        (RunStatus::Finished | RunStatus::CutShort, Some(answer)) => Ok(answer),
+        (status, _) => Err(ToolError::for_model(format!("The sub-agent gave no answer ({status})."))),
     }
 }
 
@@ -150,38 +208,4 @@ async fn check_return(access: &Access, tool: &ToolInfo, class: &ConversationClas
     let cause = format!("the sub-agent's answer is labelled ({}), which its caller may not get", class.label());
     Err(ToolError::for_model("The sub-agent's answer is withheld: it may not enter this conversation.")
         .with_cause(cause))
-}
-
-/// A running sub-agent. It reports what it used and wrote when it is dropped, which a timeout may do at any point.
-struct Child<'a> {
-    driver: Driver<'a>,
-    lender: &'a Lender,
-    has_tally: bool,
-}
-
-impl<'a> Child<'a> {
-    fn new(lender: &'a Lender, controls: &'a Controls, mut state: State, may_write: bool) -> Self {
-        let tally = lender.returns().tally.take_if(|_| may_write);
-        let has_tally = tally.is_some();
-        let used_up = || Tally { writes: u32::MAX, ..lender.class.unattended.clone() };
-        state.conversation.class_mut().unattended = tally.unwrap_or_else(used_up);
-        let mut driver = Driver::new(&lender.agent, controls, lender.run.clone(), state, Hold::default());
-        driver.meter = lender.meter.clone();
-        driver.parent = Some(Ancestry { depth: lender.depth + 1 });
-        Self { driver, lender, has_tally }
-    }
-}
-
-impl Drop for Child<'_> {
-    fn drop(&mut self) {
-        let (state, mut returns) = (&self.driver.state, self.lender.returns());
-        let unknown_writes = state.all_unknown_writes();
-        if self.has_tally {
-            let mut tally = state.conversation.class().unattended.clone();
-            tally.in_doubt.extend(unknown_writes.iter().map(|write| write.tool().to_owned()));
-            returns.tally = Some(tally);
-        }
-        returns.usage += state.usage;
-        returns.unknown_writes.extend(unknown_writes);
-    }
 }

@@ -42,7 +42,7 @@ impl OpenTurn {
 impl Driver<'_> {
     /// Stores the run as waiting and, if the agent has an approver, takes its verdict.
     pub(super) async fn seek_decision(&mut self) -> Result<Option<Halt>, Failure> {
-        if let (Some(_), Some(turn)) = (&self.parent, &mut self.state.turn) {
+        if let (true, Some(turn)) = (self.state.is_sub_agent(), &mut self.state.turn) {
             turn.batch.refuse_waiting(&self.access).await;
             return Ok(None);
         }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::answer::AnswerType;
 use super::budget::Meter;
-use super::child::Ancestry;
 use super::controls::Controls;
 use super::save::Hold;
 use super::send::Ask;
@@ -29,8 +28,6 @@ pub(super) struct Driver<'a> {
     pub(super) hold: Hold,
     pub(super) meter: Meter,
     pub(super) answer: Option<Arc<AnswerType>>,
-    /// Set for a sub-agent.
-    pub(super) parent: Option<Ancestry>,
     /// The tools whose observed offer has been recorded.
     pub(super) observed: HashSet<&'static str>,
     pub(super) resumed: bool,
@@ -69,7 +66,6 @@ impl<'a> Driver<'a> {
             hold,
             meter,
             answer,
-            parent: None,
             observed: HashSet::new(),
             resumed,
             offered: None,

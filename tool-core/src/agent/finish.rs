@@ -5,6 +5,7 @@ use super::settings::Settings;
 use super::state::State;
 use super::{Failure, Outcome, RunError, RunStatus};
 use crate::conversation::{CallStatus, Conversation, ToolResult};
+use crate::gate::call::never_started;
 use crate::gate::turn::Stage;
 use crate::store::Phase;
 
@@ -74,6 +75,7 @@ impl Driver<'_> {
     /// Closes a turn that the store may still hold open, without claiming that its calls will never run.
     fn let_go_of_turn(&mut self, failure: &Failure) {
         let result = match failure {
+            Failure::Store(_) if self.hold.revision == 0 => never_started(),
             Failure::Store(_) => ToolResult::new(CallStatus::NotRun, LEFT_TO_OPERATOR),
             _ => ToolResult::new(CallStatus::OutcomeUnknown, DECIDED_ELSEWHERE),
         };
@@ -97,6 +99,7 @@ impl Driver<'_> {
     async fn store_ended(&mut self, status: RunStatus) -> Result<(), Failure> {
         self.state.ended = Some(status);
         self.state.settings = Settings::default();
+        self.state.grants.clear();
         if self.state.keep_transcript {
             return self.save().await;
         }

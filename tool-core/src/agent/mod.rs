@@ -206,6 +206,8 @@ impl Agent {
 
     /// Records what became of an [`UnsettledRun`]'s unknown writes and, if the run had not ended, takes
     /// it over and continues it. A call that was started is never repeated.
+    ///
+    /// To end the run instead, as when its owner or its configuration is gone, add `.cancel_on(async {})`.
     pub fn settle(&self, run: &str, digest: &str, operator: &Actor, finding: Finding) -> RunBuilder {
         self.act(run, Act::Settle { digest: digest.to_owned(), operator: operator.clone(), finding })
     }

@@ -48,10 +48,6 @@ impl Driver<'_> {
 
     /// Whoever else holds an older revision can no longer save after this, and so can no longer start a write.
     pub(super) async fn commit(&mut self, phase: Phase) -> Result<(), Failure> {
-        // A sub-agent is part of one call of its parent, which is stored as started.
-        if self.parent.is_some() {
-            return Ok(());
-        }
         let mut stored = if self.agent.store.is_native() { take(&mut self.hold.stored) } else { Stored::default() };
         let mut records = Vec::new();
         if self.agent.store_takes_records() {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::driver::{Driver, Halt};
 use super::state::{Labelled, State};
-use super::{Failure, Metadata, PendingRun, digest};
+use super::{Failure, Metadata, PendingRun, RunStatus, digest};
 use crate::conversation::{CallStatus, ToolResult};
 use crate::gate::Actor;
 use crate::gate::audit::{AuditKind, Entry};
@@ -178,9 +178,11 @@ impl Driver<'_> {
     ) -> Result<Option<Halt>, Failure> {
         let writes = self.state.all_unknown_writes();
         self.check_settler(digest, operator, &writes)?;
-        if self.state.was_left_midway() {
+        let only_ends = self.state.is_sub_agent() || self.controls.cancellation.is_cancelled();
+        if self.state.was_left_midway() && !only_ends {
             self.fetch_context().await;
             self.can_go_on()?;
+            self.look_for_lost_count().await?;
         }
         for write in &writes {
             let tool = self.access.find(&write.tool).map(|(_, tool)| tool);
@@ -206,6 +208,9 @@ impl Driver<'_> {
         }
         if let Some(status) = self.state.ended {
             return Ok(Some(Halt::Ended(status, None)));
+        }
+        if self.state.was_left_midway() && only_ends {
+            return Ok(Some(Halt::Ended(RunStatus::Cancelled, None)));
         }
         self.save().await?;
         Ok(PendingRun::of(&self.id, &self.state).map(|pending| Halt::Suspended(pending.into())))

@@ -94,7 +94,9 @@ impl<'a> Driver<'a> {
             self.state.conversation.push_notice_before_prompt(&answer.instruction());
         }
         // The cap on rules is per run.
-        self.state.conversation.class_mut().unattended.writes = 0;
+        if self.controls.compact_to.is_none() {
+            self.state.conversation.class_mut().unattended.writes = 0;
+        }
         Ok(())
     }
 

@@ -31,6 +31,9 @@ pub(super) struct State<History = Conversation> {
     pub(super) keep_transcript: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) metadata: Metadata,
+    /// How many runs stand above it. A sub-agent's answer has nowhere to go once its call has ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) depth: u32,
     /// Those that no call has used yet.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) grants: Vec<Grant>,
@@ -112,6 +115,7 @@ impl State {
             ended: None,
             keep_transcript: false,
             metadata: Metadata::new(),
+            depth: 0,
             grants: Vec::new(),
             settings: Settings::default(),
             estimated_tokens: 0,
@@ -133,6 +137,7 @@ impl State {
             Stage::Ready | Stage::Started(_) | Stage::Done(_) => false,
         };
         is_scoped(owner)
+            || self.is_sub_agent()
             || !(self.metadata.is_empty() && self.grants.is_empty() && self.unlogged.is_empty())
             || !is_default(&self.settings)
             || matches!(self.ended, Some(RunStatus::Withdrawn | RunStatus::OverBudget | RunStatus::InvalidAnswer))
@@ -206,6 +211,10 @@ impl<History: Labelled> State<History> {
             && stored.owner.as_deref() == owner.id()
             // An application's own store may not keep the tenant.
             && stored.tenant.as_deref().is_none_or(|tenant| owner.tenant() == Some(tenant))
+    }
+
+    pub(super) fn is_sub_agent(&self) -> bool {
+        self.depth > 0
     }
 
     pub(super) fn waits(&self) -> bool {

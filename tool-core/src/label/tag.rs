@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::support::const_text;
 
@@ -203,9 +203,6 @@ impl<'de> Deserialize<'de> for Tags {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut tags = Self::NONE;
         for name in Vec::<String>::deserialize(deserializer)? {
-            if name.is_empty() {
-                return Err(de::Error::custom("a tag has no name"));
-            }
             tags.insert(&name);
         }
         Ok(tags)

@@ -48,7 +48,9 @@ impl<T: Run> Cx<'_, T> {
             access.audit(Entry::about(AuditKind::Denied, inner).detail(detail)).await;
             return Err(refusal(&why));
         }
-        let call = &Invocation { name: inner.name(), seen, clearance: Clearance::None, ..*self.scope.call };
+        // A sub-agent's answer would come up to this tool's sink under a label that does not cover it.
+        let parent = self.scope.call.parent.filter(|_| outer.sends_to().is_none());
+        let call = &Invocation { name: inner.name(), seen, clearance: Clearance::None, parent, ..*self.scope.call };
         access.record_start(admitted, call, asks).await.map_err(|_| refusal(&"it was withdrawn meanwhile"))?;
         if call.cancellation.is_requested() {
             return Err(refusal(&"the run was stopped"));

@@ -8,6 +8,7 @@ use crate::gate::audit::{AuditKind, AuditRecord, Entry};
 use crate::gate::call::cap;
 use crate::gate::judge::Reason;
 use crate::gate::{Access, Actor};
+use crate::tool::ToolInfo;
 
 /// One decision on all the calls that wait. It is taken whole or not at all.
 ///
@@ -62,7 +63,7 @@ impl Batch {
         }
         let (access, mut approves) = (&*access.current(), false);
         for slot in self.slots.iter().filter(|slot| slot.waiting().is_some_and(|it| verdict.denial_of(it).is_none())) {
-            slot.check_may_use(&verdict.by, access)?;
+            slot.check_may_use(&verdict.by, access, |tool| tool.effect().is_write() || tool.sends_to().is_some())?;
             if slot.needs_second_person(access) && slot.involves(&verdict.by, access) {
                 return Err(ApprovalError::SecondPersonNeeded { tool: slot.call.name.clone() });
             }
@@ -103,7 +104,8 @@ impl Batch {
         }
         let slot = self.slots.iter_mut().find(|slot| slot.waiting().is_some_and(|call| call.id == id));
         let slot = slot.ok_or_else(|| ApprovalError::UnknownCall { id: id.to_owned() })?;
-        slot.check_may_use(editor, access)?;
+        // An editor picks the arguments and is shown their preview, which is a use of any tool.
+        slot.check_may_use(editor, access, |_| true)?;
         let mut call = ToolCall::new(id, &slot.call.name, arguments);
         let mut stage = assessor.edited(&mut call).await.map_err(|it| ApprovalError::InvalidEdit { why: it.text })?;
         let class = slot.waiting().map_or(assessor.at.seen.class(), PendingCall::class);
@@ -121,12 +123,20 @@ impl Batch {
 }
 
 impl Slot {
-    /// Nobody releases or rewrites a write or an outbound call that they could not make themselves.
-    fn check_may_use(&self, approver: &Actor, access: &Access) -> Result<(), ApprovalError> {
+    /// Fails if the tool is gone, or is one for which `matters` and that `approver` could not use themselves.
+    fn check_may_use(
+        &self,
+        approver: &Actor,
+        access: &Access,
+        matters: fn(&ToolInfo) -> bool,
+    ) -> Result<(), ApprovalError> {
         let name = || self.call.name.clone();
         let (_, tool) = access.find(&self.call.name).ok_or_else(|| ApprovalError::ToolChanged { tool: name() })?;
-        let acts = tool.effect().is_write() || tool.sends_to().is_some();
-        if acts && !approver.may_use(tool) { Err(ApprovalError::NotPermitted { tool: name() }) } else { Ok(()) }
+        if matters(tool) && !approver.may_use(tool) {
+            Err(ApprovalError::NotPermitted { tool: name() })
+        } else {
+            Ok(())
+        }
     }
 
     /// Whether it did when it began to wait, or does now.
