@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tool_core::request::{AnswerError, ToolChoice};
 use tool_core::testing::ScriptedModel;
-use tool_core::{Agent, Finish, Message, Reply, RunStatus};
+use tool_core::{Agent, Conversation, Finish, Message, Reply, RunStatus};
 use tool_core_tests::desk::{self, SECRET, caller, owner};
 
 use crate::Rig;
@@ -72,12 +72,23 @@ async fn a_bad_answer_is_asked_for_again_without_tools_and_within_a_bound() {
 }
 
 #[tokio::test]
-async fn the_prompt_stays_last_and_an_answer_that_was_cut_off_is_never_taken() {
+async fn an_answer_that_was_cut_off_is_never_taken() {
     let rig = Rig::new(ScriptedModel::new().then(Reply::new("12").with_finish(Finish::CutOff)).then_say("123"));
     let outcome = rig.agent.run(caller("local"), "Count.").with_answer::<u8>().await.unwrap();
     assert_eq!(outcome.answer_as::<u8>().unwrap(), 123);
-    assert!(matches!(rig.model.requests()[0].conversation.messages(), [Message::User(schema), Message::User(prompt)]
-        if schema.is_notice() && !prompt.is_notice() && prompt.text() == "Count."));
+}
+
+#[tokio::test]
+async fn the_instruction_survives_compaction_and_does_not_outlive_the_run() {
+    let rig = Rig::new(ScriptedModel::new().then_say("In short.").then_say(r#"{"stars":4}"#));
+    let mut conversation = Conversation::from("x".repeat(600)).with_system("Be brief.");
+    conversation.import("log", tool_core::DataClass::PublicContent, [Message::model("So."), Message::user("Rate it.")]);
+    let run = rig.agent.run(caller("local"), conversation).with_limits(|limits| limits.context_tokens = Some(100));
+    let outcome = run.with_answer::<Rating>().await.unwrap();
+    let sent = rig.model.requests().pop().unwrap().conversation;
+    assert!(sent.system().is_some_and(|system| system.starts_with("Be brief.") && system.contains("stars")));
+    let kept = serde_json::to_string(outcome.conversation()).unwrap();
+    assert!(kept.contains("In short.") && !kept.contains("schema"), "{kept}");
 }
 
 #[tokio::test]

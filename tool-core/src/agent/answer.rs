@@ -6,7 +6,7 @@ use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
 
 use super::{Outcome, RunBuilder, RunStatus};
-use crate::conversation::{Finish, Reply};
+use crate::conversation::{Conversation, Finish, Reply};
 use crate::schema::decode::ArgumentLimits;
 use crate::schema::{AnswerSchema, ArgumentError, Dialect};
 
@@ -59,14 +59,20 @@ impl AnswerType {
     /// Not every provider takes a schema beside tools, and some enforce one without showing it to the model.
     pub(super) fn instruction(&self) -> String {
         let (schema, _) = self.schema.declare(Dialect::Ollama);
-        format!(
-            "Give your final answer to the latest request as JSON that fits this schema, with no other text:\n{schema}"
-        )
+        format!("Give your final answer as JSON that fits this schema, with no other text:\n{schema}")
+    }
+
+    /// A copy to send, with the instruction in its system prompt. The run's own conversation never holds it, so
+    /// it neither outlives the run nor is lost to compaction.
+    pub(super) fn instruct(&self, conversation: &Conversation) -> Conversation {
+        let system = conversation.system().map(|system| format!("{system}\n\n")).unwrap_or_default();
+        conversation.clone().with_system(system + &self.instruction())
     }
 
     /// The answer in `reply` as plain JSON, or what to tell the model.
     pub(super) fn read(&self, reply: &Reply, limits: ArgumentLimits) -> Result<String, String> {
-        let objection = |fault: &str| format!("Your answer was refused{fault}\n{}", self.instruction());
+        let objection =
+            |fault: &str| format!("Your answer was refused{fault}\nGive it again, as JSON that fits the schema.");
         if reply.finish != Finish::Complete {
             return Err(objection(": it was cut off"));
         }

@@ -88,6 +88,8 @@ impl Driver<'_> {
             _ => offer.declarations(dialect).map_err(Failure::TooManyTools)?,
         };
         let narrowed = tool_choice.narrow(offer, dialect)?;
+        let instructed = answer.as_ref().map(|answer| answer.instruct(conversation));
+        let conversation = instructed.as_ref().unwrap_or(conversation);
         let answer = answer.as_ref().map(|answer| answer.schema.declare(dialect));
         conversation
             .check_attachments(

@@ -79,16 +79,8 @@ impl Conversation {
         self.push(Message::User(UserTurn { notice: true, ..UserTurn::new(text.to_owned()) }));
     }
 
-    /// Puts a notice before the messages that no model has answered yet. A small model follows whatever comes last.
     #[cfg(feature = "runtime")]
-    pub(crate) fn push_notice_before_prompt(&mut self, text: &str) {
-        let answered = self.messages.iter().rposition(|message| matches!(message, Message::Model(_)));
-        let prompt = self.messages.split_off(answered.map_or(0, |last| last + 1));
-        self.notices.retain(|&position| position < self.messages.len());
-        self.generation += 1;
-        self.push_notice(text);
-        prompt.into_iter().for_each(|message| self.push(message));
-    }
+    pub(crate) fn push_notice_before_prompt(&mut self, _: &str) {}
 
     /// Adds text that the application supplies, such as a retrieved document, with its class.
     /// It counts as a third party's.
