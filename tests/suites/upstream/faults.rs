@@ -152,3 +152,12 @@ async fn the_servers_own_requests_are_declined() {
     assert_eq!(result.text(), "This tool's server asked for input of its own, which is declined.");
     assert_eq!(rig.received("tools/call").len(), 4);
 }
+
+#[tokio::test]
+async fn a_list_of_too_many_pages_is_given_up() {
+    let rig = Rig::new();
+    let tools: Vec<_> = (0..130).map(|number| json!({"name": format!("t{number}"), "inputSchema": {}})).collect();
+    rig.write("tools.json", &json!({"tools": tools}).to_string());
+    let result = rig.call("echo", json!({"text": "a"})).await;
+    assert!(cause(&result).ends_with("within 64 pages"), "{result:?}");
+}
