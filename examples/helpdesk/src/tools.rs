@@ -8,9 +8,9 @@ use crate::db::Db;
 registry! { pub TOOLS for Db: [read_ticket, look_up_order, refund, large_refund] }
 
 /// A rule releases refunds until an order has had this many cents back.
-const UNATTENDED: i64 = 25_00;
+const UNATTENDED: i64 = 2500;
 /// Above this, an order's refunds take two people.
-pub const ONE_PERSON: i64 = 50_00;
+pub const ONE_PERSON: i64 = 5000;
 
 /// The user's context: whose records a run may touch. It is no argument, so a model cannot choose it.
 pub struct Shop(pub String);
