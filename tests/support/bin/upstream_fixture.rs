@@ -72,7 +72,7 @@ fn call(folder: &Path, tool: &Value, arguments: &Value) -> Value {
         "flood a line" => loop {
             stdout().write_all(&[b'x'; 8192]).unwrap();
         },
-        "flood requests" => (0..).for_each(|id| send(json!(id), json!({"method": "ping"}))),
+        "flood requests" => (0..u64::MAX).for_each(|id| send(json!(id), json!({"method": "ping"}))),
         "flood notifications" => loop {
             send(Value::Null, json!({"method": "notifications/message", "params": {"level": "info", "data": 1}}));
         },

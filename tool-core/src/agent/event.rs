@@ -14,6 +14,7 @@ use crate::support::BoxFuture;
 /// Something that happened in a run. Events hold data of any class, so they are no material for logs.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "callers match on the outcome in `Ended`, which a box would hide")]
 pub enum Event {
     /// A request has passed the gate and goes out.
     #[non_exhaustive]

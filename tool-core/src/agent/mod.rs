@@ -213,7 +213,7 @@ impl Agent {
     }
 
     fn act(&self, run: &str, act: Act) -> RunBuilder {
-        RunBuilder::new(self, Start::Stored { run: run.to_owned(), act, owner: None })
+        RunBuilder::new(self, Start::Stored { run: run.to_owned(), act: Box::new(act), owner: None })
     }
 }
 

@@ -15,7 +15,7 @@ const METADATA_BYTES: usize = 16 << 10;
 
 pub(super) enum Start {
     New(Box<NewRun>),
-    Stored { run: String, act: Act, owner: Option<Actor> },
+    Stored { run: String, act: Box<Act>, owner: Option<Actor> },
 }
 
 pub(super) struct NewRun {
@@ -68,7 +68,7 @@ impl<'a> Driver<'a> {
             }
             Start::Stored { act, owner, .. } => {
                 let mut driver = Self::load(agent, controls, &id, act.by(), owner).await.map_err(refused)?;
-                let halt = driver.act(act).await.map_err(refused)?;
+                let halt = driver.act(*act).await.map_err(refused)?;
                 (driver, halt)
             }
         };
@@ -90,9 +90,6 @@ impl<'a> Driver<'a> {
         let grants = grants.into_iter().map(|grant| grant.checked(&self.access));
         self.state.grants = grants.collect::<Result<_, _>>().map_err(Failure::InvalidSetting)?;
         self.state.settings.check()?;
-        if let Some(answer) = &self.answer {
-            self.state.conversation.push_notice_before_prompt(&answer.instruction());
-        }
         // The cap on rules is per run.
         if self.controls.compact_to.is_none() {
             self.state.conversation.class_mut().unattended.writes = 0;

@@ -79,9 +79,6 @@ impl Conversation {
         self.push(Message::User(UserTurn { notice: true, ..UserTurn::new(text.to_owned()) }));
     }
 
-    #[cfg(feature = "runtime")]
-    pub(crate) fn push_notice_before_prompt(&mut self, _: &str) {}
-
     /// Adds text that the application supplies, such as a retrieved document, with its class.
     /// It counts as a third party's.
     pub fn push_context(&mut self, source: &str, class: DataClass, text: impl Into<String>) {

@@ -180,6 +180,7 @@ impl Access {
     }
 
     /// Whether data with this label may be sent to this caller's destination.
+    #[cfg(any(feature = "runtime", feature = "wire"))]
     pub(crate) fn may_send(&self, label: &Label) -> bool {
         !self.enforces() || self.objection(label).is_none()
     }

@@ -95,7 +95,8 @@ async fn a_cancelled_save_fails_no_other(place: Place) {
                 left -= 1;
                 return std::task::Poll::Pending;
             }
-            std::task::Poll::Ready(saving = None)
+            saving = None;
+            std::task::Poll::Ready(())
         });
         let record = record(&other.id);
 

@@ -163,7 +163,7 @@ fn any_other_type_is_the_output() {
 #[allow(non_snake_case)]
 #[tool(group = groups::Content)]
 #[tool_core::tool(name = "attributed", admin)]
-#[cfg(all())]
+#[cfg(test)]
 #[cfg_attr(all(), data_class(PublicContent))]
 #[derive(Debug)]
 #[serde(rename_all = "UPPERCASE")]
@@ -172,7 +172,7 @@ fn any_other_type_is_the_output() {
 pub fn with_attributes(
     mut Loud: u8,
     #[expect(unused_variables)] ignored: u8,
-    #[cfg(all())] present: u8,
+    #[cfg(test)] present: u8,
     #[cfg(any())] absent: Unknown,
     #[cfg(any())]
     #[state]

@@ -17,13 +17,12 @@ pub use self::offer::{Offer, SendRefused};
 pub use self::pending::{PendingCall, PendingTurn};
 pub use self::ready::ReadyTurn;
 pub use self::refusal::{ApprovalError, ApprovalRefused};
-pub(crate) use self::step::Watch;
 pub use self::verdict::Verdict;
 #[cfg(feature = "runtime")]
 pub(crate) use self::{
     assess::Assessor,
     batch::{Batch, Slot, Stage},
-    step::{Next, Step},
+    step::{Next, Step, Watch},
 };
 
 /// The calls of one reply, decoded and not yet run. [`Offer::accept`] makes one.

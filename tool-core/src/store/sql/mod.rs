@@ -13,12 +13,12 @@ use std::sync::Arc;
 
 pub(super) use self::commit::Write;
 pub(super) use self::engine::{Engine, Session, fetch_once};
-pub(super) use self::fault::{Attempt, Fault, PATIENCE, failure, patiently};
+pub(super) use self::fault::{Attempt, PATIENCE, failure, patiently};
 pub(super) use self::flavour::Flavour;
-#[cfg(feature = "sqlite")]
-pub(super) use self::migrations::installed_version;
 pub(super) use self::migrations::migrate;
 pub(super) use self::value::{Row, Statement};
+#[cfg(feature = "sqlite")]
+pub(super) use self::{fault::Fault, migrations::installed_version};
 use super::storage::Answer;
 use super::{AuditQuery, Commit, RunQuery, Storage, StoreError, StoredRun, Tenants};
 use crate::gate::audit::AuditRecord;
