@@ -1,13 +1,18 @@
 //! The races, shared by the program that times them and the one that counts their allocations.
 
+mod approval;
 mod growth;
+mod loopback;
 pub mod race;
 mod speed;
+mod stores;
+pub mod upstream;
+mod whole;
 
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
-use crate::race::Race;
+use crate::race::{Clock, Race};
 
 /// A set of rows that can be run alone.
 #[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
@@ -18,9 +23,17 @@ pub enum Part {
     List,
     /// One call, beside rmcp and rig.
     Call,
+    /// One call of an upstream's tool, beside a bare rmcp client.
+    Upstream,
+    /// A whole run against a scripted model on 127.0.0.1, beside rig.
+    Whole,
+    /// 1,000 whole runs at once, beside rig. Takes minutes.
+    Crowd,
+    /// Suspend, approve, write and finish, beside bare commits. PostgreSQL needs `TOOL_CORE_POSTGRES`.
+    Stores,
     /// Ten times the tools, turns and arguments.
     Growth,
-    /// 1,000 concurrent runs against a scripted model on 127.0.0.1.
+    /// Ten times the concurrent runs, while the policy is replaced.
     Runs,
     /// The crates and clean build time of a one-tool crate. Takes minutes.
     Build,
@@ -35,10 +48,18 @@ impl Part {
             Self::Decide => speed::decisions(),
             Self::List => speed::lists(),
             Self::Call => speed::calls(),
+            Self::Upstream => upstream::calls(),
+            Self::Whole => whole::single_runs(),
+            Self::Crowd => whole::crowds(),
+            Self::Stores => stores::races(),
             Self::Growth => growth::sizes(),
             Self::Runs => growth::concurrency(),
             Self::Build | Self::CargoCheck => Vec::new(),
         }
+    }
+
+    pub fn clock(self) -> Clock {
+        if matches!(self, Self::Stores | Self::Upstream) { Clock::Wall } else { Clock::Thread }
     }
 }
 

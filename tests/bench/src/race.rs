@@ -3,10 +3,32 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+use rustix::time::{ClockId, clock_gettime};
+use tokio::runtime::{Builder, Runtime};
+
 /// Short enough that most samples meet no interrupt.
 const SAMPLE: Duration = Duration::from_micros(200);
 const TIME_PER_RACE: Duration = Duration::from_secs(2);
 const FEWEST_ROUNDS: usize = 15;
+/// No round starts after this, however few there have been.
+const LONGEST_RACE: Duration = Duration::from_secs(15);
+/// A pass that takes this long warms the caches for itself.
+const LONG_PASS: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Clock {
+    /// The CPU time of the racing thread, the kernel's share included. Other load hardly changes it.
+    Thread,
+    /// For work that waits for a disk or another process.
+    Wall,
+}
+
+impl Clock {
+    fn now(self) -> Duration {
+        let id = if self == Self::Thread { ClockId::ThreadCPUTime } else { ClockId::Monotonic };
+        clock_gettime(id).try_into().expect("a time after the clock's start")
+    }
+}
 
 pub struct Race {
     pub work: &'static str,
@@ -48,18 +70,22 @@ impl Contender {
         (self.passes)(passes);
     }
 
-    fn time(&mut self, passes: u32) -> Duration {
-        let start = Instant::now();
+    fn time(&mut self, passes: u32, clock: Clock) -> Duration {
+        let start = clock.now();
         self.run(passes);
-        start.elapsed()
+        clock.now() - start
     }
 
-    fn passes_per_sample(&mut self) -> u32 {
+    /// How many passes come before a sample, and how many are in it.
+    fn plan(&mut self, clock: Clock) -> (u32, u32) {
+        if self.time(1, clock) > LONG_PASS {
+            return (0, 1);
+        }
         let mut passes = 1;
-        while self.time(passes).min(self.time(passes)) < SAMPLE {
+        while self.time(passes, clock).min(self.time(passes, clock)) < SAMPLE {
             passes *= 2;
         }
-        passes
+        (1, passes)
     }
 }
 
@@ -68,16 +94,16 @@ impl Race {
     ///
     /// They take turns, so a slow spell falls on all alike. Noise only adds time, so the figure is the
     /// tenth percentile of the samples.
-    pub fn time(&mut self) -> Vec<f64> {
-        let passes: Vec<u32> = self.contenders.iter_mut().map(Contender::passes_per_sample).collect();
-        let mut samples = vec![Vec::new(); passes.len()];
+    pub fn time(&mut self, clock: Clock) -> Vec<f64> {
+        let plans: Vec<_> = self.contenders.iter_mut().map(|contender| contender.plan(clock)).collect();
+        let mut samples = vec![Vec::new(); plans.len()];
         let start = Instant::now();
-        while start.elapsed() < TIME_PER_RACE || samples[0].len() < FEWEST_ROUNDS {
-            for ((contender, &passes), samples) in self.contenders.iter_mut().zip(&passes).zip(&mut samples) {
+        while start.elapsed() < if samples[0].len() < FEWEST_ROUNDS { LONGEST_RACE } else { TIME_PER_RACE } {
+            for ((contender, &(warming, passes)), samples) in self.contenders.iter_mut().zip(&plans).zip(&mut samples) {
                 // Undoes what the contender before did to the caches.
-                contender.run(1);
+                contender.run(warming);
                 let operations = f64::from(passes) * contender.operations as f64;
-                samples.push(contender.time(passes).as_nanos() as f64 / operations);
+                samples.push(contender.time(passes, clock).as_nanos() as f64 / operations);
             }
         }
         let tenth_percentile = |mut samples: Vec<f64>| {
@@ -86,6 +112,11 @@ impl Race {
         };
         samples.into_iter().map(tenth_percentile).collect()
     }
+}
+
+/// One thread, so that the thread's clock and heap count see all that a contender does.
+pub fn runtime() -> Runtime {
+    Builder::new_current_thread().enable_all().build().expect("a runtime")
 }
 
 /// Runs a future that never waits, so that no executor is timed.

@@ -8,6 +8,7 @@ use tool_core_peers::race::{Contender, Race};
 use tool_core_peers::{Heap, Part};
 
 fn main() -> Result<(), Box<dyn Error>> {
+    tool_core_peers::upstream::serve_if_asked();
     let part: Part = serde_json::from_str(&std::env::args().nth(1).ok_or("`compare` runs this program")?)?;
     let count_all = |race: Race| race.contenders.into_iter().map(count).collect();
     let heaps: Vec<Vec<Heap>> = part.races().into_iter().map(count_all).collect();

@@ -2,7 +2,7 @@ use std::hint::black_box;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 use tool_core::prelude::*;
 use tool_core::wire::Request;
 use tool_core::{
@@ -10,8 +10,9 @@ use tool_core::{
     Provider, Reply, ToolCall,
 };
 
-use super::race;
-use crate::race::{Contender, Race, now};
+use super::{race, tight_race};
+use crate::approval;
+use crate::race::{Contender, Race, now, runtime};
 
 /// Read one page.
 #[derive(Tool, Deserialize, JsonSchema)]
@@ -81,15 +82,16 @@ pub fn races() -> Vec<Race> {
             serde_json::from_str::<Conversation>(&stored).expect("a conversation")
         })
     });
+    let resume = both(|size, conversation| {
+        let (runtime, agent) = (runtime(), approval::agent());
+        Contender::new(size, move || runtime.block_on(approval::cycle(&agent, conversation.clone())))
+    });
     vec![
         race("Clone a conversation and run one more turn", 10.0, next_turn),
-        race("Write its request, mean of five formats", 10.0, write),
+        tight_race("Write its request, mean of five formats", write),
+        tight_race("Suspend a run of it, and resume that", resume),
         race("Serialize it and read it back", 10.0, store),
     ]
-}
-
-fn runtime() -> Runtime {
-    Builder::new_current_thread().enable_time().build().expect("a runtime")
 }
 
 fn gate() -> Gate {

@@ -18,6 +18,13 @@ pub fn concurrency() -> Vec<Race> {
     vec![runs::race()]
 }
 
+/// Ten times the work in at most twelve times the time.
+fn tight_race(work: &'static str, contenders: [Contender; 2]) -> Race {
+    let small = contenders[1].name;
+    let targets = vec![Target::TimeWithin(12.0, small), Target::HeapWithin(10.0 * TOLERANCE, small)];
+    Race { work, contenders: contenders.into(), targets }
+}
+
 /// A race in which `large` has `factor` times the work of `small`.
 fn race(work: &'static str, factor: f64, [large, small]: [Contender; 2]) -> Race {
     let bound = factor * TOLERANCE;

@@ -4,27 +4,23 @@
 //! run is inside it. At both points the policy is replaced, which takes the gate's lock for writing.
 //! So a lock held across a send or a call would stop the runs, and the watchdog would say so.
 
-use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 use std::{process, thread};
 
 use axum::Router;
 use axum::extract::State;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::net::TcpSocket;
-use tokio::runtime::{Builder, Runtime};
-use tokio::sync::{Barrier, oneshot};
+use tokio::sync::Barrier;
 use tokio::task::JoinSet;
 use tool_core::prelude::*;
 use tool_core::{Actor, Adapter, Agent, Caller, Configuration, Gate, HttpModel, Policy, Provider, TrustZone};
 
-use crate::race::{Contender, Race};
+use crate::loopback::{MOST_RUNS, Server};
+use crate::race::{Contender, Race, runtime};
 
-const MOST_RUNS: usize = 1000;
 const PATIENCE: Duration = Duration::from_secs(20);
 
 /// Holds everyone until all have come.
@@ -65,9 +61,6 @@ impl Run for ReadPage {
 registry! { TOOLS for Meeting: [ReadPage] }
 
 pub fn race() -> Race {
-    // Both ends of every connection are in this process.
-    let files = Some(getrlimit(Resource::Nofile).current.unwrap_or(0).max(4 * MOST_RUNS as u64));
-    setrlimit(Resource::Nofile, Rlimit { current: files, ..getrlimit(Resource::Nofile) }).expect("4,000 open files");
     let contenders = [contender("1,000 runs", MOST_RUNS), contender("100 runs", MOST_RUNS / 10)];
     super::race("Concurrent runs, none holding a lock", 10.0, contenders)
 }
@@ -75,24 +68,19 @@ pub fn race() -> Race {
 fn contender(size: &'static str, runs: usize) -> Contender {
     let gate = Arc::new(OnceLock::new());
     let meeting = || Meeting { barrier: Barrier::new(runs), gate: gate.clone() };
-    let (address, stop_server) = serve(meeting());
+    let server = Server::start(Router::new().fallback(reply).with_state(Arc::new(meeting())));
     // No proxy variable applies to a local provider.
-    let provider = Provider::new(Adapter::OpenAiChat, format!("http://{address}/v1")).with_trust_zone(TrustZone::Local);
+    let provider = Provider::new(Adapter::OpenAiChat, server.base_url()).with_trust_zone(TrustZone::Local);
     let policy = Policy::new()
         .with_provider("loopback", provider)
         .with_configuration("support", Configuration::new("loopback", "scripted"));
     let gate = gate.get_or_init(|| Gate::new(&TOOLS, meeting(), policy).expect("a valid policy"));
     let (runtime, agent) = (runtime(), Agent::new(gate.clone(), HttpModel::new()));
     Contender::new(size, move || {
-        let _serving = &stop_server;
+        let _serving = &server;
         let _watching = watchdog();
         runtime.block_on(run_all(&agent, runs));
     })
-}
-
-/// One thread, so that the heap count sees all of the runs and nothing of the server.
-fn runtime() -> Runtime {
-    Builder::new_current_thread().enable_all().build().expect("a runtime")
 }
 
 async fn run_all(agent: &Agent, runs: usize) {
@@ -114,21 +102,6 @@ fn watchdog() -> mpsc::Sender<()> {
         }
     });
     sender
-}
-
-/// Serves until the sender is dropped.
-fn serve(meeting: Meeting) -> (SocketAddr, oneshot::Sender<()>) {
-    let socket = TcpSocket::new_v4().expect("a socket");
-    socket.bind((Ipv4Addr::LOCALHOST, 0).into()).expect("a free port");
-    let address = socket.local_addr().expect("an address");
-    let runtime = runtime();
-    let listener = runtime.block_on(async { socket.listen(2 * MOST_RUNS as u32) }).expect("a listener");
-    let (stop, stopped) = oneshot::channel();
-    thread::spawn(move || {
-        runtime.spawn(axum::serve(listener, Router::new().fallback(reply).with_state(Arc::new(meeting))).into_future());
-        runtime.block_on(stopped)
-    });
-    (address, stop)
 }
 
 /// Calls for the page that the prompt names, then repeats the result. The answer closes the

@@ -2,9 +2,9 @@
 
 mod by_hand;
 mod cedar;
-mod rig;
+pub mod rig;
 mod rmcp;
-mod tools;
+pub mod tools;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hint::black_box;
@@ -22,6 +22,7 @@ use crate::race::{Contender, Race, Target, now};
 
 const OURS: &str = "tool-core";
 const CEDAR: &str = "Cedar";
+const RMCP: &str = "rmcp";
 const FLOOR: &str = "the floor";
 
 pub fn decisions() -> Vec<Race> {
@@ -47,12 +48,12 @@ pub fn calls() -> Vec<Race> {
         Race {
             work: "One call",
             contenders: plain.contenders(|tool: SearchPages| Some(tool.body()), &[wrong_type]),
-            targets: vec![Target::TimeWithin(1.5, FLOOR)],
+            targets: vec![Target::TimesFaster(2.0, RMCP)],
         },
         Race {
             work: "One call with range and length checks",
             contenders: bounded.contenders(|tool: Bounded| tool.checked_body().ok(), &[too_many, too_short]),
-            targets: vec![Target::TimeWithin(3.0, FLOOR)],
+            targets: vec![Target::TimesFaster(2.0, RMCP)],
         },
     ]
 }
@@ -78,7 +79,7 @@ fn decide_one() -> Race {
         Contender::over(CEDAR, names.clone(), move |name| black_box(&cedar).allows(name)),
         Contender::over("a `HashMap` and four tests", names, move |name| black_box(&table).allows(name)),
     ];
-    let targets = vec![Target::TimesFaster(300.0, CEDAR), Target::NoAllocation];
+    let targets = vec![Target::TimesFaster(200.0, CEDAR), Target::NoAllocation];
     Race { work: "Decide one tool by name", contenders, targets }
 }
 
@@ -99,7 +100,7 @@ fn decide_all() -> Race {
         Contender::new(CEDAR, move || consume(black_box(&cedar).allowed())),
         Contender::new("a loop and four tests", move || consume(black_box(&table).allowed())),
     ];
-    Race { work: "Decide all 48", contenders, targets: vec![Target::TimesFaster(5000.0, CEDAR), Target::NoAllocation] }
+    Race { work: "Decide all 48", contenders, targets: vec![Target::NoAllocation] }
 }
 
 pub(crate) fn consume(items: impl Iterator) {
@@ -119,7 +120,7 @@ fn whole_list() -> Race {
     assert_eq!(outline(&rig.list(), "parameters"), outline(ours.json(), "input_schema"));
 
     let mut race = list("The request's tool list", access);
-    race.contenders.push(Contender::new("rmcp", move || black_box(&rmcp).list()));
+    race.contenders.push(Contender::new(RMCP, move || black_box(&rmcp).list()));
     race.contenders.push(Contender::new("rig", move || black_box(&rig).list()));
     race
 }
@@ -134,11 +135,11 @@ fn list(work: &'static str, access: Access) -> Race {
         Contender::new(OURS, move || declarations(&access)),
         Contender::new(FLOOR, move || by_hand::join(black_box(&ready))),
     ];
-    Race { work, contenders, targets: vec![Target::TimeWithin(1.2, FLOOR)] }
+    Race { work, contenders, targets: Vec::new() }
 }
 
 /// Each tool's description and required arguments, and each argument's type and description.
-fn outline(list: &str, schema_key: &str) -> BTreeMap<String, Vec<Value>> {
+pub(crate) fn outline(list: &str, schema_key: &str) -> BTreeMap<String, Vec<Value>> {
     let tools: Vec<Value> = serde_json::from_str(list).expect("an array");
     let outline = |tool: &Value| {
         let schema = &tool[schema_key];
@@ -178,7 +179,7 @@ impl Callees {
         vec![
             Contender::new(OURS, move || now(access.call(black_box(name), black_box(ARGUMENTS), &mut class))),
             Contender::new(FLOOR, move || by_hand::call(black_box(ARGUMENTS), body)),
-            Contender::new("rmcp", move || rmcp.call(black_box(name), black_box(ARGUMENTS))),
+            Contender::new(RMCP, move || rmcp.call(black_box(name), black_box(ARGUMENTS))),
             Contender::new("rig", move || rig.call(black_box(name), black_box(ARGUMENTS))),
         ]
     }

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use rig_agent::tool::{ToolCatalog, ToolContext, ToolExecutionError, ToolResult, ToolSet};
+use rig_agent::{Agent, AgentBuilder};
 use rig_core::tool::PortableTool;
 use serde_json::Value;
 
@@ -67,6 +68,10 @@ macro_rules! declare {
             let mut set = ToolSet::default();
             $(set.add_tool(Named::<tools::$type>(PhantomData));)*
             set
+        }
+
+        pub fn with_all_tools(builder: AgentBuilder) -> Agent {
+            builder$(.tool(Named::<tools::$type>(PhantomData)))*.build()
         }
     };
 }

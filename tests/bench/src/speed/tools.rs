@@ -140,10 +140,9 @@ pub fn editor() -> Caller {
     Caller::new(Actor::user("editor")).with_configuration("support")
 }
 
-/// A gate that withholds nothing from [`admin`], since rmcp and rig withhold nothing.
-pub fn open_gate(registry: &'static Registry<()>) -> Gate {
-    let policy = registry.tools().iter().fold(Policy::new(), |policy, tool| policy.with_tool_switch(tool.name(), true));
-    Gate::new(registry, (), policy).expect("a valid policy")
+/// A policy that withholds nothing from an admin, since rmcp and rig withhold nothing.
+pub fn open_policy(registry: &Registry<()>) -> Policy {
+    registry.tools().iter().fold(Policy::new(), |policy, tool| policy.with_tool_switch(tool.name(), true))
 }
 
 pub fn admin() -> Caller {
@@ -151,5 +150,6 @@ pub fn admin() -> Caller {
 }
 
 pub fn full_access(registry: &'static Registry<()>) -> Access {
-    open_gate(registry).access(admin()).expect("no configuration to miss")
+    let gate = Gate::new(registry, (), open_policy(registry)).expect("a valid policy");
+    gate.access(admin()).expect("no configuration to miss")
 }

@@ -1,7 +1,6 @@
 //! One call of a server's tool over stdio: through the gate, and by a bare rmcp client.
 //!
-//! The server does no work, so whatever the gate adds shows in full. This module needs only `race`, tool-core, rmcp,
-//! serde_json and tokio.
+//! The server does no work, so whatever the gate adds shows in full.
 
 use std::process::Stdio;
 use std::rc::Rc;
@@ -13,11 +12,11 @@ use rmcp::model::{
 };
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RequestContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 use tool_core::upstream::Upstream;
 use tool_core::{Actor, Caller, ConversationClass, Gate, Policy, groups};
 
-use crate::race::{Contender, Race, Target};
+use crate::race::{Contender, Race, Target, runtime};
 
 /// Set for the copies of this program that are the server.
 const SERVE: &str = "BENCH_UPSTREAM";
@@ -37,10 +36,6 @@ pub fn calls() -> Vec<Race> {
         contenders: vec![through_the_gate(runtime.clone()), bare(runtime)],
         targets: vec![Target::TimeWithin(1.15, "rmcp's client")],
     }]
-}
-
-fn runtime() -> Runtime {
-    Builder::new_current_thread().enable_all().build().expect("a runtime")
 }
 
 fn through_the_gate(runtime: Rc<Runtime>) -> Contender {

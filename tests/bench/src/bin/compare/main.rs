@@ -25,6 +25,7 @@ struct Options {
 }
 
 fn main() -> Result<ExitCode> {
+    tool_core_peers::upstream::serve_if_asked();
     let options = Options::parse();
     if cfg!(debug_assertions) {
         return Err("timings of a debug build mean nothing; add --release".into());
@@ -38,7 +39,7 @@ fn main() -> Result<ExitCode> {
                 let heaps = heaps(part)?;
                 for (mut race, heaps) in part.races().into_iter().zip(heaps) {
                     eprintln!("Timing: {}", race.work);
-                    let times = race.time();
+                    let times = race.time(part.clock());
                     report.add_race(&race, &times, &heaps);
                 }
             }

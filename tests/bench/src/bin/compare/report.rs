@@ -25,7 +25,7 @@ impl Report {
                 Target::TimesFaster(least, other) => {
                     let ratio = times[place(other)] / times[0];
                     let target = format!("{least}× as fast as {other}");
-                    self.judge(race.work, target, format!("{}×", figure(ratio)), ratio >= least);
+                    self.judge(race.work, target, format!("{ratio:.2}×"), ratio >= least);
                 }
                 Target::TimeWithin(most, other) => {
                     self.judge_ratio(race.work, "time", times[0] / times[place(other)], most, other);

@@ -54,8 +54,8 @@ pub fn one_tool(report: &mut Report) -> Result<()> {
     for (name, dependency) in [("rig-core", "rig-core = '0.44'"), ("rig", "rig = '0.44'")] {
         report.add_build("", name, Some(Package::new(dependency)?.crates()?), None);
     }
-    report.judge(WORK, "30 crates at most".into(), crates[0].to_string(), crates[0] <= 30);
-    report.judge_ratio(WORK, "CPU time", costs[0].cpu / costs[2].cpu, 0.5, "rmcp");
+    report.judge(WORK, "26 crates at most".into(), crates[0].to_string(), crates[0] <= 26);
+    report.judge_ratio(WORK, "CPU time", costs[0].cpu / costs[2].cpu, 0.45, "rmcp");
     Ok(())
 }
 
