@@ -20,7 +20,6 @@ macro_rules! on_both {
 
 mod archive;
 mod bank;
-mod benchmark;
 mod conformance;
 mod cost;
 mod crashes;
