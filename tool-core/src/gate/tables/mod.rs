@@ -10,7 +10,6 @@ use std::fmt;
 use crate::gate::Access;
 use crate::gate::call::{Cx, Review};
 use crate::policy::{Policy, Problem};
-use crate::support::escape;
 use crate::tool::{Run, ToolError};
 
 /// The run store, and the catalogues that would name every denied table.
@@ -190,7 +189,7 @@ impl fmt::Debug for Table {
 /// The operator's patterns that would silently deny nothing.
 pub(crate) fn problems(policy: &Policy) -> impl Iterator<Item = Problem> {
     policy.denied_tables.iter().filter_map(|denied| {
-        let message = format!("`{}` {}", escape::line(denied), pattern::fault(denied)?);
+        let message = format!("`{}` {}", denied.escape_debug(), pattern::fault(denied)?);
         Some(Problem::at_value(&["tables", "deny"], denied, message))
     })
 }
