@@ -146,6 +146,24 @@ fn version_2_is_written_only_for_what_version_1_cannot_hold() {
 }
 
 #[test]
+fn dropping_or_changing_second_person_if_widens() {
+    fn is_large(_: &Pay, _: Review<'_, Pay>) -> bool {
+        true
+    }
+    tool! { #[tool(group = groups::Content, second_person_if = is_large)] #[data_class(group)] Pay -> () }
+    registry! { PAYING for (): [Pay] }
+    let file = Lock::of(&PAYING).to_string();
+    assert!(file.contains(r#""version": 2"#) && file.contains(r#""secondPersonIf": "is_large""#), "{file}");
+
+    let added = "- pay now needs a second person if `is_large`";
+    assert_eq!(changes_of(&PAYING, &file, &[("/pay/secondPersonIf", None)]), [added]);
+    assert_eq!(
+        changes_of(&PAYING, &file, &[("/pay/secondPersonIf", Some(json!("is_odd")))]),
+        ["+ pay no longer needs a second person if `is_odd`", added]
+    );
+}
+
+#[test]
 fn each_loosening_of_a_label_a_sink_or_a_release_widens() {
     let sink = |zone: &str, accepts: &[&str]| json!({"zone": zone, "accepts": accepts});
     for (pointer, was, said) in [

@@ -13,6 +13,7 @@ mod labels;
 mod logs;
 mod rounds;
 mod rules;
+mod second_person;
 mod settings;
 mod settling;
 mod simulation;

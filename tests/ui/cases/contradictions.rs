@@ -65,4 +65,10 @@ enum Derived {
     },
 }
 
+/// A tool.
+#[derive(Tool)]
+#[tool(group = groups::Content, second_person, second_person_if = flow::untainted)] //~ would never be asked
+#[data_class(EditorContent)]
+struct Twice;
+
 fn main() {}

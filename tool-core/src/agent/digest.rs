@@ -59,6 +59,7 @@ pub(super) fn of_definition(access: &Access, name: &str) -> Option<String> {
     hash.add_each("accepts", tool.sends_to().into_iter().flat_map(|sink| sink.accepts()));
     hash.add_each("upstream", tool.pinned.into_iter().flat_map(|pinned| [pinned.upstream, pinned.name]));
     hash.add_each("secondPerson", tool.needs_second_person().then_some("true"));
+    hash.add_each("secondPersonIf", tool.second_person_if);
     Some(hash.finish())
 }
 

@@ -76,9 +76,9 @@ impl Stored {
             changes.put(REPLY, format!(r#"]}},"turn":{{"reply":{},"seen":{}"#, to_string(reply)?, to_string(seen)?));
         }
         self.put_small(TERMS, format!(r#","terms":{},"batch":["#, to_string(terms)?), changes);
-        // An edit leaves a stage as it was, but only ever comes before a resumed run's first save.
+        // A call may wait anew, with other arguments or for another reason. Such a turn is saved once per suspension.
         for (index, slot) in batch.slots.iter().enumerate() {
-            if self.stages.get(index) != Some(&discriminant(&slot.stage)) {
+            if slot.waiting().is_some() || self.stages.get(index) != Some(&discriminant(&slot.stage)) {
                 changes.pieces.push(element(FIRST_SLOT, index, slot)?);
             }
         }

@@ -226,7 +226,7 @@ impl Driver<'_> {
         // An owner who said "not applied" could have the model ask for the write again, as if for the first time.
         let is_owner = operator.identity() == self.access.actor().identity();
         let barred = |write: &&UnknownWrite| {
-            is_owner && self.access.find(&write.tool).is_some_and(|(_, tool)| self.access.needs_second_person(tool))
+            is_owner && self.access.find(&write.tool).is_some_and(|(_, tool)| self.access.may_need_second_person(tool))
         };
         writes
             .iter()

@@ -65,7 +65,8 @@ impl Access {
     /// The one place that judges a call. Observe mode relaxes none of it.
     ///
     /// `seen` is the label of all that could have gone into the arguments, and `asks` is what the tool's
-    /// own [`needs_approval`](crate::Run::needs_approval) says of them.
+    /// own [`needs_approval`](crate::Run::needs_approval) says of them. A tool with `second_person_if` always
+    /// waits, and that function is asked where the release is sought.
     #[inline]
     pub(crate) fn judge<'a>(&self, tool: &ToolInfo, seen: &'a Label, asks: bool) -> Ruling<'a> {
         if let Some(leak) = self.leak(tool, seen) {
@@ -98,6 +99,11 @@ impl Access {
     #[inline]
     pub(crate) fn needs_second_person(&self, tool: &ToolInfo) -> bool {
         tool.needs_second_person() || self.policy().second_person.contains(tool.name())
+    }
+
+    /// Whether some of the tool's calls do, if not all.
+    pub(crate) fn may_need_second_person(&self, tool: &ToolInfo) -> bool {
+        self.needs_second_person(tool) || tool.second_person_if.is_some()
     }
 }
 

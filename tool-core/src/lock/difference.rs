@@ -89,6 +89,7 @@ impl Report<'_> {
             effect,
             approval,
             second_person,
+            second_person_if,
             unattended_if,
             even_if_tainted,
             open,
@@ -118,6 +119,7 @@ impl Report<'_> {
         }
         self.guard(old.approval, *approval, "now needs approval", "no longer needs approval");
         self.guard(old.second_person, *second_person, "now needs a second person", "no longer needs a second person");
+        self.second_person_if(old.second_person_if.as_deref(), second_person_if.as_deref());
         self.rule(old.unattended_if.as_deref(), unattended_if.as_deref());
         self.guard(
             !old.even_if_tainted,
@@ -150,6 +152,15 @@ impl Report<'_> {
     fn origin(&mut self, old: Origin, new: Origin) {
         let lost = "is now Own, so its output does not taint; can no third party write any of it?";
         self.guard(old != Origin::Own, new != Origin::Own, "now counts as a third party's text", lost);
+    }
+
+    fn second_person_if(&mut self, old: Option<&str>, new: Option<&str>) {
+        if let Some(old) = old.filter(|_| old != new) {
+            self.say(true, format!("no longer needs a second person if `{old}`"));
+        }
+        if let Some(new) = new.filter(|_| old != new) {
+            self.say(false, format!("now needs a second person if `{new}`"));
+        }
     }
 
     fn rule(&mut self, old: Option<&str>, new: Option<&str>) {

@@ -26,6 +26,8 @@ pub(super) struct Entry {
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(super) second_person: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) second_person_if: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) unattended_if: Option<String>,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(super) even_if_tainted: bool,
@@ -71,6 +73,7 @@ impl Entry {
             effect: tool.effect(),
             approval: tool.needs_approval(),
             second_person: tool.needs_second_person(),
+            second_person_if: tool.second_person_if.map(str::to_owned),
             unattended_if: tool.rule().map(str::to_owned),
             even_if_tainted: tool.asks_rule_if_tainted(),
             open: names(tool.open.iter().copied()),
@@ -93,6 +96,7 @@ impl Entry {
         is_third_party(&self.origin)
             && [&self.holds, &self.open, &self.needs].iter().all(|names| names.is_empty())
             && !(self.second_person || self.even_if_tainted)
+            && self.second_person_if.is_none()
             && self.unattended_if.is_none()
             && self.sends_to.is_none()
             && self.upstream.is_none()

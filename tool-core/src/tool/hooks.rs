@@ -1,4 +1,4 @@
-//! Calls the functions that `unattended_if` and `preview` name, which may be plain or async.
+//! Calls the functions that `unattended_if`, `second_person_if` and `preview` name, which may be plain or async.
 
 use crate::support::BoxFuture;
 

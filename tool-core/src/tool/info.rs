@@ -33,6 +33,8 @@ pub struct ToolInfo {
     pub(crate) disabled: bool,
     approval: bool,
     second_person: bool,
+    /// The name of the function that says which calls need a second person.
+    pub(crate) second_person_if: Option<&'static str>,
     rule: Option<&'static str>,
     even_if_tainted: bool,
 }
@@ -91,7 +93,7 @@ impl ToolInfo {
         self.even_if_tainted
     }
 
-    /// Whether only someone other than the caller may release its calls.
+    /// Whether only someone other than the caller may release its calls, whatever their arguments.
     pub const fn needs_second_person(&self) -> bool {
         self.second_person
     }
@@ -184,6 +186,7 @@ impl Declaration {
             disabled: false,
             approval: false,
             second_person: false,
+            second_person_if: None,
             rule: None,
             even_if_tainted: false,
         })
@@ -232,6 +235,10 @@ impl Declaration {
 
     pub const fn second_person(self) -> Self {
         Self(ToolInfo { second_person: true, ..self.0 })
+    }
+
+    pub const fn second_person_if(self, function: &'static str) -> Self {
+        Self(ToolInfo { second_person_if: Some(function), approval: true, ..self.0 })
     }
 
     pub const fn unattended_if(self, rule: &'static str, even_if_tainted: bool) -> Self {

@@ -61,6 +61,7 @@ use crate::schema::decode::{Fields, HasFields};
 /// | `approval` | every call waits for a person | only writes do |
 /// | `timeout = "30s"` | in `ms`, `s`, `m` or `h` | [`Limits::tool_timeout`](crate::Limits::tool_timeout) |
 /// | `second_person` | only someone other than the caller may release a call | the caller may |
+/// | `second_person_if = path` | as `approval`, and as `second_person` where this function, shaped like a rule, says yes | |
 /// | `unattended_if = path` | a rule, `async fn(&Self, Review<'_, Self>) -> bool` or a plain `fn`, may release a call | only a person or a grant may |
 /// | `even_if_tainted` | the rule is asked after third-party text too | it is not |
 /// | `sends_to = Zone` | its arguments reach a party in that [`TrustZone`](crate::TrustZone) | they stay inside |
@@ -79,6 +80,15 @@ pub trait Tool {
     /// The answer of the rule that `unattended_if` names.
     #[doc(hidden)]
     fn __rule<'a>(&'a self, _review: Review<'a, Self>) -> Ruling<'a>
+    where
+        Self: Run,
+    {
+        None
+    }
+
+    /// The answer of the function that `second_person_if` names.
+    #[doc(hidden)]
+    fn __second_person_if<'a>(&'a self, _review: Review<'a, Self>) -> Ruling<'a>
     where
         Self: Run,
     {

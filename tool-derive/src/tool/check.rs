@@ -17,6 +17,7 @@ pub(crate) fn check(tool: &Tool<'_>, errors: &mut Errors) {
     permission_is_named(tool, errors);
     accepts_has_a_sink(tool, errors);
     rule_can_be_asked(tool, errors);
+    second_person_is_stated_once(tool, errors);
     needs_differ(tool, errors);
     methods_are_in_run(tool, errors);
     is_concrete(tool.input, errors);
@@ -97,9 +98,16 @@ fn rule_can_be_asked(tool: &Tool<'_>, errors: &mut Errors) {
     let may_write = entries.mentions("effect") && tool.effect.as_ref().is_none_or(|effect| effect != "ReadOnly");
     if tool.second_person {
         errors.at(rule, "no rule can release a `second_person` tool; remove one of the two");
-    } else if !(may_write || entries.mentions("approval") || entries.mentions("sends_to")) {
+    } else if !(may_write || ["approval", "second_person_if", "sends_to"].iter().any(|key| entries.mentions(key))) {
         let fix = "remove the rule, or say why a call waits: `effect = IdempotentWrite` or `NonIdempotentWrite`, `approval` or `sends_to`";
         errors.at(rule, format!("this tool never waits, so its rule would never be asked; {fix}"));
+    }
+}
+
+fn second_person_is_stated_once(tool: &Tool<'_>, errors: &mut Errors) {
+    if let Some(key) = tool.entries.key("second_person_if").filter(|_| tool.second_person) {
+        errors
+            .at(key, "with `second_person` every call needs one, so this would never be asked; remove one of the two");
     }
 }
 

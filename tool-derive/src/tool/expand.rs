@@ -42,6 +42,7 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
         tool.rule.as_ref().map(attr::written).map(|rule| quote!(.unattended_if(#rule, #even_if_tainted))),
         tool.pinned.as_ref().map(|pinned| quote!(.pinned(const { &#pinned }))),
         second_person.then(|| quote!(.second_person())),
+        tool.second_person_if.as_ref().map(attr::written).map(|test| quote!(.second_person_if(#test))),
         class.map(|class| quote!(.class(#class))),
         effect.map(|effect| quote!(.effect(#effect))),
         tool.permission.as_ref().map(|permission| quote!(.permission(#permission))),
@@ -51,7 +52,9 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
         approval.then(|| quote!(.approval())),
     ];
     let (impl_generics, type_generics, where_clause) = tool.input.generics.split_for_impl();
-    let (rule, fields, checks) = (rule(tool), super::fields::method(tool), checks(tool));
+    let hooks = [("__rule", &tool.rule), ("__second_person_if", &tool.second_person_if)];
+    let hooks = hooks.into_iter().filter_map(|(method, function)| Some(hook(krate, method, function.as_ref()?)));
+    let (fields, checks) = (super::fields::method(tool), checks(tool));
     let needs = needs.iter().map(|need| {
         quote! {
             #[automatically_derived]
@@ -67,7 +70,7 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
                 ::core::concat!(::core::module_path!(), #path_end),
                 <#group as #krate::Group>::INFO,
             ) #(#settings)* .0;
-            #rule
+            #(#hooks)*
             #fields
         }
         #(#needs)*
@@ -75,16 +78,16 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
     }
 }
 
-fn rule(tool: &Tool<'_>) -> Option<TokenStream> {
-    let (krate, rule) = (&tool.krate, tool.rule.as_ref()?);
-    let (review, prologue, answer) = consult(rule);
-    let ask = Ident::new("ask", rule.span());
-    Some(quote! {
-        fn __rule<'a>(&'a self, #review: #krate::Review<'a, Self>) -> #krate::__private::Ruling<'a> {
+/// The `method` of `Tool` that asks the author's `function` for a yes or a no.
+fn hook(krate: &TokenStream, method: &str, function: &Path) -> TokenStream {
+    let (review, prologue, answer) = consult(function);
+    let (method, ask) = (Ident::new(method, Span::call_site()), Ident::new("ask", function.span()));
+    quote! {
+        fn #method<'a>(&'a self, #review: #krate::Review<'a, Self>) -> #krate::__private::Ruling<'a> {
             #prologue
             #krate::__private::#ask(move || #answer)
         }
-    })
+    }
 }
 
 /// For a method that passes `self` and its `Review` to the author's `function`: the review's name, a statement

@@ -41,6 +41,12 @@ impl Decoded<'_> {
         contain(answer, self.timeout, cancellation).await.unwrap_or(false)
     }
 
+    /// Whether the tool's `second_person_if` fails to say no in time.
+    pub(crate) async fn needs_second_person(&mut self, at: Standpoint<'_>, cancellation: Cancellation<'_>) -> bool {
+        let Ok(Some(answer)) = catch(|| self.call.as_ref()?.second_person_if(at)) else { return true };
+        contain(answer, self.timeout, cancellation).await.unwrap_or(true)
+    }
+
     /// A preview that fails is left out, since the approver still has the arguments.
     pub(crate) async fn preview(&mut self, at: Standpoint<'_>, cancellation: Cancellation<'_>) -> Option<String> {
         let preview = catch(|| self.call.as_ref().map(|call| call.preview(at))).ok()??;

@@ -71,6 +71,8 @@ pub(super) trait AnyCall: Send {
 
     fn rule<'s>(&'s self, at: Standpoint<'s>) -> Option<BoxFuture<'s, bool>>;
 
+    fn second_person_if<'s>(&'s self, at: Standpoint<'s>) -> Option<BoxFuture<'s, bool>>;
+
     fn preview<'s>(&'s self, at: Standpoint<'s>) -> BoxFuture<'s, Option<String>>;
 
     fn body<'s>(self: Box<Self>, scope: &'s Scope<'s>, output: &'s mut Encoder) -> BoxFuture<'s, Result<(), ToolError>>
@@ -85,6 +87,10 @@ impl<T: Run> AnyCall for Call<'_, T> {
 
     fn rule<'s>(&'s self, at: Standpoint<'s>) -> Option<BoxFuture<'s, bool>> {
         self.tool.__rule(Review::new(self.state, at))
+    }
+
+    fn second_person_if<'s>(&'s self, at: Standpoint<'s>) -> Option<BoxFuture<'s, bool>> {
+        self.tool.__second_person_if(Review::new(self.state, at))
     }
 
     fn preview<'s>(&'s self, at: Standpoint<'s>) -> BoxFuture<'s, Option<String>> {

@@ -71,8 +71,11 @@ impl<'a> Assessor<'a> {
         let access = self.at.access;
         match &slot.stage {
             Stage::Unattended(_) => true,
-            // The policy may have come to demand a second person since.
-            Stage::Approved(approver) => slot.involves(approver, access) && slot.needs_second_person(access),
+            // The policy, or the tool's `second_person_if`, may have come to demand a second person since.
+            Stage::Approved(approver) => {
+                slot.involves(approver, access)
+                    && access.find(&slot.call.name).is_some_and(|(_, tool)| access.may_need_second_person(tool))
+            }
             _ => false,
         }
     }
@@ -80,8 +83,10 @@ impl<'a> Assessor<'a> {
     /// Assesses a released call again, and counts its release if that is a rule's.
     pub(super) async fn confirm(self, slot: &mut Slot, tally: &mut Tally, after_unknown: bool) {
         let by_grant = matches!(slot.stage, Stage::Unattended(Unattended::Grant));
+        let by_person = matches!(slot.stage, Stage::Approved(_));
         slot.stage = match self.judge(&slot.call).await {
             Err(refusal) => Stage::Done(refusal),
+            Ok(judged) if by_person && judged.waits != Some(Reason::SecondPerson) => return,
             Ok(mut judged) if by_grant => match judged.waits {
                 Some(reason) if !reason.allows_unattended() => self.wait(&slot.call, &mut judged, reason).await,
                 Some(_) if after_unknown => self.wait(&slot.call, &mut judged, Reason::OutcomeUnknown).await,
@@ -102,10 +107,14 @@ impl<'a> Assessor<'a> {
     async fn judge(self, call: &ToolCall) -> Result<Judged<'a>, ToolResult> {
         let Standpoint { access, seen } = self.at;
         let admitted = access.admit_or_refuse(&call.name).await?;
-        let decoded = access.decode(admitted, &call.arguments)?;
+        let mut decoded = access.decode(admitted, &call.arguments)?;
         let ruling = access.judge(admitted.tool, seen, decoded.needs_approval(self.at)?);
+        let by_arguments = admitted.tool.second_person_if.is_some();
         let waits = match ruling {
             Ruling::Runs => None,
+            Ruling::Waits(_) if by_arguments && decoded.needs_second_person(self.at, self.cancellation).await => {
+                Some(Reason::SecondPerson)
+            }
             Ruling::Waits(reason) => Some(reason),
             Ruling::Leaks(leak) => return Err(access.refuse_leak(admitted.tool, leak).await),
         };
