@@ -133,7 +133,7 @@ pub mod approval {
     #[cfg(feature = "runtime")]
     pub use crate::agent::{Metadata, Page};
     pub use crate::gate::Reason;
-    pub use crate::gate::turn::{Grant, Verdict};
+    pub use crate::gate::turn::Grant;
 }
 
 /// Labels, and the rules that read them.

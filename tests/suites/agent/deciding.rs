@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use serde_json::json;
-use tool_core::approval::{Reason, Verdict};
-use tool_core::{Actor, ApprovalError, AuditKind, CallStatus, ConversationClass, Event, Finding, RunStatus, Turn};
+use tool_core::approval::Reason;
+use tool_core::{
+    Actor, ApprovalError, AuditKind, CallStatus, ConversationClass, Event, Finding, RunStatus, Turn, Verdict,
+};
 use tool_core_tests::history::{answered, statuses};
 use tool_core_tests::shop::{self, DOUBTFUL, Rig, owner, reviewer, script, waiting};
 

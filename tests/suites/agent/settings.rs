@@ -55,6 +55,24 @@ async fn a_choice_never_widens_the_offer_or_releases_a_write() {
 }
 
 #[tokio::test]
+async fn a_tool_that_cannot_be_declared_cannot_be_chosen() {
+    /// Its pattern does not compile.
+    #[tool_core::tool(group = groups::Content)]
+    #[data_class(PublicContent)]
+    fn broken(#[schemars(regex(pattern = "("))] text: String) -> String {
+        text
+    }
+    registry! { BROKEN for (): [broken] }
+    let model = ScriptedModel::new();
+    let agent = Agent::new(Gate::new(&BROKEN, (), desk::policy()).unwrap(), model.clone());
+    for choice in [ToolChoice::one("broken"), ToolChoice::Any] {
+        let error = agent.run(caller("local"), "Go.").with_tool_choice(choice).await.unwrap_err();
+        assert!(matches!(error.failure(), Failure::InvalidSetting(_)), "{error}");
+    }
+    assert!(model.requests().is_empty());
+}
+
+#[tokio::test]
 async fn an_option_that_is_not_the_runs_to_set_is_refused() {
     let rig = Rig::new(ScriptedModel::new());
     let cases = [

@@ -10,7 +10,8 @@ use std::time::Duration;
 use fastrand::Rng;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
-use tool_core::approval::{Grant, Verdict};
+use tool_core::Verdict;
+use tool_core::approval::Grant;
 use tool_core::prelude::*;
 use tool_core::tags::Personal;
 use tool_core::{

@@ -102,6 +102,7 @@ impl Driver<'_> {
             }),
             cancellation: controls.cancellation(),
             parent: Some(&parent),
+            records_released: true,
         };
         let at = Standpoint { access, seen: seen.label() };
         batch.run_step(step, at, self.state.conversation.class_mut(), watch).await;
@@ -113,7 +114,7 @@ impl Driver<'_> {
         self.take_back(parent);
     }
 
-    /// Tells of the calls that ended without a step of their own, once each. Those of `coming` will tell of themselves.
+    /// Emits `CallEnded` once for each call that ended without running. The calls of `coming` will emit their own.
     fn announce_results(&self, announced: &mut Vec<bool>, coming: Option<&Step>) {
         let Some(turn) = &self.state.turn else { return };
         announced.resize(turn.batch.slots.len(), false);

@@ -40,10 +40,10 @@ pub(super) struct Lender {
 struct Returns {
     class: ConversationClass,
     usage: Usage,
-    /// A sub-agent that may write takes it, and gives it back if it ends in good order. So two at once cannot
-    /// both use up the cap, and after one was dropped midway nothing is left of it.
+    /// The count of releases by rule. A sub-agent that may write takes it, so that two at once cannot both use up
+    /// the cap. It stays taken if that one is dropped midway.
     tally: Option<Tally>,
-    /// The id for the first that may write, by which a crashed parent finds out that there was one.
+    /// The run id for the first sub-agent that may write. After a crash, the parent looks for a run with this id.
     first_writer: Option<String>,
 }
 
@@ -106,6 +106,7 @@ impl Driver<'_> {
         self.state.usage += returns.usage;
         self.state.estimated_tokens = self.meter.used().saturating_sub(self.state.usage.total_tokens());
         match returns.tally {
+            // No sub-agent could write.
             Some(_) if returns.first_writer.is_some() => {}
             Some(Tally { writes, in_doubt }) => {
                 self.state.grants.retain(|grant| !in_doubt.contains(grant.tool()));

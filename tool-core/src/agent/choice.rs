@@ -8,19 +8,29 @@ use crate::schema::{Declarations, Dialect};
 use crate::support::escape;
 
 impl ToolChoice {
-    /// The tools of `offer` that the choice leaves, unless that is all of them.
-    pub(super) fn narrow(&self, offer: &Offer, dialect: Dialect) -> Result<Option<Declarations>, Failure> {
+    /// The tools that the choice leaves of those `declared` for `offer`, unless that is all of them.
+    pub(super) fn narrow(
+        &self,
+        offer: &Offer,
+        declared: &Declarations,
+        dialect: Dialect,
+    ) -> Result<Option<Declarations>, Failure> {
         let unmet = |what: &str| Failure::InvalidSetting(format!("the run must call {what}"));
         match self {
             Self::None => Ok(Some(Declarations::none(dialect))),
-            Self::Any if offer.tools().next().is_none() => Err(unmet("a tool, but none is offered to its caller")),
+            Self::Any if declared.is_empty() => Err(unmet("a tool, but none is offered to its caller")),
             Self::Auto | Self::Any => Ok(None),
             Self::One(name) if offer.tools().all(|tool| tool.name() != name) => {
                 Err(unmet(&format!("`{}`, which is not offered to its caller", escape::line(name))))
             }
             Self::One(name) => {
                 let only = Access::new(offer.access.gate.clone(), offer.access.caller().clone().with_tools([name]));
-                only.declarations(dialect).map(Some).map_err(Failure::TooManyTools)
+                match only.declarations(dialect).map_err(Failure::TooManyTools)? {
+                    none if none.is_empty() => {
+                        Err(unmet(&format!("`{name}`, which cannot be declared; see `Gate::schema_faults`")))
+                    }
+                    one => Ok(Some(one)),
+                }
             }
         }
     }

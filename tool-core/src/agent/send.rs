@@ -87,7 +87,7 @@ impl Driver<'_> {
             (_, ToolChoice::None) => offer.declarations(dialect).unwrap_or_else(|_| Declarations::none(dialect)),
             _ => offer.declarations(dialect).map_err(Failure::TooManyTools)?,
         };
-        let narrowed = tool_choice.narrow(offer, dialect)?;
+        let narrowed = tool_choice.narrow(offer, &offered, dialect)?;
         let instructed = answer.as_ref().map(|answer| answer.instruct(conversation));
         let conversation = instructed.as_ref().unwrap_or(conversation);
         let answer = answer.as_ref().map(|answer| answer.schema.declare(dialect));

@@ -13,16 +13,15 @@ use crate::conversation::ToolChoice;
 use crate::gate::Route;
 use crate::policy::reach::{Reach, is_reserved};
 use crate::policy::{Configuration, Limits};
-use crate::support::escape;
-use crate::support::is_default;
+use crate::support::{escape, is_default};
 
 /// The size of a run's options as JSON, since each step stores them.
 const MAX_OPTION_BYTES: usize = 64 << 10;
 
-/// They are stored with the run, so that they hold wherever it is resumed.
+/// A run's own choices. They are stored with it, so that they hold wherever it is resumed.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Settings {
-    /// Until a reply has obeyed it, which is before anything can be stored.
+    /// It holds until a reply obeys it. Nothing is stored before that, so it need not be.
     #[serde(skip)]
     pub(super) tool_choice: ToolChoice,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -95,7 +94,7 @@ impl Settings {
         Ok(())
     }
 
-    /// The run's limits, within what the gate that runs it today allows of releases.
+    /// The run's own limits, if it has any. Those on releases are never above today's gate's.
     pub(super) fn limits_within(&self, gates: &Limits) -> Option<Limits> {
         self.limits.as_deref().map(|own| Limits {
             unattended_writes: own.unattended_writes.min(gates.unattended_writes),

@@ -156,10 +156,14 @@ impl<History: Labelled> State<History> {
         self.unknown_writes.iter().map(UnknownWrite::tool).chain(self.started_writes().map(|slot| slot.call.name()))
     }
 
-    /// Later calls of their tools ask a person, so the grants for those go.
     pub(super) fn add_unknown_writes(&mut self, writes: Vec<UnknownWrite>) {
-        self.grants.retain(|grant| writes.iter().all(|write| write.tool != grant.tool()));
+        self.void_grants_after(&writes);
         self.unknown_writes.extend(writes);
+    }
+
+    /// After an unknown outcome, every call of that tool asks a person.
+    fn void_grants_after(&mut self, writes: &[UnknownWrite]) {
+        self.grants.retain(|grant| writes.iter().all(|write| write.tool != grant.tool()));
     }
 
     /// Whether it has neither ended nor stopped for approval.
@@ -178,6 +182,7 @@ impl Driver<'_> {
     ) -> Result<Option<Halt>, Failure> {
         let writes = self.state.all_unknown_writes();
         self.check_settler(digest, operator, &writes)?;
+        // A sub-agent's answer has nowhere to go once its call has ended.
         let only_ends = self.state.is_sub_agent() || self.controls.cancellation.is_cancelled();
         if self.state.was_left_midway() && !only_ends {
             self.fetch_context().await;
@@ -196,7 +201,7 @@ impl Driver<'_> {
                 self.state.conversation.class_mut().unattended.in_doubt.insert(write.tool.clone());
             }
         }
-        self.state.add_unknown_writes(writes);
+        self.state.void_grants_after(&writes);
         self.state.unknown_writes.clear();
         if let Some(turn) = &mut self.state.turn {
             turn.drop_lapsed_approvals(&self.access);
@@ -224,13 +229,12 @@ impl Driver<'_> {
             return Err(ApprovalError::WrongDigest);
         }
         // An owner who said "not applied" could have the model ask for the write again, as if for the first time.
-        let is_owner = operator.identity() == self.access.actor().identity();
-        let barred = |write: &&UnknownWrite| {
-            is_owner && self.access.find(&write.tool).is_some_and(|(_, tool)| self.access.may_need_second_person(tool))
-        };
-        writes
-            .iter()
-            .find(barred)
-            .map_or(Ok(()), |write| Err(ApprovalError::SecondPersonNeeded { tool: write.tool.clone() }))
+        if operator.identity() == self.access.actor().identity() {
+            let mut tools = writes.iter().filter_map(|write| self.access.find(&write.tool)).map(|(_, tool)| tool);
+            if let Some(tool) = tools.find(|tool| self.access.may_need_second_person(tool)) {
+                return Err(ApprovalError::SecondPersonNeeded { tool: tool.name().to_owned() });
+            }
+        }
+        Ok(())
     }
 }

@@ -59,7 +59,7 @@ pub(super) fn of_send(run: &str, route: &Route, request: &ModelRequest<'_>) -> S
     span!(
         "send",
         configuration = ?route.name,
-        zone = %route.provider.zone(),
+        zone = %route.zone(),
         tools = request.tools.len(),
         otel.name = %format_args!("chat {model}"),
         otel.kind = "client",

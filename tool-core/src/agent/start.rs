@@ -132,7 +132,7 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// Gets the owner's context afresh. A denial can do without, so a failure is kept for what cannot.
+    /// Gets the owner's context afresh. A failure is only noted, since a denial needs no context.
     pub(super) async fn fetch_context(&mut self) {
         let Some(context_for) = &self.agent.context_for else { return };
         match context_for(self.state.caller.actor.clone(), self.state.metadata.clone()).await {

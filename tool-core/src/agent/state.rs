@@ -20,7 +20,7 @@ use crate::support::{Timestamp, is_default};
 #[serde(rename_all = "camelCase")]
 pub(super) struct State<History = Conversation> {
     pub(super) version: Version<2>,
-    /// From the first suspension on, its request is the tools that were offered then.
+    /// From the first suspension on, it is narrowed to the tools that were offered then.
     pub(super) caller: Caller,
     pub(super) rounds: u32,
     pub(super) broken_replies: u32,
@@ -31,7 +31,7 @@ pub(super) struct State<History = Conversation> {
     pub(super) keep_transcript: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) metadata: Metadata,
-    /// How many runs stand above it. A sub-agent's answer has nowhere to go once its call has ended.
+    /// How many runs stand above it: 0 unless it is a sub-agent's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) depth: u32,
     /// Those that no call has used yet.

@@ -113,6 +113,9 @@ impl Access {
     }
 
     /// The tools that the model is offered, in the registry's order.
+    ///
+    /// A decision makes no schema, so this includes a tool that has one of the [`Gate::schema_faults`]. Such a tool
+    /// is left out of the [declarations](Self::declarations), and refuses every call.
     #[inline]
     pub fn offered(&self) -> impl Iterator<Item = &'static ToolInfo> + Clone {
         let tools = self.catalogue.tools();
@@ -144,7 +147,7 @@ impl Access {
         &self.caller
     }
 
-    /// Each condition after the first, in order.
+    /// The conditions in order, for a tool that is known to be registered.
     #[inline]
     pub(crate) fn decide_registered(&self, index: usize, tool: &'static ToolInfo) -> Decision {
         let (word, bit) = (&self.words[index / 64], 1 << (index % 64));
@@ -173,16 +176,10 @@ impl Access {
         Some(Excess { class: tool.class(), zone: self.zone(), tag })
     }
 
-    /// The fifth and sixth conditions, for a tool's label or a conversation's.
+    /// The part of a tool's label, or a conversation's, that this caller's destination may not get.
     #[inline]
     pub(crate) fn objection<'a>(&self, label: &'a Label) -> Option<Objection<'a>> {
         self.reach.objection(label)
-    }
-
-    /// Whether data with this label may be sent to this caller's destination.
-    #[cfg(any(feature = "runtime", feature = "wire"))]
-    pub(crate) fn may_send(&self, label: &Label) -> bool {
-        !self.enforces() || self.objection(label).is_none()
     }
 
     #[inline]
@@ -198,7 +195,7 @@ impl Access {
         }
     }
 
-    /// Of the reasons, only a change can have gone away since this access was made.
+    /// Finds the reason again. If there is none any more, it was an upstream's change that has since been undone.
     #[cold]
     fn unsupplied(&self, tool: &ToolInfo) -> Denial {
         lack(&self.gate, &self.rules, &self.caller, tool).unwrap_or(Denial::ChangedUpstream)

@@ -108,7 +108,7 @@ impl Actor {
         self.spans_tenants() || self.tenant() == tenant
     }
 
-    /// The gate's third condition.
+    /// Whether it has the rights that `tool` demands.
     pub(crate) fn may_use(&self, tool: &ToolInfo) -> bool {
         (self.is_admin() || !tool.is_admin_only()) && tool.permission().is_none_or(|needed| self.has_permission(needed))
     }

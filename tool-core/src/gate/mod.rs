@@ -17,6 +17,8 @@ pub(crate) mod judge;
 mod mask;
 mod remote;
 mod rules;
+#[cfg(any(feature = "runtime", feature = "wire"))]
+mod sending;
 pub(crate) mod tables;
 pub(crate) mod turn;
 mod validate;

@@ -14,7 +14,7 @@ pub(super) struct Rules {
     pub(super) policy: Policy,
     pub(super) enabled: Arc<[u64]>,
     everything: Arc<[u64]>,
-    /// By zone: the tools within its ceiling or, in observe mode, all.
+    /// One mask for each zone.
     passable: Vec<Arc<[u64]>>,
     reaches: BTreeMap<String, Reach>,
     superseded: AtomicBool,
@@ -52,12 +52,6 @@ impl Route {
 
     pub(crate) fn reaches_outside(&self) -> bool {
         self.configuration.outside_option().is_some()
-    }
-
-    #[cfg(any(feature = "runtime", feature = "wire"))]
-    pub(crate) fn dialect(&self) -> crate::schema::Dialect {
-        let plain = self.provider.adapter.dialect();
-        plain.strict().filter(|_| self.configuration.strict).unwrap_or(plain)
     }
 }
 
@@ -125,7 +119,7 @@ impl Rules {
     }
 }
 
-/// The second condition.
+/// The tools that are switched on, and whose groups are not off.
 fn enabled(policy: &Policy, catalogue: &Catalogue) -> Mask {
     let mut enabled = Mask::empty(catalogue);
     enabled.add(catalogue.mask(Row::EnabledByDefault));
@@ -142,7 +136,7 @@ fn enabled(policy: &Policy, catalogue: &Catalogue) -> Mask {
     enabled
 }
 
-/// The fourth condition.
+/// The tools that a configuration's groups and skills leave.
 fn granted(policy: &Policy, configuration: &Configuration, catalogue: &Catalogue) -> Mask {
     let mut granted = Mask::full(catalogue);
     if let Some(allowed) = &configuration.allowed_groups {
@@ -160,7 +154,7 @@ fn granted(policy: &Policy, configuration: &Configuration, catalogue: &Catalogue
     granted
 }
 
-/// The fifth condition.
+/// The tools within a zone's ceiling or, in observe mode, all.
 fn passable(policy: &Policy, zone: TrustZone, catalogue: &Catalogue) -> Mask {
     let mut passable = Mask::empty(catalogue);
     for &class in DataClass::ALL {

@@ -160,7 +160,7 @@ impl<'a> Names<'a> {
 
 #[cfg(test)]
 mod tests {
-    /// No error lists them, so the public API cannot tell whether the schema misses one.
+    /// The list is private, so this cannot be tested through the public API.
     #[test]
     fn the_schema_for_editors_reserves_the_same_options() -> serde_json::Result<()> {
         let schema: serde_json::Value = serde_json::from_str(include_str!("../../policy.schema.json"))?;

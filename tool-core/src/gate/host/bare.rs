@@ -4,7 +4,6 @@ use std::error::Error;
 use std::time::Duration;
 
 use super::audit::AuditRecord;
-use crate::conversation::ToolCall;
 use crate::tool::ToolInfo;
 
 pub(super) async fn sleep(_: Duration) {
@@ -15,7 +14,7 @@ pub(super) fn unstarved<F: Future>(future: F) -> F {
     future
 }
 
-pub(super) fn in_call_span<F: Future>(_: Option<&ToolInfo>, _: &ToolCall, future: F) -> F {
+pub(super) fn in_call_span<F: Future>(_: Option<&ToolInfo>, future: F) -> F {
     future
 }
 

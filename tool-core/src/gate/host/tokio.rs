@@ -9,7 +9,7 @@ use tracing::field::Empty;
 
 use super::audit::AuditRecord;
 use super::call::{Cancel, catch};
-use crate::conversation::{ToolCall, ToolResult};
+use crate::conversation::ToolResult;
 use crate::support::BoxFuture;
 use crate::tool::ToolInfo;
 
@@ -31,7 +31,6 @@ pub(super) fn unstarved<F: Future>(future: F) -> impl Future<Output = F::Output>
 /// text, and stay out.
 pub(super) fn in_call_span<F: Future<Output = ToolResult>>(
     tool: Option<&ToolInfo>,
-    _call: &ToolCall,
     future: F,
 ) -> impl Future<Output = ToolResult> + use<F> {
     let name = tool.map(ToolInfo::name);

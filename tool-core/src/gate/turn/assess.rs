@@ -67,7 +67,7 @@ impl<'a> Assessor<'a> {
     }
 
     /// Whether a call's release must be [confirmed](Self::confirm) just before it starts.
-    pub(super) fn doubts(self, slot: &Slot) -> bool {
+    pub(super) fn must_confirm(self, slot: &Slot) -> bool {
         let access = self.at.access;
         match &slot.stage {
             Stage::Unattended(_) => true,
@@ -96,11 +96,13 @@ impl<'a> Assessor<'a> {
         };
     }
 
-    /// The stage of a call with an approver's arguments. It waits, whatever they are.
-    pub(super) async fn edited(self, call: &mut ToolCall) -> Result<Stage, ToolResult> {
+    /// The stage of a call with an approver's arguments. It waits, whatever they are, and a second person who was
+    /// needed before still is.
+    pub(super) async fn edited(self, call: &mut ToolCall, before: &Slot) -> Result<Stage, ToolResult> {
         let mut judged = self.judge(call).await?;
         self.make_canonical(call, judged.admitted)?;
-        let reason = judged.waits.filter(|&reason| reason == Reason::SecondPerson).unwrap_or(Reason::Edited);
+        let second_person = judged.waits == Some(Reason::SecondPerson) || before.needs_second_person(self.at.access);
+        let reason = if second_person { Reason::SecondPerson } else { Reason::Edited };
         Ok(self.wait(call, &mut judged, reason).await)
     }
 

@@ -4,11 +4,17 @@
 mod assess;
 mod batch;
 mod grant;
+#[cfg(feature = "runtime")]
+mod grant_check;
+#[cfg(feature = "mcp")]
+mod in_person;
 mod offer;
 mod pending;
 mod ready;
 mod refusal;
 mod step;
+#[cfg(feature = "runtime")]
+mod stored_step;
 mod together;
 mod verdict;
 

@@ -107,7 +107,7 @@ impl PendingCall {
 #[derive(Debug)]
 #[must_use]
 pub struct PendingTurn {
-    undecided: ReadyTurn,
+    pub(super) undecided: ReadyTurn,
 }
 
 impl PendingTurn {
@@ -174,34 +174,9 @@ impl PendingTurn {
         Ok(self)
     }
 
-    async fn take(mut self, verdict: &Verdict) -> ReadyTurn {
+    pub(super) async fn take(mut self, verdict: &Verdict) -> ReadyTurn {
         let ReadyTurn { access, batch, .. } = &mut self.undecided;
         access.gate.record_all(&batch.apply(verdict, access)).await;
         self.undecided
-    }
-}
-
-/// For the caller in person, who is at the other end of a terminal or an MCP connection and so need not be identified.
-#[cfg(feature = "mcp")]
-impl PendingTurn {
-    /// The same turn for a later request of the same actor, which brings its own context.
-    pub(crate) fn under(self, access: crate::gate::Access) -> Self {
-        Self { undecided: ReadyTurn { access, ..self.undecided } }
-    }
-
-    /// Whether asking them is pointless.
-    pub(crate) fn needs_second_person(&self) -> bool {
-        let ReadyTurn { access, batch, .. } = &self.undecided;
-        batch.slots.iter().any(|slot| slot.waiting().is_some() && slot.needs_second_person(&access.current()))
-    }
-
-    /// `Err` holds their reason for saying no. A yes does not release a call that needs a second person.
-    pub(crate) async fn answer_in_person(mut self, answer: Result<(), &str>) -> ReadyTurn {
-        if self.needs_second_person() {
-            self.undecided.batch.refuse_waiting(&self.undecided.access).await;
-        }
-        let caller = self.undecided.access.actor();
-        let verdict = answer.map_or_else(|reason| Verdict::deny(caller, reason), |()| Verdict::approve(caller));
-        self.take(&verdict).await
     }
 }

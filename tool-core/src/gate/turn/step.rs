@@ -21,16 +21,16 @@ pub(crate) enum Next {
 
 /// One write, or neighbouring reads. It holds their releases, which the batch no longer has.
 pub(crate) struct Step {
-    jobs: Vec<Job>,
+    pub(super) jobs: Vec<Job>,
 }
 
-struct Job {
-    slot: usize,
-    tool: Option<&'static ToolInfo>,
-    release: Option<Release>,
+pub(super) struct Job {
+    pub(super) slot: usize,
+    pub(super) tool: Option<&'static ToolInfo>,
+    pub(super) release: Option<Release>,
 }
 
-enum Release {
+pub(super) enum Release {
     Person(Actor),
     Unattended(Unattended),
 }
@@ -45,8 +45,10 @@ pub(crate) struct Watch<'a> {
     pub(crate) progress: Option<&'a OnProgress<'a>>,
     pub(crate) finished: Option<&'a OnFinished<'a>>,
     pub(crate) cancellation: Cancellation<'a>,
-    /// The loop's run. It records the start and end of a released call itself, together with its saves.
+    /// The run in which a tool may start a sub-agent.
     pub(crate) parent: Option<&'a dyn Parent>,
+    /// Whether the watcher records the start and end of each released call, as the loop does with its saves.
+    pub(crate) records_released: bool,
 }
 
 impl Batch {
@@ -65,13 +67,13 @@ impl Batch {
             }
             let tool = access.find(&slot.call.name).map(|(_, tool)| tool);
             let effect = tool.map_or(Effect::ReadOnly, ToolInfo::effect);
-            // A rule is asked when all before its call has run.
-            let doubted = assessor.doubts(slot);
-            let goes_alone = effect.is_write() || doubted;
+            // A release is confirmed only when all the calls before it have run.
+            let unconfirmed = assessor.must_confirm(slot);
+            let goes_alone = effect.is_write() || unconfirmed;
             if goes_alone && !jobs.is_empty() {
                 break;
             }
-            if doubted {
+            if unconfirmed {
                 let after_unknown = earlier.iter().any(|it| it.call.name == slot.call.name && it.ended_unknown());
                 assessor.confirm(slot, tally, after_unknown).await;
             }
@@ -133,7 +135,7 @@ impl Step {
 }
 
 impl Job {
-    fn release_record(&self, access: &Access) -> Option<AuditRecord> {
+    pub(super) fn release_record(&self, access: &Access) -> Option<AuditRecord> {
         let entry = match (self.release.as_ref()?, self.tool?) {
             (Release::Person(approver), tool) => Entry::about(AuditKind::Approved, tool).by(approver),
             (Release::Unattended(Unattended::Rule), tool) => Entry::about(AuditKind::Released, tool).detail("rule"),
@@ -165,59 +167,14 @@ impl Job {
                 Some(Release::Unattended(_)) => Clearance::Unattended,
                 Some(Release::Person(_)) => Clearance::Person,
             },
-            recorded: watch.parent.is_some() && self.release.is_some(),
+            recorded: watch.records_released && self.release.is_some(),
             progress: Some(&progress),
             parent: watch.parent,
             cancellation: watch.cancellation,
         };
         let invoked = at.access.invoke(&invocation, at.access.find(invocation.name), starting);
-        let result = host::in_call_span(self.tool, call, invoked).await;
+        let result = host::in_call_span(self.tool, invoked).await;
         watch.finished.inspect(|finished| finished(call, &result));
         result
-    }
-}
-
-/// What only the loop needs, since it stores a batch around each step.
-#[cfg(feature = "runtime")]
-impl Step {
-    pub(crate) fn slots(&self) -> impl Iterator<Item = usize> {
-        self.jobs.iter().map(|job| job.slot)
-    }
-
-    pub(crate) fn spends_release(&self) -> bool {
-        self.jobs.iter().any(|job| job.release.is_some())
-    }
-
-    /// The records that go before the released calls of this step.
-    pub(crate) fn opening_records(&self, access: &Access) -> Vec<AuditRecord> {
-        let mut records = Vec::new();
-        for job in self.jobs.iter().filter(|job| job.release.is_some()) {
-            records.extend(job.release_record(access));
-            let admitted = job.tool.and_then(|tool| access.admit(tool.name()).ok());
-            records.extend(admitted.into_iter().flat_map(|admitted| access.start_records(admitted)));
-        }
-        records
-    }
-
-    /// The record of how this step's write ended.
-    pub(crate) fn closing_records(&self, batch: &Batch, access: &Access) -> Vec<AuditRecord> {
-        let ended = |job: &Job| match (job.tool?, &batch.slots[job.slot].stage) {
-            (tool, Stage::Done(result)) if tool.effect().is_write() => Some(Entry::write_ended(tool, result)),
-            _ => None,
-        };
-        self.jobs.iter().filter_map(ended).map(|entry| access.record_of(entry)).collect()
-    }
-
-    /// Gives back the releases of a step of which no body has begun.
-    pub(crate) fn undo(self, batch: &mut Batch, tally: &mut Tally) {
-        let by_rule = |job: &Job| matches!(job.release, Some(Release::Unattended(Unattended::Rule)));
-        tally.writes -= u32::from(self.is_write() && self.jobs.iter().any(by_rule));
-        for Job { slot, release, .. } in self.jobs {
-            batch.slots[slot].stage = match release {
-                None => Stage::Ready,
-                Some(Release::Person(approver)) => Stage::Approved(approver),
-                Some(Release::Unattended(by)) => Stage::Unattended(by),
-            };
-        }
     }
 }

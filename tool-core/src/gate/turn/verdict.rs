@@ -13,8 +13,7 @@ use crate::tool::ToolInfo;
 /// One decision on all the calls that wait. It is taken whole or not at all.
 ///
 /// ```
-/// use tool_core::Actor;
-/// use tool_core::approval::Verdict;
+/// use tool_core::{Actor, Verdict};
 ///
 /// let all_but_one = Verdict::approve(&Actor::admin("ops")).denying("call00002", "Refunded already.");
 /// ```
@@ -107,13 +106,8 @@ impl Batch {
         // An editor picks the arguments and is shown their preview, which is a use of any tool.
         slot.check_may_use(editor, access, |_| true)?;
         let mut call = ToolCall::new(id, &slot.call.name, arguments);
-        let mut stage = assessor.edited(&mut call).await.map_err(|it| ApprovalError::InvalidEdit { why: it.text })?;
+        let stage = assessor.edited(&mut call, slot).await.map_err(|it| ApprovalError::InvalidEdit { why: it.text })?;
         let class = slot.waiting().map_or(assessor.at.seen.class(), PendingCall::class);
-        if let Stage::Waiting(edited) = &mut stage
-            && slot.needs_second_person(access)
-        {
-            edited.reason = Reason::SecondPerson;
-        }
         (slot.call, slot.stage) = (call, stage);
         if !slot.editors.iter().any(|known| known.identity() == editor.identity()) {
             slot.editors.push(editor.clone());
@@ -139,7 +133,7 @@ impl Slot {
         }
     }
 
-    /// Whether it did when it began to wait, or does now.
+    /// Whether it needed one when it began to wait, or its tool does now.
     pub(super) fn needs_second_person(&self, access: &Access) -> bool {
         self.waiting().is_some_and(|call| call.reason == Reason::SecondPerson)
             || access.find(&self.call.name).is_some_and(|(_, tool)| access.needs_second_person(tool))
