@@ -1,5 +1,6 @@
-//! LLM tools behind one gate. A tool's output never reaches a provider trusted less than its
-//! [`DataClass`] allows, and a declared write runs only when approved, at most once per approval.
+//! LLM tools behind one gate. What a tool returns goes only where its [label](flow::Label) allows. A write runs only
+//! when released, and at most once. A third party's text cannot act by itself, unless a tool's code or a grant allows
+//! it. No tenant sees another's runs.
 //!
 //! ```
 //! use tool_core::prelude::*;
@@ -42,7 +43,7 @@
 //! | put other people's MCP servers behind the gate | [`upstream!`] | `upstream` |
 //!
 //! The promise holds in enforce mode, for sends that pass the check. It prevents mistakes and is no
-//! sandbox: a wrong zone or class is believed.
+//! sandbox: a wrong zone or label is believed.
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 // The layers, lowest first. Each imports only from those before it.
@@ -170,6 +171,7 @@ pub mod request {
 /// What an [`HttpModel`] is set up with.
 #[cfg(feature = "http")]
 pub mod http {
+    /// Of reqwest 0.13, for [`HttpModel::with_client_settings`](crate::HttpModel::with_client_settings).
     pub use reqwest::ClientBuilder;
 
     pub use crate::provider::http::{Key, KeyRequest};

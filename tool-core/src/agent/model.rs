@@ -12,7 +12,7 @@ use crate::support::BoxFuture;
 
 /// Sends one request to the provider that the request names.
 ///
-/// Retries and fallback belong to the loop, which checks the conversation's class before each
+/// Retries and fallback belong to the loop, which checks the conversation's label before each
 /// attempt. So an implementation sends once, to [`ModelRequest::provider`] and nowhere else.
 pub trait Model: Send + Sync + 'static {
     /// Sends `request` and reads the whole reply.
@@ -137,9 +137,9 @@ impl fmt::Debug for TextStream<'_> {
 /// A send that brought no reply.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ModelError {
-    kind: ModelErrorKind,
-    message: String,
-    retry: Retry,
+    pub(crate) kind: ModelErrorKind,
+    pub(crate) message: String,
+    pub(crate) retry: Retry,
 }
 
 impl ModelError {
@@ -157,12 +157,6 @@ impl ModelError {
     #[must_use]
     pub fn with_retry(mut self, retry: Retry) -> Self {
         self.retry = retry;
-        self
-    }
-
-    #[cfg(feature = "http")]
-    pub(crate) fn map_message(mut self, map: impl FnOnce(&str) -> String) -> Self {
-        self.message = map(&self.message);
         self
     }
 

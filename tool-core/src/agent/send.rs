@@ -92,11 +92,7 @@ impl Driver<'_> {
         let conversation = instructed.as_ref().unwrap_or(conversation);
         let answer = answer.as_ref().map(|answer| answer.schema.declare(dialect));
         conversation
-            .check_attachments(
-                route.provider.adapter(),
-                configuration.takes_images(),
-                route.provider.most_image_bytes(),
-            )
+            .check_attachments(route.provider.adapter(), configuration.images, route.provider.most_image_bytes())
             .map_err(|error| Failure::Model(ModelError::new(ModelErrorKind::Unsendable, error.to_string())))?;
         let provider = route.configuration.provider();
         let request = ModelRequest {

@@ -61,7 +61,7 @@ impl Attachment {
     }
 
     /// Whether it is a PDF, and not an image.
-    pub fn is_pdf(&self) -> bool {
+    pub(crate) fn is_pdf(&self) -> bool {
         self.media_type == PDF
     }
 

@@ -177,6 +177,7 @@ impl Usage {
     }
 }
 
+// Released programs compare a reply's usage with `Usage::new(input, output)`, which has no breakdown.
 impl PartialEq for Usage {
     fn eq(&self, other: &Self) -> bool {
         (self.input_tokens, self.output_tokens) == (other.input_tokens, other.output_tokens)

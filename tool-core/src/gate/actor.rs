@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::tool::ToolInfo;
 
@@ -12,8 +12,7 @@ use crate::tool::ToolInfo;
 /// let reviewer = Actor::user("u1").in_tenant("acme").with_permission(Actor::APPROVER);
 /// assert_eq!(reviewer.tenant(), Some("acme"));
 /// ```
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "Option<Rights>", into = "Option<Rights>")]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Actor(Rights);
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -120,17 +119,18 @@ impl Actor {
     }
 }
 
-impl From<Option<Rights>> for Actor {
-    fn from(stored: Option<Rights>) -> Self {
-        match stored.unwrap_or_default() {
-            Rights { id: None, tenant, .. } => Self(Rights { tenant, ..Rights::default() }),
-            known => Self(known),
-        }
+/// The anonymous actor is `null`, unless it has a tenant.
+impl Serialize for Actor {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (*self != Self::anonymous()).then_some(&self.0).serialize(serializer)
     }
 }
 
-impl From<Actor> for Option<Rights> {
-    fn from(actor: Actor) -> Self {
-        (actor != Actor::anonymous()).then_some(actor.0)
+impl<'de> Deserialize<'de> for Actor {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(match Option::deserialize(deserializer)?.unwrap_or_default() {
+            Rights { id: None, tenant, .. } => Self(Rights { tenant, ..Rights::default() }),
+            known => Self(known),
+        })
     }
 }

@@ -128,12 +128,11 @@ impl fmt::Display for Leak<'_> {
 }
 
 /// Why a call waits for a person.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Reason {
     /// Its tool writes, or is declared to need approval, and has no rule.
-    #[default]
     Declared,
     /// A third party's text is in the conversation, and the call sends its arguments out or has a rule
     /// that is not asked then.

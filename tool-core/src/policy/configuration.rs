@@ -102,11 +102,6 @@ impl Configuration {
         self.max_tokens
     }
 
-    /// Whether the model takes images and PDFs.
-    pub fn takes_images(&self) -> bool {
-        self.images
-    }
-
     /// The tokens that its options set aside for Anthropic's manual thinking.
     #[cfg(any(feature = "wire", feature = "policy-file"))]
     pub(crate) fn thinking_budget(&self) -> Option<u64> {

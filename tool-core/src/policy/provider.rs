@@ -118,11 +118,6 @@ impl Provider {
         self.api_key_env.as_deref()
     }
 
-    /// What follows the base URL, if it is not the format's own path.
-    pub fn path(&self) -> Option<&str> {
-        self.path.as_deref()
-    }
-
     /// The proxy that it is reached through.
     pub fn proxy(&self) -> Option<&str> {
         self.proxy.as_deref()

@@ -196,6 +196,8 @@ impl Phase {
 }
 
 /// Whose runs or records are meant.
+///
+/// It is exhaustive on purpose: no default arm should decide whose runs are listed.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Tenants {
     /// Those of every tenant, and those of none.
@@ -216,7 +218,7 @@ impl Tenants {
 
 /// Which runs to list.
 ///
-/// A store may ignore `tenants`, `keys` and `brief`, at a cost in speed alone: the loop checks each run's state.
+/// A store may ignore `tenants` and `keys`, at a cost in speed alone: the loop checks each run's state.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RunQuery {
@@ -232,8 +234,8 @@ pub struct RunQuery {
     pub tenants: Tenants,
     /// Only runs that have every one of these among their [`keys`](StoredRun::keys).
     pub keys: Vec<String>,
-    /// Whether the transcript may be left out of each state. One that was given to [`RunStore::save`] stays whole.
-    pub brief: bool,
+    /// Whether a built-in store may leave the transcript out of each state.
+    pub(crate) brief: bool,
 }
 
 impl RunQuery {

@@ -24,7 +24,7 @@ pub struct PendingCall {
     pub(crate) effect: Effect,
     pub(crate) arguments: String,
     pub(crate) preview: Option<String>,
-    #[serde(default)]
+    #[serde(default = "reason_in_version_1")]
     pub(crate) reason: Reason,
     #[serde(default, skip_serializing_if = "is_default")]
     sends_to: Option<TrustZone>,
@@ -32,6 +32,10 @@ pub struct PendingCall {
     origin: Origin,
     #[serde(default, skip_serializing_if = "is_default")]
     tags: Tags,
+}
+
+fn reason_in_version_1() -> Reason {
+    Reason::Declared
 }
 
 impl PendingCall {

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -145,7 +146,7 @@ impl HttpModel {
 
     async fn send_with(&self, request: ModelRequest<'_>, credentials: Credentials) -> Result<Reply, ModelError> {
         let sent = self.exchange(request, credentials.key()).await;
-        sent.map_err(|error| error.map_message(|message| credentials.hide_in(&request, message)))
+        sent.map_err(|error| ModelError { message: credentials.hide_in(&request, &error.message), ..error })
     }
 }
 
@@ -161,6 +162,10 @@ impl Model for HttpModel {
         sent.unwrap_or_else(|_| Err(late("its reply was not complete after", self.total_timeout)))
     }
 }
+
+// It was released as unwind safe, and must stay so with the application's callbacks in it.
+impl UnwindSafe for HttpModel {}
+impl RefUnwindSafe for HttpModel {}
 
 impl Default for HttpModel {
     fn default() -> Self {

@@ -18,7 +18,7 @@ impl Request<'_> {
         let adapter = self.provider.adapter();
         // A base URL may already end in the version that the provider's SDK would add.
         let versioned = |version| base.ends_with(version) || base.ends_with("/v1");
-        let (path, path_query) = split_query(self.provider.path().unwrap_or(match adapter {
+        let (path, path_query) = split_query(self.provider.path.as_deref().unwrap_or(match adapter {
             Adapter::OpenAiChat => "chat/completions",
             Adapter::OpenAiResponses => "responses",
             Adapter::Anthropic if versioned("/v1") => "messages",

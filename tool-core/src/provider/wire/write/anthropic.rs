@@ -19,7 +19,7 @@ pub(super) const FORMAT: Format = Format { fields, history, heeds_choice: |_| tr
 fn fields<'a>(request: &'a Request<'_>, body: &mut Fields<'a>) {
     let configuration = request.configuration;
     body.set("messages", Field::History);
-    if request.provider.path().is_some_and(|path| path.contains("{model}")) {
+    if request.provider.path.as_deref().is_some_and(|path| path.contains("{model}")) {
         // Vertex AI, which refuses a model in the body.
         body.suggest("anthropic_version", Field::Text("vertex-2023-10-16"));
     } else {
@@ -124,7 +124,7 @@ impl Thinking {
 /// It is odd, and so never [`Author::OUTDATED`](crate::conversation::Author::OUTDATED).
 pub(super) fn preamble(request: &Request<'_>) -> u32 {
     let mix = |hash: u64, word: u64| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
-    let mut hash = u64::from(request.configuration.takes_images());
+    let mut hash = u64::from(request.configuration.images);
     for text in [request.system().unwrap_or_default(), request.declared().json()] {
         let (words, rest) = text.as_bytes().as_chunks();
         let words = words.iter().map(|word| u64::from_le_bytes(*word)).chain(rest.iter().map(|&byte| byte.into()));

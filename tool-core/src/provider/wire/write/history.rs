@@ -85,7 +85,7 @@ impl<'a> Request<'a> {
 
     fn sendable_result(&self, result: &'a ToolResult) -> (Cow<'a, str>, &'a [Image]) {
         match result.images() {
-            images if images.is_empty() || self.configuration.takes_images() => (result.text().into(), images),
+            images if images.is_empty() || self.configuration.images => (result.text().into(), images),
             images => {
                 let note = format!("{}\n[Images left out, since you cannot see them: {}]", result.text(), images.len());
                 (note.into(), &[])

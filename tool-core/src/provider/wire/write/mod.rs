@@ -81,7 +81,7 @@ impl<'a> Request<'a> {
             return Err(RequestError::Outdated);
         }
         conversation
-            .check_attachments(provider.adapter(), configuration.takes_images(), provider.most_image_bytes())
+            .check_attachments(provider.adapter(), configuration.images, provider.most_image_bytes())
             .map_err(RequestError::Attachment)?;
         Ok(Self {
             provider,
