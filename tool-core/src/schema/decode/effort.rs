@@ -14,9 +14,6 @@ const FREE_VISITS: usize = 1 << 16;
 const VISITS_PER_BYTE: usize = 16;
 
 pub(super) fn check(model: &Model, value: &Json, bytes: usize) -> Result<(), ArgumentError> {
-    if !model.is_recursive() {
-        return Ok(());
-    }
     let mut effort = Effort { model, known: BTreeMap::new() };
     let allowed = FREE_VISITS.saturating_add(bytes.saturating_mul(VISITS_PER_BYTE));
     match effort.visits(&model.root, value) <= allowed {

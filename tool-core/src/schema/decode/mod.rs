@@ -40,6 +40,7 @@ impl ArgumentLimits {
         self.depth.min(Self::MOST_LEVELS)
     }
 
+    #[inline]
     fn check_size(self, text: &str) -> Result<(), ArgumentError> {
         match text.len() <= self.bytes {
             true => Ok(()),
@@ -84,17 +85,18 @@ impl Decoder {
     }
 
     pub(crate) fn decode<T: DeserializeOwned>(&self, text: &str, limits: ArgumentLimits) -> Result<T, ArgumentError> {
-        let sent = self.parse(text, limits)?;
-        if self.is_natural(&sent, text.len(), limits)? {
-            return read(text, &sent);
-        }
-        let natural = self.rewrite(text, &sent, limits)?;
-        read(&natural, &parse(&natural, usize::MAX)?)
+        self.with_parsed(text, limits, |sent| {
+            if self.is_natural(sent, text.len(), limits)? {
+                return read(text, sent);
+            }
+            let natural = self.rewrite(text, sent, limits)?;
+            read(&natural, &parse(&natural, usize::MAX)?)
+        })
     }
 
     /// The arguments as the type's natural, compact JSON, which decodes to the same value.
     pub(crate) fn canonical(&self, text: &str, limits: ArgumentLimits) -> Result<String, ArgumentError> {
-        let natural = self.rewrite(text, &self.parse(text, limits)?, limits)?;
+        let natural = self.with_parsed(text, limits, |sent| self.rewrite(text, sent, limits))?;
         let canonical = match (&self.model[self.model.root.shape], &self.model.wrapper) {
             (Shape::Null, _) => "{}".to_owned(),
             // A map with that one key would be taken for wrapped.
@@ -117,12 +119,12 @@ impl Decoder {
         limits: ArgumentLimits,
     ) -> Result<OwnedJson, ArgumentError> {
         let root = Parent { place: Place::Root, fields, sent: &[] };
-        let read = || {
-            let (value, place) = (self.parse(text, limits)?, Place::Member(&root, &field.name));
-            let natural = self.conformer(limits.levels(), Reading::Forgiving).rewrite(&field.node, &value, place)?;
+        let read = |value: &Json<'_>| {
+            let place = Place::Member(&root, &field.name);
+            let natural = self.conformer(limits.levels(), Reading::Forgiving).rewrite(&field.node, value, place)?;
             parse(&natural, limits.levels()).map(Json::into_owned)
         };
-        read().map_err(|refusal| refusal.under(&field.name))
+        self.with_parsed(text, limits, read).map_err(|refusal| refusal.under(&field.name))
     }
 
     #[inline]
@@ -130,24 +132,38 @@ impl Decoder {
         Conformer::new(&self.model, Probe::new(&self.model, self.read), levels, reading)
     }
 
+    #[inline]
     fn check_usable(&self) -> Result<(), ArgumentError> {
         let refusal = |fault| Err(ArgumentError::new(&format!("this tool cannot be called, as {fault}")));
         self.model.fault.as_ref().map_or(Ok(()), refusal)
     }
 
-    fn parse<'t>(&self, text: &'t str, limits: ArgumentLimits) -> Result<Json<'t>, ArgumentError> {
+    /// Lends the tree, since moving it costs a small call a tenth of its time. Blank text stands for null.
+    #[inline]
+    fn with_parsed<T>(
+        &self,
+        text: &str,
+        limits: ArgumentLimits,
+        read: impl FnOnce(&Json<'_>) -> Result<T, ArgumentError>,
+    ) -> Result<T, ArgumentError> {
         self.check_usable()?;
         limits.check_size(text)?;
-        if text.chars().all(char::is_whitespace) { Ok(Json::Null) } else { parse(text, limits.levels()) }
+        let parsed = json::parse(text, limits.levels());
+        read(match &parsed {
+            Ok(sent) => sent,
+            Err(_) if text.trim().is_empty() => &Json::Null,
+            Err(error) => return Err(ArgumentError::unparsed(text, *error, limits.levels())),
+        })
     }
 
     /// Whether what was sent is valid, and can go to serde as it is.
     fn is_natural(&self, sent: &Json<'_>, bytes: usize, limits: ArgumentLimits) -> Result<bool, ArgumentError> {
         let is_bare_object = self.model.wrapper.is_none() && sent.kind() == Kind::Object;
-        if is_bare_object && self.conformer(limits.levels(), Reading::Natural).passes_unchanged(sent) {
-            return effort::check(&self.model, sent, bytes).map(|()| true);
+        let is_natural = is_bare_object && self.conformer(limits.levels(), Reading::Natural).passes_unchanged(sent);
+        if is_natural && self.model.is_recursive() {
+            effort::check(&self.model, sent, bytes)?;
         }
-        Ok(false)
+        Ok(is_natural)
     }
 
     /// The JSON that serde reads as the value that the model meant.
@@ -174,7 +190,6 @@ fn read<T: DeserializeOwned>(text: &str, value: &Json<'_>) -> Result<T, Argument
     })
 }
 
-#[inline]
 fn parse(text: &str, levels: usize) -> Result<Json<'_>, ArgumentError> {
     json::parse(text, levels).map_err(|error| ArgumentError::unparsed(text, error, levels))
 }

@@ -64,7 +64,7 @@ impl<'a> Lexer<'a> {
 
     #[inline]
     pub(super) fn eat(&mut self, punctuation: u8) -> bool {
-        let found = self.peek() == Some(punctuation);
+        let found = self.byte() == Some(punctuation) || self.peek() == Some(punctuation);
         self.at += usize::from(found);
         found
     }

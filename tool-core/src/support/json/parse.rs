@@ -1,5 +1,7 @@
 //! Text to tree. Duplicate keys are kept, for the caller to refuse by name.
 
+use std::mem;
+
 use super::lexer::Lexer;
 use super::{Json, Kind, Member};
 
@@ -13,12 +15,16 @@ pub(crate) enum ParseError {
 #[inline]
 pub(crate) fn parse(text: &str, depth: usize) -> Result<Json<'_>, ParseError> {
     let mut parser = Parser { lexer: Lexer::new(text), too_deep: false };
-    let mut value = Json::Null;
-    match parser.root(depth, &mut value) {
-        Some(()) if parser.lexer.peek().is_none() => Ok(value),
-        _ if parser.too_deep => Err(ParseError::TooDeep),
-        _ => Err(ParseError::Syntax { offset: parser.lexer.offset() }),
+    let mut parsed = Ok(Json::Null);
+    let is_whole = parsed.iter_mut().all(|root| parser.value(depth, root).is_some() && parser.lexer.peek().is_none());
+    if !is_whole {
+        parsed = Err(if parser.too_deep {
+            ParseError::TooDeep
+        } else {
+            ParseError::Syntax { offset: parser.lexer.offset() }
+        });
     }
+    parsed
 }
 
 struct Parser<'a> {
@@ -27,24 +33,22 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn root(&mut self, depth: usize, place: &mut Json<'a>) -> Option<()> {
-        self.value(depth, place)
-    }
-
     /// Builds the value in its place, since moving a fresh one costs as much as reading it.
     #[inline(always)]
     fn value(&mut self, depth: usize, place: &mut Json<'a>) -> Option<()> {
+        // The place holds null, which needs no dropping.
+        let mut put = |value| mem::forget(mem::replace(place, value));
         match self.lexer.kind()? {
-            Kind::Null => *place = self.lexer.null().then_some(Json::Null)?,
-            Kind::Bool => *place = Json::Bool(self.lexer.bool()?),
-            Kind::Number => *place = Json::Number(self.lexer.number()?.into()),
-            Kind::String => *place = Json::String(self.lexer.string()?),
+            Kind::Null => self.lexer.null().then_some(())?,
+            Kind::Bool => put(Json::Bool(self.lexer.bool()?)),
+            Kind::Number => put(Json::Number(self.lexer.number()?.into())),
+            Kind::String => put(Json::String(self.lexer.string()?)),
             Kind::Array | Kind::Object if depth == 0 => {
                 self.too_deep = true;
                 return None;
             }
-            Kind::Array => *place = Json::Array(self.items(depth - 1)?),
-            Kind::Object => *place = Json::Object(self.members(depth - 1)?),
+            Kind::Array => put(Json::Array(self.items(depth - 1)?)),
+            Kind::Object => put(Json::Object(self.members(depth - 1)?)),
         }
         Some(())
     }
@@ -77,10 +81,9 @@ impl<'a> Parser<'a> {
         loop {
             entries.extend(std::iter::once_with(&blank));
             fill(self, entries.last_mut()?)?;
-            if self.lexer.eat(close) {
-                return Some(entries);
+            if !self.lexer.eat(b',') {
+                return self.lexer.eat(close).then_some(entries);
             }
-            self.lexer.expect(b',')?;
         }
     }
 }

@@ -80,6 +80,7 @@ impl<'a> Conformer<'a> {
     }
 
     /// Whether the arguments are valid, and can go to serde as they are.
+    #[inline]
     pub(super) fn passes_unchanged(&mut self, arguments: &Json<'_>) -> bool {
         self.trial = true;
         self.node(&self.model.root, arguments, Place::Root).is_ok() && !self.unsettled
@@ -110,6 +111,7 @@ impl<'a> Conformer<'a> {
         Err((!self.trial).then(|| ArgumentError::new(&problem())))
     }
 
+    #[cold]
     fn mismatch(&self, node: &Node, value: &Json) -> Outcome {
         self.refuse(|| {
             let hint = match (&self.model[node.shape], value) {
@@ -127,7 +129,7 @@ impl<'a> Conformer<'a> {
         self.refuse(|| format!("{} is too far from 0 for this field", expected::found(value)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn child(&mut self, step: Step<'_>, node: &Node, value: &Json, place: Place<'_>) -> Outcome {
         self.depth += 1;
         let outcome = self.node(node, value, place);
@@ -135,11 +137,30 @@ impl<'a> Conformer<'a> {
         at(step, outcome)
     }
 
+    /// Most values are scalars that fit as they are, and need no more than this.
+    #[inline(always)]
     fn node(&mut self, node: &Node, value: &Json, place: Place<'_>) -> Outcome {
+        match (&self.model[node.shape], value) {
+            (_, Json::Null) if node.nullable => {}
+            (Shape::Bool, Json::Bool(_)) => {}
+            (Shape::Integer(rules), Json::Number(text))
+                if text.parse::<u64>().is_ok_and(|n| rules.admits(n.into())) => {}
+            (Shape::Text(rules), Json::String(text)) => match rules.admits(text) {
+                Ok(true) => {}
+                Ok(false) => return self.mismatch(node, value),
+                Err(problem) => return self.refuse(|| problem),
+            },
+            (Shape::Object(object), Json::Object(_)) => return self.object(node, object, value, place),
+            _ => return self.rarer_node(node, value, place),
+        }
+        self.write(value);
+        Ok(())
+    }
+
+    fn rarer_node(&mut self, node: &Node, value: &Json, place: Place<'_>) -> Outcome {
         let model = self.model;
         let declared = self.reading >= Reading::Declared;
         match (&model[node.shape], value) {
-            (_, Json::Null) if node.nullable => self.write(value),
             (_, Json::String(text)) if !model.takes(node.shape, Kind::String) => {
                 return self.unquote(node, value, text, place);
             }
@@ -148,12 +169,7 @@ impl<'a> Conformer<'a> {
             (Shape::Any, Json::Number(_)) if value.as_f64().is_some_and(f64::is_infinite) => {
                 return self.overflow(value);
             }
-            (Shape::Any, _) | (Shape::Bool, Json::Bool(_)) => self.write(value),
-            (Shape::Integer(rules), Json::Number(text))
-                if text.parse::<u64>().is_ok_and(|n| rules.admits(n.into())) =>
-            {
-                self.write(text);
-            }
+            (Shape::Any, _) => self.write(value),
             (Shape::Integer(rules), Json::Number(text)) => {
                 // Exactly as written is natural: to serde, `5.0` belongs to a union's float.
                 let whole = json::whole_number(text).filter(|whole| declared || whole == text);
@@ -172,11 +188,6 @@ impl<'a> Conformer<'a> {
                 Some(number) if rules.overflows(number) => return self.overflow(value),
                 _ => return self.mismatch(node, value),
             },
-            (Shape::Text(rules), Json::String(text)) => match rules.admits(text) {
-                Ok(true) => self.write(value),
-                Ok(false) => return self.mismatch(node, value),
-                Err(problem) => return self.refuse(|| problem),
-            },
             (Shape::Choice(choices), _) => {
                 let Some(choice) = choices.iter().find(|choice| value.same(&choice.value)) else {
                     return self.forgive(node, value, place);
@@ -194,7 +205,6 @@ impl<'a> Conformer<'a> {
             (Shape::Tuple(members), Json::Object(sent)) if declared && members.len() == sent.len() => {
                 return self.tuple_from_object(node, members, value, place);
             }
-            (Shape::Object(object), Json::Object(_)) => return self.object(node, object, value, place),
             // At the root, an array is never the arguments.
             (Shape::Object(object), Json::Array(_))
                 if declared && object.as_map().is_some() && !std::ptr::eq(node, &model.root) =>
@@ -228,6 +238,7 @@ impl<'a> Conformer<'a> {
 }
 
 /// Places a refusal one step further in.
+#[inline]
 fn at(step: Step<'_>, outcome: Outcome) -> Outcome {
     outcome.map_err(|refusal| refusal.map(|refusal| refusal.within(step)))
 }

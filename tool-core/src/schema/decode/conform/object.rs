@@ -147,7 +147,7 @@ impl<'a> Conformer<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn member(&mut self, name: &str, sent_as: &str, node: &Node, value: &Json, place: Place<'_>) -> Outcome {
         self.separate();
         self.write(format_args!("{}:", Quoted(name)));
