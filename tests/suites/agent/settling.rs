@@ -115,6 +115,9 @@ async fn a_live_process_that_is_taken_over_starts_no_further_write() {
     assert!(rig.settle(&rig.unsettled().await[0], Finding::Unknown).await.is_ok());
     assert!(matches!(slow.await.unwrap().unwrap_err().failure(), Failure::TakenOver));
     assert_eq!(rig.journal.entries().len(), 3);
+    let trail = rig.store.audit(&AuditQuery::default()).await.unwrap();
+    let (_, last) = trail.last().unwrap();
+    assert_eq!(last.kind, tool_core::AuditKind::WriteEnded, "the trail learns how the slow write ended");
 }
 
 #[tokio::test(start_paused = true)]

@@ -5,7 +5,6 @@ use super::settings::Settings;
 use super::state::State;
 use super::{Failure, Outcome, RunError, RunStatus};
 use crate::conversation::{CallStatus, Conversation, ToolResult};
-use crate::gate::call::never_started;
 use crate::gate::turn::Stage;
 use crate::store::Phase;
 
@@ -75,7 +74,7 @@ impl Driver<'_> {
     /// Closes a turn that the store may still hold open, without claiming that its calls will never run.
     fn let_go_of_turn(&mut self, failure: &Failure) {
         let result = match failure {
-            Failure::Store(_) if self.hold.revision == 0 => never_started(),
+            // A commit that failed may have been stored, a run's first one too.
             Failure::Store(_) => ToolResult::new(CallStatus::NotRun, LEFT_TO_OPERATOR),
             _ => ToolResult::new(CallStatus::OutcomeUnknown, DECIDED_ELSEWHERE),
         };

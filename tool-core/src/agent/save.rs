@@ -49,17 +49,26 @@ impl Driver<'_> {
     /// Whoever else holds an older revision can no longer save after this, and so can no longer start a write.
     pub(super) async fn commit(&mut self, phase: Phase) -> Result<(), Failure> {
         let mut stored = if self.agent.store.is_native() { take(&mut self.hold.stored) } else { Stored::default() };
-        let mut records = Vec::new();
-        if self.agent.store_takes_records() {
-            records.extend(self.state.unlogged.drain(..).chain(self.hold.records.drain(..)));
+        let (mut records, takes_records) = (Vec::new(), self.agent.store_takes_records());
+        if takes_records {
+            records.extend(self.state.unlogged.drain(..).chain(self.hold.records.iter().cloned()));
         }
         self.state.version = Version::newest_if(self.state.needs_version_2());
         let Changes { replace_all, pieces, removed } = stored.advance(&self.state).map_err(StoreError::new)?;
         let commit = Commit { run: self.next_row(phase), replace_all, pieces, removed, records };
-        if !self.agent.store.commit(&commit).await? {
+        let won = self.agent.store.commit(&commit).await;
+        let mut records = take(&mut self.hold.records);
+        // After an error, they may be stored too.
+        if takes_records && !matches!(won, Ok(false)) {
+            records.clear();
+        }
+        if !matches!(won, Ok(true)) {
+            // A write has ended as it has, whoever holds the run now.
+            records.retain(|record| record.kind == AuditKind::WriteEnded);
+            self.access.gate.record_all(&records).await;
+            won?;
             return Err(if self.hold.unclaimed { ApprovalError::NotPending.into() } else { Failure::TakenOver });
         }
-        let records = take(&mut self.hold.records);
         let slots = self.state.turn.iter().flat_map(|turn| &turn.batch.slots).enumerate();
         let open_slots =
             slots.filter(|(_, slot)| !matches!(slot.stage, Stage::Done(_))).map(|(index, _)| index).collect();
