@@ -1,24 +1,48 @@
-//! How many connections a store opens, and how long a caller waits for one.
+//! How many connections a store opens, and who can keep one.
+
+use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::join_all;
+use sqlx::{Connection, Executor, PgConnection};
+use tokio::time::timeout;
 use tool_core::store::RunStore;
 
-use crate::place::Place;
+use crate::place::{Place, stored};
 
-on_both!(a_caller_waits_30_seconds_once_every_connection_is_taken);
+on_both!(callers_that_stand_still_keep_nobody_waiting);
 
-async fn a_caller_waits_30_seconds_once_every_connection_is_taken(place: Place) {
-    let (store, connections) = (place.open().await, if place.is_postgres() { 8 } else { 4 });
-    // A load that is begun and not polled again keeps its connection.
-    let hold = || {
-        std::iter::repeat_with(|| Box::pin(store.load("a")))
-            .find_map(|mut load| (&mut load).now_or_never().is_none().then_some(load))
-    };
-    let mut held: Vec<_> = (1..connections).map(|_| hold()).collect();
-    assert_eq!(store.load("a").await.unwrap(), None);
+/// A run stands still like this while nobody reads its events.
+async fn callers_that_stand_still_keep_nobody_waiting(place: Place) {
+    let store = place.open().await;
+    let runs: Vec<_> = (0..20).map(|number| stored(&number.to_string(), 1, "{}")).collect();
+    let mut saves: Vec<_> = runs.iter().map(|run| Box::pin(store.save(run))).collect();
+    let mut loads: Vec<_> = runs.iter().map(|run| Box::pin(store.load(&run.id))).collect();
+    assert!(saves.iter_mut().all(|save| save.now_or_never().is_none()));
+    assert!(loads.iter_mut().all(|load| load.now_or_never().is_none()));
 
-    held.push(hold());
-    tokio::time::pause();
-    let error = store.load("a").await.unwrap_err();
-    assert!(error.to_string().contains("no connection to the database within 30 seconds"), "{error}");
+    assert!(store.save(&stored("other", 1, "{}")).await.unwrap());
+    assert!(store.load("other").await.unwrap().is_some());
+    assert!(join_all(saves).await.into_iter().all(Result::unwrap));
+}
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server"]
+async fn callers_wait_once_eight_connections_are_taken() {
+    let place = Place::postgres().await;
+    let store = place.open().await;
+    let mut holder = PgConnection::connect(&place.address).await.unwrap();
+    holder.execute("BEGIN; LOCK TABLE tool_core_runs").await.unwrap();
+
+    let mut loads = Box::pin(join_all((0..20).map(|_| store.load("a"))));
+    let blocked =
+        "SELECT pid::text FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+    while place.texts(blocked).await.len() < 8 {
+        timeout(Duration::from_millis(20), &mut loads).await.unwrap_err();
+    }
+    timeout(Duration::from_millis(200), &mut loads).await.unwrap_err();
+    assert_eq!(place.texts(blocked).await.len(), 8);
+
+    holder.execute("ROLLBACK").await.unwrap();
+    assert!(loads.await.into_iter().all(|load| load.unwrap().is_none()));
 }

@@ -7,8 +7,7 @@ use sqlx::{ConnectOptions, Connection, PgConnection, PgPool, Postgres};
 use url::Url;
 
 use super::sql::{
-    Attempt, Database, Engine, Flavour, PATIENCE, Row, Session, Statement, Write, failure, fetch_once, migrate,
-    patiently,
+    Attempt, Database, Engine, Flavour, PATIENCE, Row, Session, Statement, failure, fetch_once, migrate, patiently,
 };
 use super::storage::Answer;
 use super::{StoreError, native_store};
@@ -120,12 +119,13 @@ impl Database for Server {
         &FLAVOUR
     }
 
-    fn try_fetch<'a>(&'a self, statement: &'a Statement) -> Attempt<'a, Vec<Row>> {
-        Box::pin(fetch_once(&self.0, statement))
+    fn try_fetch(&self, statement: Arc<Statement>) -> Attempt<Vec<Row>> {
+        Box::pin(fetch_once(self.0.clone(), statement))
     }
 
-    fn try_write<'a>(&'a self, write: &'a Arc<Write>, _: bool) -> Attempt<'a, bool> {
-        Box::pin(async move { Ok(!fetch_once(&self.0, &write.first).await?.is_empty()) })
+    fn try_write(&self, write: Arc<Statement>, _: bool) -> Attempt<bool> {
+        let rows = fetch_once(self.0.clone(), write);
+        Box::pin(async move { Ok(!rows.await?.is_empty()) })
     }
 
     fn await_records(&self) -> Answer<'_, ()> {
@@ -150,7 +150,7 @@ impl Database for Server {
 
 impl Server {
     async fn trail_writers(&self) -> Result<Vec<String>, StoreError> {
-        let rows = <dyn Database>::fetch(self, &Statement::plain(FIND_TRAIL_WRITERS)).await?;
+        let rows = <dyn Database>::fetch(self, Statement::plain(FIND_TRAIL_WRITERS)).await?;
         Ok(rows.into_iter().filter_map(|mut row| row.text()).collect())
     }
 }

@@ -14,14 +14,6 @@ const TOKEN_LENGTH: usize = 16;
 /// How many tokens `writers` keeps. Others may move a run on before a commit whose answer was lost can ask.
 const TOKENS_KEPT: usize = 32;
 
-/// One transaction.
-pub(in crate::store) struct Write {
-    pub(in crate::store) first: Statement,
-    /// Runs only if `first` gave a row. There is none where a `WITH` clause can write.
-    #[cfg_attr(not(feature = "sqlite"), expect(dead_code))]
-    pub(in crate::store) rest: Option<Statement>,
-}
-
 pub(super) async fn commit(database: &dyn Database, commit: &Commit) -> Result<bool, StoreError> {
     let Ok(revision @ 1..) = i64::try_from(commit.run.revision) else { return Ok(false) };
     let token = format!("{:016x}", getrandom::u64().map_err(|error| StoreError::new(error.to_string()))?);
@@ -29,7 +21,7 @@ pub(super) async fn commit(database: &dyn Database, commit: &Commit) -> Result<b
     let mut was_repeated = false;
     let won = retrying(|repeated| {
         was_repeated = repeated;
-        database.try_write(&write, repeated)
+        database.try_write(write.clone(), repeated)
     });
     // The swap lets no revision be stored twice, so a repeat may have lost to an earlier attempt of ours.
     Ok(won.await? || (was_repeated && wrote(database, &commit.run, &token).await?))
@@ -40,7 +32,7 @@ async fn wrote(database: &dyn Database, run: &StoredRun, token: &str) -> Result<
     let statement = Statement::build(|s| {
         format!("SELECT revision, writers FROM tool_core_runs WHERE id = {}", s.bind(run.id.as_str()))
     });
-    let Some(mut row) = database.fetch(&statement).await?.pop() else { return Ok(false) };
+    let Some(mut row) = database.fetch(statement).await?.pop() else { return Ok(false) };
     let unknown = || StoreError::new(format!("after an outage, cannot tell whether run {:?} was saved", run.id));
     let (stored, writers) = row.integer::<u64>().zip(row.text()).ok_or_else(unknown)?;
     match stored.checked_sub(run.revision) {
@@ -50,23 +42,26 @@ async fn wrote(database: &dyn Database, run: &StoredRun, token: &str) -> Result<
     }
 }
 
-fn plan(flavour: &Flavour, commit: &Commit, revision: i64, token: &str) -> Result<Write, StoreError> {
+/// Gives a row if the commit won.
+fn plan(flavour: &Flavour, commit: &Commit, revision: i64, token: &str) -> Result<Statement, StoreError> {
     let (state, pieces) = match commit.pieces.as_slice() {
         [Piece { key: Piece::WHOLE, text, .. }] => (text.as_str(), &[][..]),
         pieces => ("", pieces),
     };
-    let mut first = Statement::default();
-    let swap = swap(&mut first, &commit.run, revision, state, token)?;
-    if flavour.writes_in_with {
-        let steps = consequences(&mut first, flavour, commit, pieces, "EXISTS (SELECT FROM won)")?;
+    let mut s = Statement::default();
+    let swap = swap(&mut s, &commit.run, revision, state, token)?;
+    s.sql = if flavour.writes_in_with {
+        let steps = consequences(&mut s, flavour, commit, pieces, "EXISTS (SELECT FROM won)")?;
         let steps: String = steps.iter().enumerate().map(|(n, step)| format!(", step_{n} AS ({step})")).collect();
-        first.sql = format!("WITH won AS ({swap}){steps} SELECT revision FROM won");
-        return Ok(Write { first, rest: None });
-    }
-    first.sql = swap;
-    let mut rest = Statement::default();
-    rest.sql = consequences(&mut rest, flavour, commit, pieces, "true")?.join("; ");
-    Ok(Write { first, rest: (!rest.sql.is_empty()).then_some(rest) })
+        format!("WITH won AS ({swap}){steps} SELECT revision FROM won")
+    } else {
+        let (id, before) = (s.bind(commit.run.id.as_str()), s.bind(revision - 1));
+        let will_win = format!("coalesce((SELECT revision FROM tool_core_runs WHERE id = {id}), 0) = {before}");
+        let mut steps = consequences(&mut s, flavour, commit, pieces, &will_win)?;
+        steps.push(swap);
+        steps.join("; ")
+    };
+    Ok(s)
 }
 
 /// Gives a row if `run` was the next revision.
@@ -90,7 +85,7 @@ fn swap(s: &mut Statement, run: &StoredRun, revision: i64, state: &str, token: &
     })
 }
 
-/// The statements that follow a swap, each on the condition `won`. No two touch one row, so their order is free.
+/// The statements that go with a swap, each on the condition `won`. No two touch one row, so their order is free.
 fn consequences(
     s: &mut Statement,
     flavour: &Flavour,

@@ -1,5 +1,7 @@
 //! Hides sqlx's generics behind a small trait, so that the SQL is written once.
 
+use std::sync::Arc;
+
 use sqlx::{AssertSqlSafe, ColumnIndex, Decode, Encode, Executor, IntoArguments, Pool, Row as _, Type};
 
 use super::fault::{Fault, patiently};
@@ -9,7 +11,17 @@ use crate::support::BoxFuture;
 /// One connection.
 pub(in crate::store) trait Session: Send {
     /// Runs one statement to its end.
-    fn fetch(&mut self, statement: &Statement) -> BoxFuture<'_, sqlx::Result<Vec<Row>>>;
+    fn fetch(&mut self, statement: &Statement) -> BoxFuture<'_, sqlx::Result<Vec<Row>>> {
+        self.fetch_between("", statement, "")
+    }
+
+    /// The same, with SQL of our own before and after it.
+    fn fetch_between(
+        &mut self,
+        before: &str,
+        statement: &Statement,
+        after: &str,
+    ) -> BoxFuture<'_, sqlx::Result<Vec<Row>>>;
 
     /// Runs statements of our own that have no parameters.
     fn run(&mut self, script: String) -> BoxFuture<'_, sqlx::Result<()>>;
@@ -43,8 +55,13 @@ where
     DB::Arguments: IntoArguments<DB>,
     usize: ColumnIndex<DB::Row>,
 {
-    fn fetch(&mut self, statement: &Statement) -> BoxFuture<'_, sqlx::Result<Vec<Row>>> {
-        let query = sqlx::query(AssertSqlSafe(statement.sql.as_str()));
+    fn fetch_between(
+        &mut self,
+        before: &str,
+        statement: &Statement,
+        after: &str,
+    ) -> BoxFuture<'_, sqlx::Result<Vec<Row>>> {
+        let query = sqlx::query(AssertSqlSafe([before, &statement.sql, after].concat()));
         let query = statement.parameters.iter().fold(query, |query, parameter| match parameter {
             Parameter::Integer(number) => query.bind(number),
             Parameter::Text(text) => query.bind(text),
@@ -66,11 +83,11 @@ where
 
 /// One attempt at a statement, as a transaction of its own.
 pub(in crate::store) async fn fetch_once<DB: Engine>(
-    pool: &Pool<DB>,
-    statement: &Statement,
+    pool: Pool<DB>,
+    statement: Arc<Statement>,
 ) -> Result<Vec<Row>, Fault> {
     let mut connection = pool.acquire().await?;
-    let answer = patiently(DB::session(&mut connection).fetch(statement)).await;
+    let answer = patiently(DB::session(&mut connection).fetch(&statement)).await;
     let answer = answer.map_err(Fault::Passing).and_then(|answer| Ok(answer?));
     if matches!(answer, Err(Fault::Passing(_))) {
         // It may never answer again, so it must not keep its place in the pool.

@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use tokio::time::Instant;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
 
 use crate::store::StoreError;
 use crate::support::{BoxFuture, ids};
@@ -20,7 +22,7 @@ pub(in crate::store) enum Fault {
     Lasting(StoreError),
 }
 
-pub(in crate::store) type Attempt<'a, T> = BoxFuture<'a, Result<T, Fault>>;
+pub(in crate::store) type Attempt<T> = BoxFuture<'static, Result<T, Fault>>;
 
 impl From<sqlx::Error> for Fault {
     fn from(error: sqlx::Error) -> Self {
@@ -41,10 +43,14 @@ fn is_outage(code: &str) -> bool {
 
 /// Makes attempts until one ends in anything but a passing fault, or [`PATIENCE`] has gone by since the first fault.
 /// Each is told whether there was one before it.
-pub(super) async fn retrying<'a, T>(mut attempt: impl FnMut(bool) -> Attempt<'a, T>) -> Result<T, StoreError> {
+///
+/// An attempt is a task of its own: a run whose events nobody reads stands still, and must not hold a connection or a
+/// lock meanwhile.
+pub(super) async fn retrying<T: Send + 'static>(mut attempt: impl FnMut(bool) -> Attempt<T>) -> Result<T, StoreError> {
     let (mut first_fault, mut pause) = (None, FIRST_PAUSE);
     loop {
-        let error = match attempt(first_fault.is_some()).await {
+        let task = AbortOnDropHandle::new(tokio::spawn(attempt(first_fault.is_some()).in_current_span()));
+        let error = match task.await.map_err(StoreError::new)? {
             Ok(answer) => return Ok(answer),
             Err(Fault::Lasting(error)) => return Err(error),
             Err(Fault::Passing(error)) => error,

@@ -22,6 +22,7 @@ pub(in crate::store) struct Flavour {
     pub(in crate::store) elements: fn(&str) -> String,
     /// What follows a column to look up each result of this query in the column's index.
     pub(in crate::store) among: fn(&str) -> String,
-    /// Whether a `WITH` clause can write, so that a commit can be one statement.
+    /// Whether a `WITH` clause can write, so that a commit can be one statement. If not, a commit's statements
+    /// must run in a transaction that keeps all other writers out.
     pub(in crate::store) writes_in_with: bool,
 }

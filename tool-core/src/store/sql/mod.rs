@@ -11,7 +11,6 @@ mod value;
 
 use std::sync::Arc;
 
-pub(super) use self::commit::Write;
 pub(super) use self::engine::{Engine, Session, fetch_once};
 pub(super) use self::fault::{Attempt, PATIENCE, failure, patiently};
 pub(super) use self::flavour::Flavour;
@@ -29,10 +28,10 @@ pub(super) trait Database: Send + Sync + 'static {
     fn flavour(&self) -> &'static Flavour;
 
     /// Runs a statement as a transaction of its own.
-    fn try_fetch<'a>(&'a self, statement: &'a Statement) -> Attempt<'a, Vec<Row>>;
+    fn try_fetch(&self, statement: Arc<Statement>) -> Attempt<Vec<Row>>;
 
-    /// Stores all of `write` or nothing, and tells whether its first statement gave a row.
-    fn try_write<'a>(&'a self, write: &'a Arc<Write>, repeated: bool) -> Attempt<'a, bool>;
+    /// Stores all of `write` or nothing, and tells whether it gave a row.
+    fn try_write(&self, write: Arc<Statement>, repeated: bool) -> Attempt<bool>;
 
     /// Waits until every audit record that has been given a position is stored or has failed.
     fn await_records(&self) -> Answer<'_, ()>;
@@ -40,8 +39,9 @@ pub(super) trait Database: Send + Sync + 'static {
 
 impl dyn Database {
     /// Runs a statement that does no harm if it runs twice, through a short outage.
-    pub(super) async fn fetch(&self, statement: &Statement) -> Result<Vec<Row>, StoreError> {
-        fault::retrying(|_| self.try_fetch(statement)).await
+    pub(super) async fn fetch(&self, statement: Statement) -> Result<Vec<Row>, StoreError> {
+        let statement = Arc::new(statement);
+        fault::retrying(|_| self.try_fetch(statement.clone())).await
     }
 }
 

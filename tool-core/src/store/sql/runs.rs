@@ -25,7 +25,7 @@ fn select(brief: bool) -> String {
 
 pub(super) async fn load(database: &dyn Database, id: &str) -> Result<Option<StoredRun>, StoreError> {
     let statement = Statement::build(|s| format!("{} WHERE id = {}", select(false), s.bind(id)));
-    match database.fetch(&statement).await?.pop().map(read) {
+    match database.fetch(statement).await?.pop().map(read) {
         None => Ok(None),
         Some(Some(Found::Run(run) | Found::Keyless(run))) => Ok(Some(run)),
         Some(_) => Err(StoreError::new(format!("run {id:?} cannot be read and was left as it is: its row is corrupt"))),
@@ -43,7 +43,7 @@ pub(super) async fn list(database: &dyn Database, query: &RunQuery) -> Result<Ve
             let ids = elements(&s.bind_json(&ids.iter().map(|id| [escape(id)]).collect::<Vec<_>>())?);
             let wanted = among(&format!("SELECT value ->> 0 FROM {ids}"));
             s.sql = format!("{} WHERE id {wanted} ORDER BY id", select(query.brief));
-            runs.extend(database.fetch(&s).await?.into_iter().filter_map(|row| read(row)?.listed_for(query)));
+            runs.extend(database.fetch(s).await?.into_iter().filter_map(|row| read(row)?.listed_for(query)));
             if runs.len() >= limit {
                 break;
             }
@@ -115,7 +115,7 @@ fn in_phase(query: &RunQuery, after: &str, count: i64) -> Statement {
 
 impl Candidates {
     async fn fetch(database: &dyn Database, statement: Statement, count: i64) -> Result<Self, StoreError> {
-        let rows = database.fetch(&statement).await?;
+        let rows = database.fetch(statement).await?;
         let fetched = rows.len();
         // No page can follow on from an id that is not text, so such rows are passed over.
         let ids: Vec<_> = rows.into_iter().filter_map(|mut row| row.text()).collect();
@@ -206,7 +206,7 @@ pub(super) async fn purge(database: &dyn Database, tenants: &Tenants, before: Ti
                      RETURNING saved"
                 )
             });
-            let deleted = database.fetch(&statement).await?;
+            let deleted = database.fetch(statement).await?;
             if deleted.is_empty() {
                 break;
             }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::fault::retrying;
 use super::value::{Row, Statement, escape};
-use super::{Database, Flavour, Write};
+use super::{Database, Flavour};
 use crate::gate::audit::AuditRecord;
 use crate::store::{AuditQuery, StoreError, Tenants};
 use crate::support::{Timestamp, ids};
@@ -37,11 +37,11 @@ pub(super) fn insert(
 /// A record outside a commit carries a token, so that a repeated attempt cannot double it.
 pub(super) async fn record(database: &dyn Database, record: &AuditRecord) -> Result<(), StoreError> {
     let token = ids::ordered().map_err(|error| StoreError::new(error.to_string()))?;
-    let mut first = Statement::default();
-    let insert = insert(&mut first, database.flavour(), std::slice::from_ref(record), Some(&token), "true")?;
-    first.sql = insert + " ON CONFLICT (writer) WHERE writer IS NOT NULL DO NOTHING";
-    let write = Arc::new(Write { first, rest: None });
-    retrying(|repeated| database.try_write(&write, repeated)).await.map(drop)
+    let mut s = Statement::default();
+    let insert = insert(&mut s, database.flavour(), std::slice::from_ref(record), Some(&token), "true")?;
+    s.sql = insert + " ON CONFLICT (writer) WHERE writer IS NOT NULL DO NOTHING";
+    let write = Arc::new(s);
+    retrying(|repeated| database.try_write(write.clone(), repeated)).await.map(drop)
 }
 
 pub(super) async fn page(
@@ -50,7 +50,7 @@ pub(super) async fn page(
     query: &AuditQuery,
 ) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
     let after = i64::try_from(query.after).unwrap_or(i64::MAX);
-    let newest = database.fetch(&Statement::plain("SELECT max(position) FROM tool_core_audit")).await?.pop();
+    let newest = database.fetch(Statement::plain("SELECT max(position) FROM tool_core_audit")).await?.pop();
     let Some(newest) = newest.and_then(|mut row| row.integer::<i64>()).filter(|&newest| newest > after) else {
         return Ok(Vec::new());
     };
@@ -72,7 +72,7 @@ pub(super) async fn page(
         let limit = s.bind(i64::from(query.limit));
         format!("SELECT position, {COLUMNS} FROM tool_core_audit WHERE {filter} ORDER BY {order} LIMIT {limit}")
     });
-    database.fetch(&statement).await?.into_iter().map(read_numbered).collect()
+    database.fetch(statement).await?.into_iter().map(read_numbered).collect()
 }
 
 fn read_numbered(mut row: Row) -> Result<(u64, AuditRecord), StoreError> {

@@ -10,12 +10,13 @@ use sqlx::{Connection, Sqlite, SqliteConnection, SqlitePool};
 
 use self::writes::Writes;
 use super::sql::{
-    Attempt, Database, Engine, Fault, Flavour, PATIENCE, Row, Session, Statement, Write, failure, fetch_once,
+    Attempt, Database, Engine, Fault, Flavour, PATIENCE, Row, Session, Statement, failure, fetch_once,
     installed_version, migrate, patiently,
 };
 use super::storage::Answer;
 use super::{StoreError, native_store};
 
+/// For reading. Writes have one more.
 const CONNECTIONS: u32 = 4;
 
 const FLAVOUR: Flavour = Flavour {
@@ -56,7 +57,7 @@ native_store!(SqliteStore);
 
 struct File {
     pool: SqlitePool,
-    writes: Writes,
+    writes: Arc<Writes>,
 }
 
 impl Database for File {
@@ -64,14 +65,13 @@ impl Database for File {
         &FLAVOUR
     }
 
-    fn try_fetch<'a>(&'a self, statement: &'a Statement) -> Attempt<'a, Vec<Row>> {
-        Box::pin(fetch_once(&self.pool, statement))
+    fn try_fetch(&self, statement: Arc<Statement>) -> Attempt<Vec<Row>> {
+        Box::pin(fetch_once(self.pool.clone(), statement))
     }
 
-    fn try_write<'a>(&'a self, write: &'a Arc<Write>, repeated: bool) -> Attempt<'a, bool> {
-        let Self { pool, writes } = self;
-        let stored =
-            async move { if repeated { writes.alone(pool, write).await } else { writes.together(pool, write).await } };
+    fn try_write(&self, write: Arc<Statement>, repeated: bool) -> Attempt<bool> {
+        let writes = self.writes.clone();
+        let stored = async move { if repeated { writes.alone(&write).await } else { writes.together(write).await } };
         Box::pin(async move { patiently(stored).await.map_err(Fault::Lasting)? })
     }
 
@@ -108,7 +108,7 @@ impl SqliteStore {
     /// Closes the connections of all clones, once their statements have ended. The last process to close
     /// folds the write-ahead log into the file. Nothing is lost without this call.
     pub async fn close(&self) {
-        self.storage.pool.close().await;
+        self.storage.writes.close_with_pool().await;
     }
 
     async fn open_file(path: &Path, if_absent: IfAbsent) -> Result<Option<Self>, StoreError> {
@@ -128,9 +128,9 @@ impl SqliteStore {
             let found = prepare(&mut Sqlite::session(&mut connection), &path, if_absent).await;
             connection.close().await.map_err(failure)?;
             let pool = SqlitePoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(PATIENCE);
-            let pool = pool.test_before_acquire(false);
-            let file = || File { pool: pool.connect_lazy_with(options), writes: Writes::default() };
-            Ok(found?.then(|| Self { storage: Arc::new(file()), path }))
+            let pool = pool.test_before_acquire(false).connect_lazy_with(options);
+            let file = File { writes: Arc::new(Writes::new(pool.clone())), pool };
+            Ok(found?.then(|| Self { storage: Arc::new(file), path }))
         };
         open.await.map_err(|error: StoreError| error.opening(format_args!("{path:?}")))
     }
