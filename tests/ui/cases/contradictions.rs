@@ -66,9 +66,8 @@ enum Derived {
 }
 
 /// A tool.
-#[derive(Tool)]
-#[tool(group = groups::Content, second_person, second_person_if = flow::untainted)] //~ would never be asked
+#[tool_core::tool(group = groups::Content, second_person, second_person_if = flow::untainted)] //~ would never be asked
 #[data_class(EditorContent)]
-struct Twice;
+fn always_and_sometimes() {}
 
 fn main() {}

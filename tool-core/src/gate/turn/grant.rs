@@ -6,8 +6,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::gate::call::{Admitted, Standpoint};
+use crate::gate::Access;
+use crate::gate::call::{Admitted, Standpoint, catch};
 use crate::schema::ToolSchema;
+use crate::support::{UnknownName, escape};
 
 /// Releases one call that the application knew its user wanted: from a button, a form or a scheduled job.
 ///
@@ -27,11 +29,11 @@ use crate::schema::ToolSchema;
 #[serde(deny_unknown_fields)]
 #[must_use]
 pub struct Grant {
-    pub(super) tool: String,
+    tool: String,
     #[serde(default)]
-    pub(super) pinned: BTreeMap<String, Value>,
+    pinned: BTreeMap<String, Value>,
     #[serde(default)]
-    pub(super) open: BTreeSet<String>,
+    open: BTreeSet<String>,
 }
 
 impl Grant {
@@ -56,6 +58,35 @@ impl Grant {
     /// The tool's name.
     pub fn tool(&self) -> &str {
         &self.tool
+    }
+
+    /// Checks it against its tool, and gives it back with each pin as that tool would read it.
+    #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
+    pub(crate) fn checked(mut self, access: &Access) -> Result<Self, String> {
+        let (gate, name) = (&access.gate, escape::line(&self.tool));
+        let fault = |why: &dyn fmt::Display| format!("the grant for `{name}` is invalid: {why}");
+        let known = || gate.tools().iter().map(|tool| tool.name());
+        let (index, tool) =
+            access.find(&self.tool).ok_or_else(|| fault(&UnknownName::new("tool", &self.tool, known())))?;
+        let schema = catch(|| gate.toolbox().schema(index)).map_err(|panic| fault(&panic))?;
+        let parameters = schema.parameters();
+        for argument in self.pinned.keys().chain(&self.open) {
+            if !parameters.iter().any(|(known, _)| known == argument) {
+                return Err(fault(&UnknownName::new("argument", argument, parameters.iter().map(|(it, _)| &**it))));
+            }
+        }
+        for argument in &self.open {
+            if self.pinned.contains_key(argument) {
+                return Err(fault(&format_args!("`{argument}` is both pinned and open")));
+            }
+            if !tool.open.contains(&argument.as_str()) {
+                return Err(fault(&format_args!("`{argument}` is not marked `#[tool(open)]`; pin it")));
+            }
+        }
+        for (argument, pin) in &mut self.pinned {
+            *pin = schema.canonical_argument(argument, pin, gate.limits().into()).map_err(|error| fault(&error))?;
+        }
+        Ok(self)
     }
 
     /// Spends the first of `grants` that covers a call with these canonical arguments.

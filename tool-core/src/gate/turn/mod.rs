@@ -4,8 +4,6 @@
 mod assess;
 mod batch;
 mod grant;
-#[cfg(feature = "runtime")]
-mod grant_check;
 #[cfg(feature = "mcp")]
 mod in_person;
 mod offer;
