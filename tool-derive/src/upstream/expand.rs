@@ -20,8 +20,9 @@ pub(super) fn arguments(invocation: &Invocation, entry: &Entry) -> DeriveInput {
     let renamed: Option<LitStr> = entries.value("name", "", unreported);
     let name = identifier(renamed.as_ref().unwrap_or(on_server), on_server.span());
     let named = entries.key("name").is_none().then(|| quote!(#[tool(name = #on_server)]));
+    let rooted = entries.key("crate").is_none().then(|| quote!(#[tool(crate = #krate)]));
     parse_quote! {
-        #(#attrs)* #named
+        #(#attrs)* #named #rooted
         #visibility struct #name {
             /// The call's arguments.
             #visibility arguments: #krate::__private::serde_json::Value,

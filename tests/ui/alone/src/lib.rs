@@ -21,3 +21,8 @@ pub fn repeat(
 pub async fn rest() {}
 
 registry! { pub TOOLS for (): [repeat, rest] }
+
+#[cfg(feature = "upstream")]
+renamed::upstream! { pub Server from "../../fixtures/snapshot-v1.json":
+    #[tool(group = renamed::groups::Content, effect = ReadOnly)] #[data_class(PublicContent)] echo,
+}
