@@ -209,7 +209,7 @@ pub mod __private {
     pub use crate::mcp::upstream::DRIVER;
     pub use crate::registry::{Branch, Layout, Listed, Member, Set, SetFor, SetInfo, ToolFor, Unlisted, slot_count};
     pub use crate::schema::decode::{Field, Fields, Reveal};
-    pub use crate::tool::classified::{Claim, NoClaim, Outline, Pair, Probe, Type};
+    pub use crate::tool::classified::{Claim, Lowered, NoClaim, Outline, Pair, Probe, Type};
     pub use crate::tool::remote::{Driver, Pinned};
     pub use crate::tool::{
         Declaration, Faults, Need, Needs, NoResult, Outcome, Preview, Returned, Returns, Ruling, Titled, ask, finish,

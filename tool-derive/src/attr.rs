@@ -179,10 +179,10 @@ pub(crate) fn split_at_commas(tokens: TokenStream) -> Vec<Vec<TokenTree>> {
 
 /// A type or path as a person would write it.
 pub(crate) fn written(tokens: impl ToTokens) -> String {
-    let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
     let mut text = String::new();
     for piece in tokens.to_token_stream().to_string().split_whitespace() {
-        if text.ends_with([',', ';']) || text.ends_with(is_word) && piece.starts_with(is_word) {
+        if text.ends_with([',', ';']) || text.ends_with(in_word) && piece.starts_with(in_word) {
             text.push(' ');
         }
         text.push_str(piece);
@@ -200,6 +200,19 @@ pub(crate) fn condition(attr: &Attribute) -> Option<&TokenStream> {
 
 pub(crate) fn is_punct(token: &TokenTree, expected: char) -> bool {
     matches!(token, TokenTree::Punct(punct) if punct.as_char() == expected)
+}
+
+pub(crate) fn is_word(token: &TokenTree, word: &str) -> bool {
+    matches!(token, TokenTree::Ident(ident) if ident == word)
+}
+
+/// Whether the test holds for any identifier in `tokens`, however deeply it is bracketed.
+pub(crate) fn mentions(tokens: TokenStream, test: &dyn Fn(&Ident) -> bool) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => test(&ident),
+        TokenTree::Group(group) => mentions(group.stream(), test),
+        _ => false,
+    })
 }
 
 /// The one rule that every provider, and a bare TOML key, accepts.

@@ -1,6 +1,7 @@
 //! `#[data_class(…)]`
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::quote;
 use syn::parse::ParseStream;
 use syn::{Attribute, LitStr, Path, Token};
 
@@ -10,7 +11,13 @@ use crate::errors::Errors;
 pub(crate) const CLASSES: &[&str] =
     &["PublicContent", "EditorContent", "SourceCode", "InternalConfiguration", "SystemDiagnostics", "SecretAdjacent"];
 
-syn::custom_keyword!(lowered_because);
+/// What a written reason covers.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Lowering {
+    Class,
+    /// With `drops_origin_and_tags`.
+    WholeLabel,
+}
 
 pub(crate) enum ClassAttr {
     Absent,
@@ -31,17 +38,28 @@ impl ClassAttr {
         class
     }
 
-    /// For a classified type and its members. Also says whether the class is lowered.
-    pub(crate) fn parse_lowerable(attrs: &[Attribute], errors: &mut Errors) -> (Self, bool) {
+    /// For a classified type and its members, which may be lowered.
+    pub(crate) fn parse_lowerable(attrs: &[Attribute], errors: &mut Errors) -> (Self, Option<Lowering>) {
         let (class, rest) = Self::split(attrs, errors);
-        let lowered = !rest.is_empty();
-        if lowered && !syn::parse::Parser::parse2(reason, rest.clone()).is_ok_and(|text| !text.trim().is_empty()) {
-            errors.at(
-                rest,
-                "lowering a class takes a written reason, as in `lowered_because = \"the address is masked\"`",
-            );
+        if rest.is_empty() {
+            return (class, None);
         }
-        (class, lowered)
+        let entries = attr::split_at_commas(rest.clone());
+        let lowering = match entries.as_slice() {
+            [reason] if is_reason(reason) => Lowering::Class,
+            [reason, flag] if is_reason(reason) => {
+                if !matches!(flag.as_slice(), [only] if attr::is_word(only, "drops_origin_and_tags")) {
+                    errors.at(quote!(#(#flag)*), "only `drops_origin_and_tags` can follow the reason");
+                }
+                Lowering::WholeLabel
+            }
+            _ => {
+                let example = "lowered_because = \"the address is masked\"";
+                errors.at(rest, format!("lowering a class takes a written reason, as in `{example}`"));
+                Lowering::WholeLabel
+            }
+        };
+        (class, Some(lowering))
     }
 
     /// The class of anything but a tool.
@@ -81,10 +99,8 @@ fn class_and_rest(input: ParseStream<'_>) -> syn::Result<(Path, TokenStream)> {
     Ok((path, input.parse()?))
 }
 
-fn reason(input: ParseStream<'_>) -> syn::Result<String> {
-    input.parse::<lowered_because>()?;
-    input.parse::<Token![=]>()?;
-    let reason: LitStr = input.parse()?;
-    input.parse::<Option<Token![,]>>()?;
-    Ok(reason.value())
+fn is_reason(entry: &[TokenTree]) -> bool {
+    let [key, equals, text] = entry else { return false };
+    let is_written = syn::parse2::<LitStr>(text.clone().into()).is_ok_and(|text| !text.value().trim().is_empty());
+    attr::is_word(key, "lowered_because") && attr::is_punct(equals, '=') && is_written
 }

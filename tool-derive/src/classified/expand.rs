@@ -1,15 +1,15 @@
 //! Writes the two impls: `Outline` for any arguments, and `Classified` for classified ones.
 
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{Type, parse_quote};
+use syn::parse_quote;
 
-use super::parse::{Classified, Stated};
+use super::parse::{Classified, Lowered, Stated};
 use super::parts::Part;
 
 pub(super) fn expand(classified: &Classified<'_>) -> TokenStream {
-    let Classified { input, krate, stated, parts, open } = classified;
+    let Classified { input, krate, stated, parts, open, lowered } = classified;
     let ident = &input.ident;
     let name = ident.unraw().to_string();
     let stated = stated.iter().map(|Stated { class, origin, tags, source }| {
@@ -17,9 +17,12 @@ pub(super) fn expand(classified: &Classified<'_>) -> TokenStream {
         let new = if origin.as_ref().is_some_and(|origin| origin == "ThirdParty") { quote!(new) } else { quote!(own) };
         quote!(#krate::__private::Claim::new(#krate::flow::Label::#new(#krate::DataClass::#class) #(.holding::<#tags>())*, #source))
     });
+    let stated: Vec<_> = stated.collect();
+    let checks = lowered.iter().filter(|field| !field.parts.is_empty()).map(|field| check(krate, &stated, field));
     let parts = parts.iter().map(|part| claim(krate, part));
     let hides_arguments = open.is_empty();
-    let (first, rest) = open.split_at(open.len().min(1));
+    let held = held(classified);
+    let (first, rest) = held.split_at(held.len().min(1));
     let (first, rest) = (all_of(krate, first), all_of(krate, rest));
 
     let (impl_generics, type_generics, where_clause) = input.generics.split_for_impl();
@@ -46,6 +49,30 @@ pub(super) fn expand(classified: &Classified<'_>) -> TokenStream {
                 #(.join(<#open as #krate::Classified>::__CLAIM))*
                 .held_by(#name);
         }
+
+        #(#checks)*
+    }
+}
+
+/// The arguments that the outline shows.
+fn held(Classified { krate, open, lowered, .. }: &Classified<'_>) -> Vec<TokenStream> {
+    // All but the first are seen only together, so a lowered one that is foreign would hide the second's class.
+    let lowered = lowered.iter().flat_map(|field| &field.open).filter(|_| open.len() < 2);
+    open.iter().map(|ty| quote!(#ty)).chain(lowered.map(|ty| quote!(#krate::__private::Lowered<#ty>))).collect()
+}
+
+/// Fails at the field unless the type states the origin and tags that are inside it.
+fn check(krate: &TokenStream, stated: &[TokenStream], Lowered { name, span, parts, .. }: &Lowered) -> TokenStream {
+    let parts = parts.iter().map(|part| claim(krate, part));
+    let method = Ident::new("check_lowered", *span);
+    let stated = quote!(#krate::__private::Claim::join_all([#(#stated),*]));
+    let inside = quote!(#krate::__private::Claim::join_all([#(#parts),*]));
+    let check = quote_spanned!(*span=> (#stated).#method(#name, #inside));
+    quote! {
+        const _: () = {
+            use #krate::__private::NoClaim as _;
+            #check
+        };
     }
 }
 
@@ -68,7 +95,6 @@ fn claim(krate: &TokenStream, Part { ty, is_recursive, arguments }: &Part) -> To
     quote!(#own #(.join(#arguments.unless(#krate::__private::Probe::<#subject>::HIDES_ARGUMENTS)))*)
 }
 
-fn all_of(krate: &TokenStream, types: &[Type]) -> TokenStream {
-    let each = types.iter().map(|ty| quote!(#ty));
-    each.reduce(|a, b| quote!(#krate::__private::Pair<#a, #b>)).unwrap_or_else(|| quote!(()))
+fn all_of(krate: &TokenStream, types: &[TokenStream]) -> TokenStream {
+    types.iter().cloned().reduce(|a, b| quote!(#krate::__private::Pair<#a, #b>)).unwrap_or_else(|| quote!(()))
 }

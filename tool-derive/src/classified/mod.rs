@@ -1,6 +1,7 @@
 //! `#[derive(Classified)]`
 
 mod expand;
+mod lowered;
 mod parse;
 mod parts;
 

@@ -1,12 +1,14 @@
 //! Finds the stated labels and the field types that reach the output.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use syn::ext::IdentExt;
+use syn::spanned::Spanned;
 use syn::{Attribute, Data, DeriveInput, Fields, Path, Type};
 
+use super::lowered::nameable;
 use super::parts::{Part, Splitter};
 use crate::attr::Entries;
-use crate::class::ClassAttr;
+use crate::class::{ClassAttr, Lowering};
 use crate::errors::Errors;
 use crate::{label, serde_attr};
 
@@ -16,6 +18,15 @@ pub(super) struct Classified<'a> {
     pub(super) stated: Vec<Stated>,
     pub(super) parts: Vec<Part>,
     /// The types that only a user of a generic type knows: `T`, or `T::Row`.
+    pub(super) open: Vec<Type>,
+    pub(super) lowered: Vec<Lowered>,
+}
+
+/// A field whose class is lowered, and whose types' origin and tags still count.
+pub(super) struct Lowered {
+    pub(super) name: String,
+    pub(super) span: Span,
+    pub(super) parts: Vec<Part>,
     pub(super) open: Vec<Type>,
 }
 
@@ -30,7 +41,8 @@ pub(super) struct Stated {
 impl<'a> Classified<'a> {
     pub(super) fn parse(input: &'a DeriveInput, errors: &mut Errors) -> Self {
         let krate = Entries::parse(&input.attrs, "classified", &["crate"], errors).crate_path(errors);
-        let mut reader = Reader { stated: Vec::new(), parts: Vec::new(), splitter: Splitter::new(input), errors };
+        let splitter = Splitter::new(input);
+        let mut reader = Reader { input, stated: Vec::new(), parts: Vec::new(), lowered: Vec::new(), splitter, errors };
         let name = input.ident.unraw().to_string();
         let inside = reader.enter(&input.attrs, &name, Reach::Counts);
         match &input.data {
@@ -45,9 +57,16 @@ impl<'a> Classified<'a> {
             Data::Union(data) => reader.errors.at(data.union_token, "a union cannot be classified; use an enum"),
         }
         if let Some(written_as) = serde_attr::into_type(&input.attrs) {
-            reader.split(&written_as, inside);
+            reader.split(&written_as, name, inside);
         }
-        Self { input, krate, stated: reader.stated, parts: reader.parts, open: reader.splitter.open }
+        Self {
+            input,
+            krate,
+            stated: reader.stated,
+            parts: reader.parts,
+            open: reader.splitter.open,
+            lowered: reader.lowered,
+        }
     }
 }
 
@@ -57,15 +76,17 @@ enum Reach {
     Counts,
     /// It counts, and its author has stated a class for whatever cannot be seen.
     Vouched,
-    /// Its classes and types do not count. An origin or a tag that is written on it still does.
-    Lowered,
+    /// Its classes do not count. An origin or a tag that is written on it always does.
+    Lowered(Lowering),
     /// It is never written out.
     Skipped,
 }
 
 struct Reader<'a, 'e> {
+    input: &'a DeriveInput,
     stated: Vec<Stated>,
     parts: Vec<Part>,
+    lowered: Vec<Lowered>,
     splitter: Splitter<'a>,
     errors: &'e mut Errors,
 }
@@ -79,37 +100,45 @@ impl Reader<'_, '_> {
     }
 
     fn enter(&mut self, attrs: &[Attribute], name: &str, outer: Reach) -> Reach {
-        let (class, lowered) = ClassAttr::parse_lowerable(attrs, self.errors);
+        let (class, lowering) = ClassAttr::parse_lowerable(attrs, self.errors);
         let vouched = !matches!(class, ClassAttr::Absent);
         let class = class.stated(self.errors);
         let (origin, tags) = (label::origin(attrs, self.errors), label::tags(attrs, self.errors));
         if outer == Reach::Skipped || serde_attr::is_skipped(attrs) {
             return Reach::Skipped;
         }
-        let class = class.filter(|_| outer != Reach::Lowered);
+        let inherited = if let Reach::Lowered(lowering) = outer { Some(lowering) } else { None };
+        let class = class.filter(|_| inherited.is_none());
         if class.is_some() || origin.is_some() || !tags.is_empty() {
             self.stated.push(Stated { class, origin, tags, source: name.to_owned() });
         }
-        match (lowered || outer == Reach::Lowered, vouched) {
-            (true, _) => Reach::Lowered,
-            (false, true) => Reach::Vouched,
-            (false, false) => Reach::Counts,
+        match lowering.max(inherited) {
+            Some(lowering) => Reach::Lowered(lowering),
+            None if vouched => Reach::Vouched,
+            None => Reach::Counts,
         }
     }
 
     fn fields(&mut self, fields: &Fields, owner: &str, outer: Reach) {
         for (index, field) in fields.iter().enumerate() {
             let member = field.ident.as_ref().map_or_else(|| index.to_string(), |ident| ident.unraw().to_string());
-            let inside = self.enter_member(&field.attrs, &format!("{owner}.{member}"), outer);
-            self.split(&field.ty, inside);
+            let name = format!("{owner}.{member}");
+            let inside = self.enter_member(&field.attrs, &name, outer);
+            self.split(&field.ty, name, inside);
         }
     }
 
-    fn split(&mut self, ty: &Type, reach: Reach) {
-        if matches!(reach, Reach::Lowered | Reach::Skipped) {
-            return;
+    fn split(&mut self, ty: &Type, name: String, reach: Reach) {
+        match reach {
+            Reach::Skipped | Reach::Lowered(Lowering::WholeLabel) => {}
+            Reach::Lowered(Lowering::Class) => {
+                let (mut splitter, mut parts) = (Splitter::new(self.input), Vec::new());
+                splitter.split(ty, &mut parts);
+                let parts = nameable(parts, &self.input.generics);
+                self.lowered.push(Lowered { name, span: ty.span(), parts, open: splitter.open });
+            }
+            Reach::Counts | Reach::Vouched => self.splitter.split(ty, &mut self.parts),
         }
-        self.splitter.split(ty, &mut self.parts);
         for (opaque, noun) in self.splitter.opaque.drain(..).filter(|_| reach == Reach::Counts) {
             let fix = "state the most that the field may hold, as in `#[data_class(EditorContent)]`";
             self.errors.at(opaque, format!("{noun} could hide a classified type; {fix}"));

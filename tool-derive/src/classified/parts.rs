@@ -1,8 +1,10 @@
 //! Takes a field's type apart, so that no foreign type hides a classified one beside or inside it.
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
 use syn::{DeriveInput, GenericArgument, Path, PathArguments, Type, TypeParamBound, TypePath};
+
+use crate::attr;
 
 /// Not worth a probe, which costs compile time.
 const PLAIN: &[&str] = &[
@@ -12,7 +14,7 @@ const PLAIN: &[&str] = &[
 
 /// A named type to ask for its class.
 pub(super) struct Part {
-    pub(super) ty: Type,
+    pub(super) ty: TokenStream,
     /// It holds the type being derived, whose class is not known yet.
     pub(super) is_recursive: bool,
     pub(super) arguments: Vec<Part>,
@@ -52,7 +54,7 @@ impl<'a> Splitter<'a> {
             }
             _ => {
                 self.opaque.push((ty.clone(), "a macro"));
-                parts.push(Part { ty: ty.clone(), is_recursive: false, arguments: Vec::new() });
+                parts.push(Part { ty: ty.to_token_stream(), is_recursive: false, arguments: Vec::new() });
             }
         }
     }
@@ -76,7 +78,7 @@ impl<'a> Splitter<'a> {
         } else {
             let (before, mut arguments) = (self.recursions, Vec::new());
             self.arguments(path, &mut arguments);
-            parts.push(Part { ty: ty.clone(), is_recursive: self.recursions > before, arguments });
+            parts.push(Part { ty: ty.to_token_stream(), is_recursive: self.recursions > before, arguments });
         }
     }
 
@@ -95,21 +97,13 @@ impl<'a> Splitter<'a> {
 
     fn is_open(&self, named: &TypePath) -> bool {
         match &named.qself {
-            Some(_) => self.mentions_parameter(named.to_token_stream()),
+            Some(_) => attr::mentions(named.to_token_stream(), &|word| self.is_parameter(word)),
             None => named.path.segments.first().is_some_and(|first| self.is_parameter(&first.ident)),
         }
     }
 
     fn is_parameter(&self, ident: &Ident) -> bool {
         self.input.generics.type_params().any(|parameter| parameter.ident == *ident)
-    }
-
-    fn mentions_parameter(&self, tokens: TokenStream) -> bool {
-        tokens.into_iter().any(|token| match token {
-            TokenTree::Ident(ident) => self.is_parameter(&ident),
-            TokenTree::Group(group) => self.mentions_parameter(group.stream()),
-            _ => false,
-        })
     }
 
     /// The `N` of `ArrayVec<T, N>` parses as a type. Any other constant needs braces, as in `{ MAX }`.

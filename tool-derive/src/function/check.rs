@@ -4,8 +4,8 @@ use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Attribute, Meta, ReturnType, Type};
 
-use super::parse::{Function, Parameter, is_word};
-use crate::attr;
+use super::parse::{Function, Parameter};
+use crate::attr::{self, is_word};
 use crate::errors::{self, Errors};
 
 const MARKERS: &[&str] = &["state", "context", "cx"];
@@ -49,7 +49,7 @@ pub(super) fn check<'a>(function: &'a Function, errors: &mut Errors) -> Signatur
     let roles = function.parameters.iter().filter_map(|parameter| Some((parameter, role(parameter, errors)?)));
     let mut parameters: Vec<_> = roles.collect();
     if let ReturnType::Type(_, output) = &function.output {
-        if mentions_impl(output.to_token_stream()) {
+        if mentions_impl(output) {
             errors.at(
                 output,
                 "a tool's output has a schema, so it needs a name; write the type, in an `async fn` if it awaits",
@@ -74,7 +74,7 @@ fn role<'a>(parameter: &'a Parameter, errors: &mut Errors) -> Option<Role<'a>> {
         errors.at(quote!(#(#pattern)*), format!("a tool has no `self`; {fix}"));
         return None;
     };
-    if mentions_impl(ty.to_token_stream()) {
+    if mentions_impl(ty) {
         errors.at(ty, "a tool has one name and one schema, so it cannot be generic; name the type, or for state write `&dyn Trait`");
         return None;
     }
@@ -114,8 +114,10 @@ fn marker<'a>(parameter: &'a Parameter, errors: &mut Errors) -> Option<&'a Attri
 
 fn argument<'a>(parameter: &Parameter, ty: &'a Type, errors: &mut Errors) -> Option<Role<'a>> {
     for attr in &parameter.attrs {
-        let name = attr::written(attr.path());
-        if errors::nearest(&name, MARKERS).is_some() && matches!(attr.meta, Meta::Path(_)) {
+        if let Meta::Path(path) = &attr.meta
+            && let name = attr::written(path)
+            && errors::nearest(&name, MARKERS).is_some()
+        {
             errors.at(attr, errors::unknown("marker", &name, MARKERS));
             return None;
         }
@@ -159,11 +161,8 @@ pub(super) fn bare(ty: &Type) -> &Type {
     }
 }
 
-fn mentions_impl(ty: TokenStream) -> bool {
-    ty.into_iter().any(|token| match token {
-        TokenTree::Group(group) => mentions_impl(group.stream()),
-        token => is_word(&token, "impl"),
-    })
+fn mentions_impl(ty: &Type) -> bool {
+    attr::mentions(ty.to_token_stream(), &|word| word == "impl")
 }
 
 /// Whether a type has a reference or a lifetime that does not last. serde cannot read even a static reference.

@@ -7,6 +7,8 @@ use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Generics, LitStr, Meta, ReturnType, Token, Type, Visibility, parse_quote};
 
+use crate::attr::is_word;
+
 const NOT_A_FUNCTION: &str = "`#[tool(…)]` goes on a function with a body; on a type, write `#[derive(Tool)]` above it";
 
 pub(super) struct Function {
@@ -125,8 +127,4 @@ impl ToTokens for Parameter {
         let (attrs, pattern, ty) = (&self.attrs, &self.pattern, self.ty.iter());
         tokens.extend(quote!(#(#attrs)* #(#pattern)* #(: #ty)*));
     }
-}
-
-pub(super) fn is_word(token: &TokenTree, word: &str) -> bool {
-    matches!(token, TokenTree::Ident(ident) if ident == word)
 }

@@ -76,10 +76,8 @@ impl Writer<'_> {
                 Some(name) => quote!(#out.add(#name, #probed)),
                 None => quote!(#out.flatten(#probed)),
             };
-            // A function's parameters still have theirs.
-            let cfg: Vec<_> = field.attrs.iter().filter(|attr| attr.path().is_ident("cfg")).collect();
-            bindings.extend(quote!(#(#cfg)* #member: ref #value,));
-            steps.extend(quote!(#(#cfg)* #step;));
+            bindings.extend(quote!(#member: ref #value,));
+            steps.extend(quote!(#step;));
         }
         (bindings, steps)
     }

@@ -203,6 +203,24 @@ fn a_reason_lowers_only_what_it_is_written_on() {
 }
 
 #[test]
+fn a_lowered_field_may_have_any_type() {
+    const MAX: usize = 4;
+    struct Bounded<T, const N: usize>([T; N]);
+
+    #[derive(Classified)]
+    #[data_class(EditorContent, lowered_because = "only their sizes are written")]
+    struct Sizes<'a, T, const N: usize> {
+        borrowed: Cow<'a, [Author]>,
+        by_constant: Bounded<Author, MAX>,
+        by_parameter: Bounded<(T, Author), N>,
+        itself: Option<Box<Self>>,
+        opaque: Box<dyn Fn(&'a T) -> Author>,
+    }
+
+    assert_eq!(Sizes::<Foreign, 1>::CLASS, EditorContent);
+}
+
+#[test]
 fn a_stated_class_stands_for_what_cannot_be_seen() {
     #[derive(Classified)]
     struct Report(#[data_class(SystemDiagnostics)] Box<dyn std::fmt::Debug + Send>);

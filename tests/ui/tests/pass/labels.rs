@@ -110,7 +110,7 @@ struct Counts {
     #[serde(skip)]
     #[holds(EuOnly)]
     _skipped: Option<Comment>,
-    #[data_class(PublicContent, lowered_because = "it is always empty")]
+    #[data_class(PublicContent, lowered_because = "it is always empty", drops_origin_and_tags)]
     lowered: Vec<Comment>,
 }
 

@@ -1,4 +1,5 @@
-use crate::label::Label;
+use crate::label::{DataClass, Label};
+use crate::support::const_text::CompileError;
 
 /// How many of a claim's tags remember their source. For a later one, an error names the whole type.
 const TRACED_TAGS: usize = 8;
@@ -66,6 +67,36 @@ impl Claim {
 
     pub const fn unless(self, hidden: bool) -> Self {
         if hidden { Self::NONE } else { self }
+    }
+
+    pub(super) const fn without_class(mut self) -> Self {
+        if let Some(traced) = &mut self.0 {
+            traced.label.class = DataClass::PublicContent;
+        }
+        self
+    }
+
+    /// Stops the build unless this, which a type's attributes state, has the origin and tags `inside` its lowered `field`.
+    #[track_caller]
+    pub const fn check_lowered(self, field: &str, inside: Self) {
+        let (stated, Some(inside)) = (self.label(), inside.without_class().0) else { return };
+        if stated.covers(&inside.label) {
+            return;
+        }
+        let mut error = CompileError::new();
+        error.add_line(&["the reason on `", field, "` lowers its class, and not the origin and tags inside it"]);
+        if inside.label.is_tainted() && !stated.is_tainted() {
+            error.add_line(&["add `#[origin(ThirdParty)]` for `", inside.origin_source, "`"]);
+        }
+        let mut index = 0;
+        while let Some(tag) = inside.label.tags.get(index) {
+            if !stated.tags.contains(tag) {
+                error.add_line(&["add the tag `", tag, "` with `#[holds(…)]` for `", inside.source_of(tag), "`"]);
+            }
+            index += 1;
+        }
+        error.add_line(&["or, if nothing of that is written out, add `drops_origin_and_tags` after the reason"]);
+        error.raise()
     }
 }
 

@@ -130,6 +130,14 @@ impl<A: Classified + ?Sized, B: Classified + ?Sized> Classified for Pair<A, B> {
     const __CLAIM: Claim = A::__CLAIM.join(B::__CLAIM);
 }
 
+/// An argument whose class a reason has lowered. Its origin and tags still count.
+#[doc(hidden)]
+pub struct Lowered<T: ?Sized>(PhantomData<T>);
+
+impl<T: Classified + ?Sized> Classified for Lowered<T> {
+    const __CLAIM: Claim = T::__CLAIM.without_class();
+}
+
 impl<T: ?Sized> Classified for PhantomData<T> {
     const __CLAIM: Claim = Claim::NONE;
 }

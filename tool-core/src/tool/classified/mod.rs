@@ -6,7 +6,7 @@ mod probe;
 
 pub use self::claim::Claim;
 pub(crate) use self::claim::Traced;
-pub use self::containers::Pair;
+pub use self::containers::{Lowered, Pair};
 pub use self::probe::{NoClaim, Outline, Probe, Type};
 use crate::label::DataClass;
 
@@ -36,7 +36,8 @@ use crate::label::DataClass;
 /// | Attribute | On | Meaning |
 /// |---|---|---|
 /// | `#[data_class(Class)]` | the type, a variant or a field | at least this class |
-/// | `#[data_class(Class, lowered_because = "…")]` | the same | exactly this class; the labels of the types inside do not count |
+/// | `#[data_class(Class, lowered_because = "…")]` | the same | exactly this class; the origin and tags inside must be repeated beside it |
+/// | `#[data_class(Class, lowered_because = "…", drops_origin_and_tags)]` | the same | exactly this class; the labels of the types inside do not count |
 /// | `#[origin(ThirdParty)]` | the same | a third party may have written it |
 /// | `#[holds(Tag, …)]` | the same | it holds these [tags](crate::tags) |
 /// | `#[serde(skip)]`, `#[serde(skip_serializing)]` | a variant or a field | it does not count |
