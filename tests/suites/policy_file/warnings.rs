@@ -100,3 +100,12 @@ fn a_stale_name_in_a_skill() {
 fn an_egress_entry_that_no_url_can_match() {
     assert_warns(&format!("egress.own_sites = ['a.example', 'site.7']\n{SOUND}"), &["entry 2 allows nothing"]);
 }
+
+#[test]
+fn a_local_upstream_behind_a_public_proxy() {
+    let upstream = "url = 'http://wiki.internal/mcp'\nproxy = 'http://proxy.example.com'\ntrust_zone = 'local'";
+    assert_warns(
+        &format!("{SOUND}[upstreams.wiki]\n{upstream}"),
+        &["no tool comes from this upstream", "upstreams.wiki.proxy: the zone is local, but `proxy.example.com` looks"],
+    );
+}

@@ -1,16 +1,14 @@
 //! What is valid in a policy's `[upstreams]`, but may not be what its operator means.
 
-use super::warnings::host;
-use crate::label::TrustZone;
+use super::warnings::{host, public_addresses};
 use crate::policy::{Policy, Problem, Upstream};
 use crate::support::address::Distance;
 
 pub(super) fn warnings(policy: &Policy) -> impl Iterator<Item = Problem> {
     policy.upstreams.iter().flat_map(|(name, upstream)| {
-        undeclared_zone(name, upstream)
-            .into_iter()
-            .chain(public_address(name, upstream))
-            .chain(bare_token(name, upstream))
+        let (url, proxy) = (upstream.address.url.as_deref(), upstream.address.proxy.as_deref());
+        let public = public_addresses(["upstreams", name], upstream.zone(), url, proxy);
+        undeclared_zone(name, upstream).into_iter().chain(public).chain(bare_token(name, upstream))
     })
 }
 
@@ -19,13 +17,6 @@ fn undeclared_zone(name: &str, upstream: &Upstream) -> Option<Problem> {
     let message =
         format!("it has no `trust_zone`, so it counts as {zone}, and gets no call from a conversation above {ceiling}");
     upstream.trust_zone.is_none().then(|| Problem::at_key(&["upstreams", name], message))
-}
-
-fn public_address(name: &str, upstream: &Upstream) -> Option<Problem> {
-    let (host, distance) = host(upstream.address.url.as_deref()?)?;
-    let message = format!("the zone is local, but `{host}` looks like a public address; is it on the premises?");
-    (upstream.zone() == TrustZone::Local && distance > Distance::PrivateNetwork)
-        .then(|| Problem::at_value(&["upstreams", name, "url"], "", message))
 }
 
 fn bare_token(name: &str, Upstream { address, .. }: &Upstream) -> Option<Problem> {

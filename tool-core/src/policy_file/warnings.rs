@@ -22,7 +22,7 @@ pub(super) fn of(gate: &Gate) -> Vec<Problem> {
     warnings.extend(super::upstreams::warnings(&policy));
     for (name, provider) in &policy.providers {
         warnings.extend(undeclared_zone(name, provider));
-        warnings.extend(public_addresses(name, provider));
+        warnings.extend(public_addresses(["providers", name], provider.zone(), Some(provider.url()), provider.proxy()));
     }
     for (name, configuration) in &policy.configurations {
         warnings.extend(cloud_model(name, configuration, &policy));
@@ -78,13 +78,20 @@ fn unusable_entries(path: &[&str], entries: &[String]) -> impl Iterator<Item = P
     })
 }
 
-fn public_addresses(name: &str, provider: &Provider) -> impl Iterator<Item = Problem> {
-    [("url", Some(provider.url())), ("proxy", provider.proxy())].into_iter().filter_map(move |(key, url)| {
+/// For a provider or an upstream, whose table is at `path`.
+pub(super) fn public_addresses(
+    path: [&str; 2],
+    zone: TrustZone,
+    url: Option<&str>,
+    proxy: Option<&str>,
+) -> Vec<Problem> {
+    let warning = |(key, url): (&str, Option<&str>)| {
         let (host, distance) = host(url?)?;
         let message = format!("the zone is local, but `{host}` looks like a public address; is it on the premises?");
-        (provider.zone() == TrustZone::Local && distance > Distance::PrivateNetwork)
-            .then(|| Problem::at_value(&["providers", name, key], "", message))
-    })
+        (zone == TrustZone::Local && distance > Distance::PrivateNetwork)
+            .then(|| Problem::at_value(&[path[0], path[1], key], "", message))
+    };
+    [("url", url), ("proxy", proxy)].into_iter().filter_map(warning).collect()
 }
 
 /// Ollama hands a model tagged `cloud` or `…-cloud` to its makers' servers, in each format that it serves.
