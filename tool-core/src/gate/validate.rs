@@ -1,10 +1,9 @@
 //! Checks the names in a policy against each other and against the registry.
 
 use std::cell::Cell;
-use std::collections::BTreeSet;
 
 use crate::label::{Personal, Tag, is_tag_name};
-use crate::policy::reach::RESERVED_OPTIONS;
+use crate::policy::reach::is_reserved;
 use crate::policy::{Policy, Problem};
 use crate::registry::Catalogue;
 use crate::support::{UnknownName, escape};
@@ -66,8 +65,8 @@ impl Policy {
 
     /// A policy names an upstream before any code can, since the code needs its snapshot.
     fn unmatched_upstreams(&self, catalogue: &Catalogue) -> Vec<Problem> {
-        let used: BTreeSet<&str> = catalogue.tools().iter().filter_map(|tool| tool.upstream()).collect();
-        let unused = self.upstreams.keys().filter(|name| !used.contains(name.as_str())).map(|name| {
+        let used = Names::of("upstream", catalogue.tools().iter().filter_map(|tool| tool.upstream())).known;
+        let unused = self.upstreams.keys().filter(|name| !used.contains(&name.as_str())).map(|name| {
             Problem::at_key(
                 &["upstreams", name],
                 "no tool comes from this upstream; `upstream snapshot` is the first step",
@@ -103,7 +102,7 @@ impl Policy {
             problems.extend(configurations.check_values(&at("fallback"), &configuration.fallback));
             problems.extend(skills.check_values(&at("skills"), &configuration.skills));
             problems.extend(groups.check_values(&at("allowed_groups"), configuration.allowed_groups.iter().flatten()));
-            for key in configuration.options.keys().filter(|key| RESERVED_OPTIONS.contains(&key.as_str())) {
+            for key in configuration.options.keys().filter(|key| is_reserved(key)) {
                 let message = format!("`{key}` is written by the loop and cannot be an option; remove it");
                 problems.push(Problem::at_key(&["configurations", name, "options", key], message));
             }
@@ -115,13 +114,17 @@ impl Policy {
 /// The valid names of one kind.
 struct Names<'a> {
     noun: &'static str,
-    known: BTreeSet<&'a str>,
+    /// Sorted, and each once.
+    known: Vec<&'a str>,
     misses: Cell<usize>,
 }
 
 impl<'a> Names<'a> {
     fn of(noun: &'static str, names: impl Iterator<Item = &'a str>) -> Self {
-        Self { noun, known: names.collect(), misses: Cell::new(0) }
+        let mut known = Vec::from_iter(names);
+        known.sort_unstable();
+        known.dedup();
+        Self { noun, known, misses: Cell::new(0) }
     }
 
     fn tools(catalogue: &Catalogue) -> Self {
@@ -139,7 +142,7 @@ impl<'a> Names<'a> {
     }
 
     fn unknown(&self, name: &str) -> Option<String> {
-        if self.known.contains(name) {
+        if self.known.binary_search(&name).is_ok() {
             return None;
         }
         self.misses.update(|misses| misses + 1);
@@ -165,7 +168,7 @@ mod tests {
     fn the_schema_for_editors_reserves_the_same_options() -> serde_json::Result<()> {
         let schema: serde_json::Value = serde_json::from_str(include_str!("../../policy.schema.json"))?;
         let options = &schema["properties"]["configurations"]["additionalProperties"]["properties"]["options"];
-        assert_eq!(options["propertyNames"]["not"]["enum"], serde_json::json!(super::RESERVED_OPTIONS));
+        assert_eq!(options["propertyNames"]["not"]["enum"], serde_json::json!(crate::policy::reach::RESERVED_OPTIONS));
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use self::Reach::{Elsewhere, Kept, OutsideParties};
 use super::Configuration;
 
 /// How far an option or a model takes a conversation.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reach {
     /// To parties other than the provider, such as a search engine, whose text also comes back.
     OutsideParties,
@@ -95,9 +95,7 @@ impl Reach {
         } else if is(&"plugins") {
             found.extend(members.filter_map(Self::of_plugin));
         }
-        found.sort_unstable();
-        found.dedup();
-        found
+        [OutsideParties, Elsewhere, Kept].into_iter().filter(|reach| found.contains(reach)).collect()
     }
 
     /// What a model's name alone says.
@@ -136,7 +134,6 @@ pub(crate) fn reaches_outside(key: &str, value: &Value) -> bool {
 }
 
 /// Whether some server would read `key` as a field that the loop writes.
-#[cfg(feature = "runtime")]
 pub(crate) fn is_reserved(key: &str) -> bool {
     RESERVED_OPTIONS.iter().any(|reserved| same_key(reserved, key))
 }
