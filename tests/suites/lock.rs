@@ -352,6 +352,22 @@ fn the_helper_fails_until_the_file_is_current() {
     lock::assert_current(&TOOLS, &path);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_reader_of_the_old_file_never_sees_a_part_of_the_new() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, link) = (folder.path().join("tools.lock"), folder.path().join("link.lock"));
+    fs::write(&path, "old").unwrap();
+    std::os::unix::fs::symlink(&path, &link).unwrap();
+    let reader = fs::File::open(&path).unwrap();
+
+    Lock::of(&TOOLS).write(&link).unwrap();
+
+    assert_eq!(std::io::read_to_string(reader).unwrap(), "old");
+    assert_eq!(Lock::read(&path).unwrap(), Lock::of(&TOOLS));
+    assert!(link.is_symlink() && fs::read_dir(&folder).unwrap().count() == 2);
+}
+
 #[test]
 fn the_helper_writes_the_file_when_told_to() {
     if env::var_os("LOCK_TEST_CHILD").is_some() {

@@ -19,6 +19,7 @@ pub use self::difference::Difference;
 use self::entry::Entry;
 pub use self::error::LockError;
 use crate::registry::Registry;
+use crate::support::file;
 use crate::support::version::Version;
 
 /// The record of a registry. [`Display`](fmt::Display) gives the file's text, and [`FromStr`] reads it.
@@ -52,10 +53,11 @@ impl Lock {
         text.parse().map_err(|error: LockError| error.in_file(path))
     }
 
-    /// Writes the lock file, replacing any that is there.
+    /// Writes the lock file. One that is there is replaced in a single step, so a failure leaves it as it was.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), LockError> {
-        let path = path.as_ref();
-        fs::write(path, self.to_string()).map_err(|error| LockError::io("write", path, error))
+        let (path, text) = (path.as_ref(), self.to_string());
+        let written = if path.is_file() { file::replace(path, None, &text) } else { fs::write(path, text) };
+        written.map_err(|error| LockError::io("write", path, error))
     }
 
     /// How this differs from an earlier record: what widens the gate first, then by tool name.

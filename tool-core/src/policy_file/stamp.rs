@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::io;
 
-use super::{PolicyFile, disk, warnings};
+use super::{PolicyFile, warnings};
 use crate::label::TrustZone;
 use crate::policy::{Enforcement, Policy, PolicyError, Problem};
 use crate::registry::Catalogue;
 use crate::schema::Adapter;
 use crate::support::address::Distance;
+use crate::support::file;
 
 /// A policy file with a zone for every provider. [`PolicyFile::stamp`] makes one.
 ///
@@ -89,7 +90,7 @@ impl Stamp {
         match &self.original.path {
             None => Err(io::Error::new(io::ErrorKind::InvalidInput, "the policy was not read from a file")),
             Some(_) if self.zones.is_empty() => Ok(()),
-            Some(path) => disk::replace(path, self.original.text(), self.stamped.text()),
+            Some(path) => file::replace(path, Some(self.original.text()), self.stamped.text()),
         }
     }
 }

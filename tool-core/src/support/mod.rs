@@ -5,6 +5,7 @@ pub(crate) mod address;
 pub(crate) mod bits;
 pub(crate) mod const_text;
 pub(crate) mod escape;
+pub(crate) mod file;
 #[cfg(feature = "http")]
 pub(crate) mod http_client;
 #[cfg(any(feature = "http", feature = "policy-file"))]
