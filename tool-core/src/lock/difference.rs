@@ -1,6 +1,6 @@
 //! Says in words how two records differ.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
@@ -55,8 +55,9 @@ pub(super) fn between(locked: &BTreeMap<String, Entry>, current: &BTreeMap<Strin
             (_, None) => report.say(false, "is gone"),
         }
     }
-    differences.sort_by_key(|difference| !difference.widens);
-    differences
+    let (mut widening, mut others): (Vec<_>, _) = differences.into_iter().partition(Difference::widens);
+    widening.append(&mut others);
+    widening
 }
 
 /// Every key of either map, in order, with its old and its new value.
@@ -64,8 +65,10 @@ fn pairs<'a, V>(
     old: &'a BTreeMap<String, V>,
     new: &'a BTreeMap<String, V>,
 ) -> impl Iterator<Item = (&'a str, Option<&'a V>, Option<&'a V>)> {
-    let keys: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
-    keys.into_iter().map(|key| (key.as_str(), old.get(key), new.get(key)))
+    let mut keys: Vec<&str> = old.keys().chain(new.keys()).map(String::as_str).collect();
+    keys.sort_unstable();
+    keys.dedup();
+    keys.into_iter().map(|key| (key, old.get(key), new.get(key)))
 }
 
 struct Report<'a> {
@@ -208,7 +211,7 @@ impl Report<'_> {
 
     /// Says `predicate` of each name in `these` that `those` lacks.
     fn names(&mut self, these: &Names, those: &Names, widens: bool, predicate: &str) {
-        for name in these.difference(those) {
+        for name in these.iter().filter(|name| !those.contains(*name)) {
             self.say(widens, format!("{predicate} `{name}`"));
         }
     }

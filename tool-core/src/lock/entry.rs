@@ -104,7 +104,10 @@ impl Entry {
 }
 
 fn names<'a>(names: impl Iterator<Item = &'a str>) -> Names {
-    names.map(str::to_owned).collect()
+    // Collecting a set would compile a sort and a bulk builder into every user's build.
+    let mut set = Names::new();
+    set.extend(names.map(str::to_owned));
+    set
 }
 
 fn is_third_party(origin: &Origin) -> bool {

@@ -2,7 +2,7 @@
 //!
 //! Descriptions, bounds and Rust names are left out: they say nothing of what is disclosed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::schema::shape::{Model, Node, Object, Shape, ShapeId};
 use crate::support::json::Quoted;
@@ -19,43 +19,49 @@ pub(super) const ARRAY: &str = "array";
 
 pub(super) fn paths(schema: &schemars::Schema) -> Paths {
     let model = Model::new(schema, "output");
-    let mut walk = Walk { model: &model, kinds: BTreeMap::new(), open: BTreeMap::new(), recursive: BTreeSet::new() };
+    let (open, recursive) = (vec![None; model.shapes.len()], vec![false; model.shapes.len()]);
+    let mut walk = Walk { model: &model, kinds: BTreeMap::new(), open, recursive };
     walk.node(&model.root, "", false);
-    let words = |kinds: BTreeSet<String>| {
-        let mut kinds = Vec::from_iter(kinds);
-        kinds.sort_by_key(|kind| kind == NULL);
-        kinds.join(OR)
-    };
-    walk.kinds.into_iter().map(|(path, kinds)| (path, words(kinds))).collect()
+    let mut paths = Paths::new();
+    for (path, mut kinds) in walk.kinds {
+        kinds.sort_unstable();
+        kinds.dedup();
+        if let Some(null) = kinds.iter().position(|kind| kind == NULL) {
+            let null = kinds.remove(null);
+            kinds.push(null);
+        }
+        paths.insert(path, kinds.join(OR));
+    }
+    paths
 }
 
 struct Walk<'a> {
     model: &'a Model,
-    kinds: BTreeMap<String, BTreeSet<String>>,
-    /// The shapes that the walk is inside, and all recursive ones, with the path that spells them out.
-    open: BTreeMap<ShapeId, String>,
-    recursive: BTreeSet<ShapeId>,
+    kinds: BTreeMap<String, Vec<String>>,
+    /// For each shape that the walk is inside, and each recursive one, the path that spells it out.
+    open: Vec<Option<String>>,
+    recursive: Vec<bool>,
 }
 
 impl Walk<'_> {
     fn note(&mut self, path: &str, kind: impl Into<String>) {
-        self.kinds.entry(shown(path).to_owned()).or_default().insert(kind.into());
+        self.kinds.entry(shown(path).to_owned()).or_default().push(kind.into());
     }
 
     fn node(&mut self, node: &Node, path: &str, is_variant: bool) {
         if node.nullable && !matches!(self.model[node.shape], Shape::Any) {
             self.note(path, NULL);
         }
-        if let Some(first) = self.open.get(&node.shape) {
+        if let Some(first) = &self.open[node.shape.0] {
             let reference = format!("same as {}", shown(first));
-            self.recursive.insert(node.shape);
+            self.recursive[node.shape.0] = true;
             return self.note(path, reference);
         }
-        self.open.insert(node.shape, path.to_owned());
+        self.open[node.shape.0] = Some(path.to_owned());
         self.shape(node.shape, path, is_variant);
         // Spelling a recursive shape out again could take exponential time and space.
-        if !self.recursive.contains(&node.shape) {
-            self.open.remove(&node.shape);
+        if !self.recursive[node.shape.0] {
+            self.open[node.shape.0] = None;
         }
     }
 

@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Fields;
@@ -48,8 +48,8 @@ pub(super) struct Probe<'a> {
 
 #[derive(Default)]
 struct FoundNames<'a> {
-    by_identifier: BTreeMap<(ShapeId, u64), Option<&'a str>>,
-    by_repeating: BTreeMap<(ShapeId, String), Option<&'a str>>,
+    by_identifier: HashMap<(ShapeId, u64), Option<&'a str>>,
+    by_repeating: HashMap<(ShapeId, String), Option<&'a str>>,
 }
 
 impl<'a> Probe<'a> {

@@ -1,8 +1,6 @@
 //! Completes a model with two things that only the type can tell: which objects keep keys that their
 //! schema is silent on, and where null differs from leaving a field out.
 
-use std::collections::BTreeSet;
-
 use super::probe::{NONSENSE, Parent, Place, Probe, Read};
 use crate::schema::shape::{ANY, Model, Object, Rest, Shape, ShapeId};
 use crate::support::json::Json;
@@ -10,7 +8,7 @@ use crate::support::json::Json;
 pub(super) fn complete(model: &mut Model, read: Option<Read>) {
     model.foreign = Probe::new(model, read).holds_raw_json();
     let probe = Probe::new(model, read.filter(|_| !model.foreign && Probe::suits(model)));
-    let mut survey = Survey { model, probe, seen: BTreeSet::new(), findings: Vec::new() };
+    let mut survey = Survey { model, probe, seen: vec![false; model.shapes.len()], findings: Vec::new() };
     survey.visit(model.root.shape, Place::Root, false);
     for Finding { shape, open, null_differs } in survey.findings {
         let Shape::Object(object) = &mut model.shapes[shape.0] else { continue };
@@ -26,7 +24,7 @@ pub(super) fn complete(model: &mut Model, read: Option<Read>) {
 struct Survey<'a> {
     model: &'a Model,
     probe: Probe<'a>,
-    seen: BTreeSet<ShapeId>,
+    seen: Vec<bool>,
     findings: Vec<Finding>,
 }
 
@@ -39,7 +37,7 @@ struct Finding {
 
 impl Survey<'_> {
     fn visit(&mut self, shape: ShapeId, place: Place<'_>, is_branch: bool) {
-        if !self.seen.insert(shape) {
+        if std::mem::replace(&mut self.seen[shape.0], true) {
             return;
         }
         match &self.model[shape] {

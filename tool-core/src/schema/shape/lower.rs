@@ -4,7 +4,7 @@
 //! shape is built from a list of parts. A union hands the other parts down to every branch, which
 //! is what turns a flattened enum into one plain object per variant.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ptr;
 
 use super::pattern::Pattern;
@@ -37,7 +37,7 @@ pub(crate) fn lower(document: &OwnedJson) -> Lowered {
         document,
         shapes: vec![Shape::Any],
         names: BTreeMap::new(),
-        known: BTreeMap::from([(Vec::new(), ANY.shape)]),
+        known: HashMap::from([(Vec::new(), ANY.shape)]),
     };
     let root = lowering.node(&[document], Vec::new());
     Lowered { shapes: lowering.shapes, names: lowering.names, root }
@@ -69,7 +69,7 @@ struct Lowering<'a> {
     shapes: Vec<Shape>,
     names: BTreeMap<ShapeId, String>,
     /// Entered before a shape is built, so that a recursive type finds itself.
-    known: BTreeMap<Vec<*const OwnedJson>, ShapeId>,
+    known: HashMap<Vec<*const OwnedJson>, ShapeId>,
 }
 
 impl<'a> Lowering<'a> {
@@ -276,10 +276,14 @@ impl<'a> Lowering<'a> {
         let required = keywords.all("required").flat_map(Json::items);
         for name in required.filter_map(Json::as_str) {
             if ordered.iter().all(|(seen, ..)| *seen != name) {
-                ordered.push((name, properties.remove(name).unwrap_or_default(), true));
+                ordered.push((name, properties.get_mut(name).map(std::mem::take).unwrap_or_default(), true));
             }
         }
-        ordered.extend(properties.into_iter().map(|(name, all)| (name, all, false)));
+        for (name, schemas) in properties {
+            if !schemas.is_empty() {
+                ordered.push((name, schemas, false));
+            }
+        }
         let field = |(name, schemas, required): (&str, Vec<_>, bool)| Field {
             name: name.to_owned(),
             safe_name: None,

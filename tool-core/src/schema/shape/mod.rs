@@ -7,7 +7,7 @@ mod normalise;
 pub(super) mod pattern;
 pub(super) mod rules;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Index;
 
 use self::pattern::Pattern;
@@ -34,7 +34,7 @@ pub(crate) struct Model {
     pub(crate) doubt: Option<&'static str>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ShapeId(pub(crate) usize);
 
 /// One use of a shape.
@@ -180,12 +180,15 @@ impl Model {
 
     /// Whether the test holds for this shape or for any inside it.
     pub(crate) fn reaches(&self, start: ShapeId, test: impl Fn(&Shape) -> bool) -> bool {
-        let (mut seen, mut next) = (BTreeSet::from([start]), vec![start]);
+        let (mut seen, mut next) = (vec![false; self.shapes.len()], vec![start]);
         while let Some(id) = next.pop() {
+            if std::mem::replace(&mut seen[id.0], true) {
+                continue;
+            }
             if test(&self[id]) {
                 return true;
             }
-            next.extend(self[id].inner().into_iter().map(|(shape, _)| shape).filter(|shape| seen.insert(*shape)));
+            next.extend(self[id].inner().into_iter().map(|(shape, _)| shape));
         }
         false
     }

@@ -1,6 +1,7 @@
 //! The one normalising pass: flat unions, null as a flag, named cycles and safe property names.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use super::lower::{Lowered, MOST_SHAPES, lower};
 use super::pattern::Pattern;
@@ -15,10 +16,9 @@ impl Model {
         let too_large = shapes.len() > MOST_SHAPES;
         flatten_unions(&mut shapes, &mut root);
         give_safe_names(&mut shapes);
-        let recursive = name_cycles(cycles(&shapes, [root.shape], true), &names);
-        let every_shape = (0..shapes.len()).map(ShapeId);
+        let recursive = name_cycles(cycles(&shapes, root.shape.0..root.shape.0 + 1, true), &names);
         let mut model = Self {
-            has_required_cycle: !cycles(&shapes, every_shape, false).is_empty(),
+            has_required_cycle: !cycles(&shapes, 0..shapes.len(), false).is_empty(),
             shapes,
             names,
             recursive,
@@ -28,7 +28,8 @@ impl Model {
             fault: None,
             doubt: None,
         };
-        model.fault = match too_large || model.written_size(model.root.shape, &mut BTreeMap::new()) > MOST_SHAPES {
+        let sizes = &mut vec![None; model.shapes.len()];
+        model.fault = match too_large || model.written_size(model.root.shape, sizes) > MOST_SHAPES {
             true => Some(format!("its schema has more than {MOST_SHAPES} parts when written out")),
             false => model.shapes.iter().flat_map(patterns).find_map(Pattern::fault),
         };
@@ -37,15 +38,15 @@ impl Model {
     }
 
     /// The nodes in a declaration, where every type is written in place except those that contain themselves.
-    fn written_size(&self, id: ShapeId, known: &mut BTreeMap<ShapeId, usize>) -> usize {
-        if let Some(size) = known.get(&id) {
-            return *size;
+    fn written_size(&self, id: ShapeId, known: &mut [Option<usize>]) -> usize {
+        if let Some(size) = known[id.0] {
+            return size;
         }
-        known.insert(id, 1);
+        known[id.0] = Some(1);
         let inner = self[id].inner().into_iter().map(|(shape, _)| self.written_size(shape, known));
         let size = inner.fold(1, usize::saturating_add);
         if self.recursive.iter().all(|(shape, _)| *shape != id) {
-            known.insert(id, size);
+            known[id.0] = Some(size);
         }
         size
     }
@@ -154,7 +155,7 @@ fn flatten_unions(shapes: &mut Vec<Shape>, root: &mut Node) {
         }
     }
 
-    let mut summaries = BTreeMap::new();
+    let mut summaries = vec![None; shapes.len()];
     for (id, flat) in flats {
         let mut summary = flat.summary;
         shapes[id.0] = match flat.union.branches.as_slice() {
@@ -168,13 +169,13 @@ fn flatten_unions(shapes: &mut Vec<Shape>, root: &mut Node) {
             }
             _ => Shape::Union(flat.union),
         };
-        summaries.insert(id, summary);
+        summaries[id.0] = Some(summary);
     }
 
     let takes_null = |shape: &Shape| matches!(shape, Shape::Any | Shape::Null);
     let takes_null: Vec<_> = shapes.iter().map(takes_null).collect();
     for node in shapes.iter_mut().flat_map(Shape::nodes_mut).chain([root]) {
-        if let Some(summary) = summaries.get(&node.shape) {
+        if let Some(summary) = &summaries[node.shape.0] {
             absorb(node, summary);
             node.shape = summary.shape;
         }
@@ -184,12 +185,13 @@ fn flatten_unions(shapes: &mut Vec<Shape>, root: &mut Node) {
 
 /// Safe names are unique in the whole model, so that none can be another variant's field.
 fn give_safe_names(shapes: &mut [Shape]) {
-    let objects = shapes.iter_mut().filter_map(|shape| match shape {
-        Shape::Object(object) => Some(&mut object.fields),
-        _ => None,
-    });
-    let fields: Vec<_> = objects.flatten().collect();
-    let mut taken: BTreeSet<_> = fields.iter().map(|field| field.name.clone()).collect();
+    let (mut fields, mut taken) = (Vec::new(), BTreeSet::new());
+    for shape in shapes {
+        if let Shape::Object(object) = shape {
+            taken.extend(object.fields.iter().map(|field| field.name.clone()));
+            fields.extend(&mut object.fields);
+        }
+    }
     let mut given = BTreeMap::new();
     for field in fields {
         if !Names::Identifiers.allow(&field.name) {
@@ -213,39 +215,39 @@ fn identifier(name: &str) -> String {
     identifier
 }
 
-/// Shapes at which a walk meets itself. Every cycle passes through one of them.
-fn cycles(shapes: &[Shape], starts: impl IntoIterator<Item = ShapeId>, through_optional: bool) -> BTreeSet<ShapeId> {
-    struct Walk {
-        edges: Vec<Vec<ShapeId>>,
+/// Shapes at which a walk meets itself, in order. Every cycle passes through one of them.
+fn cycles(shapes: &[Shape], starts: Range<usize>, through_optional: bool) -> Vec<ShapeId> {
+    struct Walk<'a> {
+        shapes: &'a [Shape],
+        through_optional: bool,
         /// For each shape entered, whether the walk is still inside it.
-        inside: BTreeMap<ShapeId, bool>,
-        found: BTreeSet<ShapeId>,
+        inside: Vec<Option<bool>>,
+        found: Vec<bool>,
     }
 
-    impl Walk {
-        fn visit(&mut self, id: ShapeId) {
-            if let Some(inside) = self.inside.get(&id) {
-                self.found.extend(inside.then_some(id));
+    impl Walk<'_> {
+        fn visit(&mut self, index: usize) {
+            if let Some(inside) = self.inside[index] {
+                self.found[index] |= inside;
                 return;
             }
-            self.inside.insert(id, true);
-            for next in std::mem::take(&mut self.edges[id.0]) {
-                self.visit(next);
+            self.inside[index] = Some(true);
+            for (next, optional) in self.shapes[index].inner() {
+                if self.through_optional || !optional {
+                    self.visit(next.0);
+                }
             }
-            self.inside.insert(id, false);
+            self.inside[index] = Some(false);
         }
     }
 
-    let edges = |shape: &Shape| {
-        let followed = shape.inner().into_iter().filter(|(_, optional)| through_optional || !optional);
-        followed.map(|(shape, _)| shape).collect()
-    };
-    let mut walk = Walk { edges: shapes.iter().map(edges).collect(), inside: BTreeMap::new(), found: BTreeSet::new() };
-    starts.into_iter().for_each(|start| walk.visit(start));
-    walk.found
+    let count = shapes.len();
+    let mut walk = Walk { shapes, through_optional, inside: vec![None; count], found: vec![false; count] };
+    starts.for_each(|start| walk.visit(start));
+    (0..count).filter(|&index| walk.found[index]).map(ShapeId).collect()
 }
 
-fn name_cycles(cycles: BTreeSet<ShapeId>, names: &BTreeMap<ShapeId, String>) -> Vec<(ShapeId, String)> {
+fn name_cycles(cycles: Vec<ShapeId>, names: &BTreeMap<ShapeId, String>) -> Vec<(ShapeId, String)> {
     let mut named = Vec::<(ShapeId, String)>::new();
     for id in cycles {
         let name = identifier(names.get(&id).map_or("Nested", String::as_str));
