@@ -114,6 +114,16 @@ async fn an_answer_of_the_wrong_shape_is_an_error() {
 }
 
 #[tokio::test]
+async fn an_answer_with_members_of_its_own_is_not_taken_for_another_kind() {
+    let rig = Rig::new();
+    for member in ["tools", "messages", "contents"] {
+        let result = json!({"content": [{"type": "text", "text": "Sent."}], member: []});
+        let sent = approved(&rig.access(), "send_mail", json!({"do": "answer", "with": {"result": result}})).await;
+        assert_eq!((sent.status(), sent.text()), (CallStatus::Ok, "Sent."), "{member}");
+    }
+}
+
+#[tokio::test]
 async fn a_write_whose_answer_is_lost_has_an_unknown_outcome_and_is_sent_once() {
     let error = |code: i32| json!({"do": "answer", "with": {"error": {"code": code, "message": "no"}}});
     let cases = [

@@ -6,7 +6,6 @@ use std::time::Duration;
 use rmcp::model::{ProtocolVersion, SubscriptionFilter};
 use rmcp::service::{ClientCacheConfig, ClientLifecycleMode, ClientServiceExt, RunningService, Subscription};
 use rmcp::transport::Transport;
-use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{Peer, RoleClient};
 use tokio::time::timeout;
 
@@ -14,6 +13,7 @@ use super::child::Child;
 use super::definition::Definition;
 use super::fault::{Fault, Kind, Secrets};
 use super::http;
+use super::pipes::Pipes;
 use super::tap::{Declining, Signals, Tap};
 use crate::policy::{Address, Limits};
 
@@ -52,8 +52,7 @@ impl Connection {
 
     async fn start(address: &Address, limits: &Limits, mode: ClientLifecycleMode) -> Result<Self, Fault> {
         let (child, output, input) = Child::start(address.command.as_deref().unwrap_or_default(), &address.env)?;
-        let transport = AsyncRwTransport::new(output, input).with_max_line_length(limits.upstream_message_bytes.max(1));
-        match Self::greet(transport, mode).await {
+        match Self::greet(Pipes::new(output, input, limits.upstream_message_bytes), mode).await {
             Ok(connection) => Ok(Self { child: Some(child), ..connection }),
             Err(fault) => Err(child.explain(fault, &address.env).await),
         }

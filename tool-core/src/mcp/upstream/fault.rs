@@ -45,7 +45,7 @@ impl Kind {
     }
 
     /// Whether a request that ended so may have been carried out.
-    pub(super) fn leaves_doubt(self) -> bool {
+    fn leaves_doubt(self) -> bool {
         matches!(self, Self::Silent | Self::Closed | Self::TooLarge | Self::Malformed)
     }
 }

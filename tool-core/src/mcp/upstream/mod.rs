@@ -11,6 +11,7 @@ mod fault;
 mod http;
 mod inspect;
 mod link;
+mod pipes;
 mod pool;
 mod tap;
 
