@@ -53,6 +53,21 @@ async fn arguments_meet_the_pinned_schema_before_anything_is_sent() {
 }
 
 #[tokio::test]
+async fn a_whole_number_reaches_the_server_with_every_digit_or_not_at_all() {
+    let rig = Rig::new();
+    let call = async |tool, arguments: String| rig.access().call(tool, &arguments, &mut ConversationClass::new()).await;
+    for number in ["18446744073709551616", "-9223372036854775809"] {
+        let typed = call("echo", format!(r#"{{"text": "a", "times": "{number}"}}"#)).await;
+        let free = call("act", format!(r#"{{"do": "nothing", "with": {{"ids": [{number}]}}}}"#)).await;
+        assert!(typed.is_error() && free.text().contains("64 bits"), "{typed:?} {free:?} {:?}", rig.lines("log"));
+    }
+    assert!(rig.received("tools/call").is_empty());
+
+    let fitting = r#"{"do":"nothing","with":{"ids":[18446744073709551615,-9223372036854775808,1e+30]}}"#;
+    assert_eq!(call("act", fitting.to_owned()).await.text(), fitting);
+}
+
+#[tokio::test]
 async fn a_write_waits_for_a_person_or_its_rule_and_goes_under_the_servers_name() {
     let (rig, class) = (Rig::new(), ConversationClass::new());
     assert_eq!(rig.call("send_mail", json!({"do": "send"})).await.status(), CallStatus::NotApproved);

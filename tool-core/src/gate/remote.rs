@@ -11,6 +11,7 @@ use super::{Access, Context, Denial, Gate};
 use crate::label::TrustZone;
 use crate::policy::{Policy, Upstream};
 use crate::registry::Catalogue;
+use crate::support::json::{self, Json};
 use crate::tool::remote::{Answer, Client, Contact, OnChange};
 use crate::tool::{Run, ToolError, ToolInfo};
 
@@ -172,13 +173,28 @@ impl Scope<'_> {
 
     /// A model's arguments have met the pinned schema. Those that another tool put together have not.
     fn checked(&self, tool: &ToolInfo, arguments: Value) -> Result<Value, ToolError> {
-        let gate = &self.access.gate;
-        match self.access.find(tool.name()) {
-            Some((index, _)) if self.depth > 0 => {
-                Ok(serde_json::from_str(&gate.toolbox().canonical(index, &arguments.to_string(), gate.limits())?)?)
-            }
-            _ => Ok(arguments),
+        let canonical = |text: &str| -> Result<String, ToolError> {
+            let (gate, (index, _)) = (&self.access.gate, self.access.find(tool.name()).ok_or(Denial::NotRegistered)?);
+            Ok(gate.toolbox().canonical(index, text, gate.limits())?)
+        };
+        if self.depth > 0 {
+            return Ok(serde_json::from_str(&canonical(&arguments.to_string())?)?);
         }
+        // A `Value` has rounded such a number, so the server would not get what an approver saw.
+        let has_many_digits = self.call.arguments.as_bytes().split(|c| !c.is_ascii_digit()).any(|run| run.len() > 18);
+        if has_many_digits && json::parse(&canonical(self.call.arguments)?, 128).is_ok_and(|it| has_long_integer(&it)) {
+            return Err(ToolError::for_model("The call was not sent: a whole number in it does not fit in 64 bits."));
+        }
+        Ok(arguments)
+    }
+}
+
+fn has_long_integer(value: &Json<'_>) -> bool {
+    match value {
+        Json::Number(text) => {
+            !text.contains(['.', 'e', 'E']) && text.parse::<i64>().is_err() && text.parse::<u64>().is_err()
+        }
+        _ => value.items().iter().chain(value.members().iter().map(|(_, member)| member)).any(has_long_integer),
     }
 }
 
