@@ -70,6 +70,16 @@ run({
     await sees(page, "Your decision was taken");
   },
 
+  async "the second half of a double click approves nothing on the page that the first half opened"(open) {
+    const page = await open();
+    await page.goto(await suspend(refund(9)));
+    await button(page, "Approve").hover();
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+    await button(page, "Deny").click();
+    await sees(page, "denied, did not run");
+  },
+
   async "a second reviewer is warned, and then refused"(open) {
     const [first, second, address] = [await open(), await open(), await suspend(refund(4))];
     await Promise.all([first.goto(address), second.goto(address)]);

@@ -118,7 +118,8 @@ async fn who_may_not_approve_is_told_before_and_refused_after() {
     let client = Client::new(app.router());
 
     let (run, plain) = (app.refund(7).await, Actor::user("pat").in_tenant("acme").with_permission(Actor::APPROVER));
-    client.signed_in(plain.clone()).open(&run).await.says(200, &["You may not use this tool"]);
+    let page = client.signed_in(plain.clone()).open(&run).await;
+    assert!(!page.says(200, &["You may not use this tool"]).html.contains("/edit"));
     client.signed_in(plain).approve(&run).await.says(403, &["may not use `refund`"]);
 
     let run = app.suspend(&[&[("close_account", r#"{"account":1}"#)]]).await;

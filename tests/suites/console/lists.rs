@@ -13,7 +13,7 @@ async fn the_inbox_is_paged_and_keeps_its_filter() {
         let call = if number % 2 == 0 { ("refund", r#"{"cents":1}"#) } else { ("slow_write", "{}") };
         runs.push(app.suspend_for(owner(), &format!("T & {}", number % 20), &[&[call]]).await.run().to_owned());
     }
-    for (start, step, pages) in [("/", 1, 3), ("/inbox?tool=refund&key=", 2, 2), ("/?key=ticket&value=T+%26+0", 20, 1)]
+    for (start, step, pages) in [("/", 1, 3), ("/inbox?tool=refund+&key=", 2, 2), ("/?key=ticket&value=T+%26+0", 20, 1)]
     {
         let (mut next, mut listed) = (Some(start.to_owned()), Vec::new());
         while let Some(address) = next {
@@ -53,5 +53,5 @@ async fn the_matrix_gives_each_decision_with_its_reason() {
     let page = client.signed_in(Actor::user("pat").with_permission(Actor::APPROVER)).get("/tools").await;
     page.says(200, &["cloudexternalGlobal, up to editorContent", "withheldneeds the permission `refunds`"]);
     page.says(200, &["withheldsecretAdjacent is above editorContent, the ceiling of externalGlobaloffered"]);
-    page.says(200, &["offeredneeds a second person"]);
+    page.says(200, &["offeredneeds a second person", "is_quiet, or by a person; after third-party text, only by a"]);
 }

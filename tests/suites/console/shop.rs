@@ -89,6 +89,23 @@ fn quote(call: &ship, _: Review<'_, ship>) -> String {
     format!("Ship to {}.\n{}", call.to, call.hidden)
 }
 
+/// Publish a page.
+///
+/// This paragraph is for the model.
+#[tool(group = groups::Editing, effect = IdempotentWrite, unattended_if = is_quiet)]
+#[data_class(EditorContent)]
+fn publish(path: Option<String>, #[serde(default = "everyone")] notify: Vec<String>) {
+    drop((path, notify));
+}
+
+fn everyone() -> Vec<String> {
+    vec!["everyone".to_owned()]
+}
+
+fn is_quiet(call: &publish, _: Review<'_, publish>) -> bool {
+    call.notify.is_empty()
+}
+
 /// Arguments of `ship` that a careless page would show or give back wrongly.
 pub const PARCEL: &str = r#"{"to": "<img src=x onerror=alert(1)>\"", "serial": 340282366920938463463374607431768211455,
     "notes": "\n one &amp;\n\n</textarea>two \n", "hidden": "a\u202eb\r\nc\u0000\\u{202e}\udb40\udc41",
@@ -100,7 +117,7 @@ pub fn parcel_to(to: &str) -> String {
     format!("{:?}", (to, u128::MAX, "\n one &amp;\n\n</textarea>two \n", "a\u{202e}b\r\nc\0\\u{202e}\u{e0041}", parts))
 }
 
-registry! { TOOLS for Shop: [refund, close_account, slow_write, read_mail, read_keys, ship] }
+registry! { TOOLS for Shop: [refund, close_account, slow_write, read_mail, read_keys, ship, publish] }
 
 /// The calls of one reply, each a tool's name and its arguments.
 pub type Calls<'a> = &'a [(&'a str, &'a str)];

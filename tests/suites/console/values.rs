@@ -58,3 +58,27 @@ async fn a_bad_edit_changes_nothing_and_keeps_what_was_typed() {
     assert_eq!(client.submit(&run, "edit", &[("call", "0"), ("arguments", "{\r\n\"cents\": 8}")]).await.status, 303);
     client.open(&run).await.says(200, &["Pay back 8 cents."]);
 }
+
+#[tokio::test]
+async fn an_argument_that_was_left_out_is_shown_with_what_the_tool_gets() {
+    let app = App::new();
+    let client = Client::new(app.router());
+    let page = client.open(&app.suspend(&[&[("publish", "{}")]]).await).await;
+    page.says(
+        200,
+        &["Publish a page.Arguments", "None are given.Left to their defaults", "pathnull", "notifyeveryone"],
+    );
+
+    let page = client.open(&app.suspend(&[&[("publish", r#"{"path": "/", "notify": ["ann"]}"#)]]).await).await;
+    assert!(!page.says(200, &["notifyann"]).text().contains("defaults"));
+}
+
+#[tokio::test]
+async fn text_that_a_browser_would_reorder_is_also_shown_in_its_true_order() {
+    let app = App::new();
+    let client = Client::new(app.router());
+    for (path, reorders) in [("/\u{5d0}/\u{5d1}", true), ("/\u{627} 10 20", true), ("/é/中", false)] {
+        let page = client.open(&app.suspend(&[&[("publish", &format!(r#"{{"path": "{path}"}}"#))]]).await).await;
+        assert_eq!([page.html.contains("<details open"), page.text().contains("true order")], [reorders; 2], "{path}");
+    }
+}

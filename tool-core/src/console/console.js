@@ -1,4 +1,4 @@
-// Two comforts. Every page works without them.
+// Keeps lists up to date, and tames double clicks. Every page works without it.
 "use strict";
 
 const POLL_MILLISECONDS = 2000;
@@ -37,6 +37,10 @@ if (live) follow(live);
 
 // The server takes a decision once. This lets a double click see the first answer, not the second's refusal.
 for (const form of document.querySelectorAll("form[method=post]")) {
+  // The second half of a double click may land on the next page, where a button now approves calls that nobody has read.
+  form.addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
+  });
   form.addEventListener("submit", (event) => {
     if (form.hasAttribute("aria-busy")) return event.preventDefault();
     form.setAttribute("aria-busy", "true");

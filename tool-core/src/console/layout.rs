@@ -7,6 +7,7 @@ use super::value::line;
 use super::visit::Visit;
 use crate::label::Label;
 use crate::support::Timestamp;
+use crate::tool::ToolInfo;
 
 const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E\
     %3Crect width='16' height='16' rx='4' fill='%233451c7'/%3E\
@@ -140,6 +141,17 @@ pub(super) fn label(label: &Label) -> Markup {
             @if label.is_tainted() { (badge(Tone::Caution, "third-party text")) }
             @for tag in label.tags() { (badge(Tone::Plain, line(tag))) }
         }
+    }
+}
+
+pub(super) fn purpose(tool: &ToolInfo) -> Markup {
+    html! { p.soft { (line(&tool.first_paragraph())) } }
+}
+
+impl ToolInfo {
+    /// The start of its description, on one line. The rest is usually advice for a model.
+    pub(crate) fn first_paragraph(&self) -> String {
+        self.description().lines().take_while(|line| !line.trim().is_empty()).collect::<Vec<_>>().join(" ")
     }
 }
 

@@ -39,7 +39,8 @@ struct List<'a> {
 impl<'a> List<'a> {
     fn new(visit: &'a Visit, section: Section) -> Self {
         let [tool, key, value, after] = ["tool", "key", "value", "after"].map(|name| visit.query.text(name));
-        Self { visit, section, tool, key, value, after }
+        // A phone's keyboard ends a word with a space.
+        Self { visit, section, tool: tool.trim(), key, value, after }
     }
 
     fn page(&self) -> Page {

@@ -6,8 +6,9 @@ use maud::{Markup, html};
 use super::layout::{self, Section, Tone, badge, notice};
 use super::value::line;
 use super::visit::Visit;
-use crate::gate::{Access, Caller, Decision, Denial};
-use crate::label::TrustZone;
+use crate::gate::judge::Ruling;
+use crate::gate::{Access, Caller, Decision, Denial, Reason};
+use crate::label::{Label, TrustZone};
 use crate::tool::ToolInfo;
 
 pub(super) async fn show(visit: Visit) -> Response {
@@ -44,7 +45,7 @@ pub(super) async fn show(visit: Visit) -> Response {
                         tr {
                             th scope="row" {
                                 code.tool { (tool.name()) }
-                                p.soft { (tool.description().lines().next().unwrap_or_default()) }
+                                (layout::purpose(tool))
                                 (layout::label(tool.label()))
                             }
                             @for access in &columns { td data-column=(name(access)) { (cell(access, tool)) } }
@@ -82,13 +83,15 @@ fn cell(access: &Access, tool: &'static ToolInfo) -> Markup {
 }
 
 fn release(access: &Access, tool: &ToolInfo) -> Option<Markup> {
-    let waits = tool.needs_approval() || tool.sends_to().is_some();
-    Some(match tool.rule() {
-        _ if access.needs_second_person(tool) => html! { "needs a second person" },
-        _ if access.policy().always_approved.contains(tool.name()) => html! { "needs a person, by policy" },
-        Some(rule) if waits => html! { "released by the rule " code { (rule) } ", or by a person" },
-        _ if tool.needs_approval() => html! { "needs a person" },
-        _ if waits => html! { "needs a person after third-party text" },
-        _ => return None,
+    let by_rule = tool.rule().map(|rule| html! { "released by the rule " code { (rule) } ", or by a person" });
+    Some(match (access.judge(tool, &Label::LOWEST, false), by_rule) {
+        (Ruling::Waits(Reason::SecondPerson), _) => html! { "needs a second person" },
+        (Ruling::Waits(Reason::Policy), _) => html! { "needs a person, by policy" },
+        (Ruling::Waits(_), None) => html! { "needs a person" },
+        (Ruling::Waits(_), Some(by_rule)) if tool.asks_rule_if_tainted() => by_rule,
+        (Ruling::Waits(_), Some(by_rule)) => html! { (by_rule) "; after third-party text, only by a person" },
+        _ if tool.sends_to().is_none() => return None,
+        (_, Some(by_rule)) if tool.asks_rule_if_tainted() => html! { "after third-party text, " (by_rule) },
+        _ => html! { "needs a person after third-party text" },
     })
 }

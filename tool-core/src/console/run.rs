@@ -94,7 +94,7 @@ fn waiting(visit: &Visit, run: &PendingRun, typed: &Fields) -> Markup {
                 input type="hidden" name="digest" value=(run.digest());
                 @for (index, call) in run.calls().iter().enumerate() {
                     section.card aria-labelledby={ "call-" (index) } {
-                        (describe(call, index, run.calls().len()))
+                        (describe(visit, call, index, run.calls().len()))
                         (choice(visit, run, index, call, typed))
                     }
                 }
@@ -122,7 +122,8 @@ fn waiting(visit: &Visit, run: &PendingRun, typed: &Fields) -> Markup {
     }
 }
 
-fn describe(call: &PendingCall, index: usize, count: usize) -> Markup {
+fn describe(visit: &Visit, call: &PendingCall, index: usize, count: usize) -> Markup {
+    let found = visit.tool(call.tool());
     let effect = match call.effect() {
         Effect::ReadOnly => badge(Tone::Plain, "read"),
         Effect::IdempotentWrite => badge(Tone::Plain, "write, safe to repeat"),
@@ -134,9 +135,11 @@ fn describe(call: &PendingCall, index: usize, count: usize) -> Markup {
             (effect)
             @if count > 1 { span.soft.count { (index + 1) " of " (count) } }
         }
+        @if let Some((tool, _)) = found { (layout::purpose(tool)) }
         @if let Some(preview) = call.preview() { h3 { "Preview" } p.preview { (value::prose(preview)) } }
         h3 { "Arguments" }
         (value::arguments(call.arguments()))
+        @if let Some((_, schema)) = found { (value::defaults(call.arguments(), schema)) }
         dl.terms {
             div { dt { "Waits because" } dd { (call.reason()) } }
             div {
@@ -175,7 +178,7 @@ fn choice(visit: &Visit, run: &PendingRun, index: usize, call: &PendingCall, typ
                         }
                     }
                 }
-                @if run.expires() > Timestamp::now() {
+                @if run.expires() > Timestamp::now() && may_use(visit, call) {
                     a.button.quiet href=(visit.run_link(run.run(), "/edit", &[("call", &index.to_string()), ("digest", run.digest())])) {
                         "Edit"
                     }
@@ -187,17 +190,22 @@ fn choice(visit: &Visit, run: &PendingRun, index: usize, call: &PendingCall, typ
 
 /// Why this approval would be refused, as far as that shows beforehand. The agent has the last word.
 fn obstacle(visit: &Visit, run: &PendingRun, call: &PendingCall) -> Option<&'static str> {
-    let tool = visit.agent().gate().tools().iter().find(|tool| tool.name() == call.tool());
     let acts = call.effect().is_write() || call.sends_to().is_some();
     if run.expires() <= Timestamp::now() {
         Some("This request has expired, and can only be denied.")
-    } else if acts && tool.is_some_and(|tool| !visit.actor.may_use(tool)) {
+    } else if visit.tool(call.tool()).is_none() {
+        Some("This tool no longer exists, so the call can only be denied.")
+    } else if acts && !may_use(visit, call) {
         Some("You may not use this tool yourself, so you cannot approve it.")
     } else if call.reason() == Reason::SecondPerson && visit.actor.identity() == (run.tenant(), run.owner()) {
         Some("You started this run, so a second person must approve it.")
     } else {
         None
     }
+}
+
+fn may_use(visit: &Visit, call: &PendingCall) -> bool {
+    visit.tool(call.tool()).is_some_and(|(tool, _)| visit.actor.may_use(tool))
 }
 
 fn settling(visit: &Visit, run: &UnsettledRun) -> Markup {

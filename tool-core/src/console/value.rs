@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use crate::schema::ToolSchema;
 use crate::support::escape;
 use crate::support::json::{self, Json, OwnedJson};
 
@@ -52,18 +53,57 @@ pub(super) fn parse(text: &str) -> Option<OwnedJson> {
 /// A call's arguments as fields, and under them the very text that the tool is given.
 pub(super) fn arguments(text: &str) -> Markup {
     let exact = html! { pre { (escape::json(text)) } };
+    let may_reorder = text.contains(is_right_to_left);
     html! {
         .arguments {
             @match parse(text) {
-                Some(Json::Object(members)) if members.is_empty() => p.soft { "It takes no arguments." },
+                Some(Json::Object(members)) if members.is_empty() => p.soft { "None are given." },
                 Some(json) => {
                     (value(&json, MOST_LEVELS))
-                    details { summary { "As JSON" } (exact) }
+                    details open[may_reorder] {
+                        summary { "As JSON" }
+                        @if may_reorder {
+                            p.obstacle { "Right-to-left script can move the characters around it. This is their true order." }
+                        }
+                        (exact)
+                    }
                 }
                 None => (exact),
             }
         }
     }
+}
+
+/// The tool's top-level arguments that `text` leaves out, each with what the tool then gets.
+pub(super) fn defaults(text: &str, schema: &ToolSchema) -> Markup {
+    let (given, mut left_out) = (parse(text).unwrap_or(Json::Null), schema.parameters());
+    left_out.retain(|(name, _)| given.get(name).is_none());
+    html! {
+        @if !left_out.is_empty() {
+            h3 { "Left to their defaults" }
+            .arguments {
+                dl.fields {
+                    @for (name, _) in &left_out {
+                        div {
+                            dt { (line(name)) }
+                            dd {
+                                @match schema.default_argument(name).and_then(|default| parse(&default.to_string())) {
+                                    Some(default) => (value(&default, MOST_LEVELS)),
+                                    None => span.soft { "not stated by the tool" },
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The blocks that Unicode sets aside for such scripts. With two of their letters, `/a/b` is drawn as `/b/a`.
+fn is_right_to_left(c: char) -> bool {
+    matches!(c, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}')
+        || matches!(c, '\u{10800}'..='\u{10fff}' | '\u{1e800}'..='\u{1efff}')
 }
 
 fn value(json: &OwnedJson, levels: usize) -> Markup {

@@ -13,7 +13,9 @@ use super::form::Fields;
 use super::layout::{self, Section};
 use crate::agent::Agent;
 use crate::gate::Actor;
+use crate::schema::ToolSchema;
 use crate::store::StoreError;
+use crate::tool::ToolInfo;
 
 pub(super) struct Visit {
     pub(super) console: Arc<Console>,
@@ -28,6 +30,13 @@ pub(super) struct Visit {
 impl Visit {
     pub(super) fn agent(&self) -> &Agent {
         &self.console.agent
+    }
+
+    /// A run may wait for a tool that has since been removed.
+    pub(super) fn tool(&self, name: &str) -> Option<(&'static ToolInfo, &ToolSchema)> {
+        let gate = self.agent().gate();
+        let index = gate.tools().iter().position(|tool| tool.name() == name)?;
+        Some((gate.tools()[index], gate.toolbox().schema(index)))
     }
 
     /// Whether they may see more than their own runs.
