@@ -30,6 +30,9 @@ async fn it_serves_the_review_page_on_loopback_as_the_actor() {
         assert_eq!(site.jobs().await, 0);
         assert_eq!(request(&address, "GET /", &address, "").await.contains(run), may_decide, "{actor}");
         assert_eq!(request(&address, &decide, &address, &form).await.starts_with("HTTP/1.1 200"), may_decide);
+        if may_decide {
+            assert_eq!(read_until(server.stdout.as_mut().unwrap(), "\n").await, "Done.\n");
+        }
     }
     assert_eq!(site.jobs().await, 1);
 }

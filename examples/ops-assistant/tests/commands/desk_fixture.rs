@@ -114,6 +114,19 @@ logs! {
 
 registry! { TOOLS for (): [ReadMail, ReadNotes, ReadProfile, ReadKeys, SearchWeb, Notify, Refund, CloseAccount, Book] }
 
+/// Move a ticket to a queue.
+#[tool_core::tool(group = groups::Content)]
+#[data_class(PublicContent)]
+fn route(#[schemars(schema_with = "queues")] queue: String) -> String {
+    queue
+}
+
+fn queues(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    panic!("no queues are configured")
+}
+
+registry! { WITH_FAULTY_SCHEMA for (): [ReadMail, route] }
+
 fn main() -> ExitCode {
     let commands = Commands::parse().with_context_for(|owner, metadata| async move {
         if std::fs::exists("vault-is-down")? {
@@ -122,5 +135,5 @@ fn main() -> ExitCode {
         let ticket = metadata.get("ticket").map_or("none", String::as_str);
         Ok(owner.id().map_or_else(Context::new, |id| Context::new().with(ApiToken(format!("{id} for {ticket}")))))
     });
-    commands.run(&TOOLS, ())
+    commands.run(if std::path::Path::new("faulty-schema").exists() { &WITH_FAULTY_SCHEMA } else { &TOOLS }, ())
 }

@@ -25,6 +25,37 @@ async fn check_reports_every_error_with_its_place() {
 }
 
 #[tokio::test]
+async fn check_names_a_tool_whose_schema_is_faulty_and_does_not_blame_the_policy() {
+    let site = Site::desk([]).await;
+    std::fs::write(site.path("faulty-schema"), "").unwrap();
+    let fault = "route: left out of every request, as making its schema panics";
+    let checked = site.run("check").await.exits(1).remarks(&format!("error: {fault}\n"));
+    assert_eq!(checked.stdout, "policy.toml is valid, but 1 tool cannot be declared.\n");
+    let found = site.run("check --json").await.exits(1).json();
+    let errors = json!([{"line": null, "column": null, "key": "", "message": fault}]);
+    assert_eq!((&found["valid"], &found["errors"]), (&json!(false), &errors));
+
+    site.edit_policy("'local'", "'lokal'");
+    site.run("check").await.exits(1).remarks(fault).prints("policy.toml is not valid: 1 error.");
+}
+
+#[tokio::test]
+async fn check_warns_of_a_thinking_budget_that_leaves_no_room_to_answer() {
+    let site = Site::without_model().await;
+    site.edit_policy("openai-chat", "anthropic");
+    let thinking = format!("{}options.thinking = {{ type = 'enabled', budget_tokens = 2048 }}\n", site.policy());
+    let warning = "options.thinking: thinking counts against `max_tokens`, so 2048 must be above the budget of 2048";
+    for limit in ["max_tokens = 2048", "max_tokens = 9000\noptions.max_tokens = 2048"] {
+        site.write_policy(&format!("{thinking}{limit}"));
+        site.run("check --deny-warnings").await.exits(1).remarks(warning);
+    }
+    for limit in ["max_tokens = 2049", ""] {
+        site.write_policy(&format!("{thinking}{limit}"));
+        site.run("check --deny-warnings").await.exits(0);
+    }
+}
+
+#[tokio::test]
 async fn a_warning_fails_check_only_on_request() {
     let site = Site::without_model().await;
     site.run("check --deny-warnings").await.exits(0).prints("policy.toml is valid.");

@@ -2,7 +2,7 @@
 
 use crate::agent::{Metadata, PendingRun};
 use crate::cli::session::Session;
-use crate::cli::terminal::{Cell, DOUBTFUL, Table, time};
+use crate::cli::terminal::{Cell, DOUBTFUL, Table};
 use crate::gate::turn::PendingCall;
 use crate::label::Label;
 use crate::support::Timestamp;
@@ -22,7 +22,7 @@ pub(super) fn describe_run(pending: &PendingRun) -> Table {
     describe_owner(pending.owner(), pending.tenant(), pending.metadata(), &mut table);
     table.field("Configuration", Cell::new(pending.configuration()));
     let expired = if pending.expires() <= Timestamp::now() { " (expired: it can only be denied)" } else { "" };
-    table.field("Expires", Cell::new(format!("{}{expired}", time(pending.expires()))));
+    table.field("Expires", Cell::new(format!("{}{expired}", pending.expires().to_rfc3339())));
     table.field("Conversation", Cell::new(conversation(pending.label())));
     if pending.label().is_tainted() {
         let source = pending.tainted_by().map_or("an earlier history".to_owned(), |source| format!("`{source}`"));

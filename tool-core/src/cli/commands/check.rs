@@ -47,6 +47,7 @@ impl Check {
         };
         let gate = &session.gate;
         let doubts = (0..gate.tools().len()).filter_map(|index| gate.toolbox().schema(index).doubt());
+        let policy_errors = errors.len();
         errors.extend(gate.schema_faults().iter().map(|fault| Problem::at_key(&[], fault)));
         warnings.extend(doubts.map(|doubt| Problem::at_key(&[], doubt)));
         let valid = errors.is_empty();
@@ -58,7 +59,10 @@ impl Check {
             terminal.line(match (valid, warnings.len()) {
                 (true, 0) => format!("{} is valid.", path.display()),
                 (true, warnings) => format!("{} is valid, with {}.", path.display(), count(warnings, "warning")),
-                (false, _) => format!("{} is not valid: {}.", path.display(), count(errors.len(), "error")),
+                (false, _) if policy_errors == 0 => {
+                    format!("{} is valid, but {} cannot be declared.", path.display(), count(errors.len(), "tool"))
+                }
+                (false, _) => format!("{} is not valid: {}.", path.display(), count(policy_errors, "error")),
             });
         }
         if valid && (warnings.is_empty() || !self.deny_warnings) { Ok(()) } else { Err(Error::Reported) }

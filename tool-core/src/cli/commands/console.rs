@@ -1,8 +1,11 @@
 use std::net::SocketAddr;
 
+use super::follow;
 use super::serving::{self, follow_policy};
+use crate::agent::{Outcome, RunError};
 use crate::cli::Error;
 use crate::cli::session::Session;
+use crate::cli::terminal::Terminal;
 use crate::console::{self, Decided};
 
 #[derive(Debug, Clone, clap::Args)]
@@ -15,6 +18,7 @@ pub(in crate::cli) struct Console {
 impl Console {
     pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
         let (actor, terminal) = (session.options.overseer(), session.terminal.clone());
+        let json = session.options.json;
         let file = session.load_any_policy()?;
         if file.is_none() {
             terminal.warn("there is no policy file, so no run can be continued; name it with `--policy FILE`");
@@ -30,10 +34,7 @@ impl Console {
         let console = console::Console::new(agent, move |_| std::future::ready(Some(actor.clone())))
             .only_hosts(["localhost", "127.0.0.1", "[::1]", &address.to_string()])
             .on_decided(move |Decided { result, .. }| {
-                match result {
-                    Ok(outcome) => terminal.note(format!("run {} is {}", outcome.run(), outcome.status())),
-                    Err(error) => terminal.warn(format!("run {} failed: {error}", error.run())),
-                }
+                show(&terminal, &result, json);
                 std::future::ready(())
             });
 
@@ -46,5 +47,20 @@ impl Console {
         }
         console.idle().await;
         Ok(())
+    }
+}
+
+/// The page shows no answer and the store keeps none, so this is the only place where it appears.
+fn show(terminal: &Terminal, result: &Result<Outcome, RunError>, json: bool) {
+    let outcome = match result {
+        Ok(outcome) => outcome,
+        Err(error) => return terminal.warn(format!("run {} failed: {error}", error.run())),
+    };
+    terminal.note(format!("run {} is {}", outcome.run(), outcome.status()));
+    if json {
+        let _always_serializes = follow::show_json(terminal, outcome);
+    } else {
+        terminal.prose(outcome.answer().unwrap_or_default());
+        terminal.end_prose();
     }
 }

@@ -110,7 +110,7 @@ impl Withdraw {
         session.load_any_policy()?;
         let agent = deciding_agent(session).await?;
         match agent.withdraw(&self.run, &session.options.overseer()).await {
-            Ok(outcome) if session.options.json => follow::show_json(session, &outcome),
+            Ok(outcome) if session.options.json => follow::show_json(&session.terminal, &outcome),
             Ok(_) => {
                 session.terminal.line("The run is withdrawn. Its waiting calls did not run, and now cannot.");
                 Ok(())

@@ -61,7 +61,7 @@ impl<'a> FlowMap<'a> {
         Self { title, providers, sinks: sinks.iter().filter_map(party).collect(), sources }
     }
 
-    pub(super) fn has_sinks(&self) -> bool {
+    fn has_sinks(&self) -> bool {
         !self.sinks.is_empty()
     }
 

@@ -121,7 +121,7 @@ impl Follow {
     fn show(self, session: &Session, outcome: &Outcome) -> Result<(), Error> {
         let terminal = &session.terminal;
         if session.options.json {
-            show_json(session, outcome)?;
+            show_json(terminal, outcome)?;
         } else if let Some(pending) = outcome.pending() {
             terminal.line("The run is suspended. `deny` refuses its calls, and this releases them:");
             terminal.line(format!("  {}", approving_command(pending)));
@@ -133,10 +133,10 @@ impl Follow {
     }
 }
 
-pub(super) fn show_json(session: &Session, outcome: &Outcome) -> Result<(), Error> {
+pub(super) fn show_json(terminal: &Terminal, outcome: &Outcome) -> Result<(), Error> {
     let (run, answer, pending) = (outcome.run(), outcome.answer(), outcome.pending());
     let (status, usage) = (outcome.status().as_str(), Some(outcome.usage()));
-    session.terminal.json(&Ending { run, status, answer, usage, pending, error: None })
+    terminal.json(&Ending { run, status, answer, usage, pending, error: None })
 }
 
 fn needs_second_person(pending: &PendingRun) -> bool {

@@ -48,7 +48,7 @@ pub(super) fn run(session: &Session) -> Result<(), Error> {
             Cell::new(tool.class()),
             Cell::new(tool.effect()),
             Cell::styled(DOUBTFUL, needs(tool)),
-            Cell::new(first_sentence(tool.description())),
+            Cell::new(first_sentence(tool)),
         ]);
     }
     session.terminal.table(&table);
@@ -88,7 +88,6 @@ fn needs(tool: &ToolInfo) -> String {
     needs.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-fn first_sentence(description: &str) -> String {
-    let paragraph = description.lines().take_while(|line| !line.trim().is_empty()).collect::<Vec<_>>().join(" ");
-    paragraph.split_inclusive(". ").next().unwrap_or_default().trim_end().to_owned()
+fn first_sentence(tool: &ToolInfo) -> String {
+    tool.first_paragraph().split_inclusive(". ").next().unwrap_or_default().trim_end().to_owned()
 }

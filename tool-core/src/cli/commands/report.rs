@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::cli::Error;
 use crate::cli::session::Session;
-use crate::cli::terminal::{Cell, DOUBTFUL, Table, Terminal, count, time};
+use crate::cli::terminal::{Cell, DOUBTFUL, Table, Terminal, count};
 use crate::gate::audit::AuditKind;
 use crate::gate::{Access, Actor, Caller, Decision, Denial};
 use crate::label::{DataClass, TrustZone};
@@ -163,7 +163,8 @@ fn show(findings: &Findings, terminal: &Terminal) {
         for Loss { name, class, tag, calls, last_call } in tools {
             let class = tag.map_or(class.to_string(), |tag| format!("{class}, tagged {tag}"));
             let calls = if *calls == 0 { Cell::new(calls) } else { Cell::styled(DOUBTFUL, calls) };
-            table.row([Cell::new(name), Cell::new(class), calls, Cell::new(last_call.map(time).unwrap_or_default())]);
+            let last_call = last_call.map(Timestamp::to_rfc3339).unwrap_or_default();
+            table.row([Cell::new(name), Cell::new(class), calls, Cell::new(last_call)]);
         }
         if !tools.is_empty() {
             terminal.table(&table);

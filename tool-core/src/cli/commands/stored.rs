@@ -9,7 +9,7 @@ use crate::agent::{Listing, Page, UnsettledRun};
 use crate::cli::Error;
 use crate::cli::options::key_and_value;
 use crate::cli::session::Session;
-use crate::cli::terminal::{Cell, DOUBTFUL, Table, count, time};
+use crate::cli::terminal::{Cell, DOUBTFUL, Table, count};
 use crate::store::{Phase, RunStore};
 use crate::support::{Timestamp, UnknownName};
 
@@ -93,7 +93,7 @@ fn describe_unsettled(run: &UnsettledRun) -> Table {
     let caution =
         if run.phase() == Phase::Running { " (make sure that its process is gone before you settle it)" } else { "" };
     table.field("Phase", Cell::new(format!("{}{caution}", run.phase())));
-    table.field("Last saved", Cell::new(time(run.saved())));
+    table.field("Last saved", Cell::new(run.saved().to_rfc3339()));
     for write in run.unknown_writes() {
         table.field("Unknown write", Cell::styled(DOUBTFUL, write.tool()));
         table.field("  Arguments", Cell::json(write.arguments()));

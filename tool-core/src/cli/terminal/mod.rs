@@ -14,7 +14,7 @@ use tokio::sync::oneshot;
 
 pub(super) use self::table::{Cell, Table};
 use super::Error;
-use crate::support::{Timestamp, escape};
+use crate::support::escape;
 
 pub(super) const GOOD: Style = AnsiColor::Green.on_default();
 pub(super) const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
@@ -144,11 +144,6 @@ impl Terminal {
             }
         }
     }
-}
-
-/// RFC 3339, in UTC.
-pub(super) fn time(moment: Timestamp) -> String {
-    moment.to_rfc3339()
 }
 
 pub(super) fn count(number: impl Display, noun: &str) -> String {
