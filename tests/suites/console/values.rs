@@ -82,3 +82,11 @@ async fn text_that_a_browser_would_reorder_is_also_shown_in_its_true_order() {
         assert_eq!([page.html.contains("<details open"), page.text().contains("true order")], [reorders; 2], "{path}");
     }
 }
+
+#[tokio::test]
+async fn a_character_that_looks_like_a_space_is_marked() {
+    let app = App::new();
+    let run = app.suspend(&[&[("publish", r#"{"path": "a\u00a0b\u2800c\u3164"}"#)]]).await;
+    let marked = r"a<mark>\u{a0}</mark>b<mark>\u{2800}</mark>c<mark>\u{3164}</mark>";
+    assert!(Client::new(app.router()).open(&run).await.html.contains(marked));
+}

@@ -58,6 +58,8 @@ pub(crate) fn is_invisible(c: char) -> bool {
         // Fillers and variation selectors count as printable, but draw nothing.
         '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{180b}'..='\u{180f}' | '\u{3164}' => true,
         '\u{fe00}'..='\u{fe0f}' | '\u{ffa0}' | '\u{e0000}'..='\u{e0fff}' => true,
+        // So do the empty Braille cell and the null notehead.
+        '\u{2800}' | '\u{1d159}' => true,
         // The standard library knows what is printable. After a letter it leaves combining marks alone.
         _ => format!("a{c}").escape_debug().count() > 2,
     }
