@@ -1,6 +1,5 @@
 //! The shops' own tables, in SQLite or PostgreSQL. Every statement names its shop.
 
-use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{PgPool, Result, SqlitePool, query, query_as, raw_sql};
 use tool_core::{Actor, Timestamp};
 
@@ -23,16 +22,15 @@ macro_rules! with_pool {
 }
 
 impl Db {
-    /// Fills a new database with sample data.
+    /// Opens the database that the run store has created, and fills a new one with sample data.
     pub async fn open(place: &str) -> Result<Self> {
-        if place.contains("://") {
+        if place.starts_with("postgres://") || place.starts_with("postgresql://") {
             let pool = PgPool::connect(place).await?;
             // The lock lets two replicas start at once.
             raw_sql(concat!("SELECT pg_advisory_xact_lock(7001);", include_str!("sample.sql"))).execute(&pool).await?;
             return Ok(Self::Postgres(pool));
         }
-        let pool =
-            SqlitePool::connect_with(SqliteConnectOptions::new().filename(place).create_if_missing(true)).await?;
+        let pool = SqlitePool::connect(place).await?;
         raw_sql(include_str!("sample.sql")).execute(&pool).await?;
         Ok(Self::Sqlite(pool))
     }

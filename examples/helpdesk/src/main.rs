@@ -15,7 +15,7 @@ use clap::Parser;
 use tokio::net::TcpListener;
 use tool_core::console::{Console, Decided};
 use tool_core::context::Context;
-use tool_core::store::{PostgresStore, SqliteStore};
+use tool_core::store::AnyStore;
 use tool_core::{Agent, Gate, HttpModel, PolicyFile};
 
 use crate::db::Db;
@@ -41,9 +41,10 @@ async fn main() -> anyhow::Result<()> {
     tracing_subscriber::fmt().with_writer(std::io::stderr).init();
     anyhow::ensure!(options.http.ip().is_loopback(), "the demo sign-in lets anyone in, so `--http` must be loopback");
 
+    let store = AnyStore::open(&options.database).await?;
     let db = Db::open(&options.database).await.context("cannot open the database")?;
-    let agent = agent(&options, &db).await?;
-    let console = console(&agent, &db);
+    let agent = agent(&options, &db)?.with_store(store);
+    let console = console(&agent, &db).only_hosts(["localhost".to_owned(), options.http.to_string()]);
     let router = web::router(agent, db).nest("/review", console.router());
 
     let listener = TcpListener::bind(options.http).await.context("cannot listen; `--http` takes another address")?;
@@ -53,15 +54,11 @@ async fn main() -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn agent(options: &Options, db: &Db) -> anyhow::Result<Agent> {
+fn agent(options: &Options, db: &Db) -> anyhow::Result<Agent> {
     let gate = |file: PolicyFile| Gate::new(&TOOLS, db.clone(), file.policy(&TOOLS)?);
     let agent = match &options.policy {
         Some(path) => Agent::new(gate(PolicyFile::read(path)?)?, HttpModel::new()),
         None => Agent::new(gate(PolicyFile::parse(include_str!("../policy.toml"))?)?, demo_model::Scripted),
-    };
-    let agent = match db {
-        Db::Sqlite(_) => agent.with_store(SqliteStore::open(&options.database).await?),
-        Db::Postgres(_) => agent.with_store(PostgresStore::connect(&options.database).await?),
     };
     // A chat is its last run's transcript, so any replica can continue it. Context is never stored: a run that is
     // resumed gets its owner's afresh, whoever approved it.

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 
 use super::Error;
-use super::store::Location;
 use crate::gate::{Actor, Caller};
 use crate::label::TrustZone;
+use crate::store::any::Location;
 
 const HEADING: &str = "Common options";
 

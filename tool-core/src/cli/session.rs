@@ -8,12 +8,13 @@ use tokio_util::sync::WaitForCancellationFutureOwned;
 
 use super::context::ContextFor;
 use super::signals::Interruption;
-use super::store::{LazyStore, Store};
+use super::store::LazyStore;
 use super::{Error, Options, Terminal};
 use crate::agent::{Agent, Metadata};
 use crate::gate::{Caller, Context, Gate};
 use crate::policy_file::PolicyFile;
 use crate::provider::http::HttpModel;
+use crate::store::AnyStore;
 
 const DEFAULT_POLICY: &str = "policy.toml";
 
@@ -35,7 +36,7 @@ impl Session {
         terminal: Arc<Terminal>,
     ) -> Result<Self, Error> {
         options.check()?;
-        let store = Arc::new(LazyStore::new(options.store.clone().unwrap_or_default(), terminal.clone()));
+        let store = Arc::new(LazyStore::new(options.store.clone(), terminal.clone()));
         Ok(Self {
             gate: gate.with_audit(store.clone()),
             options,
@@ -84,7 +85,7 @@ impl Session {
         Ok(())
     }
 
-    pub(super) fn agent(&self, store: &Store) -> Agent {
+    pub(super) fn agent(&self, store: &AnyStore) -> Agent {
         let (agent, context_for) = (Agent::new(self.gate.clone(), HttpModel::new()), self.context_for.clone());
         agent.with_store(store.clone()).with_context_for(move |owner, metadata| context_for.fetch(owner, metadata))
     }

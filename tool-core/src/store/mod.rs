@@ -3,6 +3,8 @@
 //! A store knows nothing of approvals. It offers one atomic step, [`RunStore::save`], and the loop
 //! builds "at most once" on that.
 
+#[cfg(feature = "sqlite")]
+pub(crate) mod any;
 mod memory;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -17,6 +19,8 @@ use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
+#[cfg(feature = "sqlite")]
+pub use self::any::AnyStore;
 pub use self::memory::MemoryStore;
 pub(crate) use self::memory::default_store;
 #[cfg(feature = "postgres")]

@@ -96,3 +96,15 @@ async fn a_policy_file_points_it_at_a_provider() {
     assert_eq!(service.visitor("acme.clerk").say("What is new?").await["answer"], "A dent.");
     assert!(provider.saw("Dented kettle"));
 }
+
+#[tokio::test]
+async fn a_sqlite_url_names_the_same_database_as_its_path() {
+    let folder = TempDir::new().unwrap();
+    let by_url = Service::start(&format!("sqlite://{}", folder.path().join("helpdesk.db").display()), &[]).await;
+    by_url.visitor("acme.clerk").say("Refund 12 euros of order 1001").await;
+    let waiting = by_url.visitor("acme.clerk").say("Refund 400 euros of order 1003").await;
+
+    let by_path = start(&folder, &[]).await;
+    let supervisor = by_path.visitor("acme.supervisor");
+    assert_eq!((supervisor.approve(&waiting["pending"]).await.unwrap(), refunds(&supervisor).await), (200, 2));
+}
