@@ -47,15 +47,15 @@ impl Db {
         with_pool!(self, |pool| query_as(sql).bind(&shop.0).bind(i64::from(id)).fetch_optional(pool).await)
     }
 
-    /// Pays back, unless the order's refunds would then pass its price or `limit`.
-    pub async fn refund(&self, shop: &Shop, order: u32, cents: u32, limit: i64) -> Result<bool> {
+    /// Pays back, unless the order's refunds would then pass its price.
+    pub async fn refund(&self, shop: &Shop, order: u32, cents: u32) -> Result<bool> {
         let (order, cents, now) = (i64::from(order), i64::from(cents), Timestamp::now().unix_millis());
         let charge = "UPDATE orders SET refunded = refunded + $3 \
-            WHERE shop = $1 AND id = $2 AND $3 > 0 AND refunded + $3 <= paid AND refunded + $3 <= $4";
+            WHERE shop = $1 AND id = $2 AND $3 > 0 AND refunded + $3 <= paid";
         let record = "INSERT INTO refunds VALUES ($1, $2, $3, $4)";
         with_pool!(self, |pool| {
             let mut both = pool.begin().await?;
-            let charged = query(charge).bind(&shop.0).bind(order).bind(cents).bind(limit).execute(&mut *both).await?;
+            let charged = query(charge).bind(&shop.0).bind(order).bind(cents).execute(&mut *both).await?;
             if charged.rows_affected() == 0 {
                 return Ok(false);
             }

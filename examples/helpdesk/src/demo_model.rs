@@ -5,8 +5,6 @@ use std::time::Duration;
 use serde_json::json;
 use tool_core::{Message, Model, ModelError, ModelRequest, Reply, ToolCall};
 
-use crate::tools::ONE_PERSON;
-
 const HELP: &str = "I am a script. Try “Read ticket 1”, “Look up order 1001” or “Refund 12 euros of order 1001”.";
 
 pub struct Scripted;
@@ -43,9 +41,7 @@ fn obey(text: &str) -> Option<Reply> {
     let cents = number_after("refund").map(|euros| (euros * 100.0).round() as i64);
     let [order, ticket] = ["order", "ticket"].map(|word| number_after(word).map(|number| number as i64));
     let (tool, arguments) = match (cents, order, ticket) {
-        (Some(cents), Some(order), _) => {
-            (if cents > ONE_PERSON { "large_refund" } else { "refund" }, json!({"order": order, "cents": cents}))
-        }
+        (Some(cents), Some(order), _) => ("refund", json!({"order": order, "cents": cents})),
         (_, _, Some(ticket)) => ("read_ticket", json!({"ticket": ticket})),
         (_, Some(order), _) => ("look_up_order", json!({"order": order})),
         _ => return None,

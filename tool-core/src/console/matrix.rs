@@ -79,6 +79,9 @@ fn cell(access: &Access, tool: &'static ToolInfo) -> Markup {
         (badge(tone, word))
         @if let Some(reason) = reason { p.soft { (line(&reason)) } }
         @if let Some(release) = release(access, tool) { p { (release) } }
+        @if let Some(function) = tool.second_person_if.filter(|_| !access.needs_second_person(tool)) {
+            p { "needs a second person if " code { (function) } }
+        }
     }
 }
 

@@ -27,7 +27,8 @@ async fn a_rule_releases_a_small_refund_but_not_a_large_one_in_pieces() {
     assert_eq!(second["pending"]["calls"][0]["reason"], "ruleDeclined");
     assert_eq!((clerk.approve(&second["pending"]).await.unwrap(), refunds(&clerk).await), (200, 2));
     let third = clerk.say("Refund 20 euros of order 1001").await;
-    assert_eq!((clerk.approve(&third["pending"]).await.unwrap(), refunds(&clerk).await), (200, 2));
+    assert_eq!(third["pending"]["calls"][0]["reason"], "secondPerson");
+    assert_eq!((clerk.approve(&third["pending"]).await.unwrap(), refunds(&clerk).await), (403, 2));
 
     let other = service.visitor("globex.clerk").say("Look up order 1001").await;
     assert_eq!(other["answer"], "Order 1001: desk lamp, €59.00 paid, €0.00 refunded.");
@@ -44,6 +45,7 @@ async fn a_large_refund_takes_a_second_person_of_the_same_tenant_even_after_a_re
     let [clerk, supervisor, foreign] =
         ["acme.clerk", "acme.supervisor", "globex.supervisor"].map(|it| service.visitor(it));
     assert!(supervisor.get("/review").await.1.contains("Pay back €400.00"));
+    assert!(supervisor.get("/review/tools").await.1.contains("needs a second person if <code>is_large"));
     assert!(!foreign.get("/review").await.1.contains("Pay back"));
     for (visitor, status, paid) in [(&clerk, 403, 0), (&foreign, 409, 0), (&supervisor, 200, 1), (&supervisor, 409, 1)]
     {
