@@ -12,5 +12,6 @@ mod http;
 mod labels;
 mod listing;
 mod load;
+mod second_person;
 mod tools;
 mod web;

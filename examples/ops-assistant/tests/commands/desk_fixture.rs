@@ -60,7 +60,7 @@ fn always(_: &Notify, _: Review<'_, Notify>) -> bool {
 
 /// Refund an amount.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Editing, effect = NonIdempotentWrite, unattended_if = small)]
+#[tool(group = groups::Editing, effect = NonIdempotentWrite, unattended_if = small, second_person_if = huge)]
 #[data_class(PublicContent)]
 #[origin(Own)]
 struct Refund {
@@ -69,6 +69,10 @@ struct Refund {
 
 fn small(refund: &Refund, _: Review<'_, Refund>) -> bool {
     refund.amount < 10
+}
+
+fn huge(refund: &Refund, _: Review<'_, Refund>) -> bool {
+    refund.amount >= 1_000_000
 }
 
 /// Close the customer's account.

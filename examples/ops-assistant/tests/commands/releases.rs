@@ -108,3 +108,13 @@ async fn pending_pages_and_filters() {
         site.run(wrong).await.exits(2);
     }
 }
+
+#[tokio::test]
+async fn a_second_person_for_some_calls_is_shown_and_binds_yes() {
+    let site = Site::desk([]).await;
+    assert_eq!(crate::site::entry(&site.json("list").await, "name", "refund")["secondPersonIf"], "huge");
+    site.run("explain").await.exits(0).prints("approval or its rule, and a second person if `huge`");
+    site.run(r#"call refund {"amount":1000000} --yes --as admin"#).await.exits(1).remarks("needs a second person");
+    site.run(r#"call refund {"amount":999999} --yes --as admin"#).await.exits(0);
+    assert_eq!(site.done(), ["refund 999999"]);
+}

@@ -107,13 +107,15 @@ fn explanation(access: &Access) -> Explanation<'_> {
 }
 
 /// What every call of the tool needs, in whatever conversation.
-fn release(access: &Access, tool: &ToolInfo) -> Option<&'static str> {
-    match access.judge(tool, &Label::LOWEST, false) {
-        Ruling::Waits(Reason::SecondPerson) => Some("a second person"),
-        Ruling::Waits(reason) if reason.allows_unattended() && tool.rule().is_some() => Some("approval or its rule"),
-        Ruling::Waits(_) => Some("approval"),
-        Ruling::Runs | Ruling::Leaks(_) => None,
-    }
+fn release(access: &Access, tool: &ToolInfo) -> Option<String> {
+    let release = match access.judge(tool, &Label::LOWEST, false) {
+        Ruling::Waits(Reason::SecondPerson) => return Some("a second person".to_owned()),
+        Ruling::Waits(reason) if reason.allows_unattended() && tool.rule().is_some() => "approval or its rule",
+        Ruling::Waits(_) => "approval",
+        Ruling::Runs | Ruling::Leaks(_) => return None,
+    };
+    let second = tool.second_person_if.map(|function| format!(", and a second person if `{function}`"));
+    Some(format!("{release}{}", second.unwrap_or_default()))
 }
 
 fn show_one(access: &Access, terminal: &Terminal) {

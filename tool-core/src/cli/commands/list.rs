@@ -31,6 +31,8 @@ struct Entry {
     #[serde(skip_serializing_if = "is_default")]
     second_person: bool,
     #[serde(skip_serializing_if = "is_default")]
+    second_person_if: Option<&'static str>,
+    #[serde(skip_serializing_if = "is_default")]
     needs: Vec<&'static str>,
 }
 
@@ -72,6 +74,7 @@ fn entry(tool: &'static ToolInfo) -> Entry {
         sends_to: tool.sends_to().map(Sink::zone),
         rule: tool.rule(),
         second_person: tool.needs_second_person(),
+        second_person_if: tool.second_person_if,
         needs: tool.needs().collect(),
     }
 }
@@ -84,6 +87,7 @@ fn needs(tool: &ToolInfo) -> String {
         tool.needs().next().map(|_| "context"),
         tool.needs_approval().then_some(if tool.rule().is_some() { "approval or its rule" } else { "approval" }),
         tool.needs_second_person().then_some("a second person"),
+        tool.second_person_if.map(|_| "for some calls a second person"),
     ];
     needs.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

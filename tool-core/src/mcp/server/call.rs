@@ -29,6 +29,7 @@ const PROGRESS_BACKLOG: usize = 64;
 
 const STALE: &str = "`requestState` is unknown, expired, used up or another call's, so nothing ran for this request";
 const CANNOT_ASK: &str = "This call needs a person's approval, which this client cannot ask for, so it did not run.";
+const NOT_ALONE: &str = "This call needs a second person's approval, which cannot be had here, so it did not run.";
 const WITHHELD: &str = "The tool ran, but its result is withheld. Do not repeat the call.";
 const UNANSWERED: &str = "This call needs a person's approval and got no answer, so it did not run.";
 
@@ -86,6 +87,9 @@ impl Call<'_> {
     }
 
     async fn seek_approval(&self, pending: PendingTurn, history: &History) -> Response {
+        if pending.needs_second_person() {
+            return self.give_up(pending, "needsSecondPerson", NOT_ALONE).await;
+        }
         if !self.can_ask {
             let refusal = self.give_up(pending, "cannotAsk", CANNOT_ASK).await;
             return if is_stateless(self.context) { Err(lacks_forms()) } else { refusal };
