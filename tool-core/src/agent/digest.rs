@@ -52,7 +52,7 @@ pub(super) fn of_definition(access: &Access, name: &str) -> Option<String> {
     let mut hash = Fields::new("definition");
     hash.add(&[tool.name(), tool.doc_comment, tool.group().name(), tool.class().as_str(), tool.effect().as_str()]);
     hash.add(&[&tool.is_admin_only().to_string(), tool.permission().unwrap_or_default()]);
-    hash.add(&[&access.gate.toolbox().schema(index).definition()]);
+    hash.add(&[access.gate.toolbox().schema(index).definition()]);
     hash.add_each("origin", (!tool.label().is_tainted()).then_some("own"));
     hash.add_each("holds", tool.label().tags());
     hash.add_each("sendsTo", tool.sends_to().map(|sink| sink.zone().as_str()));

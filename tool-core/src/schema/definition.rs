@@ -10,7 +10,11 @@ use crate::support::json::Json;
 impl ToolSchema {
     /// The input schema with sorted keys. It does not depend on how any dialect is rendered, and has no
     /// defaults: serde computes those, so one may be the time or a fresh id.
-    pub(crate) fn definition(&self) -> String {
+    pub(crate) fn definition(&self) -> &str {
+        self.definition.get_or_init(|| self.write_definition())
+    }
+
+    fn write_definition(&self) -> String {
         let source = self.subject.source.input.generate;
         let mut schema = generate::with_references(source);
         // Not `generate::input`, which finds the bounds in more schemas than the first digests had them in.

@@ -100,11 +100,13 @@ pub(crate) struct ToolSchema {
     subject: Subject,
     input: Decoder,
     output: OnceLock<Output>,
+    #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
+    definition: OnceLock<String>,
 }
 
 impl ToolSchema {
     pub(crate) fn new(subject: Subject) -> Self {
-        Self { subject, input: subject.source.input.decoder(), output: OnceLock::new() }
+        Self { subject, input: subject.source.input.decoder(), output: OnceLock::new(), definition: OnceLock::new() }
     }
 
     #[inline]
