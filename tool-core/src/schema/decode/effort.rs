@@ -3,7 +3,7 @@
 //! serde reads an untagged enum by trying each variant in turn. Where two variants of a recursive
 //! enum share a field, each level doubles the work, and a few hundred bytes would never finish.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::ArgumentError;
 use crate::schema::shape::{Model, Node, Shape, ShapeId};
@@ -14,7 +14,7 @@ const FREE_VISITS: usize = 1 << 16;
 const VISITS_PER_BYTE: usize = 16;
 
 pub(super) fn check(model: &Model, value: &Json, bytes: usize) -> Result<(), ArgumentError> {
-    let mut effort = Effort { model, known: BTreeMap::new() };
+    let mut effort = Effort { model, known: HashMap::new() };
     let allowed = FREE_VISITS.saturating_add(bytes.saturating_mul(VISITS_PER_BYTE));
     match effort.visits(&model.root, value) <= allowed {
         true => Ok(()),
@@ -24,7 +24,7 @@ pub(super) fn check(model: &Model, value: &Json, bytes: usize) -> Result<(), Arg
 
 struct Effort<'a> {
     model: &'a Model,
-    known: BTreeMap<(ShapeId, *const ()), usize>,
+    known: HashMap<(ShapeId, *const ()), usize>,
 }
 
 impl Effort<'_> {

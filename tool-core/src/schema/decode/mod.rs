@@ -54,7 +54,7 @@ impl ArgumentLimits {
 pub(crate) struct Deserializing(Read);
 
 impl Deserializing {
-    #[cfg_attr(not(test), allow(dead_code))]
+    #[cfg(feature = "upstream")]
     pub(crate) const fn of<T: DeserializeOwned>() -> Self {
         Self(|reader, _| T::deserialize(reader).map(drop))
     }
@@ -138,7 +138,7 @@ impl Decoder {
         self.model.fault.as_ref().map_or(Ok(()), refusal)
     }
 
-    /// Lends the tree, since moving it costs a small call a tenth of its time. Blank text stands for null.
+    /// Hands the parsed text to `read`. Blank text stands for null.
     #[inline]
     fn with_parsed<T>(
         &self,

@@ -1,7 +1,5 @@
 //! Text to tree. Duplicate keys are kept, for the caller to refuse by name.
 
-use std::mem;
-
 use super::lexer::Lexer;
 use super::{Json, Kind, Member};
 
@@ -15,16 +13,11 @@ pub(crate) enum ParseError {
 #[inline]
 pub(crate) fn parse(text: &str, depth: usize) -> Result<Json<'_>, ParseError> {
     let mut parser = Parser { lexer: Lexer::new(text), too_deep: false };
-    let mut parsed = Ok(Json::Null);
-    let is_whole = parsed.iter_mut().all(|root| parser.value(depth, root).is_some() && parser.lexer.peek().is_none());
-    if !is_whole {
-        parsed = Err(if parser.too_deep {
-            ParseError::TooDeep
-        } else {
-            ParseError::Syntax { offset: parser.lexer.offset() }
-        });
+    match parser.value(depth) {
+        Some(value) if parser.lexer.peek().is_none() => Ok(value),
+        _ if parser.too_deep => Err(ParseError::TooDeep),
+        _ => Err(ParseError::Syntax { offset: parser.lexer.offset() }),
     }
-    parsed
 }
 
 struct Parser<'a> {
@@ -33,54 +26,43 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    /// Builds the value in its place, since moving a fresh one costs as much as reading it.
     #[inline(always)]
-    fn value(&mut self, depth: usize, place: &mut Json<'a>) -> Option<()> {
-        // The place holds null, which needs no dropping.
-        let mut put = |value| mem::forget(mem::replace(place, value));
-        match self.lexer.kind()? {
-            Kind::Null => self.lexer.null().then_some(())?,
-            Kind::Bool => put(Json::Bool(self.lexer.bool()?)),
-            Kind::Number => put(Json::Number(self.lexer.number()?.into())),
-            Kind::String => put(Json::String(self.lexer.string()?)),
+    fn value(&mut self, depth: usize) -> Option<Json<'a>> {
+        Some(match self.lexer.kind()? {
+            Kind::Null => self.lexer.null().then_some(Json::Null)?,
+            Kind::Bool => Json::Bool(self.lexer.bool()?),
+            Kind::Number => Json::Number(self.lexer.number()?.into()),
+            Kind::String => Json::String(self.lexer.string()?),
             Kind::Array | Kind::Object if depth == 0 => {
                 self.too_deep = true;
                 return None;
             }
-            Kind::Array => put(Json::Array(self.items(depth - 1)?)),
-            Kind::Object => put(Json::Object(self.members(depth - 1)?)),
-        }
-        Some(())
+            Kind::Array => Json::Array(self.items(depth - 1)?),
+            Kind::Object => Json::Object(self.members(depth - 1)?),
+        })
     }
 
     fn items(&mut self, depth: usize) -> Option<Vec<Json<'a>>> {
-        self.separated(*b"[]", || Json::Null, |parser, item| parser.value(depth, item))
+        self.separated(*b"[]", |parser| parser.value(depth))
     }
 
     fn members(&mut self, depth: usize) -> Option<Vec<Member<'a>>> {
-        let blank = || ("".into(), Json::Null);
-        self.separated(*b"{}", blank, |parser, (key, value)| {
-            *key = parser.lexer.string()?;
+        self.separated(*b"{}", |parser| {
+            let key = parser.lexer.string()?;
             parser.lexer.expect(b':')?;
-            parser.value(depth, value)
+            Some((key, parser.value(depth)?))
         })
     }
 
     #[inline]
-    fn separated<T>(
-        &mut self,
-        [open, close]: [u8; 2],
-        blank: impl Fn() -> T,
-        fill: impl Fn(&mut Self, &mut T) -> Option<()>,
-    ) -> Option<Vec<T>> {
+    fn separated<T>(&mut self, [open, close]: [u8; 2], entry: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
         self.lexer.expect(open)?;
         if self.lexer.eat(close) {
             return Some(Vec::new());
         }
         let mut entries = Vec::with_capacity(4);
         loop {
-            entries.extend(std::iter::once_with(&blank));
-            fill(self, entries.last_mut()?)?;
+            entries.push(entry(self)?);
             if !self.lexer.eat(b',') {
                 return self.lexer.eat(close).then_some(entries);
             }

@@ -1,6 +1,6 @@
 //! Free-form JSON, lists, tuples and maps, in their natural and their reshaped forms.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use super::{Conformer, Outcome, at};
 use crate::schema::decode::error::Step;
@@ -27,7 +27,7 @@ impl<'a> Conformer<'a> {
     pub(super) fn list(&mut self, list: &List, items: &[Json], place: Place<'_>) -> Outcome {
         // Items are compared as they are written.
         self.unsettled |= list.unique;
-        let mut seen = BTreeSet::new();
+        let mut seen = HashSet::new();
         self.write('[');
         for (index, item) in items.iter().enumerate() {
             self.separate();

@@ -5,7 +5,7 @@ mod forgive;
 mod object;
 mod union;
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::fmt::{Display, Write};
 use std::rc::Rc;
 
@@ -16,7 +16,7 @@ use crate::schema::shape::{Model, Node, Shape, ShapeId};
 use crate::support::json::{self, Json, Kind, OwnedJson, ParseError};
 
 /// How far from natural JSON a value may be. A union takes the nearest reading that fits.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Reading {
     Natural,
     /// Also the forms that some dialect declares: pairs, safe names, and null for "left out".
@@ -57,9 +57,9 @@ pub(super) struct Conformer<'a> {
 #[derive(Default)]
 struct Memory {
     /// Strings read as JSON. They are kept so that no address in `verdicts` is used twice.
-    unquoted: BTreeMap<Address, Result<Rc<OwnedJson>, ParseError>>,
+    unquoted: HashMap<Address, Result<Rc<OwnedJson>, ParseError>>,
     /// The branch that fits each union and value, so that nested unions are tried once.
-    verdicts: BTreeMap<(Address, ShapeId, Reading), union::Verdict>,
+    verdicts: HashMap<(Address, ShapeId, Reading), union::Verdict>,
 }
 
 impl<'a> Conformer<'a> {

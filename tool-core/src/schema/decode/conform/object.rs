@@ -1,6 +1,6 @@
 //! Objects: which field each key is, and whether any is missing.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use super::{Conformer, Outcome, Reading, at};
 use crate::schema::decode::error::Step;
@@ -157,7 +157,7 @@ impl<'a> Conformer<'a> {
     pub(super) fn check_keys<'k>(&self, keys: impl Iterator<Item = &'k str> + Clone) -> Outcome {
         // Most objects have so few keys that a set would cost more than it saves.
         const FEW: usize = 16;
-        let mut later = BTreeSet::new();
+        let mut later = HashSet::new();
         for (index, key) in keys.clone().enumerate() {
             let problem = if is_reserved(key) {
                 "this key is reserved"
