@@ -68,6 +68,7 @@ async fn a_bad_answer_is_asked_for_again_without_tools_and_within_a_bound() {
     let rig = Rig::with(desk::policy(), |limits| limits.broken_replies = 1, script());
     let outcome = rig.agent.run(caller("local"), "Rate it.").with_answer::<Rating>().await.unwrap();
     assert!(matches!(outcome.answer_as::<Rating>(), Err(AnswerError::Missing(RunStatus::InvalidAnswer))));
+    assert!(outcome.answer_as::<Rating>().unwrap_err().to_string().ends_with("its status is `invalidAnswer`"));
     assert_eq!(rig.model.requests().len(), 2);
 }
 

@@ -119,3 +119,20 @@ async fn a_stored_run_that_is_compacted_is_resumed_with_its_summary() {
     assert!(last.contains("Go.") && last.contains("In short.") && !last.contains("canary"), "{last}");
     assert_eq!((outcome.answer(), rig.journal.entries().len()), (Some("Done."), 3));
 }
+
+#[tokio::test]
+async fn the_summarizer_reads_each_text_call_and_result_once() {
+    let rig = Rig::new(ScriptedModel::new().then_say("In short."));
+    assert!(rig.agent.compact(caller("local"), history(DataClass::PublicContent, "Page.".into()), 0).await.is_ok());
+    let transcript = r"User: First.\nAssistant called read_page with {}\nResult (ok): Page.\nAssistant: Read.\n";
+    let asked = text_of(&rig.model.requests()[0].conversation);
+    assert!(asked.contains(transcript), "{asked}");
+}
+
+#[tokio::test]
+async fn a_conversation_that_just_fits_is_left_whole() {
+    let conversation = history(DataClass::PublicContent, "x".repeat(400));
+    let model = ScriptedModel::new().then_say("Done.");
+    let rig = Rig::with(desk::policy(), |limits| limits.context_tokens = Some(conversation.estimated_tokens()), model);
+    assert_eq!(rig.agent.run(caller("local"), conversation).await.unwrap().answer(), Some("Done."));
+}

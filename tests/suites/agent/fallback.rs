@@ -124,3 +124,16 @@ async fn a_strict_configuration_declares_in_the_strict_dialect() {
         [true, false]
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn runs_that_failed_together_do_not_come_back_together() {
+    let mut waits = Vec::new();
+    for _ in 0..32 {
+        let busy = ModelError::new(ModelErrorKind::Status(503), "busy");
+        let (rig, start) = (Rig::new(ScriptedModel::new().then_fail(busy).then_say("Done.")), Instant::now());
+        assert!(rig.agent.run(desk::caller("local"), "Go.").await.is_ok());
+        waits.push(start.elapsed().as_millis());
+    }
+    waits.sort_unstable();
+    assert!(waits[0] >= 375 && waits[31] <= 501 && waits[31] - waits[0] > 10, "{waits:?}");
+}

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tool_core::approval::{Grant, Reason};
-use tool_core::{AuditKind, CallStatus, Failure, Finding, RunStatus};
+use tool_core::prelude::*;
+use tool_core::{Agent, AuditKind, CallStatus, Event, Failure, Finding, Gate, RunStatus};
 use tool_core_tests::history::statuses;
-use tool_core_tests::shop::{self, HANGING, Rig, SUSPECT, owner, script, waiting};
+use tool_core_tests::shop::{self, DOUBTFUL, HANGING, Rig, SUSPECT, owner, script, waiting};
 
 fn grant() -> Grant {
     Grant::new("mail").pin("to", "ann").leave_open("body")
@@ -137,4 +138,69 @@ async fn an_unknown_outcome_voids_the_other_grants_for_that_tool() {
         assert!(rig.run().with_grant(grant()).with_grant(grant()).await.unwrap().pending().is_some());
         assert_eq!(rig.ran().len(), 1);
     }
+}
+
+/// Store any value.
+#[tool_core::tool(group = groups::Editing, effect = IdempotentWrite)]
+#[data_class(PublicContent)]
+fn put(value: Value) -> Value {
+    value
+}
+
+#[tokio::test]
+async fn a_pin_is_compared_all_the_way_down_and_its_numbers_by_value() {
+    registry! { TOOLS for (): [put] }
+    const INEXACT: u64 = (1 << 53) + 1;
+    for (pin, value, covered) in [
+        (json!([1, 2]), json!([1.0, 2]), true),
+        (json!([1, 2]), json!([1, 3]), false),
+        (json!(["ann"]), json!(["ann", "eve"]), false),
+        (json!(["ann", "bob"]), json!(["ann"]), false),
+        (json!({"a": 1}), json!({"a": 1.0}), true),
+        (json!({"a": 1}), json!({"a": 2}), false),
+        (json!({"a": 1, "b": 1}), json!({"a": 1}), false),
+        (json!(INEXACT), json!(INEXACT), true),
+        (json!(INEXACT), json!(INEXACT - 1), false),
+        (json!(INEXACT), json!(INEXACT as f64), false),
+    ] {
+        let model = script(&[&[("put", json!({"value": value}))]]);
+        let agent = Agent::new(Gate::new(&TOOLS, (), shop::policy()).unwrap(), model);
+        let run = agent.run(shop::caller(), "Go.").with_grant(Grant::new("put").pin("value", pin.clone()));
+        assert_eq!(run.await.unwrap().pending().is_none(), covered, "{pin} and {value}");
+    }
+}
+
+#[tokio::test]
+async fn two_grants_release_two_calls_of_one_reply() {
+    let rig = Rig::new(&[&[("mail", json!({"to": "ann"})), ("mail", json!({"to": "ann"}))]]);
+    let outcome = rig.run().with_grant(grant()).with_grant(grant()).await.unwrap();
+    assert_eq!((outcome.status(), rig.ran().len()), (RunStatus::Finished, 2));
+}
+
+#[tokio::test]
+async fn a_call_that_no_grant_can_release_holds_up_its_whole_reply() {
+    let rig = Rig::new(&[&[read("post"), ("pay", json!({"cents": 5}))]]);
+    let pending = waiting(rig.run().with_grant(Grant::new("pay").pin("cents", 5)).await.unwrap());
+    assert_eq!((pending.calls()[0].reason(), rig.ran().len()), (Reason::SecondPerson, 0));
+}
+
+#[tokio::test]
+async fn a_granted_call_waits_if_the_policy_comes_to_hold_it_before_it_starts() {
+    let rig = Rig::new(&[&[read("post"), ("mail", json!({"to": "ann"}))]]);
+    let gate = rig.agent.gate().clone();
+    let run = rig.run().with_grant(grant()).on_event(move |event| {
+        if let Event::CallEnded { .. } = event {
+            gate.replace_policy(shop::policy().with_approval_always("mail")).unwrap();
+        }
+    });
+    assert_eq!((waiting(run.await.unwrap()).calls()[0].reason(), rig.ran().len()), (Reason::Policy, 1));
+}
+
+#[tokio::test]
+async fn a_grant_given_after_an_unknown_outcome_stands() {
+    let refund = |cents| ("refund", json!({"cents": cents}));
+    let rig = Rig::new(&[&[refund(DOUBTFUL)], &[], &[read("read_order")], &[refund(5)]]);
+    let conversation = rig.run().await.unwrap().into_conversation();
+    let next = rig.agent.run(shop::caller(), conversation).with_grant(Grant::new("refund").pin("cents", 5));
+    assert_eq!((next.await.unwrap().status(), rig.ran().len()), (RunStatus::Finished, 2));
 }

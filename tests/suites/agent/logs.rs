@@ -75,6 +75,10 @@ async fn spans_and_logs_name_runs_and_tools_but_hold_no_content() {
     for expected in attributes {
         assert!(log.contains(expected), "{expected} is not in:\n{log}");
     }
+    let closed = |span: &str| Vec::from_iter(log.lines().filter(|it| it.contains(span) && it.contains(": close")));
+    let sends = closed("send{");
+    assert!(sends[0].contains(r#"finish_reasons="tool_call""#) && sends[2].contains(r#"finish_reasons="stop""#));
+    assert!(closed("run{").last().unwrap().contains("input_tokens=12") && !log.contains("tokens=0"), "{log}");
     assert!(!log.contains(SECRET), "{log}");
 }
 

@@ -7,7 +7,9 @@ mod context;
 mod deciding;
 mod edges;
 mod event_form;
+mod failed_saves;
 mod fallback;
+mod follow_up;
 mod grants;
 mod labels;
 mod logs;
@@ -19,6 +21,7 @@ mod settling;
 mod simulation;
 mod sub_agents;
 mod tenants;
+mod versions;
 
 use tool_core::store::MemoryStore;
 use tool_core::testing::ScriptedModel;

@@ -1,12 +1,13 @@
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use serde_json::json;
 use tokio::time::{Instant, sleep};
 use tool_core::store::RunStore;
 use tool_core::testing::ScriptedModel;
 use tool_core::{
-    Agent, CallStatus, Caller, Conversation, DataClass, Event, Failure, Finish, Model, ModelError, ModelRequest, Reply,
-    RunStatus, ToolCall, Usage,
+    Agent, CallStatus, Caller, Conversation, DataClass, Event, Failure, Finish, Message, Model, ModelError,
+    ModelRequest, Reply, RunStatus, ToolCall, Usage,
 };
 use tool_core_tests::desk::{self, SECRET};
 
@@ -158,4 +159,23 @@ async fn events_come_in_order_and_end_with_the_outcome() {
         tokio::spawn(rig.agent.run(desk::caller("local"), "Go.").events().map(describe).collect()).await.unwrap();
     let first = ["sending local", "replied", "invented unavailable", "start read_page", "1/2", "read_page ok"];
     assert_eq!(events, [&first[..], &["sending local", "Done.", "replied", "finished"]].concat());
+}
+
+#[tokio::test]
+async fn of_a_broken_reply_only_the_text_is_kept() {
+    let mut broken =
+        json!(Reply::new("Let me").with_call(ToolCall::new("a", READ.0, READ.1)).with_finish(Finish::CutOff));
+    broken["original"] = json!({"adapter": tool_core::Adapter::Anthropic, "json": "[]"});
+    let rig = Rig::new(ScriptedModel::new().then(serde_json::from_value(broken).unwrap()).then_say("Done."));
+    let outcome = rig.agent.run(desk::caller("local"), "Go.").await.unwrap();
+    let Message::Model(kept) = &outcome.conversation().messages()[1] else { panic!("the reply is gone") };
+    assert_eq!(json!(kept.reply()), json!(Reply::new("Let me").with_finish(Finish::CutOff)));
+}
+
+#[tokio::test]
+async fn no_text_is_an_answer_only_in_a_run_that_finished() {
+    for (finish, answer) in [(Finish::Complete, Some("")), (Finish::Filtered, None)] {
+        let rig = Rig::new(ScriptedModel::new().then(Reply::new("").with_finish(finish)));
+        assert_eq!(rig.agent.run(desk::caller("local"), "Go.").await.unwrap().answer(), answer);
+    }
 }

@@ -131,3 +131,31 @@ async fn outside_the_loop_the_cap_belongs_to_the_conversation_and_is_stored_with
     }
     assert_eq!(rig.ran(), ["refund 1", "refund 2"]);
 }
+
+#[tokio::test]
+async fn approving_one_call_twice_does_not_approve_its_twin() {
+    let rig = Rig::new(&[&[refund(60), refund(60), refund(60)]]);
+    let second = rig.suspend().await;
+    assert!(rig.approve(&second, &owner()).await.unwrap().pending().is_some());
+    assert_eq!(crate::refusal(rig.approve(&second, &owner()).await), tool_core::ApprovalError::WrongDigest);
+    assert_eq!(rig.ran().len(), 2);
+}
+
+#[tokio::test]
+async fn a_run_can_lower_the_cap_and_cannot_raise_it() {
+    for (own, ran) in [(1, 1), (3, 2)] {
+        let model = script(&[&[refund(1)], &[refund(2)], &[refund(3)]]);
+        let rig = Rig::with(shop::policy(), |limits| limits.unattended_writes = 2, model);
+        let pending = waiting(rig.run().with_limits(|limits| limits.unattended_writes = own).await.unwrap());
+        assert_eq!((reasons(&pending), rig.ran().len()), (vec![Reason::TooManyUnattended], ran));
+    }
+}
+
+#[tokio::test]
+async fn a_release_whose_call_never_started_is_not_counted() {
+    let rig = Rig::with(shop::policy(), |limits| limits.unattended_writes = 1, script(&[&[refund(1)]]));
+    let flaky = rig.agent.clone().with_store(crate::settling::Flaky(rig.store.clone(), 1.into()));
+    let conversation = flaky.run(shop::caller(), "Go.").await.unwrap_err().into_conversation().unwrap();
+    let (access, mut class) = (rig.agent.gate().access(shop::caller()).unwrap(), conversation.class().clone());
+    assert_eq!(access.call("refund", r#"{"cents": 2}"#, &mut class).await.status(), CallStatus::Ok);
+}

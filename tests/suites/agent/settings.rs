@@ -7,7 +7,7 @@ use tool_core::prelude::*;
 use tool_core::request::ToolChoice;
 use tool_core::store::RunStore;
 use tool_core::testing::ScriptedModel;
-use tool_core::{Agent, Failure, Gate, Reply, RunStatus, Timestamp, Usage};
+use tool_core::{Agent, Failure, Finish, Gate, Reply, RunStatus, Timestamp, Usage};
 use tool_core_tests::desk::{self, SECRET, caller, owner};
 
 use crate::{Rig, calls};
@@ -152,4 +152,29 @@ async fn sub_agents_draw_on_the_runs_budget() {
     let outcome = agent.run(caller("local"), "Go.").with_limits(|limits| limits.run_tokens = Some(150)).await.unwrap();
     assert_eq!((outcome.status(), outcome.usage().total_tokens()), (RunStatus::OverBudget, 200));
     assert_eq!(model.requests().len(), 2);
+}
+
+#[tokio::test]
+async fn a_reply_that_was_cut_off_does_not_obey_a_choice() {
+    for cut in [calls(&[READ]), Reply::new("Let me")] {
+        let model = ScriptedModel::new().then(cut.with_finish(Finish::CutOff)).then(calls(&[READ]));
+        let rig = Rig::new(model.then_say("Done."));
+        assert!(rig.agent.run(caller("local"), "Go.").with_tool_choice(ToolChoice::Any).await.is_ok());
+        let asked = Vec::from_iter(rig.model.requests().into_iter().map(|seen| seen.tool_choice));
+        assert_eq!(asked, [ToolChoice::Any, ToolChoice::Any, ToolChoice::Auto]);
+    }
+}
+
+#[tokio::test]
+async fn options_and_metadata_are_taken_up_to_their_limits() {
+    for excess in [0, 1] {
+        let run = || Rig::new(ScriptedModel::new().then_say("Done.")).agent.run(caller("local"), "Go.");
+        for run in [
+            run().with_option("user", "x".repeat((64 << 10) - r#"user"""#.len() + excess)),
+            run().with_metadata("note", "x".repeat((16 << 10) - "note".len() + excess)),
+            (0..32 + excess).fold(run(), |run, key| run.with_metadata(key.to_string(), "")),
+        ] {
+            assert_eq!(run.await.is_ok(), excess == 0);
+        }
+    }
 }

@@ -145,7 +145,7 @@ async fn a_provider_failure_keeps_a_resumed_run_but_ends_any_other() {
 }
 
 /// Fails its `n`th save, and yields before each, so that concurrent decisions interleave.
-struct Flaky(MemoryStore, AtomicU32);
+pub struct Flaky(pub MemoryStore, pub AtomicU32);
 
 impl AuditLog for Flaky {
     async fn record(&self, record: &AuditRecord) -> Result<(), Box<dyn Error + Send + Sync>> {

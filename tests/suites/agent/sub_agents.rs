@@ -1,13 +1,14 @@
 //! Runs that a tool starts. One script answers the parent and its children, in the order they ask.
 
+use std::task::Poll;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tool_core::approval::Reason;
+use tool_core::approval::{Grant, Reason};
 use tool_core::testing::ScriptedModel;
 use tool_core::{CallStatus, Caller, Conversation, ConversationClass, DataClass, Finding, Reply, RunStatus, Usage};
 use tool_core_tests::history::{answered, statuses};
-use tool_core_tests::shop::{self, ApiToken, HANGING, Rig, owner, reply, waiting};
+use tool_core_tests::shop::{self, ApiToken, DOUBTFUL, HANGING, Rig, owner, reply, waiting};
 
 fn call(tool: &'static str, arguments: Value) -> Reply {
     reply(&[(tool, arguments)])
@@ -153,4 +154,39 @@ async fn sub_agents_nest_to_a_limit_and_need_the_loop() {
     let access = rig.agent.gate().access(shop::caller()).unwrap();
     let outside = access.call("ask", r#"{"of": "local"}"#, &mut ConversationClass::new()).await;
     assert!(outside.cause().unwrap().to_string().contains("not called by the loop"));
+}
+
+#[tokio::test]
+async fn approving_a_read_does_not_let_its_child_write() {
+    let rig = rig([ask("local"), refund(1), say("No."), say("Done.")]);
+    rig.agent.gate().replace_policy(shop::policy().with_approval_always("ask")).unwrap();
+    let outcome = rig.approve(&rig.suspend().await, &owner()).await.unwrap();
+    assert_eq!((outcome.answer(), rig.ran().len()), (Some("Done."), 0));
+}
+
+#[tokio::test]
+async fn a_childs_unknown_outcome_voids_the_parents_grants_for_that_tool_alone() {
+    let (delegate, mail) = (call("delegate", json!({})), call("mail", json!({"to": "ann"})));
+    let rig = rig([delegate, refund(DOUBTFUL), say("Unsure."), mail, refund(5)]);
+    let run =
+        rig.run().with_grant(Grant::new("refund").pin("cents", 5)).with_grant(Grant::new("mail").pin("to", "ann"));
+    assert_eq!(waiting(run.await.unwrap()).calls()[0].tool(), "refund");
+    assert_eq!(rig.ran(), ["refund 7", "mail ann  None 3"]);
+}
+
+#[tokio::test]
+async fn a_child_that_never_yields_starts_nothing_once_its_parent_is_cancelled() {
+    let rig = rig([call("delegate", json!({})), refund(1), refund(2), say("Both.")]);
+    let journal = rig.shop.journal.clone();
+    let after_a_write =
+        std::future::poll_fn(move |_| if journal.entries().is_empty() { Poll::Pending } else { Poll::Ready(()) });
+    let outcome = rig.run().cancel_on(after_a_write).await.unwrap();
+    assert_eq!((outcome.status(), rig.ran().len()), (RunStatus::Cancelled, 1));
+}
+
+#[tokio::test]
+async fn only_the_outermost_run_keeps_a_transcript() {
+    let rig = rig([ask("local"), say("Found."), say("Done.")]);
+    assert!(rig.agent.clone().with_transcripts(true).run(shop::caller(), "Go.").await.is_ok());
+    assert_eq!(rig.agent.purge(tool_core::Timestamp::now().plus(Duration::from_secs(60))).await.unwrap(), 1);
 }

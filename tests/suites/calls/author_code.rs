@@ -52,6 +52,27 @@ impl Run for Unconfigured {
     }
 }
 
+/// Sweep up.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Editing, effect = IdempotentWrite)]
+#[data_class(PublicContent)]
+struct Brittle;
+
+impl Drop for Brittle {
+    fn drop(&mut self) {
+        panic!("it broke");
+    }
+}
+
+impl Run for Brittle {
+    type State = NoState;
+    type Output = ();
+
+    async fn call(self, _: Cx<'_, Self>) -> Result<(), ToolError> {
+        Ok(())
+    }
+}
+
 fn access() -> tool_core::Access {
     registry! { TOOLS for (): [First, Unconfigured] }
     Gate::new(&TOOLS, (), Policy::new()).unwrap().access(Caller::default()).unwrap()
@@ -88,4 +109,11 @@ fn a_schema_that_panics_is_found_by_name_and_spoils_no_other_tool() {
 #[should_panic = "unconfigured: left out of every request"]
 fn the_testing_kit_names_a_tool_whose_schema_panics() {
     let _call = tool_core::testing::call::<Unconfigured>((), "{}");
+}
+
+#[test]
+fn a_destructor_that_panics_over_a_refused_call_goes_no_further() {
+    registry! { TOOLS for (): [Brittle] }
+    let access = Gate::new(&TOOLS, (), Policy::new()).unwrap().access(Caller::default()).unwrap();
+    assert_eq!(call(&access, "brittle", "{}").status(), CallStatus::NotApproved);
 }

@@ -4,9 +4,11 @@ mod audit;
 mod author_code;
 mod conversations;
 mod failures;
+mod flows;
 mod nested;
 mod nested_bounds;
 mod outputs;
+mod policy_changes;
 mod turns;
 
 use tool_core::testing::block_on;

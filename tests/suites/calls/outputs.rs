@@ -1,5 +1,8 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 use tool_core::prelude::*;
 use tool_core::testing::{self, block_on};
@@ -37,6 +40,27 @@ impl Run for Draw {
     async fn call(self, cx: Cx<'_, Self>) -> Result<(), ToolError> {
         (0..self.count).try_for_each(|_| cx.attach_image(&self.kind, &vec![0xff; self.bytes]))
     }
+}
+
+/// A thousand rows of this width, which counts those that are asked of it.
+#[derive(Clone, JsonSchema)]
+#[schemars(with = "Vec<String>")]
+struct Rows(usize, Arc<AtomicUsize>);
+
+impl Serialize for Rows {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq((0..1000).map(|_| {
+            self.1.fetch_add(1, Ordering::Relaxed);
+            "x".repeat(self.0)
+        }))
+    }
+}
+
+/// Export rows.
+#[tool_core::tool(group = groups::Content)]
+#[data_class(PublicContent)]
+fn export(#[state] rows: &Rows) -> Rows {
+    rows.clone()
 }
 
 fn echo(value: Value) -> ToolResult {
@@ -78,5 +102,14 @@ fn images_are_bounded_in_number_size_and_type() {
     assert_eq!(draw(1, 3 << 20, "image/jpeg").status(), CallStatus::Ok);
     for refused in [draw(9, 3, "image/png"), draw(1, (3 << 20) + 1, "image/png"), draw(1, 3, "image/svg+xml")] {
         assert_eq!((refused.status(), refused.images().len()), (CallStatus::Failed, 0));
+    }
+}
+
+#[test]
+fn an_output_is_not_written_out_past_the_cap() {
+    for (width, asked) in [(997, 51), (60_000, 1)] {
+        let rows = Rows(width, Arc::default());
+        assert!(block_on(testing::call::<export>(rows.clone(), "{}")).text().ends_with("bytes]"));
+        assert_eq!(rows.1.load(Ordering::Relaxed), asked);
     }
 }

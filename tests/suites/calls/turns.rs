@@ -1,9 +1,10 @@
 use tool_core::testing::block_on;
 use tool_core::{
-    Access, Actor, ApprovalError, CallStatus, Caller, ConversationClass, DataClass, Effect, Limits, PendingTurn,
-    ReadyTurn, ToolCall, Turn,
+    Access, Actor, ApprovalError, CallStatus, Caller, Conversation, ConversationClass, DataClass, Effect, Limits,
+    PendingTurn, ReadyTurn, Reply, ToolCall, Turn,
 };
 use tool_core_tests::desk::{self, Journal};
+use tool_core_tests::history::answered;
 
 use crate::accept;
 
@@ -178,4 +179,33 @@ fn a_non_idempotent_write_can_report_its_own_doubt() {
     let calls = [("send_mail", r#"{"number":1,"ending":"doubt"}"#), ("read_page", r#"{"id":1,"ending":"doubt"}"#)];
     let turn = pending(accept(&local().0, &calls)).approve(&desk::owner()).unwrap();
     assert_eq!(statuses(turn), [CallStatus::OutcomeUnknown, CallStatus::Failed]);
+}
+
+#[test]
+fn the_application_learns_why_an_outcome_is_unknown() {
+    let turn = pending(accept(&local().0, &[("send_mail", r#"{"number":1,"ending":"doubt"}"#)]));
+    let result = block_on(turn.approve(&desk::owner()).unwrap().run(&mut ConversationClass::new())).remove(0);
+    assert_eq!(result.cause().unwrap().to_string(), desk::SECRET);
+}
+
+#[test]
+fn a_denials_reason_is_cut_just_past_the_cap() {
+    const LEAD: &str = "A person denied this call, so it did not run. Their reason: ";
+    for (bytes, is_cut) in [(50_000, false), (50_001, true)] {
+        let turn = pending(accept(&local().0, &[MAIL]));
+        let turn = block_on(turn.deny(&desk::owner(), &"x".repeat(bytes - LEAD.len()))).unwrap();
+        let result = block_on(turn.run(&mut ConversationClass::new())).remove(0);
+        assert_eq!((result.text().len(), result.text().ends_with("bytes]")), (50_000, is_cut));
+    }
+}
+
+#[test]
+fn a_turn_does_not_answer_another_replys_calls() {
+    for (id, name) in [("other id", "read_page"), ("same id", "read_secret")] {
+        let ((access, journal), mut conversation) = (local(), Conversation::from("Go."));
+        let other = Reply::new("").with_call(ToolCall::new(id, name, READ.1));
+        block_on(ready(accept(&access, &[READ])).run_into(&mut conversation, other));
+        assert!(answered(&conversation)[0].1.text().contains("did not pass this call on"));
+        assert!(journal.entries().is_empty());
+    }
 }

@@ -5,5 +5,6 @@ mod client;
 mod deciding;
 mod guards;
 mod lists;
+mod reasons;
 mod shop;
 mod values;

@@ -208,3 +208,13 @@ async fn a_call_that_never_began_is_not_said_to_have_run() {
     }
     assert!(reply.to_string().contains("Unknown tool") && setup.app.written().is_empty(), "{reply}");
 }
+
+#[tokio::test(start_paused = true)]
+async fn keys_that_no_schema_names_may_be_ordered_anew_too() {
+    let setup = Setup::new();
+    setup.gate.replace_policy(setup.gate.policy().with_approval_always("mirror")).unwrap();
+    let mut client = Client::open(&setup.server, STATELESS, can_ask()).await;
+    let asked = client.call_raw("mirror", r#"{ "value": { "b": 1, "a": 2 } }"#).await;
+    let repeated = retry("mirror", json!({ "value": { "a": 2, "b": 1 } }), &asked, yes());
+    assert_eq!(client.request("tools/call", repeated).await["result"]["isError"], false);
+}

@@ -215,3 +215,21 @@ async fn the_same_id_in_two_tenants_shares_no_session_handle_or_allowance() {
         assert!(setup.app.written().is_empty());
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_body_that_breaks_off_is_not_said_to_be_too_large() {
+    let chunks = futures_util::stream::iter([Ok("{"), Err(std::io::Error::other("connection reset"))]);
+    let request = axum::http::Request::post("/mcp").body(axum::body::Body::from_stream(chunks)).unwrap();
+    let response = tower_service::Service::call(&mut Setup::new().server.http(), request).await.unwrap();
+    assert_eq!(response.status(), 400);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_whole_answer_knows_its_length_and_an_empty_one_its_end() {
+    use axum::body::HttpBody;
+
+    let web = Web::new(Setup::new().server.http());
+    assert!(web.send("POST", "{".to_owned()).await.body().size_hint().exact().is_some_and(|bytes| bytes > 0));
+    let notification = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
+    assert!(web.open_session().await.send("POST", notification.to_string()).await.body().is_end_stream());
+}

@@ -82,6 +82,14 @@ async fn slowly_agrees(_: &Refund, _: Review<'_, Refund>) -> bool {
     true
 }
 
+/// Look at a balance, if a rule agrees.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Content, approval, unattended_if = tool_core::flow::untainted)]
+#[data_class(PublicContent)]
+#[origin(Own)]
+struct Peek;
+body!(Peek -> &'static str, |_, _| Ok("balance"));
+
 /// Close an account.
 #[derive(Tool, Deserialize, JsonSchema)]
 #[tool(group = groups::Editing, effect = IdempotentWrite, second_person)]
@@ -98,7 +106,7 @@ struct Token(Arc<str>);
 struct Book;
 body!(Book -> &'static str, |_, cx| did(cx.state(), &cx.context::<Token>().0));
 
-registry! { TOOLS for App: [ReadMail, ReadKeys, RotateKey, Ping, Refund, Close, Book] }
+registry! { TOOLS for App: [ReadMail, ReadKeys, RotateKey, Ping, Refund, Peek, Close, Book] }
 
 /// Rules may release two writes.
 fn setup() -> (Arc<App>, Gate, Server) {
@@ -253,4 +261,52 @@ async fn context_comes_from_the_request_that_runs_the_call() {
     assert_eq!(bare.call(answer.clone()).await["error"]["code"], -32602);
     assert_eq!(text(&with(&new).call(answer).await), "done");
     assert_eq!(done(&app), ["new"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn reads_that_a_rule_releases_leave_the_cap_to_writes() {
+    let mut client = Client::open(&setup().2.only_source(), STATELESS, can_ask()).await;
+    for _ in 0..2 {
+        assert_eq!(text(&client.call("peek", json!({})).await), "balance");
+    }
+    assert_eq!(text(&client.call("refund", json!({ "amount": 1 })).await), "done");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_label_lasts_its_whole_time_however_many_others_come() {
+    let web = Web::new(setup().2.http());
+    let (ann, ping) = (web.by(Actor::user("ann")), json!({ "name": "ping" }));
+    ann.call(json!({ "name": "read_keys", "arguments": { "hang": false } })).await;
+    tokio::time::advance(Duration::from_secs(3600)).await;
+    for other in 0..8 {
+        web.by(Actor::user(other.to_string())).call(json!({ "name": "read_mail" })).await;
+    }
+    assert_refused(&ann.call(ping).await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn using_a_session_or_ending_an_unknown_one_loses_none() {
+    let ann = Web::new(setup().2.only_source().http()).by(Actor::user("ann"));
+    for _ in 0..2 {
+        let session = ann.open_session().await;
+        assert_eq!(text(&first(session.post("tools/call", json!({ "name": "ping" })).await).await), "done");
+        ann.with("mcp-session-id", "ended").send("DELETE", String::new()).await;
+        assert_eq!(ann.stateless("no/such-method", json!({})).await.status(), 404);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn once_a_second_person_is_demanded_the_answer_at_the_client_is_no_decision() {
+    for answer in [yes(), json!({ "action": "decline" })] {
+        let (app, gate, server) = setup();
+        let mut client = Client::open(&server, LEGACY, can_ask()).await;
+        let asked = client.call("book", json!({})).await;
+        gate.replace_policy(Policy::new().with_second_person("book")).unwrap();
+        client.send(json!({ "id": asked["id"], "result": answer })).await;
+        let mut reply = client.next().await;
+        while reply.get("method").is_some() {
+            reply = client.next().await;
+        }
+        assert!(text(&reply).contains("needs a person's approval and has none") && done(&app).is_empty(), "{reply}");
+    }
 }

@@ -6,6 +6,7 @@ mod children;
 mod faults;
 mod http;
 mod ordinary;
+mod pinning;
 mod policy;
 
 use std::fs;

@@ -58,3 +58,11 @@ fn the_anonymous_actor_holds_nothing_and_an_admin_everything() {
     assert!(user.has_permission("a") && !user.has_permission("b") && !user.is_admin());
     assert!(Actor::admin("root").has_permission("anything"));
 }
+
+#[test]
+fn only_the_first_twenty_unknown_names_get_a_suggestion() {
+    let policy = (0..21).fold(Policy::new(), |policy, n| policy.with_approval_always(format!("{}_{n}", secret())));
+    let error = Gate::new(&TOOLS, (), policy).unwrap_err();
+    let suggested = error.problems().iter().filter(|problem| problem.message().contains("did you mean"));
+    assert_eq!((error.problems().len(), suggested.count()), (21, 20));
+}

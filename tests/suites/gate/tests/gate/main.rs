@@ -1,4 +1,5 @@
 mod conditions;
+mod labels;
 mod ladder;
 mod policies;
 mod properties;
