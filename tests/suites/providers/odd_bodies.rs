@@ -1,7 +1,7 @@
 //! Broken characters, long streams, crowded objects and token counts.
 
 use serde_json::json;
-use tool_core::Adapter::{Anthropic, Gemini, OpenAiChat, OpenAiResponses};
+use tool_core::Adapter::{Anthropic, Gemini, Ollama, OpenAiChat, OpenAiResponses};
 use tool_core::wire::{ReadError, ReplyReader};
 use tool_core::{Finish, ToolCall};
 use tool_core_tests::mock_provider::{ADAPTERS, reply_body};
@@ -57,6 +57,41 @@ fn a_call_with_half_a_character_does_not_run() {
             assert_eq!(reply.finish(), Finish::Malformed, "{adapter}");
         }
     }
+}
+
+#[test]
+fn half_a_character_in_an_error_becomes_a_replacement_character() {
+    for half in [&br"\ud83d"[..], b"\xe9"] {
+        let body = with_halves(r#"{"error":{"message":"caf< closed"}}"#, half, b"");
+        let error = read_in_pieces(OpenAiChat, &body, || 1).unwrap_err();
+        assert_eq!(error.to_string(), "the provider reported an error: caf\u{fffd} closed");
+    }
+}
+
+/// A client stops reading at the end, so the network decides how much of what follows is in its last piece.
+#[test]
+fn what_follows_the_end_of_a_stream_changes_nothing() {
+    for adapter in [OpenAiChat, OpenAiResponses, Anthropic, Ollama] {
+        let body = reply_body(adapter, true, "Hi", &[ToolCall::new("a", "f", "{}")]);
+        let expected = read(adapter, &body).unwrap();
+        for more in ["data: [DONE]\n\n", "data: {\"cost\":\"0\"}\n\n", "data: bye\n\n"] {
+            for end in 0..=more.len() {
+                assert_eq!(read(adapter, &format!("{body}{}", &more[..end])).as_ref(), Ok(&expected), "{adapter}");
+            }
+        }
+    }
+}
+
+#[test]
+fn only_the_text_of_a_text_block_is_shown() {
+    let body = crate::pieces::events([
+        json!({"type": "content_block_start", "content_block": {"type": "thinking"}}),
+        json!({"type": "content_block_delta", "delta": {"type": "text_delta", "text": "Let me think."}}),
+        json!({"type": "content_block_stop"}),
+        json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}}),
+    ]);
+    let (reply, shown) = read_in_pieces(Anthropic, body.as_bytes(), || usize::MAX).unwrap();
+    assert_eq!((reply.text(), &*shown), ("", ""));
 }
 
 #[test]

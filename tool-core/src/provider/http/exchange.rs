@@ -54,7 +54,7 @@ impl HttpModel {
         while let Some(chunk) = self.unless_silent(response.chunk()).await? {
             let pass_on = |text: &str| {
                 passed_on += text.len();
-                stream.filter(|_| !text.is_empty()).inspect(|stream| stream.push(text));
+                stream.inspect(|stream| stream.push(text));
             };
             reader.push(&chunk, pass_on).map_err(|error| unreadable(error, status))?;
             if reader.is_done() {

@@ -1,6 +1,9 @@
+//! Why a request cannot be written or a reply read, and the errors that providers send.
+
 use std::fmt;
 
 use super::json::Object;
+use super::unicode::mend;
 use crate::conversation::{AttachmentError, Finish, Reply};
 use crate::schema::TooManyTools;
 use crate::support::escape;
@@ -205,5 +208,7 @@ pub(super) fn sample(body: &[u8]) -> String {
 fn quote(text: &str) -> String {
     // Its line breaks are only layout, so they become spaces.
     let start = text.trim().chars().take(MAX_QUOTED_CHARS + 1);
-    escape::clip(&start.map(|c| if c.is_control() { ' ' } else { c }).collect::<String>(), MAX_QUOTED_CHARS)
+    let mut start = start.map(|c| if c.is_control() { ' ' } else { c }).collect();
+    mend(&mut start);
+    escape::clip(&start, MAX_QUOTED_CHARS)
 }

@@ -29,6 +29,7 @@
 mod error;
 mod json;
 mod read;
+mod unicode;
 mod write;
 
 #[cfg(feature = "http")]

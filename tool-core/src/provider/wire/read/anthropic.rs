@@ -81,7 +81,7 @@ impl Anthropic {
         let Some(Block::Other { fields, input }) = block else {
             return Err(Fault::invalid("a delta belongs to no open block"));
         };
-        let text = delta.read("text")?;
+        let text = if matches!(open, Some(Open::Text(_))) { delta.read("text")? } else { String::new() };
         match kind.as_str() {
             "input_json_delta" => {
                 let piece: String = delta.read("partial_json")?;

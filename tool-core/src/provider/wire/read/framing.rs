@@ -6,9 +6,9 @@ use std::num::NonZeroUsize;
 use sse_core::{SseDecoder, SseEvent};
 
 use super::Fault;
-use super::unicode::{Utf8, shelter};
 use crate::provider::wire::error::{ReadError, sample};
 use crate::provider::wire::json::Object;
+use crate::provider::wire::unicode::{Utf8, shelter};
 use crate::schema::Adapter;
 
 /// How much of a body that is in no known form its error shows.

@@ -9,7 +9,6 @@ mod framing;
 mod gemini;
 mod ollama;
 mod responses;
-mod unicode;
 mod usage;
 
 use std::fmt;
@@ -18,9 +17,9 @@ use serde::Serialize;
 
 use self::budget::Budget;
 use self::framing::{Frame, Framing};
-use self::unicode::{Shown, mend};
 use super::error::{Failure, ReadError};
 use super::json::{Object, raw};
+use super::unicode::{Shown, mend};
 use crate::conversation::{Author, Finish, Original, Reply};
 use crate::schema::Adapter;
 
@@ -105,7 +104,9 @@ impl ReplyReader {
         let read = if self.bytes > self.max_bytes {
             Err(ReadError::TooLarge { limit: self.max_bytes })
         } else {
-            self.framing.push(bytes, &mut |frame| self.content.read(frame, &mut on_text)).map_err(ReadError::from)
+            let read = self.framing.push(bytes, &mut |frame| self.content.read(frame, &mut on_text));
+            // How much of what follows the end is in this piece is up to the network, so none of it counts.
+            if self.is_done() { Ok(()) } else { read.map_err(ReadError::from) }
         };
         read.inspect_err(|error| self.failed = Some(error.clone()))
     }
@@ -124,7 +125,9 @@ impl ReplyReader {
         if let Some(error) = self.failed {
             return Err(error);
         }
-        self.framing.finish(&mut |frame| self.content.read(frame, &mut |_| ()))?;
+        if !self.is_done() {
+            self.framing.finish(&mut |frame| self.content.read(frame, &mut |_| ()))?;
+        }
         if let Some(reply) = self.content.instead {
             return Ok(reply);
         }
@@ -257,13 +260,9 @@ impl From<Failure> for Fault {
 
 impl From<Fault> for ReadError {
     fn from(fault: Fault) -> Self {
-        let mut error = match fault {
+        match fault {
             Fault::Unreadable(error) => error,
             Fault::Reported(failure) => failure.into(),
-        };
-        if let Self::Provider { message: quoted, .. } | Self::Invalid { reason: quoted } = &mut error {
-            mend(quoted);
         }
-        error
     }
 }

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use super::same_value;
 use crate::provider::wire::read::Fault;
 use crate::provider::wire::read::budget::Budget;
-use crate::provider::wire::read::unicode::is_half;
+use crate::provider::wire::unicode::is_half;
 
 pub(in super::super) fn is_json(text: &str) -> bool {
     serde_json::from_str::<IgnoredAny>(text).is_ok()

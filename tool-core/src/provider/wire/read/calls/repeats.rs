@@ -8,7 +8,7 @@ use std::hash::{BuildHasher, Hash, RandomState};
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::{Calls, is_empty};
-use crate::provider::wire::read::unicode;
+use crate::provider::wire::unicode;
 
 /// Whether two texts are the same arguments, whatever their spacing, order of keys, escapes and spelling of numbers.
 pub(in super::super) fn same_value(a: &str, b: &str) -> bool {
