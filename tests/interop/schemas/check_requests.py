@@ -1,5 +1,6 @@
 """Holds whole requests to the request types of the vendors' own SDKs. Nothing is sent anywhere."""
 
+import base64
 import copy
 import json
 import sys
@@ -12,8 +13,10 @@ from typing import Annotated, Any, Literal, Union
 from anthropic.types import message_create_params as messages
 from check import Json, problem_with, require, upper_case_types
 from google.ai import generativelanguage_v1beta as gemini_types
+from ollama import _types as ollama_types
 from openai.types.chat import completion_create_params as chat
 from openai.types.responses import response_create_params as responses
+from pydantic import BaseModel
 from typing_extensions import NotRequired, Required, get_args, get_origin, get_type_hints, is_typeddict
 
 
@@ -62,11 +65,30 @@ def gemini(body: Json) -> None:
     gemini_types.GenerateContentRequest.from_json(json.dumps(body), ignore_unknown_fields=False)
 
 
+def ollama_part(value: Json, model: type[BaseModel], *server_only: str) -> None:
+    """`server_only` are keys of `api/types.go` in Ollama's server that its Python client lacks."""
+    unknown = value.keys() - model.model_fields.keys() - set(server_only)
+    require(not unknown, f"{sorted(unknown)} unknown in {model.__name__}")
+    model.model_validate(value, strict=True)
+
+
+def ollama(body: Json) -> None:
+    """The client's request takes any mapping as a message or as options, so those are checked by themselves."""
+    ollama_part(body, ollama_types.ChatRequest, "truncate", "shift")
+    ollama_part(body.get("options", {}), ollama_types.Options)
+    for message in body["messages"]:
+        images = [{"value": base64.b64decode(image, validate=True)} for image in message.get("images", [])]
+        ollama_part(message | {"images": images}, ollama_types.Message, "tool_call_id")
+        for call in message.get("tool_calls", []):
+            ollama_part(call, ollama_types.Message.ToolCall, "id")
+            ollama_part(call["function"], ollama_types.Message.ToolCall.Function, "index")
+
+
 def asking(part: Json) -> list[Json]:
     return [{"role": "user", "content": [part]}]
 
 
-# Each check, with a body that it must refuse. Ollama's Python client lacks fields that its server reads.
+# Each check, with a body that it must refuse.
 CHECKS: dict[str, tuple[Callable[[Json], None], Json]] = {
     "openai-chat": (
         typed(chat.CompletionCreateParamsNonStreaming, chat.CompletionCreateParamsStreaming),
@@ -81,6 +103,7 @@ CHECKS: dict[str, tuple[Callable[[Json], None], Json]] = {
         {"model": "m", "max_tokens": 1, "messages": asking({"type": "document"})},
     ),
     "gemini": (gemini, {"toolConfig": {"mode": "ANY"}}),
+    "ollama": (ollama, {"model": "m", "messages": asking({"type": "text", "text": ""})}),
 }
 
 
