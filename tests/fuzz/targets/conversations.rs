@@ -1,14 +1,50 @@
-//! Any text as a stored conversation: it is refused, or keeps its label through storing and trimming.
+//! Any bytes as an attachment, and as a stored conversation: it is refused, or keeps its label through storing
+//! and trimming, and can be sent in every format.
 #![no_main]
 
-use tool_core::Conversation;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use tool_core::history::Attachment;
+use tool_core::{Conversation, DataClass, Message};
+use tool_core_fuzz::bodies;
 
-libfuzzer_sys::fuzz_target!(|text: &str| {
-    let Ok(mut conversation) = serde_json::from_str::<Conversation>(text) else { return };
-    let class = conversation.class().clone();
+fn attached(bytes: &[u8]) -> Option<Conversation> {
+    let file = Attachment::new("file", DataClass::EditorContent, bytes).ok()?;
+    assert_eq!(STANDARD.decode(file.base64()).unwrap(), bytes);
+    let mut conversation = Conversation::new();
+    conversation.push_user_with("", [file.clone()]);
+    assert!(bodies(&conversation).iter().all(|body| body.contains(file.base64())));
+    Some(conversation)
+}
+
+fn check_attachments(conversation: &Conversation, stored: &str) {
+    for message in conversation.messages() {
+        let Message::User(turn) = message else { continue };
+        for file in turn.attachments() {
+            assert!(conversation.class().label().covers(file.label()));
+            assert!(stored.starts_with(r#"{"version":2"#), "a reader of version 1 would take {stored}");
+        }
+    }
+}
+
+fn latest_words(conversation: &Conversation) -> Option<String> {
+    conversation.messages().iter().rev().find_map(|message| match message {
+        Message::User(turn) if !turn.is_notice() => Some(turn.text().to_owned()),
+        _ => None,
+    })
+}
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let Some(mut conversation) = serde_json::from_slice(bytes).ok().or_else(|| attached(bytes)) else { return };
+    let (class, words) = (conversation.class().clone(), latest_words(&conversation));
     for tokens in [usize::MAX, 20, 0] {
         conversation.trim(tokens);
-        conversation = serde_json::from_str(&serde_json::to_string(&conversation).unwrap()).unwrap();
-        assert_eq!(*conversation.class(), class);
+        assert!(!conversation.trim(tokens), "it was trimmed twice");
+
+        let (stored, sent) = (serde_json::to_string(&conversation).unwrap(), bodies(&conversation));
+        conversation = serde_json::from_str(&stored).unwrap();
+        assert_eq!((conversation.class(), &latest_words(&conversation)), (&class, &words));
+        check_attachments(&conversation, &stored);
+        assert_eq!((serde_json::to_string(&conversation).unwrap(), bodies(&conversation)), (stored, sent));
     }
 });

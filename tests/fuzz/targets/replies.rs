@@ -1,45 +1,48 @@
-//! Any bytes as a reply, after one that picks the format: how they are split changes nothing, and
-//! whatever is read can be sent on in every format.
+//! Any bytes as a reply, after one that picks the format and the splits. How they are split changes nothing, and
+//! whatever is read can be stored, and sent on in every format.
 #![no_main]
 
-use std::sync::LazyLock;
-
 use tool_core::testing::block_on;
-use tool_core::wire::{ReplyReader, Request};
-use tool_core::{Access, Adapter, Configuration, Conversation, Provider, Reply, TrustZone, Turn};
-use tool_core_tests::desk;
+use tool_core::wire::{ReadError, Request};
+use tool_core::{Conversation, Reply, Turn};
+use tool_core_fuzz::{READERS, assert_one_line, bodies};
 
-static ACCESS: LazyLock<Vec<Access>> = LazyLock::new(|| {
-    let access = |&adapter: &Adapter| {
-        let provider = Provider::new(adapter, "http://127.0.0.1:1").with_trust_zone(TrustZone::Local);
-        let policy = desk::policy().with_provider("p", provider).with_configuration("c", Configuration::new("p", "m"));
-        // No tools, so that no body can hang or panic.
-        desk::gate(policy).0.access(desk::caller("c").with_tools([""])).unwrap()
-    };
-    Adapter::ALL.iter().map(access).collect()
-});
-
-fn read(adapter: Adapter, body: &[u8], piece: usize) -> Option<Reply> {
-    let mut reader = ReplyReader::new(adapter);
-    body.chunks(piece).try_for_each(|piece| reader.push(piece, |_| ())).ok()?;
-    reader.finish().ok()
+/// The result, and the text that was shown on the way. Like `HttpModel`, it reads no piece after the reply's end.
+fn read(
+    request: &Request<'_>,
+    mut body: &[u8],
+    mut length: impl FnMut() -> usize,
+) -> (Result<Reply, ReadError>, String) {
+    let (mut reader, mut shown) = (request.reader(), String::new());
+    while !body.is_empty() && !reader.is_done() {
+        let piece;
+        (piece, body) = body.split_at(length().min(body.len()));
+        if let Err(error) = reader.push(piece, |text| shown.push_str(text)) {
+            return (Err(error), shown);
+        }
+    }
+    (reader.finish(), shown)
 }
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| block_on(async {
-    let [format, body @ ..] = input else { return };
-    let adapter = Adapter::ALL[usize::from(format.wrapping_sub(b'0')) % Adapter::ALL.len()];
-    let reply = read(adapter, body, usize::MAX);
-    assert_eq!(reply, read(adapter, body, 1 + body.len() % 7));
-    let Some(reply) = reply else { return };
-
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let [choice, body @ ..] = input else { return };
     let mut conversation = Conversation::from("Go.");
-    let offer = ACCESS[0].offer(conversation.class()).await.unwrap();
-    let Turn::Ready(turn) = offer.accept(reply.calls().to_vec()).await else { unreachable!() };
-    turn.run_into(&mut conversation, reply).await;
-    for access in &*ACCESS {
-        let offer = access.offer(conversation.class()).await.unwrap();
-        let body = Request::new(&offer, &conversation).unwrap().body();
-        serde_json::from_str::<serde::de::IgnoredAny>(&body).unwrap();
-        assert!(body.contains("Go."), "{body}");
-    }
-}));
+    let access = &READERS[usize::from(choice.wrapping_sub(b'0')) % READERS.len()];
+    let offer = block_on(access.offer(conversation.class())).unwrap();
+    let request = Request::new(&offer, &conversation).unwrap();
+
+    let whole = read(&request, body, || usize::MAX);
+    let mut lengths = body.iter().rev().map(|byte| 1 + usize::from(byte.wrapping_mul(*choice)) % 37);
+    assert_eq!(read(&request, body, || lengths.next().unwrap()), whole);
+    assert_eq!(read(&request, body, || 1), whole);
+    let reply = match whole.0 {
+        Ok(reply) => reply,
+        Err(error) => return assert_one_line(&error.to_string()),
+    };
+    assert_eq!(serde_json::from_str::<Reply>(&serde_json::to_string(&reply).unwrap()).unwrap(), reply);
+
+    let Turn::Ready(turn) = block_on(offer.accept(reply.calls().to_vec())) else { panic!("a read waits") };
+    block_on(turn.run_into(&mut conversation, reply));
+    let bodies = bodies(&conversation);
+    assert!(bodies.len() == READERS.len() && bodies.iter().all(|body| body.contains("Go.")), "{bodies:?}");
+});

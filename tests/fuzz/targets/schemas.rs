@@ -1,16 +1,18 @@
-//! Any JSON as a tool's schema, on the first line: every dialect gets valid JSON, the lock file reads
-//! back, and decoding the rest of the input ends.
+//! Any JSON as a tool's schema, on the first line: every dialect gets valid JSON, the lock file reads back, and
+//! decoding the rest of the input ends. What an upstream's tool would be sent needs no further repair.
 #![no_main]
 
 use std::borrow::Cow;
 use std::cell::RefCell;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 use tool_core::lock::Lock;
 use tool_core::prelude::*;
 use tool_core::testing::block_on;
 use tool_core::{Caller, ConversationClass, Dialect, Gate, Policy};
+use tool_core_fuzz::alike;
 
 thread_local!(static SCHEMA: RefCell<Schema> = RefCell::default());
 
@@ -20,7 +22,7 @@ thread_local!(static SCHEMA: RefCell<Schema> = RefCell::default());
 #[data_class(PublicContent)]
 struct Chosen {
     #[serde(flatten)]
-    fields: serde_json::Value,
+    fields: Value,
 }
 
 impl JsonSchema for Chosen {
@@ -42,7 +44,40 @@ impl Run for Chosen {
     }
 }
 
-registry! { TOOLS for (): [Chosen] }
+/// Have it as the tool of an upstream's snapshot does, whose results are checked in the same way.
+#[derive(Tool)]
+#[tool(group = groups::Content)]
+#[data_class(PublicContent)]
+struct Pinned {
+    arguments: Value,
+}
+
+impl<'de> Deserialize<'de> for Pinned {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        Value::deserialize(json).map(|arguments| Self { arguments })
+    }
+}
+
+impl JsonSchema for Pinned {
+    fn schema_name() -> Cow<'static, str> {
+        "Pinned".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        Chosen::json_schema(generator)
+    }
+}
+
+impl Run for Pinned {
+    type State = NoState;
+    type Output = String;
+
+    async fn call(self, _: Cx<'_, Self>) -> Result<String, ToolError> {
+        Ok(self.arguments.to_string())
+    }
+}
+
+registry! { TOOLS for (): [Chosen, Pinned] }
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let (schema, arguments) = input.split_once('\n').unwrap_or((input, "{}"));
@@ -56,5 +91,15 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     }
     let lock = Lock::of(&TOOLS);
     assert_eq!(lock.to_string().parse::<Lock>().unwrap(), lock);
-    block_on(access.call("chosen", arguments, &mut ConversationClass::new()));
+
+    let call = |tool, arguments| block_on(access.call(tool, arguments, &mut ConversationClass::new()));
+    call("chosen", arguments);
+    let first = call("pinned", arguments);
+    if !first.is_error()
+        && let Ok(sent @ Value::Object(_)) = serde_json::from_str(first.text())
+    {
+        let second = call("pinned", first.text());
+        let again = serde_json::from_str(second.text());
+        assert!(again.is_ok_and(|again| alike(&sent, &again)), "{sent}, and then {}", second.text());
+    }
 });

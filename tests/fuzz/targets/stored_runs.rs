@@ -1,40 +1,60 @@
-//! Any text as a stored run: it is listed or reported, and deciding it runs no more calls than it holds.
+//! Any text as a stored run: it is listed or reported, and to no other tenant. Editing, deciding and settling
+//! it runs no call that it says has started, and no other twice.
 #![no_main]
 
+use serde_json::Value;
 use tool_core::store::{MemoryStore, Phase, RunStore, StoredRun};
 use tool_core::testing::ScriptedModel;
-use tool_core::{Actor, Agent, Finding, Timestamp};
-use tool_core_tests::desk;
+use tool_core::{Actor, Adapter, Agent, Finding, Timestamp};
+use tool_core_fuzz::{gate, without_waiting};
 
-libfuzzer_sys::fuzz_target!(|state: &str| {
-    // The fixture's tools panic on request, and libFuzzer would take that for a finding.
-    let has_thirteen =
-        state.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word.trim_start_matches('0') == "13");
-    if has_thirteen || state.contains("panic") || state.contains("\\u") {
-        return;
+/// How many calls have not begun. serde also reads a struct from a list, which is not followed here.
+fn unstarted(state: &str) -> Option<usize> {
+    let state: Value = serde_json::from_str(state).ok()?;
+    let has_begun = |slot: &&Value| ["started", "done"].iter().any(|stage| slot["stage"].get(stage).is_some());
+    match state.as_object()?.get("turn") {
+        None | Some(Value::Null) => Some(0),
+        Some(turn) => Some(turn["batch"].as_array()?.iter().filter(|slot| !has_begun(slot)).count()),
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
-    for phase in [Phase::Suspended, Phase::Running] {
-        let ((gate, journal), store, admin) =
-            (desk::gate(desk::policy()), MemoryStore::new(), Actor::admin("a").across_tenants());
-        let agent = Agent::new(gate, ScriptedModel::new().then_say("Done.")).with_store(store.clone());
-        let stored = StoredRun::new("run".into(), 1, phase, Some("owner".into()), Timestamp::now(), state.into());
-        runtime.block_on(async {
-            assert!(store.save(&stored).await.unwrap());
-            let pending = agent.pending(&admin).await.unwrap();
-            assert_eq!(pending.runs.len() + pending.unreadable.len(), usize::from(phase == Phase::Suspended));
-            for _twice in 0..2 {
-                for run in &pending.runs {
-                    let _any_end = agent.approve(run.run(), run.digest(), &admin).await;
-                }
-                for run in agent.unsettled(&admin).await.unwrap().runs {
-                    let _any_end = agent.settle(run.run(), run.digest(), &admin, Finding::Unknown).await;
-                }
-            }
-        });
-        assert!(
-            journal.entries().iter().filter(|entry| !entry.starts_with("done")).count()
-                <= state.matches("stage").count()
-        );
+}
+
+async fn check(state: &str, phase: Phase) {
+    let ((gate, journal), store) = (gate(Adapter::OpenAiChat), MemoryStore::new());
+    let agent = Agent::new(gate, ScriptedModel::new().then_say("Done.")).with_store(store.clone());
+    let stored = StoredRun::new("run".into(), 1, phase, Some("owner".into()), Timestamp::now(), state.into());
+    assert!(store.save(&stored).await.unwrap());
+
+    // No input is long enough to name this tenant.
+    let stranger = Actor::admin("owner").in_tenant("x".repeat(state.len()));
+    let (pending, unsettled) = (agent.pending(&stranger).await.unwrap(), agent.unsettled(&stranger).await.unwrap());
+    assert!(pending.runs.is_empty() && pending.unreadable.is_empty());
+    assert!(unsettled.runs.is_empty() && unsettled.unreadable.is_empty());
+
+    let [editor, admin] = ["editor", "admin"].map(|id| Actor::admin(id).across_tenants());
+    let pending = agent.pending(&admin).await.unwrap();
+    if phase == Phase::Suspended {
+        assert_eq!(pending.runs.len() + pending.unreadable.len(), 1);
     }
-});
+    for run in pending.runs.iter().filter(|_| state.len().is_multiple_of(2)) {
+        let call = &run.calls()[0];
+        let _any_end = agent.edit(run.run(), run.digest(), &editor, call.id(), call.arguments()).await;
+        assert_eq!(journal.take(), [], "an edit ran a call");
+    }
+    let pending = agent.pending(&admin).await.unwrap();
+    for _twice in 0..2 {
+        for run in &pending.runs {
+            let _any_end = agent.approve(run.run(), run.digest(), &admin).await;
+        }
+        for run in agent.unsettled(&admin).await.unwrap().runs {
+            let _any_end = agent.settle(run.run(), run.digest(), &admin, Finding::Unknown).await;
+        }
+    }
+    let writes = journal.take();
+    assert!(unstarted(state).is_none_or(|calls| writes.len() <= calls), "{writes:?}");
+}
+
+libfuzzer_sys::fuzz_target!(|state: &str| without_waiting(async {
+    for phase in [Phase::Suspended, Phase::Running, Phase::Unsettled] {
+        check(state, phase).await;
+    }
+}));
