@@ -141,7 +141,7 @@ run({
     await button(page, "Approve").click();
     await sees(page, "outcome unknown");
     await suspend(refund(1250));
-    const waiting = await suspend(await parcel(), ["close_account", '{"account": 7}']);
+    const waiting = await suspend(await parcel(), ["close_account", '{"account": 7}'], ["publish", '{"path": "/\\u05d0/1 2"}']);
     await page.goto(waiting);
     const edit = site + (await page.getByRole("link", { name: "Edit" }).first().getAttribute("href"));
     const lists = Object.fromEntries(["inbox", "unsettled", "audit", "tools"].map((name) => [name, `${review}/${name}`]));

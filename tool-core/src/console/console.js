@@ -32,20 +32,24 @@ async function follow(region) {
   }
 }
 
-const live = document.getElementById("live");
-if (live) follow(live);
+addEventListener("DOMContentLoaded", () => {
+  const live = document.getElementById("live");
+  if (live) follow(live);
+});
 
-// The server takes a decision once. This lets a double click see the first answer, not the second's refusal.
-for (const form of document.querySelectorAll("form[method=post]")) {
-  // The second half of a double click may land on the next page, where a button now approves calls that nobody has read.
-  form.addEventListener("click", (event) => {
-    if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
-  });
-  form.addEventListener("submit", (event) => {
-    if (form.hasAttribute("aria-busy")) return event.preventDefault();
-    form.setAttribute("aria-busy", "true");
-    // The reader may stop the request, and stay.
-    setTimeout(() => form.removeAttribute("aria-busy"), 15000);
-  });
-  addEventListener("pageshow", () => form.removeAttribute("aria-busy"));
-}
+// The second half of a double click may land on the next page, on a button that approves calls which nobody has read.
+// This script is not deferred, so that it listens before any button is drawn.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+});
+
+// The server takes a decision once. This lets a second press see the first answer, not the second's refusal.
+addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.method !== "post") return;
+  if (form.hasAttribute("aria-busy")) return event.preventDefault();
+  form.setAttribute("aria-busy", "true");
+  // The reader may stop the request, and stay.
+  setTimeout(() => form.removeAttribute("aria-busy"), 15000);
+});
+addEventListener("pageshow", () => document.querySelector("form[aria-busy]")?.removeAttribute("aria-busy"));

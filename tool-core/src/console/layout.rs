@@ -60,7 +60,7 @@ pub(super) fn page(visit: &Visit, current: Section, title: &str, content: Markup
                 title { (title) " · Review" }
                 link rel="icon" href=(ICON);
                 link rel="stylesheet" href=(visit.link("/console.css", &[]));
-                script src=(visit.link("/console.js", &[])) defer {}
+                script src=(visit.link("/console.js", &[])) {}
             }
             body {
                 a.skip href="#content" { "Skip to the content" }

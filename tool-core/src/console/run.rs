@@ -101,7 +101,7 @@ fn waiting(visit: &Visit, run: &PendingRun, typed: &Fields) -> Markup {
                 @if run.calls().len() > 1 {
                     .actions {
                         button.primary { "Send the decision" }
-                        span.soft { "It covers all " (run.calls().len()) " calls at once." }
+                        span.soft { "It covers the " (run.calls().len()) " calls at once." }
                     }
                 }
             }
