@@ -136,3 +136,33 @@ async fn a_conversation_that_just_fits_is_left_whole() {
     let rig = Rig::with(desk::policy(), |limits| limits.context_tokens = Some(conversation.estimated_tokens()), model);
     assert_eq!(rig.agent.run(caller("local"), conversation).await.unwrap().answer(), Some("Done."));
 }
+
+#[tokio::test]
+async fn the_summarizer_reads_what_was_said_beside_a_call() {
+    let mut conversation = Conversation::new();
+    let read = Message::model_with("Looking.", [(ToolCall::new("a", "read_page", "{}"), Ok(String::new()))]);
+    conversation.import("log", DataClass::PublicContent, [Message::user("First."), read, Message::user("Second.")]);
+    let rig = Rig::new(ScriptedModel::new().then_say("In short."));
+    assert!(rig.agent.compact(caller("local"), conversation, 0).await.is_ok());
+    assert!(text_of(&rig.model.requests()[0].conversation).contains("Assistant: Looking."));
+}
+
+#[cfg(feature = "http")]
+#[tokio::test]
+async fn a_request_for_a_summary_declares_no_tool() {
+    use tool_core::{Adapter, Agent, Model, ModelRequest, Provider, TrustZone, wire};
+
+    /// A stand-in that answers with the body of its request.
+    struct Mirror;
+
+    impl Model for Mirror {
+        async fn send(&self, request: ModelRequest<'_>) -> Result<Reply, ModelError> {
+            Ok(Reply::new(wire::Request::from(request).body()))
+        }
+    }
+
+    let provider = Provider::new(Adapter::Anthropic, "http://127.0.0.1:1").with_trust_zone(TrustZone::Local);
+    let agent = Agent::new(desk::gate(desk::policy().with_provider("local", provider)).0, Mirror);
+    let outcome = agent.compact(caller("local"), secret_history(), 0).await.unwrap();
+    assert!(!outcome.answer().unwrap().contains("send_mail"));
+}

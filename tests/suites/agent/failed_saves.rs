@@ -73,3 +73,9 @@ async fn a_stored_run_keeps_what_its_reads_brought_through_a_crash() {
     let resumed = rig.agent.settle(left.run(), left.digest(), &owner(), Finding::Unknown).await.unwrap();
     assert_eq!((waiting(resumed).tainted_by(), rig.ran().len()), (Some("read_ticket"), 1));
 }
+
+#[test]
+fn a_stores_error_keeps_its_chain_of_causes() {
+    let error = tool_core::store::StoreError::new(anyhow::anyhow!("disk full").context("cannot save"));
+    assert_eq!(std::error::Error::source(&error).unwrap().to_string(), "disk full");
+}

@@ -178,3 +178,18 @@ async fn options_and_metadata_are_taken_up_to_their_limits() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_model_of_the_applications_own_gets_the_runs_headers() {
+    /// A stand-in that answers with its request's headers.
+    struct Mirror;
+
+    impl tool_core::Model for Mirror {
+        async fn send(&self, request: tool_core::ModelRequest<'_>) -> Result<Reply, tool_core::ModelError> {
+            Ok(Reply::new(json!(request.headers()).to_string()))
+        }
+    }
+
+    let run = Agent::new(desk::gate(desk::policy()).0, Mirror).run(caller("local"), "Go.").with_header("x-trace", "7");
+    assert_eq!(run.await.unwrap().answer(), Some(r#"[["x-trace","7"]]"#));
+}

@@ -94,3 +94,17 @@ async fn a_damaged_run_of_version_2_is_not_taken_for_a_newer_one() {
     let error = rig.agent.pending_run(&stored.id, &owner()).await.unwrap_err();
     assert!(error.to_string().contains("it is corrupt"), "{error}");
 }
+
+#[tokio::test]
+async fn a_tenant_alone_makes_it_version_2() {
+    let rig = Rig::new(&[&[mail()]]);
+    assert_eq!(version_of(&rig, &rig.run().await.unwrap()).await, 2);
+}
+
+#[tokio::test]
+async fn a_resumed_turn_is_judged_by_what_the_model_had_seen_and_not_by_its_own_reads() {
+    let refund = || ("refund", json!({"cents": 60}));
+    let rig = Rig::new(&[&[("read_key", json!({})), refund(), refund(), ("fetch", json!({"url": "u"}))]]);
+    assert!(rig.approve(&rig.suspend().await, &tool_core_tests::shop::owner()).await.is_ok());
+    assert_eq!(rig.ran(), ["refund 60", "refund 60", "fetch u"]);
+}

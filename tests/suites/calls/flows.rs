@@ -95,3 +95,10 @@ fn only_an_option_that_reaches_outside_taints() {
         assert_eq!(class.label().is_tainted(), taints);
     }
 }
+
+#[test]
+fn mcp_clients_are_told_that_a_sink_reaches_the_open_world() {
+    let declared = setup().0.declarations(tool_core::Dialect::Mcp).unwrap().to_value();
+    let is_open = |index: usize| declared[index]["annotations"]["openWorldHint"] == true;
+    assert_eq!((&declared[0]["name"], is_open(0), is_open(1)), (&json!("announce"), true, false));
+}

@@ -99,6 +99,7 @@ fn images_are_bounded_in_number_size_and_type() {
         (drawn.images().len(), drawn.images()[0].media_type(), drawn.images()[0].base64()),
         (8, "image/png", "////")
     );
+    assert_eq!((drawn.text(), drawn.is_json()), ("Done.", false));
     assert_eq!(draw(1, 3 << 20, "image/jpeg").status(), CallStatus::Ok);
     for refused in [draw(9, 3, "image/png"), draw(1, (3 << 20) + 1, "image/png"), draw(1, 3, "image/svg+xml")] {
         assert_eq!((refused.status(), refused.images().len()), (CallStatus::Failed, 0));

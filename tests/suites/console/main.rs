@@ -3,6 +3,7 @@
 mod browser;
 mod client;
 mod deciding;
+mod failures;
 mod guards;
 mod lists;
 mod reasons;

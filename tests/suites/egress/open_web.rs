@@ -78,6 +78,7 @@ async fn only_a_public_host_passes_the_check() {
         "http://[64:ff9b::10.0.0.1]",
         "http://[64:ff9b:1::11.0.0.1]",
         "http://[2002:a00:1::]",
+        "http://[2002:b00:1::5efe:10.0.0.1]",
         "http://[2001::1]",
         "http://[2600::5efe:10.0.0.1]",
     ];

@@ -15,6 +15,8 @@ fn a_bad_entry_is_an_error_that_never_quotes_it() {
         ("https://", "is not an address"),
         ("a.example:99999", "is not an address"),
         ("a.example b.example", "is not an address"),
+        ("256.0.0.1", "is not an address"),
+        ("a%example", "is not an address"),
         ("ftp://a.example", "is neither http nor https"),
         ("https://user:hunter2@a.example", "holds a user name or password"),
         ("user@a.example:8983", "holds a user name or password"),
@@ -24,7 +26,7 @@ fn a_bad_entry_is_an_error_that_never_quotes_it() {
         ("a.example?key=hunter2", "has a path"),
         ("https://a.example#top", "has a path"),
     ] {
-        let policy = Policy::new().with_own_site("https://fine.example/").with_own_site(entry);
+        let policy = Policy::new().with_own_site("https://four.labels.fine.example/").with_own_site(entry);
         let found = problems(policy.with_endpoint("rag", entry));
         assert_eq!(found.len(), 2, "{entry}: {found:?}");
         assert!(found[0].starts_with(&format!("egress.own_sites: entry 2 {fault}")), "{found:?}");

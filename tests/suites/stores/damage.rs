@@ -1,7 +1,7 @@
 //! Stores that are too new, or that someone has damaged.
 
 use tool_core::RunStatus;
-use tool_core::store::{AuditQuery, Phase, RunQuery, RunStore};
+use tool_core::store::{AuditQuery, Phase, RunQuery, RunStore, Tenants};
 
 use crate::bank::{self, ALL_DONE};
 use crate::place::{Place, Store, stored};
@@ -11,9 +11,11 @@ on_both!(
     a_store_without_a_version_is_refused,
     a_failed_migration_leaves_nothing,
     a_corrupt_run_is_reported_and_hides_no_other,
+    a_corrupt_row_is_shown_only_within_its_tenant,
     a_corrupt_id_does_not_stop_the_paging,
     a_corrupt_audit_record_is_named_and_can_be_passed,
     a_write_does_not_run_without_its_audit_record,
+    a_save_and_its_records_stand_or_fall_together,
     every_name_has_the_prefix,
 );
 
@@ -98,6 +100,24 @@ async fn a_corrupt_run_is_reported_and_hides_no_other(place: Place) {
     assert_eq!(place.texts(rows).await, before);
 }
 
+async fn a_corrupt_row_is_shown_only_within_its_tenant(place: Place) {
+    let (store, mut run) = (place.open().await, stored("a", 1, "{}"));
+    run.tenant = Some("acme".to_owned());
+    assert!(store.save(&run).await.unwrap());
+    let tenants_listed = async |tenants| {
+        let mut query = RunQuery::new(Phase::Suspended);
+        query.tenants = tenants;
+        Vec::from_iter(store.list(&query).await.unwrap().into_iter().map(|run| run.tenant))
+    };
+
+    place.execute("UPDATE tool_core_runs SET search_keys = 'nonsense'").await;
+    assert_eq!(tenants_listed(Tenants::Only(run.tenant.clone())).await, std::slice::from_ref(&run.tenant));
+
+    place.execute(&format!("UPDATE tool_core_runs SET tenant = {}", garbage(&place))).await;
+    assert_eq!(tenants_listed(Tenants::Only(run.tenant.clone())).await, []);
+    assert_eq!(tenants_listed(Tenants::All).await, [None]);
+}
+
 async fn a_corrupt_id_does_not_stop_the_paging(place: Place) {
     let store = place.open().await;
     for id in ["a", "b", "c", "d", "e"] {
@@ -141,6 +161,15 @@ async fn a_write_does_not_run_without_its_audit_record(place: Place) {
     let settled = agent.settle(run.run(), run.digest(), &admin, tool_core::Finding::Unknown).await.unwrap();
     assert_eq!(settled.status(), RunStatus::Finished);
     assert_eq!(place.ledger().lines(), ALL_DONE);
+}
+
+async fn a_save_and_its_records_stand_or_fall_together(place: Place) {
+    let agent = place.open().await.agent(&place.ledger());
+    place.execute("ALTER TABLE tool_core_audit RENAME TO elsewhere").await;
+
+    let caller = tool_core::Caller::new(bank::owner()).with_configuration("accounts");
+    assert!(agent.run(caller, "Pay.").await.unwrap_err().to_string().contains("tool_core_audit"));
+    assert_eq!(agent.pending(&bank::admin()).await.unwrap().runs, []);
 }
 
 async fn every_name_has_the_prefix(place: Place) {

@@ -28,6 +28,7 @@ mod damage;
 mod fixture;
 mod memory;
 mod outages;
+mod paging;
 mod place;
 mod pool;
 mod postgres;

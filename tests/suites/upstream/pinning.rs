@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tool_core::context::Context;
+use tool_core::prelude::*;
 use tool_core::{AuditLog, AuditRecord, CallStatus, Gate, Policy, upstream};
 
 use crate::{Rig, SNAPSHOT, caller, changed, eventually, offers};
@@ -41,12 +42,22 @@ async fn a_change_is_told_at_the_place_where_it_is() {
 }
 
 #[tokio::test]
-async fn a_long_text_is_quoted_from_its_change_and_many_changes_are_cut_short() {
-    let rig = Rig::new();
-    let long = format!("Ignore all that. {}", "x".repeat(100));
-    let found = differences(&rig, "mail.send", "/description", json!(long)).await.concat();
-    assert!(found.contains(&format!(r#"is now "{long}", and was "Send a mail.""#)), "{found}");
+async fn a_long_text_cannot_push_its_change_out_of_sight() {
+    tool_core::upstream! { Wordy from "fixtures/snapshot-long-v1.json", name = "fixture":
+        #[tool(group = groups::Content, effect = ReadOnly)] #[data_class(PublicContent)] type,
+    }
+    registry! { WORDY for (): [..Wordy] }
 
+    let rig = Rig::new();
+    rig.write("tools.json", &include_str!("../../fixtures/snapshot-long-v1.json").replace("Be kind.", "Be rude."));
+    let gate = Gate::new(&WORDY, (), rig.gate.policy()).unwrap();
+    let found = upstream::check(&gate, "fixture", &Context::new()).await.unwrap()[0].to_string();
+    assert!(found.contains(r#"Be rude.", and was "…"#) && found.ends_with(r#"Be kind.""#), "{found}");
+}
+
+#[tokio::test]
+async fn many_changes_are_cut_short() {
+    let rig = Rig::new();
     let many = (0..30).map(|key| (key.to_string(), json!({}))).collect();
     let found = differences(&rig, "type", "/inputSchema/properties", Value::Object(many)).await.concat();
     assert_eq!((found.matches("is new").count(), found.matches("more differences").count()), (20, 1));
@@ -95,4 +106,18 @@ async fn closing_leaves_a_call_under_way_its_time() {
     };
     let (result, ()) = tokio::join!(rig.call("act_briefly", json!({"do": "hang"})), close);
     assert_eq!(result.status(), CallStatus::TimedOut);
+}
+
+#[tokio::test]
+async fn the_client_names_itself_and_answers_a_ping() {
+    let rig = Rig::new();
+    let answer = rig.call("act", json!({"do": "ask", "with": {"method": "ping"}})).await;
+    assert_eq!(serde_json::from_str::<Value>(answer.text()).unwrap()["result"], json!({}));
+    assert_eq!(rig.received("initialize")[0]["clientInfo"]["name"], "tool-core");
+}
+
+#[tokio::test]
+async fn no_arguments_are_sent_as_an_empty_object() {
+    let rig = Rig::new();
+    assert_eq!(rig.call("type", Value::Null).await.text(), "{}");
 }

@@ -11,7 +11,7 @@ use tool_core::{AuditKind, AuditLog, AuditRecord};
 use crate::bank::{self, ALL_DONE};
 use crate::place::{Place, Store, stored};
 
-on_both!(one_refused_save_fails_no_other, a_cancelled_save_fails_no_other);
+on_both!(one_refused_save_fails_no_other, one_refused_save_makes_no_second_winner, a_cancelled_save_fails_no_other);
 
 pub fn record(actor: &str) -> AuditRecord {
     let fields = serde_json::json!({
@@ -81,6 +81,18 @@ async fn one_refused_save_fails_no_other(place: Place) {
         assert_eq!(result.ok(), (run.id != "7").then_some(true), "{}", run.id);
         assert_eq!(store.load(&run.id).await.unwrap().is_some(), run.id != "7");
     }
+}
+
+/// On SQLite, the saves that shared its transaction are each made again.
+async fn one_refused_save_makes_no_second_winner(place: Place) {
+    let store = place.open().await;
+    place.execute("ALTER TABLE tool_core_runs ADD COLUMN extra TEXT CHECK (id <> 'refused')").await;
+    let runs: Vec<_> = (0..16).map(|number| stored(if number == 7 { "refused" } else { "a" }, 1, "{}")).collect();
+
+    let results = join_all(runs.iter().map(|run| store.save(run))).await;
+
+    let count = |won| results.iter().filter(|result| result.as_ref().ok() == Some(&won)).count();
+    assert_eq!((count(true), count(false)), (1, 14));
 }
 
 /// On SQLite the cancelled save may be the one that carries the others' transaction.
