@@ -3,6 +3,7 @@
 mod changes;
 #[cfg(target_os = "linux")]
 mod children;
+mod damaged;
 mod faults;
 mod http;
 mod ordinary;
