@@ -109,3 +109,10 @@ fn a_local_upstream_behind_a_public_proxy() {
         &["no tool comes from this upstream", "upstreams.wiki.proxy: the zone is local, but `proxy.example.com` looks"],
     );
 }
+
+#[test]
+fn a_whole_command_line_in_one_string() {
+    let with = |command: &str| format!("{SOUND}[upstreams.a]\ncommand = ['{command}']\ntrust_zone = 'local'");
+    assert_warns(&with("npx -y server"), &["no tool comes from", "give each argument an entry of its own"]);
+    assert_warns(&with(r"C:\Program Files\server.exe"), &["no tool comes from"]);
+}

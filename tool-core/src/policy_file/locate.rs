@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use toml_edit::{Array, Item, TomlError, Value};
 
-use super::{BYTE_ORDER_MARK, PolicyFile};
+use super::{BACKSLASHES, BYTE_ORDER_MARK, PolicyFile};
 use crate::policy::Problem;
 
 impl PolicyFile {
@@ -65,6 +65,8 @@ pub(super) fn syntax_error(text: &str, error: &TomlError) -> Problem {
         "; remove the Markdown fence around the policy"
     } else if line.trim_end().contains('\r') {
         "; save the file with LF or CRLF line ends"
+    } else if line.contains(":\\") {
+        &format!("; {BACKSLASHES}")
     } else {
         ""
     };

@@ -22,6 +22,7 @@ use crate::policy::{Policy, PolicyError, Problem};
 use crate::registry::{Catalogue, Registry};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
+const BACKSLASHES: &str = "in double quotes a backslash starts an escape, so put a Windows path in single quotes";
 
 /// A policy file that is valid TOML. Its content is checked when it meets a registry or a gate,
 /// which reports every mistake at once, each with its line and column.

@@ -60,6 +60,8 @@ impl<'a> Node<'a> {
                 node.refuse_key(IN_CODE);
             } else if position("key", key, &["api_key", "key", "token", "secret"]).is_ok() {
                 node.refuse_key("a key does not belong in this file; name its environment variable in `api_key_env`");
+            } else if *key == "args" && fields.known.contains(&"command") {
+                node.refuse_key("arguments follow the program in `command`, as in [\"program\", \"--flag\"]");
             } else if *key == "enforcement" {
                 node.refuse_key("`enforcement` belongs at the top of the file, before the first `[table]`");
             } else {
@@ -87,7 +89,7 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn integer(&self) -> Option<i64> {
-        self.expect(self.item.as_integer(), "a whole number")
+        self.expect(self.item.as_integer(), "a whole number, without quotes")
     }
 
     fn string(&self) -> Option<&'a str> {
@@ -107,7 +109,11 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn list(&self) -> Vec<String> {
-        let expected = r#"a list of strings, such as ["a", "b"]"#;
+        self.list_like(r#"["a", "b"]"#)
+    }
+
+    pub(super) fn list_like(&self, example: &str) -> Vec<String> {
+        let expected = &format!("a list of strings, such as {example}");
         let members = self.expect(self.item.as_array(), expected).into_iter().flatten();
         let text = |member: &Value| {
             let other = || self.refuse(format_args!("expected {expected}, but it holds {}", value_kind(member)));

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use toml_edit::Item;
 
+use super::BACKSLASHES;
 use super::node::{Fields, Node};
 use crate::policy::{Address, Configuration, Policy, Problem, Provider, Skill, Upstream};
 use crate::schema::Adapter;
@@ -101,11 +102,18 @@ fn configuration(table: &mut Fields<'_, '_>) -> Configuration {
 fn upstream(table: &mut Fields<'_, '_>) -> Upstream {
     // A key that cannot be read has been reported, and must not also count as missing.
     let command = |node: Node<'_>| {
-        Some(node.list()).filter(|command| node.is_list_of(command.len())).unwrap_or_else(|| vec![STAND_IN.to_owned()])
+        let command = node.list_like(r#"["program", "--port", "8080"]"#);
+        if !node.is_list_of(command.len()) {
+            return vec![STAND_IN.to_owned()];
+        }
+        if command.iter().any(|word| is_mangled_path(word)) {
+            node.refuse::<()>(format_args!("a path holds a control character; {BACKSLASHES}"));
+        }
+        command
     };
     let address = Address {
         command: table.optional("command").map(command),
-        env: table.list("env").unwrap_or_default(),
+        env: table.optional("env").map(|node| node.list_like(r#"["LANG", "LEVEL=warn"]"#)).unwrap_or_default(),
         url: table.optional("url").map(|node| url(node).unwrap_or(STAND_IN).to_owned()),
         proxy: table.optional("proxy").and_then(url).map(str::to_owned),
         api_key_env: table.optional("api_key_env").and_then(variable).map(str::to_owned),
@@ -116,6 +124,11 @@ fn upstream(table: &mut Fields<'_, '_>) -> Upstream {
         trust_zone: table.optional("trust_zone").and_then(|node| node.named()),
         accepts: table.list("accepts").unwrap_or_default(),
     }
+}
+
+/// In double quotes, `C:\tools\node.exe` is valid TOML, with a tab and a line end in it.
+fn is_mangled_path(word: &str) -> bool {
+    matches!(word.as_bytes(), [drive, b':', next, ..] if drive.is_ascii_alphabetic() && next.is_ascii_control())
 }
 
 fn skill(table: &mut Fields<'_, '_>) -> Skill {

@@ -8,7 +8,8 @@ pub(super) fn warnings(policy: &Policy) -> impl Iterator<Item = Problem> {
     policy.upstreams.iter().flat_map(|(name, upstream)| {
         let (url, proxy) = (upstream.address.url.as_deref(), upstream.address.proxy.as_deref());
         let public = public_addresses(["upstreams", name], upstream.zone(), url, proxy);
-        undeclared_zone(name, upstream).into_iter().chain(public).chain(bare_token(name, upstream))
+        let others = [undeclared_zone, bare_token, unsplit_command].map(|warning| warning(name, upstream));
+        public.into_iter().chain(others.into_iter().flatten())
     })
 }
 
@@ -25,4 +26,11 @@ fn bare_token(name: &str, Upstream { address, .. }: &Upstream) -> Option<Problem
     let message = format!("the token would travel to `{host}` unencrypted; use https://");
     (distance > Distance::PrivateNetwork && !url.to_ascii_lowercase().starts_with("https:"))
         .then(|| Problem::at_value(&["upstreams", name, "url"], "", message))
+}
+
+/// A space in a program's path is common, and one after a bare name hardly ever meant.
+fn unsplit_command(name: &str, upstream: &Upstream) -> Option<Problem> {
+    let (first_word, _) = upstream.address.command.as_ref()?.first()?.split_once(' ')?;
+    let message = "the program's name has a space, and no shell splits it; give each argument an entry of its own";
+    (!first_word.contains(['/', '\\'])).then(|| Problem::at_value(&["upstreams", name, "command"], "", message))
 }
