@@ -220,3 +220,30 @@ fn a_schemars_description_replaces_the_doc_comment() {
         assert!(!declared.contains("migration"), "{declared}");
     }
 }
+
+#[tokio::test]
+async fn a_function_that_a_tool_calls_is_held_to_its_bounds_if_it_has_any() {
+    /// Take any numbers.
+    #[tool_core::tool(group = groups::Content)]
+    #[data_class(PublicContent)]
+    fn free(_small: u8, _sizes: Vec<usize>, _signed: Option<i32>, _share: f32, _name: String) {}
+
+    /// Take a digit.
+    #[tool_core::tool(group = groups::Content)]
+    #[data_class(PublicContent)]
+    fn bounded(#[schemars(range(max = 9))] _digit: u8) {}
+
+    /// Tell which calls run.
+    #[tool_core::tool(group = groups::Content)]
+    #[data_class(PublicContent)]
+    async fn outer(#[cx] cx: Cx<'_>) -> [bool; 3] {
+        let any = free { _small: 255, _sizes: vec![0], _signed: None, _share: 0.5, _name: String::new() };
+        let (any, nine) = (cx.call(any).await.is_ok(), cx.call(bounded { _digit: 9 }).await.is_ok());
+        [any, nine, cx.call(bounded { _digit: 10 }).await.is_ok()]
+    }
+
+    registry! { TOOLS for (): [free, bounded, outer] }
+    let access = Gate::new(&TOOLS, (), Policy::new()).unwrap().access(Caller::default()).unwrap();
+    let result = access.call("outer", "{}", &mut tool_core::ConversationClass::new()).await;
+    assert_eq!(result.text(), "[true,true,false]");
+}

@@ -5,7 +5,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::Path;
 use syn::spanned::Spanned;
 
-use super::parse::{DocLine, Tool};
+use super::parse::{DocLine, Form, Tool};
 use crate::class::ClassAttr;
 use crate::{attr, classified, label};
 
@@ -130,6 +130,10 @@ fn checks(tool: &Tool<'_>) -> Option<TokenStream> {
         _ => None,
     };
     let claims = match class {
+        // Asked by its type, an output that many tools share is evaluated once. Only a function is sure to have one.
+        Some(_) if tool.form == Form::Function => {
+            classified::probes(krate, &quote!(#krate::__private::Type<<#ident as #krate::Run>::Output>))
+        }
         Some(_) => classified::probes(krate, &ident.to_token_stream()),
         None => quote!([]),
     };

@@ -3,9 +3,9 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Data, Field, Fields, GenericArgument, PathArguments, Type, Variant};
+use syn::{Attribute, Data, Field, Fields, GenericArgument, PathArguments, Type, Variant};
 
-use super::parse::Tool;
+use super::parse::{Form, Tool, is_ours};
 use crate::{case, serde_attr};
 
 pub(super) fn method(tool: &Tool<'_>) -> Option<TokenStream> {
@@ -14,6 +14,8 @@ pub(super) fn method(tool: &Tool<'_>) -> Option<TokenStream> {
     let rename_all = serde_attr::renaming(attrs, "rename_all");
     let writer = Writer { krate, out: &out };
     let arms: Vec<_> = match &tool.input.data {
+        // A derived tool's schema may be written by hand, so its fields do not show that it has no bound.
+        Data::Struct(data) if tool.form == Form::Function && has_no_bounds(attrs, &data.fields) => return None,
         Data::Struct(data) if !data.fields.is_empty() => {
             let (bindings, steps) = writer.fields(&data.fields, rename_all.as_deref(), None);
             vec![quote!(Self { #bindings .. } => { #steps })]
@@ -89,6 +91,12 @@ fn name(field: &Field, rule: Option<&str>, content: Option<&str>) -> Option<Stri
     let name = serde_attr::renaming(&field.attrs, "rename")
         .unwrap_or_else(|| case::renamed(&ident.unraw().to_string(), rule.unwrap_or_default()));
     serde_attr::key(&field.attrs, "flatten").is_none().then_some(name)
+}
+
+/// Whether no attribute or type could give a derived schema a bound. The gate then never asks for the fields.
+fn has_no_bounds(attrs: &[Attribute], fields: &Fields) -> bool {
+    let says_nothing = |attrs: &[Attribute]| attrs.iter().all(|attr| attr.path().is_ident("doc") || is_ours(attr));
+    says_nothing(attrs) && fields.iter().all(|field| says_nothing(&field.attrs) && is_plain(&field.ty))
 }
 
 /// Whether the type is sure to be `Serialize`.
