@@ -23,12 +23,13 @@ pub(super) fn paths(schema: &schemars::Schema) -> Paths {
     let mut walk = Walk { model: &model, kinds: BTreeMap::new(), open, recursive };
     walk.node(&model.root, "", false);
     let mut paths = Paths::new();
-    for (path, mut kinds) in walk.kinds {
+    for (path, kinds) in walk.kinds {
+        let mut kinds: Vec<&str> = kinds.iter().map(String::as_str).collect();
         kinds.sort_unstable();
         kinds.dedup();
-        if let Some(null) = kinds.iter().position(|kind| kind == NULL) {
-            let null = kinds.remove(null);
-            kinds.push(null);
+        if let Some(null) = kinds.iter().position(|&kind| kind == NULL) {
+            kinds.remove(null);
+            kinds.push(NULL);
         }
         paths.insert(path, kinds.join(OR));
     }
