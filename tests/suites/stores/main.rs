@@ -36,6 +36,7 @@ mod races;
 mod relay;
 mod secrecy;
 mod simulation;
+mod small_saves;
 mod sqlite;
 mod upgrade;
 mod worker;
