@@ -98,7 +98,6 @@ fn a_wrong_value_says_what_is_expected() {
         ("http://localhost:11434", "http://localhost:114340", "invalid port number"),
         ("0.2", "nan", "JSON has no `nan`"),
         ("temperature", "tools", "`tools` is written by the loop"),
-        ("temperature", "Model", "`Model` is written by the loop"),
         ("[tables]", "[[tables]]", "double brackets"),
         ("[tables]", "[tables]\nenforcement = 'observe'", "belongs at the top of the file"),
         ("\"local\"", "local", "invalid TOML"),

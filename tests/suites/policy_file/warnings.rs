@@ -116,3 +116,8 @@ fn a_whole_command_line_in_one_string() {
     assert_warns(&with("npx -y server"), &["no tool comes from", "give each argument an entry of its own"]);
     assert_warns(&with(r"C:\Program Files\server.exe"), &["no tool comes from"]);
 }
+
+#[test]
+fn another_spelling_of_an_option_that_the_loop_writes() {
+    assert_warns(&format!("{SOUND}options.Model = 'other'"), &["options.Model: some servers read `Model` as a field"]);
+}

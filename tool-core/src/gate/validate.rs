@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use crate::label::{Personal, Tag, is_tag_name};
-use crate::policy::reach::is_reserved;
+use crate::policy::reach::RESERVED_OPTIONS;
 use crate::policy::{Policy, Problem};
 use crate::registry::Catalogue;
 use crate::support::{UnknownName, escape};
@@ -102,7 +102,7 @@ impl Policy {
             problems.extend(configurations.check_values(&at("fallback"), &configuration.fallback));
             problems.extend(skills.check_values(&at("skills"), &configuration.skills));
             problems.extend(groups.check_values(&at("allowed_groups"), configuration.allowed_groups.iter().flatten()));
-            for key in configuration.options.keys().filter(|key| is_reserved(key)) {
+            for key in configuration.options.keys().filter(|key| RESERVED_OPTIONS.contains(&key.as_str())) {
                 let message = format!("`{key}` is written by the loop and cannot be an option; remove it");
                 problems.push(Problem::at_key(&["configurations", name, "options", key], message));
             }
@@ -168,7 +168,7 @@ mod tests {
     fn the_schema_for_editors_reserves_the_same_options() -> serde_json::Result<()> {
         let schema: serde_json::Value = serde_json::from_str(include_str!("../../policy.schema.json"))?;
         let options = &schema["properties"]["configurations"]["additionalProperties"]["properties"]["options"];
-        assert_eq!(options["propertyNames"]["not"]["enum"], serde_json::json!(crate::policy::reach::RESERVED_OPTIONS));
+        assert_eq!(options["propertyNames"]["not"]["enum"], serde_json::json!(super::RESERVED_OPTIONS));
         Ok(())
     }
 }

@@ -134,6 +134,7 @@ pub(crate) fn reaches_outside(key: &str, value: &Value) -> bool {
 }
 
 /// Whether some server would read `key` as a field that the loop writes.
+#[cfg(any(feature = "runtime", feature = "policy-file"))]
 pub(crate) fn is_reserved(key: &str) -> bool {
     RESERVED_OPTIONS.iter().any(|reserved| same_key(reserved, key))
 }

@@ -5,7 +5,7 @@ use url::Host;
 use super::flows::Flows;
 use crate::gate::{Access, Actor, Caller, Denial, Gate};
 use crate::label::TrustZone;
-use crate::policy::reach::Reach;
+use crate::policy::reach::{Reach, is_reserved};
 use crate::policy::{Configuration, Enforcement, Policy, Problem, Provider};
 use crate::support::address::Distance;
 use crate::support::{escape, http_url};
@@ -27,6 +27,7 @@ pub(super) fn of(gate: &Gate) -> Vec<Problem> {
     for (name, configuration) in &policy.configurations {
         warnings.extend(cloud_model(name, configuration, &policy));
         warnings.extend(far_reaching(name, configuration));
+        warnings.extend(respelled_options(name, configuration));
         warnings.extend(no_room_to_answer(name, configuration));
     }
     warnings.extend(unusable_entries(&["egress", "own_sites"], &policy.own_sites));
@@ -47,6 +48,14 @@ fn observe_mode(policy: &Policy) -> Option<Problem> {
     let message = "observe mode lets data above a provider's ceiling through, and only records it; \
         see `report` for what `enforce` would withhold";
     (policy.enforcement == Enforcement::Observe).then(|| Problem::at_value(&["enforcement"], "", message))
+}
+
+/// Servers written in Go ignore case. Only the exact spelling is an error, since stored policies must keep loading.
+fn respelled_options(name: &str, configuration: &Configuration) -> impl Iterator<Item = Problem> {
+    configuration.options.keys().filter(|key| is_reserved(key)).map(move |key| {
+        let message = format!("some servers read `{key}` as a field that the loop writes; remove it");
+        Problem::at_key(&["configurations", name, "options", key], message)
+    })
 }
 
 fn no_room_to_answer(name: &str, configuration: &Configuration) -> Option<Problem> {
