@@ -127,6 +127,25 @@ fn too_many_tools_is_an_error_that_says_how_to_narrow() {
     assert_eq!(declare(513, flags(0, true), Dialect::AnthropicStrict).unwrap().len(), 513);
 }
 
+#[cfg(feature = "runtime")]
+#[tokio::test]
+async fn too_many_tools_stop_a_run_unless_none_may_be_called() {
+    use tool_core::request::ToolChoice;
+    use tool_core::{Adapter, Agent, Configuration, Failure, Provider, testing::ScriptedModel};
+
+    SCHEMA.set(flags(0, true).try_into().unwrap());
+    let policy = Policy::new()
+        .with_provider("scripted", Provider::new(Adapter::OpenAiChat, "http://127.0.0.1"))
+        .with_configuration("all", Configuration::new("scripted", "model"));
+    let model = ScriptedModel::new().then_say("Hello.");
+    let agent = Agent::new(Gate::new(&TOOLS, (), policy).unwrap(), model.clone());
+    let run = || agent.run(Caller::default().with_configuration("all"), "Hello.");
+
+    assert!(matches!(run().await.unwrap_err().failure(), Failure::TooManyTools(_)));
+    assert_eq!(run().with_tool_choice(ToolChoice::None).await.unwrap().answer(), Some("Hello."));
+    assert_eq!(Vec::from_iter(model.requests().into_iter().map(|request| request.tools)), ["[]"]);
+}
+
 #[test]
 fn no_tools_is_an_empty_array() {
     for &dialect in Dialect::ALL {
