@@ -4,6 +4,7 @@ mod cargo;
 mod report;
 mod weight;
 
+use std::env;
 use std::process::{Command, ExitCode, Stdio};
 
 use clap::{Parser, ValueEnum};
@@ -52,6 +53,13 @@ fn main() -> Result<ExitCode> {
 fn heaps(part: Part) -> Result<Vec<Vec<Heap>>> {
     let mut command = Command::new(env!("CARGO"));
     command.args(["run", "--quiet", "--release", "--bin", "heap", "--manifest-path", env!("CARGO_MANIFEST_PATH")]);
+    // `cargo run` set these for this program. ring's build script watches them, and would have everything rebuilt.
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") || text == "OUT_DIR" {
+            command.env_remove(&name);
+        }
+    }
     let output = command.arg(serde_json::to_string(&part)?).stderr(Stdio::inherit()).output()?;
     if !output.status.success() {
         return Err("counting allocations failed".into());
