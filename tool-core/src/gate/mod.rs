@@ -10,8 +10,11 @@ mod decision;
 pub(crate) mod egress;
 #[cfg(feature = "console")]
 mod explain;
-#[cfg_attr(feature = "runtime", path = "host/tokio.rs")]
-#[cfg_attr(not(feature = "runtime"), path = "host/bare.rs")]
+#[cfg(feature = "runtime")]
+#[path = "host/tokio.rs"]
+mod host;
+#[cfg(not(feature = "runtime"))]
+#[path = "host/bare.rs"]
 mod host;
 pub(crate) mod judge;
 mod mask;
