@@ -129,6 +129,22 @@ async fn an_unanswered_or_cancelled_question_is_withdrawn() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_write_that_is_cancelled_while_its_yes_is_recorded_never_starts() {
+    let setup = Setup::new();
+    let mut client = Client::open(&setup.server, STATELESS, can_ask()).await;
+    let asked = client.call("append", line("a")).await;
+    let stalled = setup.app.audit_lock.lock().await;
+    let id = client.start("tools/call", retry("append", line("a"), &asked, yes())).await;
+    client.assert_silent().await;
+    client.cancel(id).await;
+    client.assert_silent().await;
+    drop(stalled);
+    client.assert_silent().await;
+    assert_eq!(setup.app.trail()[..2], ["approvalRequested", "approved"]);
+    assert!(setup.app.written().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_yes_does_not_outlive_the_policy() {
     let setup = Setup::new();
     let mut client = Client::open(&setup.server, STATELESS, can_ask()).await;

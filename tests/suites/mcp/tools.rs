@@ -13,6 +13,8 @@ use tool_core_tests::body;
 pub struct App {
     written: Mutex<Vec<String>>,
     records: Mutex<Vec<AuditRecord>>,
+    /// Whoever holds it keeps audit records from being stored.
+    pub audit_lock: tokio::sync::Mutex<()>,
 }
 
 impl App {
@@ -29,6 +31,7 @@ impl App {
 
 impl AuditLog for App {
     async fn record(&self, record: &AuditRecord) -> Result<(), Box<dyn Error + Send + Sync>> {
+        let _turn = self.audit_lock.lock().await;
         self.records.lock().unwrap().push(record.clone());
         Ok(())
     }

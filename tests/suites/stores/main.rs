@@ -18,6 +18,7 @@ macro_rules! on_both {
     )+};
 }
 
+mod any;
 mod archive;
 mod bank;
 mod conformance;

@@ -56,6 +56,15 @@ fn a_name_with_any_one_byte_changed_is_unknown() {
 }
 
 #[test]
+fn a_name_that_only_starts_and_ends_like_a_tool_is_unknown() {
+    for name in TOOLS.tools().iter().map(|tool| tool.name()) {
+        for middle in 0..50 {
+            assert!(TOOLS.get(&format!("{name}{middle}{name}")).is_none());
+        }
+    }
+}
+
+#[test]
 fn an_unknown_name_counts_as_the_highest_class() {
     assert_eq!(TOOLS.class_of("tool_0"), DataClass::PublicContent);
     for name in ["", "tool_", "TOOL_0", "tool_0 ", "tool_0\0", &"x".repeat(10_000)] {
