@@ -113,11 +113,12 @@ async fn a_live_process_that_is_taken_over_starts_no_further_write() {
     let slow = tokio::spawn(approve(&rig.agent, &rig.suspend().await).into_future());
     sleep(SECOND).await;
     assert!(rig.settle(&rig.unsettled().await[0], Finding::Unknown).await.is_ok());
+    let before = rig.store.audit(&AuditQuery::default()).await.unwrap().len();
     assert!(matches!(slow.await.unwrap().unwrap_err().failure(), Failure::TakenOver));
     assert_eq!(rig.journal.entries().len(), 3);
     let trail = rig.store.audit(&AuditQuery::default()).await.unwrap();
-    let (_, last) = trail.last().unwrap();
-    assert_eq!(last.kind, tool_core::AuditKind::WriteEnded, "the trail learns how the slow write ended");
+    let added = Vec::from_iter(trail[before..].iter().map(|(_, record)| record.kind));
+    assert_eq!(added, [tool_core::AuditKind::WriteEnded], "the trail learns how the slow write ended");
 }
 
 #[tokio::test(start_paused = true)]

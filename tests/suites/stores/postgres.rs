@@ -48,6 +48,31 @@ async fn a_root_certificate_demands_that_the_server_is_verified() {
     }
 }
 
+#[cfg(unix)]
+#[tokio::test]
+async fn a_local_socket_needs_no_verification() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let error = refusal(&format!("postgres:///app?host={}&sslrootcert=ca.pem", folder.path().display())).await;
+    assert!(error.contains("No such file") && !error.contains("verify-full"), "{error}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_root_certificate_from_the_environment_demands_it_too() {
+    let Ok(file) = std::env::var("PGSSLROOTCERT") else {
+        // A test cannot safely set a variable in its own process.
+        for file in ["ca.pem", ""] {
+            let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+            again.arg("a_root_certificate_from_the_environment").env("PGSSLROOTCERT", file);
+            let report = String::from_utf8(again.output().unwrap().stdout).unwrap();
+            assert!(report.contains("ok. 1 passed"), "{report}");
+        }
+        return;
+    };
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let error = refusal(&format!("postgres://app@{}/app", listener.local_addr().unwrap())).await;
+    assert_eq!(error.contains("without `sslmode=verify-full`"), !file.is_empty(), "{error}");
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_silent_server_is_given_up_after_30_seconds() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();

@@ -42,6 +42,17 @@ mod modes {
         place.open().await;
         assert_eq!(files.map(|name| mode(&place, name)), [0o600; 3]);
     }
+
+    #[tokio::test]
+    async fn a_link_beside_the_store_changes_no_other_files_mode() {
+        let place = Place::sqlite();
+        fs::write(place.path("notes"), "").unwrap();
+        fs::set_permissions(place.path("notes"), fs::Permissions::from_mode(0o644)).unwrap();
+        std::os::unix::fs::symlink(place.path("notes"), place.path("runs.db-shm")).unwrap();
+
+        SqliteStore::open(&place.address).await.unwrap_err();
+        assert_eq!(mode(&place, "notes"), 0o644);
+    }
 }
 
 #[tokio::test]
@@ -91,6 +102,34 @@ async fn a_path_is_only_a_path() {
         SqliteStore::open(&odd).await.unwrap().close().await;
         assert!(fs::read(odd).unwrap().starts_with(b"SQLite format 3"));
     }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_path_that_cannot_hold_a_store_is_refused_with_the_cause() {
+    let place = Place::sqlite();
+    let error = SqliteStore::open(place.path("absent/")).await.unwrap_err();
+    assert!(error.to_string().contains("os error"), "{error}");
+
+    place.execute("CREATE TABLE pages (id INTEGER)").await;
+    let error = SqliteStore::open_existing(place.path("runs.db/runs.db")).await.unwrap_err();
+    assert!(error.to_string().contains("Not a directory"), "{error}");
+
+    std::os::unix::fs::symlink(place.path("absent/journal"), place.path("runs.db-journal")).unwrap();
+    let error = SqliteStore::open(&place.address).await.unwrap_err();
+    assert!(error.to_string().contains("unable to open"), "{error}");
+}
+
+#[tokio::test]
+async fn opening_waits_for_another_writer_of_the_file() {
+    let place = Place::sqlite();
+    let mut holder = place.sqlite_connection().await;
+    holder.execute("CREATE TABLE pages (id INTEGER); BEGIN IMMEDIATE").await.unwrap();
+
+    let mut opening = std::pin::pin!(SqliteStore::open(&place.address));
+    tokio::time::timeout(Duration::from_millis(300), &mut opening).await.unwrap_err();
+    holder.execute("ROLLBACK").await.unwrap();
+    assert!(opening.await.unwrap().save(&stored("a", 1, "{}")).await.unwrap());
 }
 
 #[tokio::test]

@@ -58,7 +58,7 @@ async fn a_whole_number_reaches_the_server_with_every_digit_or_not_at_all() {
     let call = async |tool, arguments: String| rig.access().call(tool, &arguments, &mut ConversationClass::new()).await;
     for number in ["18446744073709551616", "-9223372036854775809"] {
         let typed = call("echo", format!(r#"{{"text": "a", "times": "{number}"}}"#)).await;
-        let free = call("act", format!(r#"{{"do": "nothing", "with": {{"ids": [{number}]}}}}"#)).await;
+        let free = call("act", format!(r#"{{"with":{{"ids":[{number}]}},"do":"nothing"}}"#)).await;
         assert!(typed.is_error() && free.text().contains("64 bits"), "{typed:?} {free:?} {:?}", rig.lines("log"));
     }
     assert!(rig.received("tools/call").is_empty());
