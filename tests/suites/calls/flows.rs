@@ -86,6 +86,13 @@ fn a_decision_names_the_tag_or_the_need_that_it_is_about() {
 }
 
 #[test]
+fn a_tag_alone_keeps_a_tool_from_the_offer() {
+    registry! { TOOLS for (): [profile] }
+    let access = Gate::new(&TOOLS, (), desk::policy()).unwrap().access(desk::caller("local")).unwrap();
+    assert_eq!(access.offered().count(), 0);
+}
+
+#[test]
 fn only_an_option_that_reaches_outside_taints() {
     for (option, taints) in [("seed", false), ("web_search_options", true)] {
         let configuration = Configuration::new("cloud", "m").with_option(option, json!({}));

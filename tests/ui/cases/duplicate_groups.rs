@@ -17,4 +17,16 @@ registry! { TOOLS for library::App: [
     Search, //~ two groups are named `wiki`
 ] }
 
+registry! { AFTER_ANOTHER_GROUP for library::App: [
+    ..library::LogTools,
+    ..library::PageTools,
+    Search, //~ `tool_core_ui_library::Wiki` and
+] }
+
+registry! { Clashing: [
+    library::ReadPage,
+    Search, //~ two groups are named `wiki`
+] }
+registry! { NOT_SAID_AGAIN for library::App: [..Clashing] }
+
 fn main() {}

@@ -15,4 +15,18 @@ registry! { TOOL_AND_ITS_SET for library::App: [
     library::ReadPage, //~ is listed twice
 ] }
 
+registry! { Pair: [library::ReadLog, count] }
+registry! { Both: [..Pair, ..library::PageTools] }
+
+/// A tool.
+#[tool_core::tool(group = groups::Content)]
+#[data_class(PublicContent)]
+fn count() {}
+
+registry! { EACH_NAMED_ONCE for library::App: [
+    ..library::PageTools,
+    ..Pair,
+    ..Both, //~ the set `tool_core_ui_library::PageTools` is included twice
+] }
+
 fn main() {}

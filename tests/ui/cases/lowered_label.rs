@@ -44,4 +44,27 @@ fn published() -> Vec<Published<Comment>> {
     Vec::new()
 }
 
+macro_rules! tags {
+    ($($tag:ident)*) => {$(
+        #[derive(tool_core::Tag)]
+        struct $tag;
+    )*};
+}
+
+tags!(A B C D E F G H);
+
+#[derive(Classified)]
+#[data_class(EditorContent)]
+struct NineTags {
+    #[holds(A, B, C, D, E, F, G, H)]
+    eight: u8,
+    #[holds(Personal)]
+    ninth: u8,
+}
+
+#[derive(Classified)]
+#[data_class(PublicContent, lowered_because = "it is published")]
+#[holds(A, B, C, D, E, F, G, H)]
+struct LacksNinthTag(NineTags); //~ add the tag `personal` with `#[holds(…)]` for `NineTags`
+
 fn main() {}

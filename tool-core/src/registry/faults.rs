@@ -59,9 +59,7 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
         let set = self.places[index].listed_in;
         let same_list = const_text::equal(self.places[earlier].listed_in, set);
         if same_list && !const_text::equal(set, self.root.type_path) {
-            let already_said = self.places[index - 1].same_name.is_some()
-                && const_text::equal(self.places[index - 1].listed_in, set)
-                && error.is_some();
+            let already_said = error.is_some() && const_text::equal(self.places[index - 1].listed_in, set);
             if !already_said {
                 add(error, &["the set `", set, "` is included twice; remove one"]);
             }

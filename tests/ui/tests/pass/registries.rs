@@ -45,3 +45,21 @@ fn another_macro_may_write_the_list() {
     list!(TOOLS, App, ReadLog, library::PageTools);
     assert_eq!(names(&TOOLS), ["read_log", "read_page"]);
 }
+
+/// A tool.
+#[tool_core::tool(group = groups::Content)]
+#[data_class(PublicContent)]
+fn tool_12937() {}
+
+/// Its name has the same hash in a registry's table.
+#[tool_core::tool(group = groups::Content)]
+#[data_class(PublicContent)]
+fn tool_131837() {}
+
+#[test]
+fn two_names_with_one_hash_are_two_tools() {
+    registry! { TOOLS for (): [tool_12937, tool_131837] }
+    for name in ["tool_12937", "tool_131837"] {
+        assert_eq!(TOOLS.get(name).unwrap().name(), name);
+    }
+}
