@@ -145,7 +145,8 @@ impl ToolCall {
 
 /// Tokens used, as the provider counts them.
 ///
-/// Two are equal if their input and output counts are. The other counts only break those down.
+/// Two are equal if their input and output counts are. The other counts only break those down. So a constant
+/// of this type is no pattern: in a `match`, write `usage if usage == NONE`.
 #[derive(Debug, Clone, Copy, Default, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
