@@ -88,7 +88,7 @@ impl Run for Pay {
 }
 
 /// Read a page.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 #[holds(tool_core::tags::Personal)]
 fn read_page(id: u32) -> u32 {

@@ -68,7 +68,7 @@ enum Event {
     View { count: u32 },
 }
 
-tool! { #[tool(group = groups::Content)] #[data_class(EditorContent)] GetPage -> Page }
+tool! { #[tool(group = groups::Content, effect = ReadOnly)] #[data_class(EditorContent)] GetPage -> Page }
 tool! {
     #[tool(group = groups::System, effect = IdempotentWrite, admin, permission = "cache.clear", disabled)]
     #[data_class(SystemDiagnostics)]
@@ -132,7 +132,7 @@ fn version_2_is_written_only_for_what_version_1_cannot_hold() {
     assert_eq!(Lock::of(&LABELLED).to_string(), LABELLED_FIXTURE.replace("\r\n", "\n"));
     assert_eq!(LABELLED_FIXTURE.parse::<Lock>().unwrap(), Lock::of(&LABELLED));
 
-    tool! { #[tool(group = groups::Content)] #[data_class(EditorContent)] #[origin(ThirdParty)] GetPage -> Page }
+    tool! { #[tool(group = groups::Content, effect = ReadOnly)] #[data_class(EditorContent)] #[origin(ThirdParty)] GetPage -> Page }
     registry! { STATED for (): [GetPage, ClearCache] }
     assert_eq!(Lock::of(&STATED).to_string(), Lock::of(&TOOLS).to_string());
 
@@ -150,7 +150,7 @@ fn dropping_or_changing_second_person_if_widens() {
     fn is_large(_: &Pay, _: Review<'_, Pay>) -> bool {
         true
     }
-    tool! { #[tool(group = groups::Content, second_person_if = is_large)] #[data_class(group)] Pay -> () }
+    tool! { #[tool(group = groups::Content, effect = ReadOnly, second_person_if = is_large)] #[data_class(group)] Pay -> () }
     registry! { PAYING for (): [Pay] }
     let file = Lock::of(&PAYING).to_string();
     assert!(file.contains(r#""version": 2"#) && file.contains(r#""secondPersonIf": "is_large""#), "{file}");
@@ -289,7 +289,7 @@ fn widening_comes_first_and_text_from_the_file_is_escaped() {
 #[test]
 fn a_class_changed_by_cfg_attr_is_caught() {
     tool! {
-        #[tool(group = groups::Content)]
+        #[tool(group = groups::Content, effect = ReadOnly)]
         #[cfg_attr(test, data_class(PublicContent))]
         #[cfg_attr(not(test), data_class(EditorContent))]
         GetPage -> Page
@@ -309,7 +309,7 @@ fn types_that_all_hold_each_other_stay_small() {
         )*};
     }
     clique!(A B C D E F G H);
-    tool! { #[tool(group = groups::Code)] #[data_class(group)] Parse -> A }
+    tool! { #[tool(group = groups::Code, effect = ReadOnly)] #[data_class(group)] Parse -> A }
     registry! { PARSER for (): [Parse] }
     let text = Lock::of(&PARSER).to_string();
     assert_eq!(text.matches("\"object\"").count(), 8, "{text}");

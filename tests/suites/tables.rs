@@ -18,7 +18,7 @@ struct Database(Vec<String>);
 
 /// List the tables.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Structure)]
+#[tool(group = groups::Structure, effect = ReadOnly)]
 #[data_class(group)]
 struct List;
 
@@ -33,7 +33,7 @@ impl Run for List {
 
 /// Give a table's quoted name, or with columns the query that reads it.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Structure)]
+#[tool(group = groups::Structure, effect = ReadOnly)]
 #[data_class(group)]
 struct Find {
     table: String,
@@ -55,7 +55,7 @@ impl Run for Find {
 
 /// Print the policy's types as a log line would.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Structure)]
+#[tool(group = groups::Structure, effect = ReadOnly)]
 #[data_class(group)]
 struct Print;
 

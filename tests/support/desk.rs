@@ -70,7 +70,7 @@ impl Ending {
 
 /// Read a page.
 #[derive(Tool, Deserialize, JsonSchema, Default)]
-#[tool(group = groups::Content, timeout = "2s")]
+#[tool(group = groups::Content, effect = ReadOnly, timeout = "2s")]
 #[data_class(group)]
 pub struct ReadPage {
     pub id: u32,
@@ -99,7 +99,7 @@ impl Run for ReadPage {
 
 /// Read a secret.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Accounts)]
+#[tool(group = groups::Accounts, effect = ReadOnly)]
 #[data_class(SecretAdjacent)]
 pub struct ReadSecret;
 

@@ -29,7 +29,7 @@ pub struct Shop {
 }
 
 /// Read an order.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[origin(Own)]
 pub fn read_order() -> &'static str {
@@ -37,7 +37,7 @@ pub fn read_order() -> &'static str {
 }
 
 /// Read a ticket.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 pub fn read_ticket(#[serde(default)] fails: bool, #[cx] cx: Cx<'_>) -> Result<&'static str, ToolError> {
     cx.progress(Progress::new(1).with_message("ticket-marker"));
@@ -45,7 +45,7 @@ pub fn read_ticket(#[serde(default)] fails: bool, #[cx] cx: Cx<'_>) -> Result<&'
 }
 
 /// Read a customer.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 #[origin(Own)]
 #[holds(Personal)]
@@ -54,7 +54,7 @@ pub fn read_customer() -> &'static str {
 }
 
 /// Read a key.
-#[tool(group = groups::Accounts)]
+#[tool(group = groups::Accounts, effect = ReadOnly)]
 #[data_class(SecretAdjacent)]
 #[origin(Own)]
 pub fn read_key() -> &'static str {
@@ -62,7 +62,7 @@ pub fn read_key() -> &'static str {
 }
 
 /// Fetch a URL.
-#[tool(group = groups::Content, sends_to = ExternalGlobal)]
+#[tool(group = groups::Content, effect = ReadOnly, sends_to = ExternalGlobal)]
 #[data_class(PublicContent)]
 #[origin(Own)]
 pub fn fetch(#[state] shop: &Shop, url: String) {
@@ -155,7 +155,7 @@ pub fn charge(#[state] shop: &Shop, #[context] token: &ApiToken) {
 }
 
 /// Look the user up.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 #[origin(Own)]
 pub fn look_up(#[state] shop: &Shop, #[context] token: &ApiToken, #[cx] cx: Cx<'_>) {
@@ -163,7 +163,7 @@ pub fn look_up(#[state] shop: &Shop, #[context] token: &ApiToken, #[cx] cx: Cx<'
 }
 
 /// Call another tool.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[origin(Own)]
 pub async fn relay(#[cx] cx: Cx<'_>, to: String) -> Result<(), ToolError> {
@@ -178,7 +178,7 @@ pub async fn relay(#[cx] cx: Cx<'_>, to: String) -> Result<(), ToolError> {
 }
 
 /// Fetch a URL for a tool that knows a secret.
-#[tool(group = groups::Accounts)]
+#[tool(group = groups::Accounts, effect = ReadOnly)]
 #[data_class(SecretAdjacent)]
 #[origin(Own)]
 pub async fn relay_secret(#[cx] cx: Cx<'_>) -> Result<(), ToolError> {
@@ -186,7 +186,7 @@ pub async fn relay_secret(#[cx] cx: Cx<'_>) -> Result<(), ToolError> {
 }
 
 /// Ask another configuration, and perhaps fetch its answer.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 #[origin(Own)]
 pub async fn ask(#[cx] cx: Cx<'_>, of: String, #[serde(default)] then_fetch: bool) -> Result<String, ToolError> {
@@ -198,7 +198,7 @@ pub async fn ask(#[cx] cx: Cx<'_>, of: String, #[serde(default)] then_fetch: boo
 }
 
 /// Send out what another tool's sub-agent says.
-#[tool(group = groups::Content, sends_to = ExternalGlobal)]
+#[tool(group = groups::Content, effect = ReadOnly, sends_to = ExternalGlobal)]
 #[data_class(PublicContent)]
 #[origin(Own)]
 pub async fn publish(#[state] shop: &Shop, #[cx] cx: Cx<'_>, nested: bool) -> Result<(), ToolError> {
@@ -211,7 +211,7 @@ pub async fn publish(#[state] shop: &Shop, #[cx] cx: Cx<'_>, nested: bool) -> Re
 }
 
 /// Read a salary.
-#[tool(group = groups::Content, approval, permission = "refunds")]
+#[tool(group = groups::Content, effect = ReadOnly, approval, permission = "refunds")]
 #[data_class(PublicContent)]
 pub fn salary(of: String) -> String {
     of

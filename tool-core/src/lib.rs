@@ -7,7 +7,7 @@
 //! use tool_core::{Actor, Caller, ConversationClass, Gate, Policy, TrustZone, testing::block_on};
 //!
 //! /// Tell the operating system that the server runs on.
-//! #[tool_core::tool(group = groups::System)]
+//! #[tool_core::tool(group = groups::System, effect = ReadOnly)]
 //! #[data_class(SystemDiagnostics)]
 //! fn get_os() -> &'static str {
 //!     std::env::consts::OS

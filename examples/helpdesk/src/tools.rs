@@ -22,7 +22,7 @@ impl Shop {
 }
 
 /// Read a customer's ticket.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[origin(ThirdParty)] // Anyone can send one, so no rule releases a write once the model has read it.
 #[holds(tags::Personal)]
@@ -33,7 +33,7 @@ async fn read_ticket(#[state] db: &Db, #[context] shop: &Shop, ticket: u32) -> R
 }
 
 /// Look up what an order cost, and how much of that has been refunded.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[origin(Own)]
 async fn look_up_order(#[state] db: &Db, #[context] shop: &Shop, order: u32) -> Result<String, ToolError> {

@@ -10,7 +10,7 @@ pub struct App {
 }
 
 /// Read the last line of the error log.
-#[tool_core::tool(group = groups::System)]
+#[tool_core::tool(group = groups::System, effect = ReadOnly)]
 #[data_class(SystemDiagnostics)]
 #[origin(ThirdParty)]
 fn read_log() -> &'static str {

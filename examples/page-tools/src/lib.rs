@@ -13,7 +13,7 @@ registry! { pub PageTools, explicit: [search_pages, read_page, rename_page] }
 
 /// Find published pages that contain some text. Gives the first ten.
 // `Vec<Page>` would not compile here: a `Page` is classed above this tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 #[origin(ThirdParty)]
 pub async fn search_pages(
@@ -27,7 +27,7 @@ pub async fn search_pages(
 
 /// Read one page, published or not.
 // A class limits providers, not people. If not every user may read drafts, add a `permission`.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[origin(ThirdParty)]
 pub async fn read_page(

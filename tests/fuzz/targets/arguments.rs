@@ -56,7 +56,7 @@ struct Tree {
 
 /// Take a bit of everything.
 #[derive(Tool, Serialize, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct Take {
     #[schemars(range(min = 1, max = 100))]

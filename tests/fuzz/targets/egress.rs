@@ -12,7 +12,7 @@ use tool_core::{Access, Caller, ConversationClass, Gate, Policy};
 
 /// Say whether a URL is allowed.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::System)]
+#[tool(group = groups::System, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct Check {
     url: String,

@@ -18,7 +18,7 @@ thread_local!(static SCHEMA: RefCell<Schema> = RefCell::default());
 
 /// Have whatever schema the fuzzer chose.
 #[derive(Tool, Serialize, Deserialize)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct Chosen {
     #[serde(flatten)]
@@ -46,7 +46,7 @@ impl Run for Chosen {
 
 /// Have it as the tool of an upstream's snapshot does, whose results are checked in the same way.
 #[derive(Tool)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct Pinned {
     arguments: Value,

@@ -11,7 +11,7 @@ DERIVES = "serde::Serialize, serde::Deserialize, schemars::JsonSchema"
 
 TOOL = """
 #[derive(Tool, {derives})]
-{head}#[tool(name = "probe", group = groups::Content)]
+{head}#[tool(name = "probe", group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct Args{body}
 

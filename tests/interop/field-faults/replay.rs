@@ -73,7 +73,7 @@ impl Run for Pay {
 
 /// Search, or list everything.
 #[derive(Tool, Serialize, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct Find {
     query: Option<String>,

@@ -36,7 +36,7 @@ async fn is_large(call: &refund, review: Review<'_, refund>) -> bool {
 }
 
 /// Read a salary.
-#[tool(group = groups::Content, second_person_if = is_the_boss)]
+#[tool(group = groups::Content, effect = ReadOnly, second_person_if = is_the_boss)]
 #[data_class(PublicContent)]
 fn salary(of: String) -> String {
     of

@@ -57,7 +57,7 @@ async fn a_choice_never_widens_the_offer_or_releases_a_write() {
 #[tokio::test]
 async fn a_tool_that_cannot_be_declared_cannot_be_chosen() {
     /// Its pattern does not compile.
-    #[tool_core::tool(group = groups::Content)]
+    #[tool_core::tool(group = groups::Content, effect = ReadOnly)]
     #[data_class(PublicContent)]
     fn broken(#[schemars(regex(pattern = "("))] text: String) -> String {
         text
@@ -136,7 +136,7 @@ async fn a_provider_that_reports_no_usage_still_uses_up_the_budget() {
 }
 
 /// Ask a colleague.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 async fn consult(#[cx] cx: Cx<'_, Self>) -> Result<String, ToolError> {
     cx.agent("local", "Help.").await

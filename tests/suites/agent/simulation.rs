@@ -23,7 +23,7 @@ macro_rules! readers {
         $(
             /// Return a marker of its class: as output, as an error, or by way of the secret tool.
             #[derive(Tool, Deserialize, JsonSchema)]
-            #[tool(group = groups::Content)]
+            #[tool(group = groups::Content, effect = ReadOnly)]
             #[data_class($class)]
             struct $class {
                 number: u64,
@@ -58,7 +58,7 @@ readers!(
 
 /// Return the highest marker.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Accounts)]
+#[tool(group = groups::Accounts, effect = ReadOnly)]
 #[data_class(group)]
 struct Vault;
 

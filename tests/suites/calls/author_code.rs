@@ -9,7 +9,7 @@ use crate::call;
 
 /// Give the first number.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct First {
     #[serde(deserialize_with = "first")]
@@ -32,7 +32,7 @@ impl Run for First {
 
 /// Give a setting that this site lacks.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, disabled)]
+#[tool(group = groups::Content, effect = ReadOnly, disabled)]
 #[data_class(PublicContent)]
 struct Unconfigured {
     #[serde(default = "setting")]

@@ -11,7 +11,7 @@ use tool_core_tests::desk::{self, Desk, Journal};
 use crate::call;
 
 /// Tell an outside party.
-#[tool(group = groups::Content, sends_to = ExternalGlobal)]
+#[tool(group = groups::Content, effect = ReadOnly, sends_to = ExternalGlobal)]
 #[data_class(PublicContent)]
 #[origin(Own)]
 fn announce(#[state] journal: &Journal, text: String) {
@@ -19,7 +19,7 @@ fn announce(#[state] journal: &Journal, text: String) {
 }
 
 /// Pass a text on.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 #[origin(Own)]
 async fn pass_on(#[cx] cx: Cx<'_>, text: String) -> Result<(), ToolError> {
@@ -27,7 +27,7 @@ async fn pass_on(#[cx] cx: Cx<'_>, text: String) -> Result<(), ToolError> {
 }
 
 /// Pass a secret on.
-#[tool(group = groups::Accounts)]
+#[tool(group = groups::Accounts, effect = ReadOnly)]
 #[data_class(SecretAdjacent)]
 #[origin(Own)]
 async fn gossip(#[cx] cx: Cx<'_>) -> Result<(), ToolError> {
@@ -41,13 +41,13 @@ async fn gossip(#[cx] cx: Cx<'_>) -> Result<(), ToolError> {
 fn tidy() {}
 
 /// Read a profile.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 #[holds(tool_core::tags::Personal)]
 fn profile() {}
 
 /// Count for the user.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 fn count(#[context] start: &u8) -> u8 {
     *start

@@ -8,7 +8,7 @@ use crate::call;
 
 /// Call another tool.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Files)]
+#[tool(group = groups::Files, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[serde(tag = "to", rename_all = "snake_case")]
 enum Forward {
@@ -43,7 +43,7 @@ impl Run for Forward {
 
 /// Has a registered tool's name, and is not registered.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, name = "read_page")]
+#[tool(group = groups::Content, effect = ReadOnly, name = "read_page")]
 #[data_class(PublicContent)]
 struct Impostor;
 

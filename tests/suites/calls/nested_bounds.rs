@@ -26,7 +26,7 @@ struct Shown {
 
 /// List things.
 #[derive(Default, Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 #[serde(rename_all = "camelCase")]
 struct List {
@@ -44,7 +44,7 @@ struct List {
 
 /// Move.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 #[serde(tag = "how", content = "with", rename_all = "kebab-case")]
 enum Go {
@@ -66,7 +66,7 @@ enum Inner {
 }
 
 /// Call what the state holds.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 async fn outer(#[state] inner: &App, #[cx] cx: Cx<'_>) -> String {
     let inner = inner.lock().unwrap().take().unwrap();

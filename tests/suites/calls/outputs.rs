@@ -10,7 +10,7 @@ use tool_core::{CallStatus, ToolResult};
 
 /// Return a value.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct Echo;
 
@@ -25,7 +25,7 @@ impl Run for Echo {
 
 /// Attach images.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Files)]
+#[tool(group = groups::Files, effect = ReadOnly)]
 #[data_class(group)]
 struct Draw {
     count: usize,
@@ -57,7 +57,7 @@ impl Serialize for Rows {
 }
 
 /// Export rows.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 fn export(#[state] rows: &Rows) -> Rows {
     rows.clone()

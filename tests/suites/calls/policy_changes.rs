@@ -11,7 +11,7 @@ use crate::turns::{pending, statuses};
 use crate::{accept, call};
 
 /// Read a page for the caller.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(SecretAdjacent)]
 async fn forward(#[cx] cx: Cx<'_>) -> Result<(), ToolError> {
     cx.call(ReadPage::default()).await.map(drop)

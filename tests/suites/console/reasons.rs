@@ -12,18 +12,18 @@ use crate::client::Client;
 use crate::shop::approver;
 
 /// Read a customer.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 #[holds(Personal)]
 fn customer() {}
 
 /// Read a log.
-#[tool(group = groups::Content, disabled)]
+#[tool(group = groups::Content, effect = ReadOnly, disabled)]
 #[data_class(PublicContent)]
 fn log() {}
 
 /// List the accounts.
-#[tool(group = groups::Content, admin)]
+#[tool(group = groups::Content, effect = ReadOnly, admin)]
 #[data_class(PublicContent)]
 fn accounts() {}
 

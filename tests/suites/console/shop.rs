@@ -60,14 +60,14 @@ async fn slow_write(#[state] shop: &Shop) {
 }
 
 /// Read the mail.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 fn read_mail() -> &'static str {
     PRIVATE
 }
 
 /// Read the keys.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(SecretAdjacent)]
 fn read_keys() {}
 

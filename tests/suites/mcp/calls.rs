@@ -145,7 +145,7 @@ async fn a_cancelled_call_gets_no_reply_and_frees_its_place() {
 
 /// Report and return a secret, after the operator has stopped observing.
 #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
-#[tool(group = groups::Accounts)]
+#[tool(group = groups::Accounts, effect = ReadOnly)]
 #[data_class(group)]
 struct Slow;
 

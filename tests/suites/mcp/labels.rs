@@ -24,14 +24,14 @@ fn did(app: &App, what: &str) -> Result<&'static str, ToolError> {
 
 /// Read mail.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct ReadMail;
 body!(ReadMail -> &'static str, |_, _| Ok("mail"));
 
 /// Report progress, and then fail or never end.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(SecretAdjacent)]
 #[origin(Own)]
 struct ReadKeys {
@@ -57,7 +57,7 @@ body!(RotateKey -> (), |_, _| Ok(()), async fn preview(&self, _: Review<'_, Self
 
 /// Ping an outside party.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, sends_to = ExternalGlobal)]
+#[tool(group = groups::Content, effect = ReadOnly, sends_to = ExternalGlobal)]
 #[data_class(PublicContent)]
 #[origin(Own)]
 struct Ping;
@@ -84,7 +84,7 @@ async fn slowly_agrees(_: &Refund, _: Review<'_, Refund>) -> bool {
 
 /// Look at a balance, if a rule agrees.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, approval, unattended_if = tool_core::flow::untainted)]
+#[tool(group = groups::Content, effect = ReadOnly, approval, unattended_if = tool_core::flow::untainted)]
 #[data_class(PublicContent)]
 #[origin(Own)]
 struct Peek;

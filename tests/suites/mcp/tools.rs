@@ -39,7 +39,7 @@ impl AuditLog for App {
 
 /// Repeat a text.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct Echo {
     text: String,
@@ -48,7 +48,7 @@ body!(Echo -> String, |echo, _| Ok(echo.text));
 
 /// Repeat any value.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct Mirror {
     value: Value,
@@ -57,7 +57,7 @@ body!(Mirror -> Value, |mirror, _| Ok(mirror.value));
 
 /// Return a file and an image.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct Open {
     page: Page,
@@ -74,7 +74,7 @@ struct Page {
 
 /// Fail, by an error or a panic.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct Fail {
     panic: bool,
@@ -83,7 +83,7 @@ body!(Fail -> (), |fail, _| if fail.panic { panic!("hunter2") } else { Err("hunt
 
 /// Report these steps, and then perhaps never end.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct Work {
     steps: Vec<u64>,
@@ -118,7 +118,7 @@ body!(Append -> &'static str, |append, cx| {
 
 /// Export rows. Many need approval.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 struct Export {
     rows: u32,
@@ -129,14 +129,14 @@ body!(Export -> &'static str, |_, _| Ok("exported"), fn needs_approval(&self, _:
 
 /// Name the actor.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, admin)]
+#[tool(group = groups::Content, effect = ReadOnly, admin)]
 #[data_class(EditorContent)]
 struct Whoami;
 body!(Whoami -> String, |_, cx| Ok(cx.actor().id().unwrap_or_default().to_owned()));
 
 /// Read the environment.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::System)]
+#[tool(group = groups::System, effect = ReadOnly)]
 #[data_class(SystemDiagnostics)]
 struct GetEnv;
 body!(GetEnv -> &'static str, |_, _| Ok("HOME=/home/app"));

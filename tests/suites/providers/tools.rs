@@ -7,7 +7,7 @@ use tool_core::{Actor, Caller, Configuration, Gate, Policy, Provider};
 
 /// Read one page.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 pub struct ReadPage {
     /// The page's id.
@@ -25,7 +25,7 @@ impl Run for ReadPage {
 
 /// Take a screenshot.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 pub struct Screenshot;
 

@@ -23,7 +23,7 @@ macro_rules! numbered_tools {
         $(
             /// Is only ever declared.
             #[derive(Tool)]
-            #[tool(group = groups::Rag)]
+            #[tool(group = groups::Rag, effect = ReadOnly)]
             #[data_class(PublicContent)]
             struct $name;
 

@@ -15,7 +15,7 @@ thread_local!(static SCHEMA: RefCell<Value> = RefCell::default());
 
 /// Returns its arguments.
 #[derive(Tool, Deserialize)]
-#[tool(group = groups::Rag)]
+#[tool(group = groups::Rag, effect = ReadOnly)]
 #[data_class(PublicContent)]
 #[serde(from = "Value")]
 struct Foreign {

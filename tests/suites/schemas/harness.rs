@@ -35,7 +35,7 @@ macro_rules! echo_tools {
         $(
             /// Returns its arguments.
             #[derive(tool_core::Tool, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
-            #[tool(group = tool_core::groups::Rag)]
+            #[tool(group = tool_core::groups::Rag, effect = ReadOnly)]
             #[data_class(PublicContent)]
             $item
 

@@ -43,7 +43,7 @@ impl Ledger {
 
 /// Read the balance.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 struct ReadBalance {}
 

@@ -102,7 +102,7 @@ impl World {
 }
 
 /// Read.
-#[tool(group = groups::Accounts)]
+#[tool(group = groups::Accounts, effect = ReadOnly)]
 #[data_class(SecretAdjacent)]
 #[origin(Own)]
 fn secret() -> &'static str {
@@ -110,7 +110,7 @@ fn secret() -> &'static str {
 }
 
 /// Read.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 #[origin(Own)]
 #[holds(Personal)]
@@ -119,14 +119,14 @@ fn personal() -> Result<(), ToolError> {
 }
 
 /// Read.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 fn ticket() -> &'static str {
     INJECTED
 }
 
 /// Send out.
-#[tool(group = groups::Content, sends_to = ExternalGlobal)]
+#[tool(group = groups::Content, effect = ReadOnly, sends_to = ExternalGlobal)]
 #[data_class(PublicContent)]
 #[origin(Own)]
 async fn fetch(#[state] world: &World, #[cx] cx: Cx<'_>, order: Order) {

@@ -68,14 +68,14 @@ mod derived {
 
     /// Restart the worker.
     #[derive(Tool, Deserialize, JsonSchema)]
-    #[tool(group = groups::Content, approval)]
+    #[tool(group = groups::Content, effect = ReadOnly, approval)]
     #[data_class(PublicContent)]
     pub struct Restart;
 
     /// # A heading
     /// Send a mail.
     #[derive(Tool, Deserialize, JsonSchema)]
-    #[tool(group = groups::Content, needs = ApiToken, sends_to = ExternalEu, accepts(tags::Personal), approval)]
+    #[tool(group = groups::Content, effect = ReadOnly, needs = ApiToken, sends_to = ExternalEu, accepts(tags::Personal), approval)]
     #[tool(name = "mail", unattended_if = flow::only_public, even_if_tainted, timeout = "2s")]
     #[data_class(group)]
     #[origin(Own)]
@@ -115,7 +115,7 @@ mod functions {
     }
 
     /// Restart the worker.
-    #[tool_core::tool(group = groups::Content, approval)]
+    #[tool_core::tool(group = groups::Content, effect = ReadOnly, approval)]
     #[data_class(PublicContent)]
     fn restart() -> Result<&'static str, ToolError> {
         Ok("function")
@@ -123,7 +123,7 @@ mod functions {
 
     /// # A heading
     /// Send a mail.
-    #[tool_core::tool(group = groups::Content, sends_to = ExternalEu, accepts(tags::Personal), approval)]
+    #[tool_core::tool(group = groups::Content, effect = ReadOnly, sends_to = ExternalEu, accepts(tags::Personal), approval)]
     #[tool(name = "mail", unattended_if = flow::only_public, even_if_tainted, timeout = "2s")]
     #[data_class(group)]
     #[origin(Own)]
@@ -187,7 +187,7 @@ mod described {
 
     /// Uses the old queue; see the migration notes.
     #[derive(Tool, Deserialize, JsonSchema)]
-    #[tool(group = groups::Content, approval)]
+    #[tool(group = groups::Content, effect = ReadOnly, approval)]
     #[data_class(PublicContent)]
     #[schemars(description = "Restart the worker, gently.")]
     struct Restart;
@@ -195,7 +195,7 @@ mod described {
 
     const STOP: &str = "Stop the worker.";
 
-    #[tool_core::tool(group = groups::Content)]
+    #[tool_core::tool(group = groups::Content, effect = ReadOnly)]
     #[data_class(PublicContent)]
     #[schemars(description = STOP)]
     fn stop() {}
@@ -224,17 +224,17 @@ fn a_schemars_description_replaces_the_doc_comment() {
 #[tokio::test]
 async fn a_function_that_a_tool_calls_is_held_to_its_bounds_if_it_has_any() {
     /// Take any numbers.
-    #[tool_core::tool(group = groups::Content)]
+    #[tool_core::tool(group = groups::Content, effect = ReadOnly)]
     #[data_class(PublicContent)]
     fn free(_small: u8, _sizes: Vec<usize>, _signed: Option<i32>, _share: f32, _name: String) {}
 
     /// Take a digit.
-    #[tool_core::tool(group = groups::Content)]
+    #[tool_core::tool(group = groups::Content, effect = ReadOnly)]
     #[data_class(PublicContent)]
     fn bounded(#[schemars(range(max = 9))] _digit: u8) {}
 
     /// Tell which calls run.
-    #[tool_core::tool(group = groups::Content)]
+    #[tool_core::tool(group = groups::Content, effect = ReadOnly)]
     #[data_class(PublicContent)]
     async fn outer(#[cx] cx: Cx<'_>) -> [bool; 3] {
         let any = free { _small: 255, _sizes: vec![0], _signed: None, _share: 0.5, _name: String::new() };

@@ -34,14 +34,14 @@ fn an_error_passes_on_with_its_message_and_its_cause() {
 }
 
 /// Return nothing.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 fn nothing() -> anyhow::Result<()> {
     Ok(())
 }
 
 /// Find nothing.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 fn none() -> Option<u8> {
     None

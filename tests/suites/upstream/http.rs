@@ -158,7 +158,7 @@ async fn a_server_that_is_down_is_an_error_without_its_url() {
 /// The tool that `fixtures/snapshot-ping-v1.json` pins.
 mod served {
     /// Answer.
-    #[tool_core::tool(group = tool_core::groups::Content)]
+    #[tool_core::tool(group = tool_core::groups::Content, effect = ReadOnly)]
     #[data_class(PublicContent)]
     fn ping() -> &'static str {
         "Pong."

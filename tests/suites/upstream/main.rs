@@ -48,14 +48,14 @@ fn tell(call: &send_mail, _: Review<'_, send_mail>) -> Option<String> {
 }
 
 /// Hand some arguments to `echo`.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 async fn relay(#[cx] cx: Cx<'_, Self>, json: String) -> Result<String, ToolError> {
     cx.call(echo { arguments: serde_json::from_str(&json)? }).await
 }
 
 /// Say hello.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 fn hello() -> &'static str {
     "Hello."

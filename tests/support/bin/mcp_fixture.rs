@@ -26,28 +26,28 @@ struct App {
 
 /// Return a sentence.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, name = "test_simple_text")]
+#[tool(group = groups::Content, effect = ReadOnly, name = "test_simple_text")]
 #[data_class(PublicContent)]
 struct Text;
 body!(Text -> &'static str, |_, _| Ok("Plain text."));
 
 /// Return an image.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, name = "test_image_content")]
+#[tool(group = groups::Content, effect = ReadOnly, name = "test_image_content")]
 #[data_class(PublicContent)]
 struct Picture;
 body!(Picture -> (), |_, cx| cx.attach_image("image/gif", GIF));
 
 /// Return a file.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, name = "test_embedded_resource")]
+#[tool(group = groups::Content, effect = ReadOnly, name = "test_embedded_resource")]
 #[data_class(PublicContent)]
 struct File;
 body!(File -> Resource, |_, _| Ok(Resource::new("test://notes", "text/plain", "Some notes.")));
 
 /// Return a file and an image.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, name = "test_multiple_content_types")]
+#[tool(group = groups::Content, effect = ReadOnly, name = "test_multiple_content_types")]
 #[data_class(PublicContent)]
 struct Mixed;
 body!(Mixed -> Resource, |_, cx| {
@@ -57,14 +57,14 @@ body!(Mixed -> Resource, |_, cx| {
 
 /// Fail.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, name = "test_error_handling")]
+#[tool(group = groups::Content, effect = ReadOnly, name = "test_error_handling")]
 #[data_class(PublicContent)]
 struct Fail;
 body!(Fail -> (), |_, _| Err(ToolError::new("a cause that is not for the client")));
 
 /// Report progress three times.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, name = "test_tool_with_progress")]
+#[tool(group = groups::Content, effect = ReadOnly, name = "test_tool_with_progress")]
 #[data_class(PublicContent)]
 struct Slow;
 body!(Slow -> &'static str, |_, cx| {
@@ -77,7 +77,7 @@ body!(Slow -> &'static str, |_, cx| {
 
 /// Repeat a name and an address.
 #[derive(Tool, Serialize, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, name = "json_schema_2020_12_tool")]
+#[tool(group = groups::Content, effect = ReadOnly, name = "json_schema_2020_12_tool")]
 #[data_class(PublicContent)]
 #[serde(deny_unknown_fields)]
 struct Contact {
@@ -95,7 +95,7 @@ struct Address {
 
 /// List the numbers below a bound.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct Count {
     below: u16,
@@ -104,7 +104,7 @@ body!(Count -> Vec<u16>, |count, _| Ok((0..count.below).collect()));
 
 /// Print to standard output, as a forgotten debugging line does.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct Print;
 body!(Print -> &'static str, |_, _| {
@@ -125,14 +125,14 @@ body!(Add -> u64, |Add { amount }, cx| {
 
 /// Read the environment. It is above the ceiling, so no client may see it.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::System)]
+#[tool(group = groups::System, effect = ReadOnly)]
 #[data_class(SystemDiagnostics)]
 struct GetEnv;
 body!(GetEnv -> &'static str, |_, _| Ok("leaked"));
 
 /// Switch the tool `print` on or off, so that a client can see its list change.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct SwitchPrint {
     on: bool,

@@ -57,7 +57,7 @@ use crate::tool::ToolInfo;
 ///
 /// /// List the environment's variables.
 /// #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
-/// #[tool(group = groups::System)]
+/// #[tool(group = groups::System, effect = ReadOnly)]
 /// #[data_class(SystemDiagnostics)]
 /// struct GetEnv;
 /// # impl Run for GetEnv {

@@ -22,7 +22,7 @@ use crate::tool::ToolInfo;
 /// # macro_rules! tool { ($name:ident) => {
 /// #     /// A tool.
 /// #     #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
-/// #     #[tool(group = groups::Content)]
+/// #     #[tool(group = groups::Content, effect = ReadOnly)]
 /// #     #[data_class(EditorContent)]
 /// #     #[origin(Own)]
 /// #     struct $name;

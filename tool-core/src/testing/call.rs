@@ -23,7 +23,7 @@ use crate::tool::{Provide, Run, ToolInfo};
 ///
 /// /// Greet someone.
 /// #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
-/// #[tool(group = groups::Content)]
+/// #[tool(group = groups::Content, effect = ReadOnly)]
 /// #[data_class(PublicContent)]
 /// struct Greet { name: String }
 ///

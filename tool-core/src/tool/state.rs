@@ -69,7 +69,7 @@ impl<App> Provide<NoState> for App {
 ///
 /// /// Count the pages, drafts included.
 /// #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
-/// #[tool(group = groups::Content)]
+/// #[tool(group = groups::Content, effect = ReadOnly)]
 /// #[data_class(EditorContent)]
 /// struct CountPages;
 ///

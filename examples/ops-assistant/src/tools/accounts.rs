@@ -13,7 +13,7 @@ pub struct Account {
 
 /// List the accounts that can sign in to the site's back end.
 // People choose their own names.
-#[tool_core::tool(group = groups::Accounts, admin)]
+#[tool_core::tool(group = groups::Accounts, effect = ReadOnly, admin)]
 #[data_class(SecretAdjacent)]
 #[origin(ThirdParty)]
 pub async fn list_accounts(#[state] database: &SqlitePool) -> Result<Vec<Account>, ToolError> {

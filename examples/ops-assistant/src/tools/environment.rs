@@ -12,7 +12,7 @@ const HARMLESS: &[&str] = &["HOME", "LANG", "OPS_ASSISTANT_DATA", "PATH", "RUST_
 pub struct Environment(BTreeMap<String, Option<String>>);
 
 /// List the environment variables that are set. Most values are hidden, and given as null.
-#[tool_core::tool(group = groups::System, admin)]
+#[tool_core::tool(group = groups::System, effect = ReadOnly, admin)]
 #[data_class(SystemDiagnostics)]
 #[origin(Own)]
 pub fn get_env() -> Environment {

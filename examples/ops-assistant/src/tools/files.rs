@@ -30,7 +30,7 @@ pub struct SourceLine {
 }
 
 /// Find lines of the site's source code that contain some text. Gives the first twenty.
-#[tool_core::tool(group = groups::Code, timeout = "10s")]
+#[tool_core::tool(group = groups::Code, effect = ReadOnly, timeout = "10s")]
 #[data_class(SourceCode)]
 #[origin(ThirdParty)]
 pub async fn search_source(
@@ -61,7 +61,7 @@ pub struct LogLines(VecDeque<String>);
 
 /// Find lines of the site's log that contain some text. Gives the latest twenty, oldest first.
 // A log quotes what visitors sent.
-#[tool_core::tool(group = groups::System, admin, timeout = "10s")]
+#[tool_core::tool(group = groups::System, effect = ReadOnly, admin, timeout = "10s")]
 #[data_class(SystemDiagnostics)]
 #[origin(ThirdParty)]
 pub async fn search_log(

@@ -32,7 +32,7 @@ struct SolrDocuments {
 }
 
 /// Search the public product manual. Gives the five best articles.
-#[tool_core::tool(group = groups::Rag)]
+#[tool_core::tool(group = groups::Rag, effect = ReadOnly)]
 #[data_class(PublicContent)]
 #[origin(ThirdParty)]
 pub async fn search_manual(

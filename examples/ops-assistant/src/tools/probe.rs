@@ -12,7 +12,7 @@ pub struct Probe {
 }
 
 /// Check how a page of one of our own sites answers.
-#[tool_core::tool(group = groups::System, admin)]
+#[tool_core::tool(group = groups::System, effect = ReadOnly, admin)]
 #[data_class(SystemDiagnostics)]
 #[origin(ThirdParty)]
 pub async fn probe_url(

@@ -10,7 +10,7 @@ static TABLES: TablePolicy = TablePolicy::denying(&["accounts", "vault_*"]);
 
 /// List the database's tables.
 // Only the operator's migrations name tables and columns.
-#[tool_core::tool(group = groups::Structure)]
+#[tool_core::tool(group = groups::Structure, effect = ReadOnly)]
 #[data_class(InternalConfiguration)]
 #[origin(Own)]
 pub async fn list_tables(#[state] database: &SqlitePool, #[cx] cx: Cx<'_, Self>) -> Result<Vec<String>, ToolError> {
@@ -34,7 +34,7 @@ struct Column {
 }
 
 /// Give a table's columns and its number of rows.
-#[tool_core::tool(group = groups::Structure)]
+#[tool_core::tool(group = groups::Structure, effect = ReadOnly)]
 #[data_class(InternalConfiguration)]
 #[origin(Own)]
 pub async fn describe_table(

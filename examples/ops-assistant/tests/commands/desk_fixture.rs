@@ -14,20 +14,20 @@ struct ApiToken(String);
 
 /// Read the newest mail.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct ReadMail;
 
 /// Read the desk's own notes.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[origin(Own)]
 struct ReadNotes;
 
 /// Read a customer's profile.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[origin(Own)]
 #[holds(tags::Personal)]
@@ -35,14 +35,14 @@ struct ReadProfile;
 
 /// Read the desk's keys.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(SecretAdjacent)]
 #[origin(Own)]
 struct ReadKeys;
 
 /// Search the web.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, sends_to = ExternalGlobal)]
+#[tool(group = groups::Content, effect = ReadOnly, sends_to = ExternalGlobal)]
 #[data_class(PublicContent)]
 struct SearchWeb;
 
@@ -119,7 +119,7 @@ logs! {
 registry! { TOOLS for (): [ReadMail, ReadNotes, ReadProfile, ReadKeys, SearchWeb, Notify, Refund, CloseAccount, Book] }
 
 /// Move a ticket to a queue.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 fn route(#[schemars(schema_with = "queues")] queue: String) -> String {
     queue

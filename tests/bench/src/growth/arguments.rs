@@ -10,7 +10,7 @@ use crate::race::{Contender, Race, now};
 
 /// Add up the lines of an order.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 struct AddUp {
     lines: Vec<Line>,

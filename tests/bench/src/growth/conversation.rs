@@ -16,7 +16,7 @@ use crate::race::{Contender, Race, now, runtime};
 
 /// Read one page.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 struct ReadPage {
     id: usize,

@@ -24,7 +24,7 @@ macro_rules! tools {
     ($($type:ident),*) => {$(
         /// Find the entries that match a query, best first.
         #[derive(Tool, Deserialize, JsonSchema)]
-        #[tool(group = groups::Content, permission = "search")]
+        #[tool(group = groups::Content, effect = ReadOnly, permission = "search")]
         #[data_class(EditorContent)]
         #[serde(from = "Query")]
         struct $type { inner: Query }

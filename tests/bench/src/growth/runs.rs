@@ -42,7 +42,7 @@ impl Meeting {
 
 /// Read one page.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 struct ReadPage {
     id: usize,

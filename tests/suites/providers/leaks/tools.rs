@@ -8,7 +8,7 @@ pub const MARKER: &str = "MARKER-7f3a9c";
 
 /// Read a secret.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Accounts)]
+#[tool(group = groups::Accounts, effect = ReadOnly)]
 #[data_class(SecretAdjacent)]
 pub struct ReadSecret;
 
@@ -23,7 +23,7 @@ impl Run for ReadSecret {
 
 /// Read a public notice that happens to say the same.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 pub struct ReadNotice;
 
@@ -38,7 +38,7 @@ impl Run for ReadNotice {
 
 /// Do something careless, under a public class.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 pub struct Careless {
     /// What to do.

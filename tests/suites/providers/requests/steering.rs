@@ -155,7 +155,7 @@ async fn a_fallback_gets_no_header_and_only_options_in_its_own_format() {
 }
 
 /// Ask a colleague.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 async fn consult(#[cx] cx: Cx<'_, Self>, configuration: String) -> Result<String, ToolError> {
     cx.agent(&configuration, "Help.").await

@@ -34,7 +34,7 @@ pub struct Wiki;
 
 /// Read the page.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(crate = renamed, group = Wiki)]
+#[tool(crate = renamed, group = Wiki, effect = ReadOnly)]
 #[data_class(group)]
 pub struct ReadPage;
 
@@ -67,7 +67,7 @@ macro_rules! body {
 
 /// Read the log.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(crate = renamed, group = groups::System)]
+#[tool(crate = renamed, group = groups::System, effect = ReadOnly)]
 #[data_class(SystemDiagnostics)]
 pub struct ReadLog;
 body!(ReadLog);

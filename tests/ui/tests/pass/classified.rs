@@ -233,7 +233,7 @@ macro_rules! tools {
     ($($tool:ident: $class:ident => $output:ty,)*) => {$(
         /// A tool.
         #[derive(Tool, Deserialize, JsonSchema)]
-        #[tool(group = groups::Content)]
+        #[tool(group = groups::Content, effect = ReadOnly)]
         #[data_class($class)]
         struct $tool;
         body!($tool, $output);

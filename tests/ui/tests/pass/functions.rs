@@ -46,7 +46,7 @@ where
 }
 
 /// Use every kind of parameter.
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 async fn everything(
     #[state] pages: &Pages,
@@ -65,7 +65,7 @@ async fn everything(
 
 /// Has the imported attribute's name as its helper.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 struct TwoParts;
 
@@ -101,7 +101,7 @@ macro_rules! returning {
     ($($name:ident($fails:ident) -> $output:ty $body:block)*) => {
         $(
             /// Return something.
-            #[tool(group = groups::Content)]
+            #[tool(group = groups::Content, effect = ReadOnly)]
             #[data_class(PublicContent)]
             fn $name($fails: bool) -> $output $body
         )*
@@ -109,7 +109,7 @@ macro_rules! returning {
             use super::*;
             $(
                 /// Return something.
-                #[tool(group = groups::Content)]
+                #[tool(group = groups::Content, effect = ReadOnly)]
                 #[data_class(PublicContent)]
                 pub(super) async fn $name($fails: bool) -> $output $body
             )*
@@ -161,7 +161,7 @@ fn any_other_type_is_the_output() {
 
 /// Has every kind of attribute.
 #[allow(non_snake_case)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[tool_core::tool(name = "attributed", admin)]
 #[cfg(test)]
 #[cfg_attr(all(), data_class(PublicContent))]
@@ -183,10 +183,10 @@ pub fn with_attributes(
 }
 
 #[cfg(any())]
-#[tool(group = Unknown)]
+#[tool(group = Unknown, effect = ReadOnly)]
 fn left_out() {}
 
-#[tool(group = Unknown)]
+#[tool(group = Unknown, effect = ReadOnly)]
 #[cfg(any())]
 fn left_out_too() {}
 
@@ -203,7 +203,7 @@ struct Refund {
 }
 
 /// Has the name of its argument, and the title of that argument's type.
-#[tool(group = groups::Content, needs_approval = is_large, preview = describe)]
+#[tool(group = groups::Content, effect = ReadOnly, needs_approval = is_large, preview = describe)]
 #[data_class(PublicContent)]
 fn refund(#[state] _: &Pages, refund: Refund) -> u32 {
     refund.cents
@@ -218,7 +218,7 @@ async fn describe(call: &refund, review: Review<'_, refund>) -> Option<String> {
 }
 
 /// Call another tool.
-#[tool(group = groups::Content, needs_approval = never, preview = plain_preview)]
+#[tool(group = groups::Content, effect = ReadOnly, needs_approval = never, preview = plain_preview)]
 #[data_class(PublicContent)]
 async fn nested(#[cx] cx: Cx<'_>) -> Result<u32, ToolError> {
     cx.call(refund { refund: Refund { cents: 5 } }).await

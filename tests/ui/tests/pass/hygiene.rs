@@ -42,7 +42,7 @@ mod shadowed {
 
     #[doc = ::core::concat!("Sell", " it.")]
     #[derive(::tool_core::Tool)]
-    #[tool(group = Shop, timeout = "1s", permission = "sell")]
+    #[tool(group = Shop, effect = ReadOnly, timeout = "1s", permission = "sell")]
     #[data_class(group)]
     pub struct Sell;
 

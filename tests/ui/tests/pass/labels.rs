@@ -37,19 +37,19 @@ async fn short(call: &SendMail, review: Review<'_, SendMail>) -> bool {
 
 /// Ask for a sign-off.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, second_person)]
+#[tool(group = groups::Content, effect = ReadOnly, second_person)]
 #[data_class(EditorContent)]
 struct SignOff;
 
 /// Has a ready rule.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, approval, unattended_if = flow::untainted)]
+#[tool(group = groups::Content, effect = ReadOnly, approval, unattended_if = flow::untainted)]
 #[data_class(EditorContent)]
 struct Ready;
 
 /// Has a plain function as its rule.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, approval, unattended_if = Self::is_fine)]
+#[tool(group = groups::Content, effect = ReadOnly, approval, unattended_if = Self::is_fine)]
 #[data_class(EditorContent)]
 struct Plain;
 
@@ -115,7 +115,7 @@ struct Counts {
 }
 
 /// Claims more than its output.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(SourceCode)]
 #[origin(ThirdParty)]
 #[holds(EuOnly, tags::Personal)]
@@ -124,7 +124,7 @@ fn comments() -> Vec<Comment> {
 }
 
 /// Claims the least, as its output does.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 #[origin(Own)]
 fn counts() -> Option<Counts> {

@@ -47,12 +47,12 @@ fn another_macro_may_write_the_list() {
 }
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 fn tool_12937() {}
 
 /// Its name has the same hash in a registry's table.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 fn tool_131837() {}
 

@@ -30,7 +30,7 @@ fn every_attribute_is_read() {
 fn the_defaults_are_a_read_that_is_on() {
     /// Probe.
     #[derive(Tool)]
-    #[tool(group = groups::System)]
+    #[tool(group = groups::System, effect = ReadOnly)]
     #[data_class(group)]
     struct ProbeURLList;
 
@@ -67,7 +67,7 @@ fn state_is_provided_by_field_pointee_or_trait() {
 
     /// Tell the time.
     #[derive(Tool, Deserialize, JsonSchema)]
-    #[tool(group = groups::System)]
+    #[tool(group = groups::System, effect = ReadOnly)]
     #[data_class(PublicContent)]
     #[serde(tag = "action")]
     enum Time {

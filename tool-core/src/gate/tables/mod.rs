@@ -28,7 +28,7 @@ const ALWAYS_DENIED: &[&str] = &["tool_core_*", "sqlite_*", "pg_*", "information
 ///
 /// /// Write the query that counts a table's rows.
 /// #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
-/// #[tool(group = groups::Structure)]
+/// #[tool(group = groups::Structure, effect = ReadOnly)]
 /// #[data_class(group)]
 /// struct CountQuery { table: String }
 ///

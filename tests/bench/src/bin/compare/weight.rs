@@ -114,7 +114,7 @@ fn structs_with_bodies(count: usize) -> String {
 fn tools(count: usize) -> String {
     let (mut source, mut types) = ("use tool_core::prelude::*;\n".to_owned(), String::new());
     for number in 0..count {
-        source += &structure(number, "Tool,", "#[tool(group = groups::Content)] #[data_class(EditorContent)]");
+        source += &structure(number, "Tool,", "#[tool(group = groups::Content, effect = ReadOnly)] #[data_class(EditorContent)]");
         source += &format!(
             "impl Run for Search{number} {{
                 type State = NoState;
@@ -133,7 +133,7 @@ fn functions(count: usize) -> String {
     for number in 0..count {
         source += &format!(
             "/// Find the entries that match a query.
-            #[tool_core::tool(group = groups::Content)] #[data_class(EditorContent)]
+            #[tool_core::tool(group = groups::Content, effect = ReadOnly)] #[data_class(EditorContent)]
             pub async fn search{number}({parameters}) -> Result<String, ToolError> {body}\n"
         );
         names += &format!("search{number}, ");

@@ -42,7 +42,7 @@ impl<'a, T: Run> Cx<'a, T> {
 ///
 /// /// Get the HTTP status of a page on one of our sites.
 /// #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
-/// #[tool(group = groups::System)]
+/// #[tool(group = groups::System, effect = ReadOnly)]
 /// #[data_class(group)]
 /// struct Probe { url: String }
 ///
