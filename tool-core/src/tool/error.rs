@@ -28,20 +28,28 @@ pub struct ToolError(pub(crate) Box<Details>);
 pub(crate) struct Details {
     pub(crate) for_model: Option<String>,
     pub(crate) cause: Option<Box<dyn Error + Send + Sync>>,
-    pub(crate) in_doubt: bool,
+    pub(crate) extent: Extent,
+}
+
+/// How far a failed call got, as its tool tells it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    NotBegun,
+    Failed,
+    Unknown,
 }
 
 impl ToolError {
     /// A failure whose cause goes to the application alone, where it can be downcast.
     pub fn new(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self(Box::new(Details { for_model: None, cause: Some(cause.into()), in_doubt: false }))
+        Self(Box::new(Details { for_model: None, cause: Some(cause.into()), extent: Extent::Failed }))
     }
 
     /// A failure that the model may read. The message must be within the tool's data class.
     ///
     /// To show the model another error's text, write `.map_err(ToolError::for_model)?`.
     pub fn for_model(message: impl Display) -> Self {
-        Self(Box::new(Details { for_model: Some(message.to_string()), cause: None, in_doubt: false }))
+        Self(Box::new(Details { for_model: Some(message.to_string()), cause: None, extent: Extent::Failed }))
     }
 
     /// A failure after which the write may have taken effect, such as a commit that got no answer.
@@ -49,7 +57,14 @@ impl ToolError {
     /// From a non-idempotent write it is reported as [`OutcomeUnknown`](crate::CallStatus::OutcomeUnknown),
     /// and in the loop waits for an operator. From any other tool it is a plain failure.
     pub fn outcome_unknown(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self(Box::new(Details { for_model: None, cause: Some(cause.into()), in_doubt: true }))
+        Self(Box::new(Details { for_model: None, cause: Some(cause.into()), extent: Extent::Unknown }))
+    }
+
+    /// A failure before anything was sent or changed, such as a service that refuses the connection.
+    ///
+    /// In the loop a released write then keeps its release, and is tried again. Anywhere else it is a plain failure.
+    pub fn not_begun(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self(Box::new(Details { for_model: None, cause: Some(cause.into()), extent: Extent::NotBegun }))
     }
 
     /// Adds a cause, for the application alone.

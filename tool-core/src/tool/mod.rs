@@ -17,6 +17,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub(crate) use self::error::Extent;
 pub use self::error::ToolError;
 pub use self::faults::Faults;
 pub use self::function::{NoResult, Outcome, Returned, Returns, Titled, finish, finish_now};
@@ -115,7 +116,7 @@ impl<T: Tool> HasFields for T {
 ///
 /// /// Add two numbers.
 /// #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
-/// #[tool(group = groups::Content)]
+/// #[tool(group = groups::Content, effect = ReadOnly)]
 /// #[data_class(PublicContent)]
 /// struct Add { a: i32, b: i32 }
 ///

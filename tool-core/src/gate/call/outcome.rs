@@ -9,7 +9,7 @@ use crate::conversation::{CallStatus, ToolResult};
 use crate::gate::judge::Leak;
 use crate::gate::{Access, Denial};
 use crate::schema::decode::ArgumentError;
-use crate::tool::{Effect, ToolError, ToolInfo};
+use crate::tool::{Effect, Extent, ToolError, ToolInfo};
 
 /// The same words for every denial, so that a withheld tool looks like one that does not exist.
 #[cold]
@@ -47,7 +47,7 @@ pub(super) fn unrecorded(cause: Box<dyn Error + Send + Sync>) -> ToolResult {
 #[cold]
 pub(super) fn failed(ToolError(error): ToolError, effect: Effect, request_in_doubt: bool, limit: usize) -> ToolResult {
     let cause = error.cause.map(Into::into);
-    if effect == Effect::NonIdempotentWrite && (error.in_doubt || request_in_doubt) {
+    if effect == Effect::NonIdempotentWrite && (error.extent == Extent::Unknown || request_in_doubt) {
         return ToolResult { cause, ..unknown() };
     }
     let text = error.for_model.map_or_else(|| FAILED.to_owned(), |message| cap(message, limit));

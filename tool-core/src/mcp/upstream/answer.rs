@@ -88,7 +88,7 @@ fn protocol_error(error: &ErrorData, secrets: &Secrets) -> ToolError {
     let text =
         secrets.hide_in(format!("This tool's server answered with the error {}: {}", error.code.0, error.message));
     let mut failure = ToolError::for_model(&text).with_cause(text);
-    failure.0.in_doubt = !REFUSALS.contains(&error.code);
+    failure.0.extent = if REFUSALS.contains(&error.code) { Extent::Failed } else { Extent::Unknown };
     failure
 }
 

@@ -9,7 +9,7 @@ use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 
 use crate::support::escape;
-use crate::tool::ToolError;
+use crate::tool::{Extent, ToolError};
 
 /// The most characters of a server's or a library's words that an error repeats.
 const MOST_DETAIL: usize = 600;
@@ -186,7 +186,7 @@ impl UpstreamError {
         let kind = self.fault.kind;
         let warning = if is_write && kind.leaves_doubt() { " The write may have taken effect." } else { "" };
         let mut error = ToolError::for_model(format_args!("This tool's server {}.{warning}", kind.words()));
-        error.0.in_doubt = kind.leaves_doubt();
+        error.0.extent = if kind.leaves_doubt() { Extent::Unknown } else { Extent::Failed };
         error.with_cause(self)
     }
 }
