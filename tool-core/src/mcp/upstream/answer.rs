@@ -13,6 +13,7 @@ use serde_json::Value;
 use super::definition::Definition;
 use super::fault::{Fault, Kind, Secrets};
 use crate::schema::decode::{ArgumentLimits, Decoder, Deserializing};
+use crate::tool::Extent;
 use crate::tool::remote::{Answer, Pinned};
 use crate::tool::{ToolError, ToolInfo};
 
