@@ -9,6 +9,43 @@ use tokio::time::timeout;
 
 use crate::client::{Client, STATELESS, meta, text};
 use crate::tools::Setup;
+use crate::web::{Web, first};
+
+#[tokio::test(start_paused = true)]
+async fn a_message_of_very_many_values_is_refused_wherever_they_are() {
+    let many = format!("[{}0]", r#"{"a":0},"#.repeat(60_000));
+    let embedded = format!(r#"{{"a":0,"\u0024serde_json::private::RawValue":{}}}"#, json!(many));
+    let server = Setup::new().server;
+    let (mut client, web) = (Client::raw(&server), Web::new(server.http()));
+    for place in [
+        r#""method":"tools/call","params":{"name":"echo","_meta":{"x":@}}"#,
+        r#""method":"tools/call","params":{"name":"echo","arguments":{"text":@}}"#,
+        r#""method":"initialize","params":{"capabilities":{"experimental":{"x":@}}}"#,
+        r#""method":"ping","x":@"#,
+        r#""result":{"action":"accept","content":@}"#,
+    ] {
+        for values in [&many, &embedded] {
+            let message = format!(r#"{{"jsonrpc":"2.0","id":7,{}}}"#, place.replace('@', values));
+            client.write(format!("{message}\n")).await;
+            for reply in [client.next().await, first(web.send("POST", message).await).await] {
+                assert_eq!(reply["error"]["message"], "the message holds more than 100000 JSON values", "{place}");
+                assert_eq!(reply["id"], 7);
+            }
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn arguments_may_hold_more_values_than_the_rest_of_a_message() {
+    let mut client = Client::open(&Setup::new().server, STATELESS, json!({})).await;
+    let numbers = vec![0; 5000];
+    let judged = client.call("echo", json!({ "text": numbers })).await;
+    assert!(text(&judged).contains("`text`"), "{judged}");
+    let refused = client.request("tools/list", json!({ "x": numbers })).await;
+    assert!(refused["error"]["message"].as_str().unwrap().contains("more than 2000 JSON values"), "{refused}");
+    let commas = "[{,".repeat(5000);
+    assert_eq!(text(&client.call("echo", json!({ "text": commas })).await), commas);
+}
 
 #[tokio::test(start_paused = true)]
 async fn the_server_reads_no_further_while_its_replies_wait() {

@@ -13,6 +13,8 @@ pub(crate) mod http_url;
 #[cfg(feature = "runtime")]
 pub(crate) mod ids;
 pub(crate) mod json;
+#[cfg(feature = "mcp")]
+pub(crate) mod json_size;
 pub(crate) mod named;
 mod time;
 pub(crate) mod version;

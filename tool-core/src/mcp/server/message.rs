@@ -14,6 +14,11 @@ use serde_json::value::RawValue;
 use tokio::sync::{OwnedSemaphorePermit, watch};
 
 use crate::gate::{Caller, Gate};
+use crate::support::json_size::{MESSAGE_VALUES, count_values};
+
+/// The values that a message may hold beside a call's arguments. rmcp builds several copies of these, and keeps
+/// some for as long as the request or its session lasts.
+const ENVELOPE_VALUES: usize = 2_000;
 
 /// What a transport knows of a request that rmcp does not carry.
 #[derive(Clone)]
@@ -89,14 +94,22 @@ impl Message {
             }
             None => None,
         };
-        let Some(arguments) = arguments else {
-            return Ok(Self { json: text.to_owned(), arguments: None, id, method });
-        };
-        // A borrowed raw value is a slice of the text that it was read from.
-        let start = arguments.as_ptr().addr() - text.as_ptr().addr();
-        let json = [&text[..start], "{}", &text[start + arguments.len()..]].concat();
-        Ok(Self { json, arguments: (arguments != "null").then(|| arguments.into()), id, method })
+        if count_values(text.as_bytes()) > MESSAGE_VALUES {
+            return Err(invalid(format!("the message holds more than {MESSAGE_VALUES} JSON values"), id));
+        }
+        let json = arguments.map_or_else(|| text.to_owned(), |arguments| without_arguments(text, arguments));
+        if count_values(json.as_bytes()) > ENVELOPE_VALUES {
+            let why = format!("the message holds more than {ENVELOPE_VALUES} JSON values beside a call's arguments");
+            return Err(invalid(why, id));
+        }
+        Ok(Self { json, arguments: arguments.filter(|arguments| *arguments != "null").map(Arc::from), id, method })
     }
+}
+
+/// `arguments` is a slice of `message`, as a borrowed raw value always is.
+fn without_arguments(message: &str, arguments: &str) -> String {
+    let start = arguments.as_ptr().addr() - message.as_ptr().addr();
+    [&message[..start], "{}", &message[start + arguments.len()..]].concat()
 }
 
 fn arguments(params: &str) -> Result<Option<&str>, &'static str> {
