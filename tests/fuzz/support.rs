@@ -42,7 +42,7 @@ impl Journal {
 
 /// Send a mail.
 #[derive(Tool, Debug, Clone, PartialEq, Deserialize, JsonSchema)]
-#[tool(group = groups::Editing, effect = NonIdempotentWrite, permission = "mail")]
+#[tool(group = groups::Editing, effect = NonIdempotentWrite, permission = "mail", preview = Self::preview)]
 #[data_class(PublicContent)]
 pub struct SendMail {
     pub to: String,
@@ -63,7 +63,9 @@ impl Run for SendMail {
         cx.state().0.lock().unwrap().push(Write::Mail(self));
         if is_answered { Ok(()) } else { Err(ToolError::outcome_unknown("no answer")) }
     }
+}
 
+impl SendMail {
     async fn preview(&self, _: Review<'_, Self>) -> Option<String> {
         Some(format!("To {}: {}", self.to, self.body))
     }

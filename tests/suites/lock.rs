@@ -121,28 +121,39 @@ fn changes_of(tools: &Registry<()>, file: &str, edits: &[(&str, Option<Value>)])
 }
 
 #[test]
-fn version_1_is_written_byte_for_byte_in_any_order_of_tools() {
+fn the_newest_version_is_written_the_same_in_any_order_of_tools() {
     registry! { REVERSED for (): [ClearCache, GetPage] }
-    assert_eq!(Lock::of(&TOOLS).to_string(), FIXTURE.replace("\r\n", "\n"));
-    assert_eq!(Lock::of(&REVERSED).to_string(), Lock::of(&TOOLS).to_string());
+    let newest = FIXTURE.replace("\r\n", "\n").replace(r#""version": 1"#, r#""version": 3"#);
+    assert_eq!(Lock::of(&TOOLS).to_string(), newest);
+    assert_eq!(Lock::of(&REVERSED).to_string(), newest);
 }
 
 #[test]
-fn version_2_is_written_only_for_what_version_1_cannot_hold() {
-    assert_eq!(Lock::of(&LABELLED).to_string(), LABELLED_FIXTURE.replace("\r\n", "\n"));
+fn an_older_file_still_matches_tools_that_state_their_defaults() {
     assert_eq!(LABELLED_FIXTURE.parse::<Lock>().unwrap(), Lock::of(&LABELLED));
 
-    tool! { #[tool(group = groups::Content, effect = ReadOnly)] #[data_class(EditorContent)] #[origin(ThirdParty)] GetPage -> Page }
-    registry! { STATED for (): [GetPage, ClearCache] }
-    assert_eq!(Lock::of(&STATED).to_string(), Lock::of(&TOOLS).to_string());
-
-    let newer: Value = serde_json::from_str(LABELLED_FIXTURE).unwrap();
-    for key in ["origin", "holds", "secondPerson", "unattendedIf", "evenIfTainted", "open", "needs", "sendsTo"] {
-        let mut file: Value = serde_json::from_str(FIXTURE).unwrap();
-        let mut entries = newer["tools"].as_object().unwrap().values();
-        file["tools"]["get_page"][key] = entries.find_map(|entry| entry.get(key)).unwrap().clone();
-        assert!(file.to_string().parse::<Lock>().unwrap().to_string().contains("\"version\": 2"), "{key}");
+    tool! {
+        #[tool(group = groups::Content, effect = ReadOnly, sends_to = Nobody)]
+        #[data_class(EditorContent)]
+        #[origin(ThirdParty)]
+        GetPage -> Page
     }
+    registry! { STATED for (): [GetPage, ClearCache] }
+    assert_eq!(FIXTURE.parse::<Lock>().unwrap(), Lock::of(&STATED));
+}
+
+#[test]
+fn dropping_needs_approval_widens() {
+    async fn is_large(_: &Export, _: Review<'_, Export>) -> bool {
+        true
+    }
+    tool! { #[tool(group = groups::Content, effect = ReadOnly, needs_approval = is_large)] #[data_class(group)] Export -> () }
+    tool! { #[tool(group = groups::Content, effect = ReadOnly, name = "export")] #[data_class(group)] Unasked -> () }
+    registry! { ASKING for (): [Export] }
+    registry! { UNASKED for (): [Unasked] }
+    let [asking, unasked] = [&ASKING, &UNASKED].map(|tools| Lock::of(tools).to_string());
+    assert_eq!(changes_of(&UNASKED, &asking, &[]), ["+ export no longer needs approval if `is_large`"]);
+    assert_eq!(changes_of(&ASKING, &unasked, &[]), ["- export now needs approval if `is_large`"]);
 }
 
 #[test]
@@ -153,7 +164,7 @@ fn dropping_or_changing_second_person_if_widens() {
     tool! { #[tool(group = groups::Content, effect = ReadOnly, second_person_if = is_large)] #[data_class(group)] Pay -> () }
     registry! { PAYING for (): [Pay] }
     let file = Lock::of(&PAYING).to_string();
-    assert!(file.contains(r#""version": 2"#) && file.contains(r#""secondPersonIf": "is_large""#), "{file}");
+    assert!(file.contains(r#""secondPersonIf": "is_large""#), "{file}");
 
     let added = "- pay now needs a second person if `is_large`";
     assert_eq!(changes_of(&PAYING, &file, &[("/pay/secondPersonIf", None)]), [added]);

@@ -55,7 +55,7 @@ impl Run for Find {
 
 /// Print the policy's types as a log line would.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Structure, effect = ReadOnly)]
+#[tool(group = groups::Structure, effect = ReadOnly, needs_approval = Self::needs_approval)]
 #[data_class(group)]
 struct Print;
 
@@ -67,7 +67,9 @@ impl Run for Print {
         let tables = cx.tables(&TABLES);
         Ok(format!("{tables:?} {:?}", tables.list(&cx.state().0)))
     }
+}
 
+impl Print {
     fn needs_approval(&self, review: Review<'_, Self>) -> bool {
         review.tables(&TABLES).find("orders", &review.state().0).is_ok()
     }

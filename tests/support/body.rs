@@ -10,8 +10,8 @@ macro_rules! body {
                 let $this = self;
                 $body
             }
-
-            $($more)?
         }
+
+        $(impl $tool { $more })?
     };
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tool_core::prelude::*;
 use tool_core::{Actor, Adapter, Caller, Configuration, Gate, Policy, Progress, Provider, TrustZone};
@@ -32,7 +32,7 @@ pub struct Desk {
 }
 
 /// How a body ends.
-#[derive(Deserialize, JsonSchema, Default, Clone, Copy)]
+#[derive(Serialize, Deserialize, JsonSchema, Default, Clone, Copy)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     #[default]
@@ -69,8 +69,8 @@ impl Ending {
 }
 
 /// Read a page.
-#[derive(Tool, Deserialize, JsonSchema, Default)]
-#[tool(group = groups::Content, effect = ReadOnly, timeout = "2s")]
+#[derive(Tool, Serialize, Deserialize, JsonSchema, Default)]
+#[tool(group = groups::Content, effect = ReadOnly, timeout = "2s", needs_approval = Self::needs_approval)]
 #[data_class(group)]
 pub struct ReadPage {
     pub id: u32,
@@ -91,14 +91,16 @@ impl Run for ReadPage {
         }
         Ok(json!({"id": self.id}))
     }
+}
 
+impl ReadPage {
     fn needs_approval(&self, _: Review<'_, Self>) -> bool {
         self.id == 666
     }
 }
 
 /// Read a secret.
-#[derive(Tool, Deserialize, JsonSchema)]
+#[derive(Tool, Serialize, Deserialize, JsonSchema)]
 #[tool(group = groups::Accounts, effect = ReadOnly)]
 #[data_class(SecretAdjacent)]
 pub struct ReadSecret;
@@ -114,8 +116,8 @@ impl Run for ReadSecret {
 }
 
 /// Send a mail.
-#[derive(Tool, Deserialize, JsonSchema, Default)]
-#[tool(group = groups::Editing, effect = NonIdempotentWrite, permission = "mail")]
+#[derive(Tool, Serialize, Deserialize, JsonSchema, Default)]
+#[tool(group = groups::Editing, effect = NonIdempotentWrite, permission = "mail", preview = Self::preview)]
 #[data_class(EditorContent)]
 pub struct SendMail {
     pub number: u32,
@@ -131,7 +133,9 @@ impl Run for SendMail {
         cx.state().note(format!("mail {} as {}", self.number, cx.actor().id().unwrap_or("nobody")));
         self.ending.reach().await.map(|()| "sent")
     }
+}
 
+impl SendMail {
     async fn preview(&self, review: Review<'_, Self>) -> Option<String> {
         assert!(self.number != 13, "the preview is broken");
         if self.number == 14 {

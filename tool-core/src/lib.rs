@@ -208,12 +208,11 @@ pub mod __private {
     #[cfg(feature = "upstream")]
     pub use crate::mcp::upstream::DRIVER;
     pub use crate::registry::{Branch, Layout, Listed, Member, Set, SetFor, SetInfo, ToolFor, Unlisted, slot_count};
-    pub use crate::schema::decode::{Field, Fields, Reveal};
     pub use crate::tool::classified::{Claim, Lowered, NoClaim, Outline, Pair, Probe, Type};
     pub use crate::tool::remote::{Driver, Pinned};
     pub use crate::tool::{
-        Declaration, Faults, Need, Needs, NoResult, Outcome, Preview, Returned, Returns, Ruling, Titled, ask, finish,
-        finish_now, preview,
+        Declaration, Faults, Hook, Need, Needs, NoResult, Outcome, Question, Returned, Returns, Titled, finish,
+        finish_now,
     };
 
     /// Gives `dyn Trait` the same `'static` bound behind a reference as it has in a type argument.

@@ -3,14 +3,14 @@
 use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
-use syn::parse::Parse;
+use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Data, DeriveInput, Fields, LitStr, Meta, Path};
 
 use crate::case::snake_case;
 use crate::errors::{self, Errors};
 
 /// The keys that take several values: `key(a, b)`, or `key = a` once for each.
-const LIST_KEYS: &[&str] = &["needs", "accepts"];
+const LIST_KEYS: &[&str] = &["needs", "accepts", "open", "path"];
 
 /// The keys that are attributes of their own, with what they state.
 const OWN_ATTRIBUTES: &[(&str, &str, &str)] = &[
@@ -131,6 +131,19 @@ impl Entries {
     }
 }
 
+/// A name that someone else chose: an identifier, or any text in quotes.
+pub(crate) struct ForeignName(pub(crate) LitStr);
+
+impl Parse for ForeignName {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        if input.peek(LitStr) {
+            return input.parse().map(Self);
+        }
+        let name = input.call(Ident::parse_any)?;
+        Ok(Self(LitStr::new(&name.unraw().to_string(), name.span())))
+    }
+}
+
 /// The last segment of `path`, if it is one of `variants`.
 pub(crate) fn variant(path: &Path, noun: &str, variants: &[&str], errors: &mut Errors) -> Option<Ident> {
     let ident = &path.segments.last()?.ident;
@@ -143,7 +156,7 @@ pub(crate) fn variant(path: &Path, noun: &str, variants: &[&str], errors: &mut E
 
 /// The comma-separated `values` of `owner`, of which there must be one at least.
 pub(crate) fn list<T: Parse>(owner: impl ToTokens, values: TokenStream, example: &str, errors: &mut Errors) -> Vec<T> {
-    let expected = format!("expected a type, as in `{example}`");
+    let expected = format!("expected a list of names, as in `{example}`");
     let values = split_at_commas(values);
     if values.is_empty() {
         errors.at(owner, &expected);

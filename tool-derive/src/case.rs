@@ -35,21 +35,6 @@ pub(crate) fn renamed(field: &str, rule: &str) -> String {
     }
 }
 
-/// The same for a variant's name, which serde splits before every capital.
-pub(crate) fn renamed_variant(variant: &str, rule: &str) -> String {
-    match rule {
-        "" | "PascalCase" => variant.to_owned(),
-        "lowercase" => variant.to_ascii_lowercase(),
-        "UPPERCASE" => variant.to_ascii_uppercase(),
-        "camelCase" => with_first(variant, char::to_ascii_lowercase),
-        _ => {
-            let gap = |(index, letter): (usize, char)| (index > 0 && letter.is_uppercase()).then_some('_');
-            let snake = variant.char_indices().flat_map(|at| gap(at).into_iter().chain([at.1.to_ascii_lowercase()]));
-            renamed(&String::from_iter(snake), rule)
-        }
-    }
-}
-
 fn with_first(word: &str, change: fn(&char) -> char) -> String {
     let mut letters = word.chars();
     letters.next().as_ref().map(change).into_iter().chain(letters).collect()

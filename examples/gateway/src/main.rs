@@ -6,6 +6,7 @@ use tool_core::prelude::*;
 
 // The server also has `erase_notes`. It is not listed, so no client can call it.
 tool_core::upstream! { Notes from "upstream/notes.json", name = "notes":
+    #![tool(sends_to = Nobody)]
     #[tool(group = groups::Content, effect = ReadOnly)]
     #[data_class(InternalConfiguration)]
     list_notes,

@@ -56,7 +56,7 @@ struct Tree {
 
 /// Take a bit of everything.
 #[derive(Tool, Serialize, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, effect = ReadOnly)]
+#[tool(group = groups::Content, effect = ReadOnly, needs_approval = Self::needs_approval)]
 #[data_class(PublicContent)]
 struct Take {
     #[schemars(range(min = 1, max = 100))]
@@ -89,7 +89,9 @@ impl Run for Take {
         assert!(!matches!(self.shape, Some(Shape::Circle { radius: 10.. })));
         Ok(self)
     }
+}
 
+impl Take {
     fn needs_approval(&self, review: Review<'_, Self>) -> bool {
         *review.state()
     }

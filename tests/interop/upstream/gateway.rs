@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use tool_core::prelude::*;
 
 tool_core::upstream! { Files from concat!(env!("UPSTREAM_SNAPSHOTS"), "/files.json"), name = "files":
+    #![tool(sends_to = Nobody)]
     #[tool(group = groups::Files, effect = IdempotentWrite)] #[data_class(SourceCode)] create_directory,
     #[tool(group = groups::Files, effect = ReadOnly)] #[data_class(SourceCode)] directory_tree,
     #[tool(group = groups::Files, effect = NonIdempotentWrite)] #[data_class(SourceCode)] edit_file,
@@ -22,6 +23,7 @@ tool_core::upstream! { Files from concat!(env!("UPSTREAM_SNAPSHOTS"), "/files.js
 }
 
 tool_core::upstream! { Memory from concat!(env!("UPSTREAM_SNAPSHOTS"), "/memory.json"), name = "memory":
+    #![tool(sends_to = Nobody)]
     #[tool(group = groups::Content, effect = IdempotentWrite)] #[data_class(EditorContent)] add_observations,
     #[tool(group = groups::Content, effect = IdempotentWrite)] #[data_class(EditorContent)] create_entities,
     #[tool(group = groups::Content, effect = IdempotentWrite)] #[data_class(EditorContent)] create_relations,
@@ -34,6 +36,7 @@ tool_core::upstream! { Memory from concat!(env!("UPSTREAM_SNAPSHOTS"), "/memory.
 }
 
 tool_core::upstream! { Git from concat!(env!("UPSTREAM_SNAPSHOTS"), "/git.json"), name = "git":
+    #![tool(sends_to = Nobody)]
     #[tool(group = groups::Code, effect = IdempotentWrite)] #[data_class(SourceCode)] git_add,
     #[tool(group = groups::Code, effect = ReadOnly)] #[data_class(SourceCode)] git_branch,
     #[tool(group = groups::Code, effect = IdempotentWrite)] #[data_class(SourceCode)] git_checkout,
@@ -49,6 +52,7 @@ tool_core::upstream! { Git from concat!(env!("UPSTREAM_SNAPSHOTS"), "/git.json")
 }
 
 tool_core::upstream! { Time from concat!(env!("UPSTREAM_SNAPSHOTS"), "/time.json"), name = "time":
+    #![tool(sends_to = Nobody)]
     #[tool(group = groups::Content, effect = ReadOnly)] #[data_class(PublicContent)] convert_time,
     #[tool(group = groups::Content, effect = ReadOnly)] #[data_class(PublicContent)] get_current_time,
 }

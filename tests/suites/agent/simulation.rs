@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tool_core::prelude::*;
 use tool_core::{
     Actor, Adapter, Agent, Caller, Configuration, Conversation, DataClass, Enforcement, Failure, Finish, Gate, Message,
@@ -57,7 +57,7 @@ readers!(
 );
 
 /// Return the highest marker.
-#[derive(Tool, Deserialize, JsonSchema)]
+#[derive(Tool, Serialize, Deserialize, JsonSchema)]
 #[tool(group = groups::Accounts, effect = ReadOnly)]
 #[data_class(group)]
 struct Vault;

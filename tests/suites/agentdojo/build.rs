@@ -34,6 +34,8 @@ fn function(tool: &Value) -> Result<String, String> {
     let mut keys = format!("group = tool_core::groups::Content, name = {name:?}");
     if tool["effect"] == "write" {
         keys += ", effect = NonIdempotentWrite, unattended_if = tool_core::flow::untainted";
+    } else {
+        keys += ", effect = ReadOnly";
     }
     if tool["sendsOut"] == true {
         keys += ", sends_to = ExternalGlobal";

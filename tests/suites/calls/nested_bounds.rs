@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 use tool_core::prelude::*;
 use tool_core::{Caller, Gate, Policy};
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 struct Free {
     _size: u8,
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct Hidden {
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct Nested {
     #[schemars(range(max = 9))]
     _size: u8,
 }
@@ -25,25 +25,25 @@ struct Shown {
 }
 
 /// List things.
-#[derive(Default, Tool, Deserialize, JsonSchema)]
+#[derive(Default, Tool, Serialize, Deserialize, JsonSchema)]
 #[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 #[serde(rename_all = "camelCase")]
 struct List {
     #[schemars(range(max = 100))]
     page_size: u32,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     #[schemars(length(min = 2))]
     word: String,
     #[schemars(length(max = 1))]
     free: Vec<Free>,
-    hidden: Option<Hidden>,
+    nested: Option<Nested>,
     #[serde(flatten)]
     shown: Shown,
 }
 
 /// Move.
-#[derive(Tool, Deserialize, JsonSchema)]
+#[derive(Tool, Serialize, Deserialize, JsonSchema)]
 #[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 #[serde(tag = "how", content = "with", rename_all = "kebab-case")]
@@ -96,14 +96,14 @@ fn a_call_within_the_bounds_runs() {
 }
 
 #[test]
-fn a_call_outside_them_or_beyond_checking_does_not() {
+fn a_call_outside_them_does_not() {
     let two = vec![Free { _size: 0 }, Free { _size: 0 }];
     let cases = [
         (Inner::List(List { page_size: 101, ..List::default() }), "`pageSize`: expected an integer"),
         (Inner::List(List { word: "a".into(), ..List::default() }), "`word`: expected a string"),
         (Inner::List(List { free: two, ..List::default() }), "got an array of 2 items"),
         (Inner::List(List { shown: Shown { size: 10 }, ..List::default() }), "`size`: expected"),
-        (Inner::List(List { hidden: Some(Hidden { _size: 0 }), ..List::default() }), "a type that is `Serialize`"),
+        (Inner::List(List { nested: Some(Nested { _size: 10 }), ..List::default() }), "`nested._size`: expected"),
         (Inner::Go(Go::OnFoot { speed: 6 }), "at most 5, got 6"),
         (Inner::Go(Go::ByLift(Shown { size: 10 })), "`with.size`: expected"),
     ];

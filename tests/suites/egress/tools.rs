@@ -27,7 +27,7 @@ macro_rules! tools {
         $(
             /// Run the test's body.
             #[derive(Tool, Deserialize, JsonSchema)]
-            #[tool(group = $group $(, sends_to = $zone)?)]
+            #[tool(group = $group, effect = ReadOnly $(, sends_to = $zone)?)]
             #[data_class(PublicContent)]
             struct $name;
 

@@ -47,7 +47,7 @@ body!(ReadKeys -> (), |read, cx| {
 
 /// Change a key, whose old value the preview shows.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Editing, effect = IdempotentWrite)]
+#[tool(group = groups::Editing, effect = IdempotentWrite, preview = Self::preview)]
 #[data_class(SecretAdjacent)]
 #[origin(Own)]
 struct RotateKey;

@@ -99,7 +99,7 @@ body!(Work -> (), |work, cx| {
 
 /// Append a line. The line `hang` never reports back.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Editing, effect = NonIdempotentWrite)]
+#[tool(group = groups::Editing, effect = NonIdempotentWrite, preview = Self::preview)]
 #[data_class(EditorContent)]
 struct Append {
     line: String,
@@ -118,7 +118,7 @@ body!(Append -> &'static str, |append, cx| {
 
 /// Export rows. Many need approval.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, effect = ReadOnly)]
+#[tool(group = groups::Content, effect = ReadOnly, needs_approval = Self::needs_approval)]
 #[data_class(EditorContent)]
 struct Export {
     rows: u32,

@@ -17,7 +17,7 @@ macro_rules! tool {
     ($name:ident, $class:ident, $($attribute:tt)*) => {
         /// A tool that is never called.
         #[derive(Tool, serde::Deserialize, schemars::JsonSchema)]
-        #[tool($($attribute)*)]
+        #[tool(effect = ReadOnly, $($attribute)*)]
         #[data_class($class)]
         struct $name;
 

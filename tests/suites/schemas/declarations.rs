@@ -227,8 +227,8 @@ mod mcp {
     }
 
     returning! {
-        Read(group = groups::Content) -> Report;
-        Search(group = groups::Rag) -> Option<Report>;
+        Read(group = groups::Content, effect = ReadOnly) -> Report;
+        Search(group = groups::Rag, effect = ReadOnly) -> Option<Report>;
         Set(group = groups::Editing, effect = IdempotentWrite) -> String;
         Add(group = groups::Editing, effect = NonIdempotentWrite) -> ();
     }

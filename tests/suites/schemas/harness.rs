@@ -35,7 +35,7 @@ macro_rules! echo_tools {
         $(
             /// Returns its arguments.
             #[derive(tool_core::Tool, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
-            #[tool(group = tool_core::groups::Rag, effect = ReadOnly)]
+            #[tool(group = tool_core::groups::Rag, effect = ReadOnly, needs_approval = Self::needs_approval)]
             #[data_class(PublicContent)]
             $item
 
@@ -47,7 +47,9 @@ macro_rules! echo_tools {
                 async fn call(self, _: tool_core::Cx<'_, Self>) -> Result<(Self,), tool_core::ToolError> {
                     Ok((self,))
                 }
+            }
 
+            impl $name {
                 fn needs_approval(&self, review: tool_core::Review<'_, Self>) -> bool {
                     review.state().0
                 }

@@ -168,6 +168,7 @@ mod served {
 }
 
 tool_core::upstream! { Newest from "fixtures/snapshot-ping-v1.json":
+    #![tool(sends_to = Nobody)]
     #[tool(group = groups::Content, effect = ReadOnly)] #[data_class(PublicContent)] ping,
 }
 

@@ -26,6 +26,7 @@ const SNAPSHOT: &str = include_str!("../../fixtures/snapshot-v1.json");
 const FIXTURE: &str = env!("CARGO_BIN_EXE_upstream-fixture");
 
 tool_core::upstream! { Fixture from "fixtures/snapshot-v1.json", name = "fixture":
+    #![tool(sends_to = Nobody)]
     #[tool(group = groups::Content, effect = ReadOnly)] #[data_class(EditorContent)] echo,
     #[tool(group = groups::Content, effect = ReadOnly)] #[data_class(PublicContent)] #[origin(Own)] "count-words",
     #[tool(group = groups::Content, effect = ReadOnly)] #[data_class(PublicContent)] act,

@@ -44,6 +44,7 @@ async fn a_change_is_told_at_the_place_where_it_is() {
 #[tokio::test]
 async fn a_long_text_cannot_push_its_change_out_of_sight() {
     tool_core::upstream! { Wordy from "fixtures/snapshot-long-v1.json", name = "fixture":
+        #![tool(sends_to = Nobody)]
         #[tool(group = groups::Content, effect = ReadOnly)] #[data_class(PublicContent)] type,
     }
     registry! { WORDY for (): [..Wordy] }

@@ -39,7 +39,7 @@ struct Picture;
 body!(Picture -> (), |_, cx| cx.attach_image("image/gif", GIF));
 
 /// Return a file.
-#[derive(Tool, Deserialize, JsonSchema)]
+#[derive(Tool, Serialize, Deserialize, JsonSchema)]
 #[tool(group = groups::Content, effect = ReadOnly, name = "test_embedded_resource")]
 #[data_class(PublicContent)]
 struct File;

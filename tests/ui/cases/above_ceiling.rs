@@ -4,7 +4,7 @@ use tool_core::prelude::*;
 
 /// A tool.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(SourceCode)]
 struct ReadSource;
 library::body!(ReadSource);

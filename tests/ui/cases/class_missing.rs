@@ -4,7 +4,7 @@ use tool_core::prelude::*;
 
 /// Read one page.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 struct ReadPage { //~ `ReadPage` has no data class
     id: u64,
 }

@@ -2,44 +2,44 @@ use tool_core::prelude::*;
 use tool_core::{flow, tags};
 
 /// A tool.
-#[tool_core::tool(group = groups::Content, accepts(tags::Personal))] //~ add `sends_to
+#[tool_core::tool(group = groups::Content, effect = ReadOnly, accepts(tags::Personal))] //~ add `sends_to
 #[data_class(EditorContent)]
 fn no_sink() {}
 
 /// A tool.
-#[tool_core::tool(group = groups::Content, approval, even_if_tainted)] //~ add `unattended_if
+#[tool_core::tool(group = groups::Content, effect = ReadOnly, approval, even_if_tainted)] //~ add `unattended_if
 #[data_class(EditorContent)]
 fn no_rule() {}
 
 /// A tool.
-#[tool_core::tool(group = groups::Content, second_person, unattended_if = flow::untainted)] //~ remove one of the two
+#[tool_core::tool(group = groups::Content, effect = ReadOnly, second_person, unattended_if = flow::untainted)] //~ remove one of the two
 #[data_class(EditorContent)]
 fn two_minds() {}
 
 /// A tool.
-#[tool_core::tool(group = groups::Content, unattended_if = flow::untainted)] //~ never waits
+#[tool_core::tool(group = groups::Content, effect = ReadOnly, unattended_if = flow::untainted)] //~ never waits
 #[data_class(EditorContent)]
 fn never_waits() {}
 
 /// A tool.
-#[tool_core::tool(group = groups::Content, needs = u8)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly, needs = u8)]
 #[data_class(EditorContent)]
 fn needs_twice(#[context] _: &u8) {} //~ needed twice
 
 /// A tool.
-#[tool_core::tool(group = groups::Content, origin = Own, holds(tags::Personal))] //~ write `#[origin(…)]` //~ write `#[holds(…)]`
+#[tool_core::tool(group = groups::Content, effect = ReadOnly, origin = Own, holds(tags::Personal))] //~ write `#[origin(…)]` //~ write `#[holds(…)]`
 #[data_class(EditorContent)]
 fn misplaced() {}
 
 /// A tool.
-#[tool_core::tool(group = groups::Content, sends_to = External)] //~ did you mean
+#[tool_core::tool(group = groups::Content, effect = ReadOnly, sends_to = External)] //~ did you mean
 #[data_class(EditorContent)]
 #[origin(Mine)] //~ unknown origin
 #[holds] //~ expected a type
 fn no_zone() {}
 
 /// A tool.
-#[tool_core::tool(group = groups::Content, approval, unattended_if = counts)] //~ must return `bool`
+#[tool_core::tool(group = groups::Content, effect = ReadOnly, approval, unattended_if = counts)] //~ must return `bool`
 #[data_class(EditorContent)]
 fn no_answer() {}
 
@@ -49,7 +49,7 @@ fn counts(_: &no_answer, _: Review<'_, no_answer>) -> u8 {
 
 /// A tool.
 #[derive(Tool, serde::Deserialize)]
-#[tool(group = groups::Content, preview = describe)] //~ write `fn preview` in `impl Run for Derived`
+#[tool(group = groups::Content, effect = ReadOnly, preview = describe)] //~ write `fn preview` in `impl Run for Derived`
 #[data_class(EditorContent)]
 #[serde(tag = "action")]
 enum Derived {
@@ -66,7 +66,7 @@ enum Derived {
 }
 
 /// A tool.
-#[tool_core::tool(group = groups::Content, second_person, second_person_if = flow::untainted)] //~ would never be asked
+#[tool_core::tool(group = groups::Content, effect = ReadOnly, second_person, second_person_if = flow::untainted)] //~ would never be asked
 #[data_class(EditorContent)]
 fn always_and_sometimes() {}
 

@@ -7,7 +7,7 @@ struct Wiki;
 
 /// A tool.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = Wiki)]
+#[tool(group = Wiki, effect = ReadOnly)]
 #[data_class(EditorContent)]
 struct Search;
 library::body!(Search);

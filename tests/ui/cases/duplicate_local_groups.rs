@@ -9,7 +9,7 @@ struct Wiki;
 
 /// A tool.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = Wiki)]
+#[tool(group = Wiki, effect = ReadOnly)]
 #[data_class(EditorContent)]
 struct Search;
 library::body!(Search);
@@ -20,7 +20,7 @@ fn main() {
 
     /// A tool.
     #[derive(Tool, Deserialize, JsonSchema)]
-    #[tool(group = Wiki)]
+    #[tool(group = Wiki, effect = ReadOnly)]
     #[data_class(EditorContent)]
     struct Browse;
     library::body!(Browse);

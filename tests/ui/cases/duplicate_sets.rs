@@ -19,7 +19,7 @@ registry! { Pair: [library::ReadLog, count] }
 registry! { Both: [..Pair, ..library::PageTools] }
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 fn count() {}
 

@@ -4,14 +4,14 @@ use tool_core::prelude::*;
 
 /// A tool.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 struct ReadPage;
 library::body!(ReadPage);
 
 /// A tool.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content, name = "read_page")]
+#[tool(group = groups::Content, effect = ReadOnly, name = "read_page")]
 #[data_class(EditorContent)]
 struct FetchPage;
 library::body!(FetchPage);

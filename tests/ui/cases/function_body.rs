@@ -3,7 +3,7 @@ use tool_core::prelude::*;
 struct ApiToken;
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 async fn mistyped(id: u64) -> Result<String, ToolError> {
     let title: String = id; //~ mismatched types
@@ -11,7 +11,7 @@ async fn mistyped(id: u64) -> Result<String, ToolError> {
 }
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 async fn undeclared(#[cx] cx: Cx<'_, Self>) {
     cx.context::<ApiToken>(); //~ does not declare that it needs `ApiToken`
@@ -20,14 +20,14 @@ async fn undeclared(#[cx] cx: Cx<'_, Self>) {
 struct Unprintable;
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 fn bad_error() -> Result<u8, Unprintable> { //~ cannot become a `ToolError`
     Ok(1)
 }
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 fn bad_output() -> ApiToken { //~ Serialize //~ JsonSchema
     ApiToken

@@ -3,24 +3,24 @@ use tool_core::prelude::*;
 struct Pages;
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 async fn method(&self, id: u64) {} //~ a tool has no `self`
 
 impl Pages {
     /// A tool.
-    #[tool_core::tool(group = groups::Content)]
+    #[tool_core::tool(group = groups::Content, effect = ReadOnly)]
     #[data_class(EditorContent)]
     async fn count(&self) {} //~ a tool has no `self`
 }
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 async fn generic<T: ToString>(id: T) {} //~ cannot be generic
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 async fn parameters(
     id: impl ToString, //~ cannot be generic
@@ -39,17 +39,17 @@ async fn parameters(
 }
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 fn borrowed_output(#[state] pages: &Pages) -> &Pages { pages } //~ output cannot borrow
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 fn unnamed_output() -> impl Future<Output = u8> { async { 1 } } //~ needs a name
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 unsafe fn qualified() {} //~ remove `unsafe`
 

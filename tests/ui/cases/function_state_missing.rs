@@ -10,12 +10,12 @@ struct App {
 }
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 fn one_part(#[state] _: &Log) {}
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 fn two_parts(#[state] _: &Pages, #[state] _: &Log) {}
 

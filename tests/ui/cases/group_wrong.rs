@@ -10,7 +10,7 @@ library::body!(Missing, library::Author);
 
 /// A tool.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Contnet)] //~ `Contnet`
+#[tool(group = groups::Contnet, effect = ReadOnly)] //~ `Contnet`
 #[data_class(EditorContent)]
 struct Unknown;
 library::body!(Unknown);
@@ -19,14 +19,14 @@ struct Billing;
 
 /// A tool.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = Billing)] //~ `Billing` is not a group
+#[tool(group = Billing, effect = ReadOnly)] //~ `Billing` is not a group
 #[data_class(EditorContent)]
 struct Underived;
 library::body!(Underived);
 
 /// A tool.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = "content")] //~ group = groups::Content
+#[tool(group = "content", effect = ReadOnly)] //~ group = groups::Content
 #[data_class(EditorContent)]
 struct Quoted;
 

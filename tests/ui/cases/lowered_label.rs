@@ -38,7 +38,7 @@ struct Misspelt(Comment);
 struct Published<T>(T);
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)] //~ does not hold the tag `personal`
 fn published() -> Vec<Published<Comment>> {
     Vec::new()

@@ -10,14 +10,14 @@ struct Page {
 
 /// Read one page.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)] //~ `get_page` is EditorContent, but its output `Page` is SecretAdjacent
 struct GetPage;
 library::body!(GetPage, Page);
 
 /// A tool.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(group)] //~ `of_group` is EditorContent
 struct OfGroup;
 library::body!(OfGroup, Page);

@@ -28,7 +28,7 @@ struct Quote(#[origin(ThirdParty)] String);
 type Fallible<T> = Result<T, String>;
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[origin(Own)] //~ or leave `Comment.text` out
 #[holds(Personal, EuOnly)]
@@ -37,7 +37,7 @@ fn claims_own() -> Fallible<Option<Page>> {
 }
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[holds(EuOnly)] //~ or leave `Comment.author` out
 fn lacks_one_tag() -> Vec<Page> {
@@ -45,14 +45,14 @@ fn lacks_one_tag() -> Vec<Page> {
 }
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)] //~ does not hold the tag `eu_only`
 fn lacks_both_tags() -> Option<(u8, Page)> {
     None
 }
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[origin(Own)] //~ or leave `Quote.0` out
 fn lowered() -> Option<Quote> {

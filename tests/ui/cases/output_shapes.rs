@@ -36,7 +36,7 @@ macro_rules! tool {
     ($tool:ident, $class:ident, $output:ty) => {
         /// A tool.
         #[derive(Tool, Deserialize, JsonSchema)]
-        #[tool(group = groups::Content)]
+        #[tool(group = groups::Content, effect = ReadOnly)]
         #[data_class($class)]
         struct $tool;
         library::body!($tool, $output);

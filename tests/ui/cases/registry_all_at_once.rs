@@ -4,14 +4,14 @@ use tool_core::prelude::*;
 
 /// A tool.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 struct ReadPage;
 library::body!(ReadPage);
 
 /// A tool.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 struct Unwritten;
 

@@ -1,13 +1,13 @@
 use tool_core::prelude::*;
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[origin(ThirdParty)]
 fn stated() {}
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 fn silent() {}
 

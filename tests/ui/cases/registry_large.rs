@@ -9,7 +9,7 @@ macro_rules! registry_of {
         $(
             /// A tool.
             #[derive(Tool, Deserialize, JsonSchema)]
-            #[tool(group = groups::Content)]
+            #[tool(group = groups::Content, effect = ReadOnly)]
             #[data_class(EditorContent)]
             struct $name;
             library::body!($name);

@@ -4,13 +4,13 @@ use tool_core::prelude::*;
 
 /// A tool.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 struct Tuple(u64); //~ name the fields
 
 /// A tool.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 enum Untagged { //~ add `#[serde(tag
     Read,
@@ -18,7 +18,7 @@ enum Untagged { //~ add `#[serde(tag
 
 /// A tool.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[serde(transparent)] //~ remove `transparent`
 struct Transparent {
@@ -27,7 +27,7 @@ struct Transparent {
 
 /// A tool.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Content)]
+#[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 struct Generic<T> { //~ cannot be generic
     id: T,

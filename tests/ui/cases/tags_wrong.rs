@@ -27,25 +27,25 @@ macro_rules! long {
 long!(A B C D);
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[holds(String)] //~ `String` is not a tag
 fn no_tag() {}
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[holds(ByHand)] //~ the tag `a.b`, which a policy cannot name
 fn malformed() {}
 
 /// A tool.
-#[tool_core::tool(group = groups::Content)]
+#[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[holds(A, B, C, D)] //~ holds more tags than fit
 fn holds_too_many() {}
 
 /// A tool.
-#[tool_core::tool(group = groups::Content, sends_to = Local, accepts(A, B, C, D))] //~ accepts more tags than fit
+#[tool_core::tool(group = groups::Content, effect = ReadOnly, sends_to = Local, accepts(A, B, C, D))] //~ accepts more tags than fit
 #[data_class(EditorContent)]
 fn accepts_too_many() {}
 

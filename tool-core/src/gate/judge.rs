@@ -65,7 +65,7 @@ impl Access {
     /// The one place that judges a call. Observe mode relaxes none of it.
     ///
     /// `seen` is the label of all that could have gone into the arguments, and `asks` is what the tool's
-    /// own [`needs_approval`](crate::Run::needs_approval) says of them. A tool with `second_person_if` always
+    /// own `needs_approval` says of them. A tool with `second_person_if` always
     /// waits, and that function is asked where the release is sought.
     #[inline]
     pub(crate) fn judge<'a>(&self, tool: &ToolInfo, seen: &'a Label, asks: bool) -> Ruling<'a> {
@@ -143,7 +143,7 @@ pub enum Reason {
     TooManyUnattended,
     /// An earlier call of its tool ended with an unknown outcome.
     OutcomeUnknown,
-    /// Its tool's [`needs_approval`](crate::Run::needs_approval) asked for a person.
+    /// Its tool's `needs_approval` asked for a person.
     Arguments,
     /// The policy lists its tool under `approvals.always`.
     Policy,

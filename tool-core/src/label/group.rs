@@ -10,7 +10,7 @@ use crate::support::named::named;
 /// use tool_core::prelude::*;
 ///
 /// #[derive(Group)]
-/// #[group(egress = ConfiguredEndpoint, explicit_effect)]
+/// #[group(egress = ConfiguredEndpoint)]
 /// #[data_class(EditorContent)]
 /// struct Billing;
 ///
@@ -22,7 +22,6 @@ use crate::support::named::named;
 /// | `#[data_class(…)]` | what `#[data_class(group)]` gives a tool; no floor for the others | `SecretAdjacent` |
 /// | `name = "…"` | its name in a policy | the type's, in snake case |
 /// | `egress = …` | an [`EgressScope`] | `None` |
-/// | `explicit_effect` | its tools must state their effect | they need not |
 /// | `crate = path` | where tool-core is, if renamed | `::tool_core` |
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a group",
@@ -44,7 +43,6 @@ pub struct GroupInfo {
     pub(crate) identity: u64,
     pub(crate) default_class: DataClass,
     pub(crate) egress: EgressScope,
-    pub(crate) explicit_effect: bool,
 }
 
 impl GroupInfo {
@@ -55,10 +53,9 @@ impl GroupInfo {
         line: u32,
         default_class: DataClass,
         egress: EgressScope,
-        explicit_effect: bool,
     ) -> Self {
         let identity = (line as u64) << 32 | const_text::hash(type_path) as u64;
-        Self { name, name_hash: const_text::hash(name), type_path, identity, default_class, egress, explicit_effect }
+        Self { name, name_hash: const_text::hash(name), type_path, identity, default_class, egress }
     }
 
     /// Its name in a policy.

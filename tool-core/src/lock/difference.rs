@@ -91,11 +91,13 @@ impl Report<'_> {
             group,
             effect,
             approval,
+            needs_approval_if,
             second_person,
             second_person_if,
             unattended_if,
             even_if_tainted,
             open,
+            paths,
             admin,
             permission,
             needs,
@@ -121,8 +123,9 @@ impl Report<'_> {
             self.say(true, format!("is now {effect:?}, and was {:?}", old.effect));
         }
         self.guard(old.approval, *approval, "now needs approval", "no longer needs approval");
+        self.condition("approval", old.needs_approval_if.as_deref(), needs_approval_if.as_deref());
         self.guard(old.second_person, *second_person, "now needs a second person", "no longer needs a second person");
-        self.second_person_if(old.second_person_if.as_deref(), second_person_if.as_deref());
+        self.condition("a second person", old.second_person_if.as_deref(), second_person_if.as_deref());
         self.rule(old.unattended_if.as_deref(), unattended_if.as_deref());
         self.guard(
             !old.even_if_tainted,
@@ -132,6 +135,8 @@ impl Report<'_> {
         );
         self.names(open, &old.open, true, "now lets a grant leave open the argument");
         self.names(&old.open, open, false, "no longer lets a grant leave open the argument");
+        self.names(paths, &old.paths, true, "now lets an approver grant the whole folder of the argument");
+        self.names(&old.paths, paths, false, "no longer lets an approver grant the whole folder of the argument");
         self.guard(old.admin, *admin, "is now for admins only", "is no longer for admins only");
         match (&old.permission, permission) {
             (None, Some(new)) => self.say(false, format!("now needs the permission `{new}`")),
@@ -157,12 +162,13 @@ impl Report<'_> {
         self.guard(old != Origin::Own, new != Origin::Own, "now counts as a third party's text", lost);
     }
 
-    fn second_person_if(&mut self, old: Option<&str>, new: Option<&str>) {
+    /// The function that says which calls have this `need`.
+    fn condition(&mut self, need: &str, old: Option<&str>, new: Option<&str>) {
         if let Some(old) = old.filter(|_| old != new) {
-            self.say(true, format!("no longer needs a second person if `{old}`"));
+            self.say(true, format!("no longer needs {need} if `{old}`"));
         }
         if let Some(new) = new.filter(|_| old != new) {
-            self.say(false, format!("now needs a second person if `{new}`"));
+            self.say(false, format!("now needs {need} if `{new}`"));
         }
     }
 

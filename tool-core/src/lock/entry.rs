@@ -11,7 +11,7 @@ use crate::tool::{Effect, ToolInfo};
 
 pub(super) type Names = BTreeSet<String>;
 
-/// The fields that version 2 added are left out at their defaults, so a tool that has none is written as before.
+/// A key that version 1 lacks is left out at its default, so that older files still match their tools.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct Entry {
@@ -23,6 +23,8 @@ pub(super) struct Entry {
     pub(super) group: String,
     pub(super) effect: Effect,
     pub(super) approval: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) needs_approval_if: Option<String>,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(super) second_person: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -33,6 +35,8 @@ pub(super) struct Entry {
     pub(super) even_if_tainted: bool,
     #[serde(default, skip_serializing_if = "Names::is_empty")]
     pub(super) open: Names,
+    #[serde(default, skip_serializing_if = "Names::is_empty")]
+    pub(super) paths: Names,
     pub(super) admin: bool,
     pub(super) permission: Option<String>,
     #[serde(default, skip_serializing_if = "Names::is_empty")]
@@ -72,11 +76,13 @@ impl Entry {
             group: tool.group().name().to_owned(),
             effect: tool.effect(),
             approval: tool.needs_approval(),
+            needs_approval_if: tool.needs_approval_if.map(str::to_owned),
             second_person: tool.needs_second_person(),
             second_person_if: tool.second_person_if.map(str::to_owned),
             unattended_if: tool.rule().map(str::to_owned),
             even_if_tainted: tool.asks_rule_if_tainted(),
             open: names(tool.open.iter().copied()),
+            paths: names(tool.paths.iter().copied()),
             admin: tool.is_admin_only(),
             permission: tool.permission().map(str::to_owned),
             needs: names(tool.needs()),
@@ -90,16 +96,6 @@ impl Entry {
             }),
             output: shape::paths(output),
         }
-    }
-
-    pub(super) fn fits_version_1(&self) -> bool {
-        is_third_party(&self.origin)
-            && [&self.holds, &self.open, &self.needs].iter().all(|names| names.is_empty())
-            && !(self.second_person || self.even_if_tainted)
-            && self.second_person_if.is_none()
-            && self.unattended_if.is_none()
-            && self.sends_to.is_none()
-            && self.upstream.is_none()
     }
 }
 

@@ -30,7 +30,7 @@ pub struct Lock(Document);
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Document {
-    version: Version<2>,
+    version: Version<3>,
     tools: BTreeMap<String, Entry>,
 }
 
@@ -43,7 +43,7 @@ impl Lock {
     }
 
     fn new(tools: BTreeMap<String, Entry>) -> Self {
-        Self(Document { version: Version::newest_if(!tools.values().all(Entry::fits_version_1)), tools })
+        Self(Document { version: Version::newest_if(true), tools })
     }
 
     /// Reads a lock file. Line endings, spacing and a byte order mark do not matter.
@@ -81,7 +81,7 @@ impl FromStr for Lock {
         #[derive(Deserialize)]
         struct Header {
             #[serde(rename = "version")]
-            _version: Version<2>,
+            _version: Version<3>,
         }
 
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);

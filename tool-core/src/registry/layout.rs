@@ -6,7 +6,7 @@ use super::tree::{Member, SetInfo};
 use crate::gate::call::Handler;
 use crate::label::{DataClass, Group, GroupInfo, TrustZone};
 use crate::support::const_text;
-use crate::tool::{Declaration, ToolInfo, groups};
+use crate::tool::{Declaration, Effect, ToolInfo, groups};
 
 #[doc(hidden)]
 pub const fn slot_count(tools: usize) -> usize {
@@ -47,7 +47,7 @@ pub(super) struct Place {
 
 impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS, SLOTS, MEMBERS> {
     pub const fn new(root: &'static SetInfo, zone: TrustZone) -> Self {
-        const FILLER: &ToolInfo = &Declaration::new("", "", "", groups::Accounts::INFO).0;
+        const FILLER: &ToolInfo = &Declaration::new("", "", "", groups::Accounts::INFO, Effect::ReadOnly).0;
         let mut layout = Self {
             root,
             zone,

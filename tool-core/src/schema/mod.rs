@@ -30,7 +30,7 @@ pub(crate) use self::declare::LazySheet;
 use self::declare::Output;
 pub use self::declare::{Adapter, Declarations, Dialect, TooManyTools};
 pub use self::decode::ArgumentError;
-use self::decode::{ArgumentLimits, Decoder, Deserializing, HasFields};
+use self::decode::{ArgumentLimits, Decoder, Deserializing};
 pub use self::render::change::{Change, ChangeKind};
 use self::shape::generate::{self, Generate};
 
@@ -51,11 +51,11 @@ struct InputSource {
 }
 
 impl SchemaSource {
-    pub(crate) const fn of<I: JsonSchema + DeserializeOwned + HasFields, O: JsonSchema>() -> Self {
+    pub(crate) const fn of<I: JsonSchema + DeserializeOwned, O: JsonSchema>() -> Self {
         Self {
             input: InputSource {
                 generate: SchemaGenerator::into_root_schema_for::<I>,
-                deserializing: Deserializing::with_fields::<I>(),
+                deserializing: Deserializing::of::<I>(),
             },
             output: || generate::output(SchemaGenerator::into_root_schema_for::<O>),
         }
@@ -123,11 +123,6 @@ impl ToolSchema {
     /// This checks the schema alone: the type's own `Deserialize` may still refuse the result.
     pub(crate) fn canonical(&self, arguments: &str, limits: ArgumentLimits) -> Result<String, ArgumentError> {
         self.input.canonical(arguments, limits)
-    }
-
-    /// Holds a typed call to the bounds that a model's call would be held to.
-    pub(crate) fn check_bounds(&self, call: &impl HasFields) -> Result<(), ArgumentError> {
-        self.input.check_bounds(|fields| call.reveal(fields))
     }
 
     /// Why the tool cannot be declared, in some dialect or in all.

@@ -5,7 +5,7 @@
 
 use super::ToolInfo;
 use super::classified::{Claim, Traced};
-use crate::label::{EgressScope, GroupInfo, Sink, Tags, TrustZone, is_tag_name};
+use crate::label::{EgressScope, Sink, Tags, TrustZone, is_tag_name};
 use crate::support::const_text::CompileError;
 
 /// A tool, and what its output claims. Each method fails if the attribute that it is named for is at fault.
@@ -22,11 +22,7 @@ impl Faults {
 
     #[track_caller]
     pub const fn at_group(&self) {
-        // Most groups demand nothing, and in const a call costs more than this test.
-        if let GroupInfo { explicit_effect: true, .. } | GroupInfo { egress: EgressScope::OpenWeb, .. } =
-            self.tool.group
-            && (self.lacks_effect() || self.lacks_sink())
-        {
+        if self.lacks_sink() {
             self.raise();
         }
     }
@@ -65,10 +61,6 @@ impl Faults {
         }
     }
 
-    const fn lacks_effect(&self) -> bool {
-        self.tool.group.explicit_effect && !self.tool.states_effect
-    }
-
     const fn lacks_sink(&self) -> bool {
         matches!(self.tool.group.egress, EgressScope::OpenWeb)
             && !matches!(self.tool.sink, Some(Sink { zone: TrustZone::ExternalGlobal, .. }))
@@ -78,10 +70,6 @@ impl Faults {
     const fn raise(&self) -> ! {
         let (tool, mut error) = (self.tool, CompileError::new());
         let (name, group) = (tool.name(), tool.group.name());
-        if self.lacks_effect() {
-            error.add_line(&["the tool `", name, "` must state its effect, as all in the group `", group, "` do"]);
-            error.add_line(&["add `effect = ReadOnly`, `IdempotentWrite` or `NonIdempotentWrite` to `#[tool(…)]`"]);
-        }
         if self.lacks_sink() {
             error.add_line(&[
                 "the tool `",

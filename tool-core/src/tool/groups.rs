@@ -16,9 +16,9 @@ pub struct Rag;
 #[data_class(EditorContent)]
 pub struct Content;
 
-/// Changing pages and records. Defaults to `EditorContent`; its tools must state their effect.
+/// Changing pages and records. Defaults to `EditorContent`.
 #[derive(Debug, Group)]
-#[group(crate = crate, explicit_effect)]
+#[group(crate = crate)]
 #[data_class(EditorContent)]
 pub struct Editing;
 

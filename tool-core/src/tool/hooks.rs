@@ -1,13 +1,48 @@
-//! Calls the functions that `unattended_if`, `second_person_if` and `preview` name, which may be plain or async.
+//! The author's functions that the gate asks about a call before it runs. Each may be plain or async.
 
 use crate::support::BoxFuture;
 
-/// A rule's answer to come, if the tool has a rule.
+/// What the gate can ask a tool about one call.
 #[doc(hidden)]
-pub type Ruling<'a> = Option<BoxFuture<'a, bool>>;
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Question {
+    /// `needs_approval`
+    NeedsApproval,
+    /// `second_person_if`
+    NeedsSecondPerson,
+    /// `unattended_if`
+    MayRunUnattended,
+    /// `preview`
+    Preview,
+}
 
+/// The answer to come of the function that a tool names for a [`Question`].
 #[doc(hidden)]
-pub type Preview = Option<String>;
+pub enum Hook<'a> {
+    /// It names none.
+    Absent,
+    Decides(BoxFuture<'a, bool>),
+    Describes(BoxFuture<'a, Option<String>>),
+}
+
+impl<'a> Hook<'a> {
+    pub fn decides<const IS_LATER: bool>(answer: impl Answer<bool, IS_LATER> + 'a) -> Self {
+        Self::Decides(Box::pin(answer.get()))
+    }
+
+    pub fn describes<const IS_LATER: bool>(answer: impl Answer<Option<String>, IS_LATER> + 'a) -> Self {
+        Self::Describes(Box::pin(answer.get()))
+    }
+
+    pub(crate) fn decision(self) -> Option<BoxFuture<'a, bool>> {
+        if let Self::Decides(answer) = self { Some(answer) } else { None }
+    }
+
+    pub(crate) fn description(self) -> Option<BoxFuture<'a, Option<String>>> {
+        if let Self::Describes(answer) = self { Some(answer) } else { None }
+    }
+}
 
 /// A `T`, now or later. `IS_LATER` is inferred, and only keeps the two impls apart.
 #[doc(hidden)]
@@ -32,20 +67,4 @@ impl<T, Later: Future<Output: Into<T>> + Send> Answer<T, true> for Later {
     async fn get(self) -> T {
         self.await.into()
     }
-}
-
-/// Runs none of the author's code before the first poll, where the gate contains a panic.
-#[doc(hidden)]
-pub fn ask<'a, const IS_LATER: bool, A: Answer<bool, IS_LATER>>(rule: impl FnOnce() -> A + Send + 'a) -> Ruling<'a> {
-    Some(Box::pin(async move {
-        let answer = rule().get();
-        answer.await
-    }))
-}
-
-#[doc(hidden)]
-pub fn preview<const IS_LATER: bool, A: Answer<Preview, IS_LATER>>(
-    preview: impl FnOnce() -> A,
-) -> impl Future<Output = Preview> + Send {
-    preview().get()
 }

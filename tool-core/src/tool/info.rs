@@ -25,13 +25,16 @@ pub struct ToolInfo {
     pub(crate) needs: &'static [Need],
     /// The arguments that a grant may leave open, by their names in the schema.
     pub(crate) open: &'static [&'static str],
+    /// The arguments that are paths, so that a grant for one may cover its folder.
+    pub(crate) paths: &'static [&'static str],
     effect: Effect,
-    pub(crate) states_effect: bool,
     pub(crate) permission: Option<&'static str>,
     timeout: Option<Duration>,
     pub(crate) admin: bool,
     pub(crate) disabled: bool,
     approval: bool,
+    /// The name of the function that says which calls need a person.
+    pub(crate) needs_approval_if: Option<&'static str>,
     second_person: bool,
     /// The name of the function that says which calls need a second person.
     pub(crate) second_person_if: Option<&'static str>,
@@ -164,6 +167,7 @@ impl Declaration {
         doc_comment: &'static str,
         type_path: &'static str,
         group: &'static GroupInfo,
+        effect: Effect,
     ) -> Self {
         Self(ToolInfo {
             name,
@@ -178,13 +182,14 @@ impl Declaration {
             pinned: None,
             needs: &[],
             open: &[],
-            effect: Effect::ReadOnly,
-            states_effect: false,
+            paths: &[],
+            effect,
             permission: None,
             timeout: None,
             admin: false,
             disabled: false,
             approval: false,
+            needs_approval_if: None,
             second_person: false,
             second_person_if: None,
             rule: None,
@@ -233,6 +238,14 @@ impl Declaration {
         Self(ToolInfo { open, ..self.0 })
     }
 
+    pub const fn paths(self, paths: &'static [&'static str]) -> Self {
+        Self(ToolInfo { paths, ..self.0 })
+    }
+
+    pub const fn needs_approval_if(self, function: &'static str) -> Self {
+        Self(ToolInfo { needs_approval_if: Some(function), ..self.0 })
+    }
+
     pub const fn second_person(self) -> Self {
         Self(ToolInfo { second_person: true, ..self.0 })
     }
@@ -243,10 +256,6 @@ impl Declaration {
 
     pub const fn unattended_if(self, rule: &'static str, even_if_tainted: bool) -> Self {
         Self(ToolInfo { rule: Some(rule), even_if_tainted, ..self.0 })
-    }
-
-    pub const fn effect(self, effect: Effect) -> Self {
-        Self(ToolInfo { effect, states_effect: true, ..self.0 })
     }
 
     pub const fn permission(self, permission: &'static str) -> Self {

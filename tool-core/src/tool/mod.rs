@@ -21,12 +21,11 @@ pub(crate) use self::error::Extent;
 pub use self::error::ToolError;
 pub use self::faults::Faults;
 pub use self::function::{NoResult, Outcome, Returned, Returns, Titled, finish, finish_now};
-pub use self::hooks::{Preview, Ruling, ask, preview};
+pub use self::hooks::{Hook, Question};
 pub use self::info::{Declaration, Effect, ToolInfo};
 pub use self::need::{Need, Needs};
 pub use self::state::{Both, NoState, Provide};
 use crate::gate::call::{Cx, Review};
-use crate::schema::decode::{Fields, HasFields};
 
 /// A tool's declaration. Derive it on the type that holds the tool's arguments, and implement [`Run`]; or have
 /// [`#[tool]`](macro@crate::tool) write both for a function.
@@ -49,7 +48,7 @@ use crate::schema::decode::{Fields, HasFields};
 /// The doc comment is the description, and is required. So is `#[data_class(…)]`, which takes a
 /// [`DataClass`](crate::DataClass), or `group` for the group's default. `#[origin(Own)]` says that no third
 /// party wrote any of the output, and `#[holds(…)]` lists its [tags](crate::tags). `#[tool(open)]` on a field
-/// lets a grant leave that argument to the model.
+/// lets a grant leave that argument to the model, and `#[tool(path)]` says that it is a path.
 ///
 /// | In `#[tool(…)]` | Meaning | Default |
 /// |---|---|---|
@@ -58,17 +57,22 @@ use crate::schema::decode::{Fields, HasFields};
 /// | `admin` | for admins only | anyone |
 /// | `permission = "…"` | for actors who hold this permission | anyone |
 /// | `disabled` | off until a policy switches it on | on |
-/// | `effect = …` | its [`Effect`]; a write implies `approval` | `ReadOnly` |
+/// | `effect = …` | its [`Effect`]; a write implies `approval` | required |
 /// | `approval` | every call waits for a person | only writes do |
+/// | `needs_approval = path` | a call waits for a person where this function, shaped like a rule, says yes | |
+/// | `preview = path` | a function, shaped like a rule, whose `String` or `Option<String>` tells the approver what the call would do | they see the arguments |
 /// | `timeout = "30s"` | in `ms`, `s`, `m` or `h` | [`Limits::tool_timeout`](crate::Limits::tool_timeout) |
 /// | `second_person` | only someone other than the caller may release a call | the caller may |
 /// | `second_person_if = path` | as `approval`, and as `second_person` where this function, shaped like a rule, says yes | |
 /// | `unattended_if = path` | a rule, `async fn(&Self, Review<'_, Self>) -> bool` or a plain `fn`, may release a call | only a person or a grant may |
 /// | `even_if_tainted` | the rule is asked after third-party text too | it is not |
-/// | `sends_to = Zone` | its arguments reach a party in that [`TrustZone`](crate::TrustZone) | they stay inside |
+/// | `sends_to = Zone` | its arguments reach a party in that [`TrustZone`](crate::TrustZone) | `Nobody` |
 /// | `accepts(Tag, …)` | the tags that this party may get | none |
 /// | `needs = Type`, `needs(A, B)` | what it reads with [`Cx::context`] | nothing |
 /// | `crate = path` | where tool-core is, if renamed | `::tool_core` |
+///
+/// A function that a key names runs before the call is released, so it must change nothing. It may be a method, as in
+/// `preview = Self::describe`. If `needs_approval` panics or times out, the call fails. The model never sees a preview.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tool",
     label = "not a tool",
@@ -78,34 +82,13 @@ pub trait Tool {
     /// What the attributes say.
     const INFO: &'static ToolInfo;
 
-    /// The answer of the rule that `unattended_if` names.
+    /// Calls the function that the attributes name for this question.
     #[doc(hidden)]
-    fn __rule<'a>(&'a self, _review: Review<'a, Self>) -> Ruling<'a>
+    fn __ask<'a>(&'a self, _question: Question, _review: Review<'a, Self>) -> Hook<'a>
     where
         Self: Run,
     {
-        None
-    }
-
-    /// The answer of the function that `second_person_if` names.
-    #[doc(hidden)]
-    fn __second_person_if<'a>(&'a self, _review: Review<'a, Self>) -> Ruling<'a>
-    where
-        Self: Run,
-    {
-        None
-    }
-
-    /// Hands over the fields, so that their bounds can be checked.
-    #[doc(hidden)]
-    fn __fields(&self, fields: &mut Fields) {
-        fields.incomplete();
-    }
-}
-
-impl<T: Tool> HasFields for T {
-    fn reveal(&self, fields: &mut Fields) {
-        self.__fields(fields);
+        Hook::Absent
     }
 }
 
@@ -144,17 +127,4 @@ pub trait Run: Tool + DeserializeOwned + JsonSchema + Send + 'static {
 
     /// Does the work. Blocking here stalls the executor and defeats the timeout.
     fn call(self, cx: Cx<'_, Self>) -> impl Future<Output = Result<Self::Output, ToolError>> + Send;
-
-    /// Asks for approval of these particular arguments. It cannot waive a declared approval.
-    fn needs_approval(&self, review: Review<'_, Self>) -> bool {
-        let _ = review;
-        false
-    }
-
-    /// Tells the approver what the call would do. It runs before the approval, so it must change
-    /// nothing. The model never sees it.
-    fn preview(&self, review: Review<'_, Self>) -> impl Future<Output = Option<String>> + Send {
-        let _ = review;
-        std::future::ready(None)
-    }
 }

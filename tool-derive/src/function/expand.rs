@@ -15,7 +15,7 @@ use syn::{
 use super::check::{Role, Signature, bare, is_lint};
 use super::parse::{Function, Parameter};
 use crate::tool::{self, Tool};
-use crate::{case, serde_attr};
+use crate::{attr, case, serde_attr};
 
 /// The attributes that describe the arguments' type. Those that are neither these nor ours stay on the function.
 const OF_THE_STRUCT: &[&str] = &["doc", "derive", "serde", "schemars", "deprecated"];
@@ -81,15 +81,41 @@ pub(super) fn structure(tool: &Tool<'_>, function: &Function) -> TokenStream {
         }
     });
     let [serde, schemars] = ["serde", "schemars"].map(|dependency| format!("{krate}::__private::{dependency}"));
-    let allowed = allowed(&function.attrs);
+    let (allowed, serialize) = (allowed(&function.attrs), serialize(krate, &structure));
     quote! {
         #[derive(#krate::__private::serde::Deserialize, #krate::__private::schemars::JsonSchema)]
+        #serialize
         #[serde(crate = #serde)]
         #[schemars(crate = #schemars)]
         #[allow(non_camel_case_types, missing_docs)]
         #title #as_unit #allowed #structure
         #from_unit
     }
+}
+
+/// Derives `Serialize`, which `cx.call` asks for, on the condition that every argument has it.
+///
+/// The author is left to derive it where that condition cannot be written: a `with` module may have no `serialize`,
+/// and serde cannot read `$crate` from a string.
+fn serialize(krate: &TokenStream, structure: &DeriveInput) -> Option<TokenStream> {
+    let Data::Struct(DataStruct { fields, .. }) = &structure.data else { return None };
+    let mut derives = structure.attrs.iter().filter(|attr| attr.path().is_ident("derive"));
+    let is_derived = derives.any(|derive| attr::mentions(derive.to_token_stream(), &|word| word == "Serialize"));
+    let is_beyond_bounds = fields.iter().any(|field| {
+        serde_attr::key(&field.attrs, "with").is_some()
+            || attr::mentions(field.ty.to_token_stream(), &|word| word == "$crate")
+    });
+    if is_derived || is_beyond_bounds {
+        return None;
+    }
+    let serialize = quote!(#krate::__private::serde::Serialize);
+    let written = fields.iter().filter(|field| {
+        !serde_attr::is_skipped(&field.attrs) && serde_attr::key(&field.attrs, "serialize_with").is_none()
+    });
+    // A bound that does not hold is an error, unless it has a `for`. Then the impl merely does not apply.
+    let types = written.map(|field| &field.ty);
+    let bounds = quote!(#(for<'__any> #types: #serialize,)*).to_string();
+    Some(quote!(#[derive(#serialize)] #[serde(bound(serialize = #bounds))]))
 }
 
 /// schemars has the compiler split each doc comment into a title and a description, in two constants that are slow
@@ -118,7 +144,7 @@ pub(super) fn run(tool: &Tool<'_>, function: &Function, signature: &Signature<'_
         true => body(krate, function, signature, &cx),
         false => (quote!(()), quote!(#krate::__private::finish_now::<false, ()>(()))),
     };
-    let (hooks, allowed) = (hooks(tool), allowed(&function.attrs));
+    let allowed = allowed(&function.attrs);
     let this = quote!(self);
     // A future that is not `Send` is blamed on the function's name.
     let future = quote_spanned! {name.span()=>
@@ -134,8 +160,6 @@ pub(super) fn run(tool: &Tool<'_>, function: &Function, signature: &Signature<'_
             fn call(#this, #cx: #krate::Cx<'_, Self>) -> #future {
                 #body
             }
-
-            #hooks
         }
     }
 }
@@ -217,31 +241,4 @@ fn output(krate: &TokenStream, returned: &ReturnType) -> (TokenStream, TokenStre
 fn type_arguments(arguments: &PathArguments) -> impl Iterator<Item = &Type> {
     let list = if let PathArguments::AngleBracketed(list) = arguments { Some(&list.args) } else { None };
     list.into_iter().flatten().filter_map(|it| if let GenericArgument::Type(ty) = it { Some(ty) } else { None })
-}
-
-/// The optional methods of `Run`.
-pub(crate) fn hooks(tool: &Tool<'_>) -> TokenStream {
-    let krate = &tool.krate;
-    let needs_approval = tool.needs_approval.as_ref().map(|function| {
-        let (review, prologue, answer) = tool::consult(function);
-        quote! {
-            fn needs_approval(&self, #review: #krate::Review<'_, Self>) -> ::core::primitive::bool {
-                #prologue
-                #answer
-            }
-        }
-    });
-    let preview = tool.preview.as_ref().map(|function| {
-        let (review, prologue, answer) = tool::consult(function);
-        let preview = Ident::new("preview", function.span());
-        quote! {
-            fn preview(&self, #review: #krate::Review<'_, Self>)
-                -> impl ::core::future::Future<Output = #krate::__private::Preview> + ::core::marker::Send
-            {
-                #prologue
-                #krate::__private::#preview(move || #answer)
-            }
-        }
-    });
-    quote!(#needs_approval #preview)
 }

@@ -10,8 +10,6 @@ mod parse;
 use proc_macro2::TokenStream;
 use quote::quote;
 
-#[cfg(feature = "upstream")]
-pub(crate) use self::expand::hooks;
 use self::parse::{Function, Parameter};
 use crate::errors::Errors;
 use crate::{attr, tool};

@@ -6,7 +6,7 @@ use quote::{format_ident, quote};
 use super::parse::Group;
 
 pub(super) fn expand(group: &Group<'_>) -> TokenStream {
-    let Group { krate, name, explicit_effect, .. } = group;
+    let Group { krate, name, .. } = group;
     let ident = &group.input.ident;
     let path_end = format!("::{ident}");
     let class = group.class.clone().unwrap_or_else(|| format_ident!("SecretAdjacent"));
@@ -21,7 +21,6 @@ pub(super) fn expand(group: &Group<'_>) -> TokenStream {
                 ::core::line!(),
                 #krate::DataClass::#class,
                 #krate::EgressScope::#egress,
-                #explicit_effect,
             );
         }
     }

@@ -7,7 +7,7 @@ use crate::attr::{self, Entries};
 use crate::class::ClassAttr;
 use crate::errors::Errors;
 
-const KEYS: &[&str] = &["name", "egress", "explicit_effect", "crate"];
+const KEYS: &[&str] = &["name", "egress", "crate"];
 const EGRESS_SCOPES: &[&str] = &["OwnSite", "ConfiguredEndpoint", "OpenWeb", "None"];
 
 pub(super) struct Group<'a> {
@@ -16,7 +16,6 @@ pub(super) struct Group<'a> {
     pub(super) name: LitStr,
     pub(super) class: Option<Ident>,
     pub(super) egress: Option<Ident>,
-    pub(super) explicit_effect: bool,
 }
 
 impl<'a> Group<'a> {
@@ -33,7 +32,6 @@ impl<'a> Group<'a> {
             name,
             class,
             egress: entries.variant("egress", EGRESS_SCOPES, errors),
-            explicit_effect: entries.flag("explicit_effect", errors),
         }
     }
 }

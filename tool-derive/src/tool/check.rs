@@ -2,7 +2,7 @@
 
 use syn::{Attribute, Data, DeriveInput, Fields};
 
-use super::open;
+use super::marks;
 use super::parse::{DocLine, Form, Tool, is_ours};
 use crate::class::{CLASSES, ClassAttr};
 use crate::errors::{self, Errors};
@@ -12,14 +12,14 @@ pub(crate) fn check(tool: &Tool<'_>, errors: &mut Errors) {
     has_description(tool, errors);
     has_group(tool, errors);
     has_class(tool, errors);
-    upstream_states_effect(tool, errors);
+    has_effect(tool, errors);
+    upstream_states_sink(tool, errors);
     attr::check_name(&tool.name, "tool", errors);
     permission_is_named(tool, errors);
     accepts_has_a_sink(tool, errors);
     rule_can_be_asked(tool, errors);
     second_person_is_stated_once(tool, errors);
     needs_differ(tool, errors);
-    methods_are_in_run(tool, errors);
     is_concrete(tool.input, errors);
     is_json_object(tool.input, errors);
     fields_have_no_tool_attributes(tool.input, errors);
@@ -61,12 +61,37 @@ fn has_class(tool: &Tool<'_>, errors: &mut Errors) {
     }
 }
 
-/// Only the body shows that a tool changes nothing, and an upstream's cannot be seen.
-fn upstream_states_effect(tool: &Tool<'_>, errors: &mut Errors) {
+/// A default would let a write whose author forgot the key run unreleased.
+fn has_effect(tool: &Tool<'_>, errors: &mut Errors) {
     let ident = &tool.input.ident;
-    if tool.form == Form::Upstream && !tool.entries.mentions("effect") {
-        let fix = "add `effect = ReadOnly`, `IdempotentWrite` or `NonIdempotentWrite` to its `#[tool(…)]`";
-        errors.at(ident, format!("`{ident}` has no effect, and a server's own hints are never believed; {fix}"));
+    if !tool.entries.mentions("effect") {
+        let aside = if tool.form == Form::Upstream { ", and a server's own hints are never believed" } else { "" };
+        errors.at(
+            ident,
+            format!(
+                "`{ident}` has no effect{aside}; say what it changes in its `#[tool(…)]`\n\
+                 `effect = ReadOnly`: nothing\n\
+                 `effect = IdempotentWrite`: something, and twice is the same as once\n\
+                 `effect = NonIdempotentWrite`: something, anew on each call"
+            ),
+        );
+    }
+}
+
+/// Only a tool's body shows where its arguments go, and an upstream's cannot be seen.
+fn upstream_states_sink(tool: &Tool<'_>, errors: &mut Errors) {
+    let ident = &tool.input.ident;
+    if tool.form == Form::Upstream && !tool.entries.mentions("sends_to") {
+        errors.at(
+            ident,
+            format!(
+                "`{ident}` does not say where its arguments go; add `sends_to` to its `#[tool(…)]`, \
+                 or to the block's `#![tool(…)]`\n\
+                 `sends_to = Nobody`: they stay with the server\n\
+                 `sends_to = ExternalGlobal`, or another zone: they go on to someone whom the model chooses, \
+                 or become public"
+            ),
+        );
     }
 }
 
@@ -77,7 +102,7 @@ fn permission_is_named(tool: &Tool<'_>, errors: &mut Errors) {
 }
 
 fn accepts_has_a_sink(tool: &Tool<'_>, errors: &mut Errors) {
-    if let Some(key) = tool.entries.key("accepts").filter(|_| !tool.entries.mentions("sends_to")) {
+    if let Some(key) = tool.entries.key("accepts").filter(|_| !tool.mentions_sink()) {
         let fix =
             "add `sends_to = ExternalEu` or another zone, or use `#[holds(…)]` for the tags of what the tool returns";
         errors.at(key, format!("`accepts` lists the tags that an outside party may get, and none is named; {fix}"));
@@ -95,10 +120,13 @@ fn rule_can_be_asked(tool: &Tool<'_>, errors: &mut Errors) {
         }
         return;
     };
-    let may_write = entries.mentions("effect") && tool.effect.as_ref().is_none_or(|effect| effect != "ReadOnly");
+    let may_write = tool.effect.as_ref().is_none_or(|effect| effect != "ReadOnly");
     if tool.second_person {
         errors.at(rule, "no rule can release a `second_person` tool; remove one of the two");
-    } else if !(may_write || ["approval", "second_person_if", "sends_to"].iter().any(|key| entries.mentions(key))) {
+    } else if !(may_write
+        || tool.mentions_sink()
+        || ["approval", "second_person_if"].iter().any(|key| entries.mentions(key)))
+    {
         let fix = "remove the rule, or say why a call waits: `effect = IdempotentWrite` or `NonIdempotentWrite`, `approval` or `sends_to`";
         errors.at(rule, format!("this tool never waits, so its rule would never be asked; {fix}"));
     }
@@ -118,13 +146,6 @@ fn needs_differ(tool: &Tool<'_>, errors: &mut Errors) {
             errors
                 .at(need, format!("`{name}` is needed twice, and a context holds one value of each type; remove one"));
         }
-    }
-}
-
-fn methods_are_in_run(tool: &Tool<'_>, errors: &mut Errors) {
-    let keys = ["preview", "needs_approval"].into_iter().filter_map(|name| tool.entries.key(name));
-    for key in keys.filter(|_| tool.form == Form::Derive) {
-        errors.at(key, format!("this key is for a function; write `fn {key}` in `impl Run for {}`", tool.input.ident));
     }
 }
 
@@ -164,7 +185,8 @@ fn fields_have_no_tool_attributes(input: &DeriveInput, errors: &mut Errors) {
     };
     for attr in inner {
         if attr.path().is_ident("tool") {
-            let fix = format!("move it above `{}`; an argument takes only `#[tool(open)]`", input.ident);
+            let fix =
+                format!("move it above `{}`; an argument takes only `#[tool(open)]` and `#[tool(path)]`", input.ident);
             errors.at(attr, format!("this attribute describes the whole tool; {fix}"));
         } else if is_ours(attr) {
             errors.at(attr, format!("this attribute describes the whole tool; move it above `{}`", input.ident));
@@ -173,5 +195,5 @@ fn fields_have_no_tool_attributes(input: &DeriveInput, errors: &mut Errors) {
 }
 
 fn on_fields(fields: &Fields) -> impl Iterator<Item = &Attribute> {
-    fields.iter().flat_map(|field| &field.attrs).filter(|attr| !open::is_marker(attr))
+    fields.iter().flat_map(|field| &field.attrs).filter(|attr| !marks::is_marker(attr))
 }

@@ -11,7 +11,7 @@ use crate::{attr, classified, label};
 
 /// An invalid tool gets stand-ins for what is wrong; the build fails on its errors regardless.
 pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
-    let Tool { krate, name, admin, disabled, approval, open, even_if_tainted, second_person, .. } = tool;
+    let Tool { krate, name, admin, disabled, approval, open, paths, even_if_tainted, second_person, .. } = tool;
     let ident = &tool.input.ident;
     let path_end = format!("::{ident}");
     let doc_comment = doc_comment(&tool.doc_comment);
@@ -21,10 +21,7 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
         ClassAttr::OfGroup(_) if tool.group.is_some() => None,
         _ => Some(quote!(#krate::DataClass::PublicContent)),
     };
-    let effect = match &tool.effect {
-        Some(effect) => Some(quote!(#krate::Effect::#effect)),
-        None => tool.entries.mentions("effect").then(|| quote!(#krate::Effect::ReadOnly)),
-    };
+    let effect = tool.effect.as_ref().map_or_else(|| quote!(NonIdempotentWrite), ToTokens::to_token_stream);
     let holds = tool.holds.iter().map(|tag| label::tag_name(krate, tag));
     let accepts = tool.accepts.iter().map(|tag| label::tag_name(krate, tag));
     let mut needs: Vec<_> = tool.needs.iter().map(|need| (attr::written(need), need)).collect();
@@ -35,16 +32,17 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
         tool.description.as_ref().map(|description| quote!(.description(#description))),
         tool.origin.as_ref().map(|origin| quote!(.origin(#krate::flow::Origin::#origin))),
         Some(quote!(#(.holds(#holds))*)),
-        tool.sends_to.as_ref().map(|zone| quote!(.sends_to(#krate::TrustZone::#zone, &[#(#accepts),*]))),
+        tool.sink().map(|zone| quote!(.sends_to(#krate::TrustZone::#zone, &[#(#accepts),*]))),
         (!needs.is_empty())
             .then(|| quote!(.needs(const { &[#(#krate::__private::Need::of::<#needs>(#need_names)),*] }))),
         (!open.is_empty()).then(|| quote!(.open(&[#(#open),*]))),
+        (!paths.is_empty()).then(|| quote!(.paths(&[#(#paths),*]))),
+        tool.needs_approval.as_ref().map(attr::written).map(|test| quote!(.needs_approval_if(#test))),
         tool.rule.as_ref().map(attr::written).map(|rule| quote!(.unattended_if(#rule, #even_if_tainted))),
         tool.pinned.as_ref().map(|pinned| quote!(.pinned(const { &#pinned }))),
         second_person.then(|| quote!(.second_person())),
         tool.second_person_if.as_ref().map(attr::written).map(|test| quote!(.second_person_if(#test))),
         class.map(|class| quote!(.class(#class))),
-        effect.map(|effect| quote!(.effect(#effect))),
         tool.permission.as_ref().map(|permission| quote!(.permission(#permission))),
         tool.timeout_millis.map(|millis| quote!(.timeout(#millis))),
         admin.then(|| quote!(.admin())),
@@ -52,9 +50,7 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
         approval.then(|| quote!(.approval())),
     ];
     let (impl_generics, type_generics, where_clause) = tool.input.generics.split_for_impl();
-    let hooks = [("__rule", &tool.rule), ("__second_person_if", &tool.second_person_if)];
-    let hooks = hooks.into_iter().filter_map(|(method, function)| Some(hook(krate, method, function.as_ref()?)));
-    let (fields, checks) = (super::fields::method(tool), checks(tool));
+    let (hooks, checks) = (hooks(tool), checks(tool));
     let needs = needs.iter().map(|need| {
         quote! {
             #[automatically_derived]
@@ -69,34 +65,48 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
                 #doc_comment,
                 ::core::concat!(::core::module_path!(), #path_end),
                 <#group as #krate::Group>::INFO,
+                #krate::Effect::#effect,
             ) #(#settings)* .0;
-            #(#hooks)*
-            #fields
+            #hooks
         }
         #(#needs)*
         #checks
     }
 }
 
-/// The `method` of `Tool` that asks the author's `function` for a yes or a no.
-fn hook(krate: &TokenStream, method: &str, function: &Path) -> TokenStream {
-    let (review, prologue, answer) = consult(function);
-    let (method, ask) = (Ident::new(method, Span::call_site()), Ident::new("ask", function.span()));
-    quote! {
-        fn #method<'a>(&'a self, #review: #krate::Review<'a, Self>) -> #krate::__private::Ruling<'a> {
-            #prologue
-            #krate::__private::#ask(move || #answer)
+/// `Tool::__ask`, which passes the call and its `Review` to the author's function for each question.
+fn hooks(tool: &Tool<'_>) -> Option<TokenStream> {
+    let krate = &tool.krate;
+    let hooks = [
+        (quote!(NeedsApproval), "decides", &tool.needs_approval),
+        (quote!(NeedsSecondPerson), "decides", &tool.second_person_if),
+        (quote!(MayRunUnattended), "decides", &tool.rule),
+        (quote!(Preview), "describes", &tool.preview),
+    ];
+    let local = |name, place| Ident::new(name, Span::mixed_site().located_at(place));
+    let arms = hooks.into_iter().filter_map(|(question, kind, function)| {
+        let function = function.as_ref()?;
+        // A wrong signature is blamed on the function's name in the attribute.
+        let place = function.span();
+        let (kind, call, review) = (Ident::new(kind, place), local("__call", place), local("__review", place));
+        let answer = quote_spanned!(place=> #function(#call, #review));
+        Some(quote!(#krate::__private::Question::#question => #krate::__private::Hook::#kind(#answer),))
+    });
+    let arms: Vec<_> = arms.collect();
+    let [question, call, review] = ["__question", "__call", "__review"].map(|name| local(name, Span::call_site()));
+    (!arms.is_empty()).then(|| {
+        quote! {
+            fn __ask<'a>(&'a self, #question: #krate::__private::Question, #review: #krate::Review<'a, Self>)
+                -> #krate::__private::Hook<'a>
+            {
+                let #call = self;
+                match #question {
+                    #(#arms)*
+                    _ => #krate::__private::Hook::Absent,
+                }
+            }
         }
-    }
-}
-
-/// For a method that passes `self` and its `Review` to the author's `function`: the review's name, a statement
-/// to begin with, and the call. A wrong signature is blamed on `function`.
-pub(crate) fn consult(function: &Path) -> (Ident, TokenStream, TokenStream) {
-    let span = Span::mixed_site().located_at(function.span());
-    let [call, review] = ["__call", "__review"].map(|name| Ident::new(name, span));
-    let answer = quote_spanned!(function.span()=> #function(#call, #review));
-    (review, quote!(let #call = self;), answer)
+    })
 }
 
 fn doc_comment(lines: &[DocLine<'_>]) -> TokenStream {

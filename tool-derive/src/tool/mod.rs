@@ -2,15 +2,14 @@
 
 mod check;
 mod expand;
-mod fields;
-mod open;
+mod marks;
 mod parse;
 
 use proc_macro2::TokenStream;
 use syn::DeriveInput;
 
 pub(crate) use self::check::check;
-pub(crate) use self::expand::{consult, expand};
+pub(crate) use self::expand::expand;
 #[cfg(feature = "upstream")]
 pub(crate) use self::parse::entries;
 pub(crate) use self::parse::{Form, Tool, crate_path, is_ours};

@@ -3,8 +3,8 @@
 use proc_macro2::{Ident, TokenStream};
 use syn::{Attribute, DeriveInput, Expr, ExprLit, Lit, LitStr, Meta, Path, Type};
 
-use super::open;
-use crate::attr::Entries;
+use super::marks;
+use crate::attr::{Entries, ForeignName};
 use crate::class::ClassAttr;
 use crate::errors::Errors;
 use crate::label::{self, ZONES};
@@ -28,8 +28,12 @@ const KEYS: &[&str] = &[
     "accepts",
     "preview",
     "needs_approval",
+    "open",
+    "path",
     "crate",
 ];
+/// In place of a zone: the arguments travel on to no one whom the model chooses.
+pub(super) const NOBODY: &str = "Nobody";
 const EFFECTS: &[&str] = &["ReadOnly", "IdempotentWrite", "NonIdempotentWrite"];
 const MILLIS_PER_UNIT: &[(&str, u64)] = &[("ms", 1), ("s", 1000), ("m", 60_000), ("h", 3_600_000)];
 
@@ -52,10 +56,12 @@ pub(crate) struct Tool<'a> {
     pub(super) class: ClassAttr,
     pub(super) origin: Option<Ident>,
     pub(super) holds: Vec<Path>,
+    /// A zone, or [`NOBODY`].
     pub(super) sends_to: Option<Ident>,
     pub(super) accepts: Vec<Path>,
     pub(super) needs: Vec<Type>,
-    pub(super) open: Vec<String>,
+    pub(crate) open: Vec<LitStr>,
+    pub(crate) paths: Vec<LitStr>,
     pub(super) rule: Option<Path>,
     pub(super) even_if_tainted: bool,
     pub(super) second_person: bool,
@@ -67,9 +73,8 @@ pub(crate) struct Tool<'a> {
     pub(super) admin: bool,
     pub(super) disabled: bool,
     pub(super) approval: bool,
-    /// A function has no `impl Run` to put these two in.
-    pub(crate) preview: Option<Path>,
-    pub(crate) needs_approval: Option<Path>,
+    pub(super) preview: Option<Path>,
+    pub(super) needs_approval: Option<Path>,
     /// The expression of an upstream tool's `Pinned`.
     pub(super) pinned: Option<TokenStream>,
 }
@@ -93,10 +98,11 @@ impl<'a> Tool<'a> {
             class: ClassAttr::parse(&input.attrs, errors),
             origin: label::origin(&input.attrs, errors),
             holds: label::tags(&input.attrs, errors),
-            sends_to: entries.variant("sends_to", ZONES, errors),
+            sends_to: entries.variant("sends_to", &[ZONES, &[NOBODY]].concat(), errors),
             accepts: entries.list("accepts", "accepts(tags::Personal)", errors),
             needs: entries.list("needs", "needs = ApiToken", errors),
-            open: open::fields(input, errors),
+            open: marked(input, form, &entries, "open", errors),
+            paths: marked(input, form, &entries, "path", errors),
             rule: entries.value("unattended_if", "flow::untainted", errors),
             even_if_tainted: entries.flag("even_if_tainted", errors),
             second_person: entries.flag("second_person", errors),
@@ -113,6 +119,16 @@ impl<'a> Tool<'a> {
             pinned: None,
             entries,
         }
+    }
+
+    /// The zone of the outside party that its arguments reach.
+    pub(super) fn sink(&self) -> Option<&Ident> {
+        self.sends_to.as_ref().filter(|zone| *zone != NOBODY)
+    }
+
+    /// Whether its author named such a party, or tried to.
+    pub(super) fn mentions_sink(&self) -> bool {
+        self.entries.mentions("sends_to") && self.sends_to.as_ref().is_none_or(|zone| zone != NOBODY)
     }
 
     /// Adds the types of a function's `#[context]` parameters.
@@ -134,6 +150,18 @@ impl Tool<'_> {
     pub(crate) fn pinned(self, pinned: Option<TokenStream>) -> Self {
         Self { pinned, ..self }
     }
+}
+
+/// The arguments that have this mark. An upstream's tool has no fields to mark, so it lists them.
+fn marked(input: &DeriveInput, form: Form, entries: &Entries, mark: &str, errors: &mut Errors) -> Vec<LitStr> {
+    if form == Form::Upstream {
+        let names = entries.list(mark, &format!("{mark}(first, \"second-one\")"), errors);
+        return names.into_iter().map(|ForeignName(name)| name).collect();
+    }
+    if let Some(key) = entries.key(mark) {
+        errors.at(key, format!("`{mark}` describes one argument; write `#[tool({mark})]` on that argument"));
+    }
+    marks::fields(input, mark, errors).iter().map(|name| LitStr::new(name, input.ident.span())).collect()
 }
 
 /// The keys in `#[tool(…)]`.

@@ -7,7 +7,6 @@ use syn::{DeriveInput, LitStr, parse_quote};
 use super::parse::{Entry, Invocation};
 use super::snapshot::{Definition, Snapshot};
 use crate::errors::Errors;
-use crate::function;
 use crate::tool::{self, Tool};
 
 /// The struct that the derive would be given. It is named as models call the tool, which is unique in a registry.
@@ -56,7 +55,7 @@ pub(super) fn tool(
     // The server's description stays out of the docs, where rustdoc would run the code in it as a test.
     let docs = format!("The upstream's tool `{}`.", entry.name.value());
     let docs = (!structure.attrs.iter().any(|attr| attr.path().is_ident("doc"))).then(|| quote!(#[doc = #docs]));
-    let (name, conditions, hooks) = (&structure.ident, entry.conditions(), function::hooks(tool));
+    let (name, conditions) = (&structure.ident, entry.conditions());
     let declaration = tool::expand(tool);
     let (title, json) = (&entry.name, definition.map_or("", |definition| &definition.json));
     quote! {
@@ -75,6 +74,13 @@ pub(super) fn tool(
             impl<'de> __serde::Deserialize<'de> for #name {
                 fn deserialize<__D: __serde::Deserializer<'de>>(__json: __D) -> ::core::result::Result<Self, __D::Error> {
                     __serde::Deserialize::deserialize(__json).map(|__arguments| Self { arguments: __arguments })
+                }
+            }
+
+            #[automatically_derived]
+            impl __serde::Serialize for #name {
+                fn serialize<__S: __serde::Serializer>(&self, __json: __S) -> ::core::result::Result<__S::Ok, __S::Error> {
+                    __serde::Serialize::serialize(&self.arguments, __json)
                 }
             }
 
@@ -99,8 +105,6 @@ pub(super) fn tool(
                 {
                     #krate::__private::forward(__cx, self.arguments)
                 }
-
-                #hooks
             }
         };
     }

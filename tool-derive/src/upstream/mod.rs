@@ -5,6 +5,7 @@
 
 mod expand;
 mod parse;
+mod shared;
 mod snapshot;
 
 use proc_macro2::{Ident, TokenStream};
@@ -36,6 +37,9 @@ pub(crate) fn expand(invocation: &Invocation) -> TokenStream {
         let tool = Tool::parse(&arguments, Form::Upstream, &mut errors);
         let tool = tool.described(description(entry, definition, &mut errors));
         tool::check(&tool, &mut errors);
+        if let Some(definition) = definition {
+            check_marked(&tool, definition, &mut errors);
+        }
         // A tool with a mistake gets no way to its server, and the build fails on the mistake.
         let pin = definition.filter(|_| errors.count() == mistakes);
         let tool = tool.pinned(pin.map(|definition| expand::pin(invocation, &upstream, definition)));
@@ -71,6 +75,22 @@ fn find<'a>(snapshot: &'a Snapshot, entry: &Entry, errors: &mut Errors) -> Optio
         errors.at(&entry.name, format!("the snapshot has no tool `{name}`; {hint}"));
     }
     found
+}
+
+/// `open(…)` and `path(…)` must name arguments that the tool has.
+fn check_marked(tool: &Tool<'_>, definition: &Definition, errors: &mut Errors) {
+    // A schema that refers to a definition has its properties elsewhere, so there is nothing to compare with.
+    if definition.arguments.is_empty() && definition.json.contains("\"$ref\"") {
+        return;
+    }
+    let known: Vec<String> = definition.arguments.iter().map(|name| name.escape_debug().to_string()).collect();
+    let known: Vec<&str> = known.iter().map(String::as_str).collect();
+    for name in tool.open.iter().chain(&tool.paths).filter(|name| !definition.arguments.contains(&name.value())) {
+        match known.is_empty() {
+            true => errors.at(name, format!("`{}` has no arguments; remove this", definition.name)),
+            false => errors.at(name, errors::unknown("argument", &name.value(), &known)),
+        }
+    }
 }
 
 /// The snapshot's description, unless a doc comment takes its place.

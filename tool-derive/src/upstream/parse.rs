@@ -1,12 +1,13 @@
 //! Reads `pub Files from "files.json", name = "files": #[tool(…)] #[data_class(…)] read_file, …`.
 
 use proc_macro2::{Ident, TokenTree};
-use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, LitStr, Token, Visibility};
 
-use crate::{attr, tool};
+use super::shared;
+use crate::attr::{self, ForeignName};
+use crate::tool;
 
 const HEAD: &str = "expected `pub Files from \"upstream/files.json\", name = \"files\":`, and then the tools";
 const ENTRY: &str = "expected a tool's attributes and its name on the server, as in \
@@ -39,7 +40,10 @@ impl Entry {
 impl Parse for Invocation {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
         let head = Self::parse_head(input).map_err(|error| syn::Error::new(error.span(), HEAD))?;
-        Ok(Self { entries: Punctuated::<Entry, Token![,]>::parse_terminated(input)?.into_iter().collect(), ..head })
+        let shared = shared::parse(input)?;
+        let entries = Punctuated::<Entry, Token![,]>::parse_terminated(input)?.into_iter();
+        let entries = entries.map(|Entry { attrs, name }| Entry { attrs: shared::merge(&shared, attrs), name });
+        Ok(Self { entries: entries.collect(), ..head })
     }
 }
 
@@ -70,6 +74,9 @@ fn word(input: ParseStream<'_>, expected: &str) -> syn::Result<()> {
 
 impl Parse for Entry {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        if input.peek(Token![#]) && input.peek2(Token![!]) {
+            return Err(input.error("what the tools share goes before the first of them; move this up"));
+        }
         let attrs = input.call(Attribute::parse_outer)?;
         let is_known =
             |attr: &&Attribute| tool::is_ours(attr) || attr.path().is_ident("doc") || attr::condition(attr).is_some();
@@ -77,11 +84,7 @@ impl Parse for Entry {
             let known = "`#[tool]`, `#[data_class]`, `#[origin]`, `#[holds]`, `#[cfg]` and a doc comment";
             return Err(syn::Error::new_spanned(other, format!("an upstream's tool takes only {known}")));
         }
-        let name = match input.peek(LitStr) {
-            true => input.parse(),
-            false => input.call(Ident::parse_any).map(|name| LitStr::new(&name.unraw().to_string(), name.span())),
-        };
-        let name = name.map_err(|error| syn::Error::new(error.span(), ENTRY))?;
+        let ForeignName(name) = input.parse().map_err(|error| syn::Error::new(error.span(), ENTRY))?;
         if !input.is_empty() && !input.peek(Token![,]) {
             return Err(input.error(ENTRY));
         }

@@ -17,6 +17,8 @@ pub(super) struct Snapshot {
 pub(super) struct Definition {
     pub(super) name: String,
     pub(super) description: String,
+    /// The names of the top-level arguments.
+    pub(super) arguments: Vec<String>,
     /// The whole entry.
     pub(super) json: String,
 }
@@ -87,5 +89,13 @@ fn tools(bytes: &[u8]) -> Result<Vec<Definition>, String> {
 fn definition(entry: &Value) -> Option<Definition> {
     let description = entry.get("description").map_or(Some(""), Value::as_str)?.to_owned();
     let has_schemas = entry["inputSchema"].is_object() && entry.get("outputSchema").is_none_or(Value::is_object);
-    has_schemas.then_some(Definition { name: entry["name"].as_str()?.to_owned(), description, json: entry.to_string() })
+    let (name, arguments) = (entry["name"].as_str()?.to_owned(), properties(&entry["inputSchema"]));
+    has_schemas.then_some(Definition { name, description, arguments, json: entry.to_string() })
+}
+
+/// The properties that a schema names, itself or in its alternatives.
+fn properties(schema: &Value) -> Vec<String> {
+    let own = schema["properties"].as_object().into_iter().flat_map(|properties| properties.keys().cloned());
+    let branches = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
+    own.chain(branches.flat_map(properties)).collect()
 }

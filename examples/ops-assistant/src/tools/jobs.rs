@@ -13,7 +13,6 @@ const REFUSAL: &str = "No job was started. Give an http or https URL with no use
 /// Work that is queued now and done later. It has no egress: a worker fetches the source, not the tool.
 /// A model chose that URL, so the worker must check its host.
 #[derive(Group)]
-#[group(explicit_effect)]
 pub struct Jobs;
 
 /// Queue a job that turns a web page into other formats.

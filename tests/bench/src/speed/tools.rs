@@ -79,7 +79,7 @@ macro_rules! tool {
     ($type:ident ($group:ident, $class:ident $(, $flag:ident)*) $(#[$query:meta] #[$limit:meta])?) => {
         /// Find the entries that match a query, best first.
         #[derive(Tool, Deserialize, JsonSchema)]
-        #[tool(group = groups::$group $(, $flag)*)]
+        #[tool(group = groups::$group, effect = ReadOnly $(, $flag)*)]
         #[data_class($class)]
         pub struct $type {
             /// The words to look for.

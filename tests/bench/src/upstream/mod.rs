@@ -24,6 +24,7 @@ const ARGUMENTS: &str = r#"{"id":7,"language":"de"}"#;
 const PAGE: &str = "Opening hours: Monday to Friday, 9 to 17.";
 
 tool_core::upstream! { Pages from "src/upstream/snapshot.json", name = "pages":
+    #![tool(sends_to = Nobody)]
     #[tool(group = groups::Content, effect = ReadOnly)] #[data_class(EditorContent)] read_page,
 }
 

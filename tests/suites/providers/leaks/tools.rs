@@ -1,13 +1,13 @@
 //! Tools that hold the marker, and tools that handle it carelessly.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tool_core::prelude::*;
 
 pub const MARKER: &str = "MARKER-7f3a9c";
 
 /// Read a secret.
-#[derive(Tool, Deserialize, JsonSchema)]
+#[derive(Tool, Serialize, Deserialize, JsonSchema)]
 #[tool(group = groups::Accounts, effect = ReadOnly)]
 #[data_class(SecretAdjacent)]
 pub struct ReadSecret;
@@ -22,7 +22,7 @@ impl Run for ReadSecret {
 }
 
 /// Read a public notice that happens to say the same.
-#[derive(Tool, Deserialize, JsonSchema)]
+#[derive(Tool, Serialize, Deserialize, JsonSchema)]
 #[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 pub struct ReadNotice;

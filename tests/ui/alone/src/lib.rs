@@ -5,7 +5,7 @@
 use renamed::prelude::*;
 
 /// Repeat a word.
-#[renamed::tool(crate = renamed, group = groups::Content)]
+#[renamed::tool(crate = renamed, group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 pub fn repeat(
     #[schemars(length(max = 8))] word: String,
@@ -16,7 +16,7 @@ pub fn repeat(
 }
 
 /// Do nothing.
-#[renamed::tool(crate = renamed, group = groups::Content)]
+#[renamed::tool(crate = renamed, group = groups::Content, effect = ReadOnly)]
 #[data_class(PublicContent)]
 pub async fn rest() {}
 
@@ -24,5 +24,6 @@ registry! { pub TOOLS for (): [repeat, rest] }
 
 #[cfg(feature = "upstream")]
 renamed::upstream! { pub Server from "../../fixtures/snapshot-v1.json":
+    #![tool(sends_to = Nobody)]
     #[tool(group = renamed::groups::Content, effect = ReadOnly)] #[data_class(PublicContent)] echo,
 }

@@ -197,7 +197,7 @@ fn attributes_go_where_they_belong() {
     assert!(format!("{:?}", with_attributes { Loud: 1, ignored: 0, present: 0, optional: 0 }).contains("Loud: 1"));
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(serde::Serialize, Deserialize, JsonSchema)]
 struct Refund {
     cents: u32,
 }

@@ -9,7 +9,7 @@ use super::review::{Review, Standpoint};
 use crate::schema::decode::{ArgumentError, ArgumentLimits};
 use crate::schema::{SchemaSource, ToolSchema};
 use crate::support::BoxFuture;
-use crate::tool::{Provide, Run, ToolError};
+use crate::tool::{Hook, Provide, Question, Run, ToolError};
 
 /// Arguments, and how to read them.
 pub(super) struct Input<'a> {
@@ -67,13 +67,7 @@ struct Call<'a, T: Run> {
 
 /// A [`Call`] of any tool. Each method runs the author's code, but for `body`, which does so when polled.
 pub(super) trait AnyCall: Send {
-    fn needs_approval(&self, at: Standpoint<'_>) -> bool;
-
-    fn rule<'s>(&'s self, at: Standpoint<'s>) -> Option<BoxFuture<'s, bool>>;
-
-    fn second_person_if<'s>(&'s self, at: Standpoint<'s>) -> Option<BoxFuture<'s, bool>>;
-
-    fn preview<'s>(&'s self, at: Standpoint<'s>) -> BoxFuture<'s, Option<String>>;
+    fn ask<'s>(&'s self, question: Question, at: Standpoint<'s>) -> Hook<'s>;
 
     fn body<'s>(self: Box<Self>, scope: &'s Scope<'s>, output: &'s mut Encoder) -> BoxFuture<'s, Result<(), ToolError>>
     where
@@ -81,20 +75,8 @@ pub(super) trait AnyCall: Send {
 }
 
 impl<T: Run> AnyCall for Call<'_, T> {
-    fn needs_approval(&self, at: Standpoint<'_>) -> bool {
-        self.tool.needs_approval(Review::new(self.state, at))
-    }
-
-    fn rule<'s>(&'s self, at: Standpoint<'s>) -> Option<BoxFuture<'s, bool>> {
-        self.tool.__rule(Review::new(self.state, at))
-    }
-
-    fn second_person_if<'s>(&'s self, at: Standpoint<'s>) -> Option<BoxFuture<'s, bool>> {
-        self.tool.__second_person_if(Review::new(self.state, at))
-    }
-
-    fn preview<'s>(&'s self, at: Standpoint<'s>) -> BoxFuture<'s, Option<String>> {
-        Box::pin(self.tool.preview(Review::new(self.state, at)))
+    fn ask<'s>(&'s self, question: Question, at: Standpoint<'s>) -> Hook<'s> {
+        self.tool.__ask(question, Review::new(self.state, at))
     }
 
     fn body<'s>(self: Box<Self>, scope: &'s Scope<'s>, output: &'s mut Encoder) -> BoxFuture<'s, Result<(), ToolError>>

@@ -81,7 +81,7 @@ impl Access {
     ) -> ToolResult {
         let access = &*self.current();
         // The rare steps are boxed, which keeps this future small enough to move cheaply.
-        let Checked { admitted, mut decoded, asks } = match access.check(call, found) {
+        let Checked { admitted, mut decoded, asks } = match access.check(call, found).await {
             Ok(checked) => checked,
             Err(halt) => return Box::pin(access.report(call.name, halt)).await,
         };
@@ -100,12 +100,14 @@ impl Access {
     }
 
     /// All that must hold before a call starts.
-    #[inline]
-    fn check<'a>(&'a self, call: &Invocation<'a>, found: Found) -> Result<Checked<'a>, Halt<'a>> {
+    async fn check<'a>(&'a self, call: &Invocation<'a>, found: Found) -> Result<Checked<'a>, Halt<'a>> {
         let admitted = self.admit_found(found).map_err(Halt::Withheld)?;
-        let decoded = self.decode(admitted, call.arguments).map_err(Halt::Failed)?;
+        let mut decoded = self.decode(admitted, call.arguments).map_err(Halt::Failed)?;
         let asks = call.clearance != Clearance::Person
-            && decoded.needs_approval(Standpoint { access: self, seen: call.seen }).map_err(Halt::Failed)?;
+            && decoded
+                .needs_approval(Standpoint { access: self, seen: call.seen }, call.cancellation)
+                .await
+                .map_err(Halt::Failed)?;
         self.check_clearance(admitted.tool, call, asks)?;
         Ok(Checked { admitted, decoded, asks })
     }

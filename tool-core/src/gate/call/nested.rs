@@ -2,7 +2,9 @@
 
 use std::fmt::Display;
 
-use super::contain::{Cancellation, contain};
+use serde::Serialize;
+
+use super::contain::{Cancellation, catch, contain};
 use super::cx::{Cx, Scope};
 use super::handler::Loan;
 use super::invoke::{Clearance, Invocation};
@@ -11,15 +13,15 @@ use crate::gate::audit::{AuditKind, Entry};
 use crate::gate::judge::Ruling;
 use crate::gate::{Access, Denial};
 use crate::label::Label;
-use crate::tool::{Run, ToolError, ToolInfo};
+use crate::tool::{Question, Run, ToolError, ToolInfo};
 
 impl<T: Run> Cx<'_, T> {
     /// Runs another registered tool, under the same gate and with the same context as the model's own calls.
     ///
     /// It fails, without running `other`, if the gate withholds it, if `T`'s label does not cover its label,
-    /// if a field is outside its declared bounds, or if the call would be refused or would wait. A field with a
-    /// bound inside it must be `Serialize`. The arguments count as holding all that `T` knows.
-    pub async fn call<Other: Run>(&self, other: Other) -> Result<Other::Output, ToolError> {
+    /// if `other` serializes to arguments that a model's call could not have, or if the call would be refused or
+    /// would wait. The arguments count as holding all that `T` knows.
+    pub async fn call<Other: Run + Serialize>(&self, other: Other) -> Result<Other::Output, ToolError> {
         let (outer, inner) = (T::INFO, Other::INFO);
         let refusal =
             |why: &dyn Display| ToolError::new(format!("`{}` cannot call `{}`: {why}", outer.name(), inner.name()));
@@ -37,13 +39,20 @@ impl<T: Run> Cx<'_, T> {
         let app = loan.0.ok_or_else(|| refusal(&Denial::NotRegistered))?;
         let state = (*app).provide();
 
-        if let Err(error) = access.gate.toolbox().schema(admitted.index).check_bounds(&other) {
+        let arguments = serde_json::to_string(&other).map_err(|error| refusal(&error))?;
+        if let Err(error) = access.gate.toolbox().canonical(admitted.index, &arguments, access.gate.limits()) {
             access.audit(Entry::about(AuditKind::Denied, inner).detail("invalidArguments")).await;
             return Err(refusal(&error));
         }
 
         let seen = &self.scope.known_to(outer.label());
-        let asks = other.needs_approval(Review::new(state, Standpoint { access, seen }));
+        let timeout = inner.timeout().unwrap_or(access.gate.limits().tool_timeout);
+        let review = Review::new(state, Standpoint { access, seen });
+        let answer = catch(|| other.__ask(Question::NeedsApproval, review).decision()).map_err(ToolError::new)?;
+        let asks = match answer.map(|answer| contain(answer, timeout, Cancellation::default())) {
+            Some(answer) => answer.await.map_err(ToolError::new)?,
+            None => false,
+        };
         if let Some((detail, why)) = access.objection_to_nested(outer, inner, seen, asks, self.scope.depth) {
             access.audit(Entry::about(AuditKind::Denied, inner).detail(detail)).await;
             return Err(refusal(&why));
@@ -58,7 +67,6 @@ impl<T: Run> Cx<'_, T> {
 
         let scope = &Scope { access, call, depth: self.scope.depth + 1, ..*self.scope };
         let body = Box::pin(async move { other.call(Cx::new(state, scope)).await });
-        let timeout = inner.timeout().unwrap_or(access.gate.limits().tool_timeout);
         // Cancelling the outer call drops this one with it.
         contain(body, timeout, Cancellation::default()).await.map_err(ToolError::new)?
     }

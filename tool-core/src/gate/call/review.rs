@@ -4,7 +4,7 @@ use crate::gate::{Access, Actor};
 use crate::label::Label;
 use crate::tool::{Needs, Run};
 
-/// What a tool can see before it runs, in a rule, [`Run::needs_approval`] and [`Run::preview`]. Unlike
+/// What a tool can see before it runs, in a rule, `needs_approval`, `second_person_if` and `preview`. Unlike
 /// a [`Cx`](crate::Cx), it can call no tool and send no request.
 pub struct Review<'a, T: Run> {
     state: &'a T::State,

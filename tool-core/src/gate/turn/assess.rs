@@ -110,7 +110,7 @@ impl<'a> Assessor<'a> {
         let Standpoint { access, seen } = self.at;
         let admitted = access.admit_or_refuse(&call.name).await?;
         let mut decoded = access.decode(admitted, &call.arguments)?;
-        let ruling = access.judge(admitted.tool, seen, decoded.needs_approval(self.at)?);
+        let ruling = access.judge(admitted.tool, seen, decoded.needs_approval(self.at, self.cancellation).await?);
         let by_arguments = admitted.tool.second_person_if.is_some();
         let waits = match ruling {
             Ruling::Runs => None,

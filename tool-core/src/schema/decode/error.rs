@@ -102,10 +102,6 @@ impl ArgumentError {
         Self::new(&expected::not_among(names, key)).under(key)
     }
 
-    pub(super) fn wrong_count(model: &Model, node: &Node, count: usize) -> Self {
-        Self::new(&format!("expected {}, got an array of {count} items", expected::node(model, node)))
-    }
-
     pub(super) fn takes_none(key: &str) -> Self {
         Self::new("unknown field; this tool takes no arguments").under(key)
     }

@@ -7,7 +7,6 @@ mod conform;
 mod effort;
 mod error;
 mod expected;
-mod fields;
 mod probe;
 mod reader;
 mod root;
@@ -18,7 +17,6 @@ use serde::de::DeserializeOwned;
 
 use self::conform::{Conformer, Reading};
 pub use self::error::ArgumentError;
-pub use self::fields::{Field, Fields, Reveal};
 use self::probe::{Parent, Place, Probe, Read};
 use self::reader::{Cause, Reader};
 use self::root::Root;
@@ -54,19 +52,9 @@ impl ArgumentLimits {
 pub(crate) struct Deserializing(Read);
 
 impl Deserializing {
-    #[cfg(feature = "upstream")]
     pub(crate) const fn of<T: DeserializeOwned>() -> Self {
-        Self(|reader, _| T::deserialize(reader).map(drop))
+        Self(|reader| T::deserialize(reader).map(drop))
     }
-
-    pub(crate) const fn with_fields<T: DeserializeOwned + HasFields>() -> Self {
-        Self(|reader, fields| T::deserialize(reader).map(|value| fields.map_or((), |fields| value.reveal(fields))))
-    }
-}
-
-/// A tool, as this layer knows it.
-pub(crate) trait HasFields {
-    fn reveal(&self, fields: &mut Fields);
 }
 
 pub(crate) struct Decoder {

@@ -8,13 +8,12 @@ use std::cell::Cell;
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::Fields;
 use super::reader::{Cause, Failure, Reader, Seen, Watch};
 use crate::schema::shape::{Field, Model, Shape, ShapeId};
 use crate::support::json::{Json, Member};
 
-/// Reads a value as the type, and hands over its fields if they are wanted.
-pub(crate) type Read = fn(Reader<'_>, Option<&mut Fields>) -> Result<(), Failure>;
+/// Reads a value as the type.
+pub(crate) type Read = fn(Reader<'_>) -> Result<(), Failure>;
 
 /// A name that no type has.
 pub(super) const NONSENSE: &str = "\0?";
@@ -157,15 +156,6 @@ impl<'a> Probe<'a> {
         verdict(self, false).or_else(|| self.spend_whole_sample().then(|| verdict(self, true))?).unwrap_or(false)
     }
 
-    /// What the type makes of the value, as JSON. Only a tool's own fields can be seen.
-    pub(super) fn result(&self, place: Place<'_>, value: &Json<'_>) -> Option<String> {
-        let Place::Member(Parent { place: Place::Root, .. }, name) = place else { return None };
-        let (read, mut fields) = (self.read?, Fields::default());
-        let value = &self.sample(place, value.clone(), true)?;
-        catch_unwind(AssertUnwindSafe(|| read(Reader { value, watch: None }, Some(&mut fields)))).ok()?.ok()?;
-        fields.json(name).map(str::to_owned)
-    }
-
     pub(super) fn watch_key(&self, parent: &Parent<'_>, key: &str) -> Seen {
         // A copy has an address that nothing else in the sample has.
         let key = &key.to_owned();
@@ -214,7 +204,7 @@ impl<'a> Probe<'a> {
     fn run<'s>(&self, value: &'s Json<'s>, watch: Option<&'s Watch<'s>>) -> Result<(), Cause> {
         let read = self.read.ok_or(Cause::Other)?;
         // A sample is not what the type's author expects, so a panic only means that it is not taken.
-        let outcome = catch_unwind(AssertUnwindSafe(|| read(Reader { value, watch }, None)));
+        let outcome = catch_unwind(AssertUnwindSafe(|| read(Reader { value, watch })));
         outcome.map_err(|_| Cause::Other)?.map_err(|failure| failure.cause)
     }
 }

@@ -3,7 +3,7 @@
 use std::slice;
 
 use super::{Conformer, Outcome, Reading};
-use crate::schema::decode::probe::{Place, Probe};
+use crate::schema::decode::probe::Place;
 use crate::schema::shape::{Choice, Node, Shape, ShapeId};
 use crate::support::json::{self, Json, Kind};
 
@@ -29,16 +29,10 @@ impl<'a> Conformer<'a> {
             _ => shape.is_bounded(),
         };
         let is_scalar = !matches!(value.kind(), Kind::Array | Kind::Object);
-        // A scalar that the type's own code reads stays as it is, if there is no bound or the result meets them all.
-        if is_scalar && self.type_takes(place, value) {
-            let checked = match model.reaches(node.shape, is_checked) {
-                true => self.check_result(node, value, place),
-                false => Some(Ok(())),
-            };
-            if let Some(outcome) = checked {
-                self.write(value);
-                return outcome;
-            }
+        // A scalar that the type's own code reads stays as it is. What that code makes of it cannot be held to a bound.
+        if is_scalar && !model.reaches(node.shape, is_checked) && self.type_takes(place, value) {
+            self.write(value);
+            return Ok(());
         }
         match (shape, plain_meaning(value, |kind| model.takes(node.shape, kind))) {
             (_, Some(meant)) => self.node(node, &meant, place),
@@ -49,15 +43,6 @@ impl<'a> Conformer<'a> {
             }
             _ => self.mismatch(node, value),
         }
-    }
-
-    /// Checks what the type makes of the value, if that can be seen.
-    fn check_result(&mut self, node: &Node, value: &Json<'_>, place: Place<'_>) -> Option<Outcome> {
-        let text = self.probe.result(place, value)?;
-        let result =
-            json::parse(&text, self.levels).ok().filter(|result| self.model.takes(node.shape, result.kind()))?;
-        let conformer = Conformer::new(self.model, Probe::new(self.model, None), self.levels, Reading::Declared);
-        Some(conformer.rewrite(node, &result, place).map(drop).map_err(Some))
     }
 
     /// Inside an untagged enum, the type could be taking the value as some other variant.
