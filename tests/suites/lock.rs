@@ -330,7 +330,7 @@ fn types_that_all_hold_each_other_stay_small() {
 fn a_bad_file_is_refused_with_its_cause() {
     for (text, cause) in [
         (String::new(), "EOF"),
-        (r#"{"new": 1, "version": 3}"#.into(), "format version 3"),
+        (r#"{"new": 1, "version": 4}"#.into(), "format version 4"),
         (r#"{"tools": {}}"#.into(), "missing field `version`"),
         (FIXTURE.replace("\"admin\"", "\"root\""), "unknown field `root`"),
         (FIXTURE.replace("editorContent", "editorContnet"), "did you mean `editorContent`?"),

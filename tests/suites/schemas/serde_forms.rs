@@ -170,7 +170,7 @@ fn a_fields_own_deserializer_may_take_other_forms() {
     reads("label", json!({"short": "42"}), "/short", json!(["42"]));
     reads("label", json!({"rooms": {"number": 1}}), "/rooms", json!([{"number": 1}]));
     reads("label", json!({"words": "a,b"}), "/words", json!(["a", "b"]));
-    reads("label", json!({"two": "a,b"}), "/two", json!(["a,b"]));
+    reads("label", json!({"two": "a,b"}), "/two", json!(["a", "b"]));
     reads("pause", json!({"brief": 60}), "/brief", json!(60));
     reads("pause", json!({"any": "2m"}), "/any", json!(120));
     refuses(
