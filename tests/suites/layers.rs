@@ -14,6 +14,7 @@ const LAYERS: &[&[&str]] = &[
     &["tool"],
     &["registry"],
     &["gate"],
+    &["egress", "tables"],
     &["store"],
     &["agent"],
     &["provider", "mcp", "policy_file", "lock", "console"],
@@ -21,8 +22,17 @@ const LAYERS: &[&[&str]] = &[
 ];
 
 /// The one exception: a tool's body is handed what asks the gate, and the registry holds the bodies.
-const KNOT: &[(&str, &str)] =
-    &[("tool", "gate::call::Cx"), ("tool", "gate::call::Review"), ("registry", "gate::call::Handler")];
+const KNOT: &[(&str, &str)] = &[
+    ("tool", "gate::call::Cx"),
+    ("tool", "gate::call::Review"),
+    ("registry", "gate::call::Handler"),
+    // `gate/call` hands a body these two layers, and so belongs above them.
+    ("gate", "egress::Egress"),
+    ("gate", "egress::Sender"),
+    ("gate", "egress::Traffic"),
+    ("gate", "tables::TablePolicy"),
+    ("gate", "tables::Tables"),
+];
 
 fn layer(folder: &str) -> Option<usize> {
     LAYERS.iter().position(|folders| folders.contains(&folder))

@@ -62,6 +62,9 @@ mod registry;
 
 mod gate;
 
+mod egress;
+mod tables;
+
 #[cfg(feature = "runtime")]
 pub mod store;
 
@@ -106,11 +109,10 @@ pub use crate::conversation::{
     CallStatus, Conversation, ConversationClass, Finish, Image, Message, ModelTurn, Reply, ToolCall, ToolResult, Usage,
     UserTurn,
 };
+#[cfg(feature = "http")]
+pub use crate::egress::{Egress, EgressError, EgressErrorKind, EgressRequest, EgressResponse};
 pub use crate::gate::audit::{AuditKind, AuditLog, AuditRecord};
 pub use crate::gate::call::{Cx, Progress, Review};
-#[cfg(feature = "http")]
-pub use crate::gate::egress::{Egress, EgressError, EgressErrorKind, EgressRequest, EgressResponse};
-pub use crate::gate::tables::{Table, TablePolicy, Tables};
 pub use crate::gate::turn::{
     ApprovalError, ApprovalRefused, Offer, PendingCall, PendingTurn, ReadyTurn, SendRefused, Turn, Verdict,
 };
@@ -126,6 +128,7 @@ pub use crate::provider::wire;
 pub use crate::registry::Registry;
 pub use crate::schema::{Adapter, ArgumentError, Change, ChangeKind, Declarations, Dialect, TooManyTools};
 pub use crate::support::{Timestamp, UnknownName};
+pub use crate::tables::{Table, TablePolicy, Tables};
 pub use crate::tool::classified::Classified;
 pub use crate::tool::{Effect, NoState, Provide, Run, Tool, ToolError, ToolInfo, groups};
 

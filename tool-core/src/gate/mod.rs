@@ -7,7 +7,6 @@ pub(crate) mod call;
 mod caller;
 mod context;
 mod decision;
-pub(crate) mod egress;
 #[cfg(feature = "console")]
 mod explain;
 #[cfg(feature = "runtime")]
@@ -22,7 +21,6 @@ mod remote;
 mod rules;
 #[cfg(any(feature = "runtime", feature = "wire"))]
 mod sending;
-pub(crate) mod tables;
 pub(crate) mod turn;
 mod validate;
 
@@ -45,6 +43,8 @@ use crate::gate::call::Toolbox;
 use crate::policy::{Limits, Policy, PolicyError, Problem};
 use crate::registry::Registry;
 use crate::support::UnknownName;
+#[cfg(feature = "http")]
+use crate::support::connections::Connections;
 use crate::tool::ToolInfo;
 
 /// A registry, the application's state and a policy: the only way to a tool's body.
@@ -88,7 +88,7 @@ struct Shared {
     rules: RwLock<Arc<Rules>>,
     remote: Option<Remote>,
     #[cfg(feature = "http")]
-    egress_pool: crate::gate::egress::Pool,
+    connections: Connections,
     #[cfg(feature = "mcp")]
     replaced: tokio::sync::watch::Sender<()>,
 }
@@ -126,7 +126,7 @@ impl Gate {
                 Arc::new(move || shared.upgrade().iter().for_each(|shared| shared.reconsider()))
             }),
             #[cfg(feature = "http")]
-            egress_pool: crate::gate::egress::Pool::default(),
+            connections: Connections::default(),
             #[cfg(feature = "mcp")]
             replaced: Default::default(),
         });
@@ -193,8 +193,8 @@ impl Gate {
     }
 
     #[cfg(feature = "http")]
-    pub(crate) fn egress_pool(&self) -> &crate::gate::egress::Pool {
-        &self.shared.egress_pool
+    pub(crate) fn connections(&self) -> &Connections {
+        &self.shared.connections
     }
 
     pub(crate) fn remote(&self) -> Option<&Remote> {

@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 
-use crate::label::{Personal, Tag, is_tag_name};
+use crate::label::{EgressScope, Personal, Tag, is_tag_name};
 use crate::policy::reach::RESERVED_OPTIONS;
-use crate::policy::{Policy, Problem};
+use crate::policy::{Policy, Problem, site, table_pattern};
 use crate::registry::Catalogue;
 use crate::support::{UnknownName, escape};
 use crate::tool::groups;
@@ -22,8 +22,8 @@ impl Policy {
         problems.extend(self.endpoints.keys().filter_map(|group| groups.check_key(&["egress", "endpoints", group])));
         problems.extend(tools.check_values(&["approvals", "always"], &self.always_approved));
         problems.extend(tools.check_values(&["approvals", "second_person"], &self.second_person));
-        problems.extend(crate::gate::egress::problems(self, catalogue));
-        problems.extend(crate::gate::tables::problems(self));
+        problems.extend(self.egress_errors(catalogue));
+        problems.extend(self.malformed_table_patterns());
         problems.extend(self.malformed_tags());
         problems.extend(self.upstream_errors());
         problems.extend(self.configuration_errors(&groups));
@@ -78,6 +78,32 @@ impl Policy {
         unused.chain(missing).collect()
     }
 
+    /// The entries under `egress` that would not do what the operator meant.
+    fn egress_errors(&self, catalogue: &Catalogue) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        problems.extend(malformed_sites(&["egress", "own_sites"], &self.own_sites));
+        for (name, endpoints) in &self.endpoints {
+            problems.extend(malformed_sites(&["egress", "endpoints", name], endpoints));
+            let group = catalogue.groups().iter().chain(groups::BUILT_IN).find(|group| group.name() == name);
+            if let Some(scope) = group.map(|group| group.egress()).filter(|&it| it != EgressScope::ConfiguredEndpoint) {
+                let message = format!(
+                    "the group `{name}` takes no endpoints: its egress scope, which is set in code, is `{scope}`; \
+                     remove the entry"
+                );
+                problems.push(Problem::at_key(&["egress", "endpoints", name], message));
+            }
+        }
+        problems
+    }
+
+    /// The patterns that would silently deny nothing.
+    fn malformed_table_patterns(&self) -> impl Iterator<Item = Problem> {
+        self.denied_tables.iter().filter_map(|denied| {
+            let message = format!("`{}` {}", denied.escape_debug(), table_pattern::fault(denied)?);
+            Some(Problem::at_value(&["tables", "deny"], denied, message))
+        })
+    }
+
     fn malformed_tags(&self) -> impl Iterator<Item = Problem> {
         self.accepted_tags().flat_map(|(path, accepts)| {
             accepts.iter().filter(|tag| !is_tag_name(tag)).map(move |tag| {
@@ -109,6 +135,13 @@ impl Policy {
         }
         problems
     }
+}
+
+/// Messages count entries and do not quote them, because people put credentials in URLs.
+fn malformed_sites(path: &[&str], entries: &[String]) -> impl Iterator<Item = Problem> {
+    (1_usize..).zip(entries).filter_map(move |(number, text)| {
+        Some(Problem::at_value(path, text, format!("entry {number} {}", site::fault(text)?)))
+    })
 }
 
 /// The valid names of one kind.

@@ -7,6 +7,8 @@ mod provider;
 pub(crate) mod reach;
 #[cfg(any(feature = "runtime", feature = "wire"))]
 mod service;
+pub(crate) mod site;
+pub(crate) mod table_pattern;
 mod upstream;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -3,6 +3,8 @@
 #[cfg(any(feature = "http", feature = "policy-file"))]
 pub(crate) mod address;
 pub(crate) mod bits;
+#[cfg(feature = "http")]
+pub(crate) mod connections;
 pub(crate) mod const_text;
 pub(crate) mod escape;
 pub(crate) mod file;
@@ -16,6 +18,9 @@ pub(crate) mod json;
 #[cfg(feature = "mcp")]
 pub(crate) mod json_size;
 pub(crate) mod named;
+#[cfg(feature = "http")]
+pub(crate) mod open_web;
+pub(crate) mod sql_name;
 mod time;
 pub(crate) mod version;
 

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use crate::gate::Gate;
-use crate::gate::egress::client::{Lookup, Web};
+use crate::support::open_web::{Lookup, Web};
 
 /// The open web for a test: names that the test resolves, and its own loopback servers behind their addresses.
 ///
@@ -52,7 +52,7 @@ impl SimulatedWeb {
     #[track_caller]
     pub fn install(self, gate: &Gate) {
         let web = Arc::new(Web::Simulated { lookup: self.lookup, servers: self.servers });
-        assert!(gate.egress_pool().web.set(web).is_ok(), "this gate has its web already; simulate one for a new gate");
+        assert!(gate.connections().simulate(web), "this gate has its web already; simulate one for a new gate");
     }
 }
 

@@ -1,13 +1,16 @@
 use std::any::Any;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::atomic::AtomicUsize;
 use std::sync::{Mutex, PoisonError};
 
 use super::invoke::Invocation;
 use crate::conversation::Image;
+use crate::egress::Traffic;
+#[cfg(feature = "http")]
+use crate::egress::{Egress, Sender};
 use crate::gate::{Access, Actor};
 use crate::label::Label;
+use crate::tables::{TablePolicy, Tables};
 use crate::tool::{Needs, Run, ToolError};
 
 /// The image types that every provider takes.
@@ -26,9 +29,8 @@ pub(crate) struct Scope<'a> {
     pub(crate) access: &'a Access,
     pub(crate) call: &'a Invocation<'a>,
     pub(super) images: &'a Mutex<Vec<Image>>,
-    /// The requests that may have changed something and have not succeeded: failed, dropped or under way.
     #[cfg_attr(not(feature = "http"), expect(dead_code))]
-    pub(crate) unanswered: &'a AtomicUsize,
+    pub(crate) traffic: &'a Traffic,
     /// How many tools stand between this one and the model.
     pub(crate) depth: usize,
 }
@@ -60,6 +62,18 @@ impl<'a, T: Run> Cx<'a, T> {
         T: Needs<Value>,
     {
         self.scope.access.needed()
+    }
+
+    /// An HTTP client that reaches only what the [`EgressScope`](crate::EgressScope) of this tool's group allows.
+    #[cfg(feature = "http")]
+    pub fn egress(&self) -> Egress<'a> {
+        Egress { access: self.scope.access, sender: self.scope, traffic: self.scope.traffic, tool: T::INFO }
+    }
+
+    /// The tables that this call may show: those that neither `policy` nor the operator denies, and
+    /// that the actor is granted.
+    pub fn tables(&self, policy: &'static TablePolicy) -> Tables<'a> {
+        Tables::new(policy, self.scope.access)
     }
 
     /// Tells the application, or an MCP client, how far the work is.
@@ -97,6 +111,14 @@ impl Scope<'_> {
             return Ok(());
         };
         Err(ToolError::new(problem))
+    }
+}
+
+#[cfg(feature = "http")]
+impl Sender for Scope<'_> {
+    /// The tool's own label stays out: it describes the answer, which the request has yet to fetch.
+    fn seen(&self) -> Label {
+        self.known_to(&Label::LOWEST)
     }
 }
 

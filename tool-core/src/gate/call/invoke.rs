@@ -1,6 +1,5 @@
 //! The way from a name and arguments into a tool's body.
 
-use std::sync::atomic::AtomicUsize;
 use std::sync::{Mutex, PoisonError};
 
 use super::contain::Cancellation;
@@ -10,6 +9,7 @@ use super::encode::Encoder;
 use super::outcome;
 use super::review::Standpoint;
 use crate::conversation::ToolResult;
+use crate::egress::Traffic;
 use crate::gate::audit::{AuditKind, AuditRecord, Entry};
 use crate::gate::judge::{Leak, Ruling};
 use crate::gate::{Access, Decision, Denial};
@@ -220,15 +220,15 @@ impl Access {
     #[inline]
     async fn run_body(&self, tool: &ToolInfo, decoded: &mut Decoded<'_>, call: &Invocation<'_>) -> ToolResult {
         let limit = self.gate.limits().result_bytes;
-        let (mut output, images, unanswered) = (Encoder::new(limit), Mutex::default(), AtomicUsize::new(0));
-        let scope = Scope { access: self, call, images: &images, unanswered: &unanswered, depth: 0 };
+        let (mut output, images, traffic) = (Encoder::new(limit), Mutex::default(), Traffic::default());
+        let scope = Scope { access: self, call, images: &images, traffic: &traffic, depth: 0 };
         let Some(body) = decoded.start(&scope, &mut output, call.cancellation) else { return outcome::never_started() };
         match body.await {
             Ok(Ok(())) => output.into_result(images.into_inner().unwrap_or_else(PoisonError::into_inner)),
             Ok(Err(error)) if error.is_changed_upstream(tool) => {
                 Box::pin(self.current().refuse(tool.name(), Denial::ChangedUpstream)).await
             }
-            Ok(Err(error)) => outcome::failed(error, tool.effect(), unanswered.into_inner() > 0, limit),
+            Ok(Err(error)) => outcome::failed(traffic.explain(error), tool.effect(), traffic.is_in_doubt(), limit),
             Err(stop) => stop.in_body(tool.effect()),
         }
     }

@@ -2,6 +2,7 @@ use std::fmt;
 
 use crate::gate::{Access, Actor};
 use crate::label::Label;
+use crate::tables::{TablePolicy, Tables};
 use crate::tool::{Needs, Run};
 
 /// What a tool can see before it runs, in a rule, `needs_approval`, `second_person_if` and `preview`. Unlike
@@ -40,6 +41,11 @@ impl<'a, T: Run> Review<'a, T> {
         T: Needs<Value>,
     {
         self.access.needed()
+    }
+
+    /// The tables that a preview may show, as [`Cx::tables`](crate::Cx::tables) gives them.
+    pub fn tables(&self, policy: &'static TablePolicy) -> Tables<'a> {
+        Tables::new(policy, self.access)
     }
 
     /// The label of all that the model had seen when it wrote the call.

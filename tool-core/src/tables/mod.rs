@@ -1,16 +1,14 @@
 //! Which tables and columns a tool may show, decided in one place for every tool.
 
 mod columns;
-mod name;
-mod pattern;
 
 use std::borrow::Cow;
 use std::fmt;
 
 use crate::gate::Access;
-use crate::gate::call::{Cx, Review};
-use crate::policy::{Policy, Problem};
-use crate::tool::{Run, ToolError};
+use crate::policy::table_pattern;
+use crate::support::sql_name;
+use crate::tool::ToolError;
 
 /// The run store, and the catalogues that would name every denied table.
 const ALWAYS_DENIED: &[&str] = &["tool_core_*", "sqlite_*", "pg_*", "information_schema"];
@@ -18,7 +16,7 @@ const ALWAYS_DENIED: &[&str] = &["tool_core_*", "sqlite_*", "pg_*", "information
 /// The tables and columns that the code keeps from every tool and every actor, admins included.
 ///
 /// Declare one, and share it among all tools that list, describe or read tables. Only
-/// [`Cx::tables`] can query it, so the operator's denials and the actor's grants always count too.
+/// [`Cx::tables`](crate::Cx::tables) can query it, so the operator's denials and the actor's grants always count too.
 ///
 /// ```
 /// use tool_core::prelude::*;
@@ -61,7 +59,7 @@ impl TablePolicy {
     /// On a malformed pattern. In a `static` or `const` that is a compile error.
     #[track_caller]
     pub const fn denying(tables: &'static [&'static str]) -> Self {
-        pattern::assert_valid(tables);
+        table_pattern::assert_valid(tables);
         Self { denied: tables, hidden_columns: &[] }
     }
 
@@ -73,7 +71,7 @@ impl TablePolicy {
     #[track_caller]
     pub const fn hiding_columns(self, columns: &'static [&'static str]) -> Self {
         assert!(self.hidden_columns.is_empty(), "a second `hiding_columns` would replace the first; give one list");
-        pattern::assert_valid(columns);
+        table_pattern::assert_valid(columns);
         Self { hidden_columns: columns, ..self }
     }
 
@@ -84,22 +82,7 @@ impl TablePolicy {
     }
 }
 
-impl<'a, T: Run> Cx<'a, T> {
-    /// The tables that this call may show: those that neither `policy` nor the operator denies, and
-    /// that the actor is granted.
-    pub fn tables(&self, policy: &'static TablePolicy) -> Tables<'a> {
-        Tables { code: policy, access: self.scope.access.current() }
-    }
-}
-
-impl<'a, T: Run> Review<'a, T> {
-    /// The tables that a preview may show, as [`Cx::tables`] gives them.
-    pub fn tables(&self, policy: &'static TablePolicy) -> Tables<'a> {
-        Tables { code: policy, access: self.access.current() }
-    }
-}
-
-/// A [`TablePolicy`] joined with the operator's denials and the actor's grants. [`Cx::tables`] makes one.
+/// A [`TablePolicy`] joined with the operator's denials and the actor's grants. [`Cx::tables`](crate::Cx::tables) makes one.
 ///
 /// Both methods take `existing`, the names of the tables as the database lists them, and give
 /// back only names from that list.
@@ -108,7 +91,11 @@ pub struct Tables<'a> {
     access: Cow<'a, Access>,
 }
 
-impl Tables<'_> {
+impl<'a> Tables<'a> {
+    pub(crate) fn new(code: &'static TablePolicy, access: &'a Access) -> Self {
+        Self { code, access: access.current() }
+    }
+
     /// The readable ones among `existing`, in their order.
     pub fn list(&self, existing: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Table> {
         let readable = existing.into_iter().filter(|name| self.may_read(name.as_ref()));
@@ -122,11 +109,11 @@ impl Tables<'_> {
     pub fn find(&self, asked: &str, existing: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Table, ToolError> {
         // Denied tables go first, so that they cannot even make a name ambiguous.
         let readable = self.list(existing);
-        let unquoted = name::unquote(asked);
+        let unquoted = sql_name::unquote(asked);
         let exactly = |wanted: &str| readable.iter().find(|table| table.name == wanted);
         let in_any_case = || {
-            let folded = name::fold(&unquoted);
-            let mut alike = readable.iter().filter(|table| name::fold(&table.name) == folded);
+            let folded = sql_name::fold(&unquoted);
+            let mut alike = readable.iter().filter(|table| sql_name::fold(&table.name) == folded);
             alike.next().filter(|first| alike.all(|other| other.name == first.name))
         };
         let found = exactly(asked).or_else(|| exactly(&unquoted)).or_else(in_any_case);
@@ -136,7 +123,8 @@ impl Tables<'_> {
     fn may_read(&self, table: &str) -> bool {
         let operator = self.access.policy().denied_tables.iter().map(String::as_str);
         let denied = ALWAYS_DENIED.iter().chain(self.code.denied).copied().chain(operator);
-        !pattern::any_matches(denied, table) && self.access.actor().has_permission(&TablePolicy::permission(table))
+        !table_pattern::any_matches(denied, table)
+            && self.access.actor().has_permission(&TablePolicy::permission(table))
     }
 }
 
@@ -161,20 +149,20 @@ impl Table {
 
     /// Its name as one identifier of standard SQL, in double quotes.
     pub fn quoted(&self) -> String {
-        name::quote(&self.name)
+        sql_name::quote(&self.name)
     }
 
     /// Whether a column may be shown: it neither looks like a credential nor is hidden by the policy.
     pub fn shows_column(&self, column: &str) -> bool {
         !columns::looks_like_credential(column)
-            && !pattern::any_matches(self.policy.hidden_columns.iter().copied(), column)
+            && !table_pattern::any_matches(self.policy.hidden_columns.iter().copied(), column)
     }
 
     /// The query for all rows and those of `columns` that may be shown, or `None` if none may.
     /// Pass the columns as the database lists them.
     pub fn select(&self, columns: impl IntoIterator<Item = impl AsRef<str>>) -> Option<String> {
         let shown = columns.into_iter().filter(|column| self.shows_column(column.as_ref()));
-        let quoted: Vec<String> = shown.map(|column| name::quote(column.as_ref())).collect();
+        let quoted: Vec<String> = shown.map(|column| sql_name::quote(column.as_ref())).collect();
         (!quoted.is_empty()).then(|| format!("SELECT {} FROM {}", quoted.join(", "), self.quoted()))
     }
 }
@@ -184,12 +172,4 @@ impl fmt::Debug for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Table").field(&self.name).finish()
     }
-}
-
-/// The operator's patterns that would silently deny nothing.
-pub(crate) fn problems(policy: &Policy) -> impl Iterator<Item = Problem> {
-    policy.denied_tables.iter().filter_map(|denied| {
-        let message = format!("`{}` {}", denied.escape_debug(), pattern::fault(denied)?);
-        Some(Problem::at_value(&["tables", "deny"], denied, message))
-    })
 }

@@ -1,7 +1,7 @@
 use std::error::Error;
 use std::{fmt, iter};
 
-use super::NotPublic;
+use crate::support::open_web::NotPublic;
 
 /// Why a tool's request brought no response.
 ///

@@ -8,6 +8,7 @@ use url::{ParseError, Url};
 
 use super::{Egress, EgressError, EgressErrorKind, EgressResponse};
 use crate::gate::audit::{AuditKind, Entry};
+use crate::label::EgressScope;
 use crate::support::http_client::RESERVED_HEADERS;
 
 /// A request that an [`Egress`] has started. Any mistake in it is reported by [`send`](Self::send).
@@ -99,7 +100,7 @@ impl<'a> EgressRequest<'a> {
 
     async fn follow(mut self, mut url: Url) -> Result<EgressResponse, EgressError> {
         let limits = self.egress.access.gate.limits();
-        let (unanswered, writes) = (self.egress.unanswered, usize::from(!self.method.is_safe()));
+        let (unanswered, writes) = (&self.egress.traffic.unanswered, usize::from(!self.method.is_safe()));
         // Counted first, because the tool may drop this future midway.
         unanswered.fetch_add(writes, Ordering::Relaxed);
         let settle = || unanswered.fetch_sub(writes, Ordering::Relaxed);
@@ -127,8 +128,16 @@ impl<'a> EgressRequest<'a> {
     }
 
     async fn send_to(&self, url: &Url) -> Result<Response, EgressError> {
-        let Egress { access, tool, .. } = self.egress;
-        let client = access.gate.egress_pool().client(tool.group().egress(), url)?;
+        let failed = |message| EgressError::new(EgressErrorKind::Transport, message);
+        let connections = self.egress.access.gate.connections();
+        let client = match self.egress.tool.group().egress() {
+            EgressScope::OpenWeb if !connections.web().has_route_to(url) => {
+                return Err(failed("the simulated web has only names, and only on their default ports"));
+            }
+            EgressScope::OpenWeb => connections.open_web(),
+            _ => connections.configured(),
+        };
+        let client = client.map_err(|error| failed("the HTTP client could not be set up").caused_by(error))?;
         let mut request = client.request(self.method.clone(), url.clone()).headers(self.headers.clone());
         if let Some(body) = &self.body {
             request = request.body(body.clone());

@@ -3,12 +3,12 @@
 const QUOTES: [(&str, &str); 4] = [("\"", "\""), ("`", "`"), ("'", "'"), ("[", "]")];
 
 /// Lowers each letter alone: `str::to_lowercase` treats a final sigma apart, which would break prefixes.
-pub(super) fn fold(name: &str) -> String {
+pub(crate) fn fold(name: &str) -> String {
     name.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
 }
 
 /// Takes off the space around a name, and one pair of quotes.
-pub(super) fn unquote(name: &str) -> String {
+pub(crate) fn unquote(name: &str) -> String {
     let name = name.trim();
     let inner = QUOTES.iter().find_map(|&(open, close)| {
         Some(name.strip_prefix(open)?.strip_suffix(close)?.replace(&close.repeat(2), close))
@@ -16,6 +16,6 @@ pub(super) fn unquote(name: &str) -> String {
     inner.unwrap_or_else(|| name.to_owned())
 }
 
-pub(super) fn quote(name: &str) -> String {
+pub(crate) fn quote(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }

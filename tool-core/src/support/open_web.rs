@@ -10,8 +10,7 @@ use std::{fmt, io};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::Url;
 
-use super::{EgressError, EgressErrorKind};
-use crate::support::address::Distance;
+use super::address::Distance;
 
 pub(crate) type Lookup = Box<dyn Fn(&str) -> Vec<IpAddr> + Send + Sync>;
 
@@ -27,12 +26,8 @@ pub(crate) enum Web {
 impl Web {
     /// An address in a URL passes the resolver by, and a port in it overrides the resolver's. In a simulation
     /// either would reach something that the test did not list.
-    pub(super) fn has_route_to(&self, url: &Url) -> Result<(), EgressError> {
-        if matches!(self, Self::Simulated { .. }) && (url.domain().is_none() || url.port().is_some()) {
-            let message = "the simulated web has only names, and only on their default ports";
-            return Err(EgressError::new(EgressErrorKind::Transport, message));
-        }
-        Ok(())
+    pub(crate) fn has_route_to(&self, url: &Url) -> bool {
+        matches!(self, Self::Real) || (url.domain().is_some() && url.port().is_none())
     }
 
     async fn look_up(&self, name: String) -> io::Result<Vec<IpAddr>> {
@@ -72,7 +67,7 @@ impl Resolve for PublicOnly {
 
 /// The resolver's refusal. It leaves the address out, which would tell a model about the network inside.
 #[derive(Debug)]
-pub(super) struct NotPublic;
+pub(crate) struct NotPublic;
 
 impl fmt::Display for NotPublic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,38 +1,26 @@
 //! The HTTP client that holds a tool to its scope.
 
 mod error;
-mod pool;
 mod request;
 mod response;
-mod web;
 
 use std::fmt;
-use std::sync::atomic::AtomicUsize;
 
 use reqwest::Method;
 use url::{ParseError, Url};
 
 pub use self::error::{EgressError, EgressErrorKind};
-pub(crate) use self::pool::Pool;
 pub use self::request::EgressRequest;
 pub use self::response::EgressResponse;
-use self::web::NotPublic;
-pub(crate) use self::web::{Lookup, Web};
+use super::{Sender, Traffic};
 use crate::gate::Access;
-use crate::gate::call::Cx;
 use crate::label::EgressScope;
 use crate::support::address::Distance;
 use crate::support::http_url::is_http;
-use crate::tool::{Run, ToolInfo};
+use crate::support::open_web::NotPublic;
+use crate::tool::ToolInfo;
 
-impl<'a, T: Run> Cx<'a, T> {
-    /// An HTTP client that reaches only what the [`EgressScope`] of this tool's group allows.
-    pub fn egress(&self) -> Egress<'a> {
-        Egress { access: self.scope.access, unanswered: self.scope.unanswered, tool: T::INFO }
-    }
-}
-
-/// A tool's HTTP client. [`Cx::egress`] makes one.
+/// A tool's HTTP client. [`Cx::egress`](crate::Cx::egress) makes one.
 ///
 /// It checks the URL and every redirect against the policy in force at that moment. It keeps honest
 /// tools consistent and is no sandbox: nothing stops a tool from opening a socket of its own.
@@ -56,9 +44,10 @@ impl<'a, T: Run> Cx<'a, T> {
 /// ```
 #[derive(Clone, Copy)]
 pub struct Egress<'a> {
-    pub(super) access: &'a Access,
-    pub(super) unanswered: &'a AtomicUsize,
-    pub(super) tool: &'static ToolInfo,
+    pub(crate) access: &'a Access,
+    pub(crate) sender: &'a dyn Sender,
+    pub(crate) traffic: &'a Traffic,
+    pub(crate) tool: &'static ToolInfo,
 }
 
 impl<'a> Egress<'a> {

@@ -1,10 +1,9 @@
-//! A name, or a prefix that ends in `*`.
+//! A pattern for tables or columns: a name, or a prefix that ends in `*`.
 
-use super::name;
-use crate::support::const_text;
+use crate::support::{const_text, sql_name};
 
 /// Why `pattern` would not match what its author meant. It completes a sentence about the pattern.
-pub(super) const fn fault(pattern: &str) -> Option<&'static str> {
+pub(crate) const fn fault(pattern: &str) -> Option<&'static str> {
     if pattern.is_empty() {
         return Some("is empty; give a name, or a prefix that ends in `*`");
     }
@@ -28,7 +27,7 @@ pub(super) const fn fault(pattern: &str) -> Option<&'static str> {
 }
 
 #[track_caller]
-pub(super) const fn assert_valid(mut patterns: &[&str]) {
+pub(crate) const fn assert_valid(mut patterns: &[&str]) {
     while let [pattern, rest @ ..] = patterns {
         if let Some(fault) = fault(pattern) {
             const_text::fail(&["the pattern `", pattern, "` ", fault]);
@@ -38,10 +37,10 @@ pub(super) const fn assert_valid(mut patterns: &[&str]) {
 }
 
 /// Whether a pattern matches any part of `name`, which a database may list as `main."Payroll"`.
-pub(super) fn any_matches<'a>(mut patterns: impl Iterator<Item = &'a str>, name: &str) -> bool {
-    let parts: Vec<String> = name.split('.').map(|part| name::fold(&name::unquote(part))).collect();
+pub(crate) fn any_matches<'a>(mut patterns: impl Iterator<Item = &'a str>, name: &str) -> bool {
+    let parts: Vec<String> = name.split('.').map(|part| sql_name::fold(&sql_name::unquote(part))).collect();
     patterns.any(|pattern| {
-        let pattern = name::fold(pattern);
+        let pattern = sql_name::fold(pattern);
         match pattern.strip_suffix('*') {
             Some(prefix) => parts.iter().any(|part| part.starts_with(prefix)),
             None => parts.contains(&pattern),

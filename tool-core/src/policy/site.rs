@@ -6,7 +6,7 @@
 use std::net::{Ipv4Addr, Ipv6Addr};
 
 /// Why `entry` would not do what its author meant. It completes a sentence about the entry.
-pub(super) fn fault(entry: &str) -> Option<&'static str> {
+pub(crate) fn fault(entry: &str) -> Option<&'static str> {
     let entry = entry.trim();
     let (scheme, rest) = entry.split_once("://").unwrap_or(("https", entry));
     let (authority, tail) = rest.split_at(rest.find(['/', '\\', '?', '#']).unwrap_or(rest.len()));
