@@ -54,7 +54,7 @@ impl Site {
         assert_eq!(journal.take().len(), 1);
         let first = suspend().await;
         let console = Console::new(agent.clone(), |request| async move { request.extensions.get::<Actor>().cloned() });
-        let router = Router::new().nest("/{mount}", console.router());
+        let router = Router::new().nest("/{mount}", console.only_hosts(["app.test"]).router());
         Self { agent, router, journal, first, unsettled: doubtful.run().to_owned() }
     }
 
@@ -83,6 +83,8 @@ fn request(line: &str) -> Option<Request<Body>> {
     };
     let request = Request::builder().extension(actor).method(words.next()?).uri(words.next()?);
     let request = parts.filter_map(|part| part.split_once(':')).fold(request, |all, (name, it)| all.header(name, it));
+    // A request that names no host would get no further than the guard.
+    let request = if request.headers_ref()?.contains_key(header::HOST) { request } else { request.header(header::HOST, "app.test") };
     request.body(words.next().unwrap_or_default().to_owned().into()).ok()
 }
 

@@ -163,7 +163,7 @@ async fn post(tools: &'static Registry<Log>, log: Arc<Log>, headers: &[(&str, &s
     let server = Server::new(Gate::new(tools, log, Policy::new()).unwrap(), caller).unwrap();
     let request = Request::post("/mcp").header("host", "localhost");
     let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-    let mut router: axum::Router = axum::Router::new().route_service("/mcp", server.http());
+    let mut router: axum::Router = axum::Router::new().route_service("/mcp", server.http().with_anonymous_clients());
     let response = router.call(request.body(Body::from(body)).unwrap()).await.unwrap();
     let status = response.status().as_u16();
     (status, String::from_utf8(to_bytes(response.into_body(), 1 << 20).await.unwrap().to_vec()).unwrap())

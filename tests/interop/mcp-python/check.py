@@ -57,6 +57,7 @@ async def check_approval(server: Server, mode: str) -> None:
 
     async def ask(context: object, params: types.ElicitRequestParams) -> types.ElicitResult:
         assert '{"amount":2}' in params.message, params.message
+        assert "the conversation may hold" in params.message and "may be incomplete" in params.message, params.message
         return types.ElicitResult(action="accept", content={"approve": answers.pop()})
 
     async with Client(server, mode=mode, elicitation_callback=ask) as client:

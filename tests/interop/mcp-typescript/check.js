@@ -58,6 +58,7 @@ async function checkApproval(connect) {
   const answers = [true, false, true];
   client.setRequestHandler("elicitation/create", ({ params }) => {
     assert(params.message.includes('{"amount":2}'));
+    assert.match(params.message, /the conversation may hold .* may be incomplete/);
     return { action: "accept", content: { approve: answers.pop() ?? false } };
   });
   assert((await names(client)).includes("add"));

@@ -19,7 +19,7 @@ pub struct Client {
 impl Client {
     /// An approver of the owner's tenant.
     pub fn new(router: Router) -> Self {
-        Self { router, actor: Some(approver("ann")), headers: vec![("host", "app.test")] }
+        Self { router, actor: Some(approver("ann")), headers: vec![("host", "localhost")] }
     }
 
     pub fn signed_in(&self, actor: impl Into<Option<Actor>>) -> Self {

@@ -9,7 +9,8 @@ const HOST: (&str, &str) = ("host", "app.test");
 #[tokio::test]
 async fn a_post_from_another_site_is_refused() {
     let app = App::new();
-    let (client, run) = (Client::new(app.router()), app.refund(7).await);
+    let router = app.console().only_hosts(["app.test", "backend"]).router();
+    let (client, run) = (Client::new(router), app.refund(7).await);
     for foreign in [
         ("sec-fetch-site", "cross-site"),
         ("sec-fetch-site", "same-site"),
@@ -48,20 +49,35 @@ async fn no_page_can_be_framed_or_cached() {
 }
 
 #[tokio::test]
-async fn a_foreign_host_is_refused() {
+async fn only_loopback_hosts_are_served_by_default() {
     let app = App::new();
-    let (client, run) =
-        (Client::new(app.console().only_hosts(["localhost", "[::1]:80"]).router()), app.refund(7).await);
+    let (client, run) = (Client::new(app.router()), app.refund(7).await);
     for host in ["other.test", "localhost.other.test", "other.test@localhost", ""] {
         let client = client.with_headers(&[("host", host), ("sec-fetch-site", "same-origin")]);
         client.get("/").await.says(403, &["host name"]);
         client.approve(&run).await.says(403, &["host name"]);
     }
     client.with_headers(&[]).get("/").await.says(403, &["host name"]);
-    for host in ["localhost", "LocalHost:8080", "[::1]:9"] {
+    for host in ["localhost", "LocalHost:8080", "127.0.0.1:9", "[::1]:9"] {
         assert_eq!(client.with_headers(&[("host", host)]).get("/").await.runs(), [run.run()]);
     }
     assert!(app.ran().is_empty());
+}
+
+#[tokio::test]
+async fn named_hosts_take_the_place_of_the_loopback_ones() {
+    let client = Client::new(App::new().console().only_hosts(["app.test:80", "*.Tenants.test"]).router());
+    for (host, status) in [
+        ("app.test:8443", 200),
+        ("acme.tenants.test", 200),
+        ("tenants.test", 403),
+        ("othertenants.test", 403),
+        ("acme.tenants.test.other.test", 403),
+        ("acme.app.test", 403),
+        ("localhost", 403),
+    ] {
+        assert_eq!(client.with_headers(&[("host", host)]).get("/").await.status, status, "{host}");
+    }
 }
 
 #[tokio::test]

@@ -186,6 +186,8 @@ async fn the_question_shows_everything_and_hides_nothing() {
     let asked = client.call("append", arguments).await;
     let expected = r#"Run `append`? It changes data, anew each time it runs. The model gets its result, of class editorContent.
 
+From this server, the conversation may hold only public content (class publicContent). That may be incomplete: this server cannot see all that the model has read.
+
 Arguments: {"line":"é हिंदी\u009b\u202e\u200b\udb40\udc41\ufe0f","note":"one\u001b[2J\rtwo\nArguments: {}"}
 
 The tool's preview:

@@ -20,9 +20,31 @@ fn approve(line: &str, asked: &Value) -> Value {
 }
 
 #[tokio::test(start_paused = true)]
-async fn each_request_has_its_own_actor_and_without_one_is_anonymous() {
+async fn a_request_without_an_actor_is_refused_unless_anonymous_clients_are_allowed() {
+    let setup = Setup::new();
+    let session = Web::new(setup.server.http()).open_session().await;
+    let nobody = Web { actor: None, ..session };
+    let echo = json!({ "name": "echo", "arguments": { "text": "hi" } });
+    for refused in [
+        nobody.without("mcp-session-id").stateless("tools/call", echo.clone()).await,
+        nobody.post("tools/call", echo.clone()).await,
+        nobody.send("GET", String::new()).await,
+        nobody.send("DELETE", String::new()).await,
+    ] {
+        assert_eq!(refused.status(), StatusCode::UNAUTHORIZED);
+        assert_eq!(refused.headers()["www-authenticate"], "Bearer");
+        assert!(first(refused).await["error"]["message"].as_str().unwrap().contains("with_anonymous_clients"));
+    }
+    assert!(setup.app.trail().is_empty());
+
+    let allowed = Web { actor: None, ..Web::new(setup.server.http().with_anonymous_clients()) };
+    assert_eq!(text(&allowed.call(echo).await), "hi");
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_request_has_its_own_actor() {
     let server = Server::new(Setup::new().gate, Caller::new(Actor::admin("operator"))).unwrap();
-    let web = Web::new(server.http());
+    let web = Web { actor: None, ..Web::new(server.http().with_anonymous_clients()) };
     let admin = web.by(Actor::admin("root"));
     let list = admin.list().await;
     assert!(list.headers()["cache-control"].to_str().unwrap().contains("no-store"));
@@ -63,7 +85,7 @@ async fn another_actor_cannot_use_answer_or_end_a_session() {
     let owner = Web::new(setup.server.http()).by(Actor::user("owner")).open_session().await;
     let mut call = owner.post("tools/call", append("a")).await.into_body().into_data_stream();
     let answer = json!({ "jsonrpc": "2.0", "id": next(&mut call).await["id"], "result": yes() }).to_string();
-    for other in [owner.by(Actor::admin("another")), Web { actor: None, ..owner.clone() }] {
+    for other in [owner.by(Actor::admin("another")), owner.by(Actor::anonymous())] {
         assert_eq!(other.post("tools/list", json!({})).await.status(), StatusCode::NOT_FOUND);
         for method in ["POST", "GET", "DELETE"] {
             assert_eq!(other.send(method, answer.clone()).await.status(), StatusCode::NOT_FOUND);
@@ -107,6 +129,30 @@ async fn past_a_limit_the_busiest_actor_loses_their_oldest() {
         assert_eq!(session.post("tools/list", json!({})).await.status(), if line == "b" { 404 } else { 200 });
     }
     assert_eq!(setup.app.written(), ["a", "c", "d"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_crowded_tenant_displaces_nothing_of_another() {
+    let setup = Setup::limited(|_, limits| (limits.pending_approvals, limits.sessions) = (3, 3));
+    let web = Web::new(setup.server.http());
+    let quiet = web.by(Actor::user("ann").in_tenant("acme"));
+    let mut held = Vec::new();
+    for line in ["a", "b", "c"] {
+        held.push((line, quiet.call(append(line)).await, quiet.open_session().await));
+    }
+    let mut crowd = Vec::new();
+    for number in 0..20 {
+        let user = web.by(Actor::user(number.to_string()).in_tenant("globex"));
+        user.call(append("crowd")).await;
+        crowd.push(user.open_session().await);
+    }
+    for (line, asked, session) in held {
+        assert_eq!(text(&quiet.call(approve(line, &asked)).await), "appended");
+        assert_eq!(session.post("tools/list", json!({})).await.status(), StatusCode::OK);
+    }
+    for (number, session) in crowd.iter().enumerate() {
+        assert_eq!(session.post("tools/list", json!({})).await.status(), if number < 17 { 404 } else { 200 });
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -219,7 +265,10 @@ async fn the_same_id_in_two_tenants_shares_no_session_handle_or_allowance() {
 #[tokio::test(start_paused = true)]
 async fn a_body_that_breaks_off_is_not_said_to_be_too_large() {
     let chunks = futures_util::stream::iter([Ok("{"), Err(std::io::Error::other("connection reset"))]);
-    let request = axum::http::Request::post("/mcp").body(axum::body::Body::from_stream(chunks)).unwrap();
+    let request = axum::http::Request::post("/mcp")
+        .extension(Actor::anonymous())
+        .body(axum::body::Body::from_stream(chunks))
+        .unwrap();
     let response = tower_service::Service::call(&mut Setup::new().server.http(), request).await.unwrap();
     assert_eq!(response.status(), 400);
 }

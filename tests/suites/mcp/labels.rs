@@ -97,6 +97,41 @@ body!(Peek -> &'static str, |_, _| Ok("balance"));
 struct Close;
 body!(Close -> &'static str, |_, cx| did(cx.state(), "close"));
 
+/// Read a customer's profile.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Content, effect = ReadOnly)]
+#[data_class(EditorContent)]
+#[holds(tool_core::tags::Personal)]
+#[origin(Own)]
+struct ReadProfile;
+body!(ReadProfile -> &'static str, |_, _| Ok("profile"));
+
+/// Post to an outside party. Its rule always agrees.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Editing, effect = IdempotentWrite, sends_to = ExternalGlobal)]
+#[tool(unattended_if = agrees, even_if_tainted)]
+#[data_class(PublicContent)]
+#[origin(Own)]
+struct Post;
+body!(Post -> &'static str, |_, cx| did(cx.state(), "post"));
+
+/// Stamp a record, or panic midway. Its rule always agrees.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Editing, effect = NonIdempotentWrite, unattended_if = agrees, even_if_tainted)]
+#[data_class(PublicContent)]
+#[origin(Own)]
+struct Stamp {
+    panic: bool,
+}
+body!(Stamp -> &'static str, |stamp, cx| {
+    assert!(!stamp.panic);
+    did(cx.state(), "stamp")
+});
+
+async fn agrees<T: Run>(_: &T, _: Review<'_, T>) -> bool {
+    true
+}
+
 struct Token(Arc<str>);
 
 /// Book with the caller's token.
@@ -106,14 +141,15 @@ struct Token(Arc<str>);
 struct Book;
 body!(Book -> &'static str, |_, cx| did(cx.state(), &cx.context::<Token>().0));
 
-registry! { TOOLS for App: [ReadMail, ReadKeys, RotateKey, Ping, Refund, Peek, Close, Book] }
+registry! { TOOLS for App: [ReadMail, ReadKeys, RotateKey, Ping, Refund, Peek, Close, Book, ReadProfile, Post, Stamp] }
 
 /// Rules may release two writes.
 fn setup() -> (Arc<App>, Gate, Server) {
     let (app, mut limits) = (Arc::new(App::default()), Limits::default());
     limits.unattended_writes = 2;
     let gate = Gate::new(&TOOLS, app.clone(), Policy::new()).unwrap().with_limits(limits);
-    let caller = Caller::new(Actor::admin("operator")).with_zone(TrustZone::Local).with_context(Token("own".into()));
+    let caller = Caller::new(Actor::admin("operator")).with_zone(TrustZone::Local).accepting(["personal"]);
+    let caller = caller.with_context(Token("own".into()));
     (app, gate.clone(), Server::new(gate, caller).unwrap())
 }
 
@@ -135,26 +171,103 @@ fn assert_refused(reply: &Value) {
 
 #[tokio::test(start_paused = true)]
 async fn a_session_starts_tainted_unless_the_server_is_its_only_source() {
+    let (app, _, server) = setup();
+    // In 2026-07-28 a new process may be in the middle of a conversation, whatever is declared.
+    for (server, revision) in [(&server, LEGACY), (&server, STATELESS), (&server.clone().only_source(), STATELESS)] {
+        let mut client = Client::open(server, revision, can_ask()).await;
+        for (tool, arguments) in [("ping", json!({})), ("refund", json!({ "amount": 1 }))] {
+            assert!(question(&client.call(tool, arguments).await).contains("may be following a third party"));
+        }
+    }
+    assert!(done(&app).is_empty());
+
+    let server = server.only_source();
+    let mut client = Client::open(&server, LEGACY, can_ask()).await;
+    assert_eq!(text(&client.call("ping", json!({})).await), "done");
+    client.call("read_mail", json!({})).await;
+    let expected = "Run `ping`? It changes nothing. The model gets its result, of class publicContent. \
+        Its arguments go to an outside party, in the zone externalGlobal.\n\n\
+        It waits because a third party's text is in the conversation.\n\n\
+        From this server, the conversation may hold only public content (class publicContent).\n\n\
+        The model has read `read_mail`, so it may be following a third party.\n\nArguments: {}";
+    assert_eq!(question(&client.call("ping", json!({})).await), expected);
+
+    let mut another = Client::open(&server, LEGACY, can_ask()).await;
+    assert_eq!(text(&another.call("ping", json!({})).await), "done");
+}
+
+#[tokio::test(start_paused = true)]
+async fn class_and_tags_outlive_a_session_for_the_label_time() {
+    let web = Web::new(setup().2.only_source().http());
+    let call = async |session: &Web, params| first(session.post("tools/call", params).await).await;
+    let ping = async |web: &Web| call(&web.open_session().await, json!({ "name": "ping" })).await;
+    for (user, read, refusal) in [
+        ("ann", json!({ "name": "read_keys", "arguments": { "hang": false } }), "the secretAdjacent data"),
+        ("bob", json!({ "name": "read_profile" }), "the data tagged `personal`"),
+    ] {
+        let user = web.by(Actor::user(user));
+        let session = user.open_session().await;
+        call(&session, read).await;
+        // The session stays open for longer than the label time, without another call.
+        for _ in 0..20 {
+            tokio::time::sleep(Duration::from_secs(240)).await;
+            assert_eq!(session.post("ping", json!({})).await.status(), 200);
+        }
+        session.send("DELETE", String::new()).await;
+        tokio::time::sleep(Duration::from_secs(3590)).await;
+        assert!(text(&ping(&user).await).contains(refusal));
+        assert!(text(&user.call(json!({ "name": "ping" })).await).contains(refusal));
+        assert_eq!(text(&ping(&web.by(Actor::user("cat"))).await), "done");
+
+        // The last session idles out after five minutes.
+        tokio::time::sleep(Duration::from_secs(310 + 3600)).await;
+        assert_eq!(text(&ping(&user).await), "done");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_form_shows_the_label_of_the_conversation() {
+    let mut client = Client::open(&setup().2, STATELESS, can_ask()).await;
+    client.call("read_keys", json!({ "hang": false })).await;
+    client.call("read_profile", json!({})).await;
+    let asked = client.call("book", json!({})).await;
+    let label = "may hold accounts or other data that lives beside credentials (class secretAdjacent), and data tagged `personal`. That may be incomplete";
+    assert!(question(&asked).contains(label), "{asked}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn where_the_label_may_be_incomplete_only_a_person_releases_a_sink() {
     for revision in [LEGACY, STATELESS] {
         let (app, _, server) = setup();
         let mut client = Client::open(&server, revision, can_ask()).await;
-        for (tool, arguments) in [("ping", json!({})), ("refund", json!({ "amount": 1 }))] {
-            assert!(question(&client.call(tool, arguments).await).contains("cannot see all that the model has read"));
-        }
-        assert!(done(&app).is_empty());
+        assert_eq!(text(&client.call("stamp", json!({ "panic": false })).await), "done");
+        assert!(question(&client.call("post", json!({})).await).contains("may be incomplete"));
+        assert_eq!(done(&app), ["stamp"]);
+    }
+    let mut seen_whole = Client::open(&setup().2.only_source(), LEGACY, can_ask()).await;
+    seen_whole.call("read_mail", json!({})).await;
+    assert_eq!(text(&seen_whole.call("post", json!({})).await), "done");
+}
 
-        let server = server.only_source();
-        let mut client = Client::open(&server, revision, can_ask()).await;
-        assert_eq!(text(&client.call("ping", json!({})).await), "done");
-        client.call("read_mail", json!({})).await;
-        let expected = "Run `ping`? It changes nothing. The model gets its result, of class publicContent. \
-            Its arguments go to an outside party, in the zone externalGlobal.\n\n\
-            It waits because a third party's text is in the conversation.\n\n\
-            The model has read `read_mail`, so it may be following a third party.\n\nArguments: {}";
-        assert_eq!(question(&client.call("ping", json!({})).await), expected);
+#[tokio::test(start_paused = true)]
+async fn an_unknown_outcome_outlives_its_session() {
+    let server = setup().2;
+    Client::open(&server, LEGACY, can_ask()).await.call("stamp", json!({ "panic": true })).await;
+    let asked = Client::open(&server, LEGACY, can_ask()).await.call("stamp", json!({ "panic": false })).await;
+    assert!(question(&asked).contains("unknown outcome"));
+}
 
-        let mut another = Client::open(&server, revision, can_ask()).await;
-        assert_eq!(text(&another.call("ping", json!({})).await), "done");
+#[tokio::test(start_paused = true)]
+async fn a_client_that_cannot_ask_is_offered_only_the_rules_that_would_be_asked() {
+    let ruled = ["peek", "post", "refund", "stamp"];
+    for (server, revision, expected) in [
+        (setup().2, LEGACY, &["stamp"][..]),
+        (setup().2.only_source(), STATELESS, &["stamp"]),
+        (setup().2.only_source(), LEGACY, &ruled),
+    ] {
+        let list = Client::open(&server, revision, json!({})).await.list().await;
+        let offered: Vec<_> = ruled.into_iter().filter(|tool| names(&list).contains(tool)).collect();
+        assert_eq!(offered, expected, "{revision}");
     }
 }
 
@@ -178,7 +291,7 @@ async fn calls_at_once_share_the_cap_on_rules() {
     let (app, _, server) = setup();
     let server = server.only_source();
     for sessions in 1..=2 {
-        let mut client = Client::open(&server, STATELESS, can_ask()).await;
+        let mut client = Client::open(&server, LEGACY, can_ask()).await;
         assert_eq!(client.call("refund", json!({ "amount": "no number" })).await["result"]["isError"], true);
         for _ in 0..8 {
             client.start("tools/call", json!({ "name": "refund", "arguments": { "amount": 1 } })).await;
@@ -194,7 +307,7 @@ async fn calls_at_once_share_the_cap_on_rules() {
 #[tokio::test(start_paused = true)]
 async fn after_an_unknown_outcome_the_rule_is_not_asked() {
     let server = setup().2.only_source();
-    let mut client = Client::open(&server, STATELESS, can_ask()).await;
+    let mut client = Client::open(&server, LEGACY, can_ask()).await;
     assert_eq!(client.call("refund", json!({ "amount": 13 })).await["result"]["isError"], true);
     assert!(question(&client.call("refund", json!({ "amount": 1 })).await).contains("unknown outcome"));
 
@@ -265,7 +378,7 @@ async fn context_comes_from_the_request_that_runs_the_call() {
 
 #[tokio::test(start_paused = true)]
 async fn reads_that_a_rule_releases_leave_the_cap_to_writes() {
-    let mut client = Client::open(&setup().2.only_source(), STATELESS, can_ask()).await;
+    let mut client = Client::open(&setup().2.only_source(), LEGACY, can_ask()).await;
     for _ in 0..2 {
         assert_eq!(text(&client.call("peek", json!({})).await), "balance");
     }

@@ -23,7 +23,8 @@ impl Web {
     pub fn new(service: HttpService) -> Self {
         let headers =
             vec![("host", "localhost:8080".to_owned()), ("accept", "application/json, text/event-stream".to_owned())];
-        Self { router: Router::new().route_service("/mcp", service), actor: None, context: None, headers }
+        let actor = Some(Actor::anonymous());
+        Self { router: Router::new().route_service("/mcp", service), actor, context: None, headers }
     }
 
     pub fn by(&self, actor: Actor) -> Self {
@@ -88,6 +89,8 @@ pub async fn next(chunks: &mut BodyDataStream) -> Value {
         if let Some(json) = json.into_iter().find(|line| line.starts_with('{')) {
             return serde_json::from_str(json).unwrap();
         }
+        // Keep-alives go by the real clock. Once the paused one is ahead they come without a gap, so let the server work.
+        tokio::time::sleep(std::time::Duration::from_millis(1)).await;
     }
     panic!("only keep-alives came");
 }

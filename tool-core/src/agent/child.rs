@@ -108,7 +108,7 @@ impl Driver<'_> {
         match returns.tally {
             // No sub-agent could write.
             Some(_) if returns.first_writer.is_some() => {}
-            Some(Tally { writes, in_doubt }) => {
+            Some(Tally { writes, in_doubt, .. }) => {
                 self.state.grants.retain(|grant| !in_doubt.contains(grant.tool()));
                 let tally = &mut self.state.conversation.class_mut().unattended;
                 tally.writes = writes;

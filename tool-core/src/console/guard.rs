@@ -11,6 +11,10 @@ use axum::response::{IntoResponse, Response};
 
 use super::Console;
 
+pub(super) const LOOPBACK_HOSTS: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
+
+const FOREIGN_HOST: &str = "Refused: this page is not served under that host name. The application names its hosts with `Console::only_hosts`.\n";
+
 const HEADERS: [(&str, &str); 7] = [
     (
         "content-security-policy",
@@ -29,8 +33,8 @@ const HEADERS: [(&str, &str); 7] = [
 pub(super) async fn guard(State(console): State<Arc<Console>>, request: Request, next: Next) -> Response {
     let host = host_of(&request);
     let is_named = |name: &String| host.as_ref().is_some_and(|host| is_host(name, host));
-    let mut response = if console.hosts.as_ref().is_some_and(|hosts| !hosts.iter().any(is_named)) {
-        (StatusCode::FORBIDDEN, "Refused: this page is not served under that host name.\n").into_response()
+    let mut response = if !console.hosts.iter().any(is_named) {
+        (StatusCode::FORBIDDEN, FOREIGN_HOST).into_response()
     } else if !request.method().is_safe() && !is_same_origin(&request, host.as_ref()) {
         (StatusCode::FORBIDDEN, "Refused: the form was sent from another site. Nothing was done.\n").into_response()
     } else {
@@ -51,7 +55,12 @@ fn host_of(request: &Request) -> Option<Authority> {
 }
 
 fn is_host(name: &str, host: &Authority) -> bool {
-    name.parse::<Authority>().is_ok_and(|name| name.host().eq_ignore_ascii_case(host.host()))
+    let Ok(name) = name.to_ascii_lowercase().parse::<Authority>() else { return false };
+    let host = host.host().to_ascii_lowercase();
+    match name.host().strip_prefix("*.") {
+        Some(domain) => host.strip_suffix(domain).is_some_and(|below| below.ends_with('.')),
+        None => host == name.host(),
+    }
 }
 
 /// No page can set or remove these headers, and every browser sends `Origin` with a post. A request with none of

@@ -11,7 +11,7 @@
 //! fn app(agent: Agent) -> Router {
 //!     // The application's own sign-in has put an `Actor` among the request's extensions.
 //!     let console = Console::new(agent, |request| async move { request.extensions.get::<Actor>().cloned() });
-//!     Router::new().nest("/review", console.router())
+//!     Router::new().nest("/review", console.only_hosts(["app.example.org"]).router())
 //! }
 //! ```
 
@@ -57,7 +57,7 @@ pub struct Console {
     owner_for: Option<Callback<Actor, Owner>>,
     /// The text and the address of the link back to the application.
     home: Option<(String, String)>,
-    hosts: Option<Vec<String>>,
+    hosts: Vec<String>,
     prefix: String,
     runs: TaskTracker,
 }
@@ -72,7 +72,8 @@ impl Console {
         // A closed tracker still takes tasks, and can be awaited whenever it is empty.
         runs.close();
         let sign_in = callback(sign_in);
-        Self { agent, sign_in, on_decided: None, owner_for: None, home: None, hosts: None, prefix: String::new(), runs }
+        let hosts = guard::LOOPBACK_HOSTS.map(str::to_owned).into();
+        Self { agent, sign_in, on_decided: None, owner_for: None, home: None, hosts, prefix: String::new(), runs }
     }
 
     /// Calls `deliver` once for each run that was decided or settled here, when it ends, fails or waits again. That
@@ -110,10 +111,12 @@ impl Console {
         Self { home: Some((text.into(), address.into())), ..self }
     }
 
-    /// Refuses a request whose `Host` is none of these, on whichever port. Set it if `sign_in` believes anyone who
-    /// can connect: a foreign site could otherwise point a name of its own at this server.
+    /// Names the hosts that the page is served under, on whichever port, in place of `localhost`, `127.0.0.1` and
+    /// `[::1]`. `*.example.org` names every host below that domain.
+    ///
+    /// Any other `Host` gets status 403, because a foreign site can point a name of its own at this server.
     pub fn only_hosts(self, hosts: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { hosts: Some(hosts.into_iter().map(Into::into).collect()), ..self }
+        Self { hosts: hosts.into_iter().map(Into::into).collect(), ..self }
     }
 
     /// Names the start of the path, such as `/ops`, that a proxy removes before a request arrives. Where the

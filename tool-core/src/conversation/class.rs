@@ -27,12 +27,16 @@ pub(crate) struct Tally {
     pub(crate) writes: u32,
     /// The tools with a rule of which a call ended with an unknown outcome.
     pub(crate) in_doubt: BTreeSet<String>,
+    /// The conversation may hold more than its label shows, so only a person releases a sink's call. It is set for
+    /// an MCP client's history, which is never stored.
+    #[serde(skip)]
+    pub(crate) incomplete: bool,
 }
 
 impl ConversationClass {
     /// The label of a conversation that has collected nothing: public, untainted and without tags.
     pub const fn new() -> Self {
-        let unattended = Tally { writes: 0, in_doubt: BTreeSet::new() };
+        let unattended = Tally { writes: 0, in_doubt: BTreeSet::new(), incomplete: false };
         Self { label: Label::LOWEST, source: None, tainted_by: None, unattended }
     }
 

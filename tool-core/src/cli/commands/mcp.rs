@@ -30,6 +30,12 @@ impl Mcp {
         let announce =
             |place| session.terminal.note(format!("serving MCP on {place}, in {}, with {policy}", access.zone()));
 
+        if self.only_source {
+            session.terminal.warn(
+                "`--only-source` needs a session; a client of revision 2026-07-28 has none, and counts as tainted",
+            );
+        }
+
         let interrupted = session.interrupted();
         let mut serving = std::pin::pin!(async {
             let Some(address) = self.http else {
@@ -38,9 +44,6 @@ impl Mcp {
             };
             let listener = serving::listen(address).await?;
             announce(format!("http://{}/mcp", listener.local_addr()?));
-            if self.only_source {
-                session.terminal.warn("`--only-source` needs a session; a client without one still counts as tainted");
-            }
             Ok(server.serve_loopback(listener).await?)
         });
         tokio::select! {

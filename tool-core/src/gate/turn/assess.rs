@@ -145,9 +145,10 @@ impl<'a> Assessor<'a> {
 
     /// Why the tool's rule is not even asked about a call that was judged to wait for `reason`.
     fn keeps_rule_out(self, tool: &ToolInfo, reason: Reason, tally: &Tally) -> Option<Reason> {
+        let may_leak_unseen = tally.incomplete && tool.sends_to().is_some();
         if tool.rule().is_none() || !reason.allows_unattended() {
             Some(reason)
-        } else if self.at.seen.is_tainted() && !tool.asks_rule_if_tainted() {
+        } else if may_leak_unseen || (self.at.seen.is_tainted() && !tool.asks_rule_if_tainted()) {
             Some(Reason::Tainted)
         } else if tally.in_doubt.contains(tool.name()) {
             Some(Reason::OutcomeUnknown)

@@ -1,4 +1,4 @@
-//! What the server remembers of each actor: their open calls, their rate, and their history outside sessions.
+//! What the server remembers of each actor: their open calls, their rate, and the label of what they were given.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -8,43 +8,56 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::ServerLimits;
-use super::held::Owner;
-use super::history::History;
+use super::held::Identity;
+use super::history::{AcrossSessions, History};
 use crate::gate::Actor;
 
 const MINUTE: Duration = Duration::from_secs(60);
 
 /// Only time removes an actor, so nobody can have another's label forgotten.
 #[derive(Default)]
-pub(super) struct Actors(Mutex<HashMap<Owner, Record>>);
+pub(super) struct Actors(Mutex<HashMap<Identity, ActorState>>);
 
-struct Record {
+struct ActorState {
     open: usize,
+    sessions: usize,
     last_seen: Instant,
     /// When the actor has their whole minute's allowance again. Each call moves it on by its share of a minute.
     restored: Instant,
+    across_sessions: AcrossSessions,
+    /// Of their calls outside a session.
     history: Arc<History>,
     /// When they last came with a session that the server does not have.
     lost_session: Option<Instant>,
 }
 
-impl Record {
+impl ActorState {
     fn new() -> Self {
         let now = Instant::now();
-        Self { open: 0, last_seen: now, restored: now, history: Arc::new(History::unseen()), lost_session: None }
+        let across_sessions = AcrossSessions::default();
+        let history = Arc::new(History::unseen(&across_sessions));
+        Self { open: 0, sessions: 0, last_seen: now, restored: now, across_sessions, history, lost_session: None }
     }
 
     fn is_stale(&self, limits: &ServerLimits) -> bool {
-        self.open == 0 && self.last_seen.elapsed() > limits.label_time && self.restored <= Instant::now()
+        let is_away = self.open == 0 && self.sessions == 0;
+        is_away && self.last_seen.elapsed() > limits.label_time && self.restored <= Instant::now()
     }
 }
 
 /// One open call.
-pub(super) struct Place<'a> {
+pub(super) struct OpenCall<'a> {
     actors: &'a Actors,
-    owner: Owner,
+    owner: Identity,
     /// Of all the actor's calls outside a session.
     pub(super) history: Arc<History>,
+}
+
+/// One stdio connection or HTTP session. Its actor is remembered while it lasts, and for `label_time` after.
+pub(super) struct OpenSession {
+    actors: Arc<Actors>,
+    owner: Identity,
+    pub(super) history: History,
 }
 
 /// The limit that a call would pass, in words for the model.
@@ -54,56 +67,78 @@ pub(super) enum Exhausted {
 }
 
 impl Actors {
-    pub(super) fn enter(&self, actor: &Actor, limits: &ServerLimits) -> Result<Place<'_>, Exhausted> {
-        self.visit(actor, limits, |record| {
-            if record.open >= limits.calls_per_actor {
+    pub(super) fn enter(&self, actor: &Actor, limits: &ServerLimits) -> Result<OpenCall<'_>, Exhausted> {
+        self.visit(actor, limits, |state| {
+            if state.open >= limits.calls_per_actor {
                 return Err(Exhausted::Open(limits.calls_per_actor));
             }
             let (now, per_minute) = (Instant::now(), limits.calls_per_minute);
-            let restored = record.restored.max(now) + MINUTE.checked_div(per_minute).unwrap_or(2 * MINUTE);
+            let restored = state.restored.max(now) + MINUTE.checked_div(per_minute).unwrap_or(2 * MINUTE);
             if restored > now + MINUTE {
                 return Err(Exhausted::Rate { per_minute, wait: restored - (now + MINUTE) });
             }
-            (record.open, record.restored) = (record.open + 1, restored);
-            Ok(Place { actors: self, owner: Owner::of(actor), history: record.history.clone() })
+            (state.open, state.restored) = (state.open + 1, restored);
+            Ok(OpenCall { actors: self, owner: Identity::of(actor), history: state.history.clone() })
         })
     }
 
     /// A client whose session is gone opens another, and goes on with the same conversation.
     pub(super) fn note_lost_session(&self, actor: &Actor, limits: &ServerLimits) {
-        self.visit(actor, limits, |record| record.lost_session = Some(Instant::now()));
+        self.visit(actor, limits, |state| state.lost_session = Some(Instant::now()));
     }
 
-    pub(super) fn has_lost_session(&self, actor: &Actor, limits: &ServerLimits) -> bool {
-        let lost = self.lock().get(&Owner::of(actor)).and_then(|record| record.lost_session);
-        lost.is_some_and(|lost| lost.elapsed() <= limits.label_time)
+    /// With `only_source` the session is a new conversation, unless it may replace one that was lost.
+    pub(super) fn open_session(
+        self: &Arc<Self>,
+        actor: &Actor,
+        only_source: bool,
+        limits: &ServerLimits,
+    ) -> OpenSession {
+        let history = self.visit(actor, limits, |state| {
+            state.sessions += 1;
+            let may_continue = state.lost_session.is_some_and(|lost| lost.elapsed() <= limits.label_time);
+            if only_source && !may_continue {
+                History::empty(&state.across_sessions)
+            } else {
+                History::unseen(&state.across_sessions)
+            }
+        });
+        OpenSession { actors: self.clone(), owner: Identity::of(actor), history }
     }
 
-    fn visit<T>(&self, actor: &Actor, limits: &ServerLimits, change: impl FnOnce(&mut Record) -> T) -> T {
-        let mut records = self.lock();
+    fn visit<T>(&self, actor: &Actor, limits: &ServerLimits, change: impl FnOnce(&mut ActorState) -> T) -> T {
+        let mut states = self.lock();
         // The table is swept only when it would grow, and then gets room for as many again.
-        if records.len() == records.capacity() {
-            records.retain(|_, record| !record.is_stale(limits));
-            let kept = records.len();
-            records.reserve(kept);
+        if states.len() == states.capacity() {
+            states.retain(|_, state| !state.is_stale(limits));
+            let kept = states.len();
+            states.reserve(kept);
         }
-        let record = records.entry(Owner::of(actor)).or_insert_with(Record::new);
-        if record.is_stale(limits) {
-            *record = Record::new();
+        let state = states.entry(Identity::of(actor)).or_insert_with(ActorState::new);
+        if state.is_stale(limits) {
+            *state = ActorState::new();
         }
-        record.last_seen = Instant::now();
-        change(record)
+        state.last_seen = Instant::now();
+        change(state)
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<Owner, Record>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<Identity, ActorState>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for OpenCall<'_> {
     fn drop(&mut self) {
-        if let Some(record) = self.actors.lock().get_mut(&self.owner) {
-            (record.open, record.last_seen) = (record.open - 1, Instant::now());
+        if let Some(state) = self.actors.lock().get_mut(&self.owner) {
+            (state.open, state.last_seen) = (state.open - 1, Instant::now());
+        }
+    }
+}
+
+impl Drop for OpenSession {
+    fn drop(&mut self) {
+        if let Some(state) = self.actors.lock().get_mut(&self.owner) {
+            (state.sessions, state.last_seen) = (state.sessions - 1, Instant::now());
         }
     }
 }

@@ -13,14 +13,20 @@ use crate::gate::{Access, Actor, Caller, Denial};
 use crate::support::ids;
 
 #[derive(Default)]
-pub(super) struct Approvals(Mutex<Held<Waiting>>);
+pub(super) struct Approvals(Mutex<Held<HeldCall>>);
 
-struct Waiting {
+struct HeldCall {
     /// With their rights at the time, which the turn would run under.
     actor: Actor,
     turn: PendingTurn,
     /// `None` if the time allowed is beyond the clock.
     deadline: Option<Instant>,
+}
+
+impl HeldCall {
+    fn is_in_time(&self) -> bool {
+        self.deadline.is_none_or(|deadline| Instant::now() <= deadline)
+    }
 }
 
 impl Approvals {
@@ -34,31 +40,29 @@ impl Approvals {
         let (handle, actor) = (ids::secret()?, access.actor());
         // The request's context ends with the request. The one that brings the answer has its own.
         let turn = turn.under(Access::new(access.gate.clone(), Caller::new(actor.clone())));
-        let waiting = Waiting { actor: actor.clone(), turn, deadline: Instant::now().checked_add(limits.answer_time) };
-        self.unexpired().insert(handle.clone(), actor, waiting, limits.pending_approvals);
+        let waiting = HeldCall { actor: actor.clone(), turn, deadline: Instant::now().checked_add(limits.answer_time) };
+        self.lock().insert(handle.clone(), actor, waiting, limits.pending_approvals, |_, waiting| waiting.is_in_time());
         Ok(handle)
     }
 
     /// Gives the turn up, once, and only to the same actor making the same call with the context that it needs.
     pub(super) fn take(&self, handle: &str, access: &Access, call: &ToolCall) -> Option<PendingTurn> {
         let index = access.find(call.name())?.0;
-        let shown = self.unexpired().get(handle, access.actor()).and_then(|waiting| {
-            let pending = waiting.turn.calls().next()?;
-            (waiting.actor == *access.actor() && pending.tool() == call.name()).then(|| pending.clone())
-        })?;
+        let shown =
+            self.lock().get(handle, access.actor()).filter(|waiting| waiting.is_in_time()).and_then(|waiting| {
+                let pending = waiting.turn.calls().next()?;
+                (waiting.actor == *access.actor() && pending.tool() == call.name()).then(|| pending.clone())
+            })?;
         let repeated = access.gate.toolbox().canonical(index, call.arguments(), access.gate.limits()).ok()?;
         let lacks_context = matches!(access.decide(call.name()).denial(), Some(Denial::MissingContext(_)));
         if lacks_context || !has_arguments(&shown, &repeated) {
             return None;
         }
-        self.unexpired().remove(handle).map(|waiting| waiting.turn.under(access.clone()))
+        self.lock().remove(handle, access.actor()).map(|waiting| waiting.turn.under(access.clone()))
     }
 
-    fn unexpired(&self) -> MutexGuard<'_, Held<Waiting>> {
-        let mut held = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let now = Instant::now();
-        held.retain(|_, waiting| waiting.deadline.is_none_or(|deadline| now <= deadline));
-        held
+    fn lock(&self) -> MutexGuard<'_, Held<HeldCall>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -94,7 +94,7 @@ impl Call<'_> {
             let refusal = self.give_up(pending, "cannotAsk", CANNOT_ASK).await;
             return if is_stateless(self.context) { Err(lacks_forms()) } else { refusal };
         }
-        let question = question(&pending).map_err(internal)?;
+        let question = question(&pending, history.is_incomplete()).map_err(internal)?;
         if let Some(tool) = self.tool().filter(|_| pending.calls().any(|call| call.preview().is_some())) {
             history.expect_text_of(tool);
         }

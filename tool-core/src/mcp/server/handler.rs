@@ -13,6 +13,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
+use super::actors::OpenSession;
 use super::call::Call;
 use super::changes::ListChanges;
 use super::history::History;
@@ -39,8 +40,8 @@ pub(super) struct Handler {
     calls: TaskTracker,
     /// No more requests will come.
     ended: CancellationToken,
-    /// Unset for a stateless HTTP request, which has its actor's.
-    history: OnceLock<Arc<History>>,
+    /// Unset for a stateless HTTP request, which has its actor's history.
+    session: OnceLock<OpenSession>,
     subscriptions: Semaphore,
     announcer: Mutex<Option<AbortOnDropHandle<()>>>,
 }
@@ -51,7 +52,7 @@ impl Handler {
             server,
             calls,
             ended,
-            history: OnceLock::new(),
+            session: OnceLock::new(),
             subscriptions: Semaphore::new(SUBSCRIPTIONS),
             announcer: Mutex::default(),
         }
@@ -60,8 +61,30 @@ impl Handler {
     /// Gives this handler a history of its own. Beginning again forgets nothing.
     pub(super) fn begin_session(&self, actor: &Actor) {
         let Server { only_source, actors, limits, .. } = &*self.server;
-        let is_new = *only_source && !actors.has_lost_session(actor, limits);
-        self.history.get_or_init(|| Arc::new(if is_new { History::empty() } else { History::unseen() }));
+        self.session.get_or_init(|| actors.open_session(actor, *only_source, limits));
+    }
+
+    /// The history of the request's session, if it is in one.
+    fn history(&self, context: &Context) -> Option<&History> {
+        let history = &self.session.get()?.history;
+        // From 2026-07-28 on a connection is no conversation: a client may start the server anew in the middle of one.
+        if is_stateless(context) {
+            history.mark_incomplete();
+        }
+        Some(history)
+    }
+
+    fn client(&self, context: &Context) -> Result<Client, ErrorData> {
+        let elicitation = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
+        // Before there were modes, the bare capability meant forms.
+        let has_forms = elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none());
+        let Arrival { caller, streams, .. } = arrival(context)?;
+        Ok(Client {
+            caller: caller.clone(),
+            // An earlier revision asks within the call.
+            can_ask: has_forms && (*streams || is_stateless(context)),
+            has_unseen_history: self.history(context).is_none_or(History::is_incomplete),
+        })
     }
 }
 
@@ -70,24 +93,17 @@ pub(super) struct Client {
     caller: Caller,
     /// Whether it can put a form to a person.
     pub(super) can_ask: bool,
+    /// Whether its conversation may hold more than the server has seen.
+    has_unseen_history: bool,
 }
 
 impl Client {
-    fn of(context: &Context) -> Result<Self, ErrorData> {
-        let elicitation = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
-        // Before there were modes, the bare capability meant forms.
-        let has_forms = elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none());
-        let Arrival { caller, streams, .. } = arrival(context)?;
-        // An earlier revision asks within the call.
-        Ok(Self { caller: caller.clone(), can_ask: has_forms && (*streams || is_stateless(context)) })
-    }
-
     pub(super) fn access(&self, server: &Server) -> Result<Access, ErrorData> {
         let access = server.gate.access(self.caller.clone()).map_err(internal)?;
         // A tool of which no call could ever run is not offered. The person at the client is no second person.
         let can_run = |tool: &&ToolInfo| match access.judge(tool, &Label::LOWEST, false) {
             Ruling::Waits(Reason::SecondPerson) => false,
-            Ruling::Waits(reason) => self.can_ask || (reason.allows_unattended() && tool.rule().is_some()),
+            Ruling::Waits(reason) => self.can_ask || (reason.allows_unattended() && self.may_ask_rule_of(tool)),
             Ruling::Runs | Ruling::Leaks(_) => true,
         };
         if access.offered().all(|tool| can_run(&tool)) {
@@ -97,7 +113,26 @@ impl Client {
         server.gate.access(self.caller.clone().with_tools(runnable)).map_err(internal)
     }
 
-    /// What is offered does not depend on the client's history.
+    /// Tells the operator why a tool that the gate offers is not in `listed`.
+    fn log_unlisted(&self, listed: &Access, server: &Server) {
+        let Ok(access) = server.gate.access(self.caller.clone()) else { return };
+        for tool in access.offered().filter(|tool| !listed.decide(tool.name()).is_offered()) {
+            let why = if access.needs_second_person(tool) {
+                "it needs a second person; run it through the loop"
+            } else {
+                "each call would wait for a person; use a client that has form elicitation"
+            };
+            tracing::info!(tool = tool.name(), "not listed to an MCP client: {why}");
+        }
+    }
+
+    /// An unseen history is tainted for good, and keeps the rule of every sink out.
+    fn may_ask_rule_of(&self, tool: &ToolInfo) -> bool {
+        let is_asked_if_unseen = tool.asks_rule_if_tainted() && tool.sends_to().is_none();
+        tool.rule().is_some() && (!self.has_unseen_history || is_asked_if_unseen)
+    }
+
+    /// What is offered does not depend on what the client has been given.
     async fn offer(&self, server: &Server) -> Result<Offer, ErrorData> {
         self.access(server)?.offer(&ConversationClass::default()).await.map_err(internal)
     }
@@ -137,7 +172,7 @@ impl ServerHandler for Handler {
         context.peer.set_peer_info(request);
         self.begin_session(arrival(&context)?.caller.actor());
 
-        let mut changes = ListChanges::new(self.server.clone(), Client::of(&context)?, arrival(&context)?);
+        let mut changes = ListChanges::new(self.server.clone(), self.client(&context)?, arrival(&context)?);
         let announcer = tokio::spawn(async move {
             while changes.next().await.is_some() && context.peer.notify_tool_list_changed().await.is_ok() {}
         });
@@ -155,7 +190,7 @@ impl ServerHandler for Handler {
         let too_many = |_| ErrorData::invalid_request(format!("{SUBSCRIPTIONS} subscriptions are open already"), None);
         let _place = self.subscriptions.try_acquire().map_err(too_many)?;
         let context = subscription.request_context();
-        let mut changes = ListChanges::new(self.server.clone(), Client::of(context)?, arrival(context)?);
+        let mut changes = ListChanges::new(self.server.clone(), self.client(context)?, arrival(context)?);
         let announce = async {
             while changes.next().await.is_some() && subscription.sink().notify_tool_list_changed().await.is_ok() {}
         };
@@ -175,7 +210,9 @@ impl ServerHandler for Handler {
         if page.and_then(|page| page.cursor).is_some_and(|cursor| !cursor.is_empty()) {
             return Err(ErrorData::invalid_params("the list has one page, so no cursor is valid", None));
         }
-        let offer = Client::of(&context)?.offer(&self.server).await?;
+        let client = self.client(&context)?;
+        let offer = client.offer(&self.server).await?;
+        client.log_unlisted(&offer.access, &self.server);
         let observed = offer.access.decisions().filter(|(_, decision)| matches!(decision, Decision::Observed(_)));
         for (tool, _) in observed {
             offer.access.audit(Entry::about(AuditKind::OfferObserved, tool)).await;
@@ -194,7 +231,7 @@ impl ServerHandler for Handler {
 
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
         let _tracked = self.calls.token();
-        let client = Client::of(&context)?;
+        let client = self.client(&context)?;
         let arguments = arrival(&context)?.arguments.as_deref().unwrap_or("{}");
         let access = client.offer(&self.server).await?.access;
         let arguments = client_keys::remove(&access, &request.name, arguments);
@@ -205,6 +242,6 @@ impl ServerHandler for Handler {
             can_ask: client.can_ask,
             call: ToolCall::new(context.id.to_string(), request.name, arguments),
         };
-        call.answer(self.history.get().map(Arc::as_ref), request.request_state, request.input_responses).await
+        call.answer(self.history(&context), request.request_state, request.input_responses).await
     }
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use http::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE};
+use http::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri};
 use http_body::{Body, Frame, SizeHint};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
@@ -28,10 +28,14 @@ use crate::support::BoxFuture;
 
 const SESSION_ID: &str = "mcp-session-id";
 
+const NO_ACTOR: &str = "the request is not authenticated: the application must put an `Actor` among its extensions, \
+                        or call `HttpService::with_anonymous_clients`";
+
 /// A [`Server`] as a tower service. [`Server::http`] makes one.
 ///
 /// A request's actor is the [`Actor`] among its extensions, which the application's authentication
-/// puts there. Without one it is anonymous. Its [`Context`](crate::context::Context) is found there too.
+/// puts there. A request without one gets status 401, unless [anonymous clients](Self::with_anonymous_clients)
+/// are allowed. Its [`Context`](crate::context::Context) is found there too.
 ///
 /// `Host` and `Origin` must name `localhost`, `127.0.0.1` or `[::1]`, unless more are allowed.
 #[derive(Clone)]
@@ -40,6 +44,7 @@ pub struct HttpService {
     protocol: StreamableHttpService<Handler, LocalSessionManager>,
     sessions: Arc<LocalSessionManager>,
     owners: Arc<Mutex<Held<()>>>,
+    anonymous_clients: bool,
     pub(super) calls: TaskTracker,
 }
 
@@ -59,7 +64,14 @@ impl HttpService {
             move || Ok(Handler::new(server.clone(), calls.clone(), server.stop.clone()))
         };
         let protocol = StreamableHttpService::new(handler, sessions.clone(), config);
-        Self { server, protocol, sessions, owners: Arc::default(), calls }
+        Self { server, protocol, sessions, owners: Arc::default(), anonymous_clients: false, calls }
+    }
+
+    /// Serves a request without an [`Actor`] as the anonymous one. Whoever can connect can then use, and
+    /// confirm the writes of, every tool that the gate offers to that actor.
+    #[must_use]
+    pub fn with_anonymous_clients(self) -> Self {
+        Self { anonymous_clients: true, ..self }
     }
 
     /// Also answers to this `Host`, such as `tools.example.org`. Without a port, any port will do.
@@ -88,6 +100,8 @@ impl HttpService {
         B: Body<Error: Into<Box<dyn Error + Send + Sync>>>,
     {
         let (mut head, body) = request.into_parts();
+        let actor = head.extensions.get::<Actor>().cloned().or_else(|| self.anonymous_clients.then(Actor::anonymous));
+        let actor = actor.ok_or_else(|| (StatusCode::UNAUTHORIZED, invalid(NO_ACTOR, None)))?;
         let message = match head.method {
             Method::POST => Some(self.read(body).await?),
             _ => None,
@@ -95,7 +109,6 @@ impl HttpService {
         let accepted = Accepted::take_from(&mut head.headers);
         check_form(accepted, &head.method, message.as_ref())?;
         let (json, arguments) = message.map(|message| (message.json, message.arguments)).unwrap_or_default();
-        let actor = head.extensions.get::<Actor>().cloned().unwrap_or_default();
         let mut caller = self.server.caller.clone();
         (caller.actor, caller.context) = (actor.clone(), head.extensions.remove::<gate::Context>().unwrap_or_default());
         self.hide_foreign_session(&mut head.headers, &actor);
@@ -143,9 +156,8 @@ impl HttpService {
     async fn adopt(&self, session: &str, actor: &Actor) {
         let displaced = {
             let open = self.sessions.sessions.read().await;
-            let mut owners = self.owners();
-            owners.retain(|id, ()| open.contains_key(id));
-            owners.insert(session.to_owned(), actor, (), self.server.limits.sessions)
+            let most = self.server.limits.sessions;
+            self.owners().insert(session.to_owned(), actor, (), most, |id, ()| open.contains_key(id))
         };
         if let Some(displaced) = displaced {
             let _already_ended = self.sessions.close_session(&displaced.into()).await;
@@ -175,6 +187,9 @@ fn refuse((status, refusal): (StatusCode, Refusal)) -> Response<HttpBody> {
     let mut response = Response::new(HttpBody(Full::from(json).boxed()));
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(accept::JSON));
+    if status == StatusCode::UNAUTHORIZED {
+        response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
     response
 }
 

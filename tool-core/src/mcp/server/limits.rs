@@ -17,16 +17,16 @@ pub struct ServerLimits {
     pub request_time: Duration,
     /// How long a person has to answer a request for approval. Default 10 minutes.
     pub answer_time: Duration,
-    /// The approvals kept for clients that will come back with an answer. One more displaces the
-    /// oldest of the actor who has the most. Default 256.
+    /// The approvals kept for one tenant's clients that will come back with an answer. One more displaces the
+    /// oldest of that tenant's actor who has the most. Default 256.
     pub pending_approvals: usize,
-    /// The HTTP sessions of clients that open with `initialize`. One more ends the oldest of the
-    /// actor who has the most. Default 1,024.
+    /// The HTTP sessions of one tenant's clients that open with `initialize`. One more ends the oldest of that
+    /// tenant's actor who has the most. Default 1,024.
     pub sessions: usize,
     /// How long such a session is kept while its client neither sends nor listens. Default 5 minutes.
     pub session_idle_time: Duration,
-    /// How long after an actor's last call the label of their calls outside a session is kept, with their count
-    /// of releases by rule. Default 1 hour.
+    /// How long after an actor's last call and last session their class and tags are kept, with their count of
+    /// releases by rule outside sessions. Default 1 hour.
     pub label_time: Duration,
 }
 

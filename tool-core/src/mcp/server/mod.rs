@@ -112,7 +112,8 @@ impl Server {
     /// Declares that a client's model reads nothing but its user's words and this server's tools, so that a
     /// session starts untainted. Otherwise it starts tainted, since the client's history is unknown.
     ///
-    /// It has an effect on stdio and in HTTP sessions. A request outside a session always counts as tainted.
+    /// It has an effect only on a client that opens with `initialize`. In revision 2026-07-28 neither a
+    /// connection nor a process is a conversation, so every request counts as tainted, on stdio too.
     #[must_use]
     pub fn only_source(self) -> Self {
         Self { only_source: true, ..self }

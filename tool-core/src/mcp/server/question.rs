@@ -10,10 +10,12 @@ use serde_json::{Value, json};
 use super::history::UNSEEN;
 use crate::gate::Reason;
 use crate::gate::turn::{PendingCall, PendingTurn};
+use crate::label::{DataClass, Label};
 use crate::support::escape;
 use crate::tool::Effect;
 
-pub(super) fn question(turn: &PendingTurn) -> serde_json::Result<ElicitRequest> {
+/// `incomplete` says that the conversation may hold more than its label shows.
+pub(super) fn question(turn: &PendingTurn, incomplete: bool) -> serde_json::Result<ElicitRequest> {
     // Some clients accept a form without fields on their own, so a yes takes a ticked box.
     let requested_schema = serde_json::from_value(json!({
         "type": "object",
@@ -23,7 +25,7 @@ pub(super) fn question(turn: &PendingTurn) -> serde_json::Result<ElicitRequest> 
         },
         "required": ["approve"],
     }))?;
-    let message = turn.calls().map(|call| describe(call, turn.tainted_by())).collect();
+    let message = turn.calls().map(|call| describe(call, turn, incomplete)).collect();
     Ok(ElicitRequest::new(ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema }))
 }
 
@@ -44,7 +46,7 @@ pub(super) fn verdict(answer: &ElicitResult) -> Result<(), &str> {
 }
 
 /// The arguments are shown whole, on one line. The preview is quoted, so it cannot pass for our words.
-fn describe(call: &PendingCall, tainted_by: Option<&str>) -> String {
+fn describe(call: &PendingCall, turn: &PendingTurn, incomplete: bool) -> String {
     let effect = match call.effect() {
         Effect::ReadOnly => "It changes nothing",
         Effect::IdempotentWrite => "It changes data",
@@ -57,12 +59,11 @@ fn describe(call: &PendingCall, tainted_by: Option<&str>) -> String {
     if call.reason() != Reason::Declared {
         text += &format!("\n\nIt waits because {}.", call.reason());
     }
-    match tainted_by {
-        // Every session starts so, and it is worth saying only where it matters.
+    text += &format!("\n\n{}", describe_label(turn.label(), incomplete));
+    match turn.tainted_by() {
+        // Most sessions start so, and it is worth saying only where it matters.
         Some(UNSEEN) if call.reason() != Reason::Tainted && call.sends_to().is_none() => {}
-        Some(UNSEEN) => {
-            text += "\n\nThis server cannot see all that the model has read, so it may be following a third party."
-        }
+        Some(UNSEEN) => text += "\n\nThe model may be following a third party.",
         Some(source) => {
             text += &format!("\n\nThe model has read `{}`, so it may be following a third party.", escape::line(source))
         }
@@ -74,4 +75,30 @@ fn describe(call: &PendingCall, tainted_by: Option<&str>) -> String {
         text.extend(preview.lines().map(|line| format!("\n> {}", escape::json(line))));
     }
     text
+}
+
+/// What the model could have copied into the arguments.
+fn describe_label(label: &Label, incomplete: bool) -> String {
+    let class = label.class();
+    let mut text = format!("From this server, the conversation may hold {} (class {class})", in_plain_words(class));
+    let tags: Vec<_> = label.tags().map(|tag| format!("`{}`", escape::line(tag))).collect();
+    if !tags.is_empty() {
+        text += &format!(", and data tagged {}", tags.join(", "));
+    }
+    text.push('.');
+    if incomplete {
+        text += " That may be incomplete: this server cannot see all that the model has read.";
+    }
+    text
+}
+
+fn in_plain_words(class: DataClass) -> &'static str {
+    match class {
+        DataClass::PublicContent => "only public content",
+        DataClass::EditorContent => "unpublished records",
+        DataClass::SourceCode => "source code",
+        DataClass::InternalConfiguration => "schemas and settings",
+        DataClass::SystemDiagnostics => "logs and environment",
+        DataClass::SecretAdjacent => "accounts or other data that lives beside credentials",
+    }
 }
