@@ -114,6 +114,7 @@ async fn a_session_starts_untainted_only_for_the_only_source() {
     let mut one_of_many = Client::start(&site, "mcp").await;
     assert_eq!(one_of_many.ask("tools/call", search.clone()).await["isError"], true);
     assert!(!one_of_many.is_offered("read_profile").await);
+    read_until(one_of_many.server.stderr.as_mut().unwrap(), "without `--only-source`, no rule releases `").await;
 
     let mut alone = Client::start(&site, "mcp --only-source --accepts personal").await;
     assert!(alone.is_offered("read_profile").await);

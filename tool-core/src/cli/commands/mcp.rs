@@ -35,6 +35,13 @@ impl Mcp {
                 "`--only-source` needs a session; a client of revision 2026-07-28 has none, and counts as tainted",
             );
         }
+        let unruled = Server::rules_that_need_only_source(&access);
+        if !self.only_source && !unruled.is_empty() {
+            session.terminal.note(format!(
+                "without `--only-source`, no rule releases `{}`, and a client without approval forms is not offered them",
+                unruled.join("`, `")
+            ));
+        }
 
         let interrupted = session.interrupted();
         let mut serving = std::pin::pin!(async {

@@ -16,7 +16,7 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use super::actors::OpenSession;
 use super::call::Call;
 use super::changes::ListChanges;
-use super::history::History;
+use super::history::{History, keeps_rule_out_if_unseen};
 use super::message::Arrival;
 use super::{Server, client_keys};
 use crate::conversation::{ConversationClass, ToolCall};
@@ -126,10 +126,8 @@ impl Client {
         }
     }
 
-    /// An unseen history is tainted for good, and keeps the rule of every sink out.
     fn may_ask_rule_of(&self, tool: &ToolInfo) -> bool {
-        let is_asked_if_unseen = tool.asks_rule_if_tainted() && tool.sends_to().is_none();
-        tool.rule().is_some() && (!self.has_unseen_history || is_asked_if_unseen)
+        tool.rule().is_some() && !(self.has_unseen_history && keeps_rule_out_if_unseen(tool))
     }
 
     /// What is offered does not depend on what the client has been given.

@@ -76,6 +76,11 @@ impl History {
     }
 }
 
+/// Whether `tool` has a rule that is never asked in an [unseen](History::unseen) conversation.
+pub(super) fn keeps_rule_out_if_unseen(tool: &ToolInfo) -> bool {
+    tool.rule().is_some() && (!tool.asks_rule_if_tainted() || tool.sends_to().is_some())
+}
+
 fn lock(class: &Mutex<ConversationClass>) -> MutexGuard<'_, ConversationClass> {
     class.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -162,6 +162,12 @@ impl Server {
         HttpService::new(self.clone())
     }
 
+    /// The offered tools whose rule is asked only in a session that began under `only_source`.
+    #[cfg(feature = "cli")]
+    pub(crate) fn rules_that_need_only_source(access: &crate::gate::Access) -> Vec<&'static str> {
+        access.offered().filter(|tool| history::keeps_rule_out_if_unseen(tool)).map(|tool| tool.name()).collect()
+    }
+
     /// Cancels the calls in flight and ends every session and stream, for good.
     pub fn shutdown(&self) {
         self.stop.cancel();
