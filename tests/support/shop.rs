@@ -260,8 +260,9 @@ pub fn caller() -> Caller {
 
 /// A reply with these calls, whose ids are `c0`, `c1` and so on.
 pub fn reply(calls: &[(&str, Value)]) -> Reply {
+    let text = if calls.is_empty() { "Done." } else { "" };
     let calls = calls.iter().enumerate().map(|(n, (name, it))| ToolCall::new(format!("c{n}"), *name, it.to_string()));
-    calls.fold(Reply::new(""), Reply::with_call)
+    calls.fold(Reply::new(text), Reply::with_call)
 }
 
 /// A scripted model that makes these calls, a reply for each list, and then says "Done." a few times.

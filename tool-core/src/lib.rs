@@ -126,7 +126,9 @@ pub use crate::provider::http::HttpModel;
 #[cfg(feature = "wire")]
 pub use crate::provider::wire;
 pub use crate::registry::Registry;
-pub use crate::schema::{Adapter, ArgumentError, Change, ChangeKind, Declarations, Dialect, TooManyTools};
+pub use crate::schema::{
+    Adapter, ArgumentError, Change, ChangeKind, Declarations, DeclaredTool, Dialect, TooManyTools,
+};
 pub use crate::support::{Timestamp, UnknownName};
 pub use crate::tables::{Table, TablePolicy, Tables};
 pub use crate::tool::classified::Classified;

@@ -166,3 +166,16 @@ async fn a_request_for_a_summary_declares_no_tool() {
     let outcome = agent.compact(caller("local"), secret_history(), 0).await.unwrap();
     assert!(!outcome.answer().unwrap().contains("send_mail"));
 }
+
+#[tokio::test]
+async fn a_summary_that_is_cut_off_is_asked_for_once_more_and_never_used() {
+    let half = || Reply::new("The user wanted").with_finish(Finish::CutOff);
+    let rig =
+        Rig::new(ScriptedModel::new().then(half()).then_say("<think>Hm.</think>Short.").then(half()).then(half()));
+    let outcome = rig.agent.compact(caller("local"), secret_history(), 0).await.unwrap();
+    assert_eq!(outcome.answer(), Some("Short."));
+    assert!(text_of(&rig.model.requests()[1].conversation).contains("very short"));
+
+    let error = rig.agent.compact(caller("local"), secret_history(), 0).await.unwrap_err();
+    assert_eq!((json!(error.into_conversation()), rig.model.requests().len()), (json!(secret_history()), 4));
+}

@@ -115,7 +115,7 @@ async fn nothing_is_repeated_once_streaming_began() {
 #[tokio::test]
 async fn a_strict_configuration_declares_in_the_strict_dialect() {
     let policy = desk::policy().with_configuration("local", Configuration::new("local", "m").with_strict(true));
-    let rig = Rig::with(policy, |_| {}, ScriptedModel::new().then_say("").then_say(""));
+    let rig = Rig::with(policy, |_| {}, ScriptedModel::new().then_say("Done.").then_say("Done."));
     for configuration in ["local", "cloud"] {
         assert!(rig.agent.run(desk::caller(configuration), "Go.").await.is_ok());
     }

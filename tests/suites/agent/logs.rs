@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use tool_core::store::{AuditQuery, RunStore};
 use tool_core::testing::ScriptedModel;
-use tool_core::{Agent, AuditLog, AuditRecord, Enforcement, ModelError, ModelErrorKind};
+use tool_core::{Agent, AuditLog, AuditRecord, Enforcement, ModelError, ModelErrorKind, Reply, Usage};
 use tool_core_tests::desk::{self, SECRET};
 
 use crate::{Rig, calls};
@@ -53,7 +53,7 @@ async fn spans_and_logs_name_runs_and_tools_but_hold_no_content() {
         ("read_page", r#"{"id":1,"ending":"fail"}"#),
     ]);
     let model = ScriptedModel::new()
-        .then(reply.with_usage(tool_core::Usage::new(12, 3)))
+        .then(reply.with_usage(Usage::new(12, 3)))
         .then_fail(ModelError::new(ModelErrorKind::TimedOut, SECRET))
         .then_say(SECRET);
     let (gate, journal) = desk::gate(desk::policy());
@@ -77,9 +77,19 @@ async fn spans_and_logs_name_runs_and_tools_but_hold_no_content() {
     }
     let closed = |span: &str| Vec::from_iter(log.lines().filter(|it| it.contains(span) && it.contains(": close")));
     let sends = closed("send{");
-    assert!(sends[0].contains(r#"finish_reasons="tool_call""#) && sends[2].contains(r#"finish_reasons="stop""#));
+    assert!(sends[0].contains(r#"finish_reasons=["tool_call"]"#) && sends[2].contains(r#"finish_reasons=["stop"]"#));
     assert!(closed("run{").last().unwrap().contains("input_tokens=12") && !log.contains("tokens=0"), "{log}");
     assert!(!log.contains(SECRET), "{log}");
+    assert!(log.contains("server.port=") && !log.contains("conversation.id") && !log.contains("request.stream"));
+
+    let write = calls(&[("send_mail", r#"{"number":1}"#)]).with_usage(Usage::new(100, 1));
+    let rig = Rig::new(ScriptedModel::new().then(write).then(Reply::new("Sent.").with_usage(Usage::new(7, 1))));
+    let pending = rig.suspend().await;
+    let resumed = rig.agent.approve(pending.run(), pending.digest(), &desk::owner()).with_conversation_id("T-7");
+    assert_eq!(resumed.await.unwrap().usage().input_tokens, 107);
+    let log = String::from_utf8(captured.0.lock().unwrap().clone()).unwrap();
+    let resumed = log.lines().rfind(|line| line.contains("run{") && line.contains(": close")).unwrap();
+    assert!(resumed.contains(r#"conversation.id="T-7""#) && resumed.contains("input_tokens=7 "), "{resumed}");
 }
 
 #[tokio::test]

@@ -94,8 +94,9 @@ async fn no_call_of_a_broken_reply_runs_and_asking_again_is_bounded() {
 async fn only_blank_and_colliding_ids_are_replaced() {
     let reply =
         |ids: &[&str]| ids.iter().fold(Reply::new(""), |reply, id| reply.with_call(ToolCall::new(*id, READ.0, READ.1)));
-    let rig =
-        Rig::new(ScriptedModel::new().then(reply(&["x", "x", " ", "call00000"])).then(reply(&["x", "y"])).then_say(""));
+    let rig = Rig::new(
+        ScriptedModel::new().then(reply(&["x", "x", " ", "call00000"])).then(reply(&["x", "y"])).then_say("Done."),
+    );
     let outcome = rig.agent.run(desk::caller("local"), "Go.").await.unwrap();
     let ids: Vec<_> = answered(outcome.conversation()).iter().map(|(call, _)| call.id()).collect();
     assert_eq!(ids, ["x", "call00001", "call00002", "call00000", "call00004", "y"]);
@@ -173,9 +174,17 @@ async fn of_a_broken_reply_only_the_text_is_kept() {
 }
 
 #[tokio::test]
-async fn no_text_is_an_answer_only_in_a_run_that_finished() {
-    for (finish, answer) in [(Finish::Complete, Some("")), (Finish::Filtered, None)] {
-        let rig = Rig::new(ScriptedModel::new().then(Reply::new("").with_finish(finish)));
-        assert_eq!(rig.agent.run(desk::caller("local"), "Go.").await.unwrap().answer(), answer);
-    }
+async fn silence_is_asked_again_within_the_bound_and_is_never_finished() {
+    let rig =
+        Rig::new(ScriptedModel::new().then_say("").then_say(" \n").then_say("<think>Hm.</think>").then_say("No."));
+    let outcome = rig.agent.run(desk::caller("local"), "Go.").await.unwrap();
+    assert_eq!((outcome.status(), outcome.answer(), rig.model.requests().len()), (RunStatus::InvalidAnswer, None, 3));
+}
+
+#[tokio::test]
+async fn a_refusal_in_the_last_round_is_filtered() {
+    let refusal = Reply::new("I will not.").with_finish(Finish::Filtered);
+    let rig =
+        Rig::with(desk::policy(), |limits| limits.rounds = 1, ScriptedModel::new().then(calls(&[READ])).then(refusal));
+    assert_eq!(rig.agent.run(desk::caller("local"), "Go.").await.unwrap().status(), RunStatus::Filtered);
 }

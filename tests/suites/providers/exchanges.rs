@@ -7,7 +7,6 @@ use tool_core::Adapter::{Anthropic, Gemini, OpenAiChat};
 use tool_core::TrustZone::Local;
 use tool_core::{
     Agent, CallStatus, Configuration, Gate, HttpModel, ModelErrorKind, Policy, Provider, Retry, RunStatus, ToolCall,
-    Usage,
 };
 use tool_core_tests::history::statuses;
 use tool_core_tests::mock_provider::{ADAPTERS, Answer, MockProvider, reply_body};
@@ -35,7 +34,8 @@ async fn the_loop_completes_in_every_format() {
             let server = MockProvider::start(adapter, [read_page(), Answer::text("About otters.")]).await;
             let (outcome, pieces) = with_text(run(server.provider(Local), HttpModel::new(), streamed)).await;
             let outcome = outcome.unwrap();
-            assert_eq!((outcome.answer(), outcome.usage()), (Some("About otters."), Usage::new(20, 10)), "{adapter}");
+            let counts = (outcome.usage().input_tokens, outcome.usage().output_tokens);
+            assert_eq!((outcome.answer(), counts), (Some("About otters."), (20, 10)), "{adapter}");
             assert_eq!(pieces, if streamed { vec!["About ", "otters."] } else { vec!["About otters."] }, "{adapter}");
             assert!(server.requests()[1].body.contains("Page 7 is about otters."), "{adapter}");
         }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tool_core::Adapter::{Anthropic, Gemini, Ollama, OpenAiChat, OpenAiResponses};
 use tool_core::wire::{ReadError, ReplyReader};
-use tool_core::{Finish, ToolCall, Usage};
+use tool_core::{Finish, ToolCall};
 use tool_core_tests::mock_provider::{ADAPTERS, reply_body};
 
 use crate::pieces::{calls, events, read, read_in_pieces};
@@ -30,7 +30,8 @@ fn every_format_gives_text_calls_and_usage() {
             let body = reply_body(adapter, streamed, TEXT, &two_calls());
             let reply = read(adapter, &body).unwrap();
             assert_eq!((reply.text(), reply.calls()), (TEXT, &two_calls()[..]), "{adapter}");
-            assert_eq!((reply.finish(), reply.usage()), (Finish::Complete, Usage::new(10, 5)), "{adapter}");
+            let counts = (reply.usage().input_tokens, reply.usage().output_tokens);
+            assert_eq!((reply.finish(), counts), (Finish::Complete, (10, 5)), "{adapter}");
             if streamed {
                 assert_eq!(read_in_pieces(adapter, body.as_bytes(), || 3).unwrap().1, TEXT, "{adapter}");
             }

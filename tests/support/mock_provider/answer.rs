@@ -7,7 +7,7 @@ use axum::response::Response;
 use futures_util::{StreamExt, stream};
 use tool_core::{Adapter, ToolCall};
 
-use super::reply_body;
+use super::{Received, reply_body};
 
 /// What a [`MockProvider`](super::MockProvider) does with one request.
 #[derive(Clone)]
@@ -24,6 +24,7 @@ enum Content {
     Reply { text: String, calls: Vec<(String, String)> },
     Bytes(String),
     Silence,
+    Chosen(Arc<dyn Fn(&Received) -> Answer + Send + Sync>),
 }
 
 #[derive(Clone)]
@@ -65,6 +66,11 @@ impl Answer {
         Self::body(r#"{"error":{"message":"scripted failure"}}"#).with_status(status)
     }
 
+    /// Whatever `choose` makes of the request.
+    pub fn depending(choose: impl Fn(&Received) -> Self + Send + Sync + 'static) -> Self {
+        Self::new(Content::Chosen(Arc::new(choose)))
+    }
+
     /// Not even a status line.
     pub fn silence() -> Self {
         Self::new(Content::Silence)
@@ -104,16 +110,17 @@ impl Answer {
         self
     }
 
-    pub(super) async fn respond(&self, adapter: Adapter, streamed: bool, number: usize) -> Response {
+    pub(super) async fn respond(&self, adapter: Adapter, request: &Received, number: usize) -> Response {
         self.before.iter().for_each(|action| action());
         let start = match &self.content {
             Content::Reply { text, calls } => {
                 let call =
                     |(position, (name, arguments))| ToolCall::new(format!("call_{number}_{position}"), name, arguments);
                 let calls: Vec<ToolCall> = calls.iter().cloned().enumerate().map(call).collect();
-                reply_body(adapter, streamed, text, &calls)
+                reply_body(adapter, request.is_streamed(), text, &calls)
             }
             Content::Bytes(body) => body.clone(),
+            Content::Chosen(choose) => return Box::pin(choose(request).respond(adapter, request, number)).await,
             Content::Silence => future::pending().await,
         };
         let rest = stream::unfold(self.ending.clone(), |ending| async { Some((ending.next_piece().await?, ending)) });

@@ -47,6 +47,10 @@ impl Received {
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.body).expect("a request's body is JSON")
     }
+
+    pub fn is_streamed(&self) -> bool {
+        self.uri.contains("alt=sse") || self.json()["stream"] == true
+    }
 }
 
 impl MockProvider {
@@ -91,12 +95,11 @@ impl Drop for MockProvider {
 
 async fn answer(State(script): State<Arc<Script>>, uri: Uri, headers: HeaderMap, body: String) -> Response {
     let request = Received { uri: uri.to_string(), headers, body };
-    let streamed = request.uri.contains("alt=sse") || request.json()["stream"] == true;
     let number = {
         let mut received = script.received.lock().unwrap();
-        received.push(request);
+        received.push(request.clone());
         received.len() - 1
     };
     let answer = script.answers.get(number).or(script.answers.last()).expect("a script has an answer");
-    answer.respond(script.adapter, streamed, number).await
+    answer.respond(script.adapter, &request, number).await
 }

@@ -77,14 +77,20 @@ impl AnswerType {
             return Err(objection(": it was cut off"));
         }
         // The decoder takes blank arguments for an empty object.
-        let text =
-            Some(unfenced(&reply.text)).filter(|text| !text.is_empty()).ok_or_else(|| objection(": it is empty"))?;
+        let text = reply.final_words().map(|words| unfenced(after_unopened_reasoning(words)));
+        let text = text.filter(|text| !text.is_empty()).ok_or_else(|| objection(": it is empty"))?;
         let checked = self.schema.check(text, limits).and_then(|json| {
             self.check.map_or(Ok(()), |check| check(&self.schema, &json, limits))?;
             Ok(json)
         });
         checked.map_err(|error| objection(&fault_of(&error)))
     }
+}
+
+/// Some chat templates open the think block in the prompt, so that the reply only closes it. No string in JSON
+/// holds a line break, so a tag at the start of a line is no part of an answer.
+fn after_unopened_reasoning(text: &str) -> &str {
+    text.split_once("\n</think>").map_or(text, |(_, answer)| answer)
 }
 
 /// Models that are not held to a schema like to put JSON in a Markdown block.

@@ -32,6 +32,7 @@ impl Driver<'_> {
     /// Counts a reply to the run's conversation, or to the one `sent` in its place.
     pub(super) fn count(&mut self, reply: &Reply, sent: Option<&Conversation>) {
         self.state.usage += reply.usage;
+        self.controls.trace.count(reply.usage);
         self.meter.add(reply.usage.total_tokens());
         // A provider that reports no usage must not make the budget endless.
         if reply.usage.total_tokens() == 0 && self.access.gate.limits().run_tokens.is_some() {

@@ -108,11 +108,11 @@ impl RunBuilder {
             }
             Start::Stored { run, .. } => run.clone(),
         };
-        let (span, own_id) = (spans::of_run(&id), id.clone());
+        let (span, own_id) = (spans::of_run(&id, &controls.trace), id.clone());
         controls.span = Some(span.clone());
         let run = async move {
             let ended = controls.cancellation.watch_over(Driver::run(&agent, &controls, own_id, start)).await;
-            controls.span.iter().for_each(|span| spans::end_run(span, &ended));
+            controls.span.iter().for_each(|span| spans::end_run(span, &controls.trace, &ended));
             ended
         };
         if !detached {

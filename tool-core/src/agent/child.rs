@@ -9,6 +9,7 @@ use super::budget::Meter;
 use super::controls::{Controls, Signal};
 use super::driver::Driver;
 use super::save::Hold;
+use super::spans::Trace;
 use super::state::State;
 use super::{Agent, Failure, Metadata, RunStatus};
 use crate::conversation::{Conversation, ConversationClass, Tally, Usage};
@@ -28,7 +29,8 @@ pub(super) struct Lender {
     depth: u32,
     cancellation: Arc<Signal>,
     meter: Meter,
-    headers: Vec<(&'static str, String)>,
+    trace: Trace,
+    headers: Vec<(String, String)>,
     headers_for: Option<String>,
     /// The conversation's label when the step began.
     class: ConversationClass,
@@ -89,6 +91,7 @@ impl Driver<'_> {
             depth: self.state.depth,
             cancellation: self.controls.cancellation.clone(),
             meter: self.meter.clone(),
+            trace: self.controls.trace.clone(),
             headers: self.controls.headers.clone(),
             headers_for: own.map(|own| self.provider_for_headers(own).to_owned()),
             class: class.clone(),
@@ -175,6 +178,7 @@ async fn delegate(
         cancellation: lender.cancellation.clone(),
         headers: lender.headers.clone(),
         headers_for: lender.headers_for.clone(),
+        trace: lender.trace.clone(),
         ..Controls::default()
     };
     let may_write = tool.effect().is_write() && scope.call.clearance != Clearance::None;

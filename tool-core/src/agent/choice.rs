@@ -35,6 +35,15 @@ impl ToolChoice {
         }
     }
 
+    /// What to tell a model whose provider will not force a call, if the choice demands one.
+    pub(super) fn in_words(&self) -> Option<String> {
+        match self {
+            Self::Auto | Self::None => None,
+            Self::Any => Some("Call one of the tools before you answer.".to_owned()),
+            Self::One(name) => Some(format!("Call `{name}` now, and no other tool.")),
+        }
+    }
+
     /// What to tell a model whose reply disobeys.
     pub(super) fn objection_to(&self, reply: &Reply) -> Option<String> {
         let calls = reply.calls();
@@ -42,9 +51,9 @@ impl ToolChoice {
             Self::None if !calls.is_empty() => {
                 Some("No tool may be called now, so none ran. Answer in text.".to_owned())
             }
-            Self::Any if calls.is_empty() => Some("Call one of the tools before you answer.".to_owned()),
+            Self::Any if calls.is_empty() => self.in_words(),
             Self::One(name) if calls.is_empty() || calls.iter().any(|call| call.name() != name) => {
-                Some(format!("Nothing ran. Call `{name}` now, and no other tool."))
+                self.in_words().map(|words| format!("Nothing ran. {words}"))
             }
             _ => None,
         }

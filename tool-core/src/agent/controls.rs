@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Event;
 use super::answer::AnswerType;
+use super::spans::Trace;
 use crate::gate::call::{Cancel, Cancellation};
 use crate::support::BoxFuture;
 
@@ -20,13 +21,14 @@ pub(super) struct Controls {
     pub(super) streamed: bool,
     /// Shared with the run's sub-agents.
     pub(super) cancellation: Arc<Signal>,
-    pub(super) headers: Vec<(&'static str, String)>,
+    pub(super) headers: Vec<(String, String)>,
     /// The provider that a sub-agent's headers were meant for. Any other run's are for its own.
     pub(super) headers_for: Option<String>,
     pub(super) answer: Option<Arc<AnswerType>>,
     /// Set if the run only compacts its conversation.
     pub(super) compact_to: Option<usize>,
     pub(super) span: Option<tracing::Span>,
+    pub(super) trace: Trace,
 }
 
 impl Controls {

@@ -1,23 +1,21 @@
 //! The rounds of one run: run the open turn's calls, ask the model, act on its reply.
 
 use std::collections::HashSet;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::answer::AnswerType;
 use super::budget::Meter;
 use super::controls::Controls;
+use super::mending::Mending;
 use super::save::Hold;
-use super::send::Ask;
 use super::state::State;
 use super::{Agent, Failure, PendingRun, RunStatus, spans};
-use crate::conversation::{Finish, Reply, ToolChoice};
-use crate::gate::turn::Offer;
+use crate::conversation::ToolChoice;
 use crate::gate::{Access, Gate};
 
 const OUT_OF_ROUNDS: &str =
     "No more tools can be called in this run. Answer now with what you have, and say what is missing.";
-const BROKEN_REPLY: &str =
-    "Your last reply was cut off or malformed, so none of its tool calls ran. Try again with fewer or shorter calls.";
 
 pub(super) struct Driver<'a> {
     pub(super) agent: &'a Agent,
@@ -27,6 +25,7 @@ pub(super) struct Driver<'a> {
     pub(super) state: State,
     pub(super) hold: Hold,
     pub(super) meter: Meter,
+    pub(super) mending: Mending,
     pub(super) answer: Option<Arc<AnswerType>>,
     /// The tools whose observed offer has been recorded.
     pub(super) observed: HashSet<&'static str>,
@@ -65,6 +64,7 @@ impl<'a> Driver<'a> {
             state,
             hold,
             meter,
+            mending: Mending::default(),
             answer,
             observed: HashSet::new(),
             resumed,
@@ -99,79 +99,13 @@ impl<'a> Driver<'a> {
                 self.state.conversation.push_notice(OUT_OF_ROUNDS);
             }
             let choice = if last_round { ToolChoice::None } else { self.state.settings.tool_choice.clone() };
-            let Some((offer, reply)) = self.send(Ask::Reply(&choice)).await? else {
-                return Ok(Halt::Ended(RunStatus::Cancelled, None));
+            let (offer, reply) = match self.next_reply(&choice).await? {
+                ControlFlow::Continue(replied) => replied,
+                ControlFlow::Break(halt) => return Ok(halt),
             };
             if let Some(halt) = self.take_reply(offer, reply, last_round).await {
                 return Ok(halt);
             }
-        }
-    }
-
-    async fn take_reply(&mut self, offer: Offer, reply: Reply, last_round: bool) -> Option<Halt> {
-        self.state.rounds = self.state.rounds.saturating_add(1);
-        let is_whole_or_text =
-            reply.finish == Finish::Complete || (reply.finish == Finish::CutOff && reply.calls.is_empty());
-        if is_whole_or_text && !last_round {
-            if let Some(objection) = self.state.settings.tool_choice.objection_to(&reply) {
-                return self.ask_again(reply, &objection, RunStatus::InvalidAnswer);
-            }
-            self.state.settings.tool_choice = ToolChoice::Auto;
-        }
-        match (reply.finish, reply.calls.is_empty()) {
-            _ if last_round => return self.take_answer(reply, RunStatus::CutShort),
-            (Finish::Complete, true) => return self.take_answer(reply, RunStatus::Finished),
-            (Finish::Filtered, _) => return Some(self.end_with(reply, RunStatus::Filtered)),
-            (Finish::CutOff, true) => return self.take_answer(reply, RunStatus::Truncated),
-            (Finish::CutOff | Finish::Paused, false) | (Finish::Malformed, _) => {
-                return self.ask_again(reply, BROKEN_REPLY, RunStatus::Truncated);
-            }
-            (Finish::Complete, false) => self.open_turn(offer, reply).await,
-            (Finish::Paused, true) => self.keep_text(reply),
-        }
-        None
-    }
-
-    fn take_answer(&mut self, reply: Reply, status: RunStatus) -> Option<Halt> {
-        let Some(answer) = &self.answer else { return Some(self.end_with(reply, status)) };
-        match answer.read(&reply, self.access.gate.limits().into()) {
-            Ok(json) => {
-                self.keep_text(reply);
-                Some(Halt::Ended(status, Some(json)))
-            }
-            Err(objection) => {
-                // Without tools, every provider that has a structured form can be held to it.
-                self.state.settings.tool_choice = ToolChoice::None;
-                let at_last =
-                    if reply.finish == Finish::CutOff { RunStatus::Truncated } else { RunStatus::InvalidAnswer };
-                self.ask_again(reply, &objection, at_last)
-            }
-        }
-    }
-
-    fn end_with(&mut self, reply: Reply, status: RunStatus) -> Halt {
-        let answer = Some(reply.text.clone()).filter(|text| status == RunStatus::Finished || !text.is_empty());
-        self.keep_text(reply);
-        Halt::Ended(status, answer)
-    }
-
-    /// Tells the model `why`, or ends with the status `at_last` if it has been asked often enough.
-    fn ask_again(&mut self, reply: Reply, why: &str, at_last: RunStatus) -> Option<Halt> {
-        if self.state.broken_replies >= self.access.gate.limits().broken_replies {
-            return Some(self.end_with(reply, at_last));
-        }
-        self.state.broken_replies += 1;
-        self.keep_text(reply);
-        self.state.conversation.push_notice(why);
-        None
-    }
-
-    /// Adds a reply none of whose calls may run. Providers refuse half a call or half a thought back.
-    fn keep_text(&mut self, reply: Reply) {
-        let whole = reply.calls.is_empty() && matches!(reply.finish, Finish::Complete | Finish::Paused);
-        let reply = if whole { reply } else { Reply { calls: Vec::new(), original: None, ..reply } };
-        if whole || !reply.text.is_empty() {
-            self.state.conversation.push_turn(reply, Vec::new());
         }
     }
 }

@@ -2,10 +2,13 @@
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use crate::conversation::reasoning::ReasoningFilter;
 use crate::conversation::{Conversation, Reply, ToolChoice};
 use crate::gate::Actor;
+use crate::gate::outgoing::Outgoing;
 use crate::policy::{Configuration, Provider};
 use crate::schema::Declarations;
 use crate::support::BoxFuture;
@@ -32,57 +35,46 @@ impl<M: Model> AnyModel for M {
 
 /// A send that has passed the gate. Only the loop can make one.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "wire"), allow(dead_code, reason = "some fields matter only to the formats"))]
 pub struct ModelRequest<'a> {
-    pub(crate) provider: &'a Provider,
-    pub(crate) configuration: &'a Configuration,
-    pub(crate) conversation: &'a Conversation,
-    pub(crate) is_fallback: bool,
-    pub(crate) owner: &'a Actor,
-    pub(crate) offered: &'a Declarations,
-    pub(crate) tool_choice: &'a ToolChoice,
-    pub(crate) tools: &'a Declarations,
-    pub(crate) answer_schema: Option<&'a str>,
-    /// Whether the provider's strict mode can hold that schema.
-    pub(crate) answer_is_strict: bool,
-    pub(crate) headers: &'a [(&'static str, String)],
-    pub(crate) stream: Option<&'a TextStream<'a>>,
+    pub(crate) outgoing: &'a Outgoing<'a>,
+    pub(super) owner: &'a Actor,
+    pub(super) stream: Option<&'a TextStream<'a>>,
 }
 
 impl<'a> ModelRequest<'a> {
     /// Where to send it.
     pub fn provider(&self) -> &'a Provider {
-        self.provider
+        self.outgoing.provider
     }
 
     /// The model and its options.
     pub fn configuration(&self) -> &'a Configuration {
-        self.configuration
+        self.outgoing.configuration
     }
 
     /// What to send.
     pub fn conversation(&self) -> &'a Conversation {
-        self.conversation
+        self.outgoing.conversation
     }
 
     /// The tools that the model may call, in the provider's dialect. There may be none.
     pub fn tools(&self) -> &'a Declarations {
-        self.tools
+        &self.outgoing.callable
     }
 
     /// Whether the model must call one of [`tools`](Self::tools).
     pub fn tool_choice(&self) -> &'a ToolChoice {
-        self.tool_choice
+        self.outgoing.choice
     }
 
     /// The JSON Schema that an answer must fit, if the run ends in a typed one.
     pub fn answer_schema(&self) -> Option<&'a str> {
-        self.answer_schema
+        self.outgoing.answer_schema
     }
 
     /// The headers that the application set for this run.
-    pub fn headers(&self) -> &'a [(&'static str, String)] {
-        self.headers
+    pub fn headers(&self) -> &'a [(String, String)] {
+        self.outgoing.run_headers
     }
 
     /// Whose run it is.
@@ -98,7 +90,7 @@ impl<'a> ModelRequest<'a> {
 
 impl fmt::Debug for ModelRequest<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ModelRequest").field("provider", self.provider).finish_non_exhaustive()
+        f.debug_struct("ModelRequest").field("provider", self.provider()).finish_non_exhaustive()
     }
 }
 
@@ -106,21 +98,30 @@ impl fmt::Debug for ModelRequest<'_> {
 pub struct TextStream<'a> {
     sink: &'a (dyn Fn(&str) + Sync),
     began: AtomicBool,
+    filter: Mutex<ReasoningFilter>,
 }
 
 impl<'a> TextStream<'a> {
     pub(crate) fn new(sink: &'a (dyn Fn(&str) + Sync)) -> Self {
-        Self { sink, began: AtomicBool::new(false) }
+        Self { sink, began: AtomicBool::new(false), filter: Mutex::default() }
     }
 
-    /// Passes on a piece of text; an empty one only says that the reply has begun.
-    /// From the first piece on, a failure is neither retried nor handed to a fallback, so push nothing
-    /// until there is text to show.
+    /// Passes on a piece of text, but for a leading block of reasoning. An empty one only says that the reply has
+    /// begun. From then on, a failure is neither retried nor handed to a fallback, so push nothing until there is
+    /// text to show.
     pub fn push(&self, text: &str) {
-        self.began.store(true, Ordering::Relaxed);
-        if !text.is_empty() {
-            (self.sink)(text);
+        let begin = || self.began.store(true, Ordering::Relaxed);
+        if text.is_empty() {
+            return begin();
         }
+        self.filter.lock().unwrap_or_else(PoisonError::into_inner).push(text, |words| {
+            begin();
+            (self.sink)(words);
+        });
+    }
+
+    pub(super) fn has_shown_text(&self) -> bool {
+        self.filter.lock().unwrap_or_else(PoisonError::into_inner).has_passed_text()
     }
 
     pub(crate) fn began(&self) -> bool {
@@ -195,6 +196,13 @@ pub enum ModelErrorKind {
     Setup,
     /// Nothing was sent, because the provider cannot take an attachment or so long a request.
     Unsendable,
+    /// The provider says that the conversation does not fit the model's context. The loop shortens it and sends
+    /// it again, and then tries the fallbacks.
+    ContextFull,
+    /// The provider will not force a call. The loop asks for the call in words.
+    ChoiceRefused,
+    /// The provider will not take one of the images. The loop puts a note in its place.
+    ImageRefused,
 }
 
 impl ModelErrorKind {
@@ -207,10 +215,13 @@ impl ModelErrorKind {
             Self::InvalidReply => "invalidReply",
             Self::Setup => "setup",
             Self::Unsendable => "unsendable",
+            Self::ContextFull => "contextFull",
+            Self::ChoiceRefused => "choiceRefused",
+            Self::ImageRefused => "imageRefused",
         }
     }
 
-    /// Whether the provider is down, overloaded or unpaid, which alone justifies a fallback.
+    /// Whether the provider is down, overloaded or unpaid, so that a fallback may do better.
     pub(crate) fn is_outage(self) -> bool {
         matches!(self, Self::Connection | Self::TimedOut | Self::Status(402 | 429 | 500..=599))
     }
@@ -224,6 +235,9 @@ impl fmt::Display for ModelErrorKind {
             Self::Status(status) => write!(f, "the provider answered with status {status}"),
             Self::InvalidReply => f.write_str("the provider's reply is unreadable"),
             Self::Unsendable => f.write_str("the provider cannot take this conversation"),
+            Self::ContextFull => f.write_str("the conversation does not fit the model's context"),
+            Self::ChoiceRefused => f.write_str("the provider refused the tool choice"),
+            Self::ImageRefused => f.write_str("the provider refused an image"),
             Self::Setup => f.write_str("the provider is not set up correctly"),
         }
     }

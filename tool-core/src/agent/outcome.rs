@@ -107,7 +107,7 @@ pub enum RunStatus {
     Withdrawn,
     /// It used up [`Limits::run_tokens`](crate::Limits::run_tokens) before the model answered.
     OverBudget,
-    /// The model's replies kept missing the answer's type or the tool choice.
+    /// The model's replies kept coming empty, or missing the answer's type or the tool choice.
     InvalidAnswer,
 }
 

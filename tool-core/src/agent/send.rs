@@ -1,15 +1,17 @@
-//! Getting one reply: the check before every send, retries, and fallback.
+//! Getting one reply: the check before every send, retries, mending a refusal, and fallback.
 
 use std::borrow::Cow;
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use tracing::Instrument;
 
-use super::driver::Driver;
-use super::{Event, Failure, ModelError, ModelErrorKind, ModelRequest, Retry, TextStream, spans};
-use crate::conversation::{Conversation, Reply, ToolChoice};
+use super::driver::{Driver, Halt};
+use super::{Event, Failure, ModelError, ModelErrorKind, ModelRequest, Retry, RunStatus, TextStream, spans};
+use crate::conversation::{Conversation, Finish, Reply, ToolChoice};
 use crate::gate::Route;
 use crate::gate::audit::{AuditKind, Entry};
+use crate::gate::outgoing::Outgoing;
 use crate::gate::turn::Offer;
 use crate::policy::Limits;
 use crate::schema::Declarations;
@@ -17,6 +19,9 @@ use crate::support::ids;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
+
+/// How often one reply is asked for again with a conversation of half the length, before a fallback is tried.
+const MOST_SHORTENINGS: usize = 6;
 
 /// What a model is asked for.
 #[derive(Clone, Copy)]
@@ -34,17 +39,59 @@ struct Attempt {
     has_shown_text: bool,
 }
 
+/// What asking the chain of configurations came to.
+pub(super) enum Sent {
+    /// With the offer that it answers.
+    Replied(Box<(Offer, Reply)>),
+    /// The context of the configuration with this name is full. Only the asker knows how to ask for less.
+    TooLong(String),
+    Cancelled,
+}
+
+/// How far down the chain of configurations one question has got.
+#[derive(Default)]
+pub(super) struct Fallback {
+    pub(super) given_up: Vec<String>,
+    /// What the run fails with once every configuration is given up.
+    last_error: Option<ModelError>,
+}
+
 impl Driver<'_> {
-    /// The reply and the offer that it answers, unless the run is cancelled first.
-    pub(super) async fn send(&mut self, ask: Ask<'_>) -> Result<Option<(Offer, Reply)>, Failure> {
+    /// The model's next reply and the offer that it answers, unless the run must halt first.
+    pub(super) async fn next_reply(
+        &mut self,
+        choice: &ToolChoice,
+    ) -> Result<ControlFlow<Halt, (Offer, Reply)>, Failure> {
+        let mut fallback = Fallback::default();
+        let mut refused_by = Vec::new();
+        loop {
+            let configuration = match self.send(Ask::Reply(choice), &mut fallback).await? {
+                Sent::Replied(replied) => return Ok(ControlFlow::Continue(*replied)),
+                Sent::Cancelled => return Ok(ControlFlow::Break(Halt::Ended(RunStatus::Cancelled, None))),
+                Sent::TooLong(configuration) => configuration,
+            };
+            let shortenings = refused_by.iter().filter(|name| **name == configuration).count();
+            if shortenings >= MOST_SHORTENINGS {
+                fallback.given_up.push(configuration);
+                continue;
+            }
+            match Box::pin(self.shorten_for(&configuration)).await? {
+                ControlFlow::Break(halt) => return Ok(ControlFlow::Break(halt)),
+                ControlFlow::Continue(true) => refused_by.push(configuration),
+                ControlFlow::Continue(false) => fallback.given_up.push(configuration),
+            }
+        }
+    }
+
+    /// Asks the first configuration that is not given up, and after an outage the next.
+    pub(super) async fn send(&mut self, ask: Ask<'_>, fallback: &mut Fallback) -> Result<Sent, Failure> {
         let cancellation = &self.controls.cancellation;
-        let (mut given_up, mut retries) = (Vec::new(), 0);
-        let mut failure = Failure::NoConfiguration;
+        let mut retries = 0;
         while !cancellation.is_cancelled() {
             // The zone that is checked and the provider that is picked come from one and the same policy.
             let offer = self.access.offer(self.state.conversation.class()).await.map_err(Failure::SendRefused)?;
-            let Some(route) = offer.access.chain().iter().find(|route| !given_up.contains(&route.name)) else {
-                return Err(failure);
+            let Some(route) = offer.access.chain().iter().find(|route| !fallback.given_up.contains(&route.name)) else {
+                return Err(fallback.last_error.take().map_or(Failure::NoConfiguration, Failure::Model));
             };
             let Some(attempt) = cancellation.run_until_cancelled(self.attempt(&offer, route, ask)).await else { break };
             let Attempt { sent, has_shown_text } = attempt?;
@@ -56,23 +103,41 @@ impl Driver<'_> {
                     self.count(&reply, if let Ask::Summary(sent) = ask { Some(sent) } else { None });
                     // A provider that reaches outside may have put a third party's text into the reply.
                     self.state.conversation.class_mut().absorb(&offer.seen);
-                    return Ok(Some((offer, reply)));
+                    return Ok(Sent::Replied(Box::new((offer, reply))));
                 }
                 Err(error) if has_shown_text => return Err(Failure::Model(error)),
                 Err(error) => error,
             };
-            if let Some(delay) = retry_delay(&error, retries, self.access.gate.limits()) {
+            fallback.last_error = Some(error.clone());
+            if error.kind() == ModelErrorKind::ContextFull {
+                return Ok(Sent::TooLong(route.name.clone()));
+            } else if let Some(delay) = retry_delay(&error, retries, self.access.gate.limits()) {
                 retries += 1;
                 cancellation.run_until_cancelled(tokio::time::sleep(delay)).await;
             } else if error.kind().is_outage() {
-                given_up.push(route.name.clone());
+                fallback.given_up.push(route.name.clone());
                 retries = 0;
-            } else {
+            } else if !self.mend(&error, route, ask) {
                 return Err(Failure::Model(error));
             }
-            failure = Failure::Model(error);
         }
-        Ok(None)
+        Ok(Sent::Cancelled)
+    }
+
+    /// Gives up what the provider has refused, and says whether the next request will differ.
+    fn mend(&mut self, error: &ModelError, route: &Route, ask: Ask<'_>) -> bool {
+        let Ask::Reply(choice) = ask else { return false };
+        let concessions = self.mending.at(&route.name);
+        match (error.kind(), choice.in_words()) {
+            (ModelErrorKind::ImageRefused, _) => {
+                concessions.leave_out_suspects(&self.state.conversation, &error.message)
+            }
+            (ModelErrorKind::ChoiceRefused, Some(words)) if concessions.stop_forcing() => {
+                self.state.conversation.push_notice(&words);
+                true
+            }
+            _ => false,
+        }
     }
 
     /// Puts the request for `route` together, and sends it once.
@@ -88,6 +153,8 @@ impl Driver<'_> {
             _ => offer.declarations(dialect).map_err(Failure::TooManyTools)?,
         };
         let narrowed = tool_choice.narrow(offer, &offered, dialect)?;
+        let is_unforced = tool_choice.in_words().is_some() && self.mending.asks_in_words(&route.name);
+        let conversation = &*self.mending.fit(&route.name, conversation);
         let instructed = answer.as_ref().map(|answer| answer.instruct(conversation));
         let conversation = instructed.as_ref().unwrap_or(conversation);
         let answer = answer.as_ref().map(|answer| answer.schema.declare(dialect));
@@ -95,36 +162,40 @@ impl Driver<'_> {
             .check_attachments(route.provider.adapter(), configuration.images, route.provider.most_image_bytes())
             .map_err(|error| Failure::Model(ModelError::new(ModelErrorKind::Unsendable, error.to_string())))?;
         let provider = route.configuration.provider();
-        let request = ModelRequest {
+        let shows_text = matches!(ask, Ask::Reply(_));
+        let outgoing = Outgoing {
             provider: &route.provider,
             configuration: &configuration,
             conversation,
+            zone: route.zone(),
             is_fallback: provider != own.configuration.provider(),
-            owner: &self.state.caller.actor,
-            offered: &offered,
-            tool_choice,
-            tools: narrowed.as_ref().unwrap_or(&offered),
-            answer_schema: answer.as_ref().map(|(schema, _)| schema.as_str()),
+            callable: Cow::Borrowed(narrowed.as_ref().unwrap_or(&offered)),
+            offered: Some(&offered),
+            choice: if is_unforced { &ToolChoice::Auto } else { tool_choice },
+            // A model that is held to the answer's schema could not obey words that ask for a call.
+            answer_schema: answer.as_ref().filter(|_| !is_unforced).map(|(schema, _)| schema.as_str()),
             answer_is_strict: answer.as_ref().is_some_and(|(_, strict)| *strict),
-            headers: if provider == self.provider_for_headers(own) { &self.controls.headers } else { &[] },
-            stream: None,
+            run_headers: if provider == self.provider_for_headers(own) { &self.controls.headers } else { &[] },
+            streamed: shows_text && self.controls.streamed,
         };
-        Ok(self.send_once(route, request, matches!(ask, Ask::Reply(_))).await)
+        Ok(self.send_once(route, &outgoing, shows_text).await)
     }
 
-    async fn send_once(&self, route: &Route, request: ModelRequest<'_>, shows_text: bool) -> Attempt {
+    async fn send_once(&self, route: &Route, outgoing: &Outgoing<'_>, shows_text: bool) -> Attempt {
         let controls = self.controls;
         controls.emit(|| Event::Sending { configuration: route.name.clone() });
         let emit_text = |text: &str| controls.emit(|| Event::Text { text: text.to_owned() });
         let stream = TextStream::new(&emit_text);
-        let request = ModelRequest { stream: (shows_text && controls.streamed).then_some(&stream), ..request };
-        let span = spans::of_send(&self.id, route, &request);
+        let owner = &self.state.caller.actor;
+        let request = ModelRequest { outgoing, owner, stream: outgoing.streamed.then_some(&stream) };
+        let span = spans::of_send(&controls.trace, route, outgoing);
         let sent = self.agent.model.send(request).instrument(span.clone()).await;
         spans::end_send(&span, &sent);
         match &sent {
             Ok(reply) => {
-                if shows_text && !stream.began() && !reply.text.is_empty() {
-                    emit_text(&reply.text);
+                let text = if reply.finish == Finish::Paused { Some(&*reply.text) } else { reply.final_words() };
+                if let Some(text) = text.filter(|text| shows_text && !stream.has_shown_text() && !text.is_empty()) {
+                    emit_text(text);
                 }
                 controls.emit(|| Event::Replied { usage: reply.usage });
             }

@@ -69,8 +69,8 @@ impl RunBuilder {
 
     /// Adds a header to the requests that go to the caller's own provider, a sub-agent's included, and to no other.
     /// It is never stored, so set it again when you resume the run.
-    pub fn with_header(mut self, name: &'static str, value: impl Into<String>) -> Self {
-        self.controls.headers.push((name, value.into()));
+    pub fn with_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.controls.headers.push((name.into(), value.into()));
         self
     }
 }

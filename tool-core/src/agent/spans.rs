@@ -1,12 +1,15 @@
 //! Spans after OpenTelemetry's `gen_ai` conventions. They hold names and counts, and no content.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use tracing::field::{Empty, display};
 use tracing::{Span, info_span};
 
-use super::{ModelError, ModelErrorKind, ModelRequest, Outcome, RunError};
+use super::{ModelError, ModelErrorKind, Outcome, RunBuilder, RunError};
 use crate::conversation::Finish::{Complete, CutOff, Filtered, Malformed, Paused};
 use crate::conversation::{Reply, Usage};
 use crate::gate::Route;
+use crate::gate::outgoing::Outgoing;
 use crate::policy::{Provider, Service};
 use crate::schema::Adapter;
 
@@ -27,13 +30,36 @@ macro_rules! span {
     };
 }
 
-pub(super) fn of_run(id: &str) -> Span {
+/// What the spans of a run and of its sub-agents have in common.
+#[derive(Clone, Default)]
+pub(super) struct Trace {
+    pub(super) conversation_id: Option<Arc<str>>,
+    /// The tokens used under this run's span. Those from before a suspension are in an earlier span.
+    usage: Arc<Mutex<Usage>>,
+}
+
+impl Trace {
+    pub(super) fn count(&self, usage: Usage) {
+        *self.usage.lock().unwrap_or_else(PoisonError::into_inner) += usage;
+    }
+}
+
+impl RunBuilder {
+    /// Names the chat that this run belongs to, as `gen_ai.conversation.id` in its spans. Without it they have no
+    /// such field. It is not stored, so set it again when you resume the run.
+    pub fn with_conversation_id(mut self, id: impl Into<String>) -> Self {
+        self.controls.trace.conversation_id = Some(id.into().into());
+        self
+    }
+}
+
+pub(super) fn of_run(id: &str, trace: &Trace) -> Span {
     span!(
         "run",
         id = ?id,
         otel.name = Empty,
         gen_ai.operation.name = "invoke_agent",
-        gen_ai.conversation.id = id,
+        gen_ai.conversation.id = trace.conversation_id.as_deref(),
         gen_ai.agent.name = Empty,
         gen_ai.provider.name = Empty,
     )
@@ -47,39 +73,49 @@ pub(super) fn name_run(span: &Span, route: &Route) {
     }
 }
 
-pub(super) fn end_run(span: &Span, ended: &Result<Outcome, RunError>) {
-    match ended {
-        Ok(outcome) => record_usage(span, outcome.usage()),
-        Err(error) => record_error(span, error.failure().name()),
+pub(super) fn end_run(span: &Span, trace: &Trace, ended: &Result<Outcome, RunError>) {
+    record_usage(span, *trace.usage.lock().unwrap_or_else(PoisonError::into_inner));
+    if let Err(error) = ended {
+        record_error(span, error.failure().name());
     }
 }
 
-pub(super) fn of_send(run: &str, route: &Route, request: &ModelRequest<'_>) -> Span {
+pub(super) fn of_send(trace: &Trace, route: &Route, request: &Outgoing<'_>) -> Span {
     let model = route.configuration.model();
+    let operation = if route.provider.adapter() == Adapter::Gemini { "generate_content" } else { "chat" };
     span!(
         "send",
         configuration = ?route.name,
         zone = %route.zone(),
-        tools = request.tools.len(),
-        otel.name = %format_args!("chat {model}"),
+        tools = request.callable.len(),
+        otel.name = %format_args!("{operation} {model}"),
         otel.kind = "client",
-        gen_ai.operation.name = "chat",
+        gen_ai.operation.name = operation,
         gen_ai.provider.name = name_of(&route.provider),
-        gen_ai.conversation.id = run,
+        gen_ai.conversation.id = trace.conversation_id.as_deref(),
         gen_ai.request.model = model,
         gen_ai.request.max_tokens = route.configuration.max_tokens().map(i64::from),
-        gen_ai.request.stream = request.stream.is_some(),
+        gen_ai.request.stream = request.streamed.then_some(true),
         "gen_ai.output.type" = request.answer_schema.map(|_| "json"),
         server.address = route.provider.host(),
+        server.port = i64::from(port_of(route.provider.url())),
         gen_ai.response.finish_reasons = Empty,
     )
+}
+
+fn port_of(url: &str) -> u16 {
+    let (scheme, address) = url.split_once("://").unwrap_or(("https", url));
+    let authority = address.split(['/', '\\', '?', '#']).next().unwrap_or_default();
+    let stated = authority.rsplit_once(':').and_then(|(_, port)| port.parse().ok());
+    stated.unwrap_or(if scheme.eq_ignore_ascii_case("http") { 80 } else { 443 })
 }
 
 pub(super) fn end_send(span: &Span, sent: &Result<Reply, ModelError>) {
     match sent {
         Ok(reply) => {
             record_usage(span, reply.usage);
-            span.record("gen_ai.response.finish_reasons", finish_reason(reply));
+            // The conventions want a list, and a field of `tracing` can hold one only as JSON text.
+            span.record("gen_ai.response.finish_reasons", display(format_args!(r#"["{}"]"#, finish_reason(reply))));
         }
         Err(error) => match error.kind() {
             ModelErrorKind::Status(status) => record_error(span, display(status)),

@@ -5,7 +5,7 @@ use std::fmt;
 use base64::Engine;
 use serde::{Deserialize, Serialize};
 
-use super::{Conversation, Message};
+use super::{Conversation, Message, picture};
 use crate::label::Label;
 use crate::schema::Adapter;
 
@@ -100,13 +100,8 @@ impl Conversation {
 }
 
 fn media_type_of(bytes: &[u8]) -> Option<&'static str> {
-    match bytes {
-        [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1a, b'\n', ..] => Some("image/png"),
-        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
-        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
-        _ => bytes.windows(5).take(PDF_HEADER_WITHIN).any(|start| start == b"%PDF-").then_some(PDF),
-    }
+    let is_pdf = || bytes.windows(5).take(PDF_HEADER_WITHIN).any(|start| start == b"%PDF-");
+    picture::media_type(bytes).or_else(|| is_pdf().then_some(PDF))
 }
 
 impl fmt::Debug for Attachment {

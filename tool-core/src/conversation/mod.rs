@@ -1,9 +1,14 @@
 //! What a model has been told, and the label of all that.
 
+#[cfg(feature = "runtime")]
+mod abridge;
 mod attachment;
 mod choice;
 mod class;
 mod message;
+pub(crate) mod picture;
+#[cfg(feature = "runtime")]
+pub(crate) mod reasoning;
 mod reply;
 mod result;
 mod stored;

@@ -1,3 +1,5 @@
+//! A model's reply: its text, its calls, how it ended and what it cost.
+
 use serde::{Deserialize, Serialize};
 
 use crate::schema::Adapter;
@@ -79,6 +81,13 @@ impl Reply {
         &self.text
     }
 
+    /// The text after any leading blocks of reasoning, unless it is blank or the model meant to go on.
+    #[cfg(feature = "runtime")]
+    pub(crate) fn final_words(&self) -> Option<&str> {
+        let words = super::reasoning::skip(&self.text).ok()?;
+        (self.finish != Finish::Paused && !words.trim().is_empty()).then_some(words)
+    }
+
     /// The calls, in order. They may run only if the reply is [`Finish::Complete`].
     pub fn calls(&self) -> &[ToolCall] {
         &self.calls
@@ -103,7 +112,7 @@ pub enum Finish {
     /// The model said all it meant to.
     #[default]
     Complete,
-    /// The provider paused a long turn and wants it sent back to go on.
+    /// The model is not done: the provider paused a long turn, or the text is only commentary. Send it back to go on.
     Paused,
     /// A token limit ended it.
     CutOff,
@@ -144,10 +153,7 @@ impl ToolCall {
 }
 
 /// Tokens used, as the provider counts them.
-///
-/// Two are equal if their input and output counts are. The other counts only break those down. So a constant
-/// of this type is no pattern: in a `match`, write `usage if usage == NONE`.
-#[derive(Debug, Clone, Copy, Default, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Usage {
@@ -175,13 +181,6 @@ impl Usage {
     /// The tokens read and written.
     pub const fn total_tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
-    }
-}
-
-// Released programs compare a reply's usage with `Usage::new(input, output)`, which has no breakdown.
-impl PartialEq for Usage {
-    fn eq(&self, other: &Self) -> bool {
-        (self.input_tokens, self.output_tokens) == (other.input_tokens, other.output_tokens)
     }
 }
 

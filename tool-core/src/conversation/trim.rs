@@ -30,7 +30,11 @@ impl Conversation {
     /// A rough count of the tokens in its system prompt and messages: one for three bytes of text, and
     /// 1,500 for an image.
     pub fn estimated_tokens(&self) -> usize {
-        self.system().unwrap_or_default().len() / BYTES_PER_TOKEN + self.messages.iter().map(tokens_in).sum::<usize>()
+        self.system().unwrap_or_default().len() / BYTES_PER_TOKEN + self.tokens_in_messages()
+    }
+
+    pub(crate) fn tokens_in_messages(&self) -> usize {
+        self.messages.iter().map(tokens_in).sum()
     }
 
     /// Removes the oldest messages, keeping the newest that fit in `tokens`, and says whether it removed any.
@@ -91,7 +95,7 @@ impl Conversation {
 }
 
 /// Anthropic's signatures cover the messages before them.
-fn with_outdated_signatures(mut message: Message) -> Message {
+pub(super) fn with_outdated_signatures(mut message: Message) -> Message {
     if let Message::Model(turn) = &mut message
         && let Some(original) = turn.reply.original.as_mut().filter(|original| original.adapter == Adapter::Anthropic)
     {

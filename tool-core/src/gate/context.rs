@@ -2,7 +2,6 @@
 
 use std::any::{Any, TypeId};
 use std::fmt;
-use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use crate::tool::ToolInfo;
@@ -76,7 +75,3 @@ impl PartialEq for Context {
 }
 
 impl Eq for Context {}
-
-// `Caller` is unwind safe, and must stay so with a context in it.
-impl UnwindSafe for Context {}
-impl RefUnwindSafe for Context {}

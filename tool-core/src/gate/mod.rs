@@ -17,6 +17,8 @@ mod host;
 mod host;
 pub(crate) mod judge;
 mod mask;
+#[cfg(any(feature = "runtime", feature = "wire"))]
+pub(crate) mod outgoing;
 mod remote;
 mod rules;
 #[cfg(any(feature = "runtime", feature = "wire"))]

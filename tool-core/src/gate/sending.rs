@@ -3,7 +3,8 @@
 use super::Access;
 use super::rules::Route;
 use crate::label::Label;
-use crate::schema::Dialect;
+use crate::policy::{Provider, Service};
+use crate::schema::{Adapter, Dialect};
 
 impl Access {
     /// Whether data with this label may be sent to this caller's destination.
@@ -12,9 +13,17 @@ impl Access {
     }
 }
 
+impl Provider {
+    /// Bedrock refuses both `strict` and an answer's schema in Anthropic's format.
+    pub(crate) fn is_claude_on_bedrock(&self) -> bool {
+        self.adapter == Adapter::Anthropic && self.service() == Service::Bedrock
+    }
+}
+
 impl Route {
     pub(crate) fn dialect(&self) -> Dialect {
         let plain = self.provider.adapter.dialect();
-        plain.strict().filter(|_| self.configuration.strict).unwrap_or(plain)
+        let is_taken = !self.provider.is_claude_on_bedrock();
+        plain.strict().filter(|_| self.configuration.strict && is_taken).unwrap_or(plain)
     }
 }

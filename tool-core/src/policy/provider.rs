@@ -20,6 +20,7 @@ pub struct Provider {
     pub(crate) headers: BTreeMap<String, String>,
     pub(crate) max_tokens_field: Option<String>,
     pub(crate) max_request_bytes: Option<usize>,
+    pub(crate) local_suffix: bool,
 }
 
 impl Provider {
@@ -37,6 +38,7 @@ impl Provider {
             headers: BTreeMap::new(),
             max_tokens_field: None,
             max_request_bytes: None,
+            local_suffix: true,
         }
     }
 
@@ -95,6 +97,13 @@ impl Provider {
     /// Limits the body of a request, in place of what the provider is known to take.
     pub fn with_max_request_bytes(mut self, bytes: usize) -> Self {
         self.max_request_bytes = Some(bytes);
+        self
+    }
+
+    /// Says whether an Ollama server above `externalGlobal` gets `:local` after the model's name, which makes it
+    /// refuse to forward the request to its cloud. That is the default; servers before 0.18 need it switched off.
+    pub fn with_local_suffix(mut self, appended: bool) -> Self {
+        self.local_suffix = appended;
         self
     }
 

@@ -81,6 +81,7 @@ fn provider(table: &mut Fields<'_, '_>) -> Provider {
         headers: table.entries("headers").filter_map(header).collect(),
         max_tokens_field: table.optional("max_tokens_field").and_then(field_name).map(str::to_owned),
         max_request_bytes: table.optional("max_request_bytes").and_then(count).map(|bytes| bytes as usize),
+        local_suffix: table.optional("local_suffix").and_then(|node| node.boolean()).unwrap_or(true),
     }
 }
 

@@ -28,7 +28,7 @@ use serde::de::DeserializeOwned;
 pub(crate) use self::answer::AnswerSchema;
 pub(crate) use self::declare::LazySheet;
 use self::declare::Output;
-pub use self::declare::{Adapter, Declarations, Dialect, TooManyTools};
+pub use self::declare::{Adapter, Declarations, DeclaredTool, Dialect, TooManyTools};
 pub use self::decode::ArgumentError;
 use self::decode::{ArgumentLimits, Decoder, Deserializing};
 pub use self::render::change::{Change, ChangeKind};

@@ -1,5 +1,6 @@
 //! Everything in a request but its history.
 
+mod defaults;
 pub mod steering;
 
 use serde_json::{Value, json};
@@ -60,7 +61,7 @@ async fn each_format_has_its_own_frame() {
     let messages = json!([{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}]);
     let expected = [
         json!({"model": "m", "messages": messages, "max_tokens": 9, "stream": true, "stream_options": {"include_usage": true}}),
-        json!({"model": "m", "instructions": "Be brief.", "input": [messages[1]], "max_output_tokens": 9, "stream": true}),
+        json!({"model": "m", "instructions": "Be brief.", "input": [messages[1]], "max_output_tokens": 9, "stream": true, "store": false}),
         json!({
             "model": "m", "system": "Be brief.", "max_tokens": 9, "stream": true,
             "messages": [{"role": "user", "content": [{"type": "text", "text": "Hi"}]}],

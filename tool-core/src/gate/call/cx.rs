@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::{Mutex, PoisonError};
 
 use super::invoke::Invocation;
-use crate::conversation::Image;
+use crate::conversation::{Image, picture};
 use crate::egress::Traffic;
 #[cfg(feature = "http")]
 use crate::egress::{Egress, Sender};
@@ -83,8 +83,8 @@ impl<'a, T: Run> Cx<'a, T> {
         }
     }
 
-    /// Adds a PNG, JPEG, GIF or WebP image to the result. It fails for any other `media_type`, and
-    /// past the [`Limits`](crate::Limits) on images.
+    /// Adds a PNG, JPEG, GIF or WebP image to the result. Its content tells its type, whatever `media_type` says.
+    /// It fails for any other type, and past the [`Limits`](crate::Limits) on images.
     pub fn attach_image(&self, media_type: &str, bytes: &[u8]) -> Result<(), ToolError> {
         self.scope.attach_image(media_type, bytes)
     }
@@ -98,6 +98,7 @@ impl Scope<'_> {
     }
 
     pub(crate) fn attach_image(&self, media_type: &str, bytes: &[u8]) -> Result<(), ToolError> {
+        let media_type = picture::media_type(bytes).unwrap_or(media_type);
         let limits = self.access.gate.limits();
         let mut images = self.images.lock().unwrap_or_else(PoisonError::into_inner);
         let problem = if !MEDIA_TYPES.contains(&media_type) {

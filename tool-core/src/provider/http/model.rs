@@ -1,7 +1,6 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt;
-use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -29,7 +28,7 @@ use crate::conversation::Reply;
 #[derive(Clone)]
 #[must_use]
 pub struct HttpModel {
-    pub(super) idle_timeout: Duration,
+    pub(super) idle_timeout: Option<Duration>,
     total_timeout: Duration,
     pub(super) max_reply_bytes: Option<usize>,
     pub(super) clients: Clients,
@@ -41,7 +40,7 @@ impl HttpModel {
     /// A client with the default limits.
     pub fn new() -> Self {
         Self {
-            idle_timeout: Duration::from_secs(300),
+            idle_timeout: None,
             total_timeout: Duration::from_secs(600),
             max_reply_bytes: None,
             clients: Clients::new(Duration::from_secs(10)),
@@ -55,10 +54,10 @@ impl HttpModel {
         self
     }
 
-    /// Limits how long a provider may be silent. The default is 5 minutes, because a reply that is
-    /// not streamed is silent until it is complete.
+    /// Limits how long a provider may be silent. By default a stream may be for 5 minutes. A reply that is not
+    /// streamed is silent until it is complete, so by default only the total limit bounds it.
     pub fn with_idle_timeout(mut self, limit: Duration) -> Self {
-        self.idle_timeout = limit;
+        self.idle_timeout = Some(limit);
         self
     }
 
@@ -162,10 +161,6 @@ impl Model for HttpModel {
         sent.unwrap_or_else(|_| Err(late("its reply was not complete after", self.total_timeout)))
     }
 }
-
-// It was released as unwind safe, and must stay so with the application's callbacks in it.
-impl UnwindSafe for HttpModel {}
-impl RefUnwindSafe for HttpModel {}
 
 impl Default for HttpModel {
     fn default() -> Self {

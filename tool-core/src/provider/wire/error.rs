@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::complaint::{Complaint, is_botched_call};
 use super::json::Object;
 use super::unicode::mend;
 use crate::conversation::{AttachmentError, Finish, Reply};
@@ -74,6 +75,8 @@ pub enum ReadError {
     },
     /// The bytes ended before the reply did.
     Incomplete,
+    /// An Ollama server had another host answer, which the provider's zone rules out.
+    Forwarded,
     /// The provider sent an error in place of the reply, or in the middle of it.
     #[non_exhaustive]
     Provider {
@@ -83,6 +86,8 @@ pub enum ReadError {
         message: String,
         /// Whether the account is out of credit or at its spending limit, which no retry cures.
         out_of_quota: bool,
+        /// What it holds against the request, if a changed one could pass.
+        complaint: Option<Complaint>,
     },
 }
 
@@ -98,6 +103,10 @@ impl fmt::Display for ReadError {
             Self::Invalid { reason } => write!(f, "it is not in the adapter's format: {reason}"),
             Self::TooLarge { limit } => write!(f, "it is longer than the limit of {limit} bytes"),
             Self::Incomplete => f.write_str("the reply was truncated: its bytes ended before it was complete"),
+            Self::Forwarded => f.write_str(
+                "Ollama forwarded the request to another host, outside the provider's zone; \
+                 use a model that runs there, or move the provider to `externalGlobal`",
+            ),
             Self::Provider { message, .. } => write!(f, "the provider reported an error: {message}"),
         }
     }
@@ -129,7 +138,19 @@ impl Failure {
     /// The reply that this error stands for, if the provider checked the model's call itself and refused it.
     /// What the error quotes of that call is left out, so none of it can run.
     pub(crate) fn malformed_reply(&self) -> Option<Reply> {
-        self.names().contains(&"tool_use_failed".to_owned()).then(|| Reply::default().with_finish(Finish::Malformed))
+        let is_botched = self.names().contains(&"tool_use_failed".to_owned()) || is_botched_call(&self.words());
+        is_botched.then(|| Reply::default().with_finish(Finish::Malformed))
+    }
+
+    /// What the provider holds against the request, which it answered with `http_status`.
+    pub(crate) fn complaint(&self, http_status: Option<u16>) -> Option<Complaint> {
+        Complaint::of(http_status.or(self.status()), &self.words()).filter(|_| !self.is_out_of_quota())
+    }
+
+    /// All that the error says of itself, in lower case. OpenRouter keeps its own provider's words under `raw`.
+    fn words(&self) -> String {
+        let relayed = self.0.get::<Object>("metadata").unwrap_or_default().text("raw");
+        [self.names().join(" "), self.0.text("param"), self.message(), quote(&relayed)].join(" ").to_lowercase()
     }
 
     /// Whether the account is out of credit or at its spending limit, which no waiting cures.
@@ -186,7 +207,12 @@ impl Failure {
 
 impl From<Failure> for ReadError {
     fn from(failure: Failure) -> Self {
-        Self::Provider { status: failure.status(), message: failure.message(), out_of_quota: failure.is_out_of_quota() }
+        Self::Provider {
+            status: failure.status(),
+            message: failure.message(),
+            out_of_quota: failure.is_out_of_quota(),
+            complaint: failure.complaint(None),
+        }
     }
 }
 

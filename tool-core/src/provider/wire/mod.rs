@@ -26,12 +26,14 @@
 //! }
 //! ```
 
+mod complaint;
 mod error;
 mod json;
 mod read;
 mod unicode;
 mod write;
 
+pub use self::complaint::Complaint;
 #[cfg(feature = "http")]
 pub(crate) use self::error::Failure;
 pub use self::error::{ReadError, RequestError};

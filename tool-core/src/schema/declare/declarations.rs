@@ -5,7 +5,7 @@ use std::fmt;
 use super::budget::Limit;
 use super::{Dialect, fell_back, input_schema};
 use crate::schema::{Change, InputSource};
-use crate::support::json;
+use crate::support::json::{self, Json};
 
 /// The `tools` array of a request, in one provider's format.
 #[derive(Clone)]
@@ -64,6 +64,16 @@ impl Declarations {
         json::parse(&self.json, usize::MAX).map_or_else(|_| Default::default(), |j| j.into_value())
     }
 
+    /// Each tool's name, description and schema, for a client that has types of its own for them.
+    ///
+    /// This reads the array anew on each call.
+    pub fn tools(&self) -> Vec<DeclaredTool> {
+        // The text was written here, so it parses.
+        let list = json::parse(&self.json, usize::MAX).unwrap_or(Json::Null);
+        let within_gemini = list.items().first().and_then(|only| only.get("functionDeclarations"));
+        within_gemini.unwrap_or(&list).items().iter().map(DeclaredTool::of).collect()
+    }
+
     /// The number of tools.
     pub fn len(&self) -> usize {
         self.len
@@ -106,6 +116,36 @@ impl fmt::Debug for Declarations {
             .field("dialect", &self.dialect)
             .field("json", &self.json)
             .finish_non_exhaustive()
+    }
+}
+
+/// One of a request's [`Declarations`], without its provider's envelope.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeclaredTool {
+    /// The name that the model calls it by.
+    pub name: String,
+    /// What the model is told of it.
+    pub description: String,
+    /// The schema of its arguments, in the list's dialect.
+    pub schema: serde_json::Value,
+    /// Whether it is declared in strict mode.
+    pub strict: bool,
+}
+
+impl DeclaredTool {
+    fn of(declaration: &Json<'_>) -> Self {
+        let tool = declaration.get("function").or(declaration.get("toolSpec")).unwrap_or(declaration);
+        let text = |key| tool.get(key).and_then(Json::as_str).unwrap_or_default().to_owned();
+        let keys = ["parameters", "parametersJsonSchema", "input_schema", "inputSchema"];
+        let schema = match keys.iter().find_map(|key| tool.get(key)) {
+            // Bedrock has one more envelope.
+            Some(schema) => schema.get("json").unwrap_or(schema).clone().into_value(),
+            // Gemini is sent no schema for a tool without arguments.
+            None => serde_json::json!({"type": "object", "properties": {}}),
+        };
+        let strict = tool.get("strict") == Some(&Json::Bool(true));
+        Self { name: text("name"), description: text("description"), schema, strict }
     }
 }
 

@@ -9,7 +9,7 @@ mod sheet;
 
 pub use self::adapter::Adapter;
 use self::budget::{Cost, Limit, Size};
-pub use self::declarations::{Declarations, TooManyTools};
+pub use self::declarations::{Declarations, DeclaredTool, TooManyTools};
 pub use self::dialect::Dialect;
 pub(super) use self::output::Output;
 pub(crate) use self::sheet::LazySheet;

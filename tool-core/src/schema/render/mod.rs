@@ -254,6 +254,9 @@ impl Renderer<'_> {
             (None, Choices::Mixed)
         };
         let listable = !values.is_empty() && needs <= self.profile.choices;
+        if self.profile.protobuf && values.iter().any(|value| value.as_str() == Some("")) {
+            self.cannot_express("an empty string among the choices");
+        }
         let mut draft = name.map(Draft::typed).unwrap_or_default();
         let values = Json::Array(values);
         if listable {

@@ -29,6 +29,13 @@ const DEFAULT_MAX_BYTES: usize = 32 << 20;
 /// The longest stream. Its framing takes some 300 bytes a token, and none of that is kept.
 const DEFAULT_MAX_STREAM_BYTES: usize = 512 << 20;
 
+/// What a reply is held to, by the request that it answers.
+#[derive(Default)]
+pub(super) struct Terms {
+    pub(super) token_limit: Option<u64>,
+    pub(super) must_stay_local: bool,
+}
+
 /// Reads one reply from the pieces of a response body, which may be split anywhere.
 ///
 /// It tells a stream from a single document by the bytes, so a server that ignores the request's
@@ -57,18 +64,18 @@ pub struct ReplyReader {
 
 impl ReplyReader {
     /// A reader for `adapter`'s format. [`Request::reader`](super::Request::reader) makes one that
-    /// also knows the request's token limit.
+    /// also knows the request's token limit and zone.
     pub fn new(adapter: Adapter) -> Self {
-        Self::with_token_limit(adapter, None)
+        Self::on_terms(adapter, Terms::default())
     }
 
-    pub(super) fn with_token_limit(adapter: Adapter, token_limit: Option<u64>) -> Self {
+    pub(super) fn on_terms(adapter: Adapter, terms: Terms) -> Self {
         let format: Box<dyn Format> = match adapter {
             Adapter::OpenAiChat => Box::<chat::Chat>::default(),
-            Adapter::OpenAiResponses => Box::new(responses::Responses::new(token_limit)),
+            Adapter::OpenAiResponses => Box::new(responses::Responses::new(terms.token_limit)),
             Adapter::Anthropic => Box::<anthropic::Anthropic>::default(),
             Adapter::Gemini => Box::<gemini::Gemini>::default(),
-            Adapter::Ollama => Box::<ollama::Ollama>::default(),
+            Adapter::Ollama => Box::new(ollama::Ollama::new(terms.must_stay_local)),
         };
         Self {
             adapter,

@@ -5,6 +5,7 @@ use super::calls::{Assembly, Call, Piece};
 use super::draft::Draft;
 use super::{Fault, Format, turn_json};
 use crate::conversation::{Finish, Reply, Usage};
+use crate::provider::wire::error::ReadError;
 use crate::provider::wire::json::Object;
 
 #[derive(Default)]
@@ -13,12 +14,22 @@ pub(super) struct Ollama {
     calls: Assembly,
     lines: usize,
     end: Option<(Finish, Usage)>,
+    must_stay_local: bool,
+}
+
+impl Ollama {
+    pub(super) fn new(must_stay_local: bool) -> Self {
+        Self { must_stay_local, ..Self::default() }
+    }
 }
 
 impl Format for Ollama {
     fn event(&mut self, event: Object, budget: &mut Budget) -> Result<String, Fault> {
         if !event.has("message") && !event.has("done") {
             return Err(Fault::invalid("it has no `message`"));
+        }
+        if self.must_stay_local && !event.text("remote_host").is_empty() {
+            return Err(ReadError::Forwarded.into());
         }
         self.lines += 1;
         let mut delta: Object = event.read("message")?;

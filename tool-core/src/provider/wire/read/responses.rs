@@ -25,6 +25,8 @@ pub(super) struct Responses {
     sketches: Assembly,
     /// By the id of a call's item, which is what its deltas bear.
     call_ids: HashMap<String, String>,
+    /// The message that is being streamed is commentary, which is not passed on as the answer is.
+    in_commentary: bool,
     response: Option<Object>,
     streamed: bool,
 }
@@ -46,6 +48,7 @@ impl Responses {
             return Ok(());
         }
         self.items_begun += 1;
+        self.in_commentary = is_commentary(item);
         if item.is("function_call") {
             let (item_id, piece) = (item.text("id"), Piece { index, is_whole: false, ..piece(item)? });
             budget.spend(item_id.len(), 0)?;
@@ -68,6 +71,7 @@ impl Format for Responses {
         self.streamed = true;
         let index = event.get("output_index");
         match event.text("type").as_str() {
+            "response.output_text.delta" if self.in_commentary => {}
             "response.output_text.delta" | "response.refusal.delta" => return Ok(event.read("delta")?),
             "response.output_item.added" => self.begin_item(index, &event.read("item")?, budget)?,
             "response.function_call_arguments.delta" => self.sketch(&event, "delta", budget)?,
@@ -121,7 +125,8 @@ impl Format for Responses {
 
         let counts = response.get("usage").unwrap_or_default();
         let usage = usage::openai(&counts, "input_tokens", "output_tokens");
-        let (text, refused) = output.text()?;
+        let Said { answer, commentary, refused } = output.said()?;
+        let only_comments = answer.is_none() && !commentary.is_empty() && output.calls.iter().next().is_none();
         let unfinished = is_missing_items
             || output.items.iter().any(|(item, _)| item.text("status") == "incomplete")
             // llama.cpp calls a reply completed whatever ended it.
@@ -133,11 +138,14 @@ impl Format for Responses {
             "incomplete" => Finish::CutOff,
             "completed" | "" if unfinished => Finish::CutOff,
             "completed" | "" if refused => Finish::Filtered,
+            "completed" | "" if only_comments => Finish::Paused,
             "completed" | "" => Finish::Complete,
             status => {
                 return Err(Failure::new(Object::new().with("message", format!("the response is {status}"))).into());
             }
         };
+        // Commentary stands in only where the model goes on, so that it is never taken for the answer.
+        let text = answer.unwrap_or(if finish == Finish::CutOff { String::new() } else { commentary });
         Ok((Reply { text, usage, ..output.calls.reply(finish) }, turn_json(output.into_items())))
     }
 }
@@ -145,6 +153,19 @@ impl Format for Responses {
 fn piece(item: &Object) -> serde_json::Result<Piece> {
     let (id, name, arguments) = (item.text("call_id"), item.text("name"), item.arguments("arguments")?);
     Ok(Piece { id, name, arguments, is_whole: true, ..Piece::default() })
+}
+
+fn is_commentary(item: &Object) -> bool {
+    item.text("phase") == "commentary"
+}
+
+/// The text of a reply's messages.
+#[derive(Default)]
+struct Said {
+    /// That of the final messages, and of those with no phase, if there are any.
+    answer: Option<String>,
+    commentary: String,
+    refused: bool,
 }
 
 /// A list of finished items, each call among them once.
@@ -194,16 +215,21 @@ impl Output {
         self.calls.in_doubt |= is_contradicted || (lacks_arguments && !told.is_empty());
     }
 
-    /// The answer, and whether it is a refusal.
-    fn text(&self) -> Result<(String, bool), Fault> {
-        let (mut text, mut refused) = (String::new(), false);
+    fn said(&self) -> Result<Said, Fault> {
+        let mut said = Said::default();
         for (message, _) in self.items.iter().filter(|(item, _)| item.is("message")) {
+            let text = if is_commentary(message) {
+                said.commentary += if said.commentary.is_empty() { "" } else { "\n\n" };
+                &mut said.commentary
+            } else {
+                said.answer.get_or_insert_default()
+            };
             for part in objects(message, "content")? {
-                refused |= part.is("refusal");
-                text += &part.read::<String>(if part.is("refusal") { "refusal" } else { "text" })?;
+                said.refused |= part.is("refusal");
+                *text += &part.read::<String>(if part.is("refusal") { "refusal" } else { "text" })?;
             }
         }
-        Ok((text, refused))
+        Ok(said)
     }
 
     fn into_items(mut self) -> Vec<Object> {

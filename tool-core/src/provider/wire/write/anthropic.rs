@@ -1,11 +1,12 @@
 //! Anthropic Messages.
 
+use super::Format;
 use super::fields::{Field, Fields};
 use super::history::{Call, Entry, Turn, is_name_char};
 use super::received::Members;
 use super::writer::{Alternating, Writer};
-use super::{Format, Request};
 use crate::conversation::{Message, ToolChoice};
+use crate::gate::outgoing::Outgoing;
 
 /// The format demands a limit, and thinking counts against it.
 const DEFAULT_MAX_TOKENS: u64 = 16_000;
@@ -16,7 +17,7 @@ const CACHED: &str = r#"{"type":"ephemeral"}"#;
 
 pub(super) const FORMAT: Format = Format { fields, history, heeds_choice: |_| true };
 
-fn fields<'a>(request: &'a Request<'_>, body: &mut Fields<'a>) {
+fn fields<'a>(request: &'a Outgoing<'_>, body: &mut Fields<'a>) {
     let configuration = request.configuration;
     body.set("messages", Field::History);
     if request.provider.path.as_deref().is_some_and(|path| path.contains("{model}")) {
@@ -62,13 +63,14 @@ fn fields<'a>(request: &'a Request<'_>, body: &mut Fields<'a>) {
         }),
     }
     // A schema that strict mode cannot hold would be refused, and there is no other mode.
-    if let Some(schema) = request.answer_schema.filter(|_| request.answer_is_strict) {
+    let takes_schema = request.answer_is_strict && !request.provider.is_claude_on_bedrock();
+    if let Some(schema) = request.answer_schema.filter(|_| takes_schema) {
         let format = Field::object([("schema", Field::Json(schema)), ("type", Field::Text("json_schema"))]);
         body.within("output_config", |config| config.suggest("format", format));
     }
 }
 
-fn history(request: &Request<'_>, out: &mut Writer) {
+fn history(request: &Outgoing<'_>, out: &mut Writer) {
     let thinking = Thinking::of(request);
     let mut messages = Alternating::new(out, "content");
     request.for_each_entry(
@@ -101,7 +103,7 @@ struct Thinking {
 }
 
 impl Thinking {
-    fn of(request: &Request<'_>) -> Self {
+    fn of(request: &Outgoing<'_>) -> Self {
         let (messages, host, now) = (request.conversation.messages(), request.provider.host(), preamble(request));
         let is_outdated = |message: &Message| {
             let Message::Model(turn) = message else { return false };
@@ -122,7 +124,7 @@ impl Thinking {
 
 /// A hash of what shapes the prompt beside its messages. It is stored, so it must not depend on the build.
 /// It is odd, and so never [`Author::OUTDATED`](crate::conversation::Author::OUTDATED).
-pub(super) fn preamble(request: &Request<'_>) -> u32 {
+pub(super) fn preamble(request: &Outgoing<'_>) -> u32 {
     let mix = |hash: u64, word: u64| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
     let mut hash = u64::from(request.configuration.images);
     for text in [request.system().unwrap_or_default(), request.declared().json()] {
@@ -165,7 +167,7 @@ fn tool_use<'w>(out: &'w mut Writer, call: &Call<'_>, received: &Members<'_>) ->
 
 fn result<'w>(out: &'w mut Writer, call: &Call<'_>) -> &'w mut Writer {
     out.object(|out| {
-        match call.images {
+        match &call.images[..] {
             [] => out.field("content", &call.result),
             images => out.key("content").list(|out| {
                 out.when(!call.result.trim().is_empty(), |out| text_block(out, &call.result));

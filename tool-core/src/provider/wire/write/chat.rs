@@ -4,8 +4,9 @@ use super::fields::{Field, Fields};
 use super::history::{Call, Entry, Turn};
 use super::received::Members;
 use super::writer::Writer;
-use super::{ANSWER_NAME, Format, PDF_NAME, Request, data_url};
+use super::{ANSWER_NAME, Format, PDF_NAME, data_url};
 use crate::conversation::{Attachment, ToolChoice};
+use crate::gate::outgoing::Outgoing;
 use crate::policy::Service;
 
 const MAX_ID_BYTES: usize = 40;
@@ -15,11 +16,11 @@ const MISTRAL_MODELS: &[&str] = &["codestral", "devstral", "magistral", "ministr
 /// Several imitations ignore `"none"` or a named tool, so they are declared only what may be called.
 pub(super) const FORMAT: Format = Format { fields, history, heeds_choice: is_openai };
 
-fn is_openai(request: &Request<'_>) -> bool {
+fn is_openai(request: &Outgoing<'_>) -> bool {
     matches!(request.provider.service(), Service::OpenAi | Service::Azure)
 }
 
-fn fields<'a>(request: &'a Request<'_>, body: &mut Fields<'a>) {
+fn fields<'a>(request: &'a Outgoing<'_>, body: &mut Fields<'a>) {
     let (service, at_openai) = (request.provider.service(), is_openai(request));
     body.set("messages", Field::History);
     body.set("model", Field::Text(request.configuration.model()));
@@ -28,6 +29,10 @@ fn fields<'a>(request: &'a Request<'_>, body: &mut Fields<'a>) {
     {
         let usual = if at_openai { "max_completion_tokens" } else { "max_tokens" };
         body.set_default(request.provider.max_tokens_field.as_deref().unwrap_or(usual), Field::Count(tokens));
+    }
+    // Without it, a project's logging setting decides. Other servers refuse the key, or keep nothing unasked.
+    if service == Service::OpenAi {
+        body.suggest("store", Field::Flag(false));
     }
     if !request.streamed {
         body.remove("stream_options");
@@ -60,7 +65,7 @@ fn fields<'a>(request: &'a Request<'_>, body: &mut Fields<'a>) {
     }
 }
 
-fn history(request: &Request<'_>, out: &mut Writer) {
+fn history(request: &Outgoing<'_>, out: &mut Writer) {
     let (service, model) = (request.provider.service(), request.configuration.model().to_ascii_lowercase());
     // Mistral's models, wherever they are served, take only ids of nine letters and digits, and no user
     // message straight after a result.
@@ -161,7 +166,7 @@ fn images<'w>(out: &'w mut Writer, turn: &Turn<'_>) -> &'w mut Writer {
         out.key("content").list(|out| {
             out.each(turn.calls.iter().filter(|call| !call.images.is_empty()), |out, call| {
                 text_part(out, &format!("Images from the result of {} ({}):", call.name, call.id));
-                out.each(call.images, |out, image| image_part(out, image.media_type(), image.base64()))
+                out.each(&call.images, |out, image| image_part(out, image.media_type(), image.base64()))
             })
         });
         out.field("role", "user")

@@ -13,6 +13,7 @@ pub(super) struct Fields<'a>(BTreeMap<&'a str, Field<'a>>);
 pub(super) enum Field<'a> {
     Option(&'a Value),
     Text(&'a str),
+    OwnedText(String),
     Count(u64),
     Flag(bool),
     /// Text that is already valid JSON.
@@ -89,6 +90,7 @@ fn write<'w>(out: &'w mut Writer, field: &Field<'_>, history: &dyn Fn(&mut Write
     match field {
         Field::Option(value) => out.value((*value).clone()),
         Field::Text(text) => out.text(text),
+        Field::OwnedText(text) => out.text(text),
         Field::Count(count) => out.value((*count).into()),
         Field::Flag(flag) => out.value((*flag).into()),
         Field::Json(json) => out.json(json),

@@ -4,23 +4,30 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::Format;
 use super::fields::{Field, Fields};
 use super::history::{Call, Entry, Item, Turn};
 use super::received::Members;
 use super::writer::{Alternating, Writer};
-use super::{Format, Request};
 use crate::conversation::ToolChoice;
+use crate::gate::outgoing::Outgoing;
 
 /// What Gemini takes in place of a signature on a call that it did not make.
 const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
 
+const DEVELOPER_API: &str = "generativelanguage.googleapis.com";
+
 pub(super) const FORMAT: Format = Format { fields, history, heeds_choice: |_| true };
 
-fn fields<'a>(request: &'a Request<'_>, body: &mut Fields<'a>) {
+fn fields<'a>(request: &'a Outgoing<'_>, body: &mut Fields<'a>) {
     body.set("contents", Field::History);
     if let Some(system) = request.system() {
         let parts = Field::only(Field::object([("text", Field::Text(system))]));
         body.set("systemInstruction", Field::object([("parts", parts)]));
+    }
+    // Without it, a project's logging setting decides. Vertex AI refuses the key.
+    if request.provider.host() == DEVELOPER_API {
+        body.suggest("store", Field::Flag(false));
     }
     let generation = spelling(body, "generationConfig", "generation_config");
     if let Some(tokens) = request.max_tokens() {
@@ -59,13 +66,13 @@ fn spelling(fields: &Fields<'_>, usual: &'static str, snake: &'static str) -> &'
 }
 
 /// A schema is refused beside a forced call, and before Gemini 3 beside any tool that may be called.
-fn takes_schema(request: &Request<'_>) -> bool {
+fn takes_schema(request: &Outgoing<'_>) -> bool {
     let version = request.configuration.model().split_once("gemini-").map_or("", |(_, version)| version);
     let major = version.split(['.', '-']).next().and_then(|major| major.parse::<u32>().ok());
     request.callable.is_empty() || (major >= Some(3) && *request.choice() == ToolChoice::Auto)
 }
 
-fn history(request: &Request<'_>, out: &mut Writer) {
+fn history(request: &Outgoing<'_>, out: &mut Writer) {
     let mut contents = Alternating::new(out, "parts");
     request.for_each_entry(
         |_| true,
@@ -84,7 +91,7 @@ fn history(request: &Request<'_>, out: &mut Writer) {
                     contents.end_message();
                 }
                 // Only the newest models take images inside a response; all take them after it.
-                for image in turn.calls.iter().flat_map(|call| call.images) {
+                for image in turn.calls.iter().flat_map(|call| &call.images) {
                     inline(contents.part("user"), image.media_type(), image.base64());
                 }
             }

@@ -5,12 +5,16 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 
-use super::Request;
 use super::received::{Members, is_object};
-use crate::conversation::{Attachment, Author, Image, Message, ModelTurn, Original, ToolResult, UserTurn};
+use crate::conversation::{Attachment, Author, Image, Message, ModelTurn, Original, ToolResult, UserTurn, picture};
+use crate::gate::outgoing::Outgoing;
+use crate::schema::Adapter;
 
 /// The longest tool name that every provider takes.
 const MAX_NAME_CHARS: usize = 64;
+
+/// The longest side of an image that Claude takes.
+const MAX_CLAUDE_PIXELS: u32 = 8000;
 
 pub(super) enum Entry<'a> {
     /// The text is absent only beside attachments.
@@ -36,11 +40,11 @@ pub(super) struct Call<'a> {
     /// Always a JSON object.
     pub(super) arguments: Cow<'a, str>,
     pub(super) result: Cow<'a, str>,
-    pub(super) images: &'a [Image],
+    pub(super) images: Vec<&'a Image>,
     pub(super) failed: bool,
 }
 
-impl<'a> Request<'a> {
+impl<'a> Outgoing<'a> {
     /// Visits the conversation's entries. An id that another model made is kept where `accepts_id` holds.
     pub(super) fn for_each_entry(&self, accepts_id: fn(&str) -> bool, mut visit: impl FnMut(Entry<'_>)) {
         let (messages, host) = (self.conversation.messages(), self.provider.host());
@@ -83,14 +87,21 @@ impl<'a> Request<'a> {
         original.author.as_deref().map_or(!self.is_fallback, is_here).then_some(original)
     }
 
-    fn sendable_result(&self, result: &'a ToolResult) -> (Cow<'a, str>, &'a [Image]) {
-        match result.images() {
-            images if images.is_empty() || self.configuration.images => (result.text().into(), images),
-            images => {
-                let note = format!("{}\n[Images left out, since you cannot see them: {}]", result.text(), images.len());
-                (note.into(), &[])
-            }
+    /// The result's text and the images that the provider takes, with a note on the others.
+    fn sendable_result(&self, result: &'a ToolResult) -> (Cow<'a, str>, Vec<&'a Image>) {
+        let images: Vec<_> = result.images().iter().filter(|image| self.takes(image)).collect();
+        let why = if self.configuration.images { "they are too large" } else { "you cannot see them" };
+        match result.images().len() - images.len() {
+            0 => (result.text().into(), images),
+            left_out => (format!("{}\n[Images left out, since {why}: {left_out}]", result.text()).into(), images),
         }
+    }
+
+    fn takes(&self, image: &Image) -> bool {
+        let is_too_large_for_claude = || picture::longest_side(image.base64()) > Some(MAX_CLAUDE_PIXELS);
+        self.configuration.images
+            && image.base64().len() <= self.provider.most_image_bytes()
+            && !(self.provider.adapter() == Adapter::Anthropic && is_too_large_for_claude())
     }
 }
 

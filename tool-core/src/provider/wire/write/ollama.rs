@@ -1,18 +1,19 @@
 //! Ollama's `/api/chat`.
 
+use super::Format;
 use super::chat::plain;
 use super::fields::{Field, Fields};
 use super::history::{Call, Entry, Turn};
 use super::received::Members;
 use super::writer::Writer;
-use super::{Format, Request};
-use crate::conversation::{Attachment, Image};
+use crate::conversation::Attachment;
+use crate::gate::outgoing::Outgoing;
 
 pub(super) const FORMAT: Format = Format { fields, history, heeds_choice: |_| false };
 
-fn fields<'a>(request: &'a Request<'_>, body: &mut Fields<'a>) {
+fn fields<'a>(request: &'a Outgoing<'_>, body: &mut Fields<'a>) {
     body.set("messages", Field::History);
-    body.set("model", Field::Text(request.configuration.model()));
+    body.set("model", model(request));
     // Unless told not to, Ollama streams, and silently drops the oldest messages of a full context.
     body.set("stream", Field::Flag(request.streamed));
     body.suggest("truncate", Field::Flag(false));
@@ -26,7 +27,18 @@ fn fields<'a>(request: &'a Request<'_>, body: &mut Fields<'a>) {
     }
 }
 
-fn history(request: &Request<'_>, out: &mut Writer) {
+/// Any name can be an alias of a model in Ollama's cloud. With this suffix, the server refuses such an alias.
+fn model<'a>(request: &'a Outgoing<'_>) -> Field<'a> {
+    const SUFFIX: &str = ":local";
+    let name = request.configuration.model().trim();
+    if request.must_stay_local() && request.provider.local_suffix && !name.to_ascii_lowercase().ends_with(SUFFIX) {
+        Field::OwnedText(format!("{name}{SUFFIX}"))
+    } else {
+        Field::Text(name)
+    }
+}
+
+fn history(request: &Outgoing<'_>, out: &mut Writer) {
     out.each(request.system(), |out, system| plain(out, "system", system));
     request.for_each_entry(
         |_| true,
@@ -79,7 +91,8 @@ fn tool_call<'w>(out: &'w mut Writer, call: &Call<'_>, received: &Members<'_>, w
 
 fn result<'w>(out: &'w mut Writer, call: &Call<'_>, with_id: bool) -> &'w mut Writer {
     out.object(|out| {
-        images(out.field("content", &call.result), call.images.iter().map(Image::base64)).field("role", "tool");
+        images(out.field("content", &call.result), call.images.iter().map(|image| image.base64()))
+            .field("role", "tool");
         out.when(with_id, |out| out.field("tool_call_id", &call.id)).field("tool_name", &call.name)
     })
 }

@@ -46,6 +46,10 @@ impl<'a> Members<'a> {
         self.0.len()
     }
 
+    pub(super) fn remove(&mut self, key: &str) {
+        self.0.retain(|(name, _)| name.0 != key);
+    }
+
     pub(super) fn remove_nulls(&mut self) {
         self.0.retain(|(_, value)| value.get() != "null");
     }

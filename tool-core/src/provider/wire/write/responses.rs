@@ -5,16 +5,19 @@ use super::fields::{Field, Fields};
 use super::history::{Call, Entry, Turn};
 use super::received::Members;
 use super::writer::Writer;
-use super::{ANSWER_NAME, Format, PDF_NAME, Request, data_url};
+use super::{ANSWER_NAME, Format, PDF_NAME, data_url};
 use crate::conversation::{Attachment, ToolChoice};
+use crate::gate::outgoing::Outgoing;
 
 const MAX_ID_BYTES: usize = 64;
 
 pub(super) const FORMAT: Format = Format { fields, history, heeds_choice: |_| true };
 
-fn fields<'a>(request: &'a Request<'_>, body: &mut Fields<'a>) {
+fn fields<'a>(request: &'a Outgoing<'_>, body: &mut Fields<'a>) {
     body.set("input", Field::History);
     body.set("model", Field::Text(request.configuration.model()));
+    // Unless told not to, the provider keeps the whole request, and the loop never uses that copy.
+    body.suggest("store", Field::Flag(false));
     if let Some(system) = request.system() {
         body.set("instructions", Field::Text(system));
     }
@@ -44,7 +47,8 @@ fn fields<'a>(request: &'a Request<'_>, body: &mut Fields<'a>) {
     }
 }
 
-fn history(request: &Request<'_>, out: &mut Writer) {
+fn history(request: &Outgoing<'_>, out: &mut Writer) {
+    let is_stored = request.configuration.options.get("store").is_some_and(|store| *store != false);
     request.for_each_entry(
         |id| id.len() <= MAX_ID_BYTES,
         |entry| {
@@ -54,7 +58,7 @@ fn history(request: &Request<'_>, out: &mut Writer) {
                     out.key("content").list(|out| out.each(attachments, attachment).each(text, text_part));
                     out.field("role", "user")
                 }),
-                Entry::Model(turn) => model_turn(out, &turn).each(turn.calls, result),
+                Entry::Model(turn) => model_turn(out, &turn, is_stored).each(turn.calls, result),
             };
         },
     );
@@ -70,13 +74,22 @@ fn attachment<'w>(out: &'w mut Writer, file: &Attachment) -> &'w mut Writer {
     })
 }
 
-fn model_turn<'w>(out: &'w mut Writer, turn: &Turn<'_>) -> &'w mut Writer {
+fn model_turn<'w>(out: &'w mut Writer, turn: &Turn<'_>, is_stored: bool) -> &'w mut Writer {
     let Some(mut items) = turn.original_items(|item| item.is("function_call")) else {
         out.when(turn.has_text(), |out| message(out, turn.text));
         return out.each(turn.calls, |out, call| function_call(out, call, &Members::default()));
     };
     // Reasoning is refused without the item that it led to.
     while items.pop_if(|(item, call)| call.is_none() && item.is("reasoning")).is_some() {}
+    // Reasoning that is only a reference cannot be looked up, and the ids of the other items would refer to it.
+    let is_reference = |item: &Members<'_>| {
+        let has_content = item.has("encrypted_content") || !item.get::<Vec<Members<'_>>>("content").is_empty();
+        item.is("reasoning") && item.has("id") && !has_content
+    };
+    if !is_stored && items.iter().any(|(item, _)| is_reference(item)) {
+        items.retain(|(item, _)| !is_reference(item));
+        items.iter_mut().filter(|(item, _)| !item.is("reasoning")).for_each(|(item, _)| item.remove("id"));
+    }
     out.each(&items, |out, (item, call)| match call {
         Some(call) => function_call(out, call, item),
         None => out.object(|out| out.members(item, &[])),
@@ -103,7 +116,7 @@ fn function_call<'w>(out: &'w mut Writer, call: &Call<'_>, received: &Members<'_
 fn result<'w>(out: &'w mut Writer, call: &Call<'_>) -> &'w mut Writer {
     out.object(|out| {
         out.field("call_id", &call.id).key("output");
-        match call.images {
+        match &call.images[..] {
             [] => out.text(&call.result),
             images => out.list(|out| {
                 text_part(out, &call.result);

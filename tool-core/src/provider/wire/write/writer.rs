@@ -7,13 +7,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 /// Puts in the commas by itself.
+#[derive(Default)]
 pub(super) struct Writer(Vec<u8>);
 
 impl Writer {
-    pub(super) fn with_capacity(bytes: usize) -> Self {
-        Self(Vec::with_capacity(bytes))
-    }
-
     pub(super) fn finish(self) -> String {
         // Only whole strings were written.
         String::from_utf8(self.0).unwrap_or_default()
