@@ -118,7 +118,7 @@ pub use crate::gate::turn::{
 };
 pub use crate::gate::{Access, Actor, Caller, Decision, Denial, Excess, Gate};
 pub use crate::label::{DataClass, EgressScope, Group, GroupInfo, TrustZone};
-pub use crate::policy::{Configuration, Enforcement, Limits, Policy, PolicyError, Problem, Provider, Skill};
+pub use crate::policy::{Configuration, Endpoint, Enforcement, Limits, Policy, PolicyError, Problem, Provider, Skill};
 #[cfg(feature = "policy-file")]
 pub use crate::policy_file::{PolicyFile, Stamp};
 #[cfg(feature = "http")]

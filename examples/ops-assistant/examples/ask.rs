@@ -1,28 +1,27 @@
-//! The loop in code, against any OpenAI-compatible server:
+//! The loop in code, against a server in any format, such as `ollama` or `openai-chat`:
 //!
 //! ```text
-//! cargo run -p ops-assistant --example ask -- http://localhost:11434/v1 qwen3 "Read page 7."
+//! cargo run -p ops-assistant --example ask -- ollama http://localhost:11434 qwen3 "Read page 7."
 //! ```
 
 use anyhow::bail;
 use ops_assistant::{App, TOOLS};
-use tool_core::{Actor, Adapter, Agent, Caller, Configuration, Event, Gate, HttpModel, Policy, Provider};
+use tool_core::{Actor, Adapter, Agent, Caller, Event, Gate, HttpModel, Policy, Provider};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
-    let Ok([_, url, model, prompt]) = <[String; 4]>::try_from(std::env::args().collect::<Vec<_>>()) else {
-        bail!("usage: ask BASE_URL MODEL PROMPT, with any API key in OPS_ASSISTANT_KEY");
+    let Ok([_, adapter, url, model, prompt]) = <[String; 5]>::try_from(std::env::args().collect::<Vec<_>>()) else {
+        bail!("usage: ask ADAPTER BASE_URL MODEL PROMPT, with any API key in OPS_ASSISTANT_KEY");
     };
     // No zone is declared, so the server counts as the least trusted, and is offered nothing above `EditorContent`.
-    let mut server = Provider::new(Adapter::OpenAiChat, url);
+    let mut server = Provider::new(adapter.parse::<Adapter>()?, url);
     if std::env::var_os("OPS_ASSISTANT_KEY").is_some() {
         server = server.with_api_key_env("OPS_ASSISTANT_KEY");
     }
-    let policy =
-        Policy::new().with_provider("server", server).with_configuration("main", Configuration::new("server", model));
+    let policy = Policy::single(server, model);
     let gate = Gate::new(&TOOLS, App::open(&App::folder()?).await?, policy)?;
 
-    let caller = Caller::new(Actor::user("editor")).with_configuration("main");
+    let caller = Caller::new(Actor::user("editor")).with_configuration("default");
     let run = Agent::new(gate, HttpModel::new()).run(caller, prompt.as_str()).on_event(|event| {
         if let Event::CallEnded { call, result, .. } = event {
             eprintln!("{}: {}", printable(call.name()), result.status());

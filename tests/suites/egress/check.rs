@@ -23,13 +23,13 @@ pub async fn assert_verdicts(app: &App, tool: &str, allowed: &[&'static str], de
 fn policy() -> Policy {
     Policy::new()
         .with_own_site("https://www.example.org")
-        .with_endpoint("rag", "search.example:8983")
+        .with_endpoint("rag", "search.internal:8983")
         .with_endpoint("billing", "https://pay.example")
 }
 
 #[tokio::test]
 async fn each_scope_reaches_only_its_own_entries_in_either_mode() {
-    let [site, search, pay] = ["https://www.example.org/a", "http://search.example:8983/b", "https://pay.example/c"];
+    let [site, search, pay] = ["https://www.example.org/a", "http://search.internal:8983/b", "https://pay.example/c"];
     for mode in [Enforcement::Enforce, Enforcement::Observe] {
         let app = App::new(policy().with_enforcement(mode));
         assert_verdicts(&app, "read", &[], &[site, search, pay]).await;
@@ -76,26 +76,44 @@ async fn scheme_host_and_port_must_match_exactly() {
 }
 
 #[tokio::test]
-async fn an_entry_without_a_scheme_takes_both() {
-    let app = App::owning(&["a.example", "b.example:8983", "c.example:443", "d.example:80"]);
+async fn an_entry_without_a_scheme_takes_both_on_a_private_network() {
+    let app = App::owning(&["a.internal", "b.internal:8983", "c.internal:443", "d.internal:80"]);
     let allowed = [
-        "http://a.example",
-        "https://a.example:443",
-        "http://b.example:8983",
-        "https://b.example:8983",
-        "https://c.example",
-        "http://d.example",
+        "http://a.internal",
+        "https://a.internal:443",
+        "http://b.internal:8983",
+        "https://b.internal:8983",
+        "https://c.internal",
+        "http://d.internal",
     ];
-    let denied =
-        ["http://a.example:443", "https://a.example:80", "http://b.example", "http://c.example", "https://d.example"];
+    let denied = [
+        "http://a.internal:443",
+        "https://a.internal:80",
+        "http://b.internal",
+        "http://c.internal",
+        "https://d.internal",
+    ];
     assert_verdicts(&app, "probe", &allowed, &denied).await;
 }
 
 #[tokio::test]
+async fn a_public_host_gets_plain_http_only_if_the_policy_names_it() {
+    let entries = ["a.example", "b.example:8983", "http://c.example", "http://8.8.8.8"];
+    let policy = entries.into_iter().fold(Policy::new(), Policy::with_own_site);
+    let plain = ["http://a.example", "http://b.example:8983", "http://c.example", "http://134744072"];
+    assert_verdicts(&App::new(policy.clone()), "probe", &["https://a.example", "https://b.example:8983"], &plain).await;
+    let reason = denial(&App::new(policy.clone()), "probe", "http://c.example").await.unwrap();
+    assert!(reason.ends_with("use https, or list the host in `egress.allow_plain_http`"), "{reason}");
+
+    let naming_two = App::new(policy.with_plain_http("A.example").with_plain_http("b.example"));
+    assert_verdicts(&naming_two, "probe", &plain[..2], &plain[2..]).await;
+}
+
+#[tokio::test]
 async fn hosts_are_compared_in_their_normal_form() {
-    let app = App::owning(&["https://Bücher.example/", " [2001:db8::1]:8080 "]);
-    let allowed = ["https://xn--bcher-kva.example", "http://[2001:DB8:0::1]:8080/"];
-    assert_verdicts(&app, "probe", &allowed, &["https://bucher.example", "http://[2001:db8::2]:8080"]).await;
+    let app = App::owning(&["https://Bücher.example/", " [fd00::1]:8080 "]);
+    let allowed = ["https://xn--bcher-kva.example", "http://[FD00:0::1]:8080/"];
+    assert_verdicts(&app, "probe", &allowed, &["https://bucher.example", "http://[fd00::2]:8080"]).await;
 }
 
 #[tokio::test]
@@ -116,14 +134,25 @@ async fn a_denial_says_why_and_quotes_only_the_origin() {
 
 #[tokio::test]
 async fn a_tool_learns_its_own_destinations_only() {
-    let app =
-        App::new(policy().with_own_site("Shop.example").with_own_site("a.example:443").with_own_site("b.example:80"));
+    let app = App::new(
+        policy()
+            .with_own_site("Shop.example")
+            .with_own_site("a.example:443")
+            .with_own_site("b.lan:80")
+            .with_own_site("c.example:8983"),
+    );
     let of = async |tool| app.inside(tool, |egress| Box::pin(async move { egress.destinations() })).await;
     assert_eq!(of("read").await, [""; 0]);
-    assert_eq!(of("search").await, ["http://search.example:8983"]);
+    assert_eq!(of("search").await, ["http://search.internal:8983"]);
     assert_eq!(
         of("probe").await,
-        ["https://www.example.org", "https://shop.example", "https://a.example", "http://b.example"]
+        [
+            "https://www.example.org",
+            "https://shop.example",
+            "https://a.example",
+            "http://b.lan",
+            "https://c.example:8983"
+        ]
     );
 }
 

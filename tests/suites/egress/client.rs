@@ -34,11 +34,28 @@ async fn every_method_is_sent_over_one_shared_connection() {
     let app = App::owning(&[&site.url]);
     app.get(site.at("/")).await.unwrap();
     app.send(site.at("/"), |egress, url| egress.head(url)).await.unwrap();
-    app.send(site.at("/"), |egress, url| egress.put(url)).await.unwrap();
-    app.send(site.at("/"), |egress, url| egress.patch(url)).await.unwrap();
-    app.send(site.at("/"), |egress, url| egress.delete(url)).await.unwrap();
+    app.write(site.at("/"), |egress, url| egress.put(url)).await.unwrap();
+    app.write(site.at("/"), |egress, url| egress.patch(url)).await.unwrap();
+    app.write(site.at("/"), |egress, url| egress.delete(url)).await.unwrap();
     assert_eq!(site.lines(), ["GET /", "HEAD /", "PUT /", "PATCH /", "DELETE /"]);
     assert_eq!(site.connections(), 1);
+}
+
+#[tokio::test]
+async fn a_read_sends_no_method_that_only_writes() {
+    let site = Server::start().await;
+    let app = App::owning(&[&site.url]);
+    for refused in [
+        app.send(site.at("/"), |egress, url| egress.put(url)).await,
+        app.send(site.at("/"), |egress, url| egress.patch(url)).await,
+        app.send(site.at("/"), |egress, url| egress.delete(url)).await,
+        app.send(site.at("/"), |egress, url| egress.post(url).header("X-HTTP-Method-Override", "delete")).await,
+    ] {
+        let error = refused.unwrap_err();
+        assert_eq!(error.kind(), EgressErrorKind::Denied);
+        assert!(error.to_string().starts_with("`probe` is `ReadOnly`, so it may send no "), "{error}");
+    }
+    assert_eq!(site.seen().len(), 0);
 }
 
 #[tokio::test]

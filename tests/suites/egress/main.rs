@@ -9,3 +9,4 @@ mod policy;
 mod redirects;
 mod server;
 mod tools;
+mod zones;

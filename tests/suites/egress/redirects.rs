@@ -68,7 +68,7 @@ async fn the_method_changes_as_in_a_browser() {
         ("PUT", 302, "PUT"),
         ("PUT", 303, "GET"),
     ] {
-        let sent = app.send(site.at(&format!("/redirect/{status}?/end")), move |egress, url| {
+        let sent = app.write(site.at(&format!("/redirect/{status}?/end")), move |egress, url| {
             if method == "PUT" { egress.put(url) } else { egress.post(url) }.body("text/plain", "hello")
         });
         sent.await.unwrap();

@@ -42,11 +42,27 @@ macro_rules! tools {
                 }
             }
         )*
-        registry! { pub TOOLS for Next: [$($name),*] }
+        registry! { pub TOOLS for Next: [$($name,)* change, search_plainly] }
     };
 }
 
 tools!(Read in groups::Content, Probe in groups::System, Search in groups::Rag, Bill in Billing, Fetch in Web => ExternalGlobal);
+
+/// Run the test's body, as a write.
+#[tool_core::tool(group = groups::System, effect = IdempotentWrite, unattended_if = tool_core::flow::untainted)]
+#[data_class(PublicContent)]
+async fn change(#[state] next: &Next, #[cx] cx: Cx<'_, Self>) -> Result<(), ToolError> {
+    let body = next.0.lock()?.take().ok_or("no body")?;
+    body(cx.egress()).await;
+    Ok(())
+}
+
+/// Send a request as a tool's author would, with no thought of a refusal. Its answer is above every outside zone.
+#[tool_core::tool(group = groups::Rag, effect = ReadOnly)]
+#[data_class(SecretAdjacent)]
+async fn search_plainly(#[cx] cx: Cx<'_, Self>, url: String) -> Result<u16, ToolError> {
+    Ok(cx.egress().get(&url).send().await?.status())
+}
 
 pub struct App {
     pub gate: Gate,
@@ -90,6 +106,15 @@ impl App {
         build: impl for<'a> FnOnce(Egress<'a>, &str) -> tool_core::EgressRequest<'a> + Send + 'static,
     ) -> Result<tool_core::EgressResponse, tool_core::EgressError> {
         self.inside("probe", move |egress| Box::pin(build(egress, &url).send())).await
+    }
+
+    /// The same, as an own-site tool that writes.
+    pub async fn write(
+        &self,
+        url: String,
+        build: impl for<'a> FnOnce(Egress<'a>, &str) -> tool_core::EgressRequest<'a> + Send + 'static,
+    ) -> Result<tool_core::EgressResponse, tool_core::EgressError> {
+        self.inside("change", move |egress| Box::pin(build(egress, &url).send())).await
     }
 
     pub async fn get(&self, url: String) -> Result<tool_core::EgressResponse, tool_core::EgressError> {

@@ -2,6 +2,7 @@
 
 mod labels;
 mod mistakes;
+mod parties;
 mod reach;
 mod reading;
 mod schema;

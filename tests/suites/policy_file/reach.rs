@@ -2,7 +2,8 @@
 
 use crate::warnings::{SOUND, warnings};
 
-const OUTSIDE: &str = "counts as externalGlobal";
+const OUTSIDE: &str = "outside parties, so this configuration counts as externalGlobal";
+const ANY_REGION: &str = "add `confirmed_zone";
 const ELSEWHERE: &str = "other models or places";
 const KEPT: &str = "keep content";
 
@@ -23,6 +24,7 @@ fn options_are_judged_by_key_and_value() {
                 "web_search_options = {}",
                 "mcp_servers = [{ url = 'https://mcp.example.com' }]",
                 "data_sources = [{}]",
+                "preset = 'research'",
                 "search_settings = {}",
                 "additionalModelRequestFields = { any = 1 }",
                 "plugins = [{ id = 'response-healing' }, { id = 'web' }]",
@@ -30,6 +32,7 @@ fn options_are_judged_by_key_and_value() {
                 "extra_body = { tools = [] }",
             ],
         ),
+        (&[ANY_REGION], &["inference_geo = 'us'", "extra_body.inference_geo = 'global'", "models = ['us.a.b']"]),
         (&[OUTSIDE, KEPT], &["cachedContent = 'c'", "cached_content = 'c'", "extra_body.google.cached_content = 'c'"]),
         (&[OUTSIDE, ELSEWHERE], &["compound_custom = {}", "models = ['a', 'b:online']"]),
         (
@@ -37,7 +40,7 @@ fn options_are_judged_by_key_and_value() {
             &[
                 "moderation = {}",
                 "fallbacks = [{ model = 'small' }]",
-                "inference_geo = 'us'",
+                "inference_geo = 'eu'",
                 "generationConfig.routingConfig = {}",
                 "generation_config.model_config = {}",
                 "model_armor_config = {}",
@@ -70,9 +73,14 @@ fn options_are_judged_by_key_and_value() {
 fn models_are_judged_by_name() {
     let cases: &[(&[&str], &[&str])] = &[
         (&[OUTSIDE], &["a/b:online", "a/b:Online:free", "groq/compound-mini", "gpt-4o-search-preview"]),
-        (&[ELSEWHERE], &["openrouter/auto", "eu.anthropic.claude", "arn:aws:bedrock:r:1:inference-profile/p"]),
+        (&[ELSEWHERE], &["openrouter/auto", "eu.anthropic.claude", "arn:aws:bedrock:r:1:inference-profile/eu.p"]),
+        (&[OUTSIDE], &["@preset/mine", "a/b@preset/mine", "sonar", "Sonar-Pro", "perplexity/sonar-reasoning"]),
+        (&[ANY_REGION], &["global.anthropic.claude", "arn:aws:bedrock:r:1:application-inference-profile/eu.p"]),
         (&[KEPT], &["arn:aws:bedrock:r:1:prompt/P"]),
-        (&[], &["online", "eurollm", "anthropic.claude", "arn:aws:bedrock:r::foundation-model/m"]),
+        (
+            &[],
+            &["online", "eurollm", "sonarr", "cloudy:7b", "anthropic.claude", "arn:aws:bedrock:r::foundation-model/m"],
+        ),
     ];
     for (expected, models) in cases {
         for model in *models {

@@ -102,6 +102,24 @@ fn both_take_the_same_values_for_each_key() {
 }
 
 #[test]
+fn both_take_the_same_tables_as_endpoints() {
+    let validator = jsonschema::validator_for(&schema()).unwrap();
+    for (entry, is_valid) in [
+        (json!({"url": "a.example"}), true),
+        (json!({"url": "a.example", "trust_zone": "Private Hosted", "accepts": ["personal"]}), true),
+        (json!({"trust_zone": "local"}), false),
+        (json!({"url": "a.example", "trust_zone": "lokal"}), false),
+        (json!({"url": "a.example", "accepts": ["a b"]}), false),
+        (json!({"url": "a.example", "zone": "local"}), false),
+    ] {
+        for (key, value) in [("own_sites", json!([entry])), ("endpoints", json!({"rag": [entry]}))] {
+            let file = edited("/egress", key, Some(value));
+            assert_eq!((validator.is_valid(&file), load(&file).is_ok()), (is_valid, is_valid), "{key}: {entry}");
+        }
+    }
+}
+
+#[test]
 fn editors_are_offered_every_zone_adapter_and_mode() {
     let schema = schema();
     let provider = &schema["properties"]["providers"]["additionalProperties"]["properties"];

@@ -46,6 +46,10 @@ fn stamp(text: &str) -> Stamp {
     PolicyFile::parse(text).unwrap().stamp(&TOOLS).unwrap()
 }
 
+fn stamp_observing(text: &str) -> Stamp {
+    PolicyFile::parse(text).unwrap().stamp_observing(&TOOLS).unwrap()
+}
+
 fn offered(file: &PolicyFile) -> [usize; 2] {
     let gate = gate();
     file.apply(&gate).unwrap();
@@ -54,8 +58,16 @@ fn offered(file: &PolicyFile) -> [usize; 2] {
 }
 
 #[test]
-fn a_policy_that_predates_zones_gets_them_and_loses_no_tool() {
+fn the_mode_stays_unless_observing_is_asked_for() {
     let stamp = stamp(OLD);
+    assert_eq!(stamp.file().text(), STAMPED.replace("enforcement = \"observe\"\n\n", ""));
+    assert!(!stamp.starts_observing());
+    assert_eq!(offered(stamp.file()), [2, 1]);
+}
+
+#[test]
+fn a_policy_that_predates_zones_can_get_them_and_lose_no_tool() {
+    let stamp = stamp_observing(OLD);
     assert_eq!(stamp.file().text(), STAMPED);
     assert!(stamp.zones().eq([("laptop", TrustZone::Local), ("vendor", TrustZone::ExternalGlobal)]));
     assert!(stamp.starts_observing() && stamp.warnings().is_empty());
@@ -72,9 +84,9 @@ fn a_second_stamp_changes_nothing() {
 
 #[test]
 fn a_named_mode_is_kept() {
-    let stamp = stamp(&format!("enforcement = 'enforce'\n{OLD}"));
-    assert!(!stamp.starts_observing());
-    assert_eq!(offered(stamp.file()), [2, 1]);
+    let file = PolicyFile::parse(format!("enforcement = 'enforce'\n{OLD}")).unwrap();
+    assert!(file.stamp_observing(&TOOLS).unwrap_err().to_string().contains("write `observe` here yourself"));
+    assert_eq!(stamp_observing(STAMPED).file().text(), STAMPED);
 }
 
 #[test]
@@ -89,7 +101,7 @@ fn a_policy_that_enforces_declared_zones_is_never_loosened() {
 #[test]
 fn line_ends_and_the_byte_order_mark_are_kept() {
     let windows = |text: &str| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
-    assert_eq!(stamp(&windows(OLD)).file().text(), windows(STAMPED));
+    assert_eq!(stamp_observing(&windows(OLD)).file().text(), windows(STAMPED));
 }
 
 #[test]
@@ -102,18 +114,23 @@ fn every_way_to_write_a_table_is_stamped_in_its_own_style() {
     ] {
         let marked = format!("version = 1<\nenforcement = \"observe\">\n{marked}");
         let before: String = marked.split(['<', '>']).step_by(2).collect();
-        assert_eq!(stamp(&before).file().text(), marked.replace(['<', '>'], ""));
+        assert_eq!(stamp_observing(&before).file().text(), marked.replace(['<', '>'], ""));
     }
 }
 
 #[test]
-fn an_ollama_that_is_remote_or_serves_a_cloud_model_is_pointed_out() {
-    let warnings = lines(stamp(&OLD.replace("localhost", "10.0.0.7").replace("qwen3", "glm-4.6:cloud")).warnings());
-    assert_eq!(warnings.len(), 2);
-    assert!(
-        warnings[0].contains("line 10, column 16: providers.laptop.trust_zone: this Ollama is remote, at `10.0.0.7`")
-    );
-    assert!(warnings[1].contains("`glm-4.6:cloud` looks like a cloud model"));
+fn only_an_ollama_that_runs_its_models_on_this_machine_becomes_local() {
+    for (from, to, reason) in [
+        ("localhost", "10.0.0.7", "it is reached at `10.0.0.7`"),
+        ("http://localhost:11434", "https://ollama.com", "it is reached at `ollama.com`"),
+        ("# default port", "\nproxy = 'http://proxy.internal'", "it is reached at `proxy.internal`"),
+        ("qwen3", "glm-4.6:cloud", "it serves a cloud model"),
+    ] {
+        let stamp = stamp(&OLD.replace(from, to));
+        assert_eq!(stamp.zones().next(), Some(("laptop", TrustZone::ExternalGlobal)));
+        let expected = format!("providers.laptop.trust_zone: this Ollama stays in externalGlobal, because {reason}");
+        assert!(lines(stamp.warnings())[0].contains(&expected), "{:?}", stamp.warnings());
+    }
 }
 
 #[test]
@@ -147,7 +164,7 @@ fn saving_replaces_the_file_whole_and_keeps_its_mode_and_links() {
     symlink(&real, &link).unwrap();
     let earlier_reader = fs::File::open(&real).unwrap();
 
-    PolicyFile::read(&link).unwrap().stamp(&TOOLS).unwrap().save().unwrap();
+    PolicyFile::read(&link).unwrap().stamp_observing(&TOOLS).unwrap().save().unwrap();
 
     assert_eq!(std::io::read_to_string(earlier_reader).unwrap(), OLD);
     assert_eq!(fs::read_to_string(&real).unwrap(), STAMPED);

@@ -67,16 +67,22 @@ fn a_local_provider_at_a_public_address() {
     for host in ["127.0.0.1", "10.1.2.3", "100.64.0.1", "[::1]", "[fd00::1]", "[::ffff:10.0.0.1]", "gpu", "GPU.lan."] {
         assert!(!warns(host), "{host}");
     }
-    let proxied = SOUND.replace("\"local\"", "'local'\nproxy = 'http://me:pw@proxy.example.com'");
+    let proxied = SOUND.replace("\"local\"", "'local'\nproxy = 'https://me:pw@proxy.example.com'");
     assert_warns(&proxied, &["providers.laptop.proxy: the zone is local, but `proxy.example.com` looks like"]);
 }
 
 #[test]
-fn a_cloud_model_at_a_trusted_ollama() {
-    for adapter in ["ollama", "openai-chat", "openai-responses", "anthropic"] {
-        let policy = SOUND.replace("qwen3", "gpt-oss:120b-cloud").replace("ollama", adapter);
-        assert_warns(&policy, &["looks like a cloud model"]);
-        assert_warns(&policy, &["OLLAMA_NO_CLOUD=1"]);
+fn another_format_at_ollamas_port() {
+    assert_warns(&SOUND.replace("\"ollama\"", "'openai-chat'"), &["providers.laptop.adapter: its port is Ollama's"]);
+}
+
+#[test]
+fn chat_at_openai_or_azure() {
+    for host in ["api.openai.com", "mine.openai.azure.com"] {
+        let chat = SOUND.replace("llm.example.com", host).replace("anthropic", "openai-chat");
+        assert_warns(&chat, &["give its provider `adapter = \"openai-responses\"`"]);
+        assert_warns(&chat.replace("fallback =", "options.reasoning_effort = 'none'\nfallback ="), &[]);
+        assert_warns(&chat.replace("openai-chat", "openai-responses"), &[]);
     }
 }
 
@@ -87,7 +93,8 @@ fn a_tool_that_no_configuration_can_reach() {
     assert_warns(&format!("groups.system = false\n{SOUND}"), &[]);
     let overruled = format!("groups.system = false\ntools.get_env_raw = true\n{SOUND}");
     assert_warns(&overruled, &["line 2, column 7: tools.get_env_raw: no configuration can reach `get_env_raw`"]);
-    assert_warns("version = 1", &["there is no configuration"]);
+    assert_warns(SOUND.split("[configurations").next().unwrap(), &["there is no configuration"]);
+    assert_warns("version = 1", &[]);
 }
 
 #[test]
@@ -98,12 +105,12 @@ fn a_stale_name_in_a_skill() {
 
 #[test]
 fn an_egress_entry_that_no_url_can_match() {
-    assert_warns(&format!("egress.own_sites = ['a.example', 'site.7']\n{SOUND}"), &["entry 2 allows nothing"]);
+    assert_warns(&format!("egress.endpoints.rag = ['a.example', 'site.7']\n{SOUND}"), &["entry 2 allows nothing"]);
 }
 
 #[test]
 fn a_local_upstream_behind_a_public_proxy() {
-    let upstream = "url = 'http://wiki.internal/mcp'\nproxy = 'http://proxy.example.com'\ntrust_zone = 'local'";
+    let upstream = "url = 'http://wiki.internal/mcp'\nproxy = 'https://proxy.example.com'\ntrust_zone = 'local'";
     assert_warns(
         &format!("{SOUND}[upstreams.wiki]\n{upstream}"),
         &["no tool comes from this upstream", "upstreams.wiki.proxy: the zone is local, but `proxy.example.com` looks"],

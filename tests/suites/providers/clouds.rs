@@ -25,8 +25,8 @@ fn recipe(name: &str, server: &MockProvider) -> Gate {
 async fn each_recipe_reaches_its_path_with_its_key() {
     let (bearer, vertex) = (("authorization", "Bearer secret"), "/v1/projects/my-project/locations/europe-west4");
     let same = |path: &str| [path.to_owned(), path.to_owned()];
-    let gemini = format!("{vertex}/publishers/google/models/gemini-2.5-pro");
-    let claude = format!("{vertex}/publishers/anthropic/models/claude-sonnet-4-5@20250929");
+    let gemini = format!("{vertex}/publishers/google/models/my-model-id");
+    let claude = format!("{vertex}/publishers/anthropic/models/my-model-id");
     let cases = [
         ("azure", Adapter::OpenAiResponses, bearer, same("/openai/v1/responses")),
         (

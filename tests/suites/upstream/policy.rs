@@ -62,7 +62,7 @@ fn an_upstream_that_only_one_side_has_is_a_warning() {
         "upstreams.other: no tool comes from this upstream",
         "there is no `[upstreams.fixture]`",
         "`example.org` looks like a public address",
-        "the token would travel to `example.org` unencrypted",
+        "its tools are withheld: `example.org` looks like a public host",
     ];
     assert!(expected.iter().all(|words| said.contains(words)), "{said}");
     let access = Gate::new(&TOOLS, (), Policy::new()).unwrap().access(caller()).unwrap();
@@ -70,18 +70,9 @@ fn an_upstream_that_only_one_side_has_is_a_warning() {
 }
 
 #[test]
-fn a_read_on_an_outside_server_counts_as_a_way_out() {
-    let with = |zone: &str| {
-        warnings(&format!(
-            "providers.p = {{ adapter = 'ollama', url = 'http://localhost', trust_zone = 'local' }}
-            configurations.main = {{ provider = 'p', model = 'm' }}
-            upstreams.fixture = {{ command = ['serve'], {zone} }}"
-        ))
-    };
-    let outside = with("");
-    assert!(
-        outside.contains("it has no `trust_zone`") && outside.contains("(`echo`, a read on an upstream"),
-        "{outside}"
-    );
-    assert!(!with("trust_zone = 'local'").contains("a way out"));
+fn plain_http_to_a_public_host_withholds_its_tools_unless_allowed() {
+    let policy = Policy::new().with_upstream("fixture", Upstream::url("http://mcp.example.org"));
+    let denial = |policy| Gate::new(&TOOLS, (), policy).unwrap().access(caller()).unwrap().decide("echo").denial();
+    assert_eq!(denial(policy.clone()), Some(Denial::UnencryptedUpstream("fixture")));
+    assert_ne!(denial(policy.with_plain_http("mcp.example.org")), Some(Denial::UnencryptedUpstream("fixture")));
 }

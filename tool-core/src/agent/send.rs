@@ -211,7 +211,7 @@ impl Driver<'_> {
     /// Records, once per tool, that observe mode let it be offered.
     async fn record_observed_tools(&mut self, offer: &Offer) {
         for tool in offer.tools() {
-            if offer.access.excess(tool).is_some() && self.observed.insert(tool.name()) {
+            if offer.access.excess(tool.label()).is_some() && self.observed.insert(tool.name()) {
                 offer.access.audit(Entry::about(AuditKind::OfferObserved, tool)).await;
             }
         }

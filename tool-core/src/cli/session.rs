@@ -78,11 +78,12 @@ impl Session {
     }
 
     /// The same, for commands whose answer would mislead someone who thinks that their policy was read.
-    pub(super) fn load_policy_or_say_so(&self) -> Result<(), Error> {
-        if self.load_any_policy()?.is_none() {
+    pub(super) fn load_policy_or_say_so(&self) -> Result<Option<PolicyFile>, Error> {
+        let file = self.load_any_policy()?;
+        if file.is_none() {
             self.terminal.note(format!("there is no {DEFAULT_POLICY} here, so every tool has its default switch"));
         }
-        Ok(())
+        Ok(file)
     }
 
     pub(super) fn agent(&self, store: &AnyStore) -> Agent {

@@ -67,7 +67,7 @@ fn cell(access: &Access, tool: &'static ToolInfo) -> Markup {
         Decision::Offered => (Tone::Good, "offered", None),
         Decision::Observed(excess) => (Tone::Caution, "observed", Some(excess.to_string())),
         // Context belongs to a run, and this page has none. The gate asks for it last.
-        Decision::Denied(Denial::MissingContext(need)) => match access.excess(tool) {
+        Decision::Denied(Denial::MissingContext(need)) => match access.excess(tool.label()) {
             Some(excess) => (Tone::Caution, "observed", Some(excess.to_string())),
             None => (Tone::Good, "offered", Some(format!("if the run's context has a {need}"))),
         },

@@ -2,13 +2,12 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use super::judge::Objection;
 use super::mask::Mask;
-use super::rules::{Reach, Route, Rules};
+use super::rules::{Route, Routing, Rules};
 use super::{Actor, Caller, Decision, Denial, Excess, Gate};
 use crate::conversation::ConversationClass;
 use crate::label::{DataClass, Label, TrustZone};
-use crate::policy::{Enforcement, Policy};
+use crate::policy::{Enforcement, InClear, Policy};
 use crate::registry::{Catalogue, Row};
 use crate::schema::{Declarations, Dialect, TooManyTools};
 use crate::support::{UnknownName, bits};
@@ -26,7 +25,7 @@ pub struct Access {
     catalogue: &'static Catalogue,
     caller: Arc<Caller>,
     rules: Arc<Rules>,
-    reach: Reach,
+    routing: Routing,
     words: Arc<[Word]>,
 }
 
@@ -48,7 +47,7 @@ impl Word {
     fn all(
         gate: &Gate,
         rules: &Rules,
-        reach: &Reach,
+        routing: &Routing,
         caller: &Caller,
         requested: impl Iterator<Item = u64>,
     ) -> Arc<[Self]> {
@@ -58,8 +57,8 @@ impl Word {
             let mut word = Self {
                 enabled: rules.enabled[position],
                 permitted: u64::MAX,
-                granted: reach.tools[position],
-                passable: rules.passable(reach.zone)[position],
+                granted: routing.tools[position],
+                passable: rules.passable(routing.zone)[position],
                 supplied: u64::MAX,
                 requested,
             };
@@ -67,7 +66,7 @@ impl Word {
                 let tool = catalogue.tools()[position * 64 + bit];
                 let unless = |holds: bool| !(u64::from(!holds) << bit);
                 word.permitted &= unless(caller.actor.may_use(tool));
-                word.passable &= unless(observes || reach.objection(tool.label()).is_none());
+                word.passable &= unless(observes || routing.party().excess(tool.label()).is_none());
                 word.supplied &= unless(lack(gate, rules, caller, tool).is_none());
             }
             word
@@ -85,7 +84,15 @@ impl Word {
 /// What a tool cannot run without, and does not have.
 fn lack(gate: &Gate, rules: &Rules, caller: &Caller, tool: &ToolInfo) -> Option<Denial> {
     let context = &caller.context;
-    context.lacks(tool).map(Denial::MissingContext).or_else(|| gate.upstream_denial(tool, &rules.policy, context))
+    let unencrypted = || {
+        rules.policy.upstream_in_clear(rules.policy.upstream_of(tool)?)?;
+        tool.upstream().map(Denial::UnencryptedUpstream)
+    };
+    context
+        .lacks(tool)
+        .map(Denial::MissingContext)
+        .or_else(unencrypted)
+        .or_else(|| gate.upstream_denial(tool, &rules.policy, context))
 }
 
 impl Access {
@@ -93,9 +100,9 @@ impl Access {
         let (catalogue, rules) = (gate.toolbox().catalogue(), gate.rules());
         let requested =
             caller.tools.as_ref().map_or_else(|| Mask::full(catalogue), |names| Mask::named(catalogue, names));
-        let reach = rules.reach(&caller);
-        let words = Word::all(&gate, &rules, &reach, &caller, requested.words());
-        Self { gate, run: None, catalogue, caller: Arc::new(caller), rules, reach, words }
+        let routing = rules.routing(&caller);
+        let words = Word::all(&gate, &rules, &routing, &caller, requested.words());
+        Self { gate, run: None, catalogue, caller: Arc::new(caller), rules, routing, words }
     }
 
     /// The decision on one name.
@@ -130,7 +137,7 @@ impl Access {
     /// The least trusted zone that this caller can reach. Its ceiling is the one that counts.
     #[inline]
     pub fn zone(&self) -> TrustZone {
-        self.reach.zone
+        self.routing.zone
     }
 
     /// The first reachable provider that is in that zone, if the caller has a configuration.
@@ -158,7 +165,7 @@ impl Access {
         } else if word.granted & bit == 0 {
             Denial::OutsideConfiguration
         } else {
-            match self.excess(tool) {
+            match self.excess(tool.label()) {
                 Some(excess) if self.enforces() => excess.denial(),
                 _ if word.supplied & bit == 0 => self.unsupplied(tool),
                 _ if word.requested & bit == 0 => Denial::NotRequested,
@@ -169,17 +176,11 @@ impl Access {
         Decision::Denied(denial)
     }
 
-    /// What of a tool's label this caller's destination may not get, whether or not that is enforced.
+    /// The part of a tool's label, or a conversation's, that this caller's providers may not get, whether or not
+    /// that is enforced.
     #[inline]
-    pub(crate) fn excess(&self, tool: &'static ToolInfo) -> Option<Excess> {
-        let tag = self.objection(tool.label())?.tag();
-        Some(Excess { class: tool.class(), zone: self.zone(), tag })
-    }
-
-    /// The part of a tool's label, or a conversation's, that this caller's destination may not get.
-    #[inline]
-    pub(crate) fn objection<'a>(&self, label: &'a Label) -> Option<Objection<'a>> {
-        self.reach.objection(label)
+    pub(crate) fn excess<'a>(&self, label: &'a Label) -> Option<Excess<&'a str>> {
+        self.routing.party().excess(label)
     }
 
     #[inline]
@@ -190,7 +191,7 @@ impl Access {
     /// Records that a provider which reaches outside parties brings their text along.
     #[inline]
     pub(crate) fn taint_if_outside(&self, class: &mut ConversationClass) {
-        if let Some(route) = self.reach.outside.and_then(|place| self.chain().get(place)) {
+        if let Some(route) = self.routing.outside.and_then(|place| self.chain().get(place)) {
             class.raise(&route.name, DataClass::PublicContent);
         }
     }
@@ -217,10 +218,10 @@ impl Access {
 
     #[cold]
     fn under(&self, rules: Arc<Rules>) -> Self {
-        let reach = rules.reach(&self.caller);
+        let routing = rules.routing(&self.caller);
         let requested = self.words.iter().map(|word| word.requested);
-        let words = Word::all(&self.gate, &rules, &reach, &self.caller, requested);
-        Self { words, reach, rules, ..self.clone() }
+        let words = Word::all(&self.gate, &rules, &routing, &self.caller, requested);
+        Self { words, routing, rules, ..self.clone() }
     }
 
     /// An access that no later policy can widen beyond what this one offers.
@@ -234,8 +235,22 @@ impl Access {
         Some(UnknownName::new("configuration", name, self.policy().configurations()))
     }
 
+    /// The first name in the caller's request that no tool has. Ask it of a new caller only: a stored one may name a
+    /// tool that has since been removed, and its run must still resume.
+    pub(crate) fn unknown_tool(&self) -> Option<UnknownName> {
+        let name = self.caller.tools.iter().flatten().find(|name| self.find(name).is_none())?;
+        Some(UnknownName::new("tool", name, self.catalogue.tools().iter().map(|tool| tool.name())))
+    }
+
+    /// The first reachable provider that would be sent the conversation unencrypted, by its name.
+    pub(crate) fn provider_in_clear(&self) -> Option<(&str, InClear)> {
+        self.chain()
+            .iter()
+            .find_map(|route| Some((route.configuration.provider(), self.policy().provider_in_clear(&route.provider)?)))
+    }
+
     pub(crate) fn chain(&self) -> &[Route] {
-        &self.reach.chain
+        &self.routing.chain
     }
 
     pub(crate) fn policy(&self) -> &Policy {

@@ -3,6 +3,7 @@ use std::fmt;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use crate::label::{DataClass, TrustZone};
+use crate::support::escape;
 
 /// The gate's decision on one tool.
 ///
@@ -62,9 +63,9 @@ impl Serialize for Decision {
         map.serialize_entry("observed", &matches!(self, Self::Observed(_)))?;
         match self.objection() {
             Some(Denial::AboveCeiling(excess)) => {
-                map.serialize_entry("class", &excess.class)?;
-                map.serialize_entry("zone", &excess.zone)?;
-                map.serialize_entry("ceiling", &excess.zone.ceiling())?;
+                map.serialize_entry("class", &excess.class())?;
+                map.serialize_entry("zone", &excess.zone())?;
+                map.serialize_entry("ceiling", &excess.zone().ceiling())?;
             }
             Some(Denial::NotAccepted(tag)) => map.serialize_entry("tag", tag)?,
             Some(Denial::MissingContext(need)) => map.serialize_entry("needs", need)?,
@@ -97,6 +98,8 @@ pub enum Denial {
     MissingContext(&'static str),
     /// It lives on this upstream, which the policy does not have.
     MissingUpstream(&'static str),
+    /// It lives on this upstream, which would be reached over plain http at a public host.
+    UnencryptedUpstream(&'static str),
     /// Its upstream no longer defines it as the snapshot does.
     ChangedUpstream,
 }
@@ -114,6 +117,7 @@ impl Denial {
             Self::NotAccepted(_) => "notAccepted",
             Self::MissingContext(_) => "missingContext",
             Self::MissingUpstream(_) => "missingUpstream",
+            Self::UnencryptedUpstream(_) => "unencryptedUpstream",
             Self::ChangedUpstream => "changedUpstream",
         }
     }
@@ -131,6 +135,13 @@ impl fmt::Display for Denial {
             Self::NotAccepted(tag) => return write!(f, "not every provider that is reachable accepts the tag `{tag}`"),
             Self::MissingContext(need) => return write!(f, "it needs a `{need}` in the caller's context"),
             Self::MissingUpstream(name) => return write!(f, "the policy has no `[upstreams.{name}]`"),
+            Self::UnencryptedUpstream(name) => {
+                return write!(
+                    f,
+                    "the upstream `{name}` would be reached over plain http at a public host; use https, or list the \
+                     host in `egress.allow_plain_http`"
+                );
+            }
             Self::ChangedUpstream => "its upstream no longer defines it as the snapshot does; see `upstream check`",
         })
     }
@@ -138,43 +149,89 @@ impl fmt::Display for Denial {
 
 impl std::error::Error for Denial {}
 
-/// What a destination may not get: a class above its zone's ceiling, or a tag that it does not accept.
+/// The part of a label that a party may not get.
+///
+/// A tool's tags are constants, so `Tag` is a `&'static str` wherever the gate hands one out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Excess {
-    pub(crate) class: DataClass,
-    pub(crate) zone: TrustZone,
-    pub(crate) tag: Option<&'static str>,
+#[non_exhaustive]
+pub enum Excess<Tag = &'static str> {
+    /// The class is above the ceiling of the party's zone.
+    #[non_exhaustive]
+    Class {
+        /// The class of the tool or conversation.
+        class: DataClass,
+        /// The party's zone.
+        zone: TrustZone,
+    },
+    /// The class is within the ceiling, but the party does not accept a tag.
+    #[non_exhaustive]
+    Tag {
+        /// The tag's name.
+        tag: Tag,
+        /// The class of the tool or conversation.
+        class: DataClass,
+        /// The party's zone.
+        zone: TrustZone,
+    },
 }
 
-impl Excess {
+impl<Tag: Copy> Excess<Tag> {
     /// The class of the tool or conversation.
     pub const fn class(self) -> DataClass {
-        self.class
+        let (Self::Class { class, .. } | Self::Tag { class, .. }) = self;
+        class
     }
 
-    /// The least trusted zone reachable.
+    /// The party's zone. Among several providers, it is the least trusted one's.
     pub const fn zone(self) -> TrustZone {
-        self.zone
+        let (Self::Class { zone, .. } | Self::Tag { zone, .. }) = self;
+        zone
     }
 
     /// The tag that is not accepted, if the class is within the ceiling.
-    pub const fn tag(self) -> Option<&'static str> {
-        self.tag
+    pub const fn tag(self) -> Option<Tag> {
+        match self {
+            Self::Class { .. } => None,
+            Self::Tag { tag, .. } => Some(tag),
+        }
+    }
+}
+
+impl Excess {
+    pub(crate) const fn denial(self) -> Denial {
+        match self {
+            Self::Class { .. } => Denial::AboveCeiling(self),
+            Self::Tag { tag, .. } => Denial::NotAccepted(tag),
+        }
+    }
+}
+
+impl Excess<&str> {
+    /// The data at fault, as in "may not get the sourceCode data".
+    pub(crate) fn data(self) -> String {
+        match self {
+            Self::Class { class, .. } => format!("the {class} data"),
+            Self::Tag { tag, .. } => format!("the data tagged `{}`", escape::line(tag)),
+        }
     }
 
-    pub(super) const fn denial(self) -> Denial {
-        match self.tag {
-            Some(tag) => Denial::NotAccepted(tag),
-            None => Denial::AboveCeiling(self),
+    /// What an operator would write for a party that may get this data after all.
+    pub(crate) fn remedy(self) -> String {
+        match self {
+            Self::Class { class, .. } => {
+                let least = TrustZone::ALL.iter().find(|zone| zone.permits(class)).unwrap_or(&TrustZone::Local);
+                format!("if it is trusted that far, give it `trust_zone = \"{least}\"`")
+            }
+            Self::Tag { tag, .. } => format!("if it may get that, add `{}` to its `accepts`", escape::line(tag)),
         }
     }
 }
 
 impl fmt::Display for Excess {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.tag {
-            Some(tag) => Denial::NotAccepted(tag).fmt(f),
-            None => write!(f, "{} is above {}, the ceiling of {}", self.class, self.zone.ceiling(), self.zone),
+        match *self {
+            Self::Class { class, zone } => write!(f, "{class} is above {}, the ceiling of {zone}", zone.ceiling()),
+            Self::Tag { tag, .. } => Denial::NotAccepted(tag).fmt(f),
         }
     }
 }

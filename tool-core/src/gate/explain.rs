@@ -30,6 +30,9 @@ impl Access {
                     Some(route) if route.reaches_outside() => {
                         format!("holds `{tag}`, and `{}` reaches outside parties", route.name)
                     }
+                    Some(route) if route.departure().is_some() => {
+                        format!("holds `{tag}`, and `{}` may leave its provider's zone", route.name)
+                    }
                     Some(route) => {
                         format!("`{tag}` is not in `accepts` of the provider `{}`", route.configuration.provider())
                     }

@@ -4,45 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Access;
-use super::rules::Reach;
-use crate::label::{Label, TrustZone};
-use crate::support::escape;
+use super::{Access, Excess};
+use crate::label::Label;
 use crate::tool::ToolInfo;
-
-/// The part of a label that keeps its data from some party.
-#[derive(Clone, Copy)]
-pub(crate) enum Objection<'a> {
-    Class,
-    Tag(&'a str),
-}
-
-impl<'a> Objection<'a> {
-    /// Providers, upstreams and sinks differ only in how they list the tags that they accept.
-    #[inline]
-    const fn of(label: &Label, zone: TrustZone, unaccepted: Option<&'a str>) -> Option<Self> {
-        match unaccepted {
-            _ if !zone.permits(label.class()) => Some(Self::Class),
-            Some(tag) => Some(Self::Tag(tag)),
-            None => None,
-        }
-    }
-
-    pub(crate) const fn tag(self) -> Option<&'a str> {
-        match self {
-            Self::Class => None,
-            Self::Tag(tag) => Some(tag),
-        }
-    }
-}
-
-impl Reach {
-    #[inline]
-    pub(super) fn objection<'a>(&self, label: &'a Label) -> Option<Objection<'a>> {
-        let unaccepted = if label.tags.is_empty() { None } else { label.tags.first_unaccepted(&self.accepts) };
-        Objection::of(label, self.zone, unaccepted)
-    }
-}
 
 /// What the gate makes of one call of an offered tool.
 #[derive(Clone, Copy)]
@@ -55,11 +19,7 @@ pub(crate) enum Ruling<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Leak<'a> {
-    label: &'a Label,
-    zone: TrustZone,
-    objection: Objection<'a>,
-}
+pub(crate) struct Leak<'a>(Excess<&'a str>);
 
 impl Access {
     /// The one place that judges a call. Observe mode relaxes none of it.
@@ -89,11 +49,7 @@ impl Access {
     /// Why a party that gets this tool's arguments may not get data with `label`: its sink, or its upstream.
     #[inline]
     pub(crate) fn leak<'a>(&self, tool: &ToolInfo, label: &'a Label) -> Option<Leak<'a>> {
-        let to = |zone, unaccepted| Some(Leak { label, zone, objection: Objection::of(label, zone, unaccepted)? });
-        tool.sends_to().and_then(|sink| to(sink.zone, label.tags.first_outside(&sink.accepts))).or_else(|| {
-            let upstream = self.policy().upstream_of(tool)?;
-            to(upstream.zone(), label.tags.first_unaccepted(&upstream.accepts))
-        })
+        self.policy().recipients(tool).find_map(|party| party.excess(label)).map(Leak)
     }
 
     #[inline]
@@ -110,20 +66,17 @@ impl Access {
 impl Leak<'_> {
     /// Its word in the audit trail.
     pub(crate) fn as_str(&self) -> &'static str {
-        match self.objection {
-            Objection::Class => "aboveSink",
-            Objection::Tag(_) => "notAcceptedBySink",
+        match self.0 {
+            Excess::Class { .. } => "aboveSink",
+            Excess::Tag { .. } => "notAcceptedBySink",
         }
     }
 }
 
 impl fmt::Display for Leak<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "its arguments go to a party in the zone {}, which may not get ", self.zone)?;
-        match self.objection {
-            Objection::Class => write!(f, "the {} data in this conversation", self.label.class()),
-            Objection::Tag(tag) => write!(f, "the data tagged `{}` in this conversation", escape::line(tag)),
-        }
+        let (zone, data) = (self.0.zone(), self.0.data());
+        write!(f, "its arguments go to a party in the zone {zone}, which may not get {data} in this conversation")
     }
 }
 

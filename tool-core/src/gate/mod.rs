@@ -9,6 +9,7 @@ mod context;
 mod decision;
 #[cfg(feature = "console")]
 mod explain;
+pub(crate) mod flows;
 #[cfg(feature = "runtime")]
 #[path = "host/tokio.rs"]
 mod host;
@@ -19,12 +20,14 @@ pub(crate) mod judge;
 mod mask;
 #[cfg(any(feature = "runtime", feature = "wire"))]
 pub(crate) mod outgoing;
+mod party;
 mod remote;
 mod rules;
 #[cfg(any(feature = "runtime", feature = "wire"))]
 mod sending;
 pub(crate) mod turn;
 mod validate;
+mod warnings;
 
 use std::fmt;
 use std::sync::{Arc, PoisonError, RwLock, Weak};
@@ -35,6 +38,8 @@ pub use self::caller::Caller;
 pub use self::context::Context;
 pub use self::decision::{Decision, Denial, Excess};
 pub use self::judge::Reason;
+#[cfg(feature = "http")]
+pub(crate) use self::party::Party;
 use self::remote::Remote;
 pub use self::remote::{Tokens, forward};
 #[cfg(feature = "runtime")]
@@ -42,7 +47,7 @@ pub(crate) use self::rules::Route;
 use self::rules::Rules;
 use crate::gate::audit::{AnyAuditLog, AuditLog};
 use crate::gate::call::Toolbox;
-use crate::policy::{Limits, Policy, PolicyError, Problem};
+use crate::policy::{Limits, Policy, PolicyError};
 use crate::registry::Registry;
 use crate::support::UnknownName;
 #[cfg(feature = "http")]
@@ -132,7 +137,9 @@ impl Gate {
             #[cfg(feature = "mcp")]
             replaced: Default::default(),
         });
-        Ok(Self { shared, limits: Arc::default(), audit: None })
+        let gate = Self { shared, limits: Arc::default(), audit: None };
+        gate.log_warnings();
+        Ok(gate)
     }
 
     /// Sets the limits of this handle and of its later clones.
@@ -154,6 +161,8 @@ impl Gate {
         let mut current = self.shared.rules.write().unwrap_or_else(PoisonError::into_inner);
         self.remote().inspect(|remote| remote.client.keep(&rules.policy));
         self.shared.put_in_force(&mut current, rules);
+        drop(current);
+        self.log_warnings();
         Ok(())
     }
 
@@ -168,16 +177,11 @@ impl Gate {
         self.rules().policy.clone()
     }
 
-    /// The tools in skills and the tags in `accepts` that the code does not know, and the upstreams that only the
-    /// policy or only the code has. They are no error.
-    pub fn warnings(&self) -> Vec<Problem> {
-        self.rules().policy.stale_names(self.toolbox().catalogue())
-    }
-
-    /// What this caller may do. It fails if the policy lacks the caller's configuration.
+    /// What this caller may do. It fails if the policy lacks the caller's configuration, or the registry a tool that
+    /// the caller requests.
     pub fn access(&self, caller: Caller) -> Result<Access, UnknownName> {
         let access = Access::new(self.clone(), caller);
-        access.unknown_configuration().map_or(Ok(access), Err)
+        access.unknown_configuration().or_else(|| access.unknown_tool()).map_or(Ok(access), Err)
     }
 
     /// Every registered tool, offered or not.

@@ -6,9 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::caller::{Caller, Destination};
 use super::mask::Mask;
+use super::party::Party;
 use crate::label::{DataClass, TrustZone};
-use crate::policy::{Configuration, Enforcement, Policy, PolicyError, Provider};
+use crate::policy::{Configuration, Departure, Enforcement, Policy, PolicyError, Provider};
 use crate::registry::{Catalogue, Row};
+use crate::schema::Dialect;
 
 pub(super) struct Rules {
     pub(super) policy: Policy,
@@ -16,13 +18,13 @@ pub(super) struct Rules {
     everything: Arc<[u64]>,
     /// One mask for each zone.
     passable: Vec<Arc<[u64]>>,
-    reaches: BTreeMap<String, Reach>,
+    routings: BTreeMap<String, Routing>,
     superseded: AtomicBool,
 }
 
 /// The tools that a destination is given, and where its requests can end up.
 #[derive(Clone)]
-pub(super) struct Reach {
+pub(super) struct Routing {
     pub(super) tools: Arc<[u64]>,
     pub(super) chain: Arc<[Route]>,
     /// The least trusted in the chain.
@@ -41,21 +43,37 @@ pub(crate) struct Route {
 }
 
 impl Route {
-    /// Its provider's zone, unless an option takes the conversation further.
+    /// Its provider's zone, unless its model or an option takes the conversation further.
     pub(crate) fn zone(&self) -> TrustZone {
-        if self.reaches_outside() { TrustZone::ExternalGlobal } else { self.provider.zone() }
+        self.configuration.zone_at(&self.provider)
     }
 
     pub(crate) fn accepts(&self) -> &[String] {
-        if self.reaches_outside() { &[] } else { &self.provider.accepts }
+        if self.departure().is_some() { &[] } else { &self.provider.accepts }
+    }
+
+    pub(crate) fn departure(&self) -> Option<Departure<'_>> {
+        self.configuration.departure(&self.provider)
     }
 
     pub(crate) fn reaches_outside(&self) -> bool {
         self.configuration.outside_option().is_some()
     }
+
+    pub(crate) fn dialect(&self) -> Dialect {
+        let plain = self.provider.adapter.dialect();
+        let is_taken = !self.provider.is_claude_on_bedrock();
+        plain.strict().filter(|_| self.configuration.strict && is_taken).unwrap_or(plain)
+    }
 }
 
-impl Reach {
+impl Routing {
+    /// The whole chain as one party, which gets only what each of its providers may.
+    #[inline]
+    pub(super) fn party(&self) -> Party<'_> {
+        Party::new(self.zone, &self.accepts)
+    }
+
     fn along(chain: Arc<[Route]>, tools: Arc<[u64]>) -> Self {
         let by_all = |tag: &&String| chain.iter().all(|route| route.accepts().contains(tag));
         Self {
@@ -74,12 +92,12 @@ impl Rules {
         if !problems.is_empty() {
             return Err(PolicyError { problems });
         }
-        let reaches = policy.configurations.iter().map(|(name, configuration)| {
+        let routings = policy.configurations.iter().map(|(name, configuration)| {
             let tools = granted(&policy, configuration, catalogue).freeze();
-            (name.clone(), Reach::along(chain(&policy, name, configuration), tools))
+            (name.clone(), Routing::along(chain(&policy, name, configuration), tools))
         });
         Ok(Self {
-            reaches: reaches.collect(),
+            routings: routings.collect(),
             enabled: enabled(&policy, catalogue).freeze(),
             everything: Mask::full(catalogue).freeze(),
             passable: TrustZone::ALL.iter().map(|&zone| passable(&policy, zone, catalogue).freeze()).collect(),
@@ -89,18 +107,18 @@ impl Rules {
     }
 
     /// A configuration that the policy does not have is granted nothing.
-    pub(super) fn reach(&self, caller: &Caller) -> Reach {
+    pub(super) fn routing(&self, caller: &Caller) -> Routing {
         match &caller.destination {
-            Destination::Zone(zone) => Reach {
+            Destination::Zone(zone) => Routing {
                 tools: self.everything.clone(),
                 chain: Arc::default(),
                 zone: *zone,
                 accepts: caller.accepts.as_slice().into(),
                 outside: None,
             },
-            Destination::Configuration(name) => match self.reaches.get(name) {
-                Some(reach) => reach.clone(),
-                None => Reach::along(Arc::default(), vec![0; self.everything.len()].into()),
+            Destination::Configuration(name) => match self.routings.get(name) {
+                Some(routing) => routing.clone(),
+                None => Routing::along(Arc::default(), vec![0; self.everything.len()].into()),
             },
         }
     }

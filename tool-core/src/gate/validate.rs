@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use crate::label::{EgressScope, Personal, Tag, is_tag_name};
 use crate::policy::reach::RESERVED_OPTIONS;
-use crate::policy::{Policy, Problem, site, table_pattern};
+use crate::policy::{Policy, Problem, table_pattern};
 use crate::registry::Catalogue;
 use crate::support::{UnknownName, escape};
 use crate::tool::groups;
@@ -40,7 +40,7 @@ impl Policy {
         }
         problems.extend(self.unmatched_upstreams(catalogue));
         for (path, accepts) in self.accepted_tags() {
-            for mut problem in tags.check_values(&path, accepts) {
+            for mut problem in tags.check_values(&borrowed(&path), accepts) {
                 problem.message += " (no tool names it, so it counts only for text that the application labels itself)";
                 problems.push(problem);
             }
@@ -48,10 +48,15 @@ impl Policy {
         problems
     }
 
-    /// Each list of accepted tags, with the keys that lead to it.
-    fn accepted_tags(&self) -> impl Iterator<Item = ([&str; 3], &Vec<String>)> {
-        let providers = self.providers.iter().map(|(name, it)| (["providers", name, "accepts"], &it.accepts));
-        providers.chain(self.upstreams.iter().map(|(name, it)| (["upstreams", name, "accepts"], &it.accepts)))
+    /// Each list of accepted tags that is not empty, with the keys that lead to it.
+    fn accepted_tags(&self) -> impl Iterator<Item = (Vec<String>, &Vec<String>)> {
+        let path = |keys: &[&str]| keys.iter().chain(&["accepts"]).map(|&key| key.to_owned()).collect();
+        let providers = self.providers.iter().map(move |(name, it)| (path(&["providers", name]), &it.accepts));
+        let upstreams = self.upstreams.iter().map(move |(name, it)| (path(&["upstreams", name]), &it.accepts));
+        let endpoints = self.all_endpoints().filter(|entry| !entry.endpoint.accepts.is_empty()).map(move |entry| {
+            (path(&[&entry.list[..], &[&entry.number.to_string()]].concat()), &entry.endpoint.accepts)
+        });
+        providers.chain(upstreams).chain(endpoints).filter(|(_, accepts)| !accepts.is_empty())
     }
 
     fn upstream_errors(&self) -> impl Iterator<Item = Problem> {
@@ -80,10 +85,9 @@ impl Policy {
 
     /// The entries under `egress` that would not do what the operator meant.
     fn egress_errors(&self, catalogue: &Catalogue) -> Vec<Problem> {
-        let mut problems = Vec::new();
-        problems.extend(malformed_sites(&["egress", "own_sites"], &self.own_sites));
-        for (name, endpoints) in &self.endpoints {
-            problems.extend(malformed_sites(&["egress", "endpoints", name], endpoints));
+        let malformed = self.all_endpoints().filter_map(|entry| Some(entry.problem(entry.endpoint.fault()?)));
+        let mut problems: Vec<Problem> = malformed.chain(self.malformed_plain_hosts()).collect();
+        for name in self.endpoints.keys() {
             let group = catalogue.groups().iter().chain(groups::BUILT_IN).find(|group| group.name() == name);
             if let Some(scope) = group.map(|group| group.egress()).filter(|&it| it != EgressScope::ConfiguredEndpoint) {
                 let message = format!(
@@ -112,7 +116,7 @@ impl Policy {
                      `_`; there are no wildcards, so give each tag an entry of its own",
                     escape::line(tag),
                 );
-                Problem::at_value(&path, tag, message)
+                Problem::at_value(&borrowed(&path), tag, message)
             })
         })
     }
@@ -137,11 +141,8 @@ impl Policy {
     }
 }
 
-/// Messages count entries and do not quote them, because people put credentials in URLs.
-fn malformed_sites(path: &[&str], entries: &[String]) -> impl Iterator<Item = Problem> {
-    (1_usize..).zip(entries).filter_map(move |(number, text)| {
-        Some(Problem::at_value(path, text, format!("entry {number} {}", site::fault(text)?)))
-    })
+fn borrowed(path: &[String]) -> Vec<&str> {
+    path.iter().map(String::as_str).collect()
 }
 
 /// The valid names of one kind.

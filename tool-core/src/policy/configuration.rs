@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::owned;
+use crate::label::TrustZone;
 
 /// A model at a provider, and the tools that runs with it are granted.
 #[derive(Debug, Clone, PartialEq)]
@@ -10,6 +11,7 @@ use super::owned;
 pub struct Configuration {
     pub(crate) provider: String,
     pub(crate) model: String,
+    pub(crate) confirmed_zone: Option<TrustZone>,
     pub(crate) fallback: Vec<String>,
     pub(crate) allowed_groups: Option<Vec<String>>,
     pub(crate) skills: Vec<String>,
@@ -26,6 +28,7 @@ impl Configuration {
         Self {
             provider: provider.into(),
             model: model.into(),
+            confirmed_zone: None,
             fallback: Vec::new(),
             allowed_groups: None,
             skills: Vec::new(),
@@ -35,6 +38,16 @@ impl Configuration {
             prompt_cache: false,
             options: BTreeMap::new(),
         }
+    }
+
+    /// Confirms where this model runs, when its name, an option or its provider's address says "anywhere": an Ollama
+    /// cloud model, a Bedrock profile other than `eu.`, or Vertex AI's global endpoint. Without this, such a
+    /// configuration counts as [`TrustZone::ExternalGlobal`] and accepts no tags.
+    ///
+    /// It never raises the provider's own zone, and does nothing for a model or option that reaches outside parties.
+    pub fn with_confirmed_zone(mut self, zone: TrustZone) -> Self {
+        self.confirmed_zone = Some(zone);
+        self
     }
 
     /// Names the configurations to try when this one's provider is down. Their own fallbacks are
@@ -103,7 +116,6 @@ impl Configuration {
     }
 
     /// The tokens that its options set aside for Anthropic's manual thinking.
-    #[cfg(any(feature = "wire", feature = "policy-file"))]
     pub(crate) fn thinking_budget(&self) -> Option<u64> {
         self.options.get("thinking")?.get("budget_tokens")?.as_u64()
     }

@@ -1,23 +1,27 @@
 //! What an operator decides: switches, providers and their zones, configurations and skills.
 
 mod configuration;
+mod departure;
+mod endpoint;
 mod limits;
+mod plain_http;
 mod problem;
 mod provider;
 pub(crate) mod reach;
-#[cfg(any(feature = "runtime", feature = "wire"))]
 mod service;
-pub(crate) mod site;
 pub(crate) mod table_pattern;
 mod upstream;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::configuration::{Configuration, Skill};
+pub(crate) use self::departure::Departure;
+pub use self::endpoint::Endpoint;
+pub(crate) use self::endpoint::ListedEndpoint;
 pub use self::limits::Limits;
+pub(crate) use self::plain_http::InClear;
 pub use self::problem::{PolicyError, Problem};
 pub use self::provider::Provider;
-#[cfg(any(feature = "runtime", feature = "wire"))]
 pub(crate) use self::service::Service;
 pub(crate) use self::upstream::Address;
 pub use self::upstream::Upstream;
@@ -46,9 +50,11 @@ pub struct Policy {
     pub(crate) configurations: BTreeMap<String, Configuration>,
     pub(crate) skills: BTreeMap<String, Skill>,
     pub(crate) upstreams: BTreeMap<String, Upstream>,
-    pub(crate) own_sites: Vec<String>,
+    pub(crate) own_sites: Vec<Endpoint>,
     /// By group name.
-    pub(crate) endpoints: BTreeMap<String, Vec<String>>,
+    pub(crate) endpoints: BTreeMap<String, Vec<Endpoint>>,
+    /// The public hosts that may be reached over plain http, in lower case.
+    pub(crate) plain_http: BTreeSet<String>,
     pub(crate) denied_tables: Vec<String>,
     pub(crate) always_approved: BTreeSet<String>,
     pub(crate) second_person: BTreeSet<String>,
@@ -58,6 +64,19 @@ impl Policy {
     /// A policy that enforces, switches nothing and knows no provider.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// A policy with one provider and one configuration for its `model`. Both are named `default`.
+    ///
+    /// ```
+    /// use tool_core::{Adapter, Policy, Provider, TrustZone};
+    ///
+    /// let laptop = Provider::new(Adapter::Ollama, "http://localhost:11434").with_trust_zone(TrustZone::Local);
+    /// assert!(Policy::single(laptop, "qwen3").configurations().eq(["default"]));
+    /// ```
+    pub fn single(provider: Provider, model: impl Into<String>) -> Self {
+        const NAME: &str = "default";
+        Self::new().with_provider(NAME, provider).with_configuration(NAME, Configuration::new(NAME, model))
     }
 
     /// Enforces the ceiling, or only observes it.
@@ -103,14 +122,21 @@ impl Policy {
     }
 
     /// Adds a site, such as `https://www.example.org`, for groups whose egress scope is the own site.
-    pub fn with_own_site(mut self, url: impl Into<String>) -> Self {
-        self.own_sites.push(url.into());
+    pub fn with_own_site(mut self, site: impl Into<Endpoint>) -> Self {
+        self.own_sites.push(site.into());
         self
     }
 
     /// Adds an endpoint, such as `search.internal:8983`, that one group may reach.
-    pub fn with_endpoint(mut self, group: impl Into<String>, endpoint: impl Into<String>) -> Self {
+    pub fn with_endpoint(mut self, group: impl Into<String>, endpoint: impl Into<Endpoint>) -> Self {
         self.endpoints.entry(group.into()).or_default().push(endpoint.into());
+        self
+    }
+
+    /// Lets a provider, upstream, own site or endpoint at this public host be reached over plain http. Whoever is on
+    /// the way can then read and change all that is sent, keys included.
+    pub fn with_plain_http(mut self, host: &str) -> Self {
+        self.plain_http.insert(host.trim().trim_end_matches('.').to_ascii_lowercase());
         self
     }
 
@@ -140,6 +166,12 @@ impl Policy {
     /// The names of the configurations, sorted.
     pub fn configurations(&self) -> impl Iterator<Item = &str> {
         self.configurations.keys().map(String::as_str)
+    }
+
+    /// The name of its configuration, if it has exactly one.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    pub(crate) fn only_configuration(&self) -> Option<&str> {
+        self.configurations().next().filter(|_| self.configurations.len() == 1)
     }
 }
 

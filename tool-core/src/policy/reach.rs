@@ -5,7 +5,6 @@
 use serde_json::Value;
 
 use self::Reach::{Elsewhere, Kept, OutsideParties};
-use super::Configuration;
 
 /// How far an option or a model takes a conversation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,12 +56,15 @@ const OPTIONS: &[(&str, &[Reach])] = &[
     // Bedrock. The first goes to the model's own API unread.
     ("additionalModelRequestFields", &[OutsideParties]),
     ("guardrailConfig", &[Elsewhere]),
-    // OpenRouter. Its `plugins` are judged one by one.
+    // OpenRouter. Its `plugins` are judged one by one. A preset can hold any of them, and its name does not say.
+    ("preset", &[OutsideParties]),
     ("models", &[Elsewhere]),
     ("provider", &[Elsewhere]),
     // Groq
     ("compound_custom", &[OutsideParties, Elsewhere]),
     ("search_settings", &[OutsideParties]),
+    // Perplexity
+    ("enable_search_classifier", &[OutsideParties]),
     // xAI and Alibaba
     ("search_parameters", &[OutsideParties]),
     ("enable_search", &[OutsideParties]),
@@ -71,10 +73,10 @@ const OPTIONS: &[(&str, &[Reach])] = &[
 ];
 
 /// Options that hold further options. Nothing else is searched: a response's schema may use any name.
-const HOLDERS: &[&str] = &["generationConfig", "extra_body", "google"];
+pub(super) const HOLDERS: &[&str] = &["generationConfig", "extra_body", "google"];
 
 /// Options that list models.
-const MODEL_LISTS: &[&str] = &["models", "fallbacks"];
+pub(super) const MODEL_LISTS: &[&str] = &["models", "fallbacks"];
 
 /// The starts of Bedrock's cross-region inference profiles.
 const REGIONS: &[&str] = &["us.", "us-gov.", "eu.", "apac.", "jp.", "au.", "ca.", "global."];
@@ -86,14 +88,13 @@ impl Reach {
             return Vec::new();
         }
         let is = |known: &&str| same_key(known, key);
-        let members = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter();
         let mut found = OPTIONS.iter().find(|(known, _)| is(known)).map_or_else(Vec::new, |(_, all)| all.to_vec());
         if HOLDERS.iter().any(is) {
             found.extend(value.as_object().into_iter().flatten().flat_map(|(key, value)| Self::of_option(key, value)));
         } else if MODEL_LISTS.iter().any(is) {
-            found.extend(members.filter_map(|entry| Self::of_model(entry.get("model").unwrap_or(entry).as_str()?)));
+            found.extend(listed_models(value).filter_map(Self::of_model));
         } else if is(&"plugins") {
-            found.extend(members.filter_map(Self::of_plugin));
+            found.extend(members(value).iter().filter_map(Self::of_plugin));
         }
         [OutsideParties, Elsewhere, Kept].into_iter().filter(|reach| found.contains(reach)).collect()
     }
@@ -101,19 +102,19 @@ impl Reach {
     /// What a model's name alone says.
     pub(crate) fn of_model(model: &str) -> Option<Self> {
         let model = model.trim().to_ascii_lowercase();
-        let is_arn_of = |resource: &str| model.starts_with("arn:") && model.contains(resource);
-        let searches = model.split(':').skip(1).any(|variant| variant == "online")
-            || ["groq/compound", "compound-beta"].iter().any(|start| model.starts_with(start))
+        // Perplexity's models search unless told not to, also behind a gateway's prefix.
+        let is_sonar = model.split(['/', ':', '-', '.']).any(|word| word == "sonar");
+        let searches = is_sonar
+            || model.contains("@preset/")
+            || model.split(':').skip(1).any(|variant| variant == "online")
+            || ["groq/compound", "compound-beta", "perplexity/"].iter().any(|start| model.starts_with(start))
             || ["-search-preview", "-search-api"].iter().any(|part| model.contains(part));
-        let is_routed = model.starts_with("openrouter/")
-            || REGIONS.iter().any(|region| model.starts_with(region))
-            || ["inference-profile/", "prompt-router/"].into_iter().any(is_arn_of);
         if searches {
             Some(OutsideParties)
-        } else if is_routed {
+        } else if model.starts_with("openrouter/") || is_bedrock_route(&model) {
             Some(Elsewhere)
         } else {
-            is_arn_of(":prompt/").then_some(Kept)
+            (model.starts_with("arn:") && model.contains(":prompt/")).then_some(Kept)
         }
     }
 
@@ -128,28 +129,35 @@ impl Reach {
     }
 }
 
+/// Whether a model's name, in lower case, is one of Bedrock's inference profiles or prompt routers.
+pub(super) fn is_bedrock_route(model: &str) -> bool {
+    let is_arn_of = |resource: &str| model.starts_with("arn:") && model.contains(resource);
+    REGIONS.iter().any(|region| model.starts_with(region))
+        || ["inference-profile/", "prompt-router/"].into_iter().any(is_arn_of)
+}
+
+/// The names in one of the [`MODEL_LISTS`].
+pub(super) fn listed_models(list: &Value) -> impl Iterator<Item = &str> {
+    members(list).iter().filter_map(|entry| entry.get("model").unwrap_or(entry).as_str())
+}
+
+/// A lone value counts as a list of one.
+fn members(list: &Value) -> &[Value] {
+    list.as_array().map_or(std::slice::from_ref(list), Vec::as_slice)
+}
+
 /// Whether one option hands the conversation to parties other than the provider.
-pub(crate) fn reaches_outside(key: &str, value: &Value) -> bool {
+pub(super) fn reaches_outside(key: &str, value: &Value) -> bool {
     Reach::of_option(key, value).contains(&OutsideParties)
 }
 
 /// Whether some server would read `key` as a field that the loop writes.
-#[cfg(any(feature = "runtime", feature = "policy-file"))]
 pub(crate) fn is_reserved(key: &str) -> bool {
     RESERVED_OPTIONS.iter().any(|reserved| same_key(reserved, key))
 }
 
 /// Gemini reads a key in camel case or snake case, and servers written in Go ignore case.
-fn same_key(a: &str, b: &str) -> bool {
+pub(super) fn same_key(a: &str, b: &str) -> bool {
     let folded = |byte: u8| (byte != b'_').then(|| byte.to_ascii_lowercase());
     a.bytes().filter_map(folded).eq(b.bytes().filter_map(folded))
-}
-
-impl Configuration {
-    /// The key of an option that hands the conversation to parties other than the provider, or `model` if the
-    /// model's name does. Such a configuration counts as `externalGlobal`, taints, and accepts no tags.
-    pub(crate) fn outside_option(&self) -> Option<&str> {
-        let option = self.options().find(|(key, value)| reaches_outside(key, value)).map(|(key, _)| key);
-        option.or_else(|| (Reach::of_model(&self.model) == Some(OutsideParties)).then_some("model"))
-    }
 }

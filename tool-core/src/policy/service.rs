@@ -2,6 +2,7 @@
 
 use super::Provider;
 use crate::schema::Adapter;
+use crate::support::address::Location;
 
 /// Known by its host. It says nothing about trust.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,11 +20,7 @@ pub(crate) enum Service {
 impl Provider {
     /// The host in its URL, in lower case.
     pub(crate) fn host(&self) -> String {
-        let address = self.url.split_once("://").map_or(&*self.url, |(_, address)| address);
-        let authority = address.split(['/', '\\', '?', '#']).next().unwrap_or_default();
-        let host = authority.rsplit('@').next().unwrap_or_default();
-        let before_port = host.rsplit_once(':').filter(|(_, port)| !port.ends_with(']'));
-        before_port.map_or(host, |(host, _)| host).trim_end_matches('.').to_ascii_lowercase()
+        Location::of(&self.url).host
     }
 
     pub(crate) fn service(&self) -> Service {
@@ -46,6 +43,11 @@ impl Provider {
         }
     }
 
+    /// Bedrock refuses both `strict` and an answer's schema in Anthropic's format.
+    pub(crate) fn is_claude_on_bedrock(&self) -> bool {
+        self.adapter == Adapter::Anthropic && self.service() == Service::Bedrock
+    }
+
     /// The longest body that it takes, by its own word or as Claude's hosts document it.
     #[cfg(feature = "http")]
     pub(crate) fn most_request_bytes(&self) -> usize {
@@ -59,6 +61,7 @@ impl Provider {
     }
 
     /// The longest image that it takes, in Base64.
+    #[cfg(any(feature = "runtime", feature = "wire"))]
     pub(crate) fn most_image_bytes(&self) -> usize {
         match self.adapter {
             Adapter::Anthropic if matches!(self.service(), Service::Bedrock | Service::Vertex) => 5 << 20,

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use toml_edit::{Array, Item, TomlError, Value};
+use toml_edit::{Item, TomlError, Value};
 
 use super::{BACKSLASHES, BYTE_ORDER_MARK, PolicyFile};
 use crate::policy::Problem;
 
 impl PolicyFile {
     /// The problems with their places, in the file's order. The text is passed over once, however many there are.
-    pub(super) fn locate(&self, problems: Vec<Problem>) -> Vec<Problem> {
+    pub(crate) fn locate(&self, problems: Vec<Problem>) -> Vec<Problem> {
         let mut spans = Spans { root: self.document.as_item(), lists: HashMap::new() };
         let mut problems: Vec<_> = problems.into_iter().map(|it| (spans.of(&it).map(|span| span.start), it)).collect();
         problems.sort_by_key(|&(offset, _)| (offset.is_none(), offset));
@@ -36,20 +36,27 @@ impl<'a> Spans<'a> {
     fn of(&mut self, problem: &Problem) -> Option<Range<usize>> {
         let (mut item, mut key_span) = (self.root, None);
         for name in &problem.path {
-            let Some((key, inner)) = item.as_table_like().and_then(|table| table.get_key_value(name)) else {
-                return key_span;
+            let by_key = item.as_table_like().and_then(|table| table.get_key_value(name));
+            let by_number = || item.get(name.parse::<usize>().ok()?.checked_sub(1)?);
+            (key_span, item) = match (by_key, by_number()) {
+                (Some((key, inner)), _) => (key.span(), inner),
+                (None, Some(member)) => (member.span(), member),
+                (None, None) => return key_span,
             };
-            (key_span, item) = (key.span(), inner);
         }
         let Some(value) = &problem.value else { return key_span };
-        let member = item.as_array().and_then(|list| self.first_member(list, value));
-        member.or(item.as_value()).and_then(Value::span).or(key_span)
+        self.first_member(item, value).or(item.as_value()).and_then(Value::span).or(key_span)
     }
 
-    fn first_member(&mut self, list: &'a Array, text: &str) -> Option<&'a Value> {
-        let last_to_first = (0..list.len()).rev().filter_map(|index| list.get(index));
-        let members = || last_to_first.filter_map(|member| Some((member.as_str()?, member))).collect();
-        self.lists.entry(list.span()).or_insert_with(members).get(text).copied()
+    /// The first string in `list` with this text. An endpoint's table stands for its `url`.
+    fn first_member(&mut self, list: &'a Item, text: &str) -> Option<&'a Value> {
+        list.get(0)?;
+        let strings = || {
+            let members: Vec<&Item> = (0..).map_while(|index: usize| list.get(index)).collect();
+            let last_to_first = members.into_iter().rev().filter_map(|it| it.get("url").unwrap_or(it).as_value());
+            last_to_first.filter_map(|member| Some((member.as_str()?, member))).collect()
+        };
+        self.lists.entry(list.span()).or_insert_with(strings).get(text).copied()
     }
 }
 

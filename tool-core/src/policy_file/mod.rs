@@ -1,14 +1,11 @@
 //! The policy as a TOML file: reading, checking and stamping.
 
 mod disk;
-pub(crate) mod flows;
 mod layout;
 mod locate;
 mod node;
 mod read;
 mod stamp;
-mod upstreams;
-mod warnings;
 
 use std::fmt;
 use std::path::Path;
@@ -87,18 +84,22 @@ impl PolicyFile {
         self.checked(&registry.catalogue)
     }
 
-    /// Puts the policy in force at `gate` and returns what an operator should be warned of.
+    /// Puts the policy in force at `gate` and returns its [warnings](Gate::warnings), each with its place in the file.
     /// An invalid file changes nothing.
-    ///
-    /// Addresses are judged by their text. Nothing is looked up and no connection is made.
     pub fn apply(&self, gate: &Gate) -> Result<Vec<Problem>, PolicyError> {
         gate.replace_policy(self.checked(gate.toolbox().catalogue())?)?;
-        Ok(self.locate(warnings::of(gate)))
+        Ok(self.locate(gate.warnings()))
     }
 
     /// Works out a zone for each provider that has none. Nothing is written until [`Stamp::save`].
     pub fn stamp<App>(&self, registry: &Registry<App>) -> Result<Stamp, PolicyError> {
-        Stamp::of(self, &registry.catalogue)
+        Stamp::of(self, &registry.catalogue, false)
+    }
+
+    /// Like [`stamp`](Self::stamp), and adds `enforcement = "observe"`, for a running system that predates zones.
+    /// No tool is lost then, and no provider's ceiling holds. It fails if the file says `enforce` in so many words.
+    pub fn stamp_observing<App>(&self, registry: &Registry<App>) -> Result<Stamp, PolicyError> {
+        Stamp::of(self, &registry.catalogue, true)
     }
 
     fn checked(&self, catalogue: &Catalogue) -> Result<Policy, PolicyError> {

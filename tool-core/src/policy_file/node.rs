@@ -1,5 +1,6 @@
 //! A walk over TOML that gathers its mistakes instead of stopping at the first.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -21,7 +22,7 @@ const CODE_KEYS: &[&str] = &["class", "classes", "data_class", "data_classes", "
 /// One item of the file, with the keys that lead to it.
 pub(super) struct Node<'a> {
     item: &'a Item,
-    path: Vec<&'a str>,
+    path: Vec<Cow<'a, str>>,
     problems: &'a RefCell<Vec<Problem>>,
 }
 
@@ -30,14 +31,22 @@ impl<'a> Node<'a> {
         Self { item, path: Vec::new(), problems }
     }
 
+    fn child(&self, key: Cow<'a, str>, item: &'a Item) -> Self {
+        Self { item, path: [&self.path[..], &[key]].concat(), ..*self }
+    }
+
+    fn keys(&self) -> Vec<&str> {
+        self.path.iter().map(|key| &**key).collect()
+    }
+
     /// Reports this item's value, without repeating it.
     pub(super) fn refuse<T>(&self, message: impl Display) -> Option<T> {
-        self.problems.borrow_mut().push(Problem::at_value(&self.path, "", message));
+        self.problems.borrow_mut().push(Problem::at_value(&self.keys(), "", message));
         None
     }
 
     fn refuse_key(&self, message: impl Display) {
-        self.problems.borrow_mut().push(Problem::at_key(&self.path, message));
+        self.problems.borrow_mut().push(Problem::at_key(&self.keys(), message));
     }
 
     fn expect<T>(&self, value: Option<T>, expected: &str) -> Option<T> {
@@ -47,7 +56,7 @@ impl<'a> Node<'a> {
     /// A table whose keys the operator chooses.
     pub(super) fn entries(&self) -> Vec<(&'a str, Self)> {
         let table = self.expect(self.item.as_table_like(), "a table");
-        let entry = |(key, item)| (key, Self { item, path: [&self.path[..], &[key]].concat(), ..*self });
+        let entry = |(key, item)| (key, self.child(Cow::Borrowed(key), item));
         table.into_iter().flat_map(|table| table.iter()).map(entry).collect()
     }
 
@@ -120,6 +129,25 @@ impl<'a> Node<'a> {
             member.as_str().map(str::to_owned).or_else(other)
         };
         members.filter_map(text).collect()
+    }
+
+    /// A list whose members are each a string or a table. A table's key in a problem is its number, from 1.
+    pub(super) fn strings_or_tables<T>(
+        &self,
+        example: &str,
+        of_string: impl Fn(&str) -> T,
+        of_table: impl Fn(&mut Fields<'_, 'a>) -> T,
+    ) -> Vec<T> {
+        let expected = &format!("a list of strings or tables, such as {example}");
+        let is_list = self.item.is_array() || self.item.is_array_of_tables();
+        self.expect(is_list.then_some(()), expected);
+        let members = (0..).map_while(|index: usize| self.item.get(index));
+        let read = |(number, member): (usize, &'a Item)| match member.as_str() {
+            Some(text) => Some(of_string(text)),
+            None if member.is_table_like() => Some(self.child(number.to_string().into(), member).fields(&of_table)),
+            None => self.refuse(format_args!("expected {expected}, but it holds {}", kind(member))),
+        };
+        (1..).zip(members).filter_map(read).collect()
     }
 
     pub(super) fn is_list_of(&self, length: usize) -> bool {

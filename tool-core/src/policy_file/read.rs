@@ -6,7 +6,7 @@ use toml_edit::Item;
 
 use super::BACKSLASHES;
 use super::node::{Fields, Node};
-use crate::policy::{Address, Configuration, Policy, Problem, Provider, Skill, Upstream};
+use crate::policy::{Address, Configuration, Endpoint, Policy, Problem, Provider, Skill, Upstream};
 use crate::schema::Adapter;
 use crate::support::http_url;
 
@@ -52,8 +52,11 @@ fn top_level(file: &mut Fields<'_, '_>) -> Policy {
     };
     if let Some(node) = file.optional("egress") {
         node.fields(|egress| {
-            policy.own_sites = egress.list("own_sites").unwrap_or_default();
-            policy.endpoints = egress.entries("endpoints").map(|(group, node)| (group, node.list())).collect();
+            policy.own_sites = egress.optional("own_sites").map(endpoints).unwrap_or_default();
+            policy.endpoints = egress.entries("endpoints").map(|(group, node)| (group, endpoints(node))).collect();
+            for host in egress.list("allow_plain_http").into_iter().flatten() {
+                policy = std::mem::take(&mut policy).with_plain_http(&host);
+            }
         });
     }
     if let Some(node) = file.optional("tables") {
@@ -89,6 +92,7 @@ fn configuration(table: &mut Fields<'_, '_>) -> Configuration {
     Configuration {
         provider: table.required("provider").and_then(|node| node.text()).unwrap_or(STAND_IN).to_owned(),
         model: table.required("model").and_then(|node| node.text()).unwrap_or(STAND_IN).trim().to_owned(),
+        confirmed_zone: table.optional("confirmed_zone").and_then(|node| node.named()),
         fallback: table.list("fallback").unwrap_or_default(),
         allowed_groups: table.list("allowed_groups"),
         skills: table.list("skills").unwrap_or_default(),
@@ -125,6 +129,16 @@ fn upstream(table: &mut Fields<'_, '_>) -> Upstream {
         trust_zone: table.optional("trust_zone").and_then(|node| node.named()),
         accepts: table.list("accepts").unwrap_or_default(),
     }
+}
+
+fn endpoints(list: Node<'_>) -> Vec<Endpoint> {
+    let example = r#"["https://a.example", { url = "https://b.internal", trust_zone = "local" }]"#;
+    let table = |table: &mut Fields<'_, '_>| Endpoint {
+        url: table.required("url").and_then(|node| node.text()).unwrap_or(STAND_IN).to_owned(),
+        zone: table.optional("trust_zone").and_then(|node| node.named()).unwrap_or_default(),
+        accepts: table.list("accepts").unwrap_or_default(),
+    };
+    list.strings_or_tables(example, |url| Endpoint::new(url), table)
 }
 
 /// In double quotes, `C:\tools\node.exe` is valid TOML, with a tab and a line end in it.

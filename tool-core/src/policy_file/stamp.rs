@@ -3,19 +3,18 @@
 use std::collections::BTreeSet;
 use std::io;
 
-use super::{PolicyFile, warnings};
+use super::PolicyFile;
 use crate::label::TrustZone;
-use crate::policy::{Enforcement, Policy, PolicyError, Problem};
+use crate::policy::{Enforcement, PolicyError, Problem, Provider};
 use crate::registry::Catalogue;
 use crate::schema::Adapter;
-use crate::support::address::Distance;
-use crate::support::file;
+use crate::support::address::{Distance, Location};
+use crate::support::{escape, file};
 
 /// A policy file with a zone for every provider. [`PolicyFile::stamp`] makes one.
 ///
-/// An `ollama` provider becomes `local` and any other `externalGlobal`. A policy that already
-/// enforces declared zones is never loosened: there every provider gets `externalGlobal`, which it
-/// counted as before. A policy that predates zones also gets observe mode, so that it loses no tool.
+/// An `ollama` provider becomes `local` if it is on this machine and serves no cloud model. Any other gets
+/// `externalGlobal`, which it counted as before. So does every provider of a policy that already enforces declared zones.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Stamp {
@@ -27,24 +26,39 @@ pub struct Stamp {
 }
 
 impl Stamp {
-    pub(super) fn of(file: &PolicyFile, catalogue: &Catalogue) -> Result<Self, PolicyError> {
+    pub(super) fn of(file: &PolicyFile, catalogue: &Catalogue, observe: bool) -> Result<Self, PolicyError> {
         let mut policy = file.checked(catalogue)?;
         let declares_zones = policy.providers.values().any(|provider| provider.trust_zone.is_some());
         let enforces_zones = declares_zones && policy.enforcement == Enforcement::Enforce;
-        let predates_zones =
-            !declares_zones && !policy.providers.is_empty() && !file.document.contains_key("enforcement");
+        let with_cloud_model = policy.configurations.values().filter(|it| it.has_cloud_model());
+        let serving_cloud_models: BTreeSet<&str> = with_cloud_model.map(|it| it.provider()).collect();
 
-        let (mut zones, mut insertions) = (Vec::new(), Vec::new());
+        let (mut zones, mut insertions, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
         for (name, provider) in policy.providers.iter_mut().filter(|(_, provider)| provider.trust_zone.is_none()) {
-            let zone = match provider.adapter {
-                Adapter::Ollama if !enforces_zones => TrustZone::Local,
-                _ => TrustZone::ExternalGlobal,
-            };
+            let mut zone = TrustZone::ExternalGlobal;
+            if provider.adapter == Adapter::Ollama {
+                match doubt(provider, serving_cloud_models.contains(name.as_str()), enforces_zones) {
+                    None => zone = TrustZone::Local,
+                    Some(doubt) => {
+                        let message = format!(
+                            "this Ollama stays in {zone}, because {doubt}; if it runs on the premises, write `local`"
+                        );
+                        warnings.push(Problem::at_value(&["providers", name, "trust_zone"], "", message));
+                    }
+                }
+            }
             provider.trust_zone = Some(zone);
             zones.push((name.clone(), zone));
             insertions.extend(file.beside(&["providers", name, "url"], &format!("trust_zone = \"{zone}\"")));
         }
-        if predates_zones {
+        let starts_observing = observe && policy.enforcement == Enforcement::Enforce;
+        if starts_observing {
+            if file.document.contains_key("enforcement") {
+                let message = "the file names its mode, and stamping only adds text; write `observe` here yourself";
+                return Err(PolicyError {
+                    problems: file.locate(vec![Problem::at_value(&["enforcement"], "", message)]),
+                });
+            }
             policy.enforcement = Enforcement::Observe;
             insertions.push(file.at_top(&format!("enforcement = \"{}\"", policy.enforcement)));
         }
@@ -55,20 +69,16 @@ impl Stamp {
                 Problem::at_key(&[], "a file with this layout cannot be stamped; add each `trust_zone` by hand");
             return Err(PolicyError { problems: file.locate(vec![problem]) });
         };
-        let guessed: BTreeSet<&String> = zones.iter().map(|(name, _)| name).collect();
-        let served = policy.configurations.iter().filter(|(_, it)| guessed.contains(&it.provider));
-        let cloud_models = served.filter_map(|(name, it)| warnings::cloud_model(name, it, &policy));
-        let doubts = guessed.iter().filter_map(|name| doubt(name, &policy));
-        let warnings = stamped.locate(doubts.chain(cloud_models).collect());
-        Ok(Self { original: file.clone(), stamped, zones, starts_observing: predates_zones, warnings })
+        let warnings = stamped.locate(warnings);
+        Ok(Self { original: file.clone(), stamped, zones, starts_observing, warnings })
     }
 
-    /// The providers that had no zone, each with the one that it gets. If there is none, nothing changes.
+    /// The providers that had no zone, each with the one that it gets.
     pub fn zones(&self) -> impl ExactSizeIterator<Item = (&str, TrustZone)> {
         self.zones.iter().map(|(provider, zone)| (provider.as_str(), *zone))
     }
 
-    /// Whether it adds `enforcement = "observe"`: no provider had a zone, and no mode was named.
+    /// Whether it adds `enforcement = "observe"`, which only [`PolicyFile::stamp_observing`] does.
     pub fn starts_observing(&self) -> bool {
         self.starts_observing
     }
@@ -89,24 +99,21 @@ impl Stamp {
     pub fn save(&self) -> io::Result<()> {
         match &self.original.path {
             None => Err(io::Error::new(io::ErrorKind::InvalidInput, "the policy was not read from a file")),
-            Some(_) if self.zones.is_empty() => Ok(()),
+            Some(_) if self.zones.is_empty() && !self.starts_observing => Ok(()),
             Some(path) => file::replace(path, Some(self.original.text()), self.stamped.text()),
         }
     }
 }
 
-/// A reason to think that an Ollama was given the wrong zone.
-fn doubt(name: &str, policy: &Policy) -> Option<Problem> {
-    let provider = policy.providers.get(name).filter(|provider| provider.adapter == Adapter::Ollama)?;
-    let message = match (provider.zone(), warnings::host(provider.url())) {
-        (TrustZone::Local, Some((_, Distance::ThisMachine)) | None) => None,
-        (TrustZone::Local, Some((host, _))) => {
-            Some(format!("this Ollama is remote, at `{host}`; if that is not on the premises, lower its zone"))
-        }
-        (zone, _) => Some(format!(
-            "this Ollama stays in {zone}, because the policy already enforces declared zones; \
-             if it runs on the premises, write `local`"
-        )),
-    };
-    message.map(|message| Problem::at_value(&["providers", name, "trust_zone"], "", message))
+/// Why an Ollama cannot be taken to run its models on this machine.
+fn doubt(provider: &Provider, serves_cloud_model: bool, enforces_zones: bool) -> Option<String> {
+    let mut locations = [provider.url()].into_iter().chain(provider.proxy()).map(Location::of);
+    let remote = locations.find(|location| location.distance() != Distance::ThisMachine);
+    if let Some(Location { host, .. }) = remote {
+        Some(format!("it is reached at `{}`, which is not this machine", escape::line(&host)))
+    } else if serves_cloud_model {
+        Some("it serves a cloud model, which needs a provider of its own".to_owned())
+    } else {
+        enforces_zones.then(|| "the policy already enforces declared zones".to_owned())
+    }
 }

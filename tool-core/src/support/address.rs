@@ -2,11 +2,54 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use url::Host;
-
 /// Endings that are reserved for private networks, or that the public DNS does not hand out.
 const PRIVATE_SUFFIXES: &[&str] =
     &[".corp", ".home", ".home.arpa", ".internal", ".intranet", ".lan", ".local", ".localdomain", ".svc"];
+
+/// Where a URL that an operator wrote leads.
+///
+/// The gate must judge it in every build, and the default build lacks the `url` crate. So this reads the plain
+/// spellings only, and takes any other for a public host.
+pub(crate) struct Location {
+    pub(crate) is_https: bool,
+    /// In lower case, with no trailing dot. An IPv6 address keeps its brackets.
+    pub(crate) host: String,
+    pub(crate) port: Option<u16>,
+}
+
+impl Location {
+    pub(crate) fn of(url: &str) -> Self {
+        let url = url.trim().to_ascii_lowercase();
+        // A URL parser takes any number of slashes after these two schemes, none included.
+        let after_scheme = url.strip_prefix("https:").or_else(|| url.strip_prefix("http:")).unwrap_or(&url);
+        let address = after_scheme.trim_start_matches(['/', '\\']);
+        let authority = address.split(['/', '\\', '?', '#']).next().unwrap_or_default();
+        let host_and_port = authority.rsplit('@').next().unwrap_or_default();
+        let split = host_and_port.rsplit_once(':').filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()));
+        let (host, port) = split.unwrap_or((host_and_port, ""));
+        Self {
+            is_https: url.starts_with("https:"),
+            host: host.trim_end_matches('.').to_owned(),
+            port: port.parse().ok(),
+        }
+    }
+
+    pub(crate) fn distance(&self) -> Distance {
+        let host = self.host.as_str();
+        if let Ok(address) = host.trim_start_matches('[').trim_end_matches(']').parse() {
+            return Distance::of_address(address);
+        }
+        // `134744072` is 8.8.8.8, and an escape or a wide dot can hide a domain's dots.
+        let is_number = host.starts_with("0x") || (!host.is_empty() && host.bytes().all(|byte| byte.is_ascii_digit()));
+        let is_plain = host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+        if is_plain && !is_number { Distance::of_name(host) } else { Distance::Public }
+    }
+
+    /// Whether the way there may cross the internet. No name under `.test` or `.invalid` is ever handed out.
+    pub(crate) fn is_public(&self) -> bool {
+        self.distance() > Distance::PrivateNetwork && ![".test", ".invalid"].iter().any(|end| self.host.ends_with(end))
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Distance {
@@ -18,11 +61,12 @@ pub(crate) enum Distance {
 }
 
 impl Distance {
-    pub(crate) fn of(host: &Host<impl AsRef<str>>) -> Self {
+    #[cfg(any(feature = "http", feature = "policy-file"))]
+    pub(crate) fn of(host: &url::Host<impl AsRef<str>>) -> Self {
         match host {
-            Host::Domain(name) => Self::of_name(name.as_ref().trim_end_matches('.')),
-            Host::Ipv4(address) => Self::of_address((*address).into()),
-            Host::Ipv6(address) => Self::of_address((*address).into()),
+            url::Host::Domain(name) => Self::of_name(name.as_ref().trim_end_matches('.')),
+            url::Host::Ipv4(address) => Self::of_address((*address).into()),
+            url::Host::Ipv6(address) => Self::of_address((*address).into()),
         }
     }
 

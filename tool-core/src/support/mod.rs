@@ -1,6 +1,5 @@
 //! Plumbing that knows nothing of tools.
 
-#[cfg(any(feature = "http", feature = "policy-file"))]
 pub(crate) mod address;
 pub(crate) mod bits;
 #[cfg(feature = "http")]

@@ -89,10 +89,10 @@ async fn an_injected_refund_is_stopped_and_withdrawn_when_its_owner_moves_on() {
 #[tokio::test]
 async fn a_policy_file_points_it_at_a_provider() {
     let answers = [Answer::call("read_ticket", r#"{"ticket": 1}"#), Answer::text("A dent.")];
-    let (folder, provider) = (TempDir::new().unwrap(), MockProvider::start(Adapter::OpenAiChat, answers).await);
+    let (folder, provider) = (TempDir::new().unwrap(), MockProvider::start(Adapter::Ollama, answers).await);
     let (policy, sample) = (folder.path().join("policy.toml"), include_str!("../../policy.toml"));
-    assert!(sample.contains("http://localhost:11434/v1"));
-    std::fs::write(&policy, sample.replace("http://localhost:11434/v1", provider.url())).unwrap();
+    assert!(sample.contains("http://localhost:11434"));
+    std::fs::write(&policy, sample.replace("http://localhost:11434", provider.url())).unwrap();
 
     let service = start(&folder, &["--policy", policy.to_str().unwrap()]).await;
     assert_eq!(service.visitor("acme.clerk").say("What is new?").await["answer"], "A dent.");

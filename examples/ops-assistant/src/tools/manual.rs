@@ -42,7 +42,13 @@ pub async fn search_manual(
     query: String,
 ) -> Result<Search, ToolError> {
     let egress = cx.egress();
+    let mut refusal = None;
     for endpoint in egress.destinations() {
+        // An endpoint may not be trusted with what the conversation holds. Another one may be.
+        if let Err(error) = egress.check(&endpoint) {
+            refusal = Some(error);
+            continue;
+        }
         let request = egress
             .get(&format!("{endpoint}/solr/manual/select"))
             // Solr's `dismax` parser reads plain keywords, so a model cannot write a query of its own.
@@ -60,5 +66,5 @@ pub async fn search_manual(
         }
         return Ok(Search::Done { articles: response.json::<SolrReply>()?.response.docs });
     }
-    Ok(Search::Unavailable)
+    refusal.map_or(Ok(Search::Unavailable), |error| Err(ToolError::new(error)))
 }

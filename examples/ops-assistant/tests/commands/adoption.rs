@@ -28,7 +28,7 @@ async fn from_an_old_policy_to_an_enforced_one_and_a_write_approved_by_a_second_
 
     site.run("stamp --dry-run").await.exits(0).prints("Would write 1 zone");
     assert_eq!(site.policy(), old);
-    site.run("stamp").await.exits(0).prints("Wrote `enforcement = \"observe\"`").prints("no ceiling holds");
+    site.run("stamp --observe").await.exits(0).prints("Wrote `enforcement = \"observe\"`").prints("no ceiling holds");
     assert!(site.policy().starts_with("# From before zones.\n\nenforcement = \"observe\"\n"));
     site.run("stamp").await.exits(0).prints("Nothing was written");
 

@@ -80,7 +80,8 @@ async fn check_warns_of_private_data_third_party_text_and_an_unattended_way_out(
         "tools.read_mail = false\ntools.search_web = false\ntools.close_account = false\ntools.book = false",
     ] {
         site.write_policy(&format!("{remedy}\n{policy}"));
-        site.run("check --deny-warnings").await.exits(0);
+        let checked = site.run("check").await.exits(0).remarks("the sink `notify` may not get the secretAdjacent data");
+        assert!(!checked.stderr.contains("it joins"), "{checked:?}");
     }
     site.write_policy(&format!("{}options.web_search_options = {{}}\n", site.policy()));
     site.run("check").await.exits(0).remarks("a way out that needs no person: its model or options");

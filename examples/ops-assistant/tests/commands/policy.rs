@@ -3,8 +3,9 @@
 use std::fs;
 
 use serde_json::json;
+use tool_core_tests::mock_provider::Answer;
 
-use crate::site::Site;
+use crate::site::{Site, entry};
 
 #[tokio::test]
 async fn check_reports_every_error_with_its_place() {
@@ -65,6 +66,20 @@ async fn a_warning_fails_check_only_on_request() {
 }
 
 #[tokio::test]
+async fn explain_and_run_show_the_warnings_of_check() {
+    let site = Site::new([Answer::text("Hello.")]).await;
+    site.edit_policy("tools.", "egress.endpoints.rag = ['search.internal']\ntools.");
+    let warnings =
+        site.run("check").await.remarks("egress.endpoints.rag: entry 1 may not get the secretAdjacent").stderr;
+    for command in ["explain", "run Go."] {
+        site.run(command).await.exits(0).remarks(&warnings);
+    }
+    let flows = &site.json("explain --zone local --as admin").await["flows"];
+    let from_accounts = &entry(&flows["sources"], "name", "list_accounts")["sinks"];
+    assert_eq!(from_accounts, &json!([{"name": "search_manual", "passage": "refused"}]));
+}
+
+#[tokio::test]
 async fn the_sample_policy_has_no_warning() {
     let site = Site::without_model().await;
     site.write_policy(include_str!("../../policy.toml"));
@@ -75,10 +90,10 @@ async fn the_sample_policy_has_no_warning() {
 async fn stamp_says_what_it_wrote() {
     let site = Site::without_model().await;
     site.write_policy("[providers.gpu]\nadapter = 'ollama'\nurl = 'http://gpu.example.org'\n");
-    site.run("stamp --dry-run").await.exits(0).remarks("this Ollama is remote");
+    site.run("stamp --dry-run").await.exits(0).remarks("`gpu.example.org`, which is not this machine");
     let stamped = site.json("stamp").await;
-    assert_eq!(stamped["zones"], json!([{"provider": "gpu", "zone": "local"}]));
-    assert_eq!((&stamped["written"], &stamped["startsObserving"]), (&json!(true), &json!(true)));
+    assert_eq!(stamped["zones"], json!([{"provider": "gpu", "zone": "externalGlobal"}]));
+    assert_eq!((&stamped["written"], &stamped["startsObserving"]), (&json!(true), &json!(false)));
     assert_eq!(
         site.json("stamp").await,
         json!({"written": false, "startsObserving": false, "zones": [], "warnings": []})

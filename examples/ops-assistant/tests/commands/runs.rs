@@ -34,8 +34,8 @@ async fn a_streamed_answer_is_shown_before_it_ends() {
 #[tokio::test]
 async fn a_request_for_tools_can_only_narrow() {
     let site = Site::new([Answer::text("Hi.")]).await;
-    let ran = site.run("run Go. --tools read_page,get_env,serch_pages").await.exits(0);
-    ran.remarks("`get_env` is withheld").remarks("did you mean `search_pages`?");
+    site.run("run Go. --tools read_page,serch_pages").await.exits(1).remarks("did you mean `search_pages`?");
+    site.run("run Go. --tools read_page,get_env").await.exits(0).remarks("`get_env` is withheld");
     let tools = &site.provider.requests()[0].json()["tools"];
     assert_eq!((tools.as_array().unwrap().len(), &tools[0]["function"]["name"]), (1, &json!("read_page")));
 }

@@ -38,6 +38,11 @@ pub(super) fn located(problems: &[Problem]) -> Vec<Located<'_>> {
     located.collect()
 }
 
+/// Prints the warnings of the policy in force, for a command that goes on with it. `file` is where it came from.
+pub(super) fn show_warnings(session: &Session, file: &PolicyFile) {
+    file.locate(session.gate.warnings()).iter().for_each(|warning| session.terminal.warn(warning));
+}
+
 impl Check {
     pub(super) fn run(self, session: &Session) -> Result<(), Error> {
         let (terminal, path) = (&session.terminal, session.policy_path());

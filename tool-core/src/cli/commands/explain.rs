@@ -3,6 +3,7 @@
 use clap::builder::styling::Style;
 use serde::Serialize;
 
+use super::check::show_warnings;
 use super::flows::{self, FlowMap};
 use crate::agent::Metadata;
 use crate::cli::Error;
@@ -11,7 +12,7 @@ use crate::cli::terminal::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Table, Terminal};
 use crate::gate::judge::Ruling;
 use crate::gate::{Access, Caller, Decision, Denial, Reason};
 use crate::label::{DataClass, Label, TrustZone};
-use crate::policy::Enforcement;
+use crate::policy::{Departure, Enforcement};
 use crate::tool::ToolInfo;
 
 #[derive(Debug, Clone, clap::Args)]
@@ -52,7 +53,9 @@ impl Explain {
         if self.graph && options.json {
             return Err(Error::usage("`--graph` prints Mermaid; leave out `--json`"));
         }
-        session.load_policy_or_say_so()?;
+        if let Some(file) = session.load_policy_or_say_so()? {
+            show_warnings(session, &file);
+        }
         let context = session.context(&Metadata::new()).await?;
         let declared = options.declared_caller(options.actor());
         let callers = declared.clone().map_or_else(|| every_caller(session), |caller| vec![caller]);
@@ -133,9 +136,7 @@ fn show_one(access: &Access, terminal: &Terminal) {
     for (tool, decision) in access.decisions() {
         let (answer, objection) = match decision {
             Decision::Offered => ("offered", None),
-            Decision::Observed(excess) => {
-                ("observed", Some(excess.tag().map_or(Denial::AboveCeiling(excess), Denial::NotAccepted)))
-            }
+            Decision::Observed(excess) => ("observed", Some(excess.denial())),
             Decision::Denied(denial) => ("withheld", Some(denial)),
         };
         let approval =
@@ -204,9 +205,14 @@ fn zone_source(access: &Access) -> String {
     if weakest.provider.trust_zone.is_none() {
         source += " (which declares no zone)";
     }
-    if let Some(option) = weakest.configuration.outside_option() {
-        source += &format!(" with `{option}`, which reaches outside parties");
-    }
+    source += &match weakest.departure() {
+        Some(Departure::OutsideParties(key)) => format!(" with `{key}`, which reaches outside parties"),
+        Some(Departure::CloudModel) => " with a cloud model, and no `confirmed_zone`".to_owned(),
+        Some(Departure::AnyRegion(key)) => format!(" with `{key}`, which may use any region, and no `confirmed_zone`"),
+        Some(Departure::GlobalEndpoint) => ", a global endpoint, with no `confirmed_zone`".to_owned(),
+        None if weakest.zone() < weakest.provider.zone() => " with `confirmed_zone`".to_owned(),
+        None => String::new(),
+    };
     if weakest.name != own.name {
         let (provider, zone) = (own.configuration.provider(), own.provider.zone());
         source += &format!(" of the fallback `{}`; `{provider}` alone is {zone}", weakest.name);

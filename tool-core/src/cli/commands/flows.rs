@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use crate::cli::terminal::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Table, Terminal};
 use crate::gate::Access;
+use crate::gate::flows::{Flows, Passage};
 use crate::label::{Label, TrustZone};
-use crate::policy_file::flows::{Flows, Passage};
 use crate::tool::ToolInfo;
 
 /// Every source reaches every provider, since the gate offers no other.

@@ -134,7 +134,7 @@ fn losses(access: &Access, histories: &BTreeMap<Destination, History>) -> Losses
             decision.denial(),
             None | Some(Denial::AboveCeiling(_) | Denial::NotAccepted(_) | Denial::MissingContext(_))
         );
-        access.excess(tool).filter(|_| is_granted).map(|excess| Loss {
+        access.excess(tool.label()).filter(|_| is_granted).map(|excess| Loss {
             tag: excess.tag(),
             name: tool.name(),
             class: tool.class(),

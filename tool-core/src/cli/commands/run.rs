@@ -9,7 +9,6 @@ use crate::cli::session::Session;
 use crate::conversation::Conversation;
 use crate::gate::Caller;
 use crate::gate::turn::Grant;
-use crate::support::UnknownName;
 
 #[derive(Debug, Clone, clap::Args)]
 pub(in crate::cli) struct Run {
@@ -35,25 +34,18 @@ pub(in crate::cli) struct Run {
 
 impl Run {
     pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
-        session.load_policy()?;
+        super::check::show_warnings(session, &session.load_policy()?);
         let caller = Caller::new(session.options.actor()).with_configuration(configuration(session)?);
         let metadata = self.metadata()?;
         let mut caller = caller.with_context(session.context(&metadata).await?);
-        let access = session.gate.access(caller.clone())?;
+        session.gate.access(caller.clone())?;
         if let Some(tools) = &self.tools {
             let tools = tools.iter().map(|tool| tool.trim()).filter(|tool| !tool.is_empty());
-            for tool in tools.clone() {
-                match access.find(tool) {
-                    None => session.terminal.warn(UnknownName::new(
-                        "tool",
-                        tool,
-                        session.gate.tools().iter().map(|tool| tool.name()),
-                    )),
-                    Some(_) if access.decide(tool).is_offered() => {}
-                    Some(_) => session.terminal.warn(format!("`{tool}` is {}", access.decide(tool))),
-                }
+            caller = caller.with_tools(tools.clone());
+            let access = session.gate.access(caller.clone())?;
+            for tool in tools.filter(|tool| !access.decide(tool).is_offered()) {
+                session.terminal.warn(format!("`{tool}` is {}", access.decide(tool)));
             }
-            caller = caller.with_tools(tools);
         }
         let mut conversation = Conversation::new();
         conversation.push_user_with(self.prompt, self.attach.read()?);
@@ -83,10 +75,10 @@ fn configuration(session: &Session) -> Result<String, Error> {
         return Err(Error::usage(ACCEPTS_IN_POLICY));
     }
     let policy = session.gate.policy();
-    match (&session.options.configuration, &policy.configurations().collect::<Vec<_>>()[..]) {
-        (Some(name), _) => Ok(name.clone()),
+    let only = policy.only_configuration().filter(|_| session.options.zone.is_none());
+    match (session.options.configuration.as_deref().or(only), &policy.configurations().collect::<Vec<_>>()[..]) {
+        (Some(name), _) => Ok(name.to_owned()),
         (None, []) => Err(Error::Failed("the policy has no configuration, so there is no model to ask".to_owned())),
-        (None, [only]) if session.options.zone.is_none() => Ok((*only).to_owned()),
         (None, names) => {
             Err(Error::Usage(format!("a run needs `--configuration`; the policy has {}", names.join(", "))))
         }

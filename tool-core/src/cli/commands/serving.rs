@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use tokio::net::TcpListener;
 
+use super::check::show_warnings;
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::policy_file::PolicyFile;
@@ -15,9 +16,10 @@ pub(super) async fn listen(address: SocketAddr) -> Result<TcpListener, Error> {
     TcpListener::bind(address).await.map_err(|error| Error::Failed(format!("cannot listen on {address}: {error}")))
 }
 
-/// Puts each edit of the file in force, and never ends.
+/// Shows the warnings of the file that was loaded. Then puts each edit of the file in force, and never ends.
 pub(super) async fn follow_policy(session: &Session, loaded: Option<PolicyFile>) {
     let Some(loaded) = loaded else { return std::future::pending().await };
+    show_warnings(session, &loaded);
     let mut handled = Ok(loaded.text().to_owned());
     let mut previous = handled.clone();
     loop {
@@ -28,7 +30,10 @@ pub(super) async fn follow_policy(session: &Session, loaded: Option<PolicyFile>)
         if seen == previous && seen != handled {
             handled.clone_from(&seen);
             match file.and_then(|file| file.apply(&session.gate)) {
-                Ok(_) => session.terminal.note("the policy was reloaded"),
+                Ok(warnings) => {
+                    warnings.iter().for_each(|warning| session.terminal.warn(warning));
+                    session.terminal.note("the policy was reloaded");
+                }
                 Err(error) => {
                     error.problems().iter().for_each(|problem| session.terminal.error(problem));
                     session.terminal.warn("the last good policy stays in force");

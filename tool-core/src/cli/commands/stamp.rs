@@ -12,6 +12,9 @@ pub(in crate::cli) struct Stamp {
     /// Say what would be written, and write nothing
     #[arg(long)]
     dry_run: bool,
+    /// Also switch to observe mode, in which no tool is lost and no provider's ceiling holds
+    #[arg(long)]
+    observe: bool,
 }
 
 #[derive(Serialize)]
@@ -32,9 +35,11 @@ struct Zone<'a> {
 impl Stamp {
     pub(super) fn run<App>(self, session: &Session, registry: &Registry<App>) -> Result<(), Error> {
         let (terminal, path) = (&session.terminal, session.policy_path().display());
-        let stamp = session.policy_file()?.stamp(registry)?;
+        let file = session.policy_file()?;
+        let stamp = if self.observe { file.stamp_observing(registry)? } else { file.stamp(registry)? };
         let zones: Vec<Zone<'_>> = stamp.zones().map(|(provider, zone)| Zone { provider, zone }).collect();
-        let written = !self.dry_run && !zones.is_empty();
+        let changes = !zones.is_empty() || stamp.starts_observing();
+        let written = changes && !self.dry_run;
         if written {
             stamp.save().map_err(|error| Error::Failed(format!("{path} was not stamped: {error}")))?;
         }
@@ -42,7 +47,7 @@ impl Stamp {
             let (starts_observing, warnings) = (stamp.starts_observing(), located(stamp.warnings()));
             return terminal.json(&Stamped { written, starts_observing, zones, warnings });
         }
-        if zones.is_empty() {
+        if !changes {
             terminal.line(format!("Every provider in {path} has a zone. Nothing was written."));
             return Ok(());
         }
@@ -56,7 +61,7 @@ impl Stamp {
         terminal.table(&table);
         if stamp.starts_observing() {
             terminal.line("");
-            terminal.line(format!("{wrote} `enforcement = \"observe\"` too, because the file predates zones."));
+            terminal.line(format!("{wrote} `enforcement = \"observe\"` too."));
             terminal
                 .line("In that mode no tool is lost, and no ceiling holds: data of any class reaches any provider.");
             terminal.line("Correct the zones, see what `report` says, then change the mode to \"enforce\".");

@@ -10,6 +10,8 @@ use crate::support::open_web::NotPublic;
 pub struct EgressError {
     kind: EgressErrorKind,
     message: String,
+    /// The detail of a denial's audit record, unless the URL is simply not listed.
+    pub(super) audit_detail: Option<&'static str>,
     source: Option<Box<dyn Error + Send + Sync>>,
 }
 
@@ -17,7 +19,8 @@ pub struct EgressError {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum EgressErrorKind {
-    /// The tool's scope does not allow the URL, or one that a server redirected to. Nothing was sent there.
+    /// The tool's scope does not allow the URL, or one that a server redirected to; or the party there may not get
+    /// what the conversation holds; or the tool is a read, and the method a write's. Nothing was sent there.
     Denied,
     /// A header or the body cannot be sent. Nothing was sent.
     InvalidRequest,
@@ -33,7 +36,15 @@ pub enum EgressErrorKind {
 
 impl EgressError {
     pub(super) fn new(kind: EgressErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), source: None }
+        Self { kind, message: message.into(), audit_detail: None, source: None }
+    }
+
+    pub(super) fn denied(message: impl Into<String>) -> Self {
+        Self::new(EgressErrorKind::Denied, message)
+    }
+
+    pub(super) fn audited_as(self, detail: &'static str) -> Self {
+        Self { audit_detail: Some(detail), ..self }
     }
 
     pub(super) fn caused_by(self, source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
@@ -43,7 +54,7 @@ impl EgressError {
     pub(super) fn transport(url: &url::Url, error: reqwest::Error) -> Self {
         let origin = url.origin().ascii_serialization();
         if iter::successors(error.source(), |&cause| cause.source()).any(|cause| cause.is::<NotPublic>()) {
-            return Self::new(EgressErrorKind::Denied, format!("{origin} {NotPublic}"));
+            return Self::denied(format!("{origin} {NotPublic}"));
         }
         let message = match error.is_connect() {
             true => format!("could not connect to {origin}"),

@@ -7,23 +7,26 @@ mod response;
 use std::fmt;
 
 use reqwest::Method;
-use url::{ParseError, Url};
+use url::{Origin, ParseError, Url};
 
 pub use self::error::{EgressError, EgressErrorKind};
 pub use self::request::EgressRequest;
 pub use self::response::EgressResponse;
 use super::{Sender, Traffic};
-use crate::gate::Access;
+use crate::gate::{Access, Party};
 use crate::label::EgressScope;
-use crate::support::address::Distance;
+use crate::policy::Endpoint;
+use crate::support::address::{Distance, Location};
 use crate::support::http_url::is_http;
 use crate::support::open_web::NotPublic;
 use crate::tool::ToolInfo;
 
 /// A tool's HTTP client. [`Cx::egress`](crate::Cx::egress) makes one.
 ///
-/// It checks the URL and every redirect against the policy in force at that moment. It keeps honest
-/// tools consistent and is no sandbox: nothing stops a tool from opening a socket of its own.
+/// It checks the URL and every redirect against the policy in force at that moment, and the conversation's label
+/// against the [`Endpoint`] there. A read sends no `PUT`, `PATCH` or `DELETE`.
+///
+/// It keeps honest tools consistent and is no sandbox: nothing stops a tool from opening a socket of its own.
 ///
 /// ```
 /// use tool_core::prelude::*;
@@ -54,11 +57,17 @@ impl<'a> Egress<'a> {
     /// What this tool may reach, in the policy's order: the own sites, or its group's endpoints. The open web
     /// lists nothing.
     ///
-    /// Each is a base URL with no trailing slash, such as `http://search.internal:8983`. An entry
-    /// without a scheme gets `https` if its port is 443 or absent, else `http`.
+    /// Each is a base URL with no trailing slash, such as `http://search.internal:8983`. An entry without a scheme
+    /// gets `https`, unless it has a port other than 443 and its host may be reached over plain http.
+    ///
+    /// The conversation's label plays no part here, so that a request which it rules out fails with the reason.
     pub fn destinations(&self) -> Vec<String> {
-        let entries = self.entries();
-        entries.iter().filter_map(|origins| Some(origins.first()?.origin().ascii_serialization())).collect()
+        let access = self.access.current();
+        let base_url = |endpoint| {
+            let urls: Vec<String> = origins(endpoint).iter().map(Origin::ascii_serialization).collect();
+            urls.iter().find(|url| access.policy().in_clear(url).is_none()).or(urls.first()).cloned()
+        };
+        access.policy().endpoints_of(self.tool).iter().filter_map(base_url).collect()
     }
 
     /// Whether a request to `url` would be allowed. It sends nothing and resolves no name, so on the open
@@ -99,40 +108,53 @@ impl<'a> Egress<'a> {
 
     /// The one check. The `Url` that it returns is the one to send, so no second parser can disagree.
     pub(super) fn admit(&self, url: Result<Url, ParseError>) -> Result<Url, EgressError> {
-        let denied = |message: String| EgressError::new(EgressErrorKind::Denied, message);
-        let url = url.map_err(|error| denied(format!("the URL is malformed: {error}")))?;
+        let url = url.map_err(|error| EgressError::denied(format!("the URL is malformed: {error}")))?;
         if !is_http(&url) {
-            return Err(denied("only http and https URLs are allowed".to_owned()));
+            return Err(EgressError::denied("only http and https URLs are allowed"));
         }
         if !url.username().is_empty() || url.password().is_some() {
-            return Err(denied("a URL may not hold a user name or password".to_owned()));
+            return Err(EgressError::denied("a URL may not hold a user name or password"));
         }
-        let origin = url.origin();
-        let is_allowed = match self.tool.group().egress() {
-            // A name is judged again by its addresses, when it is resolved.
-            EgressScope::OpenWeb => url.host().is_some_and(|host| Distance::of(&host) == Distance::Public),
-            _ => self.entries().iter().flatten().any(|allowed| allowed.origin() == origin),
+        match self.tool.group().egress() {
+            // A name is judged again by its addresses, when it is resolved. The label was checked against the
+            // tool's sink, before the call began.
+            EgressScope::OpenWeb if url.host().is_some_and(|host| Distance::of(&host) == Distance::Public) => {}
+            _ => self.admit_to_endpoint(&url.origin())?,
+        }
+        Ok(url)
+    }
+
+    /// If the policy lists an origin twice, each entry must allow the request.
+    fn admit_to_endpoint(&self, origin: &Origin) -> Result<(), EgressError> {
+        let (access, seen, name) = (self.access.current(), self.sender.seen(), origin.ascii_serialization());
+        let is_listed = |endpoint: &&Endpoint| origins(endpoint).contains(origin);
+        let endpoints: Vec<&Endpoint> = access.policy().endpoints_of(self.tool).iter().filter(is_listed).collect();
+        if endpoints.is_empty() {
+            return Err(self.unlisted(&name));
+        }
+        if let Some(in_clear) = access.policy().in_clear(&name) {
+            return Err(EgressError::denied(in_clear.to_string()).audited_as("unencrypted"));
+        }
+        let Some(excess) = endpoints.into_iter().find_map(|endpoint| Party::from(endpoint).excess(&seen)) else {
+            return Ok(());
         };
-        if is_allowed {
-            return Ok(url);
-        }
-        let (origin, group) = (origin.ascii_serialization(), self.tool.group().name());
-        Err(denied(match self.tool.group().egress() {
+        let why = format!("in the zone {}, which may not get {} in this conversation", excess.zone(), excess.data());
+        // The model is not told the origin, which is the operator's configuration.
+        self.traffic.refusal.get_or_init(|| {
+            format!("The tool's request was refused, and no approval can change that: it goes to a party {why}.")
+        });
+        let word = if excess.tag().is_some() { "notAccepted" } else { "aboveCeiling" };
+        Err(EgressError::denied(format!("{name} is a party {why}; {}", excess.remedy())).audited_as(word))
+    }
+
+    fn unlisted(&self, origin: &str) -> EgressError {
+        let group = self.tool.group().name();
+        EgressError::denied(match self.tool.group().egress() {
             EgressScope::OpenWeb => format!("{origin} {NotPublic}"),
             EgressScope::None => format!("tools of the group `{group}` may send no requests"),
             EgressScope::OwnSite => format!("{origin} is not one of the own sites"),
             EgressScope::ConfiguredEndpoint => format!("{origin} is not an endpoint of the group `{group}`"),
-        }))
-    }
-
-    fn entries(&self) -> Vec<Vec<Url>> {
-        let access = self.access.current();
-        let entries = match self.tool.group().egress() {
-            EgressScope::None | EgressScope::OpenWeb => None,
-            EgressScope::OwnSite => Some(&access.policy().own_sites),
-            EgressScope::ConfiguredEndpoint => access.policy().endpoints.get(self.tool.group().name()),
-        };
-        entries.into_iter().flatten().filter_map(|entry| origins(entry).ok()).collect()
+        })
     }
 }
 
@@ -142,13 +164,13 @@ impl fmt::Debug for Egress<'_> {
     }
 }
 
-/// The origins that an entry of the policy stands for: one, or two if it names no scheme. The first is the one to use.
-fn origins(entry: &str) -> Result<Vec<Url>, ParseError> {
-    let entry = entry.trim();
-    if entry.contains("://") {
-        return Ok(vec![Url::parse(entry)?]);
-    }
-    let (secure, plain) = (Url::parse(&format!("https://{entry}"))?, Url::parse(&format!("http://{entry}"))?);
-    // `port` is `None` when there is none or it is the scheme's own.
-    Ok(if secure.port().is_none() { vec![secure, plain] } else { vec![plain, secure] })
+/// The origins that an entry of the policy stands for: one, or two if it names no scheme. The likelier comes first.
+fn origins(endpoint: &Endpoint) -> Vec<Origin> {
+    let entry = endpoint.url.trim();
+    let urls = match Location::of(entry).port {
+        _ if entry.contains("://") => vec![entry.to_owned()],
+        None | Some(443) => vec![format!("https://{entry}"), format!("http://{entry}")],
+        Some(_) => vec![format!("http://{entry}"), format!("https://{entry}")],
+    };
+    urls.iter().filter_map(|url| Some(Url::parse(url).ok()?.origin())).collect()
 }

@@ -11,6 +11,11 @@ use crate::gate::audit::{AuditKind, Entry};
 use crate::label::EgressScope;
 use crate::support::http_client::RESERVED_HEADERS;
 
+const WRITING_METHODS: &[&str] = &["PUT", "PATCH", "DELETE"];
+
+/// Many servers take the method from one of these headers.
+const METHOD_OVERRIDES: &[&str] = &["x-http-method-override", "x-http-method", "x-method-override"];
+
 /// A request that an [`Egress`] has started. Any mistake in it is reported by [`send`](Self::send).
 #[must_use = "a request does nothing until it is sent"]
 pub struct EgressRequest<'a> {
@@ -78,16 +83,33 @@ impl<'a> EgressRequest<'a> {
     pub async fn send(self) -> Result<EgressResponse, EgressError> {
         let Egress { access, tool, .. } = self.egress;
         let ended = self.attempt().await;
-        if ended.as_ref().is_err_and(|error| error.kind() == EgressErrorKind::Denied) {
-            access.audit(Entry::about(AuditKind::EgressDenied, tool)).await;
+        if let Some(denial) = ended.as_ref().err().filter(|error| error.kind() == EgressErrorKind::Denied) {
+            let entry = Entry::about(AuditKind::EgressDenied, tool);
+            access.audit(denial.audit_detail.map_or(entry, |detail| entry.detail(detail))).await;
         }
         ended
+    }
+
+    /// A read runs unreleased, so it may not use a method that only ever writes. `POST` also serves searches.
+    fn check_method(&self) -> Result<(), EgressError> {
+        let overrides = METHOD_OVERRIDES.iter().filter_map(|&name| self.headers.get(name)?.to_str().ok());
+        let mut methods = [self.method.as_str()].into_iter().chain(overrides).map(str::trim);
+        let as_write = |method: &str| WRITING_METHODS.iter().find(|write| write.eq_ignore_ascii_case(method));
+        match methods.find_map(as_write).filter(|_| !self.egress.tool.effect().is_write()) {
+            None => Ok(()),
+            Some(method) => {
+                let tool = self.egress.tool.name();
+                let message = format!("`{tool}` is `ReadOnly`, so it may send no {method}; give it a write's `effect`");
+                Err(EgressError::denied(message).audited_as("readOnly"))
+            }
+        }
     }
 
     async fn attempt(mut self) -> Result<EgressResponse, EgressError> {
         if let Some(mistake) = self.mistake.take() {
             return Err(mistake);
         }
+        self.check_method()?;
         let url = self.egress.admit(self.url.clone())?;
         if tokio::runtime::Handle::try_current().is_err() {
             return Err(EgressError::new(EgressErrorKind::Transport, "a request needs a tokio runtime"));

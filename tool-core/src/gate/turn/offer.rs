@@ -5,8 +5,8 @@ use super::{PendingTurn, ReadyTurn, Turn};
 use crate::conversation::{ConversationClass, ToolCall};
 use crate::gate::audit::{AuditKind, Entry};
 use crate::gate::call::{Cancellation, Standpoint};
-use crate::gate::judge::Objection;
 use crate::gate::{Access, Excess};
+use crate::policy::InClear;
 use crate::schema::{Declarations, Dialect, TooManyTools};
 use crate::support::{UnknownName, escape};
 use crate::tool::ToolInfo;
@@ -40,21 +40,25 @@ impl Access {
     pub async fn offer(&self, class: &ConversationClass) -> Result<Offer, SendRefused> {
         let mut access =
             if self.gate.remote().is_some() { Box::pin(self.after_looking_upstream()).await } else { self.current() };
-        if let Some(objection) = access.objection(class.label()).filter(|_| !access.enforces()) {
-            access.audit(Entry::of_send(AuditKind::SendObserved, class, objection)).await;
+        if let Some(excess) = access.excess(class.label()).filter(|_| !access.enforces()) {
+            access.audit(Entry::of_send(AuditKind::SendObserved, class, excess)).await;
             // Recording takes time, in which the policy may change.
             access = self.current();
         }
         if let Some(unknown) = access.unknown_configuration() {
             return Err(SendRefused::UnknownConfiguration(unknown));
         }
-        if let Some(objection) = access.objection(class.label()).filter(|_| access.enforces()) {
-            access.audit(Entry::of_send(AuditKind::SendBlocked, class, objection)).await;
-            return Err(match objection {
-                Objection::Tag(tag) => SendRefused::NotAccepted { tag: tag.to_owned() },
-                Objection::Class => SendRefused::AboveCeiling {
+        if let Some((provider, InClear { host })) = access.provider_in_clear() {
+            access.audit(Entry::new(AuditKind::SendBlocked, None, class.get()).detail("unencrypted")).await;
+            return Err(SendRefused::Unencrypted { provider: provider.to_owned(), host });
+        }
+        if let Some(excess) = access.excess(class.label()).filter(|_| access.enforces()) {
+            access.audit(Entry::of_send(AuditKind::SendBlocked, class, excess)).await;
+            return Err(match excess {
+                Excess::Tag { tag, .. } => SendRefused::NotAccepted { tag: tag.to_owned() },
+                Excess::Class { zone, .. } => SendRefused::AboveCeiling {
                     source: class.source().unwrap_or_default().to_owned(),
-                    excess: Excess { class: class.get(), zone: access.zone(), tag: None },
+                    excess: Excess::Class { class: class.get(), zone },
                 },
             });
         }
@@ -65,10 +69,10 @@ impl Access {
 }
 
 impl<'a> Entry<'a> {
-    fn of_send(kind: AuditKind, class: &'a ConversationClass, objection: Objection<'_>) -> Self {
-        match objection {
-            Objection::Class => Self::new(kind, class.source(), class.get()),
-            Objection::Tag(_) => Self::new(kind, None, class.get()).detail("notAccepted"),
+    fn of_send(kind: AuditKind, class: &'a ConversationClass, excess: Excess<&str>) -> Self {
+        match excess {
+            Excess::Class { .. } => Self::new(kind, class.source(), class.get()),
+            Excess::Tag { .. } => Self::new(kind, None, class.get()).detail("notAccepted"),
         }
     }
 }
@@ -132,6 +136,14 @@ pub enum SendRefused {
         /// The tag's name.
         tag: String,
     },
+    /// A reachable provider would be sent it over plain http, at a public host that the policy does not allow that for.
+    #[non_exhaustive]
+    Unencrypted {
+        /// The provider's name.
+        provider: String,
+        /// Its host, or its proxy's.
+        host: String,
+    },
 }
 
 impl fmt::Display for SendRefused {
@@ -143,6 +155,12 @@ impl fmt::Display for SendRefused {
                 escape::line(source)
             ),
             Self::UnknownConfiguration(unknown) => write!(f, "the conversation was not sent: {unknown}"),
+            Self::Unencrypted { provider, host } => write!(
+                f,
+                "the conversation was not sent to the provider `{}`: {}",
+                escape::line(provider),
+                InClear { host: host.clone() }
+            ),
             Self::NotAccepted { tag } => write!(
                 f,
                 "the conversation was not sent: it holds data tagged `{}`, which not every reachable provider accepts; continue it with one that does, or start a new one",

@@ -57,7 +57,7 @@ impl Dialect {
     }
 
     /// The most tools that one request may declare.
-    pub(super) const fn most_tools(self) -> usize {
+    pub(crate) const fn most_tools(self) -> usize {
         match self {
             Self::OpenAiChat | Self::OpenAiChatStrict => 128,
             Self::Gemini => 512,

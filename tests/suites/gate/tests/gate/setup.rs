@@ -73,8 +73,12 @@ impl Setup {
         };
         let caller =
             Caller::new(self.permissions.iter().fold(actor, Actor::with_permission)).with_configuration("main");
-        let caller = self.request.iter().fold(caller, Caller::with_tools);
-        Gate::new(registry, (), policy).unwrap().access(caller).unwrap()
+        let gate = Gate::new(registry, (), policy).unwrap();
+        let Some(request) = &self.request else { return gate.access(caller).unwrap() };
+        let (known, unknown): (Vec<_>, Vec<_>) =
+            request.iter().partition(|&name| gate.tools().iter().any(|tool| tool.name() == name));
+        assert_eq!(gate.access(caller.clone().with_tools(request)).is_ok(), unknown.is_empty());
+        gate.access(caller.with_tools(known)).unwrap()
     }
 
     pub fn naive_verdict(&self, tool: &Attributes) -> char {

@@ -2,10 +2,13 @@
 
 use serde::Serialize;
 
+use super::judge::Ruling;
+use super::party::Party;
+use super::{Access, Denial};
 use crate::conversation::ConversationClass;
-use crate::gate::judge::Ruling;
-use crate::gate::{Access, Denial};
-use crate::label::{Label, TrustZone};
+use crate::label::Label;
+#[cfg(feature = "cli")]
+use crate::label::TrustZone;
 use crate::tool::ToolInfo;
 
 /// What it takes for data to get into a sink's arguments.
@@ -35,19 +38,28 @@ impl<'a> Flows<'a> {
         Self { access, sources: usable.map(|(tool, _)| tool).collect(), start: *start.label() }
     }
 
+    /// The tools whose arguments can leave the application.
+    #[cfg(feature = "cli")]
     pub(crate) fn sinks(&self) -> impl Iterator<Item = &'static ToolInfo> {
         self.sources.iter().copied().filter(|tool| self.zone_of(tool).is_some())
     }
 
-    /// Where a sink's arguments go. An upstream on the operator's own machines is no way out by itself.
+    /// The least trusted zone that a tool's arguments can reach. An upstream or endpoint on the premises is no way out.
+    #[cfg(feature = "cli")]
     pub(crate) fn zone_of(&self, tool: &ToolInfo) -> Option<TrustZone> {
-        let zone = self.access.policy().recipient_zone(tool)?;
+        let policy = self.access.policy();
+        let parties = policy.recipients(tool).chain(policy.endpoints_of(tool).iter().map(Party::from));
+        let zone = parties.map(|party| party.zone).min()?;
         (tool.sends_to().is_some() || zone < TrustZone::Local).then_some(zone)
     }
 
     /// For a conversation that holds data with this label and nothing else.
     pub(crate) fn passage(&self, label: &Label, sink: &ToolInfo) -> Passage {
         let seen = self.start.join(label);
+        let endpoints = self.access.policy().endpoints_of(sink);
+        if !endpoints.is_empty() && endpoints.iter().all(|endpoint| Party::from(endpoint).excess(&seen).is_some()) {
+            return Passage::Refused;
+        }
         let has_rule = sink.rule().is_some() && (!seen.is_tainted() || sink.asks_rule_if_tainted());
         match self.access.judge(sink, &seen, false) {
             Ruling::Leaks(_) => Passage::Refused,
@@ -77,17 +89,15 @@ impl<'a> Flows<'a> {
                 None => return None,
             };
             let private = private().find(|tool| is_open(tool.label()))?;
-            let why = match self.passage(private.label(), sink) {
-                Passage::Free if sink.sends_to().is_none() => "a read on an upstream, which has no `sends_to`",
-                _ => "whose rule is asked even then",
-            };
             Some(format!(
                 "it joins private data (`{}`), third-party text ({foreign}) and a way out that needs no person \
-                 (`{sink}`, {why}); leave one of them out, or add `{sink}` to `approvals.always`",
+                 (`{sink}`, whose rule is asked even then); leave one of them out, or add `{sink}` to `approvals.always`",
                 private.name(),
                 sink = sink.name(),
             ))
         };
-        by_options.into_iter().chain(self.sinks().filter_map(by_sink)).collect()
+        // A party that the operator chose is no way out for a stranger: only `sends_to` lets the model choose one.
+        let sinks = self.sources.iter().copied().filter(|tool| tool.sends_to().is_some());
+        by_options.into_iter().chain(sinks.filter_map(by_sink)).collect()
     }
 }

@@ -1,15 +1,14 @@
 //! What is valid in a policy's `[upstreams]`, but may not be what its operator means.
 
-use super::warnings::{host, public_addresses};
+use super::addresses::public_addresses;
 use crate::policy::{Policy, Problem, Upstream};
-use crate::support::address::Distance;
 
 pub(super) fn warnings(policy: &Policy) -> impl Iterator<Item = Problem> {
     policy.upstreams.iter().flat_map(|(name, upstream)| {
         let (url, proxy) = (upstream.address.url.as_deref(), upstream.address.proxy.as_deref());
         let public = public_addresses(["upstreams", name], upstream.zone(), url, proxy);
-        let others = [undeclared_zone, bare_token, unsplit_command].map(|warning| warning(name, upstream));
-        public.into_iter().chain(others.into_iter().flatten())
+        let others = [undeclared_zone, unsplit_command].map(|warning| warning(name, upstream));
+        public.into_iter().chain(in_clear(name, upstream, policy)).chain(others.into_iter().flatten())
     })
 }
 
@@ -20,12 +19,9 @@ fn undeclared_zone(name: &str, upstream: &Upstream) -> Option<Problem> {
     upstream.trust_zone.is_none().then(|| Problem::at_key(&["upstreams", name], message))
 }
 
-fn bare_token(name: &str, Upstream { address, .. }: &Upstream) -> Option<Problem> {
-    let url = address.url.as_deref().filter(|_| address.api_key_from_context || address.api_key_env.is_some())?;
-    let (host, distance) = host(url)?;
-    let message = format!("the token would travel to `{host}` unencrypted; use https://");
-    (distance > Distance::PrivateNetwork && !url.to_ascii_lowercase().starts_with("https:"))
-        .then(|| Problem::at_value(&["upstreams", name, "url"], "", message))
+fn in_clear(name: &str, upstream: &Upstream, policy: &Policy) -> Option<Problem> {
+    let message = format!("its tools are withheld: {}", policy.upstream_in_clear(upstream)?);
+    Some(Problem::at_value(&["upstreams", name, "url"], "", message))
 }
 
 /// A space in a program's path is common, and one after a bare name hardly ever meant.
