@@ -35,6 +35,7 @@ mod pool;
 mod postgres;
 mod races;
 mod relay;
+mod released;
 mod secrecy;
 mod simulation;
 mod small_saves;
