@@ -390,3 +390,31 @@ fn the_helper_writes_the_file_when_told_to() {
     assert!(child.current_dir(&folder).output().unwrap().status.success());
     assert_eq!(Lock::read(folder.path().join("tools.lock")).unwrap(), Lock::of(&TOOLS));
 }
+
+#[test]
+fn a_reviewed_send_a_compound_write_a_path_and_a_longer_result_each_widen() {
+    /// Send a file's summary.
+    #[tool_core::tool(group = groups::Editing, effect = NonIdempotentWrite, sends_to = ExternalGlobal)]
+    #[tool(reviewed_up_to(SourceCode, tags::Personal), calls(send_mail, ClearCache), result_bytes = 4 * 1024)]
+    #[data_class(SystemDiagnostics)]
+    #[holds(tags::Personal)]
+    fn report(#[tool(path)] _file: String) {}
+
+    registry! { REPORTING for (): [report] }
+    let file = Lock::of(&REPORTING).to_string();
+    for (key, was, said) in [
+        ("reviewedUpTo/class", json!("editorContent"), "+ now lets a person send up to SourceCode"),
+        ("reviewedUpTo/class", json!("secretAdjacent"), "- now lets a person send up to SourceCode"),
+        ("reviewedUpTo/tags", json!([]), "+ now lets a person send data with the tag `personal`"),
+        ("calls", json!(["send_mail"]), "+ now has its release cover calls of `clear_cache`"),
+        ("calls", json!(["send_mail", "clear_cache", "x"]), "- no longer has its release cover calls of `x`"),
+        ("paths", json!([]), "+ now lets an approver grant the whole folder of the argument `_file`"),
+        ("resultBytes", json!(null), "+ now shows 4096 bytes of a result instead of the usual amount"),
+        ("resultBytes", json!(5000), "- now shows 4096 bytes of a result instead of 5000 bytes"),
+    ] {
+        let changes = changes_of(&REPORTING, &file, &[(&format!("/report/{key}"), Some(was))]);
+        assert_eq!(changes, [said.replacen(' ', " report ", 1)]);
+    }
+    let unreviewed = changes_of(&REPORTING, &file, &[("/report/reviewedUpTo", None)]);
+    assert_eq!(unreviewed[0], "+ report now lets a person send up to SourceCode");
+}

@@ -10,7 +10,7 @@ use crate::case::snake_case;
 use crate::errors::{self, Errors};
 
 /// The keys that take several values: `key(a, b)`, or `key = a` once for each.
-const LIST_KEYS: &[&str] = &["needs", "accepts", "open", "path"];
+const LIST_KEYS: &[&str] = &["needs", "accepts", "open", "path", "reviewed_up_to", "calls"];
 
 /// The keys that are attributes of their own, with what they state.
 const OWN_ATTRIBUTES: &[(&str, &str, &str)] = &[

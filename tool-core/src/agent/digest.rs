@@ -60,6 +60,10 @@ pub(super) fn of_definition(access: &Access, name: &str) -> Option<String> {
     hash.add_each("upstream", tool.pinned.into_iter().flat_map(|pinned| [pinned.upstream, pinned.name]));
     hash.add_each("secondPerson", tool.needs_second_person().then_some("true"));
     hash.add_each("secondPersonIf", tool.second_person_if);
+    hash.add_each("reviewedUpTo", tool.reviewed_up_to().map(ToString::to_string));
+    hash.add_each("calls", tool.calls().iter().map(|inner| inner.name()));
+    hash.add_each("path", tool.paths);
+    hash.add_each("resultBytes", tool.result_bytes().map(|bytes| bytes.to_string()));
     Some(hash.finish())
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::entry::{Entry, Home, Names, Recipient};
+use super::entry::{Entry, Home, Names, Recipient, ReviewBound};
 use super::shape::{ARRAY, NULL, OBJECT, OR, ROOT};
 use crate::label::{EgressScope, Origin};
 use crate::support::escape;
@@ -50,6 +50,8 @@ pub(super) fn between(locked: &BTreeMap<String, Entry>, current: &BTreeMap<Strin
                 report.say(true, format!("is new, in the group `{}`; is {} right?", new.group, new.class.variant()));
                 report.origin(Origin::ThirdParty, new.origin);
                 report.rule(None, new.unattended_if.as_deref());
+                report.review_bound(None, new.reviewed_up_to.as_ref());
+                report.calls(&Names::new(), &new.calls);
                 report.home(None, new.upstream.as_ref());
             }
             (_, None) => report.say(false, "is gone"),
@@ -104,6 +106,9 @@ impl Report<'_> {
             enabled,
             egress,
             sends_to,
+            reviewed_up_to,
+            calls,
+            result_bytes,
             upstream,
             output: _,
         } = new;
@@ -154,6 +159,9 @@ impl Report<'_> {
             self.say(*egress != EgressScope::None, change);
         }
         self.sink(old.sends_to.as_ref(), sends_to.as_ref());
+        self.review_bound(old.reviewed_up_to.as_ref(), reviewed_up_to.as_ref());
+        self.calls(&old.calls, calls);
+        self.result_bytes(old.result_bytes, *result_bytes);
         self.home(old.upstream.as_ref(), upstream.as_ref());
     }
 
@@ -197,6 +205,34 @@ impl Report<'_> {
                 self.names(&old.accepts, &new.accepts, false, "may no longer send data with the tag");
             }
             (None, None) => {}
+        }
+    }
+
+    fn review_bound(&mut self, old: Option<&ReviewBound>, new: Option<&ReviewBound>) {
+        match (old.map(|old| old.class), new.map(|new| new.class)) {
+            (old, Some(new)) if old != Some(new) => {
+                self.say(old < Some(new), format!("now lets a person send up to {}", new.variant()));
+            }
+            (Some(old), None) => self.say(false, format!("no longer lets a person send up to {}", old.variant())),
+            _ => {}
+        }
+        let [old, new] = [old, new].map(|bound| bound.map(|bound| bound.tags.clone()).unwrap_or_default());
+        self.names(&new, &old, true, "now lets a person send data with the tag");
+        self.names(&old, &new, false, "no longer lets a person send data with the tag");
+    }
+
+    fn calls(&mut self, old: &Names, new: &Names) {
+        self.names(new, old, true, "now has its release cover calls of");
+        self.names(old, new, false, "no longer has its release cover calls of");
+    }
+
+    /// The run's own limit is not known here, so a change to it or from it may show more.
+    fn result_bytes(&mut self, old: Option<usize>, new: Option<usize>) {
+        if old != new {
+            let is_lowered = old.zip(new).is_some_and(|(old, new)| new < old);
+            let [old, new] =
+                [old, new].map(|limit| limit.map_or("the usual amount".to_owned(), |n| format!("{n} bytes")));
+            self.say(!is_lowered, format!("now shows {new} of a result instead of {old}"));
         }
     }
 

@@ -46,6 +46,12 @@ pub(super) struct Entry {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) sends_to: Option<Recipient>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) reviewed_up_to: Option<ReviewBound>,
+    #[serde(default, skip_serializing_if = "Names::is_empty")]
+    pub(super) calls: Names,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) result_bytes: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) upstream: Option<Home>,
     pub(super) output: shape::Paths,
 }
@@ -56,6 +62,14 @@ pub(super) struct Entry {
 pub(super) struct Recipient {
     pub(super) zone: TrustZone,
     pub(super) accepts: Names,
+}
+
+/// What `reviewed_up_to` lets a person send.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ReviewBound {
+    pub(super) class: DataClass,
+    pub(super) tags: Names,
 }
 
 /// Where an upstream's tool lives, and a SHA-256 of its entry in the snapshot.
@@ -89,6 +103,11 @@ impl Entry {
             enabled: tool.is_enabled_by_default(),
             egress: tool.group().egress(),
             sends_to: tool.sends_to().map(|sink| Recipient { zone: sink.zone(), accepts: names(sink.accepts()) }),
+            reviewed_up_to: tool
+                .reviewed_up_to()
+                .map(|bound| ReviewBound { class: bound.class(), tags: names(bound.tags()) }),
+            calls: names(tool.calls().iter().map(|inner| inner.name())),
+            result_bytes: tool.result_bytes(),
             upstream: tool.pinned.map(|pinned| Home {
                 name: pinned.upstream.to_owned(),
                 tool: pinned.name.to_owned(),

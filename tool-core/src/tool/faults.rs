@@ -3,8 +3,8 @@
 //! One const per tool makes all the checks, which keeps `cargo check` quick. Evaluation stops at the first
 //! failure, so that one names every fault.
 
-use super::ToolInfo;
 use super::classified::{Claim, Traced};
+use super::{ToolInfo, compound};
 use crate::label::{EgressScope, Sink, Tags, TrustZone, is_tag_name};
 use crate::support::const_text::CompileError;
 
@@ -51,6 +51,22 @@ impl Faults {
         }
     }
 
+    #[track_caller]
+    pub const fn at_reviewed_up_to(&self) {
+        if let Some(bound) = self.tool.reviewed_up_to()
+            && !is_well_formed(&bound.tags)
+        {
+            self.raise();
+        }
+    }
+
+    #[track_caller]
+    pub const fn at_calls(&self) {
+        if compound::explain(self.tool, &mut CompileError::new()) {
+            self.raise();
+        }
+    }
+
     /// For the class, and for a part of the label that has no attribute to blame.
     #[track_caller]
     pub const fn anywhere(&self) {
@@ -84,6 +100,10 @@ impl Faults {
         if let Some(sink) = &tool.sink {
             explain_names(&sink.accepts, name, "accepts", &mut error);
         }
+        if let Some(bound) = tool.reviewed_up_to() {
+            explain_names(&bound.tags, name, "lets a person send", &mut error);
+        }
+        compound::explain(tool, &mut error);
         if let Some(output) = &self.output.0 {
             explain_output(tool, output, &mut error);
         }

@@ -21,6 +21,9 @@ pub struct ToolInfo {
     pub(crate) label: Label,
     pub(crate) states_origin: bool,
     pub(crate) sink: Option<Sink>,
+    reviewed_up_to: Option<&'static Label>,
+    calls: &'static [&'static ToolInfo],
+    result_bytes: Option<usize>,
     pub(crate) pinned: Option<&'static Pinned>,
     pub(crate) needs: &'static [Need],
     /// The arguments that a grant may leave open, by their names in the schema.
@@ -71,6 +74,22 @@ impl ToolInfo {
     /// The outside party that its arguments reach, if there is one.
     pub const fn sends_to(&self) -> Option<&Sink> {
         self.sink.as_ref()
+    }
+
+    /// The class and tags up to which a person who reads the exact arguments may send them, although the conversation
+    /// holds more than [its recipient](Self::sends_to) may get. Its origin is `ThirdParty`, which bounds nothing.
+    pub const fn reviewed_up_to(&self) -> Option<&Label> {
+        self.reviewed_up_to
+    }
+
+    /// The tools that its body may call under its own release.
+    pub const fn calls(&self) -> &'static [&'static ToolInfo] {
+        self.calls
+    }
+
+    /// How much of a result the model is shown at once, in place of [`Limits::result_bytes`](crate::Limits::result_bytes).
+    pub const fn result_bytes(&self) -> Option<usize> {
+        self.result_bytes
     }
 
     /// The name of the upstream that it lives on, which gets its arguments.
@@ -179,6 +198,9 @@ impl Declaration {
             label: Label::new(group.default_class),
             states_origin: false,
             sink: None,
+            reviewed_up_to: None,
+            calls: &[],
+            result_bytes: None,
             pinned: None,
             needs: &[],
             open: &[],
@@ -224,6 +246,18 @@ impl Declaration {
         }
         self.0.sink = Some(Sink { zone, accepts });
         self
+    }
+
+    pub const fn reviewed_up_to(self, bound: &'static Label) -> Self {
+        Self(ToolInfo { reviewed_up_to: Some(bound), ..self.0 })
+    }
+
+    pub const fn calls(self, calls: &'static [&'static ToolInfo]) -> Self {
+        Self(ToolInfo { calls, ..self.0 })
+    }
+
+    pub const fn result_bytes(self, bytes: usize) -> Self {
+        Self(ToolInfo { result_bytes: Some(bytes), ..self.0 })
     }
 
     pub const fn pinned(self, pinned: &'static Pinned) -> Self {

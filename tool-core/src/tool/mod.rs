@@ -1,6 +1,7 @@
 //! What a tool's author writes: a declaration, a body, and the state that the body needs.
 
 pub(crate) mod classified;
+mod compound;
 mod error;
 mod faults;
 mod function;
@@ -68,6 +69,9 @@ use crate::gate::call::{Cx, Review};
 /// | `even_if_tainted` | the rule is asked after third-party text too | it is not |
 /// | `sends_to = Zone` | its arguments reach a party in that [`TrustZone`](crate::TrustZone) | `Nobody` |
 /// | `accepts(Tag, …)` | the tags that this party may get | none |
+/// | `reviewed_up_to(Class, Tag, …)` | within this bound, a person may send what the conversation's label would keep from that party | such a call is refused |
+/// | `calls(tool, …)` | a write's release covers its body's [`Cx::call`] of these; its label, effect and `sends_to` must cover theirs | it can call only what needs no release |
+/// | `result_bytes = 200_000` | how much of a result the model is shown at once | [`Limits::result_bytes`](crate::Limits::result_bytes) |
 /// | `needs = Type`, `needs(A, B)` | what it reads with [`Cx::context`] | nothing |
 /// | `crate = path` | where tool-core is, if renamed | `::tool_core` |
 ///

@@ -1,6 +1,6 @@
 //! The rules that concern a tool as a whole.
 
-use syn::{Attribute, Data, DeriveInput, Fields};
+use syn::{Attribute, Data, DeriveInput, Expr, ExprLit, Fields, Lit};
 
 use super::marks;
 use super::parse::{DocLine, Form, Tool, is_ours};
@@ -17,6 +17,9 @@ pub(crate) fn check(tool: &Tool<'_>, errors: &mut Errors) {
     attr::check_name(&tool.name, "tool", errors);
     permission_is_named(tool, errors);
     accepts_has_a_sink(tool, errors);
+    review_has_a_sink(tool, errors);
+    calls_are_made_by_a_write(tool, errors);
+    result_has_room(tool, errors);
     rule_can_be_asked(tool, errors);
     second_person_is_stated_once(tool, errors);
     needs_differ(tool, errors);
@@ -106,6 +109,34 @@ fn accepts_has_a_sink(tool: &Tool<'_>, errors: &mut Errors) {
         let fix =
             "add `sends_to = ExternalEu` or another zone, or use `#[holds(…)]` for the tags of what the tool returns";
         errors.at(key, format!("`accepts` lists the tags that an outside party may get, and none is named; {fix}"));
+    }
+}
+
+fn review_has_a_sink(tool: &Tool<'_>, errors: &mut Errors) {
+    if let Some(key) = tool.entries.key("reviewed_up_to").filter(|_| !tool.mentions_sink()) {
+        let fix = "add `sends_to = ExternalGlobal` or another zone, or remove this";
+        errors.at(key, format!("`reviewed_up_to` bounds what a person may send out, and no recipient is named; {fix}"));
+    }
+}
+
+fn calls_are_made_by_a_write(tool: &Tool<'_>, errors: &mut Errors) {
+    let Some(key) = tool.entries.key("calls") else { return };
+    if tool.form == Form::Upstream {
+        errors.at(key, "an upstream's tool has no body that could call others; put `calls` on a tool of your own");
+    } else if tool.effect.as_ref().is_some_and(|effect| effect == "ReadOnly") {
+        let fix = "make this tool a write, or remove `calls`, since calling a read needs no release";
+        errors.at(key, format!("`calls` lets one write's release cover others; {fix}"));
+    }
+    for inner in tool.calls.iter().filter(|inner| tool.is_named_by(inner)) {
+        errors.at(inner, "a tool's release cannot cover another call of itself; remove this");
+    }
+}
+
+fn result_has_room(tool: &Tool<'_>, errors: &mut Errors) {
+    if let Some(Expr::Lit(ExprLit { lit, .. })) = &tool.result_bytes
+        && !matches!(lit, Lit::Int(bytes) if bytes.base10_digits() != "0")
+    {
+        errors.at(lit, "expected a number of bytes above zero, as in `result_bytes = 200_000`");
     }
 }
 

@@ -28,7 +28,14 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
     needs.sort_by(|a, b| a.0.cmp(&b.0));
     needs.dedup_by(|a, b| a.0 == b.0);
     let (need_names, needs): (Vec<_>, Vec<_>) = needs.into_iter().unzip();
+    let reviewed = tool.reviewed_up_to.as_ref().map(|(class, tags)| {
+        quote!(.reviewed_up_to(const { &#krate::flow::Label::new(#krate::DataClass::#class) #(.holding::<#tags>())* }))
+    });
+    let calls: Vec<_> = tool.calls.iter().filter(|inner| !tool.is_named_by(inner)).collect();
     let settings = [
+        reviewed,
+        (!calls.is_empty()).then(|| quote!(.calls(const { &[#(<#calls as #krate::Tool>::INFO),*] }))),
+        tool.result_bytes.as_ref().map(|bytes| quote!(.result_bytes(#bytes))),
         tool.description.as_ref().map(|description| quote!(.description(#description))),
         tool.origin.as_ref().map(|origin| quote!(.origin(#krate::flow::Origin::#origin))),
         Some(quote!(#(.holds(#holds))*)),
@@ -155,6 +162,8 @@ fn checks(tool: &Tool<'_>) -> Option<TokenStream> {
         ("at_origin", tool.origin.as_ref()),
         ("at_holds", tool.holds.first().and_then(last)),
         ("at_accepts", tool.accepts.first().and_then(last)),
+        ("at_reviewed_up_to", tool.reviewed_up_to.as_ref().map(|(class, _)| class)),
+        ("at_calls", tool.entries.key("calls")),
         ("anywhere", class),
     ];
     let faults = Ident::new("__faults", Span::mixed_site());

@@ -4,8 +4,8 @@ use proc_macro2::{Ident, TokenStream};
 use syn::{Attribute, DeriveInput, Expr, ExprLit, Lit, LitStr, Meta, Path, Type};
 
 use super::marks;
-use crate::attr::{Entries, ForeignName};
-use crate::class::ClassAttr;
+use crate::attr::{self, Entries, ForeignName};
+use crate::class::{CLASSES, ClassAttr};
 use crate::errors::Errors;
 use crate::label::{self, ZONES};
 use crate::serde_attr;
@@ -28,6 +28,9 @@ const KEYS: &[&str] = &[
     "accepts",
     "preview",
     "needs_approval",
+    "reviewed_up_to",
+    "calls",
+    "result_bytes",
     "open",
     "path",
     "crate",
@@ -59,6 +62,10 @@ pub(crate) struct Tool<'a> {
     /// A zone, or [`NOBODY`].
     pub(super) sends_to: Option<Ident>,
     pub(super) accepts: Vec<Path>,
+    /// The class and the tags up to which a person may send what the sink would be refused.
+    pub(super) reviewed_up_to: Option<(Ident, Vec<Path>)>,
+    pub(super) calls: Vec<Path>,
+    pub(super) result_bytes: Option<Expr>,
     pub(super) needs: Vec<Type>,
     pub(crate) open: Vec<LitStr>,
     pub(crate) paths: Vec<LitStr>,
@@ -100,6 +107,9 @@ impl<'a> Tool<'a> {
             holds: label::tags(&input.attrs, errors),
             sends_to: entries.variant("sends_to", &[ZONES, &[NOBODY]].concat(), errors),
             accepts: entries.list("accepts", "accepts(tags::Personal)", errors),
+            reviewed_up_to: reviewed_up_to(&entries, errors),
+            calls: entries.list("calls", "calls(git_add, git_commit)", errors),
+            result_bytes: entries.value("result_bytes", "200_000", errors),
             needs: entries.list("needs", "needs = ApiToken", errors),
             open: marked(input, form, &entries, "open", errors),
             paths: marked(input, form, &entries, "path", errors),
@@ -131,6 +141,10 @@ impl<'a> Tool<'a> {
         self.entries.mentions("sends_to") && self.sends_to.as_ref().is_none_or(|zone| zone != NOBODY)
     }
 
+    pub(super) fn is_named_by(&self, path: &Path) -> bool {
+        path.is_ident("Self") || path.is_ident(&self.input.ident)
+    }
+
     /// Adds the types of a function's `#[context]` parameters.
     pub(crate) fn needing(mut self, needs: impl Iterator<Item = Type>) -> Self {
         self.needs.extend(needs);
@@ -150,6 +164,12 @@ impl Tool<'_> {
     pub(crate) fn pinned(self, pinned: Option<TokenStream>) -> Self {
         Self { pinned, ..self }
     }
+}
+
+fn reviewed_up_to(entries: &Entries, errors: &mut Errors) -> Option<(Ident, Vec<Path>)> {
+    let mut bound = entries.list("reviewed_up_to", "reviewed_up_to(SourceCode, tags::Personal)", errors).into_iter();
+    let class = attr::variant(&bound.next()?, "data class", CLASSES, errors)?;
+    Some((class, bound.collect()))
 }
 
 /// The arguments that have this mark. An upstream's tool has no fields to mark, so it lists them.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::expected;
-use crate::schema::shape::{Model, Node};
+use crate::schema::shape::Model;
 use crate::support::escape::clip;
 use crate::support::json::{Json, ParseError, Quoted};
 
