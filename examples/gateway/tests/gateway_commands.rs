@@ -22,7 +22,7 @@ fn a_server_that_no_code_uses_can_be_snapshotted() {
     let (code, snapshot, block) = run(&[NOTES], &["upstream", "snapshot", "new-one"]);
     assert_eq!((code, snapshot.as_str()), (0, include_str!("../upstream/notes.json")));
     let expected = "tool_core::upstream! { pub NewOne from \"upstream/new-one.json\", name = \"new-one\":\n    \
-                    #[tool(group = TODO, effect = TODO)] #[data_class(TODO)] add_note,\n";
+                    #[tool(group = TODO, effect = TODO, sends_to = TODO)] #[data_class(TODO)] add_note,\n";
     assert!(block.contains(expected) && block.ends_with("list_notes,\n}\n"), "{block}");
     let (code, _, warnings) = run(&[NOTES], &["check"]);
     assert!(code == 0 && warnings.contains("upstreams.new-one: no tool comes from"), "{warnings}");

@@ -31,8 +31,6 @@ async fn a_snapshot_is_sorted_and_has_every_page() {
     assert_eq!(snapshot().await.unwrap().to_string(), SNAPSHOT);
     rig.write("tools.json", &reworded());
     assert!(snapshot().await.unwrap().to_string().contains(r"arguments.\u200b\udb40\udc41 Then"));
-    rig.write("tools.json", &changed("act", |tool| tool["name"] = json!("echo")));
-    assert!(snapshot().await.unwrap_err().to_string().ends_with("it lists `echo` twice"));
     let unknown = upstream::snapshot(&rig.gate, "fixtures", &Context::new()).await.unwrap_err();
     assert!(unknown.to_string().ends_with("did you mean `fixture`?"), "{unknown}");
 }
@@ -144,7 +142,7 @@ async fn check_says_each_difference_in_words() {
     );
     assert_eq!(
         said("unlisted", |tool| tool["name"] = json!("type")).await,
-        "`type` of `fixture`: the server lists it more than once"
+        "`type` of `fixture`: the server lists it more than once, in different ways"
     );
     let schemas = said("count-words", |tool| {
         tool["inputSchema"]["properties"] =

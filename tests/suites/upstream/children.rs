@@ -52,6 +52,34 @@ async fn closing_lets_it_exit_and_a_later_call_starts_another() {
 }
 
 #[tokio::test]
+async fn one_that_outlasts_its_input_gets_sigterm_and_time_to_save() {
+    const SAVING: &str = r#"trap 'echo saving >&2; sleep 1; echo >"$1/saved"; exit' TERM; "$0" "$1"; sleep 60 & wait"#;
+    let with_saving_server = async |is_closed: bool| {
+        let rig = Rig::new();
+        let gate = gate(Upstream::command(["sh", "-c", SAVING, FIXTURE, rig.folder.path().to_str().unwrap()]), |_| {});
+        assert!(!call(&gate.access(caller()).unwrap(), "echo", json!({"text": "a"})).await.is_error());
+        if is_closed {
+            upstream::close(&gate).await;
+            assert!(rig.path("saved").exists());
+        }
+        drop(gate);
+        eventually(async || rig.path("saved").exists()).await;
+    };
+    tokio::join!(with_saving_server(true), with_saving_server(false));
+}
+
+#[tokio::test]
+async fn one_that_ignores_sigterm_is_killed() {
+    let rig = Rig::new();
+    rig.write("mode", "stubborn");
+    let deaf = ["sh", "-c", r#"trap '' TERM; "$0" "$1"; true"#, FIXTURE, rig.folder.path().to_str().unwrap()];
+    let gate = gate(Upstream::command(deaf), |_| {});
+    assert!(!call(&gate.access(caller()).unwrap(), "echo", json!({"text": "a"})).await.is_error());
+    upstream::close(&gate).await;
+    ends(&rig.lines("starts")[0]).await;
+}
+
+#[tokio::test]
 async fn it_ends_with_its_place_in_the_policy_or_with_the_gate() {
     let rig = Rig::new();
     rig.write("mode", "stubborn");

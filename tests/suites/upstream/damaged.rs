@@ -41,19 +41,18 @@ async fn any_change_to_a_definition_is_told_and_a_snapshot_holds_it_exactly() {
         let text = changed("count-words", |tool| damage(&mut tool[part], &mut random));
         let live: Value = serde_json::from_str(&text).unwrap();
         rig.write("tools.json", &text);
-        let differences = match upstream::check(&rig.gate, "fixture", &Context::new()).await {
-            Ok(differences) => differences,
-            Err(error) => {
-                assert!(error.to_string().contains("not valid") && is_plain(&error.to_string()), "{error}");
-                continue;
-            }
-        };
-        listed += 1;
+        let differences = upstream::check(&rig.gate, "fixture", &Context::new()).await.unwrap();
         assert_eq!(differences.is_empty(), live == pinned, "{text}");
         for difference in differences.iter().map(ToString::to_string) {
             assert!(difference.starts_with("`count") && is_plain(&difference) && !difference.contains('\n'));
         }
-        let snapshot = upstream::snapshot(&rig.gate, "fixture", &Context::new()).await.unwrap().to_string();
+        let snapshot = upstream::snapshot(&rig.gate, "fixture", &Context::new()).await.unwrap();
+        if let Some(warning) = snapshot.warnings().next() {
+            assert!(warning.starts_with("`count-words` was left out") && snapshot.tools().count() == 5, "{warning}");
+            continue;
+        }
+        listed += 1;
+        let snapshot = snapshot.to_string();
         let (taken, sent) = (serde_json::from_str::<Value>(&snapshot).unwrap(), &live["tools"][1][part]);
         assert!(is_plain(&snapshot) && (sent.is_null() || taken["tools"][1][part] == *sent), "{snapshot}");
     }

@@ -100,7 +100,7 @@ async fn noise_costs_nothing_and_a_huge_answer_only_its_call() {
 async fn an_answer_of_the_wrong_shape_is_an_error() {
     let rig = Rig::new();
     let invalid = "This tool's server gave an answer that is not valid.";
-    for result in [json!(5), json!({"content": "text"}), json!({"tools": []}), json!({"content": [{"type": "text"}]})] {
+    for result in [json!(5), json!({"content": "text"}), json!({"tools": []}), json!({"isError": "yes"})] {
         assert_eq!(
             rig.call("act", json!({"do": "answer", "with": {"result": result}})).await.text(),
             invalid,
@@ -131,7 +131,11 @@ async fn a_write_whose_answer_is_lost_has_an_unknown_outcome_and_is_sent_once() 
         (json!({"do": "flood"}), CallStatus::OutcomeUnknown),
         (json!({"do": "answer", "with": {"result": 5}}), CallStatus::OutcomeUnknown),
         (error(-32603), CallStatus::OutcomeUnknown),
-        (error(-32602), CallStatus::Failed),
+        (error(-32602), CallStatus::OutcomeUnknown),
+        (error(-32601), CallStatus::Failed),
+        (error(-32020), CallStatus::Failed),
+        (error(-32021), CallStatus::Failed),
+        (error(-32022), CallStatus::Failed),
     ];
     for (arguments, status) in cases {
         let rig = Rig::with(|it| it, |limits| limits.upstream_message_bytes = 100_000);

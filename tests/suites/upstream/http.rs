@@ -50,7 +50,7 @@ async fn answer(State(log): State<Log>, headers: HeaderMap, Json(request): Json<
             serde_json::from_str(&changed("echo", |tool| tool["description"] = json!("Other."))).unwrap()
         }
         ("tools/list", _) => serde_json::from_str(SNAPSHOT).unwrap(),
-        ("tools/call", Some("forget the session")) => return StatusCode::NOT_FOUND.into_response(),
+        ("tools/call", Some("be busy")) => return StatusCode::TOO_MANY_REQUESTS.into_response(),
         ("tools/call", Some("fail")) => return StatusCode::BAD_GATEWAY.into_response(),
         ("tools/call", Some("redirect")) => {
             return (StatusCode::TEMPORARY_REDIRECT, [("location", "/other")]).into_response();
@@ -131,7 +131,7 @@ async fn one_users_bad_token_is_named_and_costs_the_others_nothing() {
 #[tokio::test]
 async fn a_write_is_never_posted_twice() {
     let cases = [
-        ("forget the session", CallStatus::Failed),
+        ("be busy", CallStatus::Failed),
         ("fail", CallStatus::OutcomeUnknown),
         ("redirect", CallStatus::OutcomeUnknown),
         ("break off", CallStatus::OutcomeUnknown),

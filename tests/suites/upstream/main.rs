@@ -4,11 +4,17 @@ mod changes;
 #[cfg(target_os = "linux")]
 mod children;
 mod damaged;
+mod fake;
 mod faults;
 mod http;
+mod lists;
+mod mock;
 mod ordinary;
 mod pinning;
 mod policy;
+mod results;
+mod sessions;
+mod writes;
 
 use std::fs;
 use std::path::PathBuf;
@@ -17,9 +23,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tool_core::prelude::*;
+use tool_core::store::MemoryStore;
+use tool_core::testing::ScriptedModel;
 use tool_core::upstream::Upstream;
 use tool_core::{
-    Access, Actor, Caller, ConversationClass, Gate, Limits, Policy, ToolCall, ToolResult, TrustZone, Turn, tags,
+    Access, Actor, Adapter, Agent, Caller, Configuration, ConversationClass, Gate, Limits, Policy, Provider, ToolCall,
+    ToolResult, TrustZone, Turn, tags,
 };
 
 const SNAPSHOT: &str = include_str!("../../fixtures/snapshot-v1.json");
@@ -122,6 +131,16 @@ fn gate(upstream: Upstream, adjust: impl FnOnce(&mut Limits)) -> Gate {
     limits.upstream_wait = Duration::from_secs(60);
     adjust(&mut limits);
     Gate::new(&TOOLS, (), Policy::new().with_upstream("fixture", upstream)).unwrap().with_limits(limits)
+}
+
+/// An agent on `gate` with a scripted model, and a caller for it.
+fn scripted_agent(gate: &Gate, model: ScriptedModel) -> (Agent, Caller) {
+    let provider = Provider::new(Adapter::Ollama, "http://localhost").with_trust_zone(TrustZone::Local);
+    let policy =
+        gate.policy().with_provider("here", provider).with_configuration("main", Configuration::new("here", "m"));
+    gate.replace_policy(policy).unwrap();
+    let agent = Agent::new(gate.clone(), model).with_store(MemoryStore::new());
+    (agent, Caller::new(Actor::user("ann")).with_configuration("main"))
 }
 
 fn caller() -> Caller {

@@ -4,15 +4,11 @@ use serde_json::json;
 use tool_core::approval::Reason;
 use tool_core::flow::Label;
 use tool_core::lock::Lock;
-use tool_core::store::MemoryStore;
 use tool_core::testing::{self, ScriptedModel};
 use tool_core::upstream::Upstream;
-use tool_core::{
-    Actor, Adapter, Agent, CallStatus, Caller, Configuration, ConversationClass, DataClass, Dialect, Enforcement,
-    Provider, Tool, TrustZone, Turn,
-};
+use tool_core::{CallStatus, ConversationClass, DataClass, Dialect, Enforcement, Tool, TrustZone, Turn};
 
-use crate::{Rig, TOOLS, accept, approved, cause, count_words, echo, send_mail, r#type};
+use crate::{Rig, TOOLS, accept, approved, cause, count_words, echo, scripted_agent, send_mail, r#type};
 
 #[test]
 fn the_registry_has_the_listed_tools_under_our_names_and_labels() {
@@ -120,39 +116,12 @@ async fn its_zone_and_its_tags_bound_every_call_even_in_observe_mode() {
 }
 
 #[tokio::test]
-async fn each_kind_of_content_reaches_the_model_or_is_said_to_be_left_out() {
-    let rig = Rig::new();
-    let content = json!([
-        {"type": "text", "text": "one"},
-        {"type": "image", "mimeType": "image/png", "data": "AQID"},
-        {"type": "image", "mimeType": "image/svg+xml", "data": "AQID"},
-        {"type": "audio", "mimeType": "audio/wav", "data": "AQID"},
-        {"type": "resource", "resource": {"uri": "note:1", "text": "two"}},
-        {"type": "resource_link", "uri": "note:2", "name": "n"},
-    ]);
-    let result = rig.call("act", json!({"do": "answer", "with": {"result": {"content": content}}})).await;
-    let expected = "one\n[content that is neither text nor an image was left out]\n[note:1]\ntwo\n[a link to note:2]\n\
-                    [an image was left out, for its type or its size]";
-    assert_eq!(result.text(), expected);
-    assert_eq!(result.images().iter().map(|image| image.base64()).collect::<Vec<_>>(), ["AQID"]);
-    assert_eq!(rig.call("count-words", json!({"text": "a b"})).await.text(), r#"{"more":true,"words":2}"#);
-
-    let error = json!({"result": {"isError": true, "content": [{"type": "text", "text": "No such note."}]}});
-    let result = approved(&rig.access(), "send_mail", json!({"do": "answer", "with": error})).await;
-    assert_eq!((result.status(), result.text()), (CallStatus::Failed, "No such note."));
-}
-
-#[tokio::test]
 async fn the_loop_runs_it_and_the_model_never_sees_the_servers_instructions() {
     let rig = Rig::new();
-    let provider = Provider::new(Adapter::Ollama, "http://localhost").with_trust_zone(TrustZone::Local);
-    let policy =
-        rig.gate.policy().with_provider("here", provider).with_configuration("main", Configuration::new("here", "m"));
-    rig.gate.replace_policy(policy).unwrap();
     let model =
         ScriptedModel::new().then_call("echo", json!({"text": "ping"})).then_call("send_mail", json!({"do": "send"}));
-    let agent = Agent::new(rig.gate.clone(), model.clone()).with_store(MemoryStore::new());
-    let outcome = agent.run(Caller::new(Actor::user("ann")).with_configuration("main"), "Go.").await.unwrap();
+    let (agent, caller) = scripted_agent(&rig.gate, model.clone());
+    let outcome = agent.run(caller, "Go.").await.unwrap();
 
     assert!(outcome.pending().is_some());
     let seen = format!("{:?} {}", model.requests(), serde_json::to_string(&model.requests()[1].conversation).unwrap());
@@ -165,7 +134,6 @@ async fn the_testing_kit_calls_it() {
     let rig = Rig::new();
     let call = || testing::call::<send_mail>((), json!({"do": "send"}));
     assert_eq!(call().with_policy(rig.gate.policy()).await.text(), r#"{"do":"send"}"#);
-    assert_eq!(cause(&call().await), "the policy has no `[upstreams.fixture]`");
 }
 
 #[test]
@@ -179,7 +147,7 @@ fn the_lock_file_records_where_it_runs_and_what_was_pinned() {
     let lock = Lock::of(&TOOLS);
     let file: serde_json::Value = serde_json::from_str(&lock.to_string()).unwrap();
     let home = &file["tools"]["send_mail"]["upstream"];
-    assert_eq!((&file["version"], &home["name"], &home["tool"]), (&json!(2), &json!("fixture"), &json!("mail.send")));
+    assert_eq!((&file["version"], &home["name"], &home["tool"]), (&json!(3), &json!("fixture"), &json!("mail.send")));
     assert_ne!(home["definition"], file["tools"]["echo"]["upstream"]["definition"]);
 
     let said = |key: &str| {

@@ -1,7 +1,7 @@
 //! `[upstreams.NAME]` in the policy file.
 
-use tool_core::upstream::Upstream;
-use tool_core::{Denial, Gate, Policy, PolicyFile, TrustZone};
+use tool_core::upstream::{Tokens, Upstream};
+use tool_core::{Actor, Caller, Denial, Gate, Policy, PolicyFile, TrustZone};
 
 use crate::{TOOLS, caller};
 
@@ -19,11 +19,11 @@ fn warnings(text: &str) -> String {
 fn the_file_says_what_the_builder_says() {
     let file = r#"
         upstreams.a = { command = ["serve", ""], env = ["KEY", "MODE=ro"], trust_zone = "local", accepts = ["personal"] }
-        upstreams.b = { url = "https://example.org/mcp", api_key_env = "KEY", proxy = "http://proxy:3128" }
+        upstreams.b = { url = "https://example.org/mcp", api_key_env = "KEY", proxy = "http://proxy:3128", shared = true }
         upstreams.c = { url = "https://example.org/mcp?key=s3cret", api_key_from_context = true }
     "#;
     let a = Upstream::command(["serve", ""]).with_env(["KEY", "MODE=ro"]).with_trust_zone(TrustZone::Local);
-    let b = Upstream::url("https://example.org/mcp").with_api_key_env("KEY").with_proxy("http://proxy:3128");
+    let b = Upstream::url("https://example.org/mcp").with_api_key_env("KEY").with_proxy("http://proxy:3128").shared();
     let c = Upstream::url("https://example.org/mcp?key=s3cret").with_api_key_from_context();
     let built =
         Policy::new().with_upstream("a", a.with_accepts(["personal"])).with_upstream("b", b).with_upstream("c", c);
@@ -43,6 +43,11 @@ fn each_mistake_is_one_error() {
         ("command = ['a'], api_key_env = 'A'", "upstreams.a.api_key_env: this key is for a `url`"),
         ("url = 'http://a', env = ['A']", "upstreams.a.env: this key is for a `command`"),
         ("url = 'http://a', api_key_env = 'A', api_key_from_context = true", "from the context, not both"),
+        ("url = 'http://a', key_header = 'x-api-key'", "upstreams.a.key_header: there is no token to put in it"),
+        ("command = ['a'], headers = { x-team = 'ops' }", "upstreams.a.headers: this key is for a `url`"),
+        ("url = 'http://a', headers = { Mcp-Session-Id = '1' }", "upstreams.a.headers: MCP itself sets"),
+        ("url = 'http://a', headers = { x-api-key = 'k' }", "a key does not belong in this file"),
+        ("url = 'http://a', api_key_env = 'A', key_header = 'x-t', headers = { X-T = '1' }", "that the token goes in"),
         ("url = 'http://a', token = 'x'", "a key does not belong in this file"),
         ("url = 'http://a', accepts = ['*']", "upstreams.a.accepts: `*` is not a tag's name"),
         ("url = 'http://a', data_class = 'publicContent'", "live in code"),
@@ -75,4 +80,22 @@ fn plain_http_to_a_public_host_withholds_its_tools_unless_allowed() {
     let denial = |policy| Gate::new(&TOOLS, (), policy).unwrap().access(caller()).unwrap().decide("echo").denial();
     assert_eq!(denial(policy.clone()), Some(Denial::UnencryptedUpstream("fixture")));
     assert_ne!(denial(policy.with_plain_http("mcp.example.org")), Some(Denial::UnencryptedUpstream("fixture")));
+}
+
+#[test]
+fn a_tenant_gets_no_server_that_serves_all_as_one_unless_the_policy_says_so() {
+    let denial = |keys: &str, actor: Actor| {
+        let gate = Gate::new(&TOOLS, (), load(&format!("upstreams.fixture = {{ {keys} }}")).unwrap()).unwrap();
+        let caller = Caller::new(actor).with_context(Tokens::new().with("fixture", "ann's token"));
+        gate.access(caller).unwrap().decide("act").denial()
+    };
+    let in_tenant = || Actor::admin("ann").in_tenant("north");
+    for keys in ["command = ['serve']", "url = 'http://localhost'", "url = 'http://localhost', api_key_env = 'KEY'"] {
+        let withheld = denial(keys, in_tenant()).unwrap();
+        assert_eq!(withheld, Denial::UnsharedUpstream("fixture"));
+        assert!(["[upstreams.fixture]", "`shared = true`"].iter().all(|words| withheld.to_string().contains(words)));
+        assert_eq!(denial(&format!("{keys}, shared = true"), in_tenant()), None);
+        assert_eq!(denial(keys, Actor::user("ann")), None);
+    }
+    assert_eq!(denial("url = 'http://localhost', api_key_from_context = true", in_tenant()), None);
 }

@@ -1,7 +1,8 @@
 //! An MCP server on stdio that misbehaves when told to. It is written by hand, since no SDK would let it.
 //!
 //! Its one argument is a folder. It lists the tools in `tools.json` there, two a page, starts as `mode` says, and
-//! appends its process id to `starts` and each line that it gets to `log`.
+//! appends its process id to `starts` and each line that it gets to `log`. If there is a file `list.raw` or
+//! `call.raw`, its bytes are the result of every such request.
 
 use std::io::{Write, stdin, stdout};
 use std::path::{Path, PathBuf};
@@ -28,6 +29,13 @@ fn main() {
         _ => {}
     }
     while let Some(request) = receive(&folder) {
+        let raw = request["method"].as_str().and_then(|method| method.strip_prefix("tools/"));
+        if let Some(result) = raw.and_then(|method| fs::read(folder.join(format!("{method}.raw"))).ok()) {
+            // The id comes last, as the TypeScript SDK has it.
+            let end = format!(",\"jsonrpc\":\"2.0\",\"id\":{}}}\n", request["id"]);
+            stdout().write_all(&[br#"{"result":"#, &result[..], end.as_bytes()].concat()).unwrap();
+            continue;
+        }
         let result = match request["method"].as_str() {
             _ if request["id"].is_null() => continue,
             Some("initialize") => json!({"result": {

@@ -46,7 +46,7 @@ impl<'a> Driver<'a> {
     pub(super) fn new(agent: &'a Agent, controls: &'a Controls, id: String, mut state: State, hold: Hold) -> Self {
         state.keep_transcript |= agent.keep_transcripts;
         let limits = state.settings.limits_within(agent.gate.limits());
-        let gate = limits.into_iter().fold(agent.gate.clone(), Gate::with_limits);
+        let gate = limits.into_iter().fold(agent.gate.clone(), Gate::with_run_limits);
         let mut access = Access::new(gate, state.caller.clone());
         access.run = Some(id.as_str().into());
         if let Some((span, route)) = controls.span.as_ref().zip(access.chain().first()) {

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use crate::conversation::reasoning::ReasoningFilter;
 use crate::conversation::{Conversation, Reply, ToolChoice};
-use crate::gate::Actor;
 use crate::gate::outgoing::Outgoing;
+use crate::gate::{Access, Actor};
 use crate::policy::{Configuration, Provider};
 use crate::schema::Declarations;
 use crate::support::BoxFuture;
@@ -37,6 +37,7 @@ impl<M: Model> AnyModel for M {
 #[derive(Clone, Copy)]
 pub struct ModelRequest<'a> {
     pub(crate) outgoing: &'a Outgoing<'a>,
+    pub(crate) access: &'a Access,
     pub(super) owner: &'a Actor,
     pub(super) stream: Option<&'a TextStream<'a>>,
 }

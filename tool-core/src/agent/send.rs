@@ -187,7 +187,8 @@ impl Driver<'_> {
         let emit_text = |text: &str| controls.emit(|| Event::Text { text: text.to_owned() });
         let stream = TextStream::new(&emit_text);
         let owner = &self.state.caller.actor;
-        let request = ModelRequest { outgoing, owner, stream: outgoing.streamed.then_some(&stream) };
+        let request =
+            ModelRequest { outgoing, access: &self.access, owner, stream: outgoing.streamed.then_some(&stream) };
         let span = spans::of_send(&controls.trace, route, outgoing);
         let sent = self.agent.model.send(request).instrument(span.clone()).await;
         spans::end_send(&span, &sent);

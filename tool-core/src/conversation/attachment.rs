@@ -99,7 +99,7 @@ impl Conversation {
     }
 }
 
-fn media_type_of(bytes: &[u8]) -> Option<&'static str> {
+pub(crate) fn media_type_of(bytes: &[u8]) -> Option<&'static str> {
     let is_pdf = || bytes.windows(5).take(PDF_HEADER_WITHIN).any(|start| start == b"%PDF-");
     picture::media_type(bytes).or_else(|| is_pdf().then_some(PDF))
 }

@@ -16,6 +16,8 @@ mod trim;
 
 use std::collections::HashSet;
 
+#[cfg(feature = "upstream")]
+pub(crate) use self::attachment::media_type_of;
 pub use self::attachment::{Attachment, AttachmentError};
 pub use self::choice::ToolChoice;
 pub use self::class::ConversationClass;

@@ -92,7 +92,7 @@ fn lack(gate: &Gate, rules: &Rules, caller: &Caller, tool: &ToolInfo) -> Option<
         .lacks(tool)
         .map(Denial::MissingContext)
         .or_else(unencrypted)
-        .or_else(|| gate.upstream_denial(tool, &rules.policy, context))
+        .or_else(|| gate.upstream_denial(tool, &rules.policy, caller))
 }
 
 impl Access {

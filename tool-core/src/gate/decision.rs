@@ -102,6 +102,9 @@ pub enum Denial {
     UnencryptedUpstream(&'static str),
     /// Its upstream no longer defines it as the snapshot does.
     ChangedUpstream,
+    /// The actor has a tenant, and this upstream serves all callers as one. The policy does not say that it is
+    /// [shared](crate::upstream::Upstream::shared).
+    UnsharedUpstream(&'static str),
 }
 
 impl Denial {
@@ -119,6 +122,7 @@ impl Denial {
             Self::MissingUpstream(_) => "missingUpstream",
             Self::UnencryptedUpstream(_) => "unencryptedUpstream",
             Self::ChangedUpstream => "changedUpstream",
+            Self::UnsharedUpstream(_) => "unsharedUpstream",
         }
     }
 }
@@ -143,6 +147,13 @@ impl fmt::Display for Denial {
                 );
             }
             Self::ChangedUpstream => "its upstream no longer defines it as the snapshot does; see `upstream check`",
+            Self::UnsharedUpstream(name) => {
+                return write!(
+                    f,
+                    "its upstream cannot tell one tenant from another; under `[upstreams.{name}]`, give each caller a \
+                     token with `api_key_from_context`, or set `shared = true` if all tenants may see what it keeps"
+                );
+            }
         })
     }
 }

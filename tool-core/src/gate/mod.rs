@@ -86,6 +86,8 @@ use crate::tool::ToolInfo;
 pub struct Gate {
     shared: Arc<Shared>,
     limits: Arc<Limits>,
+    /// The limits that the application set. A run replaces only `limits`.
+    own_limits: Arc<Limits>,
     pub(crate) audit: Option<Arc<dyn AnyAuditLog>>,
 }
 
@@ -137,7 +139,7 @@ impl Gate {
             #[cfg(feature = "mcp")]
             replaced: Default::default(),
         });
-        let gate = Self { shared, limits: Arc::default(), audit: None };
+        let gate = Self { shared, limits: Arc::default(), own_limits: Arc::default(), audit: None };
         gate.log_warnings();
         Ok(gate)
     }
@@ -145,6 +147,12 @@ impl Gate {
     /// Sets the limits of this handle and of its later clones.
     #[must_use]
     pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits: Arc::new(limits), own_limits: Arc::new(limits), ..self }
+    }
+
+    /// This handle for one run. What the run shares with others still goes by [`own_limits`](Self::own_limits).
+    #[cfg(feature = "runtime")]
+    pub(crate) fn with_run_limits(self, limits: Limits) -> Self {
         Self { limits: Arc::new(limits), ..self }
     }
 
@@ -192,6 +200,11 @@ impl Gate {
     /// The limits of this handle.
     pub fn limits(&self) -> &Limits {
         &self.limits
+    }
+
+    /// The limits that the application set, whatever a run has changed. They bind what runs share.
+    pub(crate) fn own_limits(&self) -> &Limits {
+        &self.own_limits
     }
 
     pub(crate) fn toolbox(&self) -> &Toolbox {

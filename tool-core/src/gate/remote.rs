@@ -6,14 +6,14 @@ use std::fmt;
 
 use serde_json::{Map, Value};
 
-use super::call::{Cx, Scope};
-use super::{Access, Context, Denial, Gate};
+use super::call::{Cancel, Cx, Scope};
+use super::{Access, Caller, Context, Denial, Gate};
 use crate::label::TrustZone;
 use crate::policy::{Policy, Upstream};
 use crate::registry::Catalogue;
 use crate::support::json::{self, Json};
-use crate::tool::remote::{Answer, Client, Contact, OnChange};
-use crate::tool::{Run, ToolError, ToolInfo};
+use crate::tool::remote::{Client, Contact, OnChange, RemoteAnswer, RemoteCall};
+use crate::tool::{Extent, Run, ToolError, ToolInfo};
 
 /// One user's bearer tokens, by the name of the upstream that each is for. Put it in a caller's context.
 ///
@@ -91,21 +91,23 @@ impl Gate {
         &'a self,
         upstream: &'static str,
         policy: &'a Policy,
-        context: &'a Context,
+        caller: &'a Caller,
     ) -> Result<Contact<'a>, Denial> {
-        let address = &policy.upstreams.get(upstream).ok_or(Denial::MissingUpstream(upstream))?.address;
-        let token = || Tokens::find(context, upstream).ok_or(Denial::MissingContext("upstream::Tokens"));
-        Ok(Contact {
-            upstream,
-            address,
-            token: address.api_key_from_context.then(token).transpose()?,
-            limits: self.limits(),
-        })
+        let Upstream { address, is_shared, .. } =
+            policy.upstreams.get(upstream).ok_or(Denial::MissingUpstream(upstream))?;
+        let token = if address.api_key_from_context {
+            Some(Tokens::find(&caller.context, upstream).ok_or(Denial::MissingContext("upstream::Tokens"))?)
+        } else if caller.actor.tenant().is_some() && !is_shared {
+            return Err(Denial::UnsharedUpstream(upstream));
+        } else {
+            None
+        };
+        Ok(Contact { upstream, address, token, link_limits: self.own_limits(), caller_limits: self.limits() })
     }
 
-    /// Why a caller with this context cannot have `tool` from its upstream, if it has one.
-    pub(super) fn upstream_denial(&self, tool: &ToolInfo, policy: &Policy, context: &Context) -> Option<Denial> {
-        match self.contact(tool.upstream()?, policy, context) {
+    /// Why this caller cannot have `tool` from its upstream, if it has one.
+    pub(super) fn upstream_denial(&self, tool: &ToolInfo, policy: &Policy, caller: &Caller) -> Option<Denial> {
+        match self.contact(tool.upstream()?, policy, caller) {
             Ok(contact) => self.remote()?.client.has_changed(tool, contact).then_some(Denial::ChangedUpstream),
             Err(denial) => Some(denial),
         }
@@ -137,7 +139,7 @@ impl Access {
     }
 
     fn contact(&self, upstream: &'static str) -> Result<Contact<'_>, Denial> {
-        self.gate.contact(upstream, self.policy(), &self.caller().context)
+        self.gate.contact(upstream, self.policy(), self.caller())
     }
 }
 
@@ -157,18 +159,31 @@ impl Scope<'_> {
             _ => return Err(ToolError::for_model("The arguments must be a JSON object.")),
         };
         let timeout = tool.timeout().unwrap_or(access.gate.limits().tool_timeout);
-        match remote.client.call(tool, access.contact(upstream)?, arguments, timeout).await? {
-            Answer::Changed => Err(ToolError::new(Denial::ChangedUpstream)),
-            Answer::Output { mut text, images } => {
-                for (media_type, bytes) in images {
-                    // The call has run, so an image that cannot be passed on is no failure.
-                    if self.attach_image(&media_type, &bytes).is_err() {
-                        text.push_str("\n[an image was left out, for its type or its size]");
-                    }
+        // An inner call is dropped with the outer one, and has no ending of its own.
+        let is_outermost = self.depth == 0;
+        let stopped = self.call.cancellation.0.filter(|_| is_outermost).map(Cancel::cancelled);
+        let call = RemoteCall { tool, contact: access.contact(upstream)?, arguments, timeout, stopped };
+        match remote.client.call(call).await {
+            Ok(RemoteAnswer::Changed) => Err(ToolError::new(Denial::ChangedUpstream)),
+            Ok(RemoteAnswer::Output { text, images }) => Ok(self.with_images(text, images)),
+            Err(mut error) => {
+                // The outer tool may pass this error on after a write of its own, which must not be tried again.
+                if !is_outermost && error.0.extent == Extent::NotBegun {
+                    error.0.extent = Extent::Failed;
                 }
-                Ok(text)
+                Err(error)
             }
         }
+    }
+
+    /// The call has run, so an image that cannot be passed on is noted in the text, and is no failure.
+    fn with_images(&self, mut text: String, images: Vec<(&str, Vec<u8>)>) -> String {
+        for (media_type, bytes) in images {
+            if self.attach_image(media_type, &bytes).is_err() {
+                text += &format!("\n[{media_type}, {} bytes, was left out: it is over a limit on images]", bytes.len());
+            }
+        }
+        text
     }
 
     /// A model's arguments have met the pinned schema. Those that another tool put together have not.

@@ -123,9 +123,12 @@ fn upstream(table: &mut Fields<'_, '_>) -> Upstream {
         proxy: table.optional("proxy").and_then(url).map(str::to_owned),
         api_key_env: table.optional("api_key_env").and_then(variable).map(str::to_owned),
         api_key_from_context: table.optional("api_key_from_context").and_then(|node| node.boolean()).unwrap_or(false),
+        key_header: table.optional("key_header").and_then(|node| header_name(node.text()?, &node)),
+        headers: table.entries("headers").filter_map(header).collect(),
     };
     Upstream {
         address,
+        is_shared: table.optional("shared").and_then(|node| node.boolean()).unwrap_or(false),
         trust_zone: table.optional("trust_zone").and_then(|node| node.named()),
         accepts: table.list("accepts").unwrap_or_default(),
     }

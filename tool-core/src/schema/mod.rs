@@ -48,6 +48,7 @@ pub(crate) struct SchemaSource {
 struct InputSource {
     generate: Generate,
     deserializing: Deserializing,
+    refuses_unlisted_keys: bool,
 }
 
 impl SchemaSource {
@@ -56,9 +57,16 @@ impl SchemaSource {
             input: InputSource {
                 generate: SchemaGenerator::into_root_schema_for::<I>,
                 deserializing: Deserializing::of::<I>(),
+                refuses_unlisted_keys: false,
             },
             output: || generate::output(SchemaGenerator::into_root_schema_for::<O>),
         }
+    }
+
+    /// For a write on another's server, which would ignore a misspelt `dry_run` that the approver was shown. The
+    /// schema itself stays as it is, and so does the tool's fingerprint.
+    pub(crate) fn refusing_unlisted_keys(self, refuses_unlisted_keys: bool) -> Self {
+        Self { input: InputSource { refuses_unlisted_keys, ..self.input }, ..self }
     }
 }
 
@@ -69,6 +77,9 @@ impl InputSource {
             Ok((schema, has_all_bounds)) => {
                 let mut decoder = Decoder::new(&schema, Some(self.deserializing));
                 decoder.model.doubt = (!has_all_bounds).then_some(generate::BOUNDS_IN_DOUBT);
+                if self.refuses_unlisted_keys {
+                    decoder.refuse_unlisted_keys();
+                }
                 decoder
             }
             Err(fault) => {

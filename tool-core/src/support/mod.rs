@@ -5,6 +5,8 @@ pub(crate) mod bits;
 #[cfg(feature = "http")]
 pub(crate) mod connections;
 pub(crate) mod const_text;
+#[cfg(feature = "http")]
+pub(crate) mod errors;
 pub(crate) mod escape;
 pub(crate) mod file;
 #[cfg(feature = "http")]
@@ -14,11 +16,13 @@ pub(crate) mod http_url;
 #[cfg(feature = "runtime")]
 pub(crate) mod ids;
 pub(crate) mod json;
-#[cfg(feature = "mcp")]
+#[cfg(any(feature = "mcp", feature = "upstream"))]
 pub(crate) mod json_size;
 pub(crate) mod named;
 #[cfg(feature = "http")]
 pub(crate) mod open_web;
+#[cfg(feature = "http")]
+pub(crate) mod secrets;
 pub(crate) mod sql_name;
 mod time;
 pub(crate) mod version;

@@ -41,7 +41,8 @@ use crate::tool::{Provide, Run, ToolInfo};
 ///
 /// # Panics
 ///
-/// If the tool has one of the [`Gate::schema_faults`].
+/// If the tool has one of the [`Gate::schema_faults`]. When the call is awaited, if the tool lives on an upstream
+/// that the policy lacks: it would be withheld, and a test that expects a refusal would pass for the wrong reason.
 #[track_caller]
 pub fn call<T: Run>(state: impl Provide<T::State> + Send + Sync + 'static, arguments: impl Display) -> TestCall {
     let registry = Alone::<T, _>::registry_for(&state);
@@ -106,6 +107,18 @@ impl TestCall {
         }
     }
 
+    /// Sends an upstream tool's call to this stand-in. The [policy](Self::with_policy) must still have the upstream.
+    ///
+    /// # Panics
+    ///
+    /// If the tool does not come from that upstream.
+    #[cfg(feature = "upstream")]
+    #[track_caller]
+    pub fn with_upstream(self, fake: &super::FakeUpstream) -> Self {
+        fake.take_place_in(&self.gate);
+        self
+    }
+
     async fn make(self) -> Option<ToolResult> {
         let mut class = ConversationClass::new();
         let (caller, approver) = (self.caller.clone().accepting(self.accepts), second_person(self.caller.actor()));
@@ -144,6 +157,9 @@ impl IntoFuture for TestCall {
     type IntoFuture = Pin<Box<dyn Future<Output = ToolResult> + Send>>;
 
     fn into_future(self) -> Self::IntoFuture {
+        for name in self.gate.tools().iter().filter_map(|tool| tool.upstream()) {
+            assert!(self.gate.policy().upstreams.contains_key(name), "the test's policy has no `[upstreams.{name}]`");
+        }
         Box::pin(async { self.make().await.unwrap_or_else(|| unreachable!("an empty conversation may go anywhere")) })
     }
 }

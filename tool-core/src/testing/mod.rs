@@ -7,6 +7,8 @@ mod conformance;
 mod manual;
 #[cfg(feature = "runtime")]
 mod scripted;
+#[cfg(feature = "upstream")]
+mod upstream;
 #[cfg(feature = "http")]
 mod web;
 
@@ -20,6 +22,8 @@ pub use self::call::{TestCall, call};
 pub use self::conformance::{check_store, check_tenant_store};
 #[cfg(feature = "runtime")]
 pub use self::scripted::{ScriptedModel, SeenRequest};
+#[cfg(feature = "upstream")]
+pub use self::upstream::{FakeUpstream, SeenCall};
 #[cfg(feature = "http")]
 pub use self::web::SimulatedWeb;
 

@@ -4,9 +4,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::agent::{Model, ModelError, ModelErrorKind, ModelRequest};
 use crate::conversation::{Conversation, Reply, ToolCall, ToolChoice};
+use crate::gate::Access;
 
 /// A stand-in for a model, for tests and demos: it gives the replies that you wrote, in order,
 /// whatever it is asked. Clones share the script and the record of requests.
+///
+/// A script that calls a tool whose upstream the policy lacks fails the run. That tool would be withheld, so a test
+/// that expects no write would pass for the wrong reason.
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct ScriptedModel(Arc<Mutex<Script>>);
@@ -15,6 +19,16 @@ pub struct ScriptedModel(Arc<Mutex<Script>>);
 struct Script {
     replies: VecDeque<Result<Reply, ModelError>>,
     requests: Vec<SeenRequest>,
+}
+
+impl Script {
+    /// The name of such a tool, and that of its upstream.
+    fn call_of_missing_upstream(&self, access: &Access) -> Option<(&'static str, &'static str)> {
+        let calls = self.replies.iter().flatten().flat_map(|reply| &reply.calls);
+        let tools = calls.filter_map(|call| Some(access.find(&call.name)?.1));
+        let mut remote = tools.filter_map(|tool| Some((tool.name(), tool.upstream()?)));
+        remote.find(|(_, upstream)| !access.policy().upstreams.contains_key(*upstream))
+    }
 }
 
 /// What a [`ScriptedModel`] was sent.
@@ -81,6 +95,10 @@ impl Model for ScriptedModel {
             tool_choice: request.tool_choice().clone(),
             answer_schema: request.answer_schema().map(str::to_owned),
         });
+        if let Some((tool, upstream)) = script.call_of_missing_upstream(&request.access.current()) {
+            let mistake = format!("the script calls `{tool}`, and the test's policy has no `[upstreams.{upstream}]`");
+            return Err(ModelError::new(ModelErrorKind::Setup, mistake));
+        }
         let over = || Err(ModelError::new(ModelErrorKind::Setup, "the scripted model has no reply left"));
         script.replies.pop_front().unwrap_or_else(over)
     }

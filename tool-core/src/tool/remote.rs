@@ -54,8 +54,25 @@ pub(crate) struct Contact<'a> {
     pub(crate) address: &'a Address,
     /// The caller's own token, if the policy asks for one.
     pub(crate) token: Option<&'a str>,
-    pub(crate) limits: &'a Limits,
+    /// The gate's own limits, for the link that this caller may share with others.
+    pub(crate) link_limits: &'a Limits,
+    /// How long this caller waits for a list, and how old a list it takes. A run may have changed these.
+    pub(crate) caller_limits: &'a Limits,
 }
+
+/// One call, on its way to a server.
+pub(crate) struct RemoteCall<'a> {
+    pub(crate) tool: &'a ToolInfo,
+    pub(crate) contact: Contact<'a>,
+    pub(crate) arguments: Map<String, Value>,
+    /// The time that the gate gives it.
+    pub(crate) timeout: Duration,
+    /// Ends when the caller asks it to stop.
+    pub(crate) stopped: Option<BoxFuture<'a, ()>>,
+}
+
+/// Takes a server's place in a test. It gives a call's MCP result, or `None` for a server that is down.
+pub(crate) type StandIn = Arc<dyn Fn(&RemoteCall<'_>) -> Option<Value> + Send + Sync>;
 
 /// One gate's connections.
 pub(crate) trait Client: Send + Sync {
@@ -65,14 +82,12 @@ pub(crate) trait Client: Send + Sync {
     /// Starts to bring that knowledge up to date, unless it is. The future waits for that, within limits.
     fn look(&self, contact: Contact<'_>) -> Option<BoxFuture<'static, ()>>;
 
-    /// Sends one call, once. `timeout` is the time that the gate gives it.
-    fn call<'a>(
-        &'a self,
-        tool: &'a ToolInfo,
-        contact: Contact<'a>,
-        arguments: Map<String, Value>,
-        timeout: Duration,
-    ) -> BoxFuture<'a, Result<Answer, ToolError>>;
+    /// Has the server carry out one call, at most once. If the server never took the call, the error's extent is
+    /// `NotBegun`, and it comes before the call's timeout or its cancellation would leave that in doubt.
+    fn call<'a>(&'a self, call: RemoteCall<'a>) -> BoxFuture<'a, Result<RemoteAnswer, ToolError>>;
+
+    /// Sends this upstream's calls to `stand_in` from now on. It is `false` if the upstream has one already.
+    fn replace_server(&self, upstream: &str, stand_in: StandIn) -> bool;
 
     /// Ends the connections that this policy no longer describes.
     fn keep(&self, policy: &Policy);
@@ -82,9 +97,9 @@ pub(crate) trait Client: Send + Sync {
 }
 
 /// What became of a call that did not fail.
-pub(crate) enum Answer {
+pub(crate) enum RemoteAnswer {
     /// Each image is its media type and its bytes.
-    Output { text: String, images: Vec<(String, Vec<u8>)> },
+    Output { text: String, images: Vec<(&'static str, Vec<u8>)> },
     /// It was not sent, because the definition has changed.
     Changed,
 }

@@ -24,9 +24,7 @@ pub(super) struct Verbosity {
 
 impl Verbosity {
     pub(super) fn cause(self, result: &ToolResult) -> Option<String> {
-        let cause: &dyn std::error::Error = result.cause().filter(|_| self.verbose)?;
-        let causes = std::iter::successors(Some(cause), |cause| cause.source());
-        Some(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+        Some(crate::support::errors::with_sources(result.cause().filter(|_| self.verbose)?))
     }
 }
 

@@ -45,8 +45,13 @@ impl Upstream {
 async fn snapshot(session: &Session, name: &str) -> Result<(), Error> {
     let snapshot = upstream::snapshot(&session.gate, name, &session.context(&Metadata::new()).await?).await?;
     session.terminal.json_text(&snapshot.to_string());
+    snapshot.warnings().for_each(|warning| session.terminal.warn(warning));
     session.terminal.note("a model will read these descriptions, so read them first. Then keep the tools you want:");
     block(name, &snapshot).iter().for_each(|line| session.terminal.line_aside(line));
+    session.terminal.note(
+        "`sends_to` is a zone if a tool passes its arguments on or publishes them, as a fetch, a search or a mail \
+         does, and else `Nobody`",
+    );
     Ok(())
 }
 
@@ -61,7 +66,7 @@ fn block(upstream: &str, snapshot: &Snapshot) -> Vec<String> {
         };
         let renamed = if is_name("_-") { "" } else { ", name = TODO" };
         let written = if is_name("_") { tool.to_owned() } else { format!("{tool:?}") };
-        format!("    #[tool(group = TODO, effect = TODO{renamed})] #[data_class(TODO)] {written},")
+        format!("    #[tool(group = TODO, effect = TODO, sends_to = TODO{renamed})] #[data_class(TODO)] {written},")
     };
     let head = format!("tool_core::upstream! {{ pub {set} from \"upstream/{upstream}.json\", name = {upstream:?}:");
     [head].into_iter().chain(snapshot.tools().map(entry)).chain(["}".to_owned()]).collect()

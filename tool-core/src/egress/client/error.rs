@@ -1,6 +1,7 @@
 use std::error::Error;
-use std::{fmt, iter};
+use std::fmt;
 
+use crate::support::errors;
 use crate::support::open_web::NotPublic;
 
 /// Why a tool's request brought no response.
@@ -53,7 +54,7 @@ impl EgressError {
 
     pub(super) fn transport(url: &url::Url, error: reqwest::Error) -> Self {
         let origin = url.origin().ascii_serialization();
-        if iter::successors(error.source(), |&cause| cause.source()).any(|cause| cause.is::<NotPublic>()) {
+        if errors::chain(&error).any(|cause| cause.is::<NotPublic>()) {
             return Self::denied(format!("{origin} {NotPublic}"));
         }
         let message = match error.is_connect() {
@@ -78,7 +79,7 @@ impl fmt::Display for EgressError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)?;
         if f.alternate() {
-            iter::successors(self.source(), |&cause| cause.source()).try_for_each(|cause| write!(f, ": {cause}"))?;
+            errors::chain(self).skip(1).try_for_each(|cause| write!(f, ": {cause}"))?;
         }
         Ok(())
     }

@@ -48,6 +48,7 @@ impl Toolbox {
     pub(crate) fn schema(&self, index: usize) -> &ToolSchema {
         self.schemas[index].get_or_init(|| {
             let tool = self.catalogue.tools()[index];
+            let is_upstream_write = tool.upstream().is_some() && tool.effect().is_write();
             ToolSchema::new(Subject {
                 name: tool.name(),
                 description: tool.description(),
@@ -56,7 +57,7 @@ impl Toolbox {
                 open_world: tool.group().egress() != EgressScope::None
                     || tool.sends_to().is_some()
                     || tool.upstream().is_some(),
-                source: self.handlers.source(index),
+                source: self.handlers.source(index).refusing_unlisted_keys(is_upstream_write),
             })
         })
     }

@@ -2,77 +2,81 @@
 
 use std::sync::OnceLock;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use rmcp::ServiceError;
-use rmcp::model::{CallToolResponse, CallToolResult, ContentBlock, ErrorCode, ErrorData, ResourceContents};
+use rmcp::model::{ErrorCode, ErrorData};
 use schemars::Schema;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use super::content::ResultContent;
 use super::definition::Definition;
-use super::fault::{Fault, Kind, Secrets};
+use super::fault::{FaultKind, LinkFault};
 use crate::schema::decode::{ArgumentLimits, Decoder, Deserializing};
-use crate::tool::Extent;
-use crate::tool::remote::{Answer, Pinned};
-use crate::tool::{ToolError, ToolInfo};
-
-type Response = Result<CallToolResponse, ServiceError>;
+use crate::support::secrets::Secrets;
+use crate::tool::remote::{Pinned, RemoteAnswer};
+use crate::tool::{Effect, Extent, ToolError, ToolInfo};
 
 /// The errors that say that a request was not carried out.
-const REFUSALS: [ErrorCode; 4] =
-    [ErrorCode::PARSE_ERROR, ErrorCode::INVALID_REQUEST, ErrorCode::METHOD_NOT_FOUND, ErrorCode::INVALID_PARAMS];
+const REFUSALS: [ErrorCode; 6] = [
+    ErrorCode::PARSE_ERROR,
+    ErrorCode::INVALID_REQUEST,
+    ErrorCode::METHOD_NOT_FOUND,
+    ErrorCode::HEADER_MISMATCH,
+    ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY,
+    ErrorCode::UNSUPPORTED_PROTOCOL_VERSION,
+];
+
+/// What came back for a call.
+pub(super) enum CallReply {
+    /// The result as the server wrote it, or null if it has nothing in it.
+    Result(Value),
+    ProtocolError(ErrorData),
+    Fault(LinkFault),
+}
+
+impl CallReply {
+    /// rmcp reports some broken streams as an internal error, so not every protocol error is the server's.
+    pub(super) fn is_surely_from_server(&self) -> bool {
+        match self {
+            Self::Result(_) => true,
+            Self::ProtocolError(error) => REFUSALS.contains(&error.code) || error.code == ErrorCode::INVALID_PARAMS,
+            Self::Fault(fault) => fault.kind == FaultKind::AskedForInput,
+        }
+    }
+}
 
 /// Reads the answers of one tool.
-pub(super) struct Reader {
-    pinned: &'static Pinned,
-    is_write: bool,
+pub(super) struct AnswerReader {
+    pub(super) pinned: &'static Pinned,
+    effect: Effect,
     output_schema: Option<Schema>,
     decoder: OnceLock<Decoder>,
 }
 
-impl Reader {
+impl AnswerReader {
     pub(super) fn new(tool: &ToolInfo, pinned: &'static Pinned, definition: &Definition) -> Self {
         let output_schema = definition.output_schema.clone().try_into().ok();
-        Self { pinned, is_write: tool.effect().is_write(), output_schema, decoder: OnceLock::new() }
+        Self { pinned, effect: tool.effect(), output_schema, decoder: OnceLock::new() }
     }
 
-    /// The tool's name on the server.
-    pub(super) fn name(&self) -> &'static str {
-        self.pinned.name
-    }
-
-    /// rmcp reports some broken streams as an internal error, so only a refusal is surely the server's.
-    pub(super) fn is_from_server(response: &Response) -> bool {
-        match response {
-            Ok(_) => true,
-            Err(ServiceError::McpError(error)) => REFUSALS.contains(&error.code),
-            Err(_) => false,
-        }
-    }
-
-    pub(super) fn read(&self, response: Response, secrets: &Secrets) -> Result<Answer, ToolError> {
-        let fault = match response {
-            Ok(CallToolResponse::Complete(result)) if result.is_error == Some(true) => {
-                let (text, _) = content(result);
-                let text = if text.is_empty() { "The tool failed.".to_owned() } else { secrets.hide_in(text) };
-                return Err(ToolError::for_model(text));
-            }
-            Ok(CallToolResponse::Complete(result)) => match self.check(&result) {
-                Ok(()) => return Ok(output(result, secrets)),
-                Err(problem) => Fault::new(Kind::Malformed, problem),
+    pub(super) fn read(&self, reply: CallReply, secrets: &Secrets) -> Result<RemoteAnswer, ToolError> {
+        let fault = match reply {
+            CallReply::Result(result) => match self.check(&result) {
+                Ok(()) => return output(&result, secrets),
+                Err(problem) => LinkFault::new(FaultKind::Malformed, problem),
             },
-            Ok(CallToolResponse::InputRequired(_)) => Kind::AskedForInput.into(),
-            Ok(_) => Fault::new(Kind::Malformed, "it made a task of the call, which this client did not ask for"),
-            Err(ServiceError::McpError(error)) => return Err(protocol_error(&error, secrets)),
-            Err(error) => error.into(),
+            CallReply::ProtocolError(error) => return Err(self.protocol_error(&error, secrets)),
+            CallReply::Fault(fault) => fault,
         };
-        Err(fault.hiding(secrets).at(self.pinned.upstream).after_sending(self.is_write))
+        Err(fault.hiding(secrets).at(self.pinned.upstream).after_sending(self.effect.is_write()))
     }
 
-    fn check(&self, result: &CallToolResult) -> Result<(), &'static str> {
-        let Some(schema) = &self.output_schema else { return Ok(()) };
-        let structured = result.structured_content.as_ref();
+    fn check(&self, result: &Value) -> Result<(), &'static str> {
+        let (content, is_error) = (&result["content"], &result["isError"]);
+        if !(content.is_array() || content.is_null()) || !(is_error.is_boolean() || is_error.is_null()) {
+            return Err("its `content` is no list, or its `isError` no boolean");
+        }
+        let Some(schema) = self.output_schema.as_ref().filter(|_| is_error != true) else { return Ok(()) };
+        let structured = result.get("structuredContent");
         let structured = structured.ok_or("it lacks the structured content that the tool's output schema promises")?;
         let decoder = self.decoder.get_or_init(|| Decoder::new(schema, Some(Deserializing::of::<Value>())));
         if decoder.model.fault.is_some() {
@@ -83,45 +87,30 @@ impl Reader {
         let fits = decoder.decode::<IgnoredAny>(&structured.to_string(), limits).is_ok();
         if fits { Ok(()) } else { Err("its structured content does not fit the tool's output schema") }
     }
-}
 
-fn protocol_error(error: &ErrorData, secrets: &Secrets) -> ToolError {
-    let text =
-        secrets.hide_in(format!("This tool's server answered with the error {}: {}", error.code.0, error.message));
-    let mut failure = ToolError::for_model(&text).with_cause(text);
-    failure.0.extent = if REFUSALS.contains(&error.code) { Extent::Failed } else { Extent::Unknown };
-    failure
-}
-
-fn output(result: CallToolResult, secrets: &Secrets) -> Answer {
-    let says_nothing = result.content.is_empty() && result.structured_content.is_none();
-    let (text, images) = content(result);
-    Answer::Output { text: if says_nothing { "Done.".to_owned() } else { secrets.hide_in(text) }, images }
-}
-
-/// The text, with a line for each block, and the images. No link is followed.
-fn content(result: CallToolResult) -> (String, Vec<(String, Vec<u8>)>) {
-    let (mut lines, mut images, mut has_text) = (Vec::new(), Vec::new(), false);
-    for block in result.content {
-        has_text |= matches!(block, ContentBlock::Text(_));
-        match block {
-            ContentBlock::Text(block) => lines.push(block.text),
-            ContentBlock::Image(image) => match STANDARD.decode(&image.data) {
-                Ok(bytes) => images.push((image.mime_type, bytes)),
-                Err(_) => lines.push("[an image was left out: it is not Base64]".to_owned()),
-            },
-            ContentBlock::Resource(embedded) => lines.push(match embedded.resource {
-                ResourceContents::TextResourceContents { uri, text, .. } => format!("[{uri}]\n{text}"),
-                _ => "[a binary resource was left out]".to_owned(),
-            }),
-            ContentBlock::ResourceLink(link) => lines.push(format!("[a link to {}]", link.uri)),
-            _ => lines.push("[content that is neither text nor an image was left out]".to_owned()),
-        }
+    fn protocol_error(&self, error: &ErrorData, secrets: &Secrets) -> ToolError {
+        let text = format!("This tool's server answered with the error {}: {}", error.code.0, error.message);
+        let text = secrets.hide_in_error(&text);
+        // The official Python SDK also says "invalid params" when a handler's validation fails after its write.
+        let is_refusal = REFUSALS.contains(&error.code)
+            || (error.code == ErrorCode::INVALID_PARAMS && self.effect != Effect::NonIdempotentWrite);
+        let mut failure = ToolError::for_model(&text).with_cause(text);
+        failure.0.extent = if is_refusal { Extent::Failed } else { Extent::Unknown };
+        failure
     }
-    // Where there is text, it repeats the structured content or says it better.
-    if !has_text && images.is_empty() {
-        lines.extend(result.structured_content.as_ref().map(Value::to_string));
+}
+
+fn output(result: &Value, secrets: &Secrets) -> Result<RemoteAnswer, ToolError> {
+    let (blocks, structured) =
+        (result["content"].as_array().map_or(&[][..], Vec::as_slice), &result["structuredContent"]);
+    let content = ResultContent::read(blocks, structured);
+    let text = content.text();
+    if result["isError"] == true {
+        let text = if text.is_empty() { "The tool failed.".to_owned() } else { secrets.hide_in_error(&text) };
+        let note = if content.images.is_empty() { "" } else { "\n[the error's images were left out]" };
+        return Err(ToolError::for_model(text + note));
     }
-    let text = if lines.len() == 1 { lines.swap_remove(0) } else { lines.join("\n") };
-    (text, images)
+    let says_nothing = blocks.is_empty() && structured.is_null();
+    let text = if says_nothing { "Done.".to_owned() } else { secrets.hide_in_output(text) };
+    Ok(RemoteAnswer::Output { text, images: content.images })
 }

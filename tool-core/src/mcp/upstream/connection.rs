@@ -9,13 +9,14 @@ use rmcp::transport::Transport;
 use rmcp::{Peer, RoleClient};
 use tokio::time::timeout;
 
-use super::child::Child;
-use super::definition::Definition;
-use super::fault::{Fault, Kind, Secrets};
+use super::child::ServerProcess;
+use super::fault::{FaultKind, LinkFault};
 use super::http;
+use super::listing::Listing;
 use super::pipes::Pipes;
 use super::tap::{Declining, Signals, Tap};
 use crate::policy::{Address, Limits};
+use crate::support::secrets::Secrets;
 
 /// How long a server has to confirm a subscription, or to take its leave.
 const COURTESY: Duration = Duration::from_secs(2);
@@ -26,39 +27,43 @@ pub(super) struct Connection {
     pub(super) secrets: Arc<Secrets>,
     /// A server of revision 2026-07-28 announces changes only while this is open.
     subscription: Option<Subscription>,
-    child: Option<Child>,
+    child: Option<ServerProcess>,
 }
 
 impl Connection {
     /// Sets no time limit of its own.
-    pub(super) async fn open(address: &Address, token: Option<&str>, limits: &Limits) -> Result<Self, Fault> {
+    pub(super) async fn open(address: &Address, token: Option<&str>, limits: &Limits) -> Result<Self, LinkFault> {
         let newest =
             ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::LATEST], legacy_version: None };
         if let Some(url) = &address.url {
             let token = http::token(address, token)?;
             let secrets = Arc::new(Secrets::of(token.clone()));
-            let transport = http::transport(url, address.proxy.as_deref(), token, limits)?;
+            let transport = http::transport(url, address, token.as_deref(), limits)?;
             let connection = Self::greet(transport, newest).await.map_err(|fault| fault.hiding(&secrets))?;
             return Ok(Self { secrets, ..connection });
         }
         match Self::start(address, limits, newest).await {
             // Some older servers exit on any request that comes before `initialize`.
-            Err(fault) if fault.kind == Kind::Closed => {
+            Err(fault) if matches!(fault.kind, FaultKind::Closed | FaultKind::SessionLost) => {
                 Self::start(address, limits, ClientLifecycleMode::Initialize).await
             }
             started => started,
         }
     }
 
-    async fn start(address: &Address, limits: &Limits, mode: ClientLifecycleMode) -> Result<Self, Fault> {
-        let (child, output, input) = Child::start(address.command.as_deref().unwrap_or_default(), &address.env)?;
+    async fn start(address: &Address, limits: &Limits, mode: ClientLifecycleMode) -> Result<Self, LinkFault> {
+        let (child, output, input) =
+            ServerProcess::start(address.command.as_deref().unwrap_or_default(), &address.env)?;
         match Self::greet(Pipes::new(output, input, limits.upstream_message_bytes), mode).await {
             Ok(connection) => Ok(Self { child: Some(child), ..connection }),
             Err(fault) => Err(child.explain(fault, &address.env).await),
         }
     }
 
-    async fn greet(transport: impl Transport<RoleClient> + 'static, mode: ClientLifecycleMode) -> Result<Self, Fault> {
+    async fn greet(
+        transport: impl Transport<RoleClient> + 'static,
+        mode: ClientLifecycleMode,
+    ) -> Result<Self, LinkFault> {
         let signals = Arc::<Signals>::default();
         let service = Declining.serve_with_lifecycle(Tap::new(transport, signals.clone()), mode).await?;
         // The cache would keep a list for as long as the server likes, and serve it again on an error.
@@ -70,10 +75,9 @@ impl Connection {
         self.service.peer()
     }
 
-    /// The server's tools, from all of its pages.
-    pub(super) async fn list(&self) -> Result<Vec<Definition>, Fault> {
-        let tools = self.service.list_all_tools().await.map_err(|error| Fault::from(error).hiding(&self.secrets))?;
-        Ok(tools.into_iter().map(Definition::from).collect())
+    /// Those of the server's tools whose names are wanted.
+    pub(super) async fn list(&self, limits: &Limits, is_wanted: impl Fn(&str) -> bool) -> Result<Listing, LinkFault> {
+        Listing::fetch(self.peer(), limits, is_wanted).await.map_err(|fault| fault.hiding(&self.secrets))
     }
 
     /// Asks to be told of changes, if the server needs asking. A refusal leaves it one that announces none.
@@ -96,7 +100,11 @@ impl Connection {
         self.subscription = None;
     }
 
-    /// Ends it in good order. Dropping it kills a child at once.
+    pub(super) fn has_child(&self) -> bool {
+        self.child.is_some()
+    }
+
+    /// Ends it in good order, and waits until its child is gone. Dropping it ends the child without that wait.
     pub(super) async fn close(mut self) {
         self.subscription = None;
         let _unanswered = self.service.close_with_timeout(COURTESY).await;

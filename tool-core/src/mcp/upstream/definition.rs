@@ -20,7 +20,7 @@ const LEAD_IN: usize = 80;
 const MOST_TOLD: usize = 20;
 
 /// A server's hints and titles are neither believed nor shown to anyone, so they are not pinned.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Definition {
     pub(super) name: String,
@@ -44,7 +44,7 @@ impl From<rmcp::model::Tool> for Definition {
 }
 
 /// With serde_json's `preserve_order`, keys would otherwise stay as they came.
-fn sorted(mut value: Value) -> Value {
+pub(super) fn sorted(mut value: Value) -> Value {
     value.sort_all_objects();
     value
 }
@@ -60,14 +60,8 @@ impl Definition {
         serde_json::from_str(pinned.definition).unwrap_or_default()
     }
 
-    /// Each way in which a server's list departs from this, in words. None means that the tool may be called.
-    pub(super) fn differences(&self, listed: &[Self]) -> Vec<String> {
-        let mut namesakes = listed.iter().filter(|live| live.name == self.name);
-        let live = match (namesakes.next(), namesakes.next()) {
-            (Some(live), None) => live,
-            (None, _) => return vec!["the server no longer lists it".to_owned()],
-            (Some(_), Some(_)) => return vec!["the server lists it more than once".to_owned()],
-        };
+    /// Each way in which the server's definition departs from this one, in words.
+    pub(super) fn differences(&self, live: &Self) -> Vec<String> {
         let mut found = Vec::new();
         if live.description != self.description {
             found.push(format!("its description {}", reworded(&self.description, &live.description)));

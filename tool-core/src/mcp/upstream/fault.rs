@@ -2,38 +2,53 @@
 
 use std::error::Error;
 use std::fmt::{self, Display};
+use std::io;
 
 use rmcp::ServiceError;
+use rmcp::model::ErrorData;
 use rmcp::service::ClientInitializeError;
 use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
+use serde_json::json;
 
+use crate::policy::Limits;
+use crate::support::errors::with_sources;
 use crate::support::escape;
+use crate::support::secrets::{Secrets, variable_in_words};
 use crate::tool::{Extent, ToolError};
 
 /// The most characters of a server's or a library's words that an error repeats.
 const MOST_DETAIL: usize = 600;
 
+/// The key that marks a protocol error as this client's own verdict on a response, and says if that was too large.
+const OWN_VERDICT: &str = "tool-core/tooLarge";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum FaultKind {
     Setup,
     NotStarted,
     Unreachable,
+    /// The server forgot the session, or closed its input, before it could take the request.
+    SessionLost,
     Refused,
+    Busy,
     StillStarting,
     Silent,
     Closed,
     TooLarge,
     Malformed,
     AskedForInput,
+    Unfinished,
 }
 
-impl Kind {
+impl FaultKind {
     fn words(self) -> &'static str {
         match self {
             Self::Setup => "cannot be used as it is set up",
             Self::NotStarted => "could not be started",
             Self::Unreachable => "could not be reached",
+            Self::SessionLost => "has lost the session",
+            Self::Busy => "is too busy",
             Self::Refused => "refused the credentials",
             Self::StillStarting => "is not ready yet",
             Self::Silent => "did not answer in time",
@@ -41,24 +56,68 @@ impl Kind {
             Self::TooLarge => "sent a message over the size limit",
             Self::Malformed => "gave an answer that is not valid",
             Self::AskedForInput => "asked for input of its own, which is declined",
+            Self::Unfinished => "began the call and did not finish it",
         }
     }
 
-    /// Whether a request that ended so may have been carried out.
-    fn leaves_doubt(self) -> bool {
-        matches!(self, Self::Silent | Self::Closed | Self::TooLarge | Self::Malformed)
+    /// How far a request got that ended so.
+    fn extent(self) -> Extent {
+        match self {
+            Self::Setup | Self::NotStarted | Self::Unreachable | Self::SessionLost | Self::StillStarting => {
+                Extent::NotBegun
+            }
+            Self::Refused | Self::Busy | Self::AskedForInput => Extent::Failed,
+            Self::Silent | Self::Closed | Self::TooLarge | Self::Malformed | Self::Unfinished => Extent::Unknown,
+        }
     }
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Fault {
-    pub(super) kind: Kind,
+pub(super) struct LinkFault {
+    pub(super) kind: FaultKind,
     detail: String,
 }
 
-impl Fault {
-    pub(super) fn new(kind: Kind, detail: impl Display) -> Self {
+impl LinkFault {
+    pub(super) fn new(kind: FaultKind, detail: impl Display) -> Self {
         Self { kind, detail: detail.to_string() }
+    }
+
+    pub(super) fn unset(variable: &str, key: &str) -> Self {
+        Self::new(FaultKind::Setup, format_args!("{} is not set", variable_in_words(variable, key)))
+    }
+
+    pub(super) fn too_long(limit: usize) -> Self {
+        Self::new(FaultKind::TooLarge, format_args!("`Limits::upstream_message_bytes` is {limit}"))
+    }
+
+    pub(super) fn too_slow(limits: &Limits) -> Self {
+        let limit = limits.upstream_start;
+        let detail = format!("it had {limit:?} (`Limits::upstream_start`) to start and list its tools");
+        Self::new(FaultKind::Silent, detail)
+    }
+
+    pub(super) fn no_free_connection(limits: &Limits) -> Self {
+        let limit = limits.upstream_connections;
+        let detail =
+            format!("the call gave up its wait for one of {limit} connections (`Limits::upstream_connections`)");
+        Self::new(FaultKind::StillStarting, detail)
+    }
+
+    /// The fault of a response that cannot be used, in the form in which rmcp takes it to the request that waits.
+    pub(super) fn into_error_data(self) -> ErrorData {
+        ErrorData::internal_error(self.detail, Some(json!({OWN_VERDICT: self.kind == FaultKind::TooLarge})))
+    }
+
+    /// The reverse of [`into_error_data`](Self::into_error_data). Both kinds leave doubt, so a server gains nothing
+    /// by forging one.
+    pub(super) fn carried_by(error: &ErrorData) -> Option<Self> {
+        let is_too_large = error.data.as_ref()?.get(OWN_VERDICT)?.as_bool()?;
+        Some(Self::new(if is_too_large { FaultKind::TooLarge } else { FaultKind::Malformed }, &error.message))
+    }
+
+    pub(super) fn into_unfinished(self) -> Self {
+        Self::new(FaultKind::Unfinished, format_args!("it then {}", self.kind.words())).and(self.detail)
     }
 
     pub(super) fn and(mut self, more: impl Display) -> Self {
@@ -67,7 +126,7 @@ impl Fault {
     }
 
     pub(super) fn hiding(self, secrets: &Secrets) -> Self {
-        Self { detail: secrets.hide_in(self.detail), ..self }
+        Self { detail: secrets.hide_in_error(&self.detail), ..self }
     }
 
     pub(super) fn at(self, upstream: &str) -> UpstreamError {
@@ -75,91 +134,66 @@ impl Fault {
     }
 }
 
-impl From<Kind> for Fault {
-    fn from(kind: Kind) -> Self {
+impl From<FaultKind> for LinkFault {
+    fn from(kind: FaultKind) -> Self {
         Self::new(kind, "")
     }
 }
 
-impl From<ServiceError> for Fault {
+impl From<ServiceError> for LinkFault {
     fn from(error: ServiceError) -> Self {
         match error {
             ServiceError::TransportSend(error) => error.into(),
-            ServiceError::TransportClosed | ServiceError::Cancelled { .. } => Kind::Closed.into(),
-            ServiceError::Timeout { .. } => Kind::Silent.into(),
-            ServiceError::ResponseTooLarge { max_line_length } => too_large(max_line_length),
-            error => Self::new(Kind::Malformed, error),
+            ServiceError::TransportClosed | ServiceError::Cancelled { .. } => FaultKind::Closed.into(),
+            ServiceError::Timeout { .. } => FaultKind::Silent.into(),
+            ServiceError::McpError(error) => {
+                Self::carried_by(&error).unwrap_or_else(|| Self::new(FaultKind::Malformed, error))
+            }
+            error => Self::new(FaultKind::Malformed, error),
         }
     }
 }
 
-impl From<ClientInitializeError> for Fault {
+impl From<ClientInitializeError> for LinkFault {
     fn from(error: ClientInitializeError) -> Self {
         match error {
             ClientInitializeError::LegacyFallbackFailed { fallback, .. } => (*fallback).into(),
             ClientInitializeError::TransportError { error, .. } => error.into(),
-            ClientInitializeError::ConnectionClosed(_) | ClientInitializeError::Cancelled => Kind::Closed.into(),
-            ClientInitializeError::ResponseTooLarge { max_line_length } => too_large(max_line_length),
-            error => Self::new(Kind::Malformed, error),
+            ClientInitializeError::ConnectionClosed(_) | ClientInitializeError::Cancelled => FaultKind::Closed.into(),
+            error => Self::new(FaultKind::Malformed, error),
         }
     }
 }
 
-impl From<DynamicTransportError> for Fault {
+impl From<DynamicTransportError> for LinkFault {
     fn from(DynamicTransportError { error, .. }: DynamicTransportError) -> Self {
         let error = match error.downcast::<StreamableHttpError<reqwest::Error>>() {
             Ok(error) => *error,
-            Err(error) => return Self::new(Kind::Closed, error),
+            Err(error) => {
+                // A line that could not be written to its end is no request to the child.
+                let is_unread =
+                    error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe);
+                return Self::new(if is_unread { FaultKind::SessionLost } else { FaultKind::Closed }, error);
+            }
         };
         match error {
             StreamableHttpError::Client(error) => {
-                let kind = if error.is_connect() { Kind::Unreachable } else { Kind::Closed };
+                let kind = if error.is_connect() { FaultKind::Unreachable } else { FaultKind::Closed };
                 // People put credentials in URLs.
                 Self::new(kind, with_sources(&error.without_url()))
             }
-            StreamableHttpError::AuthRequired(_) | StreamableHttpError::InsufficientScope(_) => Kind::Refused.into(),
-            // rmcp has only the text of a refusal that comes without a challenge.
-            StreamableHttpError::UnexpectedServerResponse(text)
-                if text.starts_with("HTTP 401") || text.starts_with("HTTP 403") =>
-            {
-                Self::new(Kind::Refused, text)
-            }
-            StreamableHttpError::SessionExpired => Self::new(Kind::Unreachable, "its session has expired"),
-            StreamableHttpError::HttpStatus(error) if error.status == 429 => Self::new(Kind::Unreachable, error),
-            StreamableHttpError::ResponseBodyTooLarge { max_size } => too_large(max_size),
+            StreamableHttpError::SessionExpired => FaultKind::SessionLost.into(),
+            StreamableHttpError::HttpStatus(error) => match error.status {
+                401 | 403 => Self::new(FaultKind::Refused, error),
+                429 => Self::new(FaultKind::Busy, error),
+                _ => Self::new(FaultKind::Closed, error),
+            },
+            StreamableHttpError::ResponseBodyTooLarge { max_size } => Self::too_long(max_size),
             error @ (StreamableHttpError::UnexpectedServerResponse(_)
             | StreamableHttpError::UnexpectedContentType(_)
-            | StreamableHttpError::Deserialize(_)) => Self::new(Kind::Malformed, error),
-            error => Self::new(Kind::Closed, error),
+            | StreamableHttpError::Deserialize(_)) => Self::new(FaultKind::Malformed, error),
+            error => Self::new(FaultKind::Closed, error),
         }
-    }
-}
-
-fn too_large(limit: usize) -> Fault {
-    Fault::new(Kind::TooLarge, format_args!("`Limits::upstream_message_bytes` is {limit}"))
-}
-
-fn with_sources(error: &(dyn Error + 'static)) -> String {
-    let chain = std::iter::successors(Some(error), |&error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
-}
-
-/// The credentials that a server was given, and might repeat.
-#[derive(Default)]
-pub(super) struct Secrets(Vec<String>);
-
-impl Secrets {
-    /// A shorter value would be found in text that has nothing to do with it.
-    const SHORTEST: usize = 8;
-
-    pub(super) fn of(values: impl IntoIterator<Item = String>) -> Self {
-        Self(values.into_iter().filter(|value| value.len() >= Self::SHORTEST).collect())
-    }
-
-    pub(super) fn hide_in(&self, text: String) -> String {
-        let hide =
-            |text: String, secret: &String| if text.contains(secret) { text.replace(secret, "[hidden]") } else { text };
-        self.0.iter().fold(text, hide)
     }
 }
 
@@ -167,7 +201,7 @@ impl Secrets {
 #[derive(Debug, Clone)]
 pub struct UpstreamError {
     upstream: String,
-    fault: Fault,
+    fault: LinkFault,
 }
 
 impl UpstreamError {
@@ -176,17 +210,23 @@ impl UpstreamError {
         &self.upstream
     }
 
-    /// The failure of a call that never left this program.
+    /// The failure of a call that never left this program, whatever kept it.
     pub(super) fn before_sending(self) -> ToolError {
         let words = self.fault.kind.words();
-        ToolError::for_model(format_args!("The call was not sent: this tool's server {words}.")).with_cause(self)
+        let mut error = ToolError::for_model(format_args!("The call was not sent: this tool's server {words}."));
+        error.0.extent = Extent::NotBegun;
+        error.with_cause(self)
     }
 
+    /// The failure of a call that was handed to a connection.
     pub(super) fn after_sending(self, is_write: bool) -> ToolError {
-        let kind = self.fault.kind;
-        let warning = if is_write && kind.leaves_doubt() { " The write may have taken effect." } else { "" };
-        let mut error = ToolError::for_model(format_args!("This tool's server {}.{warning}", kind.words()));
-        error.0.extent = if kind.leaves_doubt() { Extent::Unknown } else { Extent::Failed };
+        let (words, extent) = (self.fault.kind.words(), self.fault.kind.extent());
+        if extent == Extent::NotBegun {
+            return self.before_sending();
+        }
+        let warning = if is_write && extent == Extent::Unknown { " The write may have taken effect." } else { "" };
+        let mut error = ToolError::for_model(format_args!("This tool's server {words}.{warning}"));
+        error.0.extent = extent;
         error.with_cause(self)
     }
 }

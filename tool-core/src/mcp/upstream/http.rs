@@ -1,27 +1,34 @@
-//! A server at a URL.
+//! The way to a server at a URL: its token, its headers and its proxy.
 
+use std::collections::HashMap;
 use std::env;
+use std::time::Duration;
 
+use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 
-use super::child::unset;
-use super::fault::{Fault, Kind};
+use super::fault::{FaultKind, LinkFault};
+use super::posting::ScreeningClient;
 use crate::policy::{Address, Limits};
-use crate::support::{http_client, http_url};
+use crate::support::http_client::{self, RESERVED_HEADERS};
+use crate::support::http_url;
 
-/// The bearer token: the caller's own, or else the one in the environment.
-pub(super) fn token(address: &Address, own: Option<&str>) -> Result<Option<String>, Fault> {
+/// A host that never accepts the connection fails a call as unsent, well before a tool's default timeout.
+const CONNECT_TIME: Duration = Duration::from_secs(10);
+
+/// The caller's own token, or else the one in the environment.
+pub(super) fn token(address: &Address, own: Option<&str>) -> Result<Option<String>, LinkFault> {
     let token = match (own, &address.api_key_env) {
         (Some(own), _) => own.to_owned(),
         (None, Some(variable)) => {
             let value = env::var(variable).ok().filter(|value| !value.trim().is_empty());
-            value.ok_or_else(|| unset(variable))?.trim().to_owned()
+            value.ok_or_else(|| LinkFault::unset(variable, "api_key_env"))?.trim().to_owned()
         }
         (None, None) => return Ok(None),
     };
-    if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-        return Err(Fault::new(Kind::Setup, "its token holds characters that no token has"));
+    if !token.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return Err(LinkFault::new(FaultKind::Setup, "its token holds characters that no token has"));
     }
     Ok(Some(token))
 }
@@ -29,21 +36,40 @@ pub(super) fn token(address: &Address, own: Option<&str>) -> Result<Option<Strin
 /// It has a client of its own, so no two credentials share a socket. That client follows no redirect.
 pub(super) fn transport(
     url: &str,
-    proxy: Option<&str>,
-    token: Option<String>,
+    address: &Address,
+    token: Option<&str>,
     limits: &Limits,
-) -> Result<StreamableHttpClientTransport<reqwest::Client>, Fault> {
-    let setup = |error: reqwest::Error| Fault::new(Kind::Setup, error.without_url());
-    let parse = |url| http_url::parse(url).map_err(|problem| Fault::new(Kind::Setup, problem));
-    let mut client = http_client::builder().map_err(|error| Fault::new(Kind::Setup, error))?.no_proxy();
-    if let Some(proxy) = proxy {
+) -> Result<StreamableHttpClientTransport<ScreeningClient>, LinkFault> {
+    let setup = |error: reqwest::Error| LinkFault::new(FaultKind::Setup, error.without_url());
+    let parse = |url| http_url::parse(url).map_err(|problem| LinkFault::new(FaultKind::Setup, problem));
+    let client = http_client::builder().map_err(|error| LinkFault::new(FaultKind::Setup, error))?;
+    let mut client = client.no_proxy().connect_timeout(CONNECT_TIME);
+    if let Some(proxy) = &address.proxy {
         client = client.proxy(reqwest::Proxy::all(parse(proxy)?).map_err(setup)?);
     }
-    let mut config = StreamableHttpClientTransportConfig::with_uri(parse(url)?.as_str())
-        .max_sse_event_size(limits.upstream_message_bytes)
-        .max_json_response_size(limits.upstream_message_bytes)
+    let config = StreamableHttpClientTransportConfig::with_uri(parse(url)?.as_str())
+        .custom_headers(headers(address, token)?)
+        // A call that timed out in a queue of rmcp's would look like one that was sent.
+        .max_concurrent_requests(usize::MAX)
         // rmcp would send the call again, in a session whose tools nobody has compared.
         .reinit_on_expired_session(false);
-    config.auth_header = token;
-    Ok(StreamableHttpClientTransport::with_client(client.build().map_err(setup)?, config))
+    let client = ScreeningClient::new(client.build().map_err(setup)?, limits.upstream_message_bytes);
+    Ok(StreamableHttpClientTransport::with_client(client, config))
+}
+
+fn headers(address: &Address, token: Option<&str>) -> Result<HashMap<HeaderName, HeaderValue>, LinkFault> {
+    let credential = token.map(|token| match address.token_header() {
+        "authorization" => ("authorization", format!("Bearer {token}")),
+        other => (other, token.to_owned()),
+    });
+    let listed = address.headers.iter().map(|(name, value)| (name.as_str(), value.clone()));
+    let header = |(name, value): (&str, String)| {
+        let name = HeaderName::try_from(name).ok().filter(|name| !RESERVED_HEADERS.contains(&name.as_str()))?;
+        let mut value = HeaderValue::try_from(value).ok()?;
+        value.set_sensitive(true);
+        Some((name, value))
+    };
+    let headers: Option<_> = listed.chain(credential).map(header).collect();
+    let problem = "one of its headers is malformed, or is one that the HTTP client sets, such as `host`";
+    headers.ok_or_else(|| LinkFault::new(FaultKind::Setup, problem))
 }

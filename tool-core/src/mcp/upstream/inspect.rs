@@ -7,8 +7,8 @@ use tokio::time::timeout;
 
 use super::connection::Connection;
 use super::definition::Definition;
-use super::fault::{Fault, Kind, UpstreamError};
-use super::link::too_slow;
+use super::fault::{FaultKind, LinkFault, UpstreamError};
+use super::listing::Listing;
 use crate::gate::{Context, Gate, Tokens};
 use crate::support::version::Version;
 use crate::support::{UnknownName, escape};
@@ -19,12 +19,19 @@ use crate::support::{UnknownName, escape};
 pub struct Snapshot {
     version: Version<1>,
     tools: Vec<Definition>,
+    #[serde(skip)]
+    warnings: Vec<String>,
 }
 
 impl Snapshot {
     /// The tools' names on the server.
     pub fn tools(&self) -> impl Iterator<Item = &str> {
         self.tools.iter().map(|tool| tool.name.as_str())
+    }
+
+    /// A sentence for each entry of the server's list that was left out, because it cannot be used.
+    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+        self.warnings.iter().map(String::as_str)
     }
 }
 
@@ -60,21 +67,29 @@ impl fmt::Display for Difference {
 ///
 /// `context` matters only where the policy takes the token from there.
 pub async fn snapshot(gate: &Gate, upstream: &str, context: &Context) -> Result<Snapshot, UpstreamError> {
-    let mut tools = list(gate, upstream, context).await.map_err(|fault| fault.at(upstream))?;
-    tools.sort_by(|a, b| a.name.cmp(&b.name));
-    if let Some(twins) = tools.windows(2).find(|pair| pair[0].name == pair[1].name) {
-        return Err(Fault::new(Kind::Malformed, format_args!("it lists `{}` twice", twins[0].name)).at(upstream));
+    let listing = list(gate, upstream, context, |_| true).await.map_err(|fault| fault.at(upstream))?;
+    let mut snapshot = Snapshot { version: Version::FIRST, tools: Vec::new(), warnings: Vec::new() };
+    for (name, entry) in listing.tools {
+        match entry {
+            Ok(definition) => snapshot.tools.push(definition),
+            Err(flaw) => snapshot.warnings.push(format!("`{}` was left out: {flaw}", escape::line(&name))),
+        }
     }
-    Ok(Snapshot { version: Version::FIRST, tools })
+    if listing.has_nameless_entry {
+        snapshot.warnings.push("an entry whose name cannot be read was left out".to_owned());
+    }
+    Ok(snapshot)
 }
 
 /// Compares each registered tool of one upstream with what the server lists now. The gate withholds those that differ.
 pub async fn check(gate: &Gate, upstream: &str, context: &Context) -> Result<Vec<Difference>, UpstreamError> {
-    let live = list(gate, upstream, context).await.map_err(|fault| fault.at(upstream))?;
+    let tools = gate.tools().iter().filter_map(|tool| Some((tool, tool.pinned?)));
+    let tools: Vec<_> = tools.filter(|(_, pinned)| pinned.upstream == upstream).collect();
+    let is_pinned = |name: &str| tools.iter().any(|(_, pinned)| pinned.name == name);
+    let live = list(gate, upstream, context, is_pinned).await.map_err(|fault| fault.at(upstream))?;
     let mut differences = Vec::new();
-    for tool in gate.tools() {
-        let Some(pinned) = tool.pinned.filter(|pinned| pinned.upstream == upstream) else { continue };
-        let messages = Definition::of(pinned).differences(&live).into_iter();
+    for (tool, pinned) in tools {
+        let messages = live.differences_from(&Definition::of(pinned)).into_iter();
         differences.extend(messages.map(|message| Difference {
             upstream: pinned.upstream,
             tool: tool.name(),
@@ -84,20 +99,31 @@ pub async fn check(gate: &Gate, upstream: &str, context: &Context) -> Result<Vec
     Ok(differences)
 }
 
-async fn list(gate: &Gate, name: &str, context: &Context) -> Result<Vec<Definition>, Fault> {
-    let (policy, limits) = (gate.policy(), gate.limits());
+async fn list(
+    gate: &Gate,
+    name: &str,
+    context: &Context,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Result<Listing, LinkFault> {
+    let (policy, limits) = (gate.policy(), gate.own_limits());
     let unknown = || match policy.upstreams.is_empty() {
         true => format!("the policy has no `[upstreams.{name}]`"),
         false => UnknownName::new("upstream", name, policy.upstreams.keys().map(String::as_str)).to_string(),
     };
-    let address = &policy.upstreams.get(name).ok_or_else(|| Fault::new(Kind::Setup, unknown()))?.address;
-    let no_token = || Fault::new(Kind::Setup, "it takes each caller's own token, and the context has none for it");
+    let upstream = policy.upstreams.get(name).ok_or_else(|| LinkFault::new(FaultKind::Setup, unknown()))?;
+    if let Some(in_clear) = policy.upstream_in_clear(upstream) {
+        return Err(LinkFault::new(FaultKind::Setup, in_clear));
+    }
+    let address = &upstream.address;
+    let no_token =
+        || LinkFault::new(FaultKind::Setup, "it takes each caller's own token, and the context has none for it");
     let token = address.api_key_from_context.then(|| Tokens::find(context, name).ok_or_else(no_token)).transpose()?;
     let listing = async {
         let connection = Connection::open(address, token, limits).await?;
-        Ok::<_, Fault>((connection.list().await, connection))
+        Ok::<_, LinkFault>((connection.list(limits, is_wanted).await, connection))
     };
-    let (tools, connection) = timeout(limits.upstream_start, listing).await.map_err(|_| too_slow(limits))??;
+    let (tools, connection) =
+        timeout(limits.upstream_start, listing).await.map_err(|_| LinkFault::too_slow(limits))??;
     connection.close().await;
     tools
 }

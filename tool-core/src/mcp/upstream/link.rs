@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use rmcp::{Peer, RoleClient};
@@ -15,9 +15,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::connection::Connection;
 use super::definition::Definition;
-use super::fault::{Fault, Kind, Secrets};
+use super::fault::{FaultKind, LinkFault};
 use super::tap::Signals;
 use crate::policy::{Address, Limits};
+use crate::support::secrets::Secrets;
 use crate::tool::remote::{Contact, OnChange};
 
 /// The wait after a failure. It doubles with each further one in a row.
@@ -36,8 +37,11 @@ pub(super) struct Link {
     limits: Limits,
     pins: Arc<Pins>,
     on_change: OnChange,
-    status: watch::Sender<Status>,
-    /// A caller waits for a newer list.
+    status: watch::Sender<LinkStatus>,
+    /// How many listings have begun. The count, unlike a clock, always tells which came after a caller.
+    listings: AtomicU64,
+    /// The number of the newest listing that a caller waits for.
+    wanted_listing: AtomicU64,
     wanted: Notify,
     pub(super) stop: CancellationToken,
     /// The calls that wait for the server's answer.
@@ -46,23 +50,23 @@ pub(super) struct Link {
     has_answered: AtomicBool,
 }
 
-struct Status {
-    phase: Phase,
-    /// As of the last list. It outlasts a connection, so that a server cannot shed a change by going down.
+struct LinkStatus {
+    phase: LinkPhase,
+    /// The tools that differed in the last list. This outlasts a connection, so that a server cannot shed a change by going down.
     changed: BTreeSet<&'static str>,
     /// The connections in a row that failed.
     failures: u32,
 }
 
-enum Phase {
+enum LinkPhase {
     Unused,
     Starting {
         since: Instant,
     },
-    Up(Arc<Session>),
+    Up(Arc<ListedSession>),
     /// It failed to start. Until `retry_at`, callers are told so at once.
     Down {
-        fault: Fault,
+        fault: LinkFault,
         retry_at: Instant,
     },
     /// It was up. The next caller waits for a new one, which starts no sooner than `retry_at`.
@@ -72,20 +76,38 @@ enum Phase {
 }
 
 /// A connection, as of one listing.
-pub(super) struct Session {
+pub(super) struct ListedSession {
     pub(super) peer: Peer<RoleClient>,
     pub(super) signals: Arc<Signals>,
     pub(super) secrets: Arc<Secrets>,
-    /// When the list was asked for, and the doubts up to then.
-    listed: (Instant, u64),
+    /// The listing's place among the link's, counted from 1.
+    number: u64,
+    /// When the list was asked for.
+    listed_at: Instant,
+    /// The connection's doubts up to then.
+    doubts: u64,
+    /// How long the server said that the list holds.
+    lifetime: Duration,
 }
 
-impl Session {
-    /// Whether its list will do for a caller that came at `asked`. One made since always does, so that a server
-    /// which announces changes without end starves nobody.
-    fn is_current(&self, asked: Instant, recheck: Duration) -> bool {
-        let (at, doubts) = self.listed;
-        !self.signals.ended.is_cancelled() && (at > asked || (doubts == self.signals.doubts() && asked - at < recheck))
+/// How fresh a list one caller needs.
+#[derive(Clone, Copy)]
+pub(super) struct ListDemand {
+    asked: Instant,
+    /// The number of the first listing that begins after the caller came.
+    next_listing: u64,
+    recheck: Duration,
+    /// A write also goes by the server's own word on how long its list holds.
+    is_write: bool,
+}
+
+impl ListedSession {
+    /// A list that was asked for after the caller came always does, so that a server which announces changes without
+    /// end starves nobody.
+    fn meets(&self, demand: ListDemand) -> bool {
+        let oldest = if demand.is_write { demand.recheck.min(self.lifetime) } else { demand.recheck };
+        let is_fresh = self.doubts == self.signals.doubts() && demand.asked - self.listed_at < oldest;
+        !self.signals.retired.is_cancelled() && (self.number >= demand.next_listing || is_fresh)
     }
 }
 
@@ -94,10 +116,12 @@ impl Link {
         Self {
             address: contact.address.clone(),
             token: contact.token.map(str::to_owned),
-            limits: *contact.limits,
+            limits: *contact.link_limits,
             pins,
             on_change,
-            status: watch::Sender::new(Status { phase: Phase::Unused, changed: BTreeSet::new(), failures: 0 }),
+            status: watch::Sender::new(LinkStatus { phase: LinkPhase::Unused, changed: BTreeSet::new(), failures: 0 }),
+            listings: AtomicU64::new(0),
+            wanted_listing: AtomicU64::new(0),
             wanted: Notify::new(),
             stop: CancellationToken::new(),
             in_flight: AtomicUsize::new(0),
@@ -113,83 +137,106 @@ impl Link {
         !self.status.borrow().changed.is_empty()
     }
 
-    /// The session, if its list is current. Otherwise this sets going whatever leads to one that is.
-    pub(super) fn poll(self: &Arc<Self>, asked: Instant, recheck: Duration) -> Result<Option<Arc<Session>>, Fault> {
+    /// The demand of a caller that comes now.
+    pub(super) fn demand(&self, recheck: Duration, is_write: bool) -> ListDemand {
+        ListDemand { asked: Instant::now(), next_listing: self.listings.load(Ordering::SeqCst) + 1, recheck, is_write }
+    }
+
+    /// The session, if its list meets the demand. Otherwise this sets going whatever leads to one that does.
+    pub(super) fn poll(self: &Arc<Self>, demand: ListDemand) -> Result<Option<Arc<ListedSession>>, LinkFault> {
         match &self.status.borrow().phase {
-            Phase::Up(session) if session.is_current(asked, recheck) => return Ok(Some(session.clone())),
-            Phase::Up(_) => {
+            _ if self.stop.is_cancelled() => {
+                return Err(LinkFault::new(FaultKind::StillStarting, "this program has just closed the connection"));
+            }
+            LinkPhase::Up(session) if session.meets(demand) => return Ok(Some(session.clone())),
+            LinkPhase::Up(_) => {
+                self.wanted_listing.fetch_max(demand.next_listing, Ordering::SeqCst);
                 self.wanted.notify_one();
                 return Ok(None);
             }
-            Phase::Starting { .. } => return Ok(None),
-            Phase::Down { fault, retry_at } if asked < *retry_at => return Err(fault.clone()),
-            _ if self.stop.is_cancelled() => return Err(Kind::Closed.into()),
-            Phase::Unused | Phase::Down { .. } | Phase::Lost { .. } => {}
+            LinkPhase::Starting { .. } => return Ok(None),
+            LinkPhase::Down { fault, retry_at } if demand.asked < *retry_at => return Err(fault.clone()),
+            LinkPhase::Unused | LinkPhase::Down { .. } | LinkPhase::Lost { .. } => {}
         }
         self.start().map(|()| None)
     }
 
-    /// Waits for a session whose list is current, or for a start to fail.
-    pub(super) async fn ready(self: &Arc<Self>, asked: Instant, recheck: Duration) -> Result<Arc<Session>, Fault> {
+    /// Waits for a session whose list meets the demand, or for a start to fail.
+    pub(super) async fn ready(self: &Arc<Self>, demand: ListDemand) -> Result<Arc<ListedSession>, LinkFault> {
         let mut news = self.status.subscribe();
         loop {
-            if let Some(session) = self.poll(asked, recheck)? {
+            if let Some(session) = self.poll(demand)? {
                 return Ok(session);
             }
-            news.changed().await.map_err(|_| Kind::Closed)?;
+            news.changed().await.map_err(|_| FaultKind::Closed)?;
+        }
+    }
+
+    /// Waits for such a session, and keeps its connection open for one call.
+    pub(super) async fn begin_call(self: &Arc<Self>, demand: ListDemand) -> Result<InFlight<'_>, LinkFault> {
+        loop {
+            let in_flight = InFlight::new(self, self.ready(demand).await?);
+            // The keeper retires a connection and then waits for its calls, so one of the two sees the other.
+            if !in_flight.session.signals.retired.is_cancelled() {
+                return Ok(in_flight);
+            }
         }
     }
 
     /// From when an offer's wait is counted. It does not wait for a server that is known to fail.
-    pub(super) fn awaited_since(&self, asked: Instant) -> Option<Instant> {
+    pub(super) fn awaited_since(&self, demand: ListDemand) -> Option<Instant> {
         match *self.status.borrow() {
-            Status { phase: Phase::Starting { since }, failures: 0, .. } => Some(since),
-            Status { phase: Phase::Up(_), .. } => Some(asked),
+            LinkStatus { phase: LinkPhase::Starting { since }, failures: 0, .. } => Some(since),
+            LinkStatus { phase: LinkPhase::Up(_), .. } => Some(demand.asked),
             _ => None,
         }
     }
 
     /// Ends once the connection has, after [`stop`](Self::stop) was cancelled.
     pub(super) async fn stopped(&self) {
-        let is_over = |status: &Status| !matches!(status.phase, Phase::Starting { .. } | Phase::Up(_));
+        let is_over = |status: &LinkStatus| !matches!(status.phase, LinkPhase::Starting { .. } | LinkPhase::Up(_));
         let mut news = self.status.subscribe();
         let _never_closed = news.wait_for(is_over).await;
     }
 
-    fn start(self: &Arc<Self>) -> Result<(), Fault> {
-        let runtime = Handle::try_current().map_err(|_| Fault::new(Kind::Setup, "its client needs a tokio runtime"))?;
+    fn start(self: &Arc<Self>) -> Result<(), LinkFault> {
+        let runtime =
+            Handle::try_current().map_err(|_| LinkFault::new(FaultKind::Setup, "its client needs a tokio runtime"))?;
         let mut begin = Instant::now();
         let is_first = self.status.send_if_modified(|status| {
             match status.phase {
-                Phase::Starting { .. } | Phase::Up(_) => return false,
-                Phase::Down { retry_at, .. } | Phase::Lost { retry_at } => begin = retry_at,
-                Phase::Unused => {}
+                LinkPhase::Starting { .. } | LinkPhase::Up(_) => return false,
+                LinkPhase::Down { retry_at, .. } | LinkPhase::Lost { retry_at } => begin = retry_at,
+                LinkPhase::Unused => {}
             }
-            status.phase = Phase::Starting { since: Instant::now() };
+            status.phase = LinkPhase::Starting { since: Instant::now() };
             true
         });
         if is_first {
-            runtime.spawn(Keeper { link: self.clone(), up_since: None, fault: Kind::Closed.into() }.run(begin));
+            runtime.spawn(Keeper { link: self.clone(), up_since: None, fault: FaultKind::Closed.into() }.run(begin));
         }
         Ok(())
     }
 
     /// Lists the server's tools, and publishes the session with what has changed.
-    async fn compare(&self, connection: &mut Connection) -> Result<(), Fault> {
+    async fn compare(&self, connection: &mut Connection) -> Result<(), LinkFault> {
         // In this order no change falls between the list and the announcements.
         connection.subscribe().await;
-        let listed = (Instant::now(), connection.signals.doubts());
-        let live = connection.list().await?;
-        let changed = self.pins.iter().filter(|(_, pinned)| !pinned.differences(&live).is_empty());
+        let number = self.listings.fetch_add(1, Ordering::SeqCst) + 1;
+        let (listed_at, doubts) = (Instant::now(), connection.signals.doubts());
+        let names: BTreeSet<&str> = self.pins.values().map(|pinned| pinned.name.as_str()).collect();
+        let live = connection.list(&self.limits, |name| names.contains(name)).await?;
+        let changed = self.pins.iter().filter(|(_, pinned)| !live.differences_from(pinned).is_empty());
         let changed: BTreeSet<_> = changed.map(|(&tool, _)| tool).collect();
         let (signals, secrets) = (connection.signals.clone(), connection.secrets.clone());
-        let session = Arc::new(Session { peer: connection.peer().clone(), signals, secrets, listed });
+        let (peer, lifetime) = (connection.peer().clone(), live.lifetime);
+        let session = Arc::new(ListedSession { peer, signals, secrets, number, listed_at, doubts, lifetime });
         if self.status.borrow().changed != changed {
             // The gate learns of it before any caller that waits here goes on.
             self.status.send_modify(|status| status.changed = changed);
             (self.on_change)();
         }
-        self.status.send_modify(|status| status.phase = Phase::Up(session));
+        self.status.send_modify(|status| status.phase = LinkPhase::Up(session));
         Ok(())
     }
 
@@ -212,7 +259,7 @@ struct Keeper {
     link: Arc<Link>,
     up_since: Option<Instant>,
     /// Why it never came up.
-    fault: Fault,
+    fault: LinkFault,
 }
 
 impl Keeper {
@@ -225,13 +272,15 @@ impl Keeper {
         };
         self.up_since = Some(Instant::now());
         let has_failed = link.stop.run_until_cancelled(self.watch(&mut connection)).await.is_some();
+        connection.signals.retired.cancel();
         connection.signals.ended.run_until_cancelled(link.idle()).await;
-        if !has_failed {
+        // A failed child must be gone before the next starts, or both would work on the same files.
+        if !has_failed || connection.has_child() {
             connection.close().await;
         }
     }
 
-    async fn open(&self, begin: Instant) -> Result<Connection, Fault> {
+    async fn open(&self, begin: Instant) -> Result<Connection, LinkFault> {
         let Link { address, token, limits, .. } = &*self.link;
         sleep_until(begin).await;
         let opening = async {
@@ -239,7 +288,7 @@ impl Keeper {
             self.link.compare(&mut connection).await?;
             Ok(connection)
         };
-        timeout(limits.upstream_start, opening).await.map_err(|_| too_slow(limits))?
+        timeout(limits.upstream_start, opening).await.map_err(|_| LinkFault::too_slow(limits))?
     }
 
     /// Lists again whenever there is a reason to, until the connection fails.
@@ -252,8 +301,13 @@ impl Keeper {
                 signals.doubted.notified().await;
             };
             tokio::select! {
-                () = signals.ended.cancelled() => return,
-                () = link.wanted.notified() => {}
+                biased;
+                () = signals.retired.cancelled() => return,
+                () = link.wanted.notified() => {
+                    if link.listings.load(Ordering::SeqCst) >= link.wanted_listing.load(Ordering::SeqCst) {
+                        continue;
+                    }
+                }
                 () = doubted => {}
                 () = connection.unsubscribed() => {
                     signals.outdate();
@@ -279,27 +333,22 @@ impl Drop for Keeper {
             let retry_at = Instant::now() + back_off;
             status.failures = earlier.saturating_add(u32::from(!was_healthy));
             status.phase = match self.up_since {
-                Some(_) => Phase::Lost { retry_at },
-                None => Phase::Down { fault: self.fault.clone(), retry_at },
+                Some(_) => LinkPhase::Lost { retry_at },
+                None => LinkPhase::Down { fault: self.fault.clone(), retry_at },
             };
         });
     }
 }
 
-pub(super) fn too_slow(limits: &Limits) -> Fault {
-    let limit = limits.upstream_start;
-    Fault::new(Kind::Silent, format_args!("it had {limit:?} (`Limits::upstream_start`) to start and list its tools"))
-}
-
 /// A call that the server has yet to answer. If it never does, the connection is checked before the next.
 pub(super) struct InFlight<'a> {
     link: &'a Link,
-    session: &'a Session,
+    pub(super) session: Arc<ListedSession>,
     is_answered: bool,
 }
 
 impl<'a> InFlight<'a> {
-    pub(super) fn new(link: &'a Link, session: &'a Session) -> Self {
+    fn new(link: &'a Link, session: Arc<ListedSession>) -> Self {
         link.in_flight.fetch_add(1, Ordering::SeqCst);
         Self { link, session, is_answered: false }
     }

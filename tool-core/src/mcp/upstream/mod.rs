@@ -1,18 +1,26 @@
 //! The client that reaches other people's MCP servers, on rmcp.
 //!
-//! A [`pool`] has a [`link`] for each upstream and credential. A link keeps one [`connection`] alive, and compares
-//! what the server lists with each pinned [`definition`].
+//! The gate's [`client`] has [`links`] to each upstream, one for each credential. A [`link`] keeps one [`connection`]
+//! alive, and compares the server's [`listing`] with each pinned [`definition`]. [`delivery`] takes one call through
+//! a link, and [`answer`] reads what comes back. Every byte from a server passes [`message`] first.
 
 mod answer;
 mod child;
+mod client;
 mod connection;
+mod content;
 mod definition;
+mod delivery;
 mod fault;
 mod http;
 mod inspect;
 mod link;
+mod links;
+mod listing;
+mod message;
+mod page;
 mod pipes;
-mod pool;
+mod posting;
 mod tap;
 
 pub use self::fault::UpstreamError;
@@ -21,11 +29,12 @@ use crate::gate::Gate;
 use crate::tool::remote::Driver;
 
 #[doc(hidden)]
-pub const DRIVER: Driver = Driver { client: pool::Pool::boxed, digest: definition::digest };
+pub const DRIVER: Driver = Driver { client: client::McpClient::boxed, digest: definition::digest };
 
-/// Ends the gate's connections in good order: each child sees its input end, and has a second to exit.
+/// Ends the gate's connections, and waits until their children are gone.
 ///
-/// A later call connects again. Without this, children are killed when the program or its runtime ends.
+/// A child sees its input end. On Unix it gets SIGTERM if it is still there after two seconds, and SIGKILL after four
+/// more. A later call connects again. Without this, children end in the same way once the program has, on Unix.
 pub async fn close(gate: &Gate) {
     if let Some(remote) = gate.remote() {
         remote.client.close().await;

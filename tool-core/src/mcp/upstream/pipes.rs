@@ -1,25 +1,68 @@
 //! Messages to and from a child, one a line.
-//!
-//! rmcp does not match a result to its request. It tries fifteen other kinds of result before a tool's, which is a
-//! third of all that a client spends on a call, and misreads an answer that also fits one of those. This is rmcp's
-//! transport, made to try a tool's result first.
 
-use std::convert::Infallible;
-use std::io;
+use std::{io, mem};
 
 use rmcp::RoleClient;
-use rmcp::model::{CallToolResult, ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage, ServerResult};
-use rmcp::service::ServiceRole;
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
-use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, BufReader, Empty};
 use tokio::process::{ChildStdin, ChildStdout};
 
-pub(super) struct Pipes(AsyncRwTransport<CallsFirst, ChildStdout, ChildStdin>);
+use super::fault::LinkFault;
+use super::message::{self, Outline};
+
+pub(super) struct Pipes {
+    /// rmcp writes the messages, and [`message`] reads them.
+    input: AsyncRwTransport<RoleClient, Empty, ChildStdin>,
+    output: BufReader<ChildStdout>,
+    /// rmcp drops a `receive` whenever it has other work, so what was read of a line is kept here.
+    line: PartialLine,
+    message_bytes: usize,
+}
+
+enum PartialLine {
+    Kept(Vec<u8>),
+    TooLong(Outline),
+}
+
+impl PartialLine {
+    fn extend(&mut self, bytes: &[u8], limit: usize) {
+        match self {
+            Self::Kept(line) if line.len() + bytes.len() <= limit => line.extend_from_slice(bytes),
+            Self::Kept(line) => {
+                let mut outline = Outline::default();
+                outline.feed(line);
+                outline.feed(bytes);
+                *self = Self::TooLong(outline);
+            }
+            Self::TooLong(outline) => outline.feed(bytes),
+        }
+    }
+}
 
 impl Pipes {
     pub(super) fn new(output: ChildStdout, input: ChildStdin, message_bytes: usize) -> Self {
-        Self(AsyncRwTransport::new(output, input).with_max_line_length(message_bytes.max(1)))
+        Self {
+            input: AsyncRwTransport::new(tokio::io::empty(), input),
+            output: BufReader::new(output),
+            line: PartialLine::Kept(Vec::new()),
+            message_bytes,
+        }
+    }
+
+    /// `None` once the child's output has ended.
+    async fn next_line(&mut self) -> Option<PartialLine> {
+        loop {
+            let buffered = self.output.fill_buf().await.ok().filter(|bytes| !bytes.is_empty())?;
+            let end = buffered.iter().position(|&byte| byte == b'\n');
+            let length = end.unwrap_or(buffered.len());
+            self.line.extend(&buffered[..length], self.message_bytes);
+            self.output.consume(length + usize::from(end.is_some()));
+            if end.is_some() {
+                return Some(mem::replace(&mut self.line, PartialLine::Kept(Vec::new())));
+            }
+        }
     }
 }
 
@@ -27,54 +70,22 @@ impl Transport<RoleClient> for Pipes {
     type Error = io::Error;
 
     fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        self.0.send(message)
+        self.input.send(message)
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
-        Some(match self.0.receive().await? {
-            JsonRpcMessage::Response(response) => JsonRpcMessage::response(response.result.into(), response.id),
-            JsonRpcMessage::Request(request) => JsonRpcMessage::Request(request),
-            JsonRpcMessage::Notification(notification) => JsonRpcMessage::Notification(notification),
-            JsonRpcMessage::Error(error) => JsonRpcMessage::Error(error),
-        })
+        loop {
+            let message = match self.next_line().await? {
+                PartialLine::Kept(line) => message::read(&line),
+                PartialLine::TooLong(outline) => outline.fail_request(LinkFault::too_long(self.message_bytes)),
+            };
+            if message.is_some() {
+                return message;
+            }
+        }
     }
 
     fn close(&mut self) -> impl Future<Output = io::Result<()>> + Send {
-        self.0.close()
+        self.input.close()
     }
-}
-
-/// No other result that this client asks for has `content`, `structuredContent` or `isError`.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(untagged)]
-enum AnyResult {
-    Call(CallToolResult),
-    Other(Box<ServerResult>),
-}
-
-impl From<AnyResult> for ServerResult {
-    fn from(result: AnyResult) -> Self {
-        match result {
-            AnyResult::Call(result) => Self::CallToolResult(result),
-            AnyResult::Other(result) => *result,
-        }
-    }
-}
-
-/// Tells the transport which types to read and write. No service runs in this role.
-#[derive(Debug, Clone, Copy)]
-struct CallsFirst;
-
-impl ServiceRole for CallsFirst {
-    type PeerResp = AnyResult;
-
-    type Req = <RoleClient as ServiceRole>::Req;
-    type Resp = <RoleClient as ServiceRole>::Resp;
-    type Not = <RoleClient as ServiceRole>::Not;
-    type PeerReq = <RoleClient as ServiceRole>::PeerReq;
-    type PeerNot = <RoleClient as ServiceRole>::PeerNot;
-    type Info = ();
-    type PeerInfo = ();
-    type InitializeError = Infallible;
-    const IS_CLIENT: bool = true;
 }

@@ -24,6 +24,8 @@ pub(super) struct Signals {
     /// How often there has been a reason to doubt the list: the server announced a change, or lost a call.
     doubts: AtomicU64,
     pub(super) doubted: Notify,
+    /// No further call may start on it. Those under way may still get their answers.
+    pub(super) retired: CancellationToken,
     pub(super) ended: CancellationToken,
 }
 
@@ -89,6 +91,7 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
             // A flood of notifications must leave the runtime time for other work.
             tokio::task::yield_now().await;
         }
+        self.signals.retired.cancel();
         self.signals.ended.cancel();
         None
     }

@@ -1,7 +1,5 @@
 //! One request and its response.
 
-use std::error::Error;
-use std::iter;
 use std::time::Duration;
 
 use reqwest::Response;
@@ -15,6 +13,7 @@ use crate::conversation::{Reply, ToolChoice};
 use crate::gate::outgoing::Outgoing;
 use crate::provider::wire::{Complaint, Failure, ReadError, ReplyReader, Request};
 use crate::schema::Adapter;
+use crate::support::errors;
 use crate::support::escape;
 use crate::support::http_client::RESERVED_HEADERS;
 
@@ -184,10 +183,7 @@ pub(super) fn late(what: &str, limit: Duration) -> ModelError {
     ModelError::new(ModelErrorKind::TimedOut, format!("{what} {limit:?}"))
 }
 
-/// reqwest's own text says only that sending failed; the reason is further down.
 fn broken(error: reqwest::Error) -> ModelError {
     let kind = if error.is_builder() { ModelErrorKind::Setup } else { ModelErrorKind::Connection };
-    let error = error.without_url();
-    let causes = iter::successors(Some(&error as &dyn Error), |&error| error.source());
-    ModelError::new(kind, causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+    ModelError::new(kind, errors::with_sources(&error.without_url()))
 }

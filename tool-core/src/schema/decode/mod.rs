@@ -72,6 +72,18 @@ impl Decoder {
         Self { read: read.filter(|_| !model.foreign && Probe::suits(&model)), model }
     }
 
+    /// Closes each object that lists its properties and is open only by its schema's silence.
+    pub(crate) fn refuse_unlisted_keys(&mut self) {
+        for shape in &mut self.model.shapes {
+            if let Shape::Object(object) = shape
+                && object.silent_on_rest
+                && object.lists_properties
+            {
+                object.rest = None;
+            }
+        }
+    }
+
     pub(crate) fn decode<T: DeserializeOwned>(&self, text: &str, limits: ArgumentLimits) -> Result<T, ArgumentError> {
         self.with_parsed(text, limits, |sent| {
             if self.is_natural(sent, text.len(), limits)? {

@@ -294,7 +294,16 @@ impl<'a> Lowering<'a> {
         let fields = ordered.into_iter().map(field).collect();
         let rest = self.rest(keywords);
         let silent_on_rest = rest.is_none() && REST.iter().all(|keyword| keywords.all(keyword).next().is_none());
-        Shape::Object(Object { fields, rest, silent_on_rest, count: Count::read(keywords, &Unit::ENTRIES) })
+        let is_roots = |listed| self.document.get("properties").is_some_and(|roots| ptr::eq(roots, listed));
+        let lists_properties =
+            keywords.all("properties").any(|listed| !listed.members().is_empty() || is_roots(listed));
+        Shape::Object(Object {
+            fields,
+            rest,
+            silent_on_rest,
+            lists_properties,
+            count: Count::read(keywords, &Unit::ENTRIES),
+        })
     }
 
     fn rest(&mut self, keywords: Keywords<'_, 'a>) -> Option<Rest> {

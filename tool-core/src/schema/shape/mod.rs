@@ -90,6 +90,9 @@ pub(crate) struct Object {
     /// Whether the schema says nothing of other keys. JSON Schema then allows them, but a derived struct
     /// would drop them unread, so the object is closed unless its type turns out to keep them.
     pub(crate) silent_on_rest: bool,
+    /// Whether the schema lists its properties. An empty list counts only at the root, where it means "no
+    /// arguments"; further in, generators write it for an object that takes anything.
+    pub(crate) lists_properties: bool,
     pub(crate) count: Count,
 }
 
