@@ -1,6 +1,8 @@
-use tool_core::PolicyFile;
+use std::io;
 
-use crate::{gate, lines};
+use tool_core::{Enforcement, Gate, Policy, PolicyFile};
+
+use crate::{TOOLS, gate, lines};
 
 pub const SOUND: &str = r#"[providers.laptop]
 adapter = "ollama"
@@ -127,4 +129,28 @@ fn a_whole_command_line_in_one_string() {
 #[test]
 fn another_spelling_of_an_option_that_the_loop_writes() {
     assert_warns(&format!("{SOUND}options.Model = 'other'"), &["options.Model: some servers read `Model` as a field"]);
+}
+
+#[test]
+fn they_are_logged_whenever_a_policy_takes_force() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let (file, this_thread) = (log.reopen().unwrap(), std::thread::current().id());
+    // Global, because a scoped subscriber races with other tests over which call sites are enabled.
+    let only_here = move || -> Box<dyn io::Write> {
+        if std::thread::current().id() == this_thread {
+            Box::new(file.try_clone().unwrap())
+        } else {
+            Box::new(io::sink())
+        }
+    };
+    tracing_subscriber::fmt().with_writer(only_here).init();
+    let times_logged = || std::fs::read_to_string(log.path()).unwrap().matches("observe mode lets data").count();
+
+    let observing = Policy::new().with_enforcement(Enforcement::Observe);
+    let gate = Gate::new(&TOOLS, (), observing.clone()).unwrap();
+    assert_eq!(times_logged(), 1);
+    gate.replace_policy(Policy::new()).unwrap();
+    assert_eq!(times_logged(), 1);
+    gate.replace_policy(observing).unwrap();
+    assert_eq!(times_logged(), 2);
 }

@@ -99,3 +99,13 @@ fn a_tenant_gets_no_server_that_serves_all_as_one_unless_the_policy_says_so() {
     }
     assert_eq!(denial("url = 'http://localhost', api_key_from_context = true", in_tenant()), None);
 }
+
+#[test]
+fn a_local_upstream_that_does_not_accept_an_offered_tools_tag_is_a_warning() {
+    let with = |accepts: &str| {
+        warnings(&format!("upstreams.fixture = {{ command = ['serve'], trust_zone = 'local', accepts = [{accepts}] }}"))
+    };
+    let expected = "upstreams.fixture: it may not get the data tagged `personal` of `type`";
+    assert!(with("").contains(expected), "{}", with(""));
+    assert!(!with("'personal'").contains("upstreams.fixture"));
+}
