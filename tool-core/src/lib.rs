@@ -145,7 +145,7 @@ pub mod approval {
 /// Labels, and the rules that read them.
 pub mod flow {
     pub use crate::gate::call::{only_public, untainted};
-    pub use crate::label::{Label, Origin, Sink};
+    pub use crate::label::{Label, Name, Origin, Sink, Untrusted};
 }
 
 /// What a class cannot say of data, such as that it is personal.
@@ -197,7 +197,12 @@ pub mod state {
 
 /// What a file of tools needs.
 pub mod prelude {
-    pub use crate::{Classified, Cx, Group, NoState, Provide, Review, Run, Tool, ToolError, groups, registry};
+    pub use tool_core_derive::tool;
+
+    pub use crate::flow::Untrusted;
+    pub use crate::{
+        Classified, Cx, Group, NoState, Provide, Review, Run, Tool, ToolError, flow, groups, registry, tags,
+    };
 }
 
 /// For the macros. Not part of the public surface.
@@ -213,7 +218,9 @@ pub mod __private {
     #[cfg(feature = "upstream")]
     pub use crate::mcp::upstream::DRIVER;
     pub use crate::registry::{Branch, Layout, Listed, Member, Set, SetFor, SetInfo, ToolFor, Unlisted, slot_count};
-    pub use crate::tool::classified::{Claim, Lowered, NoClaim, Outline, Pair, Probe, Type};
+    pub use crate::tool::classified::{
+        Claim, Lowered, NoClaim, Outline, Pair, Probe, Proof, Proven, Prover, Type, Unproven,
+    };
     pub use crate::tool::remote::{Driver, Pinned};
     pub use crate::tool::{
         Declaration, Faults, Hook, Need, Needs, NoResult, Outcome, Question, Returned, Returns, Titled, finish,

@@ -7,17 +7,18 @@ use syn::{Attribute, Meta, Path};
 use crate::attr;
 use crate::errors::Errors;
 
-const ORIGINS: &[&str] = &["Own", "ThirdParty"];
+pub(crate) const ORIGINS: &[&str] = &["Own", "ThirdParty"];
+pub(crate) const ORIGINS_OF_TOOLS: &[&str] = &["Own", "ThirdParty", "Fields"];
 
 pub(crate) const ZONES: &[&str] = &["ExternalGlobal", "ExternalEu", "PrivateHosted", "Local"];
 
-pub(crate) fn origin(attrs: &[Attribute], errors: &mut Errors) -> Option<Ident> {
+pub(crate) fn origin(attrs: &[Attribute], origins: &[&str], errors: &mut Errors) -> Option<Ident> {
     let mut attrs = attrs.iter().filter(|attr| attr.path().is_ident("origin"));
     let first = attrs.next()?;
     attrs.for_each(|repeat| errors.at(repeat, "`#[origin]` is given twice; if in doubt, keep `ThirdParty`"));
     let expected = "expected `#[origin(Own)]` or `#[origin(ThirdParty)]`";
     let path: Path = first.parse_args().map_err(|_| errors.at(first, expected)).ok()?;
-    attr::variant(&path, "origin", ORIGINS, errors)
+    attr::variant(&path, "origin", origins, errors)
 }
 
 pub(crate) fn tags(attrs: &[Attribute], errors: &mut Errors) -> Vec<Path> {

@@ -1,5 +1,6 @@
 //! What a tool's author relies on: the two forms, errors, outputs and the testing kit.
 
+mod fields;
 mod forms;
 mod kit;
 mod results;

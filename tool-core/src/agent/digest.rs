@@ -62,6 +62,7 @@ pub(super) fn of_definition(access: &Access, name: &str) -> Option<String> {
     hash.add_each("secondPersonIf", tool.second_person_if);
     hash.add_each("reviewedUpTo", tool.reviewed_up_to().map(ToString::to_string));
     hash.add_each("calls", tool.calls().iter().map(|inner| inner.name()));
+    hash.add_each("origin", tool.hides_fields().then_some("fields"));
     hash.add_each("path", tool.paths);
     hash.add_each("resultBytes", tool.result_bytes().map(|bytes| bytes.to_string()));
     Some(hash.finish())

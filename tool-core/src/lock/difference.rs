@@ -49,6 +49,8 @@ pub(super) fn between(locked: &BTreeMap<String, Entry>, current: &BTreeMap<Strin
             (None, Some(new)) => {
                 report.say(true, format!("is new, in the group `{}`; is {} right?", new.group, new.class.variant()));
                 report.origin(Origin::ThirdParty, new.origin);
+                report
+                    .hiding((false, &Names::new(), &Names::new()), (new.hides_fields, &new.own_fields, &new.untrusted));
                 report.rule(None, new.unattended_if.as_deref());
                 report.review_bound(None, new.reviewed_up_to.as_ref());
                 report.calls(&Names::new(), &new.calls);
@@ -90,6 +92,9 @@ impl Report<'_> {
             class,
             origin,
             holds,
+            hides_fields,
+            own_fields,
+            untrusted,
             group,
             effect,
             approval,
@@ -118,6 +123,7 @@ impl Report<'_> {
             self.say(lowered, format!("was {verb} from {} to {}", old.class.variant(), class.variant()));
         }
         self.origin(old.origin, *origin);
+        self.hiding((old.hides_fields, &old.own_fields, &old.untrusted), (*hides_fields, own_fields, untrusted));
         self.names(holds, &old.holds, false, "now holds the tag");
         self.names(&old.holds, holds, true, "no longer holds the tag");
         if *group != old.group {
@@ -168,6 +174,16 @@ impl Report<'_> {
     fn origin(&mut self, old: Origin, new: Origin) {
         let lost = "is now Own, so its output does not taint; can no third party write any of it?";
         self.guard(old != Origin::Own, new != Origin::Own, "now counts as a third party's text", lost);
+    }
+
+    /// Each side is whether the tool is `Fields`, its `Own` fields, and its `Untrusted` arguments.
+    fn hiding(&mut self, old: (bool, &Names, &Names), new: (bool, &Names, &Names)) {
+        let ((hid, old_own, old_untrusted), (hides, own, untrusted)) = (old, new);
+        self.guard(!hid, !hides, "is no longer Fields", "is now Fields, so what it does not hide does not taint");
+        self.names(own, old_own, true, "now has the Own field");
+        self.names(old_own, own, false, "no longer has the Own field");
+        self.names(untrusted, old_untrusted, true, "now takes a third party's hidden words in");
+        self.names(old_untrusted, untrusted, false, "no longer takes a third party's hidden words in");
     }
 
     /// The function that says which calls have this `need`.

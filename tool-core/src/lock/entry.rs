@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::shape;
 use crate::label::{DataClass, EgressScope, Origin, TrustZone};
+use crate::schema::SchemaSource;
 use crate::tool::{Effect, ToolInfo};
 
 pub(super) type Names = BTreeSet<String>;
@@ -20,6 +21,15 @@ pub(super) struct Entry {
     pub(super) origin: Origin,
     #[serde(default, skip_serializing_if = "Names::is_empty")]
     pub(super) holds: Names,
+    /// Whether it is `#[origin(Fields)]`.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(super) hides_fields: bool,
+    /// The fields in such a tool's output that are marked `Own`.
+    #[serde(default, skip_serializing_if = "Names::is_empty")]
+    pub(super) own_fields: Names,
+    /// The places in its arguments that take a handle, each with the kind of handle.
+    #[serde(default, skip_serializing_if = "Names::is_empty")]
+    pub(super) untrusted: Names,
     pub(super) group: String,
     pub(super) effect: Effect,
     pub(super) approval: bool,
@@ -82,11 +92,20 @@ pub(super) struct Home {
 }
 
 impl Entry {
-    pub(super) fn new(tool: &ToolInfo, output: &schemars::Schema) -> Self {
+    pub(super) fn new(tool: &ToolInfo, source: SchemaSource) -> Self {
+        let mut own_fields = Vec::new();
+        if let Some(proof) = tool.proof {
+            proof.own_fields(&mut own_fields);
+        }
+        // An upstream's schema is someone else's, and takes no handle whatever it says.
+        let input = source.plain_input().filter(|_| tool.pinned.is_none());
         Self {
             class: tool.class(),
             origin: tool.label().origin(),
             holds: names(tool.label().tags()),
+            hides_fields: tool.hides_fields(),
+            own_fields: names(own_fields.into_iter()),
+            untrusted: input.map(|input| shape::untrusted(&input)).unwrap_or_default(),
             group: tool.group().name().to_owned(),
             effect: tool.effect(),
             approval: tool.needs_approval(),
@@ -113,7 +132,7 @@ impl Entry {
                 tool: pinned.name.to_owned(),
                 definition: (pinned.driver.digest)(pinned.definition),
             }),
-            output: shape::paths(output),
+            output: shape::paths(&(source.output)()),
         }
     }
 }

@@ -38,7 +38,7 @@ impl Lock {
     /// The record of the tools as they are compiled now.
     pub fn of<App>(registry: &Registry<App>) -> Self {
         let tools = registry.tools().iter().zip(registry.handlers.iter().flatten());
-        let tools = tools.map(|(tool, handler)| (tool.name().to_owned(), Entry::new(tool, &(handler.source.output)())));
+        let tools = tools.map(|(tool, handler)| (tool.name().to_owned(), Entry::new(tool, handler.source)));
         Self::new(tools.collect())
     }
 

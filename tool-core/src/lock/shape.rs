@@ -2,9 +2,9 @@
 //!
 //! Descriptions, bounds and Rust names are left out: they say nothing of what is disclosed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::schema::shape::{Model, Node, Object, Shape, ShapeId};
+use crate::schema::shape::{Model, Node, Object, Shape, ShapeId, Takes};
 use crate::support::json::Quoted;
 
 /// Each path, such as `authors[].email`, with what may be there, such as `string | null`.
@@ -19,11 +19,8 @@ pub(super) const ARRAY: &str = "array";
 
 pub(super) fn paths(schema: &schemars::Schema) -> Paths {
     let model = Model::new(schema, "output");
-    let (open, recursive) = (vec![None; model.shapes.len()], vec![false; model.shapes.len()]);
-    let mut walk = Walk { model: &model, kinds: BTreeMap::new(), open, recursive };
-    walk.node(&model.root, "", false);
     let mut paths = Paths::new();
-    for (path, kinds) in walk.kinds {
+    for (path, kinds) in Walk::through(&model).kinds {
         let mut kinds: Vec<&str> = kinds.iter().map(String::as_str).collect();
         kinds.sort_unstable();
         kinds.dedup();
@@ -36,15 +33,29 @@ pub(super) fn paths(schema: &schemars::Schema) -> Paths {
     paths
 }
 
+/// The places in a tool's arguments that take a handle, such as `to[]: Channel` and `note: text`.
+pub(super) fn untrusted(schema: &schemars::Schema) -> BTreeSet<String> {
+    let model = Model::new(schema, "input");
+    if model.has_untrusted() && model.fault.is_none() { Walk::through(&model).untrusted } else { BTreeSet::new() }
+}
+
 struct Walk<'a> {
     model: &'a Model,
     kinds: BTreeMap<String, Vec<String>>,
+    untrusted: BTreeSet<String>,
     /// For each shape that the walk is inside, and each recursive one, the path that spells it out.
     open: Vec<Option<String>>,
     recursive: Vec<bool>,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    fn through(model: &'a Model) -> Self {
+        let (open, recursive) = (vec![None; model.shapes.len()], vec![false; model.shapes.len()]);
+        let mut walk = Self { model, kinds: BTreeMap::new(), untrusted: BTreeSet::new(), open, recursive };
+        walk.node(&model.root, "", false);
+        walk
+    }
+
     fn note(&mut self, path: &str, kind: impl Into<String>) {
         self.kinds.entry(shown(path).to_owned()).or_default().push(kind.into());
     }
@@ -52,6 +63,14 @@ impl Walk<'_> {
     fn node(&mut self, node: &Node, path: &str, is_variant: bool) {
         if node.nullable && !matches!(self.model[node.shape], Shape::Any) {
             self.note(path, NULL);
+        }
+        if let Some(takes) = self.model.handles_at(node) {
+            let kind = match takes {
+                Takes::Text => "text",
+                // Moving a type to another module changes nothing that it takes.
+                Takes::Name(type_path) => type_path.rsplit("::").next().unwrap_or(type_path),
+            };
+            self.untrusted.insert(format!("{}: {kind}", shown(path)));
         }
         if let Some(first) = &self.open[node.shape.0] {
             let reference = format!("same as {}", shown(first));

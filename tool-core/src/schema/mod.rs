@@ -17,6 +17,8 @@ mod render;
 pub(crate) mod shape;
 #[cfg(feature = "mcp")]
 mod structured;
+#[allow(dead_code, reason = "only the loop expands handles")]
+mod untrusted;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
@@ -33,6 +35,8 @@ pub use self::decode::ArgumentError;
 use self::decode::{ArgumentLimits, Decoder, Deserializing};
 pub use self::render::change::{Change, ChangeKind};
 use self::shape::generate::{self, Generate};
+#[allow(unused_imports, reason = "only the loop expands handles")]
+pub(crate) use self::{shape::Takes, untrusted::PathStep};
 
 /// The property that holds arguments which are not a plain object.
 const WRAPPER: &str = "input";
@@ -67,6 +71,11 @@ impl SchemaSource {
     /// schema itself stays as it is, and so does the tool's fingerprint.
     pub(crate) fn refusing_unlisted_keys(self, refuses_unlisted_keys: bool) -> Self {
         Self { input: InputSource { refuses_unlisted_keys, ..self.input }, ..self }
+    }
+
+    /// The schema of the arguments as schemars writes it, unless making it panics.
+    pub(crate) fn plain_input(self) -> Option<Schema> {
+        without_panic(|| generate::with_references(self.input.generate)).ok()
     }
 }
 
@@ -103,6 +112,8 @@ pub(crate) struct Subject {
     pub(crate) read_only: bool,
     pub(crate) idempotent: bool,
     pub(crate) open_world: bool,
+    /// Whether its output is declared to hold no third party's text.
+    pub(crate) is_own: bool,
     pub(crate) source: SchemaSource,
 }
 
@@ -117,7 +128,13 @@ pub(crate) struct ToolSchema {
 
 impl ToolSchema {
     pub(crate) fn new(subject: Subject) -> Self {
-        Self { subject, input: subject.source.input.decoder(), output: OnceLock::new(), definition: OnceLock::new() }
+        let mut input = subject.source.input.decoder();
+        // The compiler finds this too, except inside a type that is not `Classified`.
+        if subject.is_own && input.model.has_untrusted() {
+            let fault = "it takes an `Untrusted` argument, so it cannot be `#[origin(Own)]`";
+            input.model.fault.get_or_insert_with(|| fault.to_owned());
+        }
+        Self { subject, input, output: OnceLock::new(), definition: OnceLock::new() }
     }
 
     #[inline]

@@ -27,6 +27,9 @@ pub struct ToolError(pub(crate) Box<Details>);
 #[derive(Debug)]
 pub(crate) struct Details {
     pub(crate) for_model: Option<String>,
+    /// Whether the message is a constant of the program, and so cannot hold a third party's text.
+    #[allow(dead_code, reason = "only the loop hides messages")]
+    pub(crate) is_literal: bool,
     pub(crate) cause: Option<Box<dyn Error + Send + Sync>>,
     pub(crate) extent: Extent,
 }
@@ -42,14 +45,35 @@ pub(crate) enum Extent {
 impl ToolError {
     /// A failure whose cause goes to the application alone, where it can be downcast.
     pub fn new(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self(Box::new(Details { for_model: None, cause: Some(cause.into()), extent: Extent::Failed }))
+        Self(Box::new(Details {
+            for_model: None,
+            cause: Some(cause.into()),
+            is_literal: false,
+            extent: Extent::Failed,
+        }))
     }
 
     /// A failure that the model may read. The message must be within the tool's data class.
     ///
     /// To show the model another error's text, write `.map_err(ToolError::for_model)?`.
     pub fn for_model(message: impl Display) -> Self {
-        Self(Box::new(Details { for_model: Some(message.to_string()), cause: None, extent: Extent::Failed }))
+        Self(Box::new(Details {
+            for_model: Some(message.to_string()),
+            cause: None,
+            is_literal: false,
+            extent: Extent::Failed,
+        }))
+    }
+
+    /// As [`for_model`](Self::for_model), with a message that cannot hold a third party's text.
+    ///
+    /// In a `Fields` tool, or a call that was given a handle, the loop shows the model only such a message, and any other
+    /// as a handle. In the body of a [function tool](macro@crate::tool), `ToolError::for_model("…")` with a string literal
+    /// counts as this.
+    pub fn literal(message: &'static str) -> Self {
+        let mut error = Self::for_model(message);
+        error.0.is_literal = true;
+        error
     }
 
     /// A failure after which the write may have taken effect, such as a commit that got no answer.
@@ -57,14 +81,24 @@ impl ToolError {
     /// From a non-idempotent write it is reported as [`OutcomeUnknown`](crate::CallStatus::OutcomeUnknown),
     /// and in the loop waits for an operator. From any other tool it is a plain failure.
     pub fn outcome_unknown(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self(Box::new(Details { for_model: None, cause: Some(cause.into()), extent: Extent::Unknown }))
+        Self(Box::new(Details {
+            for_model: None,
+            cause: Some(cause.into()),
+            is_literal: false,
+            extent: Extent::Unknown,
+        }))
     }
 
     /// A failure before anything was sent or changed, such as a service that refuses the connection.
     ///
     /// In the loop a released write then keeps its release, and is tried again. Anywhere else it is a plain failure.
     pub fn not_begun(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self(Box::new(Details { for_model: None, cause: Some(cause.into()), extent: Extent::NotBegun }))
+        Self(Box::new(Details {
+            for_model: None,
+            cause: Some(cause.into()),
+            is_literal: false,
+            extent: Extent::NotBegun,
+        }))
     }
 
     /// Adds a cause, for the application alone.

@@ -29,7 +29,8 @@ impl Faults {
 
     #[track_caller]
     pub const fn at_origin(&self) {
-        if self.output.label().is_tainted() && !self.tool.label.is_tainted() {
+        let is_unproven = matches!(self.tool.proof, Some(proof) if !proof.holds());
+        if is_unproven || (self.output.label().is_tainted() && !self.tool.label.is_tainted()) {
             self.raise();
         }
     }
@@ -102,6 +103,11 @@ impl Faults {
         }
         if let Some(bound) = tool.reviewed_up_to() {
             explain_names(&bound.tags, name, "lets a person send", &mut error);
+        }
+        if let Some(proof) = tool.proof
+            && !proof.holds()
+        {
+            proof.explain(name, &mut error);
         }
         compound::explain(tool, &mut error);
         if let Some(output) = &self.output.0 {

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use super::Need;
+use super::classified::Proof;
 use super::remote::Pinned;
 use crate::label::{DataClass, GroupInfo, Label, Origin, Sink, Tags, TrustZone};
 use crate::support::const_text;
@@ -20,6 +21,8 @@ pub struct ToolInfo {
     pub(crate) group: &'static GroupInfo,
     pub(crate) label: Label,
     pub(crate) states_origin: bool,
+    /// Of its output, if it is `#[origin(Fields)]`.
+    pub(crate) proof: Option<&'static Proof>,
     pub(crate) sink: Option<Sink>,
     reviewed_up_to: Option<&'static Label>,
     calls: &'static [&'static ToolInfo],
@@ -69,6 +72,13 @@ impl ToolInfo {
     /// The whole label of what it returns, errors and progress included.
     pub const fn label(&self) -> &Label {
         &self.label
+    }
+
+    /// Whether it is `#[origin(Fields)]`: all that a third party wrote of its output is
+    /// [`Untrusted`](crate::flow::Untrusted). Its [label](Self::label) is a third party's all the same, for wherever
+    /// those values are not hidden.
+    pub const fn hides_fields(&self) -> bool {
+        self.proof.is_some()
     }
 
     /// The outside party that its arguments reach, if there is one.
@@ -197,6 +207,7 @@ impl Declaration {
             group,
             label: Label::new(group.default_class),
             states_origin: false,
+            proof: None,
             sink: None,
             reviewed_up_to: None,
             calls: &[],
@@ -231,6 +242,10 @@ impl Declaration {
     pub const fn origin(mut self, origin: Origin) -> Self {
         (self.0.label.origin, self.0.states_origin) = (origin, true);
         self
+    }
+
+    pub const fn fields(self, proof: &'static Proof) -> Self {
+        Self(ToolInfo { proof: Some(proof), states_origin: true, ..self.0 })
     }
 
     pub const fn holds(mut self, tag: &str) -> Self {

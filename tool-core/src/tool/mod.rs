@@ -48,7 +48,8 @@ use crate::gate::call::{Cx, Review};
 ///
 /// The doc comment is the description, and is required. So is `#[data_class(…)]`, which takes a
 /// [`DataClass`](crate::DataClass), or `group` for the group's default. `#[origin(Own)]` says that no third
-/// party wrote any of the output, and `#[holds(…)]` lists its [tags](crate::tags). `#[tool(open)]` on a field
+/// party wrote any of the output, and `#[origin(Fields)]` that all such text is [`Untrusted`](crate::flow::Untrusted), which
+/// the compiler [checks](crate::Classified#the-output-of-a-fields-tool). `#[holds(…)]` lists its [tags](crate::tags). `#[tool(open)]` on a field
 /// lets a grant leave that argument to the model, and `#[tool(path)]` says that it is a path.
 ///
 /// | In `#[tool(…)]` | Meaning | Default |

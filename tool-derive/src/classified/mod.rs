@@ -4,8 +4,10 @@ mod expand;
 mod lowered;
 mod parse;
 mod parts;
+mod proof;
 
 use proc_macro2::TokenStream;
+use quote::quote;
 use syn::DeriveInput;
 
 pub(crate) use self::expand::probes;
@@ -14,5 +16,6 @@ use crate::errors::Errors;
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
     let classified = parse::Classified::parse(input, &mut errors);
-    errors.before(expand::expand(&classified))
+    let (claims, proof) = (expand::expand(&classified), proof::expand(input, &classified.krate));
+    errors.before(quote!(#claims #proof))
 }

@@ -103,7 +103,7 @@ impl Reader<'_, '_> {
         let (class, lowering) = ClassAttr::parse_lowerable(attrs, self.errors);
         let vouched = !matches!(class, ClassAttr::Absent);
         let class = class.stated(self.errors);
-        let (origin, tags) = (label::origin(attrs, self.errors), label::tags(attrs, self.errors));
+        let (origin, tags) = (label::origin(attrs, label::ORIGINS, self.errors), label::tags(attrs, self.errors));
         if outer == Reach::Skipped || serde_attr::is_skipped(attrs) {
             return Reach::Skipped;
         }

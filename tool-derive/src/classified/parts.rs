@@ -26,11 +26,13 @@ pub(super) struct Splitter<'a> {
     /// Types that cannot be seen into, each with what it is.
     pub(super) opaque: Vec<(Type, &'static str)>,
     recursions: usize,
+    /// Whether what is inside an `Untrusted` is left out.
+    pub(super) skips_untrusted: bool,
 }
 
 impl<'a> Splitter<'a> {
     pub(super) fn new(input: &'a DeriveInput) -> Self {
-        Self { input, open: Vec::new(), opaque: Vec::new(), recursions: 0 }
+        Self { input, open: Vec::new(), opaque: Vec::new(), recursions: 0, skips_untrusted: false }
     }
 
     pub(super) fn split(&mut self, ty: &Type, parts: &mut Vec<Part>) {
@@ -75,6 +77,8 @@ impl<'a> Splitter<'a> {
             self.arguments(path, parts);
         } else if path.segments.last().is_some_and(|last| last.ident == "PhantomData") {
             // Nothing of its argument is written out.
+        } else if self.skips_untrusted && path.segments.last().is_some_and(|last| last.ident == "Untrusted") {
+            // Its argument is hidden, whatever it holds.
         } else {
             let (before, mut arguments) = (self.recursions, Vec::new());
             self.arguments(path, &mut arguments);

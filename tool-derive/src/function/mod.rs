@@ -5,6 +5,7 @@
 
 mod check;
 mod expand;
+mod literals;
 mod parse;
 
 use proc_macro2::TokenStream;

@@ -7,6 +7,7 @@ use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Generics, LitStr, Meta, ReturnType, Token, Type, Visibility, parse_quote};
 
+use super::literals;
 use crate::attr::is_word;
 
 const NOT_A_FUNCTION: &str = "`#[tool(…)]` goes on a function with a body; on a type, write `#[derive(Tool)]` above it";
@@ -73,6 +74,7 @@ impl Function {
             TokenTree::Group(body) if matches!(body.delimiter(), Delimiter::Brace | Delimiter::None) => body.into(),
             other => return Err(syn::Error::new(other.span(), NOT_A_FUNCTION)),
         };
+        let body = literals::mark(body);
         Ok(Self { attrs, visibility, qualifiers, fn_token, name, generics, parentheses, parameters, output, body })
     }
 

@@ -20,6 +20,7 @@ pub(crate) fn check(tool: &Tool<'_>, errors: &mut Errors) {
     review_has_a_sink(tool, errors);
     calls_are_made_by_a_write(tool, errors);
     result_has_room(tool, errors);
+    upstream_has_no_fields(tool, errors);
     rule_can_be_asked(tool, errors);
     second_person_is_stated_once(tool, errors);
     needs_differ(tool, errors);
@@ -129,6 +130,13 @@ fn calls_are_made_by_a_write(tool: &Tool<'_>, errors: &mut Errors) {
     }
     for inner in tool.calls.iter().filter(|inner| tool.is_named_by(inner)) {
         errors.at(inner, "a tool's release cannot cover another call of itself; remove this");
+    }
+}
+
+fn upstream_has_no_fields(tool: &Tool<'_>, errors: &mut Errors) {
+    if tool.form == Form::Upstream && tool.has_origin("Fields") {
+        let fix = "remove this, and call the tool from a `Fields` tool of your own";
+        errors.at(&tool.origin, format!("an upstream's output has no types that could prove who wrote it; {fix}"));
     }
 }
 

@@ -37,7 +37,7 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
         (!calls.is_empty()).then(|| quote!(.calls(const { &[#(<#calls as #krate::Tool>::INFO),*] }))),
         tool.result_bytes.as_ref().map(|bytes| quote!(.result_bytes(#bytes))),
         tool.description.as_ref().map(|description| quote!(.description(#description))),
-        tool.origin.as_ref().map(|origin| quote!(.origin(#krate::flow::Origin::#origin))),
+        origin(tool),
         Some(quote!(#(.holds(#holds))*)),
         tool.sink().map(|zone| quote!(.sends_to(#krate::TrustZone::#zone, &[#(#accepts),*]))),
         (!needs.is_empty())
@@ -79,6 +79,41 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
         #(#needs)*
         #checks
     }
+}
+
+fn origin(tool: &Tool<'_>) -> Option<TokenStream> {
+    let (krate, origin) = (&tool.krate, tool.origin.as_ref()?);
+    if origin != "Fields" {
+        return Some(quote!(.origin(#krate::flow::Origin::#origin)));
+    }
+    (tool.form != Form::Upstream).then(|| {
+        quote!(.fields(const {
+            use #krate::__private::Unproven as _;
+            &#krate::__private::Prover::<Self>::PROOF
+        }))
+    })
+}
+
+/// An `Own` tool could return the hidden words that it is given, and they would pass for the user's.
+fn own_arguments(tool: &Tool<'_>) -> Vec<TokenStream> {
+    let (krate, ident) = (&tool.krate, &tool.input.ident);
+    if !tool.has_origin("Own") || tool.form == Form::Upstream {
+        return Vec::new();
+    }
+    let error = format!(
+        "`{ident}` takes an `Untrusted` argument, so its output could hold a third party's text\n\
+         change `#[origin(Own)]` to `#[origin(Fields)]`"
+    );
+    // Outside the type, `Self` has no meaning.
+    let types =
+        tool.argument_types().into_iter().filter(|ty| !attr::mentions(ty.to_token_stream(), &|word| word == "Self"));
+    let checks = types.map(|ty| {
+        let claims = classified::probes(krate, &quote!(#krate::__private::Type<#ty>));
+        let claim = quote!(#krate::__private::Claim::join_all(#claims));
+        let method = Ident::new("check_own_argument", ty.span());
+        quote_spanned!(ty.span()=> (#claim).#method(#error);)
+    });
+    checks.collect()
 }
 
 /// `Tool::__ask`, which passes the call and its `Review` to the author's function for each question.
@@ -173,11 +208,13 @@ fn checks(tool: &Tool<'_>) -> Option<TokenStream> {
         // The parentheses make the call begin, as it ends, with a token that has the user's span.
         Some(quote_spanned!(span=> (#faults).#method();))
     });
+    let own_arguments = own_arguments(tool);
     Some(quote! {
         const _: () = {
             use #krate::__private::NoClaim as _;
             let #faults = &#krate::__private::Faults::of(<#ident as #krate::Tool>::INFO, #claims);
             #(#raises)*
+            #(#own_arguments)*
         };
     })
 }

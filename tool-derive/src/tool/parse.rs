@@ -1,7 +1,7 @@
 //! Reads a tool's attributes, and reports those that are wrong on their own.
 
 use proc_macro2::{Ident, TokenStream};
-use syn::{Attribute, DeriveInput, Expr, ExprLit, Lit, LitStr, Meta, Path, Type};
+use syn::{Attribute, Data, DeriveInput, Expr, ExprLit, Field, Lit, LitStr, Meta, Path, Type};
 
 use super::marks;
 use crate::attr::{self, Entries, ForeignName};
@@ -103,7 +103,7 @@ impl<'a> Tool<'a> {
             doc_comment: doc_lines(&input.attrs),
             description: serde_attr::description(&input.attrs),
             class: ClassAttr::parse(&input.attrs, errors),
-            origin: label::origin(&input.attrs, errors),
+            origin: label::origin(&input.attrs, label::ORIGINS_OF_TOOLS, errors),
             holds: label::tags(&input.attrs, errors),
             sends_to: entries.variant("sends_to", &[ZONES, &[NOBODY]].concat(), errors),
             accepts: entries.list("accepts", "accepts(tags::Personal)", errors),
@@ -139,6 +139,22 @@ impl<'a> Tool<'a> {
     /// Whether its author named such a party, or tried to.
     pub(super) fn mentions_sink(&self) -> bool {
         self.entries.mentions("sends_to") && self.sends_to.as_ref().is_none_or(|zone| zone != NOBODY)
+    }
+
+    pub(super) fn has_origin(&self, origin: &str) -> bool {
+        self.origin.as_ref().is_some_and(|stated| stated == origin)
+    }
+
+    pub(super) fn argument_types(&self) -> Vec<&Type> {
+        let fields: Vec<&Field> = match &self.input.data {
+            Data::Struct(data) => data.fields.iter().collect(),
+            Data::Enum(data) => data.variants.iter().flat_map(|variant| &variant.fields).collect(),
+            Data::Union(_) => Vec::new(),
+        };
+        let is_read = |field: &&Field| {
+            ["skip", "skip_deserializing"].iter().all(|key| serde_attr::key(&field.attrs, key).is_none())
+        };
+        fields.into_iter().filter(is_read).map(|field| &field.ty).collect()
     }
 
     pub(super) fn is_named_by(&self, path: &Path) -> bool {

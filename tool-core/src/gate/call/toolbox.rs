@@ -57,6 +57,7 @@ impl Toolbox {
                 open_world: tool.group().egress() != EgressScope::None
                     || tool.sends_to().is_some()
                     || tool.upstream().is_some(),
+                is_own: !tool.label().is_tainted(),
                 source: self.handlers.source(index).refusing_unlisted_keys(is_upstream_write),
             })
         })

@@ -144,7 +144,10 @@ impl Renderer<'_> {
 
     fn node(&mut self, node: &Node, nullable: bool) -> OwnedJson {
         let reshapings = self.reshapings;
-        let mut draft = (self.recur(node.shape)).unwrap_or_else(|| self.shape(node.shape));
+        let mut draft = match self.model.handles_at(node) {
+            Some(_) => self.plain_string(node),
+            None => self.recur(node.shape).unwrap_or_else(|| self.shape(node.shape)),
+        };
         if nullable && !matches!(self.model[node.shape], Shape::Any | Shape::Null) {
             self.allow_null(&mut draft);
         }
@@ -162,6 +165,14 @@ impl Renderer<'_> {
         self.pass_on(&mut draft, node);
         self.keep_reference_bare(&mut draft, node);
         draft.finish(&node.description)
+    }
+
+    /// A handle would not meet the type's own bounds, which are checked once it is expanded.
+    fn plain_string(&mut self, node: &Node) -> Draft {
+        if !self.model.takes(node.shape, Kind::String) {
+            self.reshape("a name that may be a handle is declared as a string");
+        }
+        Draft::typed("string")
     }
 
     fn pass_on(&mut self, draft: &mut Draft, node: &Node) {

@@ -9,7 +9,8 @@ use std::ptr;
 
 use super::pattern::Pattern;
 use super::rules::{self, Count, IntegerRules, Keywords, NumberRules, TextRules, Unit};
-use super::{ANY, Choice, Field, List, Node, Object, Rest, Shape, ShapeId, Union};
+use super::{ANY, Choice, Field, List, Node, Object, Rest, Shape, ShapeId, Takes, Union};
+use crate::label::UNTRUSTED_KEYWORD;
 use crate::support::json::{Json, Kind, OwnedJson};
 
 /// Keywords that [`Lowering::gather`] deals with, or that say nothing to a model.
@@ -106,7 +107,7 @@ impl<'a> Lowering<'a> {
                 _ => among(STRUCTURAL),
             };
             structural |= is_checked;
-            if !is_checked && !among(GATHERED) {
+            if !is_checked && !among(GATHERED) && keyword != UNTRUSTED_KEYWORD {
                 into.node.unchecked.push(format!("{keyword}: {value}"));
             }
         }
@@ -150,6 +151,9 @@ impl<'a> Lowering<'a> {
         }
         for example in schema.get("examples").map_or(&[][..], Json::items) {
             node.describe(&format!("Example: {example}"));
+        }
+        if let Some(marker) = schema.get(UNTRUSTED_KEYWORD) {
+            node.untrusted.get_or_insert(marker.as_str().map_or(Takes::Text, |path| Takes::Name(path.to_owned())));
         }
         // OpenAPI's way to allow null.
         node.nullable |= schema.get("nullable") == Some(&Json::Bool(true));

@@ -46,11 +46,28 @@ pub(crate) struct Node {
     pub(crate) default: Option<OwnedJson>,
     /// Keywords that the model has no place for, each as `keyword: value`.
     pub(crate) unchecked: Vec<String>,
+    /// Set if the type here is an `Untrusted`.
+    pub(crate) untrusted: Option<Takes>,
+}
+
+/// The handles that an `Untrusted` parameter takes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Takes {
+    /// Any handle, also inside a text.
+    Text,
+    /// One whole handle of a name whose type has this path.
+    Name(String),
 }
 
 /// Any JSON value. Every model's first shape is [`Shape::Any`].
-pub(crate) static ANY: Node =
-    Node { shape: ShapeId(0), nullable: true, description: String::new(), default: None, unchecked: Vec::new() };
+pub(crate) static ANY: Node = Node {
+    shape: ShapeId(0),
+    nullable: true,
+    description: String::new(),
+    default: None,
+    unchecked: Vec::new(),
+    untrusted: None,
+};
 
 #[derive(Debug)]
 pub(crate) enum Shape {
@@ -158,6 +175,23 @@ impl Model {
         }
     }
 
+    /// The handles that may stand for a value here. Only text has room for prose, and a name is a string or a number.
+    pub(crate) fn handles_at<'a>(&self, node: &'a Node) -> Option<&'a Takes> {
+        let takes = node.untrusted.as_ref().filter(|_| !self.foreign)?;
+        match (takes, &self[node.shape]) {
+            (_, Shape::Text(_)) | (Takes::Name(_), Shape::Integer(_) | Shape::Number(_) | Shape::Choice(_)) => {
+                Some(takes)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether an `Untrusted` is anywhere in the type. Someone else's schema cannot claim to have one.
+    pub(crate) fn has_untrusted(&self) -> bool {
+        let mut nodes = self.shapes.iter().flat_map(Shape::nodes).chain([&self.root]);
+        !self.foreign && nodes.any(|node| node.untrusted.is_some())
+    }
+
     /// The one string that a field must hold, as an enum's tag does.
     pub(crate) fn tag(&self, field: &Field) -> Option<&str> {
         match &self[field.node.shape] {
@@ -243,6 +277,17 @@ impl Shape {
             Self::Object(Object { fields, rest, .. }) => {
                 let fields = fields.iter().map(|field| (field.node.shape, !field.required));
                 fields.chain(rest.iter().map(|rest| (rest.value.shape, false))).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn nodes(&self) -> Vec<&Node> {
+        match self {
+            Self::List(list) => vec![&list.item],
+            Self::Tuple(nodes) | Self::Union(Union { branches: nodes, .. }) => nodes.iter().collect(),
+            Self::Object(Object { fields, rest, .. }) => {
+                fields.iter().map(|field| &field.node).chain(rest.iter().map(|rest| &rest.value)).collect()
             }
             _ => Vec::new(),
         }

@@ -101,7 +101,9 @@ impl Flat {
                 let not_null = |branch: &&Node| !matches!(shapes[branch.shape.0], Shape::Null);
                 self.union.tagged &= union.tagged || union.branches.iter().filter(not_null).count() < 2;
                 for branch in &union.branches {
-                    self.open(shapes, branch);
+                    // An `Untrusted` union covers its own branches, and not those that it is merged with.
+                    let untrusted = node.untrusted.clone().or(branch.untrusted.clone());
+                    self.open(shapes, &Node { untrusted, ..branch.clone() });
                 }
             }
             shape => {
@@ -118,6 +120,8 @@ impl Flat {
         if branches.iter().filter(|branch| is_choice(branch)).count() < 2 {
             return;
         }
+        let mut marks = branches.iter().filter(|branch| is_choice(branch)).map(|branch| &branch.untrusted);
+        let untrusted = marks.next().filter(|first| marks.all(|other| other == *first)).cloned().flatten();
         let mut folded = Vec::<Choice>::new();
         for branch in branches.extract_if(.., |branch| is_choice(branch)) {
             let Shape::Choice(choices) = &shapes[branch.shape.0] else {
@@ -129,7 +133,7 @@ impl Flat {
                 }
             }
         }
-        branches.insert(0, Node::of(ShapeId(shapes.len())));
+        branches.insert(0, Node { untrusted, ..Node::of(ShapeId(shapes.len())) });
         shapes.push(Shape::Choice(folded));
     }
 }
@@ -163,7 +167,7 @@ fn flatten_unions(shapes: &mut Vec<Shape>, root: &mut Node) {
             [] => Shape::Choice(Vec::new()),
             [only] => {
                 absorb(&mut summary, only);
-                summary.shape = only.shape;
+                (summary.shape, summary.untrusted) = (only.shape, only.untrusted.clone());
                 // Nothing refers to this place once the nodes are updated.
                 Shape::Null
             }
@@ -178,6 +182,7 @@ fn flatten_unions(shapes: &mut Vec<Shape>, root: &mut Node) {
         if let Some(summary) = &summaries[node.shape.0] {
             absorb(node, summary);
             node.shape = summary.shape;
+            node.untrusted = node.untrusted.take().or(summary.untrusted.clone());
         }
         node.nullable |= takes_null[node.shape.0];
     }

@@ -1,5 +1,5 @@
 use crate::label::{DataClass, Label};
-use crate::support::const_text::CompileError;
+use crate::support::const_text::{self, CompileError};
 
 /// How many of a claim's tags remember their source. For a later one, an error names the whole type.
 const TRACED_TAGS: usize = 8;
@@ -18,6 +18,8 @@ pub(crate) struct Traced {
     pub(crate) holder: &'static str,
     pub(crate) class_source: &'static str,
     pub(crate) origin_source: &'static str,
+    /// Whether an `Untrusted` is inside.
+    has_untrusted: bool,
     /// In the order in which the label got its tags.
     tag_sources: [&'static str; TRACED_TAGS],
 }
@@ -25,9 +27,21 @@ pub(crate) struct Traced {
 impl Claim {
     pub const NONE: Self = Self(None);
 
+    pub(super) const UNTRUSTED: Self = match Self::new(Label::new(DataClass::PublicContent), "Untrusted").0 {
+        Some(traced) => Self(Some(Traced { has_untrusted: true, ..traced })),
+        None => Self::NONE,
+    };
+
     pub const fn new(label: Label, source: &'static str) -> Self {
         let tag_sources = [source; TRACED_TAGS];
-        Self(Some(Traced { label, holder: source, class_source: source, origin_source: source, tag_sources }))
+        Self(Some(Traced {
+            label,
+            holder: source,
+            class_source: source,
+            origin_source: source,
+            has_untrusted: false,
+            tag_sources,
+        }))
     }
 
     pub(crate) const fn label(&self) -> Label {
@@ -76,6 +90,14 @@ impl Claim {
         self
     }
 
+    /// Stops the build if this, the claim of an `Own` tool's argument, has an `Untrusted` in it.
+    #[track_caller]
+    pub const fn check_own_argument(self, error: &str) {
+        if let Some(Traced { has_untrusted: true, .. }) = self.0 {
+            const_text::fail(&[error]);
+        }
+    }
+
     /// Stops the build unless this, which a type's attributes state, has the origin and tags `inside` its lowered `field`.
     #[track_caller]
     pub const fn check_lowered(self, field: &str, inside: Self) {
@@ -103,6 +125,7 @@ impl Claim {
 impl Traced {
     /// Each part keeps the source that first raised it so far.
     const fn join(mut self, other: &Self) -> Self {
+        self.has_untrusted |= other.has_untrusted;
         let before = self.label;
         if before.covers(&other.label) {
             return self;

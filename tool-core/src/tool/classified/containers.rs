@@ -1,35 +1,49 @@
-//! The standard types that serde can write.
+//! The standard types that serde can write, and `Untrusted`.
 
 use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
 use std::marker::PhantomData;
+use std::num::NonZero;
 use std::ops::{Bound, Range, RangeInclusive};
 use std::rc::{self, Rc};
 use std::sync::{self, Arc, Mutex, RwLock};
 
-use super::{Claim, Classified, Outline};
+use super::proof::Content;
+use super::{Claim, Classified, Outline, Proof, Proven};
+use crate::label::Untrusted;
+use crate::support::Timestamp;
 
 /// Types with nothing inside. They are classified so that they hide nothing that stands beside them.
 macro_rules! plain {
-    ($($type:ty),* $(,)?) => {$(
+    ($($content:ident: $($type:ty),*;)*) => {$($(
         impl Classified for $type {
             const __CLAIM: Claim = Claim::NONE;
         }
-    )*};
+
+        impl<Lazy> Proven<Lazy> for $type {
+            const PROOF: Proof = Proof::of(Content::$content);
+        }
+    )*)*};
 }
 
 plain! {
-    (), bool, char, str, String, f32, f64,
-    i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize,
-    std::path::Path, std::path::PathBuf, std::time::Duration, std::time::SystemTime,
-    std::net::IpAddr, std::net::Ipv4Addr, std::net::Ipv6Addr, std::net::SocketAddr,
+    Harmless: (), bool, f32, f64, i16, i32, i64, i128, isize, u16, u32, u64, u128, usize;
+    Harmless: NonZero<u16>, NonZero<u32>, NonZero<u64>, NonZero<usize>, NonZero<i32>, NonZero<i64>;
+    Harmless: std::time::Duration, std::time::SystemTime, Timestamp;
+    Byte: u8, i8, NonZero<u8>;
+    Text: char, str, String, std::path::Path, std::path::PathBuf;
+    Text: std::net::IpAddr, std::net::Ipv4Addr, std::net::Ipv6Addr, std::net::SocketAddr;
 }
 
-/// Containers that are exactly as sensitive as their item `T`.
+/// Containers that are exactly as sensitive as their item `T`. `repeated` marks those with any number of items.
 macro_rules! transparent {
-    ($([$($parameters:tt)*] $type:ty,)*) => {$(
+    ($([$($parameters:tt)*] $type:ty $(=> $repeated:ident)?,)*) => {$(
+        impl<Lazy, $($parameters)*> Proven<Lazy> for $type where T: Proven<Lazy> {
+            const PROOF: Proof = T::PROOF$(.$repeated())?;
+        }
+
         #[diagnostic::do_not_recommend]
         impl<$($parameters)*> Classified for $type where T: Classified {
             const __CLAIM: Claim = T::__CLAIM;
@@ -45,14 +59,14 @@ macro_rules! transparent {
 
 transparent! {
     [T] Option<T>,
-    [T] Vec<T>,
-    [T] VecDeque<T>,
-    [T] LinkedList<T>,
-    [T] BinaryHeap<T>,
-    [T] BTreeSet<T>,
-    [T, S] HashSet<T, S>,
-    [T] [T],
-    [T, const N: usize] [T; N],
+    [T] Vec<T> => repeated,
+    [T] VecDeque<T> => repeated,
+    [T] LinkedList<T> => repeated,
+    [T] BinaryHeap<T> => repeated,
+    [T] BTreeSet<T> => repeated,
+    [T, S] HashSet<T, S> => repeated,
+    [T] [T] => repeated,
+    [T, const N: usize] [T; N] => repeated,
     [T] (T,),
     [T] Bound<T>,
     [T] Range<T>,
@@ -84,6 +98,10 @@ macro_rules! maps {
             type First = K;
             type Rest = V;
         }
+
+        impl<Lazy, $($parameters)*> Proven<Lazy> for $type where K: Proven<Lazy>, V: Proven<Lazy> {
+            const PROOF: Proof = Proof::all(const { &[K::PROOF.as_key(), V::PROOF] });
+        }
     )*};
 }
 
@@ -103,6 +121,10 @@ macro_rules! products {
             const OWN: Claim = Claim::NONE;
             type First = $first;
             type Rest = ($($rest,)+);
+        }
+
+        impl<Lazy, $first: Proven<Lazy>, $($rest: Proven<Lazy>),+> Proven<Lazy> for $type {
+            const PROOF: Proof = Proof::all(const { &[$first::PROOF, $($rest::PROOF),+] });
         }
     )*};
 }
@@ -147,4 +169,24 @@ impl<T: ?Sized> Outline for PhantomData<T> {
     const HIDES_ARGUMENTS: bool = true;
     type First = ();
     type Rest = ();
+}
+
+impl<Lazy, T: ?Sized> Proven<Lazy> for PhantomData<T> {
+    const PROOF: Proof = Proof::of(Content::Harmless);
+}
+
+// Hiding a value keeps its class and its tags.
+impl<T: Classified> Classified for Untrusted<T> {
+    const __CLAIM: Claim = T::__CLAIM.join(Claim::UNTRUSTED);
+}
+
+impl<T> Outline for Untrusted<T> {
+    const OWN: Claim = Claim::UNTRUSTED;
+    const SHELL: Claim = Claim::UNTRUSTED;
+    type First = T;
+    type Rest = ();
+}
+
+impl<Lazy, T> Proven<Lazy> for Untrusted<T> {
+    const PROOF: Proof = Proof::of(Content::Harmless);
 }
