@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::Value;
 use tool_core::prelude::*;
-use tool_core::store::{AuditQuery, MemoryStore, RunStore};
+use tool_core::store::{AuditQuery, MemoryStore, Store};
 use tool_core::tags::{Personal, Tag};
 use tool_core::testing::ScriptedModel;
 use tool_core::{

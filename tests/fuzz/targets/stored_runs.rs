@@ -3,7 +3,7 @@
 #![no_main]
 
 use serde_json::Value;
-use tool_core::store::{MemoryStore, Phase, RunStore, StoredRun};
+use tool_core::store::{Commit, MemoryStore, Phase, RunChange, RunRow, Store};
 use tool_core::testing::ScriptedModel;
 use tool_core::{Actor, Adapter, Agent, Finding, Timestamp};
 use tool_core_fuzz::{gate, without_waiting};
@@ -21,8 +21,19 @@ fn unstarted(state: &str) -> Option<usize> {
 async fn check(state: &str, phase: Phase) {
     let ((gate, journal), store) = (gate(Adapter::OpenAiChat), MemoryStore::new());
     let agent = Agent::new(gate, ScriptedModel::new().then_say("Done.")).with_store(store.clone());
-    let stored = StoredRun::new("run".into(), 1, phase, Some("owner".into()), Timestamp::now(), state.into());
-    assert!(store.save(&stored).await.unwrap());
+    let row = RunRow {
+        id: "run".into(),
+        revision: 1,
+        phase,
+        owner: Some("owner".into()),
+        tenant: None,
+        saved: Timestamp::now(),
+        due: None,
+        keys: Vec::new(),
+        summary: String::new(),
+    };
+    let run = RunChange { row, head: state.into(), keep: 0, append: Vec::new() };
+    assert!(store.commit(&Commit { run: Some(run), ..Commit::default() }).await.unwrap());
 
     // No input is long enough to name this tenant.
     let stranger = Actor::admin("owner").in_tenant("x".repeat(state.len()));

@@ -4,13 +4,14 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tool_core::prelude::*;
-use tool_core::store::{AuditQuery, Phase, RunStore};
+use tool_core::store::{AuditQuery, Phase, Store};
 use tool_core::testing::ScriptedModel;
 use tool_core::{
     Actor, Agent, ApprovalError, CallStatus, Conversation, DataClass, Failure, Gate, Outcome, PendingRun, RunBuilder,
     RunError, RunStatus, Timestamp, TrustZone, Verdict,
 };
 use tool_core_tests::desk::{self, SECRET};
+use tool_core_tests::stores::SaveWhole;
 
 use crate::{Rig, answered, calls, statuses};
 
@@ -100,7 +101,7 @@ async fn a_zone_lowered_during_the_pause_refuses_the_call_and_the_send() {
     rig.gate.replace_policy(desk::policy().with_provider("local", desk::provider(TrustZone::PrivateHosted))).unwrap();
     assert!(matches!(approve(&rig.agent, &pending).await.unwrap_err().failure(), Failure::SendRefused(_)));
     assert_eq!((rig.journal.entries(), rig.providers().len()), (vec!["secret".into(), "mail 1 as owner".into()], 2));
-    assert_eq!(rig.store.load(pending.run()).await.unwrap().unwrap().phase, Phase::Ended);
+    assert_eq!(rig.store.load(pending.run()).await.unwrap().unwrap().row.phase, Phase::Ended);
 }
 
 #[tokio::test]
@@ -141,9 +142,9 @@ async fn arguments_changed_in_the_store_void_the_digest() {
         let pending = rig.suspend().await;
         let mut stored = rig.store.load(pending.run()).await.unwrap().unwrap();
         // After the reply's own copy come the one that runs and the one that is shown.
-        let (at, found) = stored.state.match_indices(r#"number\":1"#).nth(occurrence).unwrap();
-        stored.state.replace_range(at..at + found.len(), r#"number\":2"#);
-        stored.revision += 1;
+        let (at, found) = stored.head.match_indices(r#"number\":1"#).nth(occurrence).unwrap();
+        stored.head.replace_range(at..at + found.len(), r#"number\":2"#);
+        stored.row.revision += 1;
         assert!(rig.store.save(&stored).await.unwrap());
         assert_eq!(refusal(approve(&rig.agent, &pending).await), ApprovalError::WrongDigest);
     }
@@ -283,7 +284,7 @@ async fn the_transcript_is_dropped_at_the_end_unless_kept() {
         );
         let (agent, pending) = (rig.agent.clone().with_transcripts(keep), rig.suspend().await);
         assert_eq!(approve(&agent, &pending).await.unwrap().conversation().messages().len(), 4);
-        assert_eq!(rig.store.load(pending.run()).await.unwrap().unwrap().state.contains(SECRET), keep);
+        assert_eq!(rig.store.load(pending.run()).await.unwrap().unwrap().head.contains(SECRET), keep);
         let length = async |viewer: Actor| {
             agent.transcript(pending.run(), &viewer).await.unwrap().map(|kept| kept.messages().len())
         };
@@ -318,7 +319,7 @@ async fn an_unreadable_run_is_reported_left_alone_and_hides_no_other() {
     for (damage, words) in damages {
         let pending = rig.suspend().await;
         let mut stored = rig.store.load(pending.run()).await.unwrap().unwrap();
-        (stored.state, stored.revision) = (damage(&stored.state), 2);
+        (stored.head, stored.row.revision) = (damage(&stored.head), 2);
         assert!(rig.store.save(&stored).await.unwrap());
         let error = approve(&rig.agent, &pending).await.unwrap_err().to_string();
         assert!(error.contains(words) && !error.contains(SECRET), "{error}");

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 use tool_core::context::Context;
-use tool_core::store::{AuditQuery, RunStore};
+use tool_core::store::{AuditQuery, Store};
 use tool_core::{ApprovalError, ConversationClass, Denial, RunStatus};
 use tool_core_tests::shop::{self, ApiToken, Rig, reviewer, waiting};
 
@@ -42,7 +42,7 @@ async fn context_reaches_no_store_model_or_debug_output() {
         rig.agent.run(with_token(), "Go.").on_event(move |event| *events.lock().unwrap() += &format!("{event:?}"));
     let outcome = run.await.unwrap();
 
-    let stored = rig.store.load(outcome.run()).await.unwrap().unwrap().state;
+    let stored = rig.store.load(outcome.run()).await.unwrap().unwrap().head;
     let (trail, access) = (rig.store.audit(&AuditQuery::default()).await, rig.agent.gate().access(with_token()));
     let all = format!("{seen:?} {outcome:?} {stored} {trail:?} {access:?} {:?}", rig.model.requests());
     assert!(all.contains("charge") && !all.contains(CANARY), "{all}");
@@ -91,5 +91,5 @@ async fn a_crashed_run_whose_owner_is_gone_can_be_ended_and_keeps_no_grant() {
     assert_eq!(settle().cancel_on(async {}).await.unwrap().status(), RunStatus::Cancelled);
 
     assert!(failing.unsettled(&by).await.unwrap().runs.is_empty());
-    assert!(!rig.store.load(left.run()).await.unwrap().unwrap().state.contains(CANARY));
+    assert!(!rig.store.load(left.run()).await.unwrap().unwrap().head.contains(CANARY));
 }

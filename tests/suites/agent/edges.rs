@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};
-use tool_core::store::{MemoryStore, Phase};
+use tool_core::store::{MemoryStore, Phase, Store};
 use tool_core::{
     Actor, Agent, ApprovalError, AuditKind, AuditLog, AuditRecord, CallStatus, Event, Failure, Finding, Gate, Message,
     RunStatus, Verdict, registry,
@@ -77,7 +77,7 @@ impl AuditLog for Outage {
     async fn record(&self, record: &AuditRecord) -> Result<(), Box<dyn Error + Send + Sync>> {
         let fails = record.kind == self.1
             && self.2.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |n| n.checked_sub(1)).is_ok();
-        if fails { Err("connection reset".into()) } else { self.0.record(record).await }
+        if fails { Err("connection reset".into()) } else { Ok(self.0.record(record).await?) }
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use tokio::time::timeout;
-use tool_core::store::{Phase, RunStore};
+use tool_core::store::{Phase, Store};
 use tool_core::testing::ScriptedModel;
 use tool_core::{Agent, ApprovalError, CallStatus, Failure, Finding, ModelError, ModelErrorKind, Retry, RunError};
 use tool_core_tests::shop::{self, DOUBTFUL, Rig, owner, reply, waiting};
@@ -17,21 +17,22 @@ fn failing_at(save: u32, rig: &Rig) -> Agent {
     rig.agent.clone().with_store(Flaky(rig.store.clone(), AtomicU32::new(save)))
 }
 
-/// Whether the model is told of each call that an operator may yet let it run.
+/// Whether the model is told of each call that an operator may yet let it run. Only the first has run.
 fn left_to_an_operator(error: RunError) -> Vec<bool> {
     let conversation = error.into_conversation().unwrap();
-    assert!(statuses(&conversation).iter().all(|&status| status == CallStatus::NotRun));
+    assert!(statuses(&conversation).iter().skip(1).all(|&status| status == CallStatus::NotRun));
     answered(&conversation).iter().map(|(_, result)| result.text().contains("An operator may yet")).collect()
 }
 
 #[tokio::test]
 async fn an_approved_write_is_said_to_be_left_to_an_operator_and_a_read_is_not() {
-    let rig = Rig::new(&[&[("refund", json!({"cents": 500})), ("read_order", json!({}))]]);
+    let rig =
+        Rig::new(&[&[("refund", json!({"cents": 500})), ("refund", json!({"cents": 600})), ("read_order", json!({}))]]);
     let pending = rig.suspend().await;
-    let error = failing_at(2, &rig).approve(pending.run(), pending.digest(), &owner()).await.unwrap_err();
-    assert_eq!(left_to_an_operator(error), [true, false]);
-    // After the suspension and the decision, a store that has just failed is left alone.
-    assert_eq!(rig.store.load(pending.run()).await.unwrap().unwrap().revision, 2);
+    let error = failing_at(3, &rig).approve(pending.run(), pending.digest(), &owner()).await.unwrap_err();
+    assert_eq!(left_to_an_operator(error), [false, true, false]);
+    // After the suspension and the first write, a store that has just failed is left alone.
+    assert_eq!(rig.store.load(pending.run()).await.unwrap().unwrap().row.revision, 3);
 }
 
 #[tokio::test]

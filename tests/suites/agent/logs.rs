@@ -2,7 +2,7 @@ use std::error::Error;
 use std::io;
 use std::sync::{Arc, Mutex};
 
-use tool_core::store::{AuditQuery, RunStore};
+use tool_core::store::{AuditQuery, Store};
 use tool_core::testing::ScriptedModel;
 use tool_core::{Agent, AuditLog, AuditRecord, Enforcement, ModelError, ModelErrorKind, Reply, Usage};
 use tool_core_tests::desk::{self, SECRET};

@@ -3,7 +3,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
-use tool_core::store::RunStore;
+use tool_core::store::Store;
 use tool_core::testing::ScriptedModel;
 use tool_core::{
     Agent, CallStatus, Caller, Conversation, DataClass, Event, Failure, Finish, Message, Model, ModelError,

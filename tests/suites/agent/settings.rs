@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tool_core::prelude::*;
 use tool_core::request::ToolChoice;
-use tool_core::store::RunStore;
+use tool_core::store::Store;
 use tool_core::testing::ScriptedModel;
 use tool_core::{Agent, Failure, Finish, Gate, Reply, RunStatus, Timestamp, Usage};
 use tool_core_tests::desk::{self, SECRET, caller, owner};
@@ -95,7 +95,7 @@ async fn settings_make_a_stored_run_version_2_and_a_header_is_never_stored() {
     let rig = Rig::new(ScriptedModel::new().then(calls(&[MAIL])).then(calls(&[MAIL])));
     let run = || rig.agent.run(caller("local"), "Go.").with_header("x-user-token", SECRET);
     for (run, version) in [(run().with_tool_choice(ToolChoice::Any), 1), (run().with_option("seed", 7), 2)] {
-        let state = rig.store.load(run.await.unwrap().run()).await.unwrap().unwrap().state;
+        let state = rig.store.load(run.await.unwrap().run()).await.unwrap().unwrap().head;
         assert!(!state.contains(SECRET));
         assert_eq!(serde_json::from_str::<Value>(&state).unwrap()["version"], version);
     }

@@ -1,15 +1,15 @@
-use std::error::Error;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
-use tool_core::store::{AuditQuery, MemoryStore, Phase, RunQuery, RunStore, StoreError, StoredRun};
+use tool_core::store::{AuditQuery, Commit, MemoryStore, Phase, Store, StoreError, Tenants};
 use tool_core::testing::ScriptedModel;
 use tool_core::{
-    Actor, ApprovalError, AuditLog, AuditRecord, CallStatus, Failure, Finding, ModelError, ModelErrorKind, RunBuilder,
-    RunStatus, Timestamp, UnsettledRun,
+    Actor, ApprovalError, CallStatus, Failure, Finding, ModelError, ModelErrorKind, RunBuilder, RunStatus, Timestamp,
+    UnsettledRun,
 };
 use tool_core_tests::desk;
+use tool_core_tests::stores::SaveWhole;
 
 use crate::approvals::{MAIL, approve, refusal};
 use crate::{Rig, answered, calls, statuses};
@@ -45,7 +45,7 @@ async fn a_write_that_times_out_is_unknown_to_the_model_and_waits_for_an_operato
     let writes: Vec<_> =
         run.unknown_writes().iter().map(|write| (write.tool(), write.arguments().contains("hang"))).collect();
     assert_eq!((run.phase(), run.owner(), writes), (Phase::Unsettled, Some("owner"), vec![("send_mail", true)]));
-    assert_eq!(rig.store.purge(run.saved().plus(SECOND)).await.unwrap(), 0);
+    assert_eq!(rig.store.purge(&Tenants::All, run.saved().plus(SECOND)).await.unwrap(), 0);
     assert_eq!(
         refusal(rig.agent.settle(run.run(), run.digest(), &Actor::user("stranger"), Finding::Applied).await),
         ApprovalError::NotPending
@@ -63,7 +63,7 @@ async fn a_write_that_times_out_is_unknown_to_the_model_and_waits_for_an_operato
         (settled.kind.as_str(), settled.actor.as_deref(), settled.detail.as_deref()),
         ("settled", Some("operator"), Some("applied"))
     );
-    assert!(!rig.store.load(run.run()).await.unwrap().unwrap().state.contains("hang"));
+    assert!(!rig.store.load(run.run()).await.unwrap().unwrap().head.contains("hang"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -101,7 +101,8 @@ async fn an_approval_that_lapsed_before_the_settling_is_not_used() {
     let rig = Rig::new(three_mails());
     timeout(SECOND, approve(&rig.agent, &rig.suspend().await)).await.unwrap_err();
     let mut stored = rig.store.load(rig.unsettled().await[0].run()).await.unwrap().unwrap();
-    (stored.state, stored.revision) = (stored.state.replace(r#""expires":"#, r#""expires":-"#), stored.revision + 1);
+    (stored.head, stored.row.revision) =
+        (stored.head.replace(r#""expires":"#, r#""expires":-"#), stored.row.revision + 1);
     assert!(rig.store.save(&stored).await.unwrap());
     let outcome = rig.settle(&rig.unsettled().await[0], Finding::Applied).await.unwrap();
     assert_eq!((statuses(outcome.conversation())[2], rig.journal.entries().len()), (CallStatus::NotApproved, 2));
@@ -142,55 +143,35 @@ async fn a_provider_failure_keeps_a_resumed_run_but_ends_any_other() {
 
     let rig = Rig::new(ScriptedModel::new().then_fail(down()));
     let failed = rig.agent.with_transcripts(true).run(desk::caller("local"), "Go.").await.unwrap_err();
-    assert_eq!(rig.store.load(failed.run()).await.unwrap().unwrap().phase, Phase::Ended);
+    assert_eq!(rig.store.load(failed.run()).await.unwrap().unwrap().row.phase, Phase::Ended);
 }
 
 /// Fails its `n`th save, and yields before each, so that concurrent decisions interleave.
 pub struct Flaky(pub MemoryStore, pub AtomicU32);
 
-impl AuditLog for Flaky {
-    async fn record(&self, record: &AuditRecord) -> Result<(), Box<dyn Error + Send + Sync>> {
-        self.0.record(record).await
-    }
-}
-
-impl RunStore for Flaky {
-    async fn save(&self, run: &StoredRun) -> Result<bool, StoreError> {
+impl Store for Flaky {
+    async fn commit(&self, commit: &Commit) -> Result<bool, StoreError> {
         tokio::task::yield_now().await;
         if self.1.fetch_sub(1, Ordering::Relaxed) == 1 {
             Err(StoreError::new("disk full"))
         } else {
-            self.0.save(run).await
+            self.0.commit(commit).await
         }
     }
 
-    async fn load(&self, id: &str) -> Result<Option<StoredRun>, StoreError> {
-        self.0.load(id).await
-    }
-
-    async fn list(&self, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
-        self.0.list(query).await
-    }
-
-    async fn purge(&self, before: Timestamp) -> Result<u64, StoreError> {
-        self.0.purge(before).await
-    }
-
-    async fn audit(&self, query: &AuditQuery) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
-        self.0.audit(query).await
-    }
+    tool_core_tests::pass_on!(load, list, count, renew, load_thread, threads, thread_changed, purge, audit, record);
 }
 
 #[tokio::test]
 async fn a_write_whose_intent_cannot_be_stored_does_not_run() {
-    // The saves: the decision, the intent, the result.
-    for (failing_save, results) in [(1, None), (2, Some(CallStatus::NotRun)), (3, Some(CallStatus::Ok))] {
+    // The saves: the decision with the intent, and the result.
+    for (failing_save, results) in [(1, None), (2, Some(CallStatus::Ok))] {
         let rig = Rig::new(ScriptedModel::new().then(calls(&[MAIL])));
         let flaky = rig.agent.clone().with_store(Flaky(rig.store.clone(), AtomicU32::new(failing_save)));
         let error = approve(&flaky, &rig.suspend().await).await.unwrap_err();
         assert_eq!(error.to_string(), "run store: disk full");
         assert_eq!(error.into_conversation().map(|conversation| statuses(&conversation)[0]), results);
-        assert_eq!(rig.journal.entries().len(), usize::from(failing_save == 3));
+        assert_eq!(rig.journal.entries().len(), usize::from(failing_save == 2));
         assert_eq!(rig.unsettled().await.len(), usize::from(failing_save > 1));
     }
 }

@@ -1,48 +1,26 @@
 //! To another tenant, a run does not exist.
 
-use std::error::Error;
-
 use serde_json::json;
 use tool_core::approval::Page;
-use tool_core::store::{AuditQuery, MemoryStore, RunQuery, RunStore, StoreError, StoredRun};
+use tool_core::store::{AuditQuery, MemoryStore, RunQuery, Store, StoreError, StoredRun};
 use tool_core::testing::ScriptedModel;
-use tool_core::{Actor, Agent, ApprovalError, AuditLog, AuditRecord, Caller, Failure, Finding, Timestamp};
+use tool_core::{Actor, Agent, ApprovalError, Caller, Failure, Finding, Timestamp};
 use tool_core_tests::shop::{self, DOUBTFUL, Rig, owner, reply, reviewer, waiting};
+use tool_core_tests::stores::SaveWhole;
 
 use crate::refusal;
 
-/// A store as the first release had them written: it keeps no tenant and no keys, and ignores them in a query.
+/// A faulty store, which ignores the tenants and keys of a query. The loop checks each run's state all the same.
 struct Unaware(MemoryStore);
 
-impl AuditLog for Unaware {
-    async fn record(&self, record: &AuditRecord) -> Result<(), Box<dyn Error + Send + Sync>> {
-        self.0.record(record).await
-    }
-}
-
-impl RunStore for Unaware {
-    async fn save(&self, run: &StoredRun) -> Result<bool, StoreError> {
-        let StoredRun { id, revision, phase, owner, saved, state, .. } = run.clone();
-        self.0.save(&StoredRun::new(id, revision, phase, owner, saved, state)).await
-    }
-
-    async fn load(&self, id: &str) -> Result<Option<StoredRun>, StoreError> {
-        self.0.load(id).await
-    }
-
+impl Store for Unaware {
     async fn list(&self, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
         let mut plain = RunQuery::new(query.phase);
         (plain.owner, plain.after, plain.limit) = (query.owner.clone(), query.after.clone(), query.limit);
         self.0.list(&plain).await
     }
 
-    async fn purge(&self, before: Timestamp) -> Result<u64, StoreError> {
-        self.0.purge(before).await
-    }
-
-    async fn audit(&self, query: &AuditQuery) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
-        self.0.audit(query).await
-    }
+    tool_core_tests::pass_on!(commit, load, count, renew, load_thread, threads, purge, audit);
 }
 
 /// A rig on the built-in store, and one on a store that knows nothing of tenants.
@@ -109,7 +87,7 @@ async fn a_damaged_run_is_not_even_mentioned_to_another_tenant() {
         for rig in rigs(|| shop::script(&[&[("pay", json!({"cents": 1}))]])) {
             let pending = rig.suspend().await;
             let mut stored = rig.store.load(pending.run()).await.unwrap().unwrap();
-            (stored.state, stored.revision) = (damage(&stored.state), 2);
+            (stored.head, stored.row.revision) = (damage(&stored.head), 2);
             assert!(rig.store.save(&stored).await.unwrap());
             for stranger in strangers() {
                 sees_nothing(&rig.agent, &stranger).await;
@@ -121,8 +99,8 @@ async fn a_damaged_run_is_not_even_mentioned_to_another_tenant() {
 }
 
 #[tokio::test]
-async fn the_trail_and_purging_are_scoped_or_fail() {
-    let [rig, unaware] = rigs(|| shop::script(&[&[("pay", json!({"cents": 1}))]]));
+async fn the_trail_and_purging_are_scoped() {
+    let rig = Rig::new(&[&[("pay", json!({"cents": 1}))]]);
     let (all, later) = (AuditQuery::default(), Timestamp::now().plus(std::time::Duration::from_secs(60)));
     rig.suspend().await;
     for stranger in strangers().into_iter().chain([owner()]) {
@@ -132,7 +110,6 @@ async fn the_trail_and_purging_are_scoped_or_fail() {
     let admin = Actor::admin("boss").in_tenant("acme");
     assert_eq!(rig.agent.audit(&admin, &all).await.unwrap()[0].1.tenant.as_deref(), Some("acme"));
     assert_eq!(rig.agent.purge_as(&admin, later).await.unwrap(), 1);
-    assert!(unaware.agent.audit(&admin, &all).await.is_err() && unaware.agent.purge_as(&admin, later).await.is_err());
 }
 
 #[tokio::test]

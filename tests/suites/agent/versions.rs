@@ -2,11 +2,10 @@
 
 use serde_json::{Value, json};
 use tool_core::approval::Grant;
-use tool_core::store::RunStore;
+use tool_core::store::Store;
 use tool_core::{Actor, Caller, Outcome, RunBuilder};
 use tool_core_tests::shop::{Rig, waiting};
-
-use crate::settling::Flaky;
+use tool_core_tests::stores::SaveWhole;
 
 fn owner() -> Actor {
     Actor::user("u1").with_permission("refunds")
@@ -17,7 +16,7 @@ fn start(rig: &Rig) -> RunBuilder {
 }
 
 async fn state_of(rig: &Rig, run: &str) -> Value {
-    serde_json::from_str(&rig.store.load(run).await.unwrap().unwrap().state).unwrap()
+    serde_json::from_str(&rig.store.load(run).await.unwrap().unwrap().head).unwrap()
 }
 
 async fn version_of(rig: &Rig, outcome: &Outcome) -> Value {
@@ -53,23 +52,6 @@ async fn so_does_an_end_that_version_1_has_no_word_for() {
 }
 
 #[tokio::test]
-async fn so_does_an_edit_even_once_it_is_approved_and_an_approver_who_spans_tenants() {
-    let wide = Actor::admin("ops").across_tenants();
-    for (edits, approver, version) in [(false, owner(), 1), (true, owner(), 2), (false, wide, 2)] {
-        let rig = Rig::new(&[&[mail()]]);
-        let mut pending = waiting(start(&rig).await.unwrap());
-        if edits {
-            let edit = rig.agent.edit(pending.run(), pending.digest(), &owner(), "c0", r#"{"to": "bob"}"#);
-            pending = waiting(edit.await.unwrap());
-        }
-        // The second save fails, so the store is left with the decision.
-        let flaky = rig.agent.clone().with_store(Flaky(rig.store.clone(), 2.into()));
-        flaky.approve(pending.run(), pending.digest(), &approver).await.unwrap_err();
-        assert_eq!(state_of(&rig, pending.run()).await["version"], version);
-    }
-}
-
-#[tokio::test]
 async fn a_turn_that_version_1_stored_gets_its_ids_and_its_conversations_label() {
     let rig = Rig::new(&[&[("read_order", json!({}))], &[mail()]]);
     let pending = waiting(start(&rig).await.unwrap());
@@ -77,7 +59,7 @@ async fn a_turn_that_version_1_stored_gets_its_ids_and_its_conversations_label()
         (rig.store.load(pending.run()).await.unwrap().unwrap(), state_of(&rig, pending.run()).await);
     state["turn"].as_object_mut().unwrap().remove("seen").unwrap();
     state["turn"]["batch"][0]["stage"]["waiting"].as_object_mut().unwrap().remove("id").unwrap();
-    (stored.state, stored.revision) = (state.to_string(), stored.revision + 1);
+    (stored.head, stored.row.revision) = (state.to_string(), stored.row.revision + 1);
     assert!(rig.store.save(&stored).await.unwrap());
 
     assert_eq!(rig.agent.pending(&owner()).await.unwrap().runs, std::slice::from_ref(&pending));
@@ -89,9 +71,10 @@ async fn a_turn_that_version_1_stored_gets_its_ids_and_its_conversations_label()
 async fn a_damaged_run_of_version_2_is_not_taken_for_a_newer_one() {
     let rig = Rig::new(&[&[("pay", json!({"cents": 5}))]]);
     let mut stored = rig.store.load(start(&rig).await.unwrap().run()).await.unwrap().unwrap();
-    (stored.state, stored.revision) = (stored.state.replace(r#""rounds":1"#, r#""rounds":"x""#), stored.revision + 1);
+    (stored.head, stored.row.revision) =
+        (stored.head.replace(r#""rounds":1"#, r#""rounds":"x""#), stored.row.revision + 1);
     assert!(rig.store.save(&stored).await.unwrap());
-    let error = rig.agent.pending_run(&stored.id, &owner()).await.unwrap_err();
+    let error = rig.agent.pending_run(&stored.row.id, &owner()).await.unwrap_err();
     assert!(error.to_string().contains("it is corrupt"), "{error}");
 }
 

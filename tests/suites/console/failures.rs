@@ -2,10 +2,11 @@
 
 use tool_core::console::Console;
 use tool_core::prelude::*;
-use tool_core::store::{MemoryStore, RunStore};
+use tool_core::store::{MemoryStore, Store};
 use tool_core::testing::ScriptedModel;
 use tool_core::{Agent, Caller, Gate, PendingRun, tool};
 use tool_core_tests::desk;
+use tool_core_tests::stores::SaveWhole;
 
 use crate::client::Client;
 use crate::shop::{approver, owner};
@@ -37,7 +38,7 @@ async fn a_run_that_cannot_be_read_is_not_said_to_be_decided() {
     let store = MemoryStore::new();
     let (client, run) = waiting_in(&store).await;
     let mut stored = store.load(run.run()).await.unwrap().unwrap();
-    (stored.state, stored.revision) = ("{".to_owned(), stored.revision + 1);
+    (stored.head, stored.row.revision) = ("{".to_owned(), stored.row.revision + 1);
     assert!(store.save(&stored).await.unwrap());
     client.approve(&run).await.says(503, &["The store could not be read"]);
 }

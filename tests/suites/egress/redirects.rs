@@ -91,11 +91,11 @@ async fn what_is_no_redirect_is_returned() {
 
 #[tokio::test]
 async fn a_denied_request_or_redirect_is_recorded_without_its_url() {
-    use tool_core::store::{AuditQuery, MemoryStore, RunStore};
+    use tool_core::store::{AuditQuery, MemoryStore, Store};
 
     let (site, other, log) = (Server::start().await, Server::start().await, MemoryStore::new());
     let mut app = App::owning(&[&site.url]);
-    app.gate = app.gate.with_audit(log.clone());
+    app.gate = app.gate.with_audit(tool_core_tests::stores::TrailOf(log.clone()));
     for url in [other.at("/"), site.at(&format!("/redirect/302?{}", other.url)), site.at("/hops/6")] {
         app.get(url).await.unwrap_err();
     }

@@ -1,6 +1,7 @@
 //! A store that is named by a setting.
 
-use tool_core::store::{AnyStore, RunStore};
+use tool_core::store::{AnyStore, Store};
+use tool_core_tests::stores::SaveWhole;
 
 use crate::place::{Place, stored};
 

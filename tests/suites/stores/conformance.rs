@@ -1,28 +1,23 @@
 //! The public suite: the three stores pass it, and stores with typical mistakes do not.
 
-use std::error::Error;
-
-use tool_core::store::{AuditQuery, MemoryStore, Phase, RunQuery, RunStore, StoreError, StoredRun, Tenants};
-use tool_core::testing::{check_store, check_tenant_store};
-use tool_core::{AuditLog, AuditRecord, Timestamp};
+use tool_core::store::{
+    AuditQuery, Commit, MemoryStore, Phase, RunQuery, Store, StoreError, StoredRun, Tenants, ThreadChange,
+};
+use tool_core::testing::check_store;
+use tool_core::{AuditRecord, Timestamp};
+use tool_core_tests::stores::SaveWhole;
 
 use crate::place::{Place, stored};
 
-on_both!(
-    conforms,
-    the_trail_pages_backwards,
-    control_characters_are_kept_and_ordered,
-    a_purge_goes_on_past_one_batch,
-    a_closed_store_says_so
-);
+on_both!(conforms, control_characters_are_kept_and_ordered, a_purge_goes_on_past_one_batch, a_closed_store_says_so);
 
 #[tokio::test]
 async fn memory_conforms() {
-    check_tenant_store(MemoryStore::new()).await.unwrap();
+    check_store(MemoryStore::new()).await.unwrap();
 }
 
 async fn conforms(place: Place) {
-    check_tenant_store(place.open().await).await.unwrap();
+    check_store(place.open().await).await.unwrap();
 }
 
 async fn control_characters_are_kept_and_ordered(place: Place) {
@@ -37,37 +32,15 @@ async fn control_characters_are_kept_and_ordered(place: Place) {
     let mut query = RunQuery::new(Phase::Suspended);
     for skipped in 0..runs.len() {
         assert_eq!(store.list(&query).await.unwrap(), runs[skipped..]);
-        query.after.clone_from(&runs[skipped].id);
+        query.after.clone_from(&runs[skipped].row.id);
     }
 }
 
 async fn a_purge_goes_on_past_one_batch(place: Place) {
     let store = place.open().await;
     crate::cost::add_ended_runs(&place, 1001).await;
-    assert_eq!(store.purge(Timestamp::now()).await.unwrap(), 1001);
+    assert_eq!(store.purge(&Tenants::All, Timestamp::now()).await.unwrap(), 1001);
     assert_eq!(store.list(&RunQuery::new(Phase::Ended)).await.unwrap(), []);
-}
-
-async fn the_trail_pages_backwards(place: Place) {
-    pages_backwards(place.open().await).await;
-    pages_backwards(MemoryStore::new()).await;
-}
-
-async fn pages_backwards(store: impl RunStore) {
-    for number in 1..=6 {
-        let mut record = crate::outages::record("ann");
-        record.tenant = (number % 2 == 0).then(|| "acme".to_owned());
-        store.record(&record).await.unwrap();
-    }
-    let positions = |page: Vec<(u64, AuditRecord)>| page.into_iter().map(|(position, _)| position).collect::<Vec<_>>();
-    for (after, before, all, acme) in
-        [(0, u64::MAX, &[6, 5][..], &[6, 4][..]), (0, 4, &[3, 2], &[2]), (3, 5, &[4], &[4]), (0, 0, &[], &[])]
-    {
-        let mut query = AuditQuery::default();
-        (query.after, query.before, query.limit) = (after, Some(before), 2);
-        assert_eq!(positions(store.audit(&query).await.unwrap()), all);
-        assert_eq!(positions(store.audit_tenant(Some("acme"), &query).await.unwrap()), acme);
-    }
 }
 
 async fn a_closed_store_says_so(place: Place) {
@@ -92,95 +65,104 @@ async fn the_suite_names_each_mistake() {
         (Mistake::CutsAtNul, "byte for byte"),
         (Mistake::SortsByLanguage, "byte order"),
         (Mistake::IgnoresOwner, "first runs that match"),
+        (Mistake::IgnoresTenants, "first runs that match"),
+        (Mistake::IgnoresKeys, "first runs that match"),
+        (Mistake::IgnoresDue, "first runs that match"),
+        (Mistake::IgnoresSummaries, "first runs that match"),
+        (Mistake::IgnoresBefore, "records that match"),
+        (Mistake::KeepsNoEntries, "keeps the first entries"),
         (Mistake::PurgesAtTheLimit, "a purge counts"),
+        (Mistake::PurgesEveryTenant, "a tenant's purge"),
         (Mistake::DropsDetail, "come back whole"),
+        (Mistake::RecordsFirst, "records stand or fall"),
+        (Mistake::SavesTheRunFirst, "a run's change stands or falls"),
+        (Mistake::IgnoresLife, "the same life"),
     ] {
         let error = check_store(Faulty(MemoryStore::new(), mistake)).await.unwrap_err().to_string();
         assert!(error.contains(rule), "{mistake:?}: {error}");
     }
 }
 
-#[tokio::test]
-async fn a_store_that_knows_no_tenants_passes_the_basic_suite_alone() {
-    for (mistake, rule) in [
-        (Mistake::KnowsNoTenants, "keeps its tenant"),
-        (Mistake::IgnoresTenants, "first runs that match"),
-        (Mistake::IgnoresKeys, "first runs that match"),
-        (Mistake::HasNoScopedMethods, "cannot purge by tenant"),
-    ] {
-        check_store(Faulty(MemoryStore::new(), mistake)).await.unwrap();
-        let error = check_tenant_store(Faulty(MemoryStore::new(), mistake)).await.unwrap_err().to_string();
-        assert!(error.contains(rule), "{mistake:?}: {error}");
-    }
-}
-
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Mistake {
-    KnowsNoTenants,
-    IgnoresTenants,
-    IgnoresKeys,
-    HasNoScopedMethods,
     ChecksThenWrites,
     AlwaysSaysSaved,
     CutsAtNul,
     SortsByLanguage,
     IgnoresOwner,
+    IgnoresTenants,
+    IgnoresKeys,
+    IgnoresDue,
+    IgnoresSummaries,
+    IgnoresBefore,
+    KeepsNoEntries,
     PurgesAtTheLimit,
+    PurgesEveryTenant,
     DropsDetail,
+    RecordsFirst,
+    SavesTheRunFirst,
+    IgnoresLife,
 }
 
 struct Faulty(MemoryStore, Mistake);
 
-impl AuditLog for Faulty {
-    async fn record(&self, record: &AuditRecord) -> Result<(), Box<dyn Error + Send + Sync>> {
-        let mut record = record.clone();
-        record.detail.take_if(|_| self.1 == Mistake::DropsDetail);
-        self.0.record(&record).await
-    }
-}
-
-impl RunStore for Faulty {
-    async fn save(&self, run: &StoredRun) -> Result<bool, StoreError> {
-        let mut run = run.clone();
-        match self.1 {
-            Mistake::ChecksThenWrites => {
-                let is_next = self.0.load(&run.id).await?.map_or(1, |old| old.revision + 1) == run.revision;
+impl Store for Faulty {
+    async fn commit(&self, commit: &Commit) -> Result<bool, StoreError> {
+        let mut commit = commit.clone();
+        match (self.1, &mut commit.run, &mut commit.thread) {
+            (Mistake::ChecksThenWrites, Some(run), _) => {
+                let is_next = self.0.load(&run.row.id).await?.map_or(1, |old| old.row.revision + 1) == run.row.revision;
                 tokio::task::yield_now().await;
-                return self.0.save(&run).await.map(|_| is_next);
+                return self.0.commit(&commit).await.map(|_| is_next);
             }
-            Mistake::CutsAtNul => run.state.truncate(run.state.find('\0').unwrap_or(run.state.len())),
-            Mistake::KnowsNoTenants => {
-                run = StoredRun::new(run.id, run.revision, run.phase, run.owner, run.saved, run.state)
+            (Mistake::CutsAtNul, Some(run), _) => run.head.truncate(run.head.find('\0').unwrap_or(run.head.len())),
+            (Mistake::KeepsNoEntries, Some(run), _) => run.keep = 0,
+            (Mistake::DropsDetail, ..) => commit.records.iter_mut().for_each(|record| record.detail = None),
+            (Mistake::RecordsFirst, ..) => {
+                self.0.commit(&Commit { records: std::mem::take(&mut commit.records), ..Commit::default() }).await?;
+            }
+            (Mistake::SavesTheRunFirst, Some(_), Some(_)) => {
+                let run = Commit { run: commit.run.take(), ..Commit::default() };
+                return Ok(self.0.commit(&run).await? && self.0.commit(&commit).await?);
+            }
+            (Mistake::IgnoresLife, _, Some(ThreadChange::Save { row, .. })) => {
+                if let Some(stored) = self.0.load_thread(&row.key, 0).await? {
+                    row.life = stored.row.life;
+                }
             }
             _ => {}
         }
-        Ok(self.0.save(&run).await? || self.1 == Mistake::AlwaysSaysSaved)
-    }
-
-    async fn load(&self, id: &str) -> Result<Option<StoredRun>, StoreError> {
-        self.0.load(id).await
+        Ok(self.0.commit(&commit).await? || self.1 == Mistake::AlwaysSaysSaved)
     }
 
     async fn list(&self, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
         let mut query = query.clone();
-        query.owner.take_if(|_| self.1 == Mistake::IgnoresOwner);
-        query.keys.retain(|_| self.1 != Mistake::IgnoresKeys);
-        if matches!(self.1, Mistake::KnowsNoTenants | Mistake::IgnoresTenants) {
-            query.tenants = Tenants::All;
+        match self.1 {
+            Mistake::IgnoresOwner => query.owner = None,
+            Mistake::IgnoresTenants => query.tenants = Tenants::All,
+            Mistake::IgnoresKeys => query.keys.clear(),
+            Mistake::IgnoresDue => query.due_by = None,
+            Mistake::IgnoresSummaries => query.containing.clear(),
+            _ => {}
         }
         let mut runs = self.0.list(&query).await?;
         if self.1 == Mistake::SortsByLanguage {
-            runs.sort_by_key(|run| run.id.to_lowercase());
+            runs.sort_by_key(|run| run.row.id.to_lowercase());
         }
         Ok(runs)
     }
 
-    async fn purge(&self, before: Timestamp) -> Result<u64, StoreError> {
+    async fn purge(&self, tenants: &Tenants, before: Timestamp) -> Result<u64, StoreError> {
+        let tenants = if self.1 == Mistake::PurgesEveryTenant { &Tenants::All } else { tenants };
         let slack = i64::from(self.1 == Mistake::PurgesAtTheLimit);
-        self.0.purge(Timestamp::from_unix_millis(before.unix_millis() + slack)).await
+        self.0.purge(tenants, Timestamp::from_unix_millis(before.unix_millis() + slack)).await
     }
 
     async fn audit(&self, query: &AuditQuery) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
-        self.0.audit(query).await
+        let mut query = query.clone();
+        query.before.take_if(|_| self.1 == Mistake::IgnoresBefore);
+        self.0.audit(&query).await
     }
+
+    tool_core_tests::pass_on!(load, count, renew, load_thread, threads);
 }

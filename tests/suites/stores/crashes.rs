@@ -1,6 +1,6 @@
 //! Kills a process at each step of a resume, and finishes the run as an operator would.
 
-use tool_core::store::{AuditQuery, Phase, RunStore};
+use tool_core::store::{AuditQuery, Phase, Store as _};
 use tool_core::{Agent, AuditKind, Finding, PendingRun, RunStatus, UnsettledRun};
 
 use crate::bank::{self, Ledger, PAYEES};
@@ -71,7 +71,7 @@ impl Scene {
     async fn assert_finished(&self, pending: &PendingRun, passed: &[String]) {
         let context = format!("killed {}; ledger {:?}", passed.last().unwrap(), self.ledger.lines());
         let passed_at = |checkpoint: &str| passed.iter().any(|name| name == checkpoint);
-        assert_eq!(self.store.load(pending.run()).await.unwrap().unwrap().phase, Phase::Ended, "{context}");
+        assert_eq!(self.store.load(pending.run()).await.unwrap().unwrap().row.phase, Phase::Ended, "{context}");
 
         let paid = PAYEES.map(|payee| self.ledger.count(&format!("paid {payee}")));
         assert!(paid.iter().all(|&times| times <= 1), "{context}");
@@ -119,10 +119,10 @@ async fn a_resume_survives_a_kill_at_each_step(place: Place) {
     for step in [
         "before saving revision 2",
         "inside the read",
-        "after recording approved",
+        "after saving revision 3",
         "before paying the-baker",
         "after paying the-miller",
-        "before recording writeEnded",
+        "before saving revision 4",
         "during the model call",
         "before closing",
     ] {
@@ -142,7 +142,7 @@ async fn settling_survives_a_kill_at_each_step(place: Place) {
         fatal.extend(passed.last().cloned());
     }
     println!("killed at {} steps: {fatal:#?}", fatal.len());
-    for step in ["before recording settled", "after paying the-miller"] {
+    for step in ["before saving revision 5", "after paying the-miller"] {
         assert!(fatal.iter().any(|name| name == step), "never killed {step}");
     }
 }

@@ -1,6 +1,7 @@
 //! A store full of waiting runs, and the pages that are asked of it.
 
-use tool_core::store::{Phase, RunQuery, RunStore, Tenants};
+use tool_core::store::{Phase, RunQuery, Store as _, Tenants};
+use tool_core_tests::stores::SaveWhole;
 
 use crate::place::{Place, Store, stored};
 
@@ -20,7 +21,7 @@ pub async fn fill(place: &Place, runs: usize) {
         ("z", "tiny", "ann", &["red"]),
     ] {
         let mut run = stored(id, 1, "{}");
-        (run.tenant, run.owner, run.keys) = (Some(tenant.to_owned()), Some(owner.to_owned()), owned(keys));
+        (run.row.tenant, run.row.owner, run.row.keys) = (Some(tenant.to_owned()), Some(owner.to_owned()), owned(keys));
         assert!(store.save(&run).await.unwrap());
     }
     store.close().await;
@@ -28,7 +29,7 @@ pub async fn fill(place: &Place, runs: usize) {
     let (copies, id) = (runs / 2 - 2, "(1000000 + n) ||");
     let numbers =
         format!("WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {copies})");
-    let columns = "revision, phase, owner_id, tenant, search_keys, saved, state";
+    let columns = "revision, phase, owner_id, tenant, search_keys, saved, head";
     place
         .execute(&format!(
             "{numbers} INSERT INTO tool_core_runs (id, {columns})

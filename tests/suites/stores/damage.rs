@@ -1,7 +1,8 @@
 //! Stores that are too new, or that someone has damaged.
 
 use tool_core::RunStatus;
-use tool_core::store::{AuditQuery, Phase, RunQuery, RunStore, Tenants};
+use tool_core::store::{AuditQuery, Phase, RunQuery, Store as _, Tenants};
+use tool_core_tests::stores::SaveWhole;
 
 use crate::bank::{self, ALL_DONE};
 use crate::place::{Place, Store, stored};
@@ -26,14 +27,17 @@ async fn names(place: &Place) -> Vec<String> {
 
 async fn a_newer_store_is_refused(place: Place) {
     place.open().await.close().await;
-    place.execute("INSERT INTO tool_core_migrations VALUES (3); DROP TABLE tool_core_audit").await;
+    place.execute("INSERT INTO tool_core_migrations VALUES (4); DROP TABLE tool_core_audit").await;
     let before = names(&place).await;
 
     let error = Store::open(&place.address).await.unwrap_err().to_string();
 
-    assert!(error.contains("has version 3") && error.contains("upgrade tool-core"), "{error}");
+    assert!(error.contains("has version 4") && error.contains("upgrade tool-core"), "{error}");
     assert_eq!(names(&place).await, before);
-    assert_eq!(place.texts("SELECT CAST(version AS TEXT) FROM tool_core_migrations ORDER BY 1").await, ["1", "2", "3"]);
+    assert_eq!(
+        place.texts("SELECT CAST(version AS TEXT) FROM tool_core_migrations ORDER BY 1").await,
+        ["1", "2", "3", "4"]
+    );
 }
 
 async fn a_store_without_a_version_is_refused(place: Place) {
@@ -60,14 +64,9 @@ async fn a_corrupt_run_is_reported_and_hides_no_other(place: Place) {
     let (agent, admin) = (place.open().await.agent(&place.ledger()), bank::admin());
     let garbage = garbage(&place);
     let damages = [
-        ("UPDATE tool_core_pieces SET body = substr(body, 1, 20) WHERE run".to_owned(), "corrupt"),
-        ("DELETE FROM tool_core_pieces WHERE run".to_owned(), "corrupt"),
-        (
-            r#"UPDATE tool_core_pieces SET body = CASE number WHEN 0 THEN '{"version": 3}' ELSE '' END WHERE run"#
-                .to_owned(),
-            "upgrade tool-core",
-        ),
-        (format!("UPDATE tool_core_pieces SET body = body || {garbage} WHERE run"), "corrupt"),
+        ("UPDATE tool_core_runs SET head = substr(head, 1, 20) WHERE id".to_owned(), "corrupt"),
+        (r#"UPDATE tool_core_runs SET head = '{"version": 4}' WHERE id"#.to_owned(), "upgrade tool-core"),
+        (format!("UPDATE tool_core_runs SET head = head || {garbage} WHERE id"), "corrupt"),
         ("UPDATE tool_core_runs SET owner_id = 'someone else' WHERE id".to_owned(), "corrupt"),
         (format!("UPDATE tool_core_runs SET owner_id = {garbage} WHERE id"), "corrupt"),
         ("UPDATE tool_core_runs SET search_keys = 'nonsense' WHERE id".to_owned(), "corrupt"),
@@ -82,7 +81,7 @@ async fn a_corrupt_run_is_reported_and_hides_no_other(place: Place) {
         "FROM tool_core_runs LEFT JOIN tool_core_pieces ON run = id WHERE phase = 'suspended' ORDER BY id, number";
     let rows = &match place.is_postgres() {
         true => format!("SELECT concat(tool_core_runs, body) {rows}"),
-        false => format!("SELECT hex(concat(revision, owner_id, body)) {rows}"),
+        false => format!("SELECT hex(concat(revision, owner_id, head, body)) {rows}"),
     };
     let before = place.texts(rows).await;
     let sound = bank::suspend(&agent).await;
@@ -102,19 +101,19 @@ async fn a_corrupt_run_is_reported_and_hides_no_other(place: Place) {
 
 async fn a_corrupt_row_is_shown_only_within_its_tenant(place: Place) {
     let (store, mut run) = (place.open().await, stored("a", 1, "{}"));
-    run.tenant = Some("acme".to_owned());
+    run.row.tenant = Some("acme".to_owned());
     assert!(store.save(&run).await.unwrap());
     let tenants_listed = async |tenants| {
         let mut query = RunQuery::new(Phase::Suspended);
         query.tenants = tenants;
-        Vec::from_iter(store.list(&query).await.unwrap().into_iter().map(|run| run.tenant))
+        Vec::from_iter(store.list(&query).await.unwrap().into_iter().map(|run| run.row.tenant))
     };
 
     place.execute("UPDATE tool_core_runs SET search_keys = 'nonsense'").await;
-    assert_eq!(tenants_listed(Tenants::Only(run.tenant.clone())).await, std::slice::from_ref(&run.tenant));
+    assert_eq!(tenants_listed(Tenants::Only(run.row.tenant.clone())).await, std::slice::from_ref(&run.row.tenant));
 
     place.execute(&format!("UPDATE tool_core_runs SET tenant = {}", garbage(&place))).await;
-    assert_eq!(tenants_listed(Tenants::Only(run.tenant.clone())).await, []);
+    assert_eq!(tenants_listed(Tenants::Only(run.row.tenant.clone())).await, []);
     assert_eq!(tenants_listed(Tenants::All).await, [None]);
 }
 
@@ -131,7 +130,7 @@ async fn a_corrupt_id_does_not_stop_the_paging(place: Place) {
     query.limit = 1;
     for (after, page) in [("", &["a"][..]), ("a", &["d"]), ("d", &[])] {
         query.after = after.to_owned();
-        assert_eq!(store.list(&query).await.unwrap().iter().map(|run| &run.id).collect::<Vec<_>>(), page);
+        assert_eq!(store.list(&query).await.unwrap().iter().map(|run| &run.row.id).collect::<Vec<_>>(), page);
     }
 }
 

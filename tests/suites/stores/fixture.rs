@@ -1,7 +1,7 @@
 //! A run suspended by any version can be approved by every later version.
 
 use tool_core::approval::Page;
-use tool_core::store::{AuditQuery, RunStore};
+use tool_core::store::{AuditQuery, Store, Tenants};
 use tool_core::{AuditKind, RunStatus};
 
 use crate::bank::{self, ALL_DONE};
@@ -74,7 +74,9 @@ async fn a_version_2_run_is_found_by_its_tenant_and_keys_and_approved() {
     let store = place.open().await;
     let agent = store.agent(&place.ledger());
 
-    assert_eq!(store.audit_tenant(Some("acme"), &AuditQuery::default()).await.unwrap().len(), 2);
+    let mut of_acme = AuditQuery::default();
+    of_acme.tenants = Tenants::Only(Some("acme".to_owned()));
+    assert_eq!(store.audit(&of_acme).await.unwrap().len(), 2);
     assert_eq!(agent.pending(&bank::admin()).await.unwrap().runs, []);
     for viewer in
         [owner.clone(), bank::admin().in_tenant("acme"), bank::admin().across_tenants(), owner.clone().across_tenants()]

@@ -40,5 +40,6 @@ mod secrecy;
 mod simulation;
 mod small_saves;
 mod sqlite;
+mod threads;
 mod upgrade;
 mod worker;

@@ -1,6 +1,6 @@
 //! Pages that take a store more than one statement.
 
-use tool_core::store::{Phase, RunQuery, RunStore};
+use tool_core::store::{Phase, RunQuery, Store};
 
 use crate::cost::add_ended_runs;
 use crate::place::Place;

@@ -1,13 +1,12 @@
 //! A fresh place for a store, of either kind.
 
-use std::error::Error;
 use std::path::PathBuf;
 
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use tempfile::TempDir;
-use tool_core::store::{AuditQuery, Phase, PostgresStore, RunQuery, RunStore, SqliteStore, StoreError, StoredRun};
-use tool_core::{Agent, AuditLog, AuditRecord, Timestamp};
+use tool_core::store::{AnyStore, Phase, RunRow, StoreError, StoredRun};
+use tool_core::{Agent, Timestamp};
 
 use crate::bank::Ledger;
 
@@ -89,41 +88,32 @@ impl Place {
     }
 }
 
-pub fn stored(id: &str, revision: u64, state: &str) -> StoredRun {
-    StoredRun::new(id.to_owned(), revision, Phase::Suspended, None, Timestamp::now(), state.to_owned())
-}
-
-/// As a `RunStore`, this is an application's own store, and gets whole saves.
-#[derive(Debug, Clone)]
-pub enum Store {
-    Sqlite(SqliteStore),
-    Postgres(PostgresStore),
-}
-
-macro_rules! either {
-    ($self:ident.$method:ident($($argument:ident),*)) => {
-        match $self {
-            Store::Sqlite(store) => store.$method($($argument),*).await,
-            Store::Postgres(store) => store.$method($($argument),*).await,
-        }
+pub fn stored(id: &str, revision: u64, head: &str) -> StoredRun {
+    let row = RunRow {
+        id: id.to_owned(),
+        revision,
+        phase: Phase::Suspended,
+        owner: None,
+        tenant: None,
+        saved: Timestamp::now(),
+        due: None,
+        keys: Vec::new(),
+        summary: String::new(),
     };
+    StoredRun { row, head: head.to_owned(), entries: Vec::new() }
 }
+
+/// The store at a place.
+#[derive(Debug, Clone)]
+pub struct Store(AnyStore);
 
 impl Store {
     pub async fn open(address: &str) -> Result<Self, StoreError> {
-        if is_postgres(address) {
-            PostgresStore::connect(address).await.map(Self::Postgres)
-        } else {
-            SqliteStore::open(address).await.map(Self::Sqlite)
-        }
+        AnyStore::open(address).await.map(Self)
     }
 
-    /// Gives `agent` the built-in store itself.
     pub fn attach(&self, agent: Agent) -> Agent {
-        match self.clone() {
-            Self::Sqlite(store) => agent.with_store(store),
-            Self::Postgres(store) => agent.with_store(store),
-        }
+        agent.with_store(self.0.clone())
     }
 
     pub fn agent(&self, ledger: &Ledger) -> Agent {
@@ -131,46 +121,10 @@ impl Store {
     }
 
     pub async fn close(&self) {
-        either!(self.close())
+        self.0.close().await;
     }
 }
 
-impl AuditLog for Store {
-    async fn record(&self, record: &AuditRecord) -> Result<(), Box<dyn Error + Send + Sync>> {
-        either!(self.record(record))
-    }
-}
-
-impl RunStore for Store {
-    async fn save(&self, run: &StoredRun) -> Result<bool, StoreError> {
-        either!(self.save(run))
-    }
-
-    async fn load(&self, id: &str) -> Result<Option<StoredRun>, StoreError> {
-        either!(self.load(id))
-    }
-
-    async fn list(&self, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
-        either!(self.list(query))
-    }
-
-    async fn purge(&self, before: Timestamp) -> Result<u64, StoreError> {
-        either!(self.purge(before))
-    }
-
-    async fn audit(&self, query: &AuditQuery) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
-        either!(self.audit(query))
-    }
-
-    async fn purge_tenant(&self, tenant: Option<&str>, before: Timestamp) -> Result<u64, StoreError> {
-        either!(self.purge_tenant(tenant, before))
-    }
-
-    async fn audit_tenant(
-        &self,
-        tenant: Option<&str>,
-        query: &AuditQuery,
-    ) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
-        either!(self.audit_tenant(tenant, query))
-    }
+impl tool_core::store::Store for Store {
+    tool_core_tests::pass_on!(commit, load, list, count, renew, load_thread, threads, thread_changed, purge, audit);
 }

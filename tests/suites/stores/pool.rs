@@ -6,7 +6,8 @@ use futures_util::FutureExt;
 use futures_util::future::join_all;
 use sqlx::{Connection, Executor, PgConnection};
 use tokio::time::timeout;
-use tool_core::store::RunStore;
+use tool_core::store::Store;
+use tool_core_tests::stores::SaveWhole;
 
 use crate::place::{Place, stored};
 
@@ -17,7 +18,7 @@ async fn callers_that_stand_still_keep_nobody_waiting(place: Place) {
     let store = place.open().await;
     let runs: Vec<_> = (0..20).map(|number| stored(&number.to_string(), 1, "{}")).collect();
     let mut saves: Vec<_> = runs.iter().map(|run| Box::pin(store.save(run))).collect();
-    let mut loads: Vec<_> = runs.iter().map(|run| Box::pin(store.load(&run.id))).collect();
+    let mut loads: Vec<_> = runs.iter().map(|run| Box::pin(store.load(&run.row.id))).collect();
     assert!(saves.iter_mut().all(|save| save.now_or_never().is_none()));
     assert!(loads.iter_mut().all(|load| load.now_or_never().is_none()));
 

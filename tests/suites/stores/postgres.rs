@@ -1,7 +1,8 @@
 //! Connecting to PostgreSQL, and settings that its administrator may have chosen.
 
-use tool_core::store::{PostgresStore, RunStore};
-use tool_core::testing::check_tenant_store;
+use tool_core::store::{PostgresStore, Store};
+use tool_core::testing::check_store;
+use tool_core_tests::stores::SaveWhole;
 
 use crate::place::{Place, server, stored};
 
@@ -101,9 +102,16 @@ async fn the_servers_defaults_do_not_weaken_a_save() {
     place.execute(&format!("ALTER DATABASE {name} SET default_transaction_isolation = serializable")).await;
     place.execute(&format!("ALTER DATABASE {name} SET synchronous_commit = off")).await;
     let store = place.open().await;
-    place.execute("ALTER TABLE tool_core_runs ADD CHECK (current_setting('synchronous_commit') = 'on')").await;
+    // A deferred trigger runs as the transaction commits. A renewal changes no revision, and need not be durable.
+    let insist = "CREATE FUNCTION insist() RETURNS trigger LANGUAGE plpgsql AS
+            $$BEGIN ASSERT current_setting('synchronous_commit') = 'on'; RETURN NULL; END$$;
+        CREATE CONSTRAINT TRIGGER insist AFTER INSERT OR UPDATE OF revision ON tool_core_runs
+            INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION insist();
+        CREATE CONSTRAINT TRIGGER insist AFTER INSERT ON tool_core_audit
+            INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION insist()";
+    place.execute(insist).await;
 
-    check_tenant_store(store).await.unwrap();
+    check_store(store).await.unwrap();
 }
 
 #[tokio::test]
@@ -120,12 +128,13 @@ async fn a_role_that_cannot_create_tables_uses_a_store_in_its_own_schema() {
              GRANT SELECT ON agents.tool_core_migrations TO {role};
              GRANT SELECT, INSERT ON agents.tool_core_audit TO {role};
              GRANT SELECT, INSERT, UPDATE, DELETE
-                 ON agents.tool_core_runs, agents.tool_core_pieces, agents.tool_core_search TO {role}",
+                 ON agents.tool_core_runs, agents.tool_core_pieces, agents.tool_core_search,
+                    agents.tool_core_threads, agents.tool_core_thread_entries TO {role}",
             password()
         ))
         .await;
 
-    check_tenant_store(PostgresStore::connect(&url.replace("tester", &role)).await.unwrap()).await.unwrap();
+    check_store(PostgresStore::connect(&url.replace("tester", &role)).await.unwrap()).await.unwrap();
 }
 
 #[tokio::test]
@@ -153,6 +162,6 @@ async fn an_id_too_long_for_an_index_is_refused() {
     assert_eq!(store.load(&id).await.unwrap(), None);
 
     let mut shared = stored(&id[..1350], 1, "{}");
-    shared.owner = Some(id[1350..].to_owned());
+    shared.row.owner = Some(id[1350..].to_owned());
     assert!(store.save(&shared).await.unwrap_err().to_string().contains("index row size"));
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tool_core::store::{AuditQuery, RunStore};
+use tool_core::store::{AuditQuery, Store};
 use tool_core::{AuditKind, Finding, PendingRun, RunStatus};
 
 use crate::bank::{self, ALL_DONE};
@@ -53,7 +53,7 @@ async fn a_new_store_is_created_once_by_32_processes(place: Place) {
     let listed = place.open().await.agent(&place.ledger()).pending(&bank::owner()).await.unwrap();
     assert_eq!(started.len(), 32);
     assert_eq!(listed.runs.iter().map(|run| run.run().to_owned()).collect::<BTreeSet<_>>(), started);
-    assert_eq!(place.texts("SELECT CAST(version AS TEXT) FROM tool_core_migrations ORDER BY 1").await, ["1", "2"]);
+    assert_eq!(place.texts("SELECT CAST(version AS TEXT) FROM tool_core_migrations ORDER BY 1").await, ["1", "2", "3"]);
 }
 
 async fn a_process_that_was_taken_over_starts_no_write(place: Place) {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use tool_core::approval::Page;
 use tool_core::lock::Lock;
 use tool_core::prelude::*;
-use tool_core::store::{AuditQuery, Phase, RunQuery, RunStore};
+use tool_core::store::{AuditQuery, Phase, RunQuery, Store as _};
 use tool_core::{
     Actor, Adapter, Agent, AuditKind, Configuration, Conversation, DataClass, Finding, Gate, Message, Model,
     ModelError, ModelRequest, Outcome, Policy, Provider, Reply, RunStatus, ToolCall, TrustZone, flow, tool,
@@ -167,7 +167,7 @@ impl Upgraded {
 
     async fn ended_run_of(&self, owner: Option<&str>) -> String {
         let ended = self.store.list(&RunQuery::new(Phase::Ended)).await.unwrap();
-        ended.into_iter().find(|run| run.owner.as_deref() == owner).unwrap().id
+        ended.into_iter().find(|run| run.row.owner.as_deref() == owner).unwrap().row.id
     }
 
     /// The kinds of run that every release could write.

@@ -1,6 +1,7 @@
 //! What must stay out of logs, errors and ended runs.
 
-use tool_core::store::RunStore;
+use tool_core::store::PostgresStore;
+use tool_core_tests::stores::SaveWhole;
 
 use crate::bank::{self, PAYEES, PROMPT};
 use crate::place::{Place, stored};
@@ -30,7 +31,7 @@ async fn logs_and_ended_runs_hold_no_data(place: Place) {
     let left = "SELECT run FROM tool_core_pieces WHERE transcript = 1 UNION ALL SELECT run FROM tool_core_search";
     assert!(place.texts(left).await.is_empty());
     if place.is_postgres() {
-        let debug = format!("{:?}", place.open().await);
+        let debug = format!("{:?}", PostgresStore::connect(&place.address).await.unwrap());
         let password = crate::postgres::password();
         assert!(debug.contains("127.0.0.1") && !debug.contains(&password) && !log.contains(&password));
     }
@@ -38,7 +39,7 @@ async fn logs_and_ended_runs_hold_no_data(place: Place) {
 
 async fn an_error_quotes_no_row(place: Place) {
     let store = place.open().await;
-    place.execute("ALTER TABLE tool_core_runs ADD COLUMN extra TEXT CHECK (length(state) < 3)").await;
+    place.execute("ALTER TABLE tool_core_runs ADD COLUMN extra TEXT CHECK (length(head) < 3)").await;
 
     let error = store.save(&stored("a", 1, "classified")).await.unwrap_err();
 

@@ -4,7 +4,8 @@ use std::fs;
 use std::time::Duration;
 
 use sqlx::Executor;
-use tool_core::store::{RunStore, SqliteStore};
+use tool_core::store::{SqliteStore, Store};
+use tool_core_tests::stores::SaveWhole;
 
 use crate::place::{Place, stored};
 
@@ -76,10 +77,10 @@ async fn open_existing_creates_nothing() {
 #[tokio::test]
 async fn a_file_that_cannot_be_read_keeps_every_byte() {
     let (newer, foreign) = (Place::sqlite(), Place::sqlite());
-    newer.execute("CREATE TABLE tool_core_migrations (version); INSERT INTO tool_core_migrations VALUES (3)").await;
+    newer.execute("CREATE TABLE tool_core_migrations (version); INSERT INTO tool_core_migrations VALUES (4)").await;
     fs::write(&foreign.address, "These are somebody's notes.\n".repeat(50)).unwrap();
 
-    for (place, cause) in [(newer, "has version 3"), (foreign, "not a database")] {
+    for (place, cause) in [(newer, "has version 4"), (foreign, "not a database")] {
         let snapshot = || (fs::read(&place.address).unwrap(), fs::metadata(&place.address).unwrap().permissions());
         let before = snapshot();
         let opened = SqliteStore::open(&place.address).await.unwrap_err();

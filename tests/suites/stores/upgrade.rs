@@ -1,18 +1,24 @@
-//! From version 1 of the tables to version 2, while replicas of both versions run.
+//! Migrating the tables of an earlier release.
 
 use std::collections::BTreeSet;
 
-use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
+use sqlx::{Connection, Executor, PgConnection};
 use tool_core::RunStatus;
-use tool_core::store::{Phase, RunQuery, RunStore, Tenants};
+use tool_core::store::{Phase, RunQuery, Store as _, Tenants, ThreadQuery, ThreadRow};
 
 use crate::bank::{self, ALL_DONE};
 use crate::fixture::{DIGEST, RUN, VERSION_1};
-use crate::place::{Place, Store, stored};
+use crate::place::{Place, Store};
 use crate::races::race;
+use crate::released;
 use crate::worker::Job;
 
-on_both!(many_replicas_migrate_at_once, an_old_replica_reads_and_saves_no_run, old_runs_have_no_tenant_and_any_key);
+on_both!(
+    many_replicas_migrate_at_once,
+    a_process_of_the_last_release_can_neither_read_nor_save_a_run,
+    an_old_run_is_one_head_and_is_found_by_its_keys_and_its_words,
+    an_ended_run_with_an_owner_and_its_transcript_gets_a_thread,
+);
 
 /// Version 1 as it was released for PostgreSQL, with the rows of the SQLite fixture.
 async fn install_version_1(place: &Place) {
@@ -40,72 +46,61 @@ async fn many_replicas_migrate_at_once(place: Place) {
     assert_eq!(place.ledger().lines(), ALL_DONE);
 }
 
-/// The release's statements that insert, advance, load and list a run, with values for their parameters.
-const RELEASED: [&str; 4] = [
-    "INSERT INTO tool_core_runs (id, revision, phase, owner, saved, state) \
-     VALUES ('new', 1, 'suspended', NULL, 0, '') ON CONFLICT (id) DO NOTHING RETURNING revision",
-    "UPDATE tool_core_runs SET revision = 2, phase = 'running', owner = NULL, saved = 0, state = '' \
-     WHERE id = 'new' AND revision = 2 - 1 RETURNING revision",
-    "SELECT id, owner, revision, phase, saved, state FROM tool_core_runs WHERE id = 'new'",
-    "SELECT id, owner, revision, phase, saved, state FROM tool_core_runs \
-     WHERE (phase, id) > ('suspended', '') AND phase <= 'suspended' ORDER BY phase, id LIMIT 100",
-];
-
-async fn an_old_replica_reads_and_saves_no_run(place: Place) {
-    install_version_1(&place).await;
-    // One connection throughout, whose statements were prepared before the migration.
-    macro_rules! check {
-        ($old:expr) => {{
-            let mut old = $old;
-            for statement in RELEASED {
-                old.fetch_all(sqlx::query(statement)).await.unwrap();
-            }
-            bank::suspend(&place.open().await.agent(&place.ledger())).await;
-            for statement in RELEASED {
-                let error = old.fetch_all(sqlx::query(statement)).await.map(drop).unwrap_err();
-                assert!(error.to_string().contains("owner"), "{error}");
-            }
-            // It can still record how a write ended, and its purge leaves nothing of a run behind.
-            let rest = "INSERT INTO tool_core_audit (time, kind, class, zone) VALUES (0, 'writeEnded', 'editorContent', 'local');
-                        DELETE FROM tool_core_runs WHERE phase = 'suspended'";
-            old.execute(sqlx::raw_sql(AssertSqlSafe(rest))).await.unwrap();
-        }};
-    }
-    match place.is_postgres() {
-        true => check!(PgConnection::connect(&place.address).await.unwrap()),
-        false => check!(place.sqlite_connection().await),
-    }
-    let left = place.texts("SELECT run FROM tool_core_pieces UNION ALL SELECT run FROM tool_core_search").await;
-    assert!(left.is_empty(), "{left:?}");
+async fn a_process_of_the_last_release_can_neither_read_nor_save_a_run(place: Place) {
+    released::install(&place, "f1a45a3").await;
+    place.open().await.close().await;
+    // Each of its statements that does so names this column.
+    let old = "SELECT state FROM tool_core_runs";
+    let error = match place.is_postgres() {
+        true => PgConnection::connect(&place.address).await.unwrap().execute(old).await.unwrap_err(),
+        false => place.sqlite_connection().await.execute(old).await.unwrap_err(),
+    };
+    assert!(error.to_string().contains("state"), "{error}");
 }
 
-async fn old_runs_have_no_tenant_and_any_key(place: Place) {
-    install_version_1(&place).await;
-    let old = "INSERT INTO tool_core_runs VALUES ('b', 1, 'suspended', 'ann', 0, ''), ('c', 1, 'suspended', NULL, 0, ''), \
-               ('f', 1, 'suspended', 'ann', 0, ''), ('g', 1, 'unsettled', 'ann', 0, '')";
-    place.execute(&format!("DELETE FROM tool_core_runs; {old}")).await;
-    let store = place.open().await;
-    for (id, revision, key) in [("a", 1, "red"), ("c", 2, "blue"), ("d", 1, "red"), ("e", 1, "red"), ("h", 1, "blue")] {
-        let mut run = stored(id, revision, "{}");
-        run.keys.push(key.to_owned());
-        assert!(store.save(&run).await.unwrap());
+/// Both releases' stores, each in a place of the same kind as `first`.
+async fn migrated(first: Place) -> Vec<(Place, Store)> {
+    let second = if first.is_postgres() { Place::postgres().await } else { Place::sqlite() };
+    let mut stores = Vec::new();
+    for (place, release) in [(first, "b0e15ac"), (second, "f1a45a3")] {
+        released::install(&place, release).await;
+        let store = place.open().await;
+        stores.push((place, store));
     }
+    stores
+}
 
-    let (none, acme) = (Tenants::Only(None), Tenants::Only(Some("acme".to_owned())));
-    for (tenants, owner, found) in
-        [(Tenants::All, None, "abdef"), (none.clone(), None, "abdef"), (none, Some("ann"), "bf"), (acme, None, "")]
-    {
-        for limit in [1, 2, 100] {
-            let mut query = RunQuery::new(Phase::Suspended);
-            (query.tenants, query.owner, query.limit) = (tenants.clone(), owner.map(str::to_owned), limit);
-            query.keys.push("red".to_owned());
-            let mut ids = String::new();
-            while let page @ [.., last] = &store.list(&query).await.unwrap()[..] {
-                ids.extend(page.iter().map(|run| run.id.as_str()));
-                query.after.clone_from(&last.id);
-            }
-            assert_eq!(ids, found, "{query:?}");
+async fn an_old_run_is_one_head_and_is_found_by_its_keys_and_its_words(place: Place) {
+    for (_place, store) in migrated(place).await {
+        for (phase, words, owner) in [
+            (Phase::Suspended, &["pay", "bob"][..], "suspended"),
+            (Phase::Suspended, &["keeps-"], "keeps-transcript"),
+            (Phase::Running, &[], "started"),
+            (Phase::Unsettled, &[], "unsettled"),
+        ] {
+            let mut query = RunQuery::new(phase);
+            (query.tenants, query.keys) = (Tenants::Only(None), vec!["tool:pay".to_owned()]);
+            query.containing = words.iter().map(|&word| word.to_owned()).collect();
+            let [listed] = &store.list(&query).await.unwrap()[..] else { panic!("{query:?}") };
+            assert_eq!((listed.row.owner.as_deref(), store.count(&query).await.unwrap()), (Some(owner), 1));
+
+            let run = store.load(&listed.row.id).await.unwrap().unwrap();
+            assert_eq!((run.entries.len(), run.row.due), (0, None));
+            assert_eq!(serde_json::from_str::<serde_json::Value>(&run.head).unwrap()["caller"]["actor"]["id"], owner);
         }
+    }
+}
+
+async fn an_ended_run_with_an_owner_and_its_transcript_gets_a_thread(place: Place) {
+    for (place, store) in migrated(place).await {
+        assert_eq!(place.texts("SELECT owner_id FROM tool_core_threads").await, ["transcript"]);
+        let listed = store.threads(&ThreadQuery::new(None, "transcript".to_owned())).await.unwrap().remove(0);
+        let thread = store.load_thread(&listed.row.key, 0).await.unwrap().unwrap();
+        let run = store.load(&thread.row.run).await.unwrap().unwrap();
+
+        assert!(run.head.contains("a-tidy-sum") && thread.head.is_empty() && thread.entries.is_empty());
+        let ThreadRow { key, life, revision, saved, .. } = thread.row;
+        assert_eq!((&key.name, &life, revision, saved), (&run.row.id, &run.row.id, 1, run.row.saved));
     }
 }
 
@@ -125,7 +120,9 @@ async fn a_postgres_role_keeps_its_rights_through_the_migration() {
         .await;
     place.open().await.close().await;
 
-    let agent = Store::open(&place.address.replace("tester", &role)).await.unwrap().agent(&place.ledger());
+    let store = Store::open(&place.address.replace("tester", &role)).await.unwrap();
+    let agent = store.agent(&place.ledger());
 
     assert_eq!(agent.approve(RUN, DIGEST, &bank::owner()).await.unwrap().status(), RunStatus::Finished);
+    assert!(store.commit(&crate::threads::append("chat", 1, &["Hello."])).await.unwrap());
 }

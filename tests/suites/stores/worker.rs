@@ -1,15 +1,14 @@
 //! Real processes: this test binary starts itself with a job, and the child stops at each checkpoint
 //! until its parent lets it go on or kills it.
 
-use std::error::Error;
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
-use tool_core::store::{AuditQuery, RunQuery, RunStore, StoreError, StoredRun};
-use tool_core::{Agent, AuditLog, AuditRecord, Finding, PendingRun, Timestamp};
+use tool_core::store::{Commit, Phase, RunQuery, Store as _, StoreError};
+use tool_core::{Agent, Finding, PendingRun};
 
 use crate::bank::{self, Ledger};
 use crate::place::{Place, Store};
@@ -164,7 +163,7 @@ async fn work(job: Job, agent: &Agent, store: &Store) -> String {
     let approve = |pending: &PendingRun| agent.approve(pending.run(), pending.digest(), &bank::admin());
     let resumed = match job {
         Job::Suspend => return bank::suspend(agent).await.run().to_owned(),
-        Job::List => return agent.pending(&bank::owner()).await.unwrap().runs.len().to_string(),
+        Job::List => return store.list(&RunQuery::new(Phase::Suspended)).await.unwrap().len().to_string(),
         Job::Pages => {
             crowd::read_pages(store).await;
             return "read".to_owned();
@@ -197,30 +196,14 @@ async fn between_checkpoints<T>(name: String, change: impl Future<Output = T>) -
     result
 }
 
-impl AuditLog for Stepped {
-    async fn record(&self, record: &AuditRecord) -> Result<(), Box<dyn Error + Send + Sync>> {
-        between_checkpoints(format!("recording {}", record.kind), self.0.record(record)).await
-    }
-}
-
-impl RunStore for Stepped {
-    async fn save(&self, run: &StoredRun) -> Result<bool, StoreError> {
-        between_checkpoints(format!("saving revision {}", run.revision), self.0.save(run)).await
+impl tool_core::store::Store for Stepped {
+    async fn commit(&self, commit: &Commit) -> Result<bool, StoreError> {
+        let name = match &commit.run {
+            Some(run) => format!("saving revision {}", run.row.revision),
+            None => format!("recording {}", commit.records[0].kind),
+        };
+        between_checkpoints(name, self.0.commit(commit)).await
     }
 
-    async fn load(&self, id: &str) -> Result<Option<StoredRun>, StoreError> {
-        self.0.load(id).await
-    }
-
-    async fn list(&self, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
-        self.0.list(query).await
-    }
-
-    async fn purge(&self, before: Timestamp) -> Result<u64, StoreError> {
-        self.0.purge(before).await
-    }
-
-    async fn audit(&self, query: &AuditQuery) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
-        self.0.audit(query).await
-    }
+    tool_core_tests::pass_on!(load, list, count, renew, load_thread, threads, thread_changed, purge, audit);
 }

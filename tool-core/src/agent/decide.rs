@@ -104,8 +104,8 @@ impl Driver<'_> {
         turn.drop_lapsed_approvals(&self.access);
         self.hold.records.extend(turn.batch.apply(verdict, &self.access));
         self.hold.unclaimed = true;
-        // A built-in store takes the decision and the start of its first call in one commit.
-        if self.agent.store.is_native() { Ok(()) } else { self.save().await }
+        // The store takes the decision and the start of its first call in one commit.
+        Ok(())
     }
 
     pub(super) async fn edit(&mut self, editor: &Actor, call: &str, arguments: &str) -> Result<Halt, Failure> {

@@ -95,13 +95,13 @@ impl Agent {
 
     /// One page of [`pending`](Self::pending). Its cost does not grow with the number of runs.
     pub async fn pending_page(&self, viewer: &Actor, page: &Page) -> Result<Listing<PendingRun>, StoreError> {
-        let view: View<_> = |stored, state| PendingRun::of(&stored.id, state);
+        let view: View<_> = |stored, state| PendingRun::of(&stored.row.id, state);
         self.list(viewer, page, [Phase::Suspended, Phase::Unsettled], view).await
     }
 
     /// The run with this id, if it is among [`pending`](Self::pending).
     pub async fn pending_run(&self, run: &str, viewer: &Actor) -> Result<Option<PendingRun>, StoreError> {
-        Ok(self.load::<Skimmed>(run, viewer).await?.and_then(|(stored, state)| PendingRun::of(&stored.id, &state)))
+        Ok(self.load::<Skimmed>(run, viewer).await?.and_then(|(stored, state)| PendingRun::of(&stored.row.id, &state)))
     }
 
     /// All runs that `viewer` may settle: those with a write whose outcome is unknown, and those that
@@ -135,7 +135,8 @@ impl Agent {
         if !viewer.has_permission(Actor::APPROVER) {
             return Ok(Vec::new());
         }
-        let mut records = self.store.audit(&tenants_of(viewer), query).await?;
+        let tenants = if viewer.spans_tenants() { query.tenants.clone() } else { tenants_of(viewer) };
+        let mut records = self.store.audit(&AuditQuery { tenants, ..query.clone() }).await?;
         records.retain(|(_, record)| viewer.reaches(record.tenant.as_deref()));
         Ok(records)
     }
@@ -158,7 +159,7 @@ impl Agent {
     ) -> Result<Option<(StoredRun, State<History>)>, StoreError> {
         let Some(mut stored) = self.store.load(run).await? else { return Ok(None) };
         let state = State::read_for(viewer, &stored)?;
-        stored.state = String::new();
+        stored.head = String::new();
         Ok(state.map(|state| (stored, state)))
     }
 
@@ -199,7 +200,7 @@ impl Agent {
     ) -> Result<Vec<(String, Result<T, StoreError>)>, StoreError> {
         let mut query = RunQuery::new(phase);
         query.owner = viewer.id().filter(|_| !viewer.has_permission(Actor::APPROVER)).map(str::to_owned);
-        (query.tenants, query.brief) = (tenants_of(viewer), true);
+        query.tenants = tenants_of(viewer);
         (query.after, query.keys) = (page.after.clone(), page.keys.clone());
         query.limit = page.limit.saturating_add(1).min(256);
         let matches = |state: &State<Skimmed>| {
@@ -209,11 +210,11 @@ impl Agent {
         let mut found = Vec::new();
         while found.len() <= page.limit as usize {
             let rows = self.store.list(&query).await?;
-            let Some(last) = rows.last().filter(|last| last.id > query.after) else { break };
-            query.after.clone_from(&last.id);
+            let Some(last) = rows.last().filter(|last| last.row.id > query.after) else { break };
+            query.after.clone_from(&last.row.id);
             for stored in &rows {
                 let run = State::read_for(viewer, stored).map(|state| view(stored, &state.filter(matches)?));
-                found.extend(run.transpose().map(|run| (stored.id.clone(), run)));
+                found.extend(run.transpose().map(|run| (stored.row.id.clone(), run)));
             }
         }
         Ok(found)

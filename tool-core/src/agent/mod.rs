@@ -20,7 +20,6 @@ mod mending;
 mod model;
 mod outcome;
 mod pending;
-mod pieces;
 mod reply;
 mod save;
 mod send;
@@ -49,7 +48,7 @@ use self::start::{Act, NewRun, Start};
 use crate::conversation::Conversation;
 use crate::gate::turn::Verdict;
 use crate::gate::{Actor, Caller, Context, Gate};
-use crate::store::{self, RunStore, Storage};
+use crate::store::{self, DynStore, Store, StoreLog};
 use crate::support::BoxFuture;
 
 /// The application's own strings on a run. [`RunBuilder::with_metadata`] adds one.
@@ -87,7 +86,7 @@ pub struct Agent {
     /// Whether the gate came with an audit log, which no store then replaces.
     gate_has_log: bool,
     model: Arc<dyn AnyModel>,
-    store: Arc<dyn Storage>,
+    store: Arc<dyn DynStore>,
     context_for: Option<Arc<ContextFor>>,
     approver: Option<Arc<Approver>>,
     keep_transcripts: bool,
@@ -108,17 +107,17 @@ impl Agent {
     }
 
     /// Keeps suspended runs in `store`, and the audit trail too unless the gate has a log of its own.
-    pub fn with_store(mut self, store: impl RunStore) -> Self {
-        let store = Arc::new(store);
+    pub fn with_store(mut self, store: impl Store) -> Self {
+        let store: Arc<dyn DynStore> = Arc::new(store);
         if !self.gate_has_log {
-            self.gate = self.gate.with_audit(store.clone());
+            self.gate = self.gate.with_audit(StoreLog(store.clone()));
         }
-        Self { store: store::erase(store), ..self }
+        Self { store, ..self }
     }
 
     /// Whether the store is the audit log too, and can commit a save together with its records.
     fn store_takes_records(&self) -> bool {
-        !self.gate_has_log && self.gate.audit.is_some() && self.store.is_native()
+        !self.gate_has_log && self.gate.audit.is_some()
     }
 
     /// Asks `context_for` for the owner's context whenever a stored run is resumed, since context is never

@@ -4,11 +4,10 @@ use std::mem::take;
 use std::time::Duration;
 
 use super::driver::Driver;
-use super::pieces::{Changes, Stored};
 use super::{Failure, listing};
 use crate::gate::audit::{AuditKind, AuditRecord};
 use crate::gate::turn::{ApprovalError, Stage};
-use crate::store::{Commit, Phase, StoreError, StoredRun};
+use crate::store::{Commit, Phase, RunChange, RunRow, StoreError, StoredRun};
 use crate::support::Timestamp;
 use crate::support::version::Version;
 
@@ -30,12 +29,11 @@ pub(super) struct Hold {
     pub(super) open_slots: Vec<usize>,
     /// The records that go with the next save.
     pub(super) records: Vec<AuditRecord>,
-    stored: Stored,
 }
 
 impl Hold {
     pub(super) fn of(stored: &StoredRun) -> Self {
-        Self { revision: stored.revision, unclaimed: true, ..Self::default() }
+        Self { revision: stored.row.revision, unclaimed: true, ..Self::default() }
     }
 }
 
@@ -48,14 +46,14 @@ impl Driver<'_> {
 
     /// Whoever else holds an older revision can no longer save after this, and so can no longer start a write.
     pub(super) async fn commit(&mut self, phase: Phase) -> Result<(), Failure> {
-        let mut stored = if self.agent.store.is_native() { take(&mut self.hold.stored) } else { Stored::default() };
         let (mut records, takes_records) = (Vec::new(), self.agent.store_takes_records());
         if takes_records {
             records.extend(self.state.unlogged.drain(..).chain(self.hold.records.iter().cloned()));
         }
         self.state.version = Version::newest_if(self.state.needs_version_2());
-        let Changes { replace_all, pieces, removed } = stored.advance(&self.state).map_err(StoreError::new)?;
-        let commit = Commit { run: self.next_row(phase), replace_all, pieces, removed, records };
+        let (row, head) = (self.next_row(phase), serde_json::to_string(&self.state).map_err(StoreError::new)?);
+        let revision = row.revision;
+        let commit = Commit { run: Some(RunChange { row, head, keep: 0, append: Vec::new() }), thread: None, records };
         let won = self.agent.store.commit(&commit).await;
         let mut records = take(&mut self.hold.records);
         // After an error, they may be stored too.
@@ -72,18 +70,23 @@ impl Driver<'_> {
         let slots = self.state.turn.iter().flat_map(|turn| &turn.batch.slots).enumerate();
         let open_slots =
             slots.filter(|(_, slot)| !matches!(slot.stage, Stage::Done(_))).map(|(index, _)| index).collect();
-        self.hold =
-            Hold { revision: commit.run.revision, has_saved: true, open_slots, records, stored, ..Hold::default() };
+        self.hold = Hold { revision, has_saved: true, open_slots, records, ..Hold::default() };
         Ok(())
     }
 
-    fn next_row(&self, phase: Phase) -> StoredRun {
-        let (owner, revision) = (&self.state.caller.actor, self.hold.revision.saturating_add(1));
-        let id = owner.id().map(str::to_owned);
-        let mut row = StoredRun::new(self.id.clone(), revision, phase, id, Timestamp::now(), String::new());
-        row.tenant = owner.tenant().map(str::to_owned);
-        row.keys = listing::keys_of(&self.state);
-        row
+    fn next_row(&self, phase: Phase) -> RunRow {
+        let owner = &self.state.caller.actor;
+        RunRow {
+            id: self.id.clone(),
+            revision: self.hold.revision.saturating_add(1),
+            phase,
+            owner: owner.id().map(str::to_owned),
+            tenant: owner.tenant().map(str::to_owned),
+            saved: Timestamp::now(),
+            due: None,
+            keys: listing::keys_of(&self.state),
+            summary: String::new(),
+        }
     }
 
     /// Hands the records to an audit log that is not the store. It fails only over a write's: those before

@@ -36,13 +36,13 @@ impl UnsettledRun {
     pub(super) fn of<History: Labelled>(stored: &StoredRun, state: &State<History>) -> Option<Self> {
         let unknown_writes = state.all_unknown_writes();
         (!unknown_writes.is_empty() || state.was_left_midway()).then(|| Self {
-            run: stored.id.clone(),
-            digest: digest::of_revision(&stored.id, stored.revision),
-            phase: stored.phase,
-            owner: stored.owner.clone(),
+            run: stored.row.id.clone(),
+            digest: digest::of_revision(&stored.row.id, stored.row.revision),
+            phase: stored.row.phase,
+            owner: stored.row.owner.clone(),
             tenant: state.caller.actor.tenant().map(str::to_owned),
             metadata: state.metadata.clone(),
-            saved: stored.saved,
+            saved: stored.row.saved,
             unknown_writes,
         })
     }

@@ -15,7 +15,6 @@ use crate::store::{Phase, StoreError, StoredRun};
 use crate::support::version::Version;
 use crate::support::{Timestamp, is_default};
 
-/// Serializing it gives only the small fields. [`pieces`](super::pieces) adds those that can be large.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct State<History = Conversation> {
@@ -45,11 +44,8 @@ pub(super) struct State<History = Conversation> {
     /// Records of a write that the audit log could not take. The next save offers them again.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) unlogged: Vec<AuditRecord>,
-    #[serde(skip_serializing)]
     pub(super) unknown_writes: Vec<UnknownWrite>,
-    #[serde(skip_serializing)]
     pub(super) conversation: History,
-    #[serde(skip_serializing)]
     pub(super) turn: Option<OpenTurn>,
 }
 
@@ -76,7 +72,7 @@ impl Labelled for Conversation {
 }
 
 /// A reply whose calls are not all answered, and which is therefore not yet in the conversation.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct OpenTurn {
     pub(super) reply: Reply,
     pub(super) batch: Batch,
@@ -172,10 +168,11 @@ impl<History: Labelled> State<History> {
             version: u64,
         }
 
-        let unreadable =
-            |why: String| StoreError::new(format!("run {:?} cannot be read and was left as it is: {why}", stored.id));
+        let unreadable = |why: String| {
+            StoreError::new(format!("run {:?} cannot be read and was left as it is: {why}", stored.row.id))
+        };
         let mut state: Self =
-            serde_json::from_str(&stored.state).map_err(|error| match serde_json::from_str(&stored.state) {
+            serde_json::from_str(&stored.head).map_err(|error| match serde_json::from_str(&stored.head) {
                 Ok(Header { version }) if version > 2 => {
                     unreadable(format!("it has format version {version}; upgrade tool-core"))
                 }
@@ -207,10 +204,10 @@ impl<History: Labelled> State<History> {
         let answerable = self.turn.as_ref().is_none_or(|turn| turn.reply.calls.len() == turn.batch.slots.len());
         let has_terms = self.turn.as_ref().is_some_and(|turn| turn.terms.is_some());
         answerable
-            && if self.waits() { has_terms && stored.phase == self.phase() } else { stored.phase != Phase::Suspended }
-            && stored.owner.as_deref() == owner.id()
+            && if self.waits() { has_terms && stored.row.phase == self.phase() } else { stored.row.phase != Phase::Suspended }
+            && stored.row.owner.as_deref() == owner.id()
             // An application's own store may not keep the tenant.
-            && stored.tenant.as_deref().is_none_or(|tenant| owner.tenant() == Some(tenant))
+            && stored.row.tenant.as_deref().is_none_or(|tenant| owner.tenant() == Some(tenant))
     }
 
     pub(super) fn is_sub_agent(&self) -> bool {
@@ -239,8 +236,8 @@ fn may_know_of_damaged(viewer: &Actor, stored: &StoredRun) -> bool {
         caller: Caller,
     }
 
-    let owner = serde_json::from_str::<Owned>(&stored.state).ok().map(|state| state.caller.actor);
-    let tenant = stored.tenant.as_deref().or(owner.as_ref().and_then(Actor::tenant));
-    let tenant_is_lost = tenant.is_none() && owner.is_none() && stored.state.contains(r#""tenant":"#);
-    viewer.oversees((tenant, stored.owner.as_deref())) && (!tenant_is_lost || viewer.spans_tenants())
+    let owner = serde_json::from_str::<Owned>(&stored.head).ok().map(|state| state.caller.actor);
+    let tenant = stored.row.tenant.as_deref().or(owner.as_ref().and_then(Actor::tenant));
+    let tenant_is_lost = tenant.is_none() && owner.is_none() && stored.head.contains(r#""tenant":"#);
+    viewer.oversees((tenant, stored.row.owner.as_deref())) && (!tenant_is_lost || viewer.spans_tenants())
 }

@@ -14,7 +14,7 @@ use crate::agent::{Agent, Metadata};
 use crate::gate::{Caller, Context, Gate};
 use crate::policy_file::PolicyFile;
 use crate::provider::http::HttpModel;
-use crate::store::AnyStore;
+use crate::store::{AnyStore, StoreLog, Tenants};
 
 const DEFAULT_POLICY: &str = "policy.toml";
 
@@ -38,13 +38,18 @@ impl Session {
         options.check()?;
         let store = Arc::new(LazyStore::new(options.store.clone(), terminal.clone()));
         Ok(Self {
-            gate: gate.with_audit(store.clone()),
+            gate: gate.with_audit(StoreLog(store.clone())),
             options,
             terminal,
             store,
             context_for,
             interruption: OnceLock::new(),
         })
+    }
+
+    /// The tenants that the options name.
+    pub(super) fn tenants(&self) -> Tenants {
+        if self.options.all_tenants { Tenants::All } else { Tenants::Only(self.options.tenant.clone()) }
     }
 
     pub(super) fn policy_path(&self) -> &Path {

@@ -1,18 +1,21 @@
 //! The store that `--store` names.
 
-use std::error::Error;
 use std::sync::Arc;
 
 use tokio::sync::OnceCell;
 
 use super::Terminal;
-use crate::gate::audit::{AuditLog, AuditRecord};
+use crate::gate::audit::AuditRecord;
 use crate::store::any::Location;
-use crate::store::{AnyStore, MemoryStore, SqliteStore, StoreError};
+use crate::store::{
+    AnyStore, AuditQuery, Commit, MemoryStore, RunQuery, SqliteStore, Store, StoreError, StoredRun, StoredThread,
+    Tenants, ThreadKey, ThreadQuery,
+};
+use crate::support::Timestamp;
 
 const DEFAULT_FILE: &str = "tool-core.db";
 
-/// Opens the store once, and only if it is needed. As an audit log it tells the operator of a lost record.
+/// Opens the store once, and only if it is needed. It tells the operator of a lost record.
 pub(super) struct LazyStore {
     location: Location,
     opened: OnceCell<AnyStore>,
@@ -50,9 +53,52 @@ impl LazyStore {
     }
 }
 
-impl AuditLog for LazyStore {
-    async fn record(&self, record: &AuditRecord) -> Result<(), Box<dyn Error + Send + Sync>> {
+impl Store for LazyStore {
+    async fn commit(&self, commit: &Commit) -> Result<bool, StoreError> {
+        self.open().await?.commit(commit).await
+    }
+
+    async fn load(&self, id: &str) -> Result<Option<StoredRun>, StoreError> {
+        self.open().await?.load(id).await
+    }
+
+    async fn list(&self, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
+        self.open().await?.list(query).await
+    }
+
+    async fn count(&self, query: &RunQuery) -> Result<u64, StoreError> {
+        self.open().await?.count(query).await
+    }
+
+    async fn renew(&self, id: &str, due: Timestamp) -> Result<Option<u64>, StoreError> {
+        self.open().await?.renew(id, due).await
+    }
+
+    async fn load_thread(&self, key: &ThreadKey, from: u64) -> Result<Option<StoredThread>, StoreError> {
+        self.open().await?.load_thread(key, from).await
+    }
+
+    async fn threads(&self, query: &ThreadQuery) -> Result<Vec<StoredThread>, StoreError> {
+        self.open().await?.threads(query).await
+    }
+
+    async fn thread_changed(&self, key: &ThreadKey, revision: u64) {
+        // The read that follows reports a store that cannot be opened.
+        if let Ok(store) = self.open().await {
+            store.thread_changed(key, revision).await;
+        }
+    }
+
+    async fn purge(&self, tenants: &Tenants, before: Timestamp) -> Result<u64, StoreError> {
+        self.open().await?.purge(tenants, before).await
+    }
+
+    async fn record(&self, record: &AuditRecord) -> Result<(), StoreError> {
         let stored = async { self.open().await?.record(record).await }.await;
         stored.inspect_err(|error| self.terminal.warn(format!("an audit record could not be stored: {error}")))
+    }
+
+    async fn audit(&self, query: &AuditQuery) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
+        self.open().await?.audit(query).await
     }
 }

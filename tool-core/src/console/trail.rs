@@ -81,7 +81,8 @@ async fn newest(
 ) -> Result<(Records, bool), StoreError> {
     let before = before.unwrap_or(u64::MAX);
     let run = Some(run.to_owned()).filter(|run| !run.is_empty());
-    let query = AuditQuery { kind, run, before: Some(before), limit: RECORDS_PER_PAGE as u32 + 1, after: 0 };
+    let query =
+        AuditQuery { kind, run, before: Some(before), limit: RECORDS_PER_PAGE as u32 + 1, ..AuditQuery::default() };
     let mut records = visit.agent().audit(&visit.actor, &query).await?;
     let has_more = records.len() > RECORDS_PER_PAGE;
     records.truncate(RECORDS_PER_PAGE);

@@ -61,6 +61,9 @@ pub struct AuditRecord {
     /// The tenant of the run or of the caller, whoever decided.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tenant: Option<String>,
+    /// The call's place in its run, such as `3.1`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
 }
 
 /// What an [`AuditRecord`] reports.
@@ -158,6 +161,7 @@ impl Access {
             zone: self.zone(),
             detail: entry.detail.map(str::to_owned),
             tenant: self.actor().tenant().map(str::to_owned),
+            call: None,
         }
     }
 

@@ -5,7 +5,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{RunStore, SqliteStore, Storage, StoreError, erase, native_store};
+use super::erased::forward_store;
+use super::{DynStore, SqliteStore, Store, StoreError};
 use crate::support::BoxFuture;
 
 /// A SQLite or a PostgreSQL store, chosen when the program runs. Clones share their connections.
@@ -20,11 +21,11 @@ use crate::support::BoxFuture;
 /// ```
 #[derive(Clone)]
 pub struct AnyStore {
-    storage: Arc<dyn Storage>,
+    inner: Arc<dyn DynStore>,
     close: Arc<dyn Fn() -> BoxFuture<'static, ()> + Send + Sync>,
 }
 
-native_store!(AnyStore);
+forward_store!(AnyStore);
 
 impl AnyStore {
     /// Opens a SQLite file, by its path with or without `sqlite://` before it, or connects to a `postgres://` URL,
@@ -38,8 +39,8 @@ impl AnyStore {
         (self.close)().await;
     }
 
-    pub(crate) fn new<S: RunStore + Clone>(store: S, close: fn(S) -> BoxFuture<'static, ()>) -> Self {
-        Self { storage: erase(store.clone()), close: Arc::new(move || close(store.clone())) }
+    pub(crate) fn new<S: Store + Clone>(store: S, close: fn(S) -> BoxFuture<'static, ()>) -> Self {
+        Self { inner: Arc::new(store.clone()), close: Arc::new(move || close(store.clone())) }
     }
 
     pub(crate) fn sqlite(store: SqliteStore) -> Self {

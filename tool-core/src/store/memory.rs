@@ -1,12 +1,17 @@
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+//! The stores that last as long as the process.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::fmt;
-use std::future::ready;
 use std::ops::Bound;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::erased::forward_store;
 use super::search::{self, Term};
-use super::storage::Answer;
-use super::{AuditQuery, Commit, Phase, Piece, RunQuery, Storage, StoredRun, Tenants, native_store};
+use super::watchers::Watchers;
+use super::{
+    AuditQuery, Commit, Phase, RunChange, RunQuery, RunRow, Store, StoreError, StoredRun, StoredThread, Tenants,
+    ThreadChange, ThreadKey, ThreadQuery, ThreadRow,
+};
 use crate::gate::audit::AuditRecord;
 use crate::support::Timestamp;
 
@@ -15,13 +20,13 @@ const ENDED_RUNS_BY_DEFAULT: usize = 1000;
 
 /// A store that lasts as long as the process. Clones share it.
 ///
-/// It keeps every run until it is purged, and every audit record.
+/// It keeps every run and thread until it is purged, and every audit record.
 #[derive(Clone, Default)]
 pub struct MemoryStore {
-    storage: Arc<Memory>,
+    inner: Arc<Memory>,
 }
 
-native_store!(MemoryStore);
+forward_store!(MemoryStore);
 
 impl MemoryStore {
     /// An empty store.
@@ -32,34 +37,146 @@ impl MemoryStore {
 
 impl fmt::Debug for MemoryStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("MemoryStore").field("runs", &self.storage.contents().runs.len()).finish_non_exhaustive()
+        f.debug_struct("MemoryStore").field("runs", &self.inner.contents().runs.by_id.len()).finish_non_exhaustive()
     }
 }
 
 /// The store of an agent that was given none. Nobody purges it or reads its trail, so it keeps only the latest
-/// ended runs and no records.
-pub(crate) fn default_store() -> Arc<dyn Storage> {
-    Arc::new(Memory(Mutex::new(Contents { forgetful: true, ..Contents::default() })))
+/// ended runs and no records. Threads stay.
+pub(crate) fn default_store() -> Arc<dyn super::DynStore> {
+    Arc::new(Memory { forgetful: true, ..Memory::default() })
 }
 
 #[derive(Default)]
-struct Memory(Mutex<Contents>);
+struct Memory {
+    contents: Mutex<Contents>,
+    watchers: Watchers,
+    forgetful: bool,
+}
 
 #[derive(Default)]
 struct Contents {
-    runs: HashMap<Arc<str>, Held>,
-    /// The ids on each shelf. No shelf is empty.
-    shelves: HashMap<Shelf, BTreeSet<Arc<str>>>,
+    runs: Runs,
+    threads: Threads,
     trail: Vec<AuditRecord>,
-    forgetful: bool,
-    /// If forgetful, the ids of the ended runs, in the order in which they ended.
-    ended: VecDeque<Arc<str>>,
 }
 
-struct Held {
-    /// Without its state.
-    run: StoredRun,
-    pieces: BTreeMap<u64, Piece>,
+impl Memory {
+    fn contents(&self) -> MutexGuard<'_, Contents> {
+        self.contents.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Store for Memory {
+    async fn commit(&self, Commit { run, thread, records }: &Commit) -> Result<bool, StoreError> {
+        let mut contents = self.contents();
+        let holds = run.as_ref().is_none_or(|run| contents.runs.is_next(&run.row))
+            && thread.as_ref().is_none_or(|thread| contents.threads.is_next(thread));
+        if !holds {
+            return Ok(false);
+        }
+        if let Some(run) = run {
+            contents.runs.apply(run, self.forgetful);
+        }
+        if let Some(thread) = thread {
+            contents.threads.apply(thread);
+            self.watchers.wake(&thread.row().key.id());
+        }
+        if !self.forgetful {
+            contents.trail.extend_from_slice(records);
+        }
+        Ok(true)
+    }
+
+    async fn load(&self, id: &str) -> Result<Option<StoredRun>, StoreError> {
+        let contents = self.contents();
+        Ok(contents.runs.by_id.get(id).map(|run| copy_of(run, |_| true)))
+    }
+
+    async fn list(&self, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
+        let contents = self.contents();
+        let page = contents.runs.matching(query).take(query.limit as usize);
+        Ok(page.map(|run| copy_of(run, |entry| query.entries && !entry.transcript)).collect())
+    }
+
+    async fn count(&self, query: &RunQuery) -> Result<u64, StoreError> {
+        Ok(self.contents().runs.matching(query).count() as u64)
+    }
+
+    async fn renew(&self, id: &str, due: Timestamp) -> Result<Option<u64>, StoreError> {
+        Ok(self.contents().runs.by_id.get_mut(id).map(|run| {
+            run.row.due = run.row.due.and(Some(due));
+            run.row.revision
+        }))
+    }
+
+    async fn load_thread(&self, key: &ThreadKey, from: u64) -> Result<Option<StoredThread>, StoreError> {
+        Ok(self.contents().threads.by_key.get(key).map(|thread| tail_of(thread, from)))
+    }
+
+    async fn threads(&self, query: &ThreadQuery) -> Result<Vec<StoredThread>, StoreError> {
+        Ok(self.contents().threads.page(query))
+    }
+
+    async fn thread_changed(&self, key: &ThreadKey, revision: u64) {
+        self.watchers.wait(self, key, revision).await;
+    }
+
+    async fn purge(&self, tenants: &Tenants, before: Timestamp) -> Result<u64, StoreError> {
+        let Contents { runs, threads, .. } = &mut *self.contents();
+        let purged = runs.purge(tenants, before);
+        let is_old = |row: &&ThreadRow| {
+            row.saved < before
+                && tenants.includes(row.key.tenant.as_deref())
+                && !runs.by_id.contains_key(row.run.as_str())
+        };
+        let old = threads.by_key.values().map(|thread| &thread.row).filter(is_old);
+        for key in old.map(|row| row.key.clone()).collect::<Vec<_>>() {
+            threads.remove(&key);
+        }
+        Ok(purged)
+    }
+
+    async fn audit(&self, query: &AuditQuery) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
+        let contents = self.contents();
+        let end = query.before.map_or(usize::MAX, |before| index(before.saturating_sub(1)));
+        let within = contents.trail.iter().enumerate().take(end).skip(index(query.after));
+        let matching = within.filter(|(_, record)| {
+            query.tenants.includes(record.tenant.as_deref())
+                && query.kind.is_none_or(|kind| kind == record.kind)
+                && (query.run.is_none() || record.run == query.run)
+        });
+        let numbered = matching.map(|(index, record)| (index as u64 + 1, record.clone()));
+        let limit = query.limit as usize;
+        Ok(if query.before.is_some() { numbered.rev().take(limit).collect() } else { numbered.take(limit).collect() })
+    }
+}
+
+fn index(position: u64) -> usize {
+    usize::try_from(position).unwrap_or(usize::MAX)
+}
+
+/// Leaves the summary out, as the other stores do.
+fn copy_of(run: &StoredRun, is_wanted: impl FnMut(&&super::Entry) -> bool) -> StoredRun {
+    StoredRun {
+        row: RunRow { summary: String::new(), ..run.row.clone() },
+        head: run.head.clone(),
+        entries: run.entries.iter().filter(is_wanted).cloned().collect(),
+    }
+}
+
+fn tail_of(thread: &StoredThread, from: u64) -> StoredThread {
+    let entries = thread.entries.get(index(from)..).unwrap_or_default().to_vec();
+    StoredThread { row: thread.row.clone(), head: thread.head.clone(), entries }
+}
+
+#[derive(Default)]
+struct Runs {
+    by_id: HashMap<Arc<str>, StoredRun>,
+    /// The ids on each shelf. No shelf is empty.
+    shelves: HashMap<Shelf, BTreeSet<Arc<str>>>,
+    /// In a forgetful store, the ids of the ended runs, in the order in which they ended.
+    ended: VecDeque<Arc<str>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -68,134 +185,115 @@ enum Shelf {
     Term(Term),
 }
 
-fn shelves_of(run: &StoredRun) -> impl Iterator<Item = Shelf> + use<> {
+fn shelves_of(run: &RunRow) -> impl Iterator<Item = Shelf> + use<> {
     search::terms_of(run).into_iter().map(Shelf::Term).chain([Shelf::Phase(run.phase)])
 }
 
-impl Held {
-    fn joined(&self, brief: bool) -> StoredRun {
-        let pieces = self.pieces.values().filter(|piece| !(brief && piece.transcript));
-        self.run.with_state(pieces.map(|piece| piece.text.as_str()).collect())
+impl Runs {
+    fn is_next(&self, row: &RunRow) -> bool {
+        row.revision.checked_sub(1) == Some(self.by_id.get(row.id.as_str()).map_or(0, |run| run.row.revision))
     }
-}
 
-impl Contents {
-    fn commit(&mut self, Commit { run, replace_all, pieces, removed, records }: &Commit) -> bool {
-        let stored = self.runs.get(run.id.as_str()).map_or(0, |held| held.run.revision);
-        if run.revision.checked_sub(1) != Some(stored) {
-            return false;
-        }
-        let before = self.remove(&run.id);
-        let had_ended = before.as_ref().is_some_and(|held| held.run.phase == Phase::Ended);
-        let mut kept = before.filter(|_| !replace_all).map(|held| held.pieces).unwrap_or_default();
-        for key in removed {
-            kept.remove(key);
-        }
-        kept.extend(pieces.iter().map(|piece| (piece.key, piece.clone())));
+    fn apply(&mut self, RunChange { row, head, keep, append }: &RunChange, forgetful: bool) {
+        let before = self.remove(&row.id);
+        let had_ended = before.as_ref().is_some_and(|run| run.row.phase == Phase::Ended);
+        let mut entries = before.map(|run| run.entries).unwrap_or_default();
+        entries.truncate(index(*keep));
+        entries.extend_from_slice(append);
 
-        let id = Arc::<str>::from(run.id.as_str());
-        for shelf in shelves_of(run) {
+        let id = Arc::<str>::from(row.id.as_str());
+        for shelf in shelves_of(row) {
             self.shelves.entry(shelf).or_default().insert(id.clone());
         }
-        self.runs.insert(id.clone(), Held { run: run.with_state(String::new()), pieces: kept });
-        self.record(records);
-        if self.forgetful && run.phase == Phase::Ended && !had_ended {
+        self.by_id.insert(id.clone(), StoredRun { row: row.clone(), head: head.clone(), entries });
+        if forgetful && row.phase == Phase::Ended && !had_ended {
             self.ended.push_back(id);
             self.forget_the_oldest();
         }
-        true
     }
 
     fn forget_the_oldest(&mut self) {
         if self.ended.len() > ENDED_RUNS_BY_DEFAULT
             && let Some(id) = self.ended.pop_front()
-            && self.runs.get(&id).is_some_and(|held| held.run.phase == Phase::Ended)
+            && self.by_id.get(&id).is_some_and(|run| run.row.phase == Phase::Ended)
         {
             self.remove(&id);
         }
     }
 
-    fn remove(&mut self, id: &str) -> Option<Held> {
-        let held = self.runs.remove(id)?;
-        for shelf in shelves_of(&held.run) {
+    fn remove(&mut self, id: &str) -> Option<StoredRun> {
+        let run = self.by_id.remove(id)?;
+        for shelf in shelves_of(&run.row) {
             if self.shelves.get_mut(&shelf).is_some_and(|ids| ids.remove(id) && ids.is_empty()) {
                 self.shelves.remove(&shelf);
             }
         }
-        Some(held)
+        Some(run)
     }
 
-    fn record(&mut self, records: &[AuditRecord]) {
-        if !self.forgetful {
-            self.trail.extend_from_slice(records);
-        }
-    }
-
-    fn list(&self, query: &RunQuery) -> Vec<StoredRun> {
-        let shelves =
-            search::terms_for(query, &query.keys).into_iter().map(Shelf::Term).chain([Shelf::Phase(query.phase)]);
+    /// Walks the shortest shelf that holds every match.
+    fn matching<'a>(&'a self, query: &'a RunQuery) -> impl Iterator<Item = &'a StoredRun> {
+        let shelves = search::terms_for(query).into_iter().map(Shelf::Term).chain([Shelf::Phase(query.phase)]);
         let shortest = shelves.map(|shelf| self.shelves.get(&shelf)).min_by_key(|ids| ids.map_or(0, BTreeSet::len));
-        let Some(Some(ids)) = shortest else { return Vec::new() };
-        let later = ids.range::<str, _>((Bound::Excluded(query.after.as_str()), Bound::Unbounded));
-        let matching = later.filter_map(|id| self.runs.get(id)).filter(|held| search::matches(query, &held.run));
-        matching.take(query.limit as usize).map(|held| held.joined(query.brief)).collect()
+        let later = (Bound::Excluded(query.after.as_str()), Bound::Unbounded);
+        let ids = shortest.flatten().into_iter().flat_map(move |ids| ids.range::<str, _>(later));
+        ids.filter_map(|id| self.by_id.get(id)).filter(|run| {
+            search::matches(query, &run.row) && query.containing.iter().all(|text| run.row.summary.contains(text))
+        })
     }
 
     fn purge(&mut self, tenants: &Tenants, before: Timestamp) -> u64 {
-        let is_due = |run: &StoredRun| {
-            Phase::PURGEABLE.contains(&run.phase) && run.saved < before && tenants.includes(run.tenant.as_deref())
+        let is_old = |row: &RunRow| {
+            Phase::PURGEABLE.contains(&row.phase) && row.saved < before && tenants.includes(row.tenant.as_deref())
         };
-        let due: Vec<_> = self.runs.iter().filter(|(_, held)| is_due(&held.run)).map(|(id, _)| id.clone()).collect();
-        due.iter().filter_map(|id| self.remove(id)).count() as u64
+        let old: Vec<_> = self.by_id.iter().filter(|(_, run)| is_old(&run.row)).map(|(id, _)| id.clone()).collect();
+        old.iter().filter_map(|id| self.remove(id)).count() as u64
+    }
+}
+
+#[derive(Default)]
+struct Threads {
+    by_key: HashMap<ThreadKey, StoredThread>,
+    /// The `(saved, name)` of each thread, by tenant and owner. No set is empty.
+    by_owner: HashMap<(Option<String>, String), BTreeSet<(Timestamp, String)>>,
+}
+
+impl Threads {
+    fn is_next(&self, change: &ThreadChange) -> bool {
+        let row = change.row();
+        match self.by_key.get(&row.key) {
+            Some(stored) => stored.row.life == row.life && row.revision.checked_sub(1) == Some(stored.row.revision),
+            None => row.revision == 1 && matches!(change, ThreadChange::Save { .. }),
+        }
     }
 
-    fn audit(&self, tenants: &Tenants, query: &AuditQuery) -> Vec<(u64, AuditRecord)> {
-        let index = |position: u64| usize::try_from(position).unwrap_or(usize::MAX);
-        let end = query.before.map_or(usize::MAX, |before| index(before.saturating_sub(1)));
-        let within = self.trail.iter().enumerate().take(end).skip(index(query.after));
-        let matching = within.filter(|(_, record)| {
-            tenants.includes(record.tenant.as_deref())
-                && query.kind.is_none_or(|kind| kind == record.kind)
-                && (query.run.is_none() || record.run == query.run)
+    fn apply(&mut self, change: &ThreadChange) {
+        let before = self.remove(&change.row().key);
+        let ThreadChange::Save { row, head, append, .. } = change else { return };
+        let mut entries = before.map(|thread| thread.entries).unwrap_or_default();
+        entries.extend_from_slice(append);
+        let ThreadKey { tenant, owner, name } = row.key.clone();
+        self.by_owner.entry((tenant, owner)).or_default().insert((row.saved, name));
+        self.by_key.insert(row.key.clone(), StoredThread { row: row.clone(), head: head.clone(), entries });
+    }
+
+    fn remove(&mut self, key: &ThreadKey) -> Option<StoredThread> {
+        let thread = self.by_key.remove(key)?;
+        let (owner, place) = ((key.tenant.clone(), key.owner.clone()), (thread.row.saved, key.name.clone()));
+        if self.by_owner.get_mut(&owner).is_some_and(|places| places.remove(&place) && places.is_empty()) {
+            self.by_owner.remove(&owner);
+        }
+        Some(thread)
+    }
+
+    fn page(&self, ThreadQuery { tenant, owner, after, limit }: &ThreadQuery) -> Vec<StoredThread> {
+        let Some(places) = self.by_owner.get(&(tenant.clone(), owner.clone())) else { return Vec::new() };
+        let earlier = places.range((Bound::Unbounded, after.as_ref().map_or(Bound::Unbounded, Bound::Excluded)));
+        let keys = earlier.rev().take(*limit as usize).map(|(_, name)| ThreadKey {
+            tenant: tenant.clone(),
+            owner: owner.clone(),
+            name: name.clone(),
         });
-        let (numbered, limit) =
-            (matching.map(|(index, record)| (index as u64 + 1, record.clone())), query.limit as usize);
-        if query.before.is_some() { numbered.rev().take(limit).collect() } else { numbered.take(limit).collect() }
-    }
-}
-
-impl Memory {
-    fn contents(&self) -> MutexGuard<'_, Contents> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn answer<T: Send + 'static>(&self, work: impl FnOnce(&mut Contents) -> T) -> Answer<'_, T> {
-        Box::pin(ready(Ok(work(&mut self.contents()))))
-    }
-}
-
-impl Storage for Memory {
-    fn commit<'a>(&'a self, commit: &'a Commit) -> Answer<'a, bool> {
-        self.answer(|contents| contents.commit(commit))
-    }
-
-    fn load<'a>(&'a self, id: &'a str) -> Answer<'a, Option<StoredRun>> {
-        self.answer(|contents| contents.runs.get(id).map(|held| held.joined(false)))
-    }
-
-    fn list<'a>(&'a self, query: &'a RunQuery) -> Answer<'a, Vec<StoredRun>> {
-        self.answer(|contents| contents.list(query))
-    }
-
-    fn record<'a>(&'a self, record: &'a AuditRecord) -> Answer<'a, ()> {
-        self.answer(|contents| contents.record(std::slice::from_ref(record)))
-    }
-
-    fn purge<'a>(&'a self, tenants: &'a Tenants, before: Timestamp) -> Answer<'a, u64> {
-        self.answer(|contents| contents.purge(tenants, before))
-    }
-
-    fn audit<'a>(&'a self, tenants: &'a Tenants, query: &'a AuditQuery) -> Answer<'a, Vec<(u64, AuditRecord)>> {
-        self.answer(|contents| contents.audit(tenants, query))
+        keys.filter_map(|key| self.by_key.get(&key)).map(|thread| tail_of(thread, u64::MAX)).collect()
     }
 }

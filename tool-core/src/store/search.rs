@@ -5,14 +5,10 @@
 
 use sha2::{Digest, Sha256};
 
-use super::{Phase, RunQuery, StoredRun, Tenants};
+use super::{Phase, RunQuery, RunRow, Tenants, ThreadKey};
 
 /// Stored in `tool_core_search`, so the way to compute it never changes.
 pub(super) type Term = i64;
-
-/// The key that a run is filed under if its own keys are not known. Every search by key looks there too.
-#[cfg(any(feature = "sqlite", feature = "postgres"))]
-pub(super) const UNKNOWN_KEYS: &str = "\0unknown";
 
 #[derive(Clone, Copy)]
 enum Scope<'a> {
@@ -30,12 +26,18 @@ fn term(phase: Phase, scope: Scope<'_>, key: Option<&str>) -> Term {
         Scope::Owner(tenant, owner) => (2, tenant, Some(owner)),
         Scope::Namesakes(owner) => (3, None, Some(owner)),
     };
+    let hash = hash_of(kind, &[Some(phase.as_str()), tenant, owner, key]);
+    hash.iter().take(8).fold(0, |term, &byte| term << 8 | Term::from(byte))
+}
+
+/// Each part is preceded by its length, so that text cannot move from one to the next.
+fn hash_of(kind: u8, parts: &[Option<&str>]) -> [u8; 32] {
     let mut hash = Sha256::new_with_prefix([kind]);
-    for part in [Some(phase.as_str()), tenant, owner, key] {
+    for part in parts {
         hash.update(part.map_or(u64::MAX, |text| text.len() as u64).to_be_bytes());
         hash.update(part.unwrap_or_default());
     }
-    hash.finalize().iter().take(8).fold(0, |term, &byte| term << 8 | Term::from(byte))
+    hash.finalize().into()
 }
 
 /// Few runs are running at a time and the loop lists no ended ones, so filing those would only slow each commit.
@@ -44,7 +46,7 @@ fn is_filed(phase: Phase) -> bool {
 }
 
 /// The terms to file `run` under, each once.
-pub(super) fn terms_of(run: &StoredRun) -> Vec<Term> {
+pub(super) fn terms_of(run: &RunRow) -> Vec<Term> {
     if !is_filed(run.phase) {
         return Vec::new();
     }
@@ -60,8 +62,8 @@ pub(super) fn terms_of(run: &StoredRun) -> Vec<Term> {
     terms
 }
 
-/// Terms that each find every run that has `keys` and otherwise matches `query`. With none, walk the runs of its phase.
-pub(super) fn terms_for(query: &RunQuery, keys: &[String]) -> Vec<Term> {
+/// Terms that each find every run that matches `query`. With none, walk the runs of its phase.
+pub(super) fn terms_for(query: &RunQuery) -> Vec<Term> {
     if !is_filed(query.phase) {
         return Vec::new();
     }
@@ -70,20 +72,31 @@ pub(super) fn terms_for(query: &RunQuery, keys: &[String]) -> Vec<Term> {
         (Tenants::Only(tenant), owner) => {
             let tenant = tenant.as_deref();
             let scope = owner.map_or(Scope::Tenant(tenant), |owner| Scope::Owner(tenant, owner));
-            (scope, keys.is_empty().then_some(scope))
+            (scope, query.keys.is_empty().then_some(scope))
         }
     };
-    let with_keys = keys.iter().map(|key| term(query.phase, scope, Some(key)));
+    let with_keys = query.keys.iter().map(|key| term(query.phase, scope, Some(key)));
     with_keys.chain(without_keys.map(|scope| term(query.phase, scope, None))).collect()
 }
 
-/// Whether `run` is one that `query` asks for, on whichever page.
-pub(super) fn matches(query: &RunQuery, run: &StoredRun) -> bool {
-    matches_but_for_keys(query, run) && query.keys.iter().all(|key| run.keys.contains(key))
-}
-
-pub(super) fn matches_but_for_keys(query: &RunQuery, run: &StoredRun) -> bool {
+/// Whether `run` is one that `query` asks for, on whichever page and whatever its summary.
+pub(super) fn matches(query: &RunQuery, run: &RunRow) -> bool {
     run.phase == query.phase
         && query.tenants.includes(run.tenant.as_deref())
         && (query.owner.is_none() || run.owner == query.owner)
+        && query.keys.iter().all(|key| run.keys.contains(key))
+        && query.due_by.is_none_or(|limit| run.due.is_some_and(|due| due <= limit))
+}
+
+/// Stands for an owner or, with a name, for one of their threads. It is stored, so the way to compute it never changes.
+pub(super) fn thread_id(tenant: Option<&str>, owner: &str, name: Option<&str>) -> String {
+    let hash = hash_of(4, &[tenant, Some(owner), name]);
+    format!("{:032x}", hash.iter().take(16).fold(0, |id, &byte| id << 8 | u128::from(byte)))
+}
+
+impl ThreadKey {
+    /// The short, fixed-length id under which the built-in stores keep this thread.
+    pub(super) fn id(&self) -> String {
+        thread_id(self.tenant.as_deref(), &self.owner, Some(&self.name))
+    }
 }

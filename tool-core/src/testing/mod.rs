@@ -19,7 +19,7 @@ use std::thread::{self, Thread};
 
 pub use self::call::{TestCall, call};
 #[cfg(feature = "runtime")]
-pub use self::conformance::{check_store, check_tenant_store};
+pub use self::conformance::check_store;
 #[cfg(feature = "runtime")]
 pub use self::scripted::{ScriptedModel, SeenRequest};
 #[cfg(feature = "upstream")]

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use sqlx::PgPool;
 use tokio::process::Command;
-use tool_core::store::{Phase, PostgresStore, RunQuery, RunStore};
+use tool_core::store::{Phase, PostgresStore, RunQuery, Store};
 use tool_core::testing::ScriptedModel;
 use tool_core::{Actor, Agent, CallStatus, Gate, Message, Policy, registry};
 
@@ -94,13 +94,13 @@ async fn runs_by_order(store: &PostgresStore, agent: &Agent, admin: &Actor) -> B
         let mut query = RunQuery::new(phase);
         query.limit = u32::MAX;
         for stored in store.list(&query).await.unwrap() {
-            let transcript = agent.transcript(&stored.id, admin).await.unwrap().unwrap();
+            let transcript = agent.transcript(&stored.row.id, admin).await.unwrap().unwrap();
             let Some(Message::User(prompt)) = transcript.messages().first() else { panic!("a prompt comes first") };
             let is_ok = |message: &Message| match message {
                 Message::Model(turn) => turn.calls().any(|(_, result)| result.status() == CallStatus::Ok),
                 _ => false,
             };
-            let run = Run { id: stored.id, phase, says_paid: transcript.messages().iter().any(is_ok) };
+            let run = Run { id: stored.row.id, phase, says_paid: transcript.messages().iter().any(is_ok) };
             let order = prompt.text().rsplit(' ').next().unwrap().parse().unwrap();
             assert!(runs.insert(order, run).is_none(), "order {order} has two runs");
         }

@@ -9,7 +9,7 @@ use sqlx::{Connection, SqliteConnection};
 use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
-use tool_core::store::{AuditQuery, RunStore, SqliteStore};
+use tool_core::store::{AuditQuery, SqliteStore, Store};
 use tool_core::{Adapter, AuditKind};
 use tool_core_tests::mock_provider::{Answer, MockProvider};
 

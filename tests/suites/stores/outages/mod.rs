@@ -5,8 +5,9 @@ mod postgres;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use tool_core::store::{AuditQuery, RunStore};
-use tool_core::{AuditKind, AuditLog, AuditRecord};
+use tool_core::store::{AuditQuery, Store as _};
+use tool_core::{AuditKind, AuditRecord};
+use tool_core_tests::stores::SaveWhole;
 
 use crate::bank::{self, ALL_DONE};
 use crate::place::{Place, Store, stored};
@@ -78,8 +79,8 @@ async fn one_refused_save_fails_no_other(place: Place) {
     let results = join_all(runs.iter().map(|run| store.save(run))).await;
 
     for (run, result) in runs.iter().zip(results) {
-        assert_eq!(result.ok(), (run.id != "7").then_some(true), "{}", run.id);
-        assert_eq!(store.load(&run.id).await.unwrap().is_some(), run.id != "7");
+        assert_eq!(result.ok(), (run.row.id != "7").then_some(true), "{}", run.row.id);
+        assert_eq!(store.load(&run.row.id).await.unwrap().is_some(), run.row.id != "7");
     }
 }
 
@@ -110,7 +111,7 @@ async fn a_cancelled_save_fails_no_other(place: Place) {
             saving = None;
             std::task::Poll::Ready(())
         });
-        let record = record(&other.id);
+        let record = record(&other.row.id);
 
         let (first, (), other, recorded) =
             tokio::join!(store.save(&first), cancelled, store.save(&other), store.record(&record));

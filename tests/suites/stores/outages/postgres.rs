@@ -1,8 +1,9 @@
 use std::time::Duration;
 
 use sqlx::{Connection, Executor, PgConnection};
-use tool_core::store::{AuditQuery, RunStore};
-use tool_core::{AuditLog, RunStatus};
+use tool_core::RunStatus;
+use tool_core::store::{AuditQuery, Store};
+use tool_core_tests::stores::SaveWhole;
 
 use super::{kinds, nothing_is_lost_to, record};
 use crate::bank::{self, ALL_DONE};

@@ -12,7 +12,7 @@ use crate::gate::audit::AuditKind;
 use crate::gate::{Access, Actor, Caller, Decision, Denial};
 use crate::label::{DataClass, TrustZone};
 use crate::policy::Enforcement;
-use crate::store::{AuditQuery, RunStore};
+use crate::store::{AuditQuery, Store};
 use crate::support::Timestamp;
 use crate::tool::ToolInfo;
 
@@ -102,12 +102,9 @@ impl Report {
         let since = self.since.map(|span| Timestamp::now().minus(span));
         let mut histories = BTreeMap::<_, History>::new();
         for kind in [AuditKind::Called, AuditKind::SendObserved] {
-            let mut query = AuditQuery { kind: Some(kind), ..AuditQuery::default() };
+            let mut query = AuditQuery { tenants: session.tenants(), kind: Some(kind), ..AuditQuery::default() };
             loop {
-                let page = match session.options.all_tenants {
-                    true => store.audit(&query).await?,
-                    false => store.audit_tenant(session.options.tenant.as_deref(), &query).await?,
-                };
+                let page = store.audit(&query).await?;
                 let Some(&(last, _)) = page.last() else { break };
                 query.after = last;
                 for (_, record) in page.into_iter().filter(|(_, record)| Some(record.time) >= since) {

@@ -10,7 +10,7 @@ use crate::cli::Error;
 use crate::cli::options::key_and_value;
 use crate::cli::session::Session;
 use crate::cli::terminal::{Cell, DOUBTFUL, Table, count};
-use crate::store::{Phase, RunStore};
+use crate::store::{Phase, Store};
 use crate::support::{Timestamp, UnknownName};
 
 /// Which runs to list.
@@ -116,10 +116,7 @@ struct Purged {
 impl Purge {
     pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
         let (store, before) = (session.store.open_existing().await?, Timestamp::now().minus(self.older_than));
-        let purged = match session.options.all_tenants {
-            true => store.purge(before).await?,
-            false => store.purge_tenant(session.options.tenant.as_deref(), before).await?,
-        };
+        let purged = store.purge(&session.tenants(), before).await?;
         if session.options.json {
             return session.terminal.json(&Purged { purged });
         }

@@ -10,7 +10,7 @@ use crate::gate::{Access, Actor};
 use crate::tool::Effect;
 
 /// Calls are kept by position, since a model may give two of them one id.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct Batch {
     pub(crate) slots: Vec<Slot>,

@@ -1,11 +1,9 @@
 //! Hides sqlx's generics behind a small trait, so that the SQL is written once.
 
-use std::sync::Arc;
+use sqlx::database::HasStatementCache;
+use sqlx::{AssertSqlSafe, ColumnIndex, Decode, Encode, Executor, IntoArguments, Row as _, Type, ValueRef};
 
-use sqlx::{AssertSqlSafe, ColumnIndex, Decode, Encode, Executor, IntoArguments, Pool, Row as _, Type};
-
-use super::fault::{Fault, patiently};
-use super::value::{Cell, Parameter, Row, Statement};
+use super::value::{Cell, Parameter, Row, Statement, TextList};
 use crate::support::BoxFuture;
 
 /// One connection.
@@ -29,29 +27,47 @@ pub(in crate::store) trait Session: Send {
 
 /// One of sqlx's drivers.
 pub(in crate::store) trait Engine: sqlx::Database {
+    /// A session that keeps its statements prepared on the connection.
     fn session(connection: &mut Self::Connection) -> impl Session;
+
+    /// One that leaves nothing on the server. Behind a transaction pooler, a statement that has parameters must be
+    /// inside a transaction, since it takes two exchanges.
+    #[cfg(feature = "postgres")]
+    fn unprepared_session(connection: &mut Self::Connection) -> impl Session;
 }
 
-impl<DB: sqlx::Database> Engine for DB
+impl<DB: sqlx::Database + HasStatementCache> Engine for DB
 where
     for<'c> &'c mut DB::Connection: Executor<'c, Database = DB>,
     for<'v> i64: Type<DB> + Encode<'v, DB> + Decode<'v, DB>,
     for<'v> Option<String>: Type<DB> + Encode<'v, DB> + Decode<'v, DB>,
+    for<'v> Option<i64>: Encode<'v, DB>,
+    for<'v> TextList: Type<DB> + Encode<'v, DB>,
     DB::Arguments: IntoArguments<DB>,
     usize: ColumnIndex<DB::Row>,
 {
     fn session(connection: &mut Self::Connection) -> impl Session {
-        Connected::<DB>(connection)
+        Connected::<DB> { connection, prepares: true }
+    }
+
+    #[cfg(feature = "postgres")]
+    fn unprepared_session(connection: &mut Self::Connection) -> impl Session {
+        Connected::<DB> { connection, prepares: false }
     }
 }
 
-struct Connected<'a, DB: sqlx::Database>(&'a mut DB::Connection);
+struct Connected<'a, DB: sqlx::Database> {
+    connection: &'a mut DB::Connection,
+    prepares: bool,
+}
 
-impl<DB: sqlx::Database> Session for Connected<'_, DB>
+impl<DB: sqlx::Database + HasStatementCache> Session for Connected<'_, DB>
 where
     for<'c> &'c mut DB::Connection: Executor<'c, Database = DB>,
     for<'v> i64: Type<DB> + Encode<'v, DB> + Decode<'v, DB>,
     for<'v> Option<String>: Type<DB> + Encode<'v, DB> + Decode<'v, DB>,
+    for<'v> Option<i64>: Encode<'v, DB>,
+    for<'v> TextList: Type<DB> + Encode<'v, DB>,
     DB::Arguments: IntoArguments<DB>,
     usize: ColumnIndex<DB::Row>,
 {
@@ -61,37 +77,35 @@ where
         statement: &Statement,
         after: &str,
     ) -> BoxFuture<'_, sqlx::Result<Vec<Row>>> {
-        let query = sqlx::query(AssertSqlSafe([before, &statement.sql, after].concat()));
-        let query = statement.parameters.iter().fold(query, |query, parameter| match parameter {
-            Parameter::Integer(number) => query.bind(number),
-            Parameter::Text(text) => query.bind(text),
-        });
-        let cell = |row: &DB::Row, column: usize| match row.try_get::<Option<String>, _>(column) {
-            Ok(text) => text.map_or(Cell::Null, Cell::Text),
-            Err(_) => row.try_get(column).map_or(Cell::Unreadable, Cell::Integer),
+        let sql = AssertSqlSafe([before, &statement.sql, after].concat());
+        let rows = if self.prepares || !statement.parameters.is_empty() {
+            let query = sqlx::query(sql).persistent(self.prepares);
+            self.connection.fetch_all(statement.parameters.iter().fold(query, |query, parameter| match parameter {
+                Parameter::Integer(number) => query.bind(number),
+                Parameter::Text(text) => query.bind(text),
+                Parameter::Texts(texts) => query.bind(texts),
+            }))
+        } else {
+            self.connection.fetch_all(sqlx::raw_sql(sql))
         };
-        let read = move |row: DB::Row| Row::new((0..row.len()).map(|column| cell(&row, column)).collect());
-        let rows = self.0.fetch_all(query);
+        let cell = |row: &DB::Row, column: usize| {
+            let value = row.try_get_raw(column)?;
+            if value.is_null() {
+                Ok(Cell::Null)
+            } else if i64::compatible(&value.type_info()) {
+                row.try_get(column).map(Cell::Integer)
+            } else {
+                row.try_get::<Option<String>, _>(column).map(|text| text.map_or(Cell::Null, Cell::Text))
+            }
+        };
+        let read = move |row: DB::Row| {
+            Row::new((0..row.len()).map(|column| cell(&row, column).unwrap_or(Cell::Unreadable)).collect())
+        };
         Box::pin(async move { Ok(rows.await?.into_iter().map(read).collect()) })
     }
 
     fn run(&mut self, script: String) -> BoxFuture<'_, sqlx::Result<()>> {
-        let done = self.0.execute(sqlx::raw_sql(AssertSqlSafe(script)));
+        let done = self.connection.execute(sqlx::raw_sql(AssertSqlSafe(script)));
         Box::pin(async move { done.await.map(drop) })
     }
-}
-
-/// One attempt at a statement, as a transaction of its own.
-pub(in crate::store) async fn fetch_once<DB: Engine>(
-    pool: Pool<DB>,
-    statement: Arc<Statement>,
-) -> Result<Vec<Row>, Fault> {
-    let mut connection = pool.acquire().await?;
-    let answer = patiently(DB::session(&mut connection).fetch(&statement)).await;
-    let answer = answer.map_err(Fault::Passing).and_then(|answer| Ok(answer?));
-    if matches!(answer, Err(Fault::Passing(_))) {
-        // It may never answer again, so it must not keep its place in the pool.
-        drop(connection.detach());
-    }
-    answer
 }

@@ -28,7 +28,11 @@ impl From<sqlx::Error> for Fault {
     fn from(error: sqlx::Error) -> Self {
         let passes = match &error {
             sqlx::Error::Io(_) | sqlx::Error::Protocol(_) => true,
-            sqlx::Error::Database(error) => error.code().is_some_and(|code| is_outage(&code)),
+            sqlx::Error::Database(error) => {
+                // A rival stored a new run while a commit of it and a thread was under way.
+                let lost_race = error.is_unique_violation() && error.constraint() == Some("tool_core_runs_by_id");
+                lost_race || error.code().is_some_and(|code| is_outage(&code))
+            }
             _ => false,
         };
         if passes { Self::Passing(failure(error)) } else { Self::Lasting(failure(error)) }
@@ -36,9 +40,10 @@ impl From<sqlx::Error> for Fault {
 }
 
 /// PostgreSQL's codes for a broken connection, a server that stops, has crashed or starts, one with too many
-/// clients, one that has become a standby, and a deadlock.
+/// clients, one that has become a standby, a deadlock, and a race that was lost under a stricter isolation level.
 fn is_outage(code: &str) -> bool {
-    code.starts_with("08") || matches!(code, "57P01" | "57P02" | "57P03" | "57P05" | "53300" | "25006" | "40P01")
+    code.starts_with("08")
+        || matches!(code, "57P01" | "57P02" | "57P03" | "57P05" | "53300" | "25006" | "40P01" | "40001")
 }
 
 /// Makes attempts until one ends in anything but a passing fault, or [`PATIENCE`] has gone by since the first fault.

@@ -18,11 +18,19 @@ pub(in crate::store) struct Flavour {
     pub(in crate::store) after_version_1: &'static str,
     /// The same for version 2. It must make a run's pieces and terms go when the run is deleted.
     pub(in crate::store) after_version_2: &'static str,
+    /// The same for version 3, and a thread's entries.
+    pub(in crate::store) after_version_3: &'static str,
     /// A table of the elements of the JSON array in this parameter, in a column named `value`.
     pub(in crate::store) elements: fn(&str) -> String,
     /// What follows a column to look up each result of this query in the column's index.
     pub(in crate::store) among: fn(&str) -> String,
-    /// Whether a `WITH` clause can write, so that a commit can be one statement. If not, a commit's statements
-    /// must run in a transaction that keeps all other writers out.
-    pub(in crate::store) writes_in_with: bool,
+    /// A table of the [texts](super::Statement::bind_texts) in this parameter: `value`, and its index from 0 as `key`.
+    pub(in crate::store) texts: fn(&str) -> String,
+    /// The function that gives the place of its second argument in its first, or 0.
+    pub(in crate::store) find_text: &'static str,
+    /// Whether `a = $1 AND b > $2 ORDER BY b` has to compare pairs, lest the planner walk an index of `b` alone.
+    pub(in crate::store) seeks_by_pairs: bool,
+    /// If a `WITH` clause can write, a commit is one statement, and selects this expression to make itself durable.
+    /// If not, its statements must run in a transaction that keeps all other writers out.
+    pub(in crate::store) durably: Option<&'static str>,
 }

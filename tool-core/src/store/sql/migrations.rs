@@ -1,11 +1,13 @@
 //! The tables, version by version. A released migration never changes.
 
-use super::value::{Statement, escape};
-use super::{Flavour, Session, failure};
-use crate::store::{StoreError, StoredRun, search};
-use crate::support::Timestamp;
+use super::engine::Session;
+use super::fault::failure;
+use super::flavour::Flavour;
+use super::legacy::{JOIN_PIECES, adopt_old_runs};
+use super::value::Statement;
+use crate::store::StoreError;
 
-const MIGRATIONS: &[fn(&Flavour) -> String] = &[version_1, version_2];
+const MIGRATIONS: &[fn(&Flavour) -> String] = &[version_1, version_2, version_3];
 
 fn version_1(Flavour { integer, key, counter, table_options, after_version_1, .. }: &Flavour) -> String {
     format!(
@@ -70,25 +72,43 @@ CREATE UNIQUE INDEX tool_core_audit_by_writer ON tool_core_audit (writer) WHERE 
     )
 }
 
-/// Files the waiting runs of version 1, which have no tenant and whose keys only the loop could tell.
-async fn file_old_runs(session: &mut dyn Session, flavour: &Flavour) -> Result<(), StoreError> {
-    let waiting = "SELECT id, phase, owner_id FROM tool_core_runs WHERE phase IN ('suspended', 'unsettled')";
-    let mut entries = Vec::new();
-    for mut row in session.fetch(&Statement::plain(waiting)).await.map_err(failure)? {
-        let Some((id, phase)) = row.text().zip(row.name()) else { continue };
-        let mut run = StoredRun::new(id, 1, phase, row.text(), Timestamp::from_unix_millis(0), String::new());
-        run.keys.push(search::UNKNOWN_KEYS.to_owned());
-        entries.extend(search::terms_of(&run).into_iter().map(|term| (term, escape(&run.id).into_owned())));
-    }
-    for entries in entries.chunks(10_000) {
-        let mut s = Statement::default();
-        let rows = (flavour.elements)(&s.bind_json(&entries)?);
-        s.sql = format!(
-            "INSERT INTO tool_core_search (term, run) SELECT CAST(value ->> 0 AS BIGINT), value ->> 1 FROM {rows}"
-        );
-        session.fetch(&s).await.map_err(failure)?;
-    }
-    Ok(())
+/// `state` is renamed for the same reason: version 2 would join entries as if they were pieces.
+///
+/// A thread's `id` is a hash of its key, and `owner_key` one of its tenant and owner. So the indexes are small, however
+/// long the names are.
+fn version_3(Flavour { integer, key, table_options, after_version_3, .. }: &Flavour) -> String {
+    format!(
+        "ALTER TABLE tool_core_runs RENAME COLUMN state TO head;
+ALTER TABLE tool_core_runs ADD COLUMN due {integer};
+ALTER TABLE tool_core_runs ADD COLUMN summary TEXT NOT NULL DEFAULT '';
+CREATE INDEX tool_core_runs_by_due ON tool_core_runs (phase, due) WHERE due IS NOT NULL;
+{JOIN_PIECES}
+CREATE TABLE tool_core_threads (
+    id {key} NOT NULL,
+    owner_key {key} NOT NULL,
+    tenant {key},
+    owner_id {key} NOT NULL,
+    name {key} NOT NULL,
+    life {key} NOT NULL,
+    revision {integer} NOT NULL CHECK (revision > 0),
+    saved {integer} NOT NULL,
+    run {key} NOT NULL,
+    writers TEXT NOT NULL,
+    head TEXT NOT NULL
+){table_options};
+CREATE UNIQUE INDEX tool_core_threads_by_id ON tool_core_threads (id);
+CREATE INDEX tool_core_threads_by_owner ON tool_core_threads (owner_key, saved, name);
+CREATE INDEX tool_core_threads_by_age ON tool_core_threads (saved);
+CREATE TABLE tool_core_thread_entries (
+    thread {key} NOT NULL,
+    number {integer} NOT NULL,
+    body TEXT NOT NULL
+){table_options};
+CREATE UNIQUE INDEX tool_core_thread_entries_by_thread ON tool_core_thread_entries (thread, number);
+ALTER TABLE tool_core_audit ADD COLUMN call TEXT;
+CREATE INDEX tool_core_audit_by_tenant_and_kind ON tool_core_audit (tenant, kind, position);
+{after_version_3}"
+    )
 }
 
 /// The version of the tables, or 0 if there are none. One that is too new is an error. Changes nothing.
@@ -124,8 +144,8 @@ pub(in crate::store) async fn migrate(session: &mut dyn Session, flavour: &Flavo
     for (version, migration) in (1..).zip(MIGRATIONS).skip(installed) {
         let script = format!("{}\nINSERT INTO tool_core_migrations VALUES ({version});", migration(flavour));
         session.run(script).await.map_err(failure)?;
-        if version == 2 {
-            file_old_runs(session, flavour).await?;
+        if version == 3 {
+            adopt_old_runs(session, flavour).await?;
         }
     }
     session.run("COMMIT".to_owned()).await.map_err(failure)

@@ -1,49 +1,38 @@
-//! Reading and purging runs.
+//! Reading runs, and renewing their signs of life.
 
-use super::value::{Row, Statement, escape};
-use super::{Database, Flavour};
+use std::collections::BTreeMap;
+
+use super::database::Database;
+use super::flavour::Flavour;
+use super::lanes::Lane;
+use super::value::{Row, Statement};
 use crate::store::search::{self, Term};
-use crate::store::{Phase, RunQuery, StoreError, StoredRun, Tenants};
+use crate::store::{Entry, RunQuery, RunRow, StoreError, StoredRun, Tenants};
 use crate::support::Timestamp;
 
 /// The most runs that one statement reads.
 const READ_AT_ONCE: usize = 256;
 
-/// The most runs that one statement deletes, so that other writers get their turn.
-const PURGED_AT_ONCE: usize = 1000;
-
-/// A state is in the run's row if it was saved whole, and else in its pieces. One statement reads both, so they are
-/// of one revision.
-fn select(brief: bool) -> String {
-    let only = if brief { " AND transcript = 0" } else { "" };
-    format!(
-        "SELECT id, owner_id, tenant, search_keys, revision, phase, saved, state || coalesce((\
-             SELECT string_agg(body, '' ORDER BY number) FROM tool_core_pieces WHERE run = tool_core_runs.id{only}\
-         ), '') FROM tool_core_runs"
-    )
-}
-
 pub(super) async fn load(database: &dyn Database, id: &str) -> Result<Option<StoredRun>, StoreError> {
-    let statement = Statement::build(|s| format!("{} WHERE id = {}", select(false), s.bind(id)));
-    match database.fetch(statement).await?.pop().map(read) {
+    let statement = Statement::build(|s| select(&format!("= {}", s.bind(id)), Some("true")));
+    match read(database.fetch(statement).await?).next() {
         None => Ok(None),
-        Some(Some(Found::Run(run) | Found::Keyless(run))) => Ok(Some(run)),
+        Some(Found::Run(run)) => Ok(Some(run)),
         Some(_) => Err(StoreError::new(format!("run {id:?} cannot be read and was left as it is: its row is corrupt"))),
     }
 }
 
 pub(super) async fn list(database: &dyn Database, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
-    let Flavour { elements, among, .. } = database.flavour();
+    let Flavour { texts, among, .. } = database.flavour();
     let (limit, mut runs) = (query.limit as usize, Vec::new());
     let (mut after, mut count) = (query.after.clone(), i64::from(query.limit));
     while runs.len() < limit {
         let Candidates { ids, is_last } = candidates(database, query, &after, count).await?;
         for ids in ids.chunks(READ_AT_ONCE) {
-            let mut s = Statement::default();
-            let ids = elements(&s.bind_json(&ids.iter().map(|id| [escape(id)]).collect::<Vec<_>>())?);
-            let wanted = among(&format!("SELECT value ->> 0 FROM {ids}"));
-            s.sql = format!("{} WHERE id {wanted} ORDER BY id", select(query.brief));
-            runs.extend(database.fetch(s).await?.into_iter().filter_map(|row| read(row)?.listed_for(query)));
+            let mut s = Statement::in_lane(Lane::of(&query.tenants));
+            let wanted = among(&format!("SELECT value FROM {}", texts(&s.bind_texts(ids.iter().cloned()))));
+            s.sql = select(&wanted, query.entries.then_some("transcript = 0"));
+            runs.extend(read(database.fetch(s).await?).filter_map(|found| found.listed_for(query)));
             if runs.len() >= limit {
                 break;
             }
@@ -56,6 +45,65 @@ pub(super) async fn list(database: &dyn Database, query: &RunQuery) -> Result<Ve
     }
     runs.truncate(limit);
     Ok(runs)
+}
+
+pub(super) async fn count(database: &dyn Database, query: &RunQuery) -> Result<u64, StoreError> {
+    let terms = search::terms_for(query);
+    if terms.is_empty() && !query.keys.is_empty() {
+        return count_by_listing(database, query).await;
+    }
+    let mut s = Statement::in_lane(Lane::of(&query.tenants));
+    let (phase, after) = (s.bind(query.phase.as_str()), s.bind(&*query.after));
+    let filter = format!("phase = {phase}{}", filter(&mut s, database.flavour(), query));
+    s.sql = match terms.split_first() {
+        None => format!("SELECT count(*) FROM tool_core_runs WHERE {filter} AND id > {after}"),
+        Some((first, others)) => {
+            let also_filed = |term: &Term| {
+                let term = s.bind(*term);
+                format!(" AND (SELECT true FROM tool_core_search WHERE term = {term} AND run = filed.run)")
+            };
+            let others: String = others.iter().map(also_filed).collect();
+            format!(
+                "SELECT count(*) FROM tool_core_search AS filed WHERE term = {} AND run > {after}{others} \
+                 AND (SELECT {filter} FROM tool_core_runs WHERE id = filed.run)",
+                s.bind(*first)
+            )
+        }
+    };
+    let counted = database.fetch(s).await?.pop().and_then(|mut row| row.integer());
+    counted.ok_or_else(|| StoreError::new("the database gave no count"))
+}
+
+/// Running and ended runs are not filed under their keys, so each one's keys must be read.
+async fn count_by_listing(database: &dyn Database, query: &RunQuery) -> Result<u64, StoreError> {
+    let (mut query, mut count) = (RunQuery { limit: READ_AT_ONCE as u32, entries: false, ..query.clone() }, 0);
+    while let page @ [.., last] = &list(database, &query).await?[..] {
+        count += page.len() as u64;
+        query.after.clone_from(&last.row.id);
+    }
+    Ok(count)
+}
+
+pub(super) async fn renew(database: &dyn Database, id: &str, due: Timestamp) -> Result<Option<u64>, StoreError> {
+    let mut s = Statement::in_lane(Lane::Renewals);
+    s.sql = format!(
+        "UPDATE tool_core_runs SET due = CASE WHEN due IS NOT NULL THEN {} END WHERE id = {} RETURNING revision",
+        s.bind(due.unix_millis()),
+        s.bind(id)
+    );
+    Ok(database.write(s).await?.pop().and_then(|mut row| row.integer()))
+}
+
+/// What to append to a condition on `tool_core_runs` for all of `query` but its phase, its keys and its page.
+fn filter(s: &mut Statement, flavour: &Flavour, query: &RunQuery) -> String {
+    let mut filter = s.scope("tenant", &query.tenants);
+    filter.extend(query.owner.as_deref().map(|owner| format!(" AND owner_id = {}", s.bind(owner))));
+    filter.extend(query.due_by.map(|time| format!(" AND due <= {}", s.bind(time.unix_millis()))));
+    if !query.containing.is_empty() {
+        let (wanted, find) = ((flavour.texts)(&s.bind_texts(query.containing.iter().cloned())), flavour.find_text);
+        filter += &format!(" AND NOT EXISTS (SELECT 1 FROM {wanted} WHERE {find}(summary, value) = 0)");
+    }
+    filter
 }
 
 /// Ids in order. Every run that matches, up to the last of them, is among them.
@@ -71,46 +119,47 @@ async fn candidates(
     after: &str,
     count: i64,
 ) -> Result<Candidates, StoreError> {
+    let flavour = database.flavour();
     let mut by_term = Vec::new();
-    for term in search::terms_for(query, &query.keys) {
-        by_term.push(Candidates::fetch(database, filed_under(term, after, count), count).await?);
+    for term in search::terms_for(query) {
+        by_term.push(Candidates::fetch(database, filed_under(term, flavour, query, after, count), count).await?);
     }
     // Any of them would do. The one that reaches furthest has the fewest runs to pass over.
-    let Some(mut found) = by_term.into_iter().max_by(|a, b| a.reach().cmp(&b.reach())) else {
-        return Candidates::fetch(database, in_phase(query, after, count), count).await;
-    };
-    if !query.keys.is_empty()
-        && query.tenants.includes(None)
-        && let Some(&term) = search::terms_for(query, &[search::UNKNOWN_KEYS.to_owned()]).first()
-    {
-        found = found.merge(Candidates::fetch(database, filed_under(term, after, count), count).await?);
+    match by_term.into_iter().max_by(|a, b| a.reach().cmp(&b.reach())) {
+        Some(found) => Ok(found),
+        None => Candidates::fetch(database, in_phase(flavour, query, after, count), count).await,
     }
-    Ok(found)
 }
 
 // Both statements compare pairs. With a plain `phase = $1 ORDER BY id` a planner could walk the index of ids instead,
-// and as waiting runs are the newest, that would read every ended run first.
+// and as waiting runs are the newest, that would read every ended run first. They use `>=` since PostgreSQL estimates
+// a pair by its first column, and with `>` would expect no rows, and so sort them all.
 
-fn filed_under(term: Term, after: &str, count: i64) -> Statement {
-    Statement::build(|s| {
-        let (term, after, count) = (s.bind(term), s.bind(after), s.bind(count));
-        format!(
-            "SELECT run FROM tool_core_search WHERE (term, run) > ({term}, {after}) AND term <= {term} \
-             ORDER BY term, run LIMIT {count}"
-        )
-    })
+fn filed_under(term: Term, flavour: &Flavour, query: &RunQuery, after: &str, count: i64) -> Statement {
+    let mut s = Statement::in_lane(Lane::of(&query.tenants));
+    let (term, after, count) = (s.bind(term), s.bind(after), s.bind(count));
+    let filtered = match query.containing.is_empty() && query.due_by.is_none() {
+        true => String::new(),
+        false => format!(" AND (SELECT true{} FROM tool_core_runs WHERE id = run)", filter(&mut s, flavour, query)),
+    };
+    s.sql = format!(
+        "SELECT run FROM tool_core_search WHERE (term, run) >= ({term}, {after}) AND term <= {term} \
+         AND run <> {after}{filtered} ORDER BY term, run LIMIT {count}"
+    );
+    s
 }
 
-fn in_phase(query: &RunQuery, after: &str, count: i64) -> Statement {
-    Statement::build(|s| {
-        let (phase, after, count) = (s.bind(query.phase.as_str()), s.bind(after), s.bind(count));
-        let owned = query.owner.as_deref().map(|owner| format!(" AND owner_id = {}", s.bind(owner)));
-        let (owned, scoped) = (owned.unwrap_or_default(), s.scope("tenant", &query.tenants));
-        format!(
-            "SELECT id FROM tool_core_runs WHERE (phase, id) > ({phase}, {after}) AND phase <= {phase}{owned}{scoped} \
-             ORDER BY phase, id LIMIT {count}"
-        )
-    })
+fn in_phase(flavour: &Flavour, query: &RunQuery, after: &str, count: i64) -> Statement {
+    let mut s = Statement::in_lane(Lane::of(&query.tenants));
+    let (phase, after, count) = (s.bind(query.phase.as_str()), s.bind(after), s.bind(count));
+    let filter = filter(&mut s, flavour, query);
+    let (range, order) = match query.due_by {
+        // Few runs are due. As an expression, the id leaves the planner no index but theirs.
+        Some(_) => (format!("phase = {phase} AND id || '' > {after}"), "id || ''"),
+        None => (format!("(phase, id) >= ({phase}, {after}) AND phase <= {phase} AND id <> {after}"), "phase, id"),
+    };
+    s.sql = format!("SELECT id FROM tool_core_runs WHERE {range}{filter} ORDER BY {order} LIMIT {count}");
+    s
 }
 
 impl Candidates {
@@ -129,90 +178,84 @@ impl Candidates {
     fn reach(&self) -> (bool, Option<&String>) {
         (self.is_last, self.ids.last().filter(|_| !self.is_last))
     }
+}
 
-    /// The ids of both, as far as both reach.
-    fn merge(self, other: Self) -> Self {
-        let (mut near, far) = if self.reach() <= other.reach() { (self, other) } else { (other, self) };
-        let end = near.ids.last().cloned();
-        near.ids.extend(far.ids.into_iter().filter(|id| near.is_last || Some(id) <= end.as_ref()));
-        near.ids.sort_unstable();
-        near.ids.dedup();
-        near
-    }
+/// The number under which [`select`] gives a run's own row.
+const OWN_ROW: i64 = -1;
+
+/// The rows of the runs whose id is `wanted`, and their entries that meet a condition. One statement reads both, so
+/// they are of one revision.
+fn select(wanted: &str, entries: Option<&str>) -> String {
+    let entries = entries.map_or_else(String::new, |condition| {
+        format!(
+            " UNION ALL SELECT run, number, body, transcript, NULL, NULL, NULL, NULL, NULL, NULL \
+             FROM tool_core_pieces WHERE run {wanted} AND {condition}"
+        )
+    });
+    format!(
+        "SELECT id, CAST({OWN_ROW} AS BIGINT), head, revision, owner_id, tenant, search_keys, phase, saved, due \
+         FROM tool_core_runs WHERE id {wanted}{entries}"
+    )
 }
 
 enum Found {
     Run(StoredRun),
-    /// Last saved in version 1 of the tables, which had no keys.
-    Keyless(StoredRun),
-    Corrupt {
-        id: String,
-        owner: Option<String>,
-        tenant: Option<Option<String>>,
-    },
+    Corrupt { id: String, owner: Option<String>, tenant: Option<Option<String>> },
 }
 
-/// `None` if not even the id can be read.
-fn read(mut row: Row) -> Option<Found> {
-    let (id, owner, tenant) = (row.text()?, row.nullable_text(), row.nullable_text());
-    let mut rest = || {
-        let (keys, revision, phase) = (row.nullable_text()?, row.integer()?, row.name()?);
-        let saved = Timestamp::from_unix_millis(row.integer()?);
-        let run = StoredRun::new(id.clone(), revision, phase, owner.clone()?, saved, row.text()?);
-        let run = StoredRun { tenant: tenant.clone()?, ..run };
-        Some(match keys {
-            Some(keys) => Found::Run(StoredRun { keys: serde_json::from_str(&keys).ok()?, ..run }),
-            None => Found::Keyless(run),
-        })
+/// The runs in the rows of a [`select`], in the order of their ids.
+fn read(rows: Vec<Row>) -> impl Iterator<Item = Found> {
+    let mut by_run = BTreeMap::<String, BTreeMap<i64, Row>>::new();
+    for mut row in rows {
+        if let Some((id, number)) = row.text().zip(row.integer()) {
+            by_run.entry(id).or_default().insert(number, row);
+        }
+    }
+    by_run.into_iter().filter_map(|(id, mut rows)| Some(read_run(id, rows.remove(&OWN_ROW)?, rows)))
+}
+
+fn read_run(id: String, mut row: Row, entries: BTreeMap<i64, Row>) -> Found {
+    let (head, revision, owner, tenant) = (row.text(), row.integer(), row.nullable_text(), row.nullable_text());
+    let entry = |mut row: Row| Some(Entry { body: row.text()?, transcript: row.integer::<i64>()? != 0 });
+    let whole = || {
+        let row = RunRow {
+            id: id.clone(),
+            revision: revision?,
+            owner: owner.clone()?,
+            tenant: tenant.clone()?,
+            keys: row.nullable_text()?.map_or(Some(Vec::new()), |keys| serde_json::from_str(&keys).ok())?,
+            phase: row.name()?,
+            saved: Timestamp::from_unix_millis(row.integer()?),
+            due: row.integer().map(Timestamp::from_unix_millis),
+            summary: String::new(),
+        };
+        Some(StoredRun { row, head: head?, entries: entries.into_values().map(entry).collect::<Option<_>>()? })
     };
-    Some(rest().unwrap_or_else(|| Found::Corrupt { id, owner: owner.flatten(), tenant }))
+    whole().map_or_else(|| Found::Corrupt { id, owner: owner.flatten(), tenant }, Found::Run)
 }
 
 impl Found {
     fn listed_for(self, query: &RunQuery) -> Option<StoredRun> {
-        match self {
-            Self::Run(run) => search::matches(query, &run).then_some(run),
-            Self::Keyless(run) => search::matches_but_for_keys(query, &run).then_some(run),
-            // Listed without a state, so that the loop reports it and goes on to the others.
-            Self::Corrupt { id, owner, tenant } => {
-                let is_meant = match &tenant {
-                    Some(tenant) => query.tenants.includes(tenant.as_deref()),
-                    None => query.tenants == Tenants::All,
-                };
-                let run = StoredRun::new(id, 0, query.phase, owner, Timestamp::from_unix_millis(0), String::new());
-                is_meant.then(|| StoredRun { tenant: tenant.flatten(), ..run })
-            }
-        }
+        let (id, owner, tenant) = match self {
+            Self::Run(run) => return search::matches(query, &run.row).then_some(run),
+            Self::Corrupt { id, owner, tenant } => (id, owner, tenant),
+        };
+        let is_meant = match &tenant {
+            Some(tenant) => query.tenants.includes(tenant.as_deref()),
+            None => query.tenants == Tenants::All,
+        };
+        // It is listed without a head, so that the loop reports it and goes on to the others.
+        let row = RunRow {
+            id,
+            revision: 0,
+            phase: query.phase,
+            owner,
+            tenant: tenant.flatten(),
+            saved: Timestamp::from_unix_millis(0),
+            due: None,
+            keys: Vec::new(),
+            summary: String::new(),
+        };
+        is_meant.then(|| StoredRun { row, head: String::new(), entries: Vec::new() })
     }
-}
-
-pub(super) async fn purge(database: &dyn Database, tenants: &Tenants, before: Timestamp) -> Result<u64, StoreError> {
-    let mut purged = 0;
-    for phase in Phase::PURGEABLE {
-        // Each batch starts where the last ended, and so does not pass over other tenants' runs again.
-        let mut from = i64::MIN;
-        loop {
-            let statement = Statement::build(|s| {
-                let (phase, from, before) = (s.bind(phase.as_str()), s.bind(from), s.bind(before.unix_millis()));
-                let scoped = s.scope("tenant", tenants);
-                let batch = (database.flavour().among)(&format!(
-                    "SELECT id FROM tool_core_runs WHERE phase = {phase} AND saved >= {from} AND saved < {before}\
-                     {scoped} ORDER BY saved LIMIT {PURGED_AT_ONCE}"
-                ));
-                // The conditions are checked again on a run that was approved while this waited for its lock. As
-                // expressions, they leave the planner no index but that of ids.
-                format!(
-                    "DELETE FROM tool_core_runs WHERE id {batch} AND phase || '' = {phase} AND saved + 0 < {before} \
-                     RETURNING saved"
-                )
-            });
-            let deleted = database.fetch(statement).await?;
-            if deleted.is_empty() {
-                break;
-            }
-            purged += deleted.len() as u64;
-            from = deleted.into_iter().filter_map(|mut row| row.integer()).fold(from, i64::max);
-        }
-    }
-    Ok(purged)
 }

@@ -1,17 +1,16 @@
 //! The statements on `tool_core_audit`.
 
-use std::sync::Arc;
-
-use super::fault::retrying;
-use super::value::{Row, Statement, escape};
-use super::{Database, Flavour};
+use super::database::Database;
+use super::flavour::Flavour;
+use super::lanes::Lane;
+use super::value::{Row, Statement, escape, number};
 use crate::gate::audit::AuditRecord;
 use crate::store::{AuditQuery, StoreError, Tenants};
-use crate::support::{Timestamp, ids};
+use crate::support::Timestamp;
 
-const COLUMNS: &str = "time, kind, run, actor, configuration, tool, class, zone, detail, tenant";
+const COLUMNS: &str = "time, kind, run, actor, configuration, tool, class, zone, detail, tenant, call";
 
-/// The statement that appends `records` on the condition `won`. A `writer` is stored at most once.
+/// The statement that appends `records` on the condition `won`. With a `writer`, a repeat of it stores nothing.
 pub(super) fn insert(
     s: &mut Statement,
     flavour: &Flavour,
@@ -19,37 +18,36 @@ pub(super) fn insert(
     writer: Option<&str>,
     won: &str,
 ) -> Result<String, StoreError> {
-    let rows = records.iter().map(|record| {
-        let AuditRecord { time, kind, run, actor, configuration, tool, class, zone, detail, tenant } = record;
-        let [run, actor, configuration, tool, detail, tenant] =
-            [run, actor, configuration, tool, detail, tenant].map(|text| text.as_deref().map(escape));
+    let rows = records.iter().enumerate().map(|(index, record)| {
+        let AuditRecord { time, kind, run, actor, configuration, tool, class, zone, detail, tenant, call } = record;
+        let [run, actor, configuration, tool, detail, tenant, call] =
+            [run, actor, configuration, tool, detail, tenant, call].map(|text| text.as_deref().map(escape));
         let (kind, class, zone) = (kind.as_str(), class.as_str(), zone.as_str());
-        (time.unix_millis(), kind, run, actor, configuration, tool, class, zone, detail, tenant, writer)
+        let writer = writer.map(|writer| mark(writer, index));
+        (time.unix_millis(), kind, run, actor, configuration, tool, class, zone, detail, tenant, call, writer)
     });
     let rows = (flavour.elements)(&s.bind_json(&rows.collect::<Vec<_>>())?);
+    let once = if writer.is_some() { " ON CONFLICT (writer) WHERE writer IS NOT NULL DO NOTHING" } else { "" };
     Ok(format!(
         "INSERT INTO tool_core_audit ({COLUMNS}, writer) SELECT CAST(value ->> 0 AS BIGINT), value ->> 1, value ->> 2, \
-         value ->> 3, value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8, value ->> 9, value ->> 10 \
-         FROM {rows} WHERE {won}"
+         value ->> 3, value ->> 4, value ->> 5, value ->> 6, value ->> 7, value ->> 8, value ->> 9, value ->> 10, \
+         value ->> 11 FROM {rows} WHERE {won}{once}"
     ))
 }
 
-/// A record outside a commit carries a token, so that a repeated attempt cannot double it.
-pub(super) async fn record(database: &dyn Database, record: &AuditRecord) -> Result<(), StoreError> {
-    let token = ids::ordered().map_err(|error| StoreError::new(error.to_string()))?;
-    let mut s = Statement::default();
-    let insert = insert(&mut s, database.flavour(), std::slice::from_ref(record), Some(&token), "true")?;
-    s.sql = insert + " ON CONFLICT (writer) WHERE writer IS NOT NULL DO NOTHING";
-    let write = Arc::new(s);
-    retrying(|repeated| database.try_write(write.clone(), repeated)).await.map(drop)
+fn mark(writer: &str, index: usize) -> String {
+    format!("{writer}.{index}")
 }
 
-pub(super) async fn page(
-    database: &dyn Database,
-    tenants: &Tenants,
-    query: &AuditQuery,
-) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
-    let after = i64::try_from(query.after).unwrap_or(i64::MAX);
+/// Whether the records that were inserted with `writer` are stored.
+pub(super) async fn has_writer(database: &dyn Database, writer: &str) -> Result<bool, StoreError> {
+    let first = mark(writer, 0);
+    let statement = Statement::build(|s| format!("SELECT 1 FROM tool_core_audit WHERE writer = {}", s.bind(&*first)));
+    Ok(!database.fetch(statement).await?.is_empty())
+}
+
+pub(super) async fn page(database: &dyn Database, query: &AuditQuery) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
+    let after = number(query.after);
     let newest = database.fetch(Statement::plain("SELECT max(position) FROM tool_core_audit")).await?.pop();
     let Some(newest) = newest.and_then(|mut row| row.integer::<i64>()).filter(|&newest| newest > after) else {
         return Ok(Vec::new());
@@ -57,22 +55,49 @@ pub(super) async fn page(
     // A record with a lower position may still be on its way, and a reader who had passed it would never come back.
     database.await_records().await?;
 
-    let last =
-        query.before.and_then(|before| i64::try_from(before).ok()).map_or(newest, |before| newest.min(before - 1));
-    let statement = Statement::build(|s| {
-        let mut filter = format!("position > {} AND position <= {}", s.bind(after), s.bind(last));
-        for (column, value) in [("run", query.run.as_deref()), ("kind", query.kind.map(|kind| kind.as_str()))] {
-            filter.extend(value.map(|value| format!(" AND {column} = {}", s.bind(value))));
-        }
-        // A run has fewer records than a tenant, so an expression keeps the planner off the tenants' index.
-        filter += &s.scope(if query.run.is_some() { "(tenant || '')" } else { "tenant" }, tenants);
-        let way = if query.before.is_some() { "DESC" } else { "ASC" };
-        let by_tenant = query.run.is_none() && *tenants != Tenants::All;
-        let order = if by_tenant { format!("tenant {way}, position {way}") } else { format!("position {way}") };
-        let limit = s.bind(i64::from(query.limit));
-        format!("SELECT position, {COLUMNS} FROM tool_core_audit WHERE {filter} ORDER BY {order} LIMIT {limit}")
-    });
+    let last = query.before.map_or(newest, |before| newest.min(number(before) - 1));
+    let statement = select(database.flavour(), query, after + 1, last);
     database.fetch(statement).await?.into_iter().map(read_numbered).collect()
+}
+
+/// Walks the one index that holds the query's records side by side, in the order of their positions.
+fn select(flavour: &Flavour, query: &AuditQuery, first: i64, last: i64) -> Statement {
+    let mut s = Statement::in_lane(Lane::of(&query.tenants));
+    let kind = query.kind.map(|kind| kind.as_str());
+    // The index's last column before `position`, and the other conditions. A run has few records, so an expression
+    // keeps the planner off the other indexes.
+    let (walked, rest) = match (query.run.as_deref(), kind, &query.tenants) {
+        (Some(run), kind, tenants) => {
+            let of_kind = kind.map(|kind| format!(" AND kind || '' = {}", s.bind(kind))).unwrap_or_default();
+            (Some(("run", run)), of_kind + &s.scope("(tenant || '')", tenants))
+        }
+        (None, Some(kind), tenants) => (Some(("kind", kind)), s.scope("tenant", tenants)),
+        (None, None, Tenants::Only(Some(tenant))) => (Some(("tenant", tenant.as_str())), String::new()),
+        (None, None, tenants) => (None, s.scope("tenant", tenants)),
+    };
+    let (way, onward, back, start, end) = match query.before {
+        None => ("ASC", ">=", "<=", s.bind(first), s.bind(last)),
+        Some(_) => ("DESC", "<=", ">=", s.bind(last), s.bind(first)),
+    };
+    let (range, mut order) = match walked.map(|(column, value)| (column, s.bind(value))) {
+        Some((column, value)) if flavour.seeks_by_pairs => (
+            format!("({column}, position) {onward} ({value}, {start}) AND {column} {back} {value}"),
+            format!("{column} {way}, position {way}"),
+        ),
+        Some((column, value)) => {
+            (format!("{column} = {value} AND position {onward} {start}"), format!("position {way}"))
+        }
+        None => (format!("position {onward} {start}"), format!("position {way}")),
+    };
+    if query.run.is_none() && query.tenants == Tenants::Only(None) {
+        order = format!("tenant {way}, {order}");
+    }
+    let limit = s.bind(i64::from(query.limit));
+    s.sql = format!(
+        "SELECT position, {COLUMNS} FROM tool_core_audit WHERE {range} AND position {back} {end}{rest} \
+         ORDER BY {order} LIMIT {limit}"
+    );
+    s
 }
 
 fn read_numbered(mut row: Row) -> Result<(u64, AuditRecord), StoreError> {
@@ -94,5 +119,6 @@ fn read(mut row: Row) -> Option<AuditRecord> {
         zone: row.name()?,
         detail: row.nullable_text()?,
         tenant: row.nullable_text()?,
+        call: row.nullable_text()?,
     })
 }

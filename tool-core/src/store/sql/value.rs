@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
+use super::lanes::Lane;
 use crate::store::{StoreError, Tenants};
 
 /// SQL of our own, and the parameters that hold all other text.
@@ -12,14 +13,19 @@ use crate::store::{StoreError, Tenants};
 pub(in crate::store) struct Statement {
     pub(super) sql: String,
     pub(super) parameters: Vec<Parameter>,
+    pub(in crate::store) lane: Lane,
 }
 
 impl Statement {
     pub(in crate::store) fn plain(sql: &'static str) -> Self {
-        Self { sql: sql.to_owned(), parameters: Vec::new() }
+        Self { sql: sql.to_owned(), ..Self::default() }
     }
 
-    pub(super) fn build(sql: impl FnOnce(&mut Self) -> String) -> Self {
+    pub(super) fn in_lane(lane: Lane) -> Self {
+        Self { lane, ..Self::default() }
+    }
+
+    pub(in crate::store) fn build(sql: impl FnOnce(&mut Self) -> String) -> Self {
         let mut statement = Self::default();
         statement.sql = sql(&mut statement);
         statement
@@ -31,7 +37,13 @@ impl Statement {
         format!("${}", self.parameters.len())
     }
 
-    /// A list of any length as one parameter. Text that the database will unpack needs [`escape`] first.
+    /// Any number of texts of any size as one parameter, for [`Flavour::texts`](super::Flavour::texts).
+    pub(in crate::store) fn bind_texts(&mut self, texts: impl Iterator<Item = String>) -> String {
+        let escaped = |text: String| if needs_escape(&text) { escape(&text).into_owned() } else { text };
+        self.bind(Parameter::Texts(TextList(texts.map(escaped).collect())))
+    }
+
+    /// A list of small values as one parameter. Text that the database will unpack needs [`escape`] first.
     pub(super) fn bind_json(&mut self, list: &impl Serialize) -> Result<String, StoreError> {
         Ok(self.bind(Parameter::Text(Some(serde_json::to_string(list).map_err(StoreError::new)?))))
     }
@@ -48,13 +60,36 @@ impl Statement {
 
 /// A parameter. Text is held as the database holds it.
 pub(in crate::store) enum Parameter {
-    Integer(i64),
+    Integer(Option<i64>),
     Text(Option<String>),
+    Texts(TextList),
+}
+
+/// Each database says how it takes one.
+pub(in crate::store) struct TextList(pub(in crate::store) Vec<String>);
+
+/// SQL for the column `writers`, which holds the tokens of a row's latest commits.
+pub(super) struct Writers {
+    /// Its value in a new row.
+    pub(super) token: String,
+    /// Its value in a row that is changed.
+    pub(super) later: String,
+}
+
+/// A count or a position as the databases hold it. None that is stored comes near the greatest.
+pub(super) fn number(value: u64) -> i64 {
+    i64::try_from(value).unwrap_or(i64::MAX)
+}
+
+impl From<Option<i64>> for Parameter {
+    fn from(number: Option<i64>) -> Self {
+        Self::Integer(number)
+    }
 }
 
 impl From<i64> for Parameter {
     fn from(number: i64) -> Self {
-        Self::Integer(number)
+        Self::Integer(Some(number))
     }
 }
 
@@ -86,7 +121,7 @@ impl Row {
         Self(cells.into_iter())
     }
 
-    pub(super) fn integer<T: TryFrom<i64>>(&mut self) -> Option<T> {
+    pub(in crate::store) fn integer<T: TryFrom<i64>>(&mut self) -> Option<T> {
         match self.0.next()? {
             Cell::Integer(number) => number.try_into().ok(),
             _ => None,
@@ -114,10 +149,14 @@ const ESCAPE: char = '\u{1}';
 
 /// PostgreSQL refuses NUL and SQLite's tools stop at it. This spelling keeps the byte order of ids.
 pub(super) fn escape(text: &str) -> Cow<'_, str> {
-    if !text.contains(ESCAPE) && !text.contains('\0') {
+    if !needs_escape(text) {
         return text.into();
     }
     text.replace(ESCAPE, "\u{1}\u{2}").replace('\0', "\u{1}\u{1}").into()
+}
+
+fn needs_escape(text: &str) -> bool {
+    text.contains(ESCAPE) || text.contains('\0')
 }
 
 fn unescape(stored: String) -> Option<String> {

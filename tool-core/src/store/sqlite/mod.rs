@@ -5,19 +5,24 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 use std::{fmt, fs, io};
 
-use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{Connection, Sqlite, SqliteConnection, SqlitePool};
+use sqlx::encode::IsNull;
+use sqlx::error::BoxDynError;
+use sqlx::sqlite::{SqliteArgumentsBuffer, SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous, SqliteTypeInfo};
+use sqlx::{Connection, Encode, Sqlite, SqliteConnection, SqlitePool, Type};
 
 use self::writes::Writes;
+use super::StoreError;
+use super::erased::{Answer, forward_store};
 use super::sql::{
-    Attempt, Database, Engine, Fault, Flavour, PATIENCE, Row, Session, Statement, failure, fetch_once,
+    Attempt, Database, Engine, Fault, Flavour, PATIENCE, Row, Session, Shares, Statement, Tables, TextList, failure,
     installed_version, migrate, patiently,
 };
-use super::storage::Answer;
-use super::{StoreError, native_store};
 
 /// For reading. Writes have one more.
-const CONNECTIONS: u32 = 4;
+const CONNECTIONS: u32 = 6;
+
+/// How many of them one tenant can take.
+const SHARE: usize = 4;
 
 const FLAVOUR: Flavour = Flavour {
     find_migrations: "SELECT name FROM sqlite_schema WHERE name = 'tool_core_migrations'",
@@ -32,9 +37,15 @@ const FLAVOUR: Flavour = Flavour {
     DELETE FROM tool_core_pieces WHERE run = old.id;
     DELETE FROM tool_core_search WHERE run = old.id;
 END;",
+    after_version_3: "CREATE TRIGGER tool_core_threads_deleted AFTER DELETE ON tool_core_threads BEGIN
+    DELETE FROM tool_core_thread_entries WHERE thread = old.id;
+END;",
     elements: |list| format!("json_each({list})"),
     among: |query| format!("IN ({query})"),
-    writes_in_with: false,
+    texts: |list| format!("json_each({list})"),
+    find_text: "instr",
+    seeks_by_pairs: false,
+    durably: None,
 };
 
 /// A store in one file, for any number of processes on one machine. Clones share their connections.
@@ -49,14 +60,15 @@ END;",
 /// ```
 #[derive(Clone)]
 pub struct SqliteStore {
-    storage: Arc<File>,
+    inner: Arc<Tables<File>>,
     path: PathBuf,
 }
 
-native_store!(SqliteStore);
+forward_store!(SqliteStore);
 
 struct File {
     pool: SqlitePool,
+    shares: Arc<Shares>,
     writes: Arc<Writes>,
 }
 
@@ -66,18 +78,45 @@ impl Database for File {
     }
 
     fn try_fetch(&self, statement: Arc<Statement>) -> Attempt<Vec<Row>> {
-        Box::pin(fetch_once(self.pool.clone(), statement))
+        let (pool, shares) = (self.pool.clone(), self.shares.clone());
+        let read = async move {
+            let _share = shares.enter(&statement.lane).await.map_err(Fault::Lasting)?;
+            let mut connection = pool.acquire().await?;
+            Ok(Sqlite::session(&mut connection).fetch(&statement).await?)
+        };
+        Box::pin(async move { patiently(read).await.map_err(Fault::Lasting)? })
     }
 
-    fn try_write(&self, write: Arc<Statement>, repeated: bool) -> Attempt<bool> {
+    fn try_write(&self, write: Arc<Statement>, repeated: bool) -> Attempt<Vec<Row>> {
         let writes = self.writes.clone();
         let stored = async move { if repeated { writes.alone(&write).await } else { writes.together(write).await } };
         Box::pin(async move { patiently(stored).await.map_err(Fault::Lasting)? })
     }
 
-    /// With one writer at a time, records appear in the order of their positions.
-    fn await_records(&self) -> Answer<'_, ()> {
-        Box::pin(async { Ok(()) })
+    fn scrub_soon(&self) {
+        self.writes.empty_log_soon();
+    }
+
+    fn scrub(&self) -> Answer<'_, ()> {
+        Box::pin(async {
+            if !self.writes.empty_log().await.map_err(failure)? {
+                self.writes.empty_log_soon();
+            }
+            Ok(())
+        })
+    }
+}
+
+/// SQLite has no arrays, so a list goes as JSON.
+impl Encode<'_, Sqlite> for TextList {
+    fn encode_by_ref(&self, buffer: &mut SqliteArgumentsBuffer) -> Result<IsNull, BoxDynError> {
+        Encode::<Sqlite>::encode(serde_json::to_string(&self.0)?, buffer)
+    }
+}
+
+impl Type<Sqlite> for TextList {
+    fn type_info() -> SqliteTypeInfo {
+        <String as Type<Sqlite>>::type_info()
     }
 }
 
@@ -108,7 +147,7 @@ impl SqliteStore {
     /// Closes the connections of all clones, once their statements have ended. The last process to close
     /// folds the write-ahead log into the file. Nothing is lost without this call.
     pub async fn close(&self) {
-        self.storage.writes.close_with_pool().await;
+        self.inner.database.writes.close_with_pool().await;
     }
 
     async fn open_file(path: &Path, if_absent: IfAbsent) -> Result<Option<Self>, StoreError> {
@@ -122,15 +161,15 @@ impl SqliteStore {
                 .pragma("fullfsync", "ON")
                 // A dropped transcript must not live on in free pages.
                 .pragma("secure_delete", "ON")
-                // Nor may it spill into a temporary file while its pieces are joined.
+                // Nor may it spill into a temporary file while a statement works on it.
                 .pragma("temp_store", "MEMORY");
             let mut connection = SqliteConnection::connect_with(&options).await.map_err(failure)?;
             let found = prepare(&mut Sqlite::session(&mut connection), &path, if_absent).await;
             connection.close().await.map_err(failure)?;
             let pool = SqlitePoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(PATIENCE);
             let pool = pool.test_before_acquire(false).connect_lazy_with(options);
-            let file = File { writes: Arc::new(Writes::new(pool.clone())), pool };
-            Ok(found?.then(|| Self { storage: Arc::new(file), path }))
+            let file = File { writes: Arc::new(Writes::new(pool.clone())), pool, shares: Arc::new(Shares::new(SHARE)) };
+            Ok(found?.then(|| Self { inner: Arc::new(Tables::new(file)), path }))
         };
         open.await.map_err(|error: StoreError| error.opening(format_args!("{path:?}")))
     }

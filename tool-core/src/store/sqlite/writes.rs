@@ -1,54 +1,117 @@
 //! Group commit. SQLite has one writer at a time and waits for the disk at each commit, so the writes that queue up
 //! meanwhile share the next transaction.
 
+use std::collections::{HashMap, VecDeque};
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::Poll;
+use std::time::Duration;
 
 use sqlx::{Connection, Sqlite, SqliteConnection, SqlitePool};
-use tokio::sync::oneshot::{self, error::TryRecvError};
+use tokio::sync::oneshot;
 
 use crate::store::StoreError;
-use crate::store::sql::{Engine, Fault, Session, Statement};
+use crate::store::sql::{Engine, Fault, Lane, PATIENCE, Row, Session, Statement};
+
+/// The most writes of one tenant in one transaction. Another tenant's write waits for two transactions at most.
+const SHARE: usize = 64;
+
+/// How long dropped text may stay in the write-ahead log.
+const LOG_EMPTIED_AFTER: Duration = Duration::from_secs(5);
 
 pub(super) struct Writes {
     pool: SqlitePool,
-    queue: Mutex<Vec<Queued>>,
+    queues: Mutex<HashMap<Lane, VecDeque<Queued>>>,
     /// Whoever holds this has the turn. One connection does all writing, since another's write would empty its cache.
     writer: tokio::sync::Mutex<Option<SqliteConnection>>,
+    /// Whether a task is waiting to empty the log.
+    will_empty_log: AtomicBool,
 }
 
 struct Queued {
     write: Arc<Statement>,
-    answer: oneshot::Sender<bool>,
+    answer: oneshot::Sender<Vec<Row>>,
 }
 
 impl Writes {
     pub(super) fn new(pool: SqlitePool) -> Self {
-        Self { pool, queue: Mutex::default(), writer: tokio::sync::Mutex::default() }
+        Self { pool, queues: Mutex::default(), writer: tokio::sync::Mutex::default(), will_empty_log: false.into() }
     }
 
-    /// Whoever gets the turn stores everyone's writes. If that fails or is cancelled, each of them gets a passing
+    /// Whoever gets the turn stores the next group. If that fails or is cancelled, each of its writes gets a passing
     /// fault and comes back [`alone`](Self::alone), so one write's error is never another's.
-    pub(super) async fn together(&self, write: Arc<Statement>) -> Result<bool, Fault> {
+    pub(super) async fn together(&self, write: Arc<Statement>) -> Result<Vec<Row>, Fault> {
         let (answer, mut answered) = oneshot::channel();
-        self.queue().push(Queued { write, answer });
-        let mut writer = self.writer.lock().await;
-        let mut answer = answered.try_recv();
-        if answer == Err(TryRecvError::Empty) {
-            let mut group = std::mem::take(&mut *self.queue());
-            group.retain(|queued| !queued.answer.is_closed());
+        self.queues().entry(write.lane.clone()).or_default().push_back(Queued { write: write.clone(), answer });
+        loop {
+            let mut turn = pin!(self.writer.lock());
+            let answer_or_turn = poll_fn(|cx| match Pin::new(&mut answered).poll(cx) {
+                Poll::Ready(answer) => Poll::Ready(Ok(answer)),
+                Poll::Pending => turn.as_mut().poll(cx).map(Err),
+            });
+            let unfinished = |_| Fault::Passing(StoreError::new("a shared transaction did not finish"));
+            let mut writer = match answer_or_turn.await {
+                Ok(answer) => return answer.map_err(unfinished),
+                Err(writer) => writer,
+            };
+            let group = self.next_group();
             let writes: Vec<_> = group.iter().map(|queued| &*queued.write).collect();
             match self.store(&mut writer, &writes).await {
-                Ok(won) => group.into_iter().zip(won).for_each(|(queued, won)| _ = queued.answer.send(won)),
-                Err(error) if group.len() == 1 => return Err(error.into()),
+                Ok(rows) => group.into_iter().zip(rows).for_each(|(queued, rows)| _ = queued.answer.send(rows)),
+                Err(error) if matches!(&group[..], [only] if Arc::ptr_eq(&only.write, &write)) => {
+                    return Err(error.into());
+                }
                 Err(_) => drop(group),
             }
-            answer = answered.try_recv();
         }
-        answer.map_err(|_| Fault::Passing(StoreError::new("a shared transaction did not finish")))
     }
 
-    pub(super) async fn alone(&self, write: &Statement) -> Result<bool, Fault> {
-        Ok(self.store(&mut *self.writer.lock().await, &[write]).await? == [true])
+    /// Each lane's oldest writes, up to its share, without those whose callers have gone.
+    fn next_group(&self) -> Vec<Queued> {
+        let mut group = Vec::new();
+        self.queues().retain(|_, queue| {
+            let oldest_first = std::iter::from_fn(|| queue.pop_front());
+            group.extend(oldest_first.filter(|queued| !queued.answer.is_closed()).take(SHARE));
+            !queue.is_empty()
+        });
+        group
+    }
+
+    pub(super) async fn alone(&self, write: &Statement) -> Result<Vec<Row>, Fault> {
+        Ok(self.store(&mut *self.writer.lock().await, &[write]).await?.pop().unwrap_or_default())
+    }
+
+    /// Folds the write-ahead log into the file and truncates it, since it holds earlier copies of deleted text. It
+    /// gives `false` if a reader or another process's writer is in the way: all writes wait meanwhile.
+    pub(super) async fn empty_log(&self) -> sqlx::Result<bool> {
+        let mut writer = self.writer.lock().await;
+        let mut connection = self.take(&mut writer).await?;
+        let rows = {
+            let mut session = Sqlite::session(&mut connection);
+            session.run("PRAGMA busy_timeout = 50".to_owned()).await?;
+            let rows = session.fetch(&Statement::plain("PRAGMA wal_checkpoint(TRUNCATE)")).await?;
+            session.run(format!("PRAGMA busy_timeout = {}", PATIENCE.as_millis())).await?;
+            rows
+        };
+        *writer = Some(connection);
+        Ok(rows.into_iter().all(|mut row| row.integer::<i64>() == Some(0)))
+    }
+
+    pub(super) fn empty_log_soon(self: &Arc<Self>) {
+        if self.will_empty_log.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let writes = Arc::downgrade(self);
+        tokio::spawn(async move {
+            tokio::time::sleep(LOG_EMPTIED_AFTER).await;
+            let Some(writes) = writes.upgrade() else { return };
+            writes.will_empty_log.store(false, Ordering::Relaxed);
+            if !matches!(writes.empty_log().await, Ok(true) | Err(sqlx::Error::PoolClosed)) {
+                writes.empty_log_soon();
+            }
+        });
     }
 
     pub(super) async fn close_with_pool(&self) {
@@ -59,23 +122,27 @@ impl Writes {
         self.pool.close().await;
     }
 
-    fn queue(&self) -> MutexGuard<'_, Vec<Queued>> {
-        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    fn queues(&self) -> MutexGuard<'_, HashMap<Lane, VecDeque<Queued>>> {
+        self.queues.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// One transaction. It tells of each write whether it gave a row.
-    async fn store(&self, writer: &mut Option<SqliteConnection>, writes: &[&Statement]) -> sqlx::Result<Vec<bool>> {
-        // It is put back only after the commit. If this fails or is cancelled, it closes, and that rolls back.
-        let mut connection = match writer.take() {
-            Some(connection) => connection,
-            None => self.pool.acquire().await?.detach(),
-        };
+    /// The writing connection. It is put back only after success: otherwise it closes, and that rolls back.
+    async fn take(&self, writer: &mut Option<SqliteConnection>) -> sqlx::Result<SqliteConnection> {
+        match writer.take() {
+            Some(connection) => Ok(connection),
+            None => Ok(self.pool.acquire().await?.detach()),
+        }
+    }
+
+    /// One transaction. It gives each write's rows.
+    async fn store(&self, writer: &mut Option<SqliteConnection>, writes: &[&Statement]) -> sqlx::Result<Vec<Vec<Row>>> {
+        let mut connection = self.take(writer).await?;
         let mut outcomes = Vec::with_capacity(writes.len());
         for (index, write) in writes.iter().enumerate() {
             // Each request wakes the connection's thread, so these two are not requests of their own.
             let begin = if index == 0 { "BEGIN IMMEDIATE; " } else { "" };
             let commit = if index + 1 == writes.len() { "; COMMIT" } else { "" };
-            outcomes.push(!Sqlite::session(&mut connection).fetch_between(begin, write, commit).await?.is_empty());
+            outcomes.push(Sqlite::session(&mut connection).fetch_between(begin, write, commit).await?);
         }
         *writer = Some(connection);
         Ok(outcomes)

@@ -1,18 +1,20 @@
-//! What every [`RunStore`] must do.
+//! What every [`Store`] must do.
 
+mod entries;
 mod runs;
 mod tenants;
+mod threads;
 mod trail;
 
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use crate::store::{AuditQuery, Phase, RunQuery, RunStore, StoreError};
+use crate::store::{AuditQuery, Phase, RunQuery, Store, StoreError};
 
-/// Checks an empty store against the contract of [`RunStore`]. The error names the first rule it breaks.
+/// Checks an empty store against the contract of [`Store`]. The error names the first rule it breaks.
 ///
 /// This is the suite that the built-in stores pass. It needs tokio's executor, and leaves data behind. One
-/// process cannot tell whether a save survives a crash or is atomic across processes: test those yourself.
+/// process cannot tell whether a commit survives a crash or is atomic across processes: test those yourself.
 ///
 /// ```
 /// use tool_core::store::MemoryStore;
@@ -23,7 +25,7 @@ use crate::store::{AuditQuery, Phase, RunQuery, RunStore, StoreError};
 /// # Ok(())
 /// # }
 /// ```
-pub async fn check_store(store: impl RunStore) -> Result<(), StoreError> {
+pub async fn check_store(store: impl Store) -> Result<(), StoreError> {
     let store = Arc::new(store);
     // The suite purges, so it must never be let loose on real runs.
     let mut found = store.audit(&AuditQuery::default()).await?.len();
@@ -37,21 +39,21 @@ pub async fn check_store(store: impl RunStore) -> Result<(), StoreError> {
     runs::revisions(&store).await?;
     runs::races(&store).await?;
     runs::any_text(&store).await?;
+    entries::keeping(&store).await?;
     trail::queries(&store).await?;
+    trail::commits(&store).await?;
+    runs::due(&store).await?;
+    runs::summaries(&store).await?;
     runs::purging(&store).await?;
-    trail::races(&store).await
-}
-
-/// Like [`check_store`], for a store that also keeps tenants and keys, and filters by them.
-///
-/// It checks [`RunStore::purge_tenant`] and [`RunStore::audit_tenant`], and that no list ignores
-/// [`RunQuery::tenants`] or [`RunQuery::keys`].
-pub async fn check_tenant_store(store: impl RunStore) -> Result<(), StoreError> {
-    let store = Arc::new(store);
-    check_store(store.clone()).await?;
     tenants::listing(&store).await?;
     tenants::purging(&store).await?;
-    tenants::trail(&store).await
+    threads::revisions(&store).await?;
+    threads::listing(&store).await?;
+    threads::with_runs(&store).await?;
+    threads::races(&store).await?;
+    threads::purging(&store).await?;
+    threads::waiting(&store).await?;
+    trail::races(&store).await
 }
 
 type Checked = Result<(), StoreError>;

@@ -1,21 +1,26 @@
+mod address;
+mod connections;
+mod notices;
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgSslMode};
-use sqlx::{ConnectOptions, Connection, PgConnection, PgPool, Postgres};
-use url::Url;
+use sqlx::encode::IsNull;
+use sqlx::error::BoxDynError;
+use sqlx::postgres::{PgArgumentBuffer, PgTypeInfo};
+use sqlx::{Connection, Encode, PgConnection, Postgres, Type};
 
+use self::address::Address;
+use self::connections::{Connections, shares_sessions};
+use self::notices::Notices;
+use super::StoreError;
+use super::erased::{Answer, forward_store};
 use super::sql::{
-    Attempt, Database, Engine, Flavour, PATIENCE, Row, Session, Statement, failure, fetch_once, migrate, patiently,
+    Attempt, Database, Engine, Flavour, PATIENCE, Row, Session, Statement, Tables, TextList, failure, migrate,
+    patiently,
 };
-use super::storage::Answer;
-use super::{StoreError, native_store};
-
-const CONNECTIONS: u32 = 8;
-
-/// A connection that was idle for longer is tested before use. Testing each would double a commit's round trips.
-const TRUSTED_IDLE: Duration = Duration::from_secs(1);
+use super::watchers::Watchers;
 
 /// A migration builds indexes over the whole trail.
 const LONGEST_MIGRATION: Duration = Duration::from_secs(600);
@@ -53,20 +58,30 @@ DO $$ DECLARE given record; BEGIN
             CASE given.grantee WHEN 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END);
     END LOOP;
 END $$;",
+    after_version_3: "ALTER TABLE tool_core_threads ADD PRIMARY KEY USING INDEX tool_core_threads_by_id;
+ALTER TABLE tool_core_thread_entries ADD PRIMARY KEY USING INDEX tool_core_thread_entries_by_thread;
+CREATE OR REPLACE FUNCTION tool_core_threads_deleted() RETURNS trigger LANGUAGE plpgsql AS
+    'BEGIN DELETE FROM tool_core_thread_entries WHERE thread = old.id; RETURN NULL; END';
+CREATE TRIGGER tool_core_threads_deleted AFTER DELETE ON tool_core_threads
+    FOR EACH ROW EXECUTE FUNCTION tool_core_threads_deleted();
+DO $$ DECLARE given record; BEGIN
+    FOR given IN SELECT (aclexplode(relacl)).* FROM pg_class WHERE oid = 'tool_core_runs'::regclass LOOP
+        EXECUTE format('GRANT %s ON tool_core_threads, tool_core_thread_entries TO %s', given.privilege_type,
+            CASE given.grantee WHEN 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END);
+    END LOOP;
+END $$;",
     elements: |list| format!("jsonb_array_elements(CAST({list} AS jsonb))"),
     among: |query| format!("= ANY (ARRAY({query}))"),
-    writes_in_with: true,
+    texts: |list| {
+        format!("(SELECT value, n - 1 AS key FROM unnest({list}) WITH ORDINALITY AS list (value, n)) AS list")
+    },
+    find_text: "strpos",
+    seeks_by_pairs: true,
+    // The setting lasts for this transaction alone.
+    durably: Some(
+        "CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END",
+    ),
 };
-
-/// Whatever the server's defaults, a save is durable, and one that loses a race is no error.
-///
-/// Each statement is planned once, since planning a commit takes longer than running it. That plan must still suit
-/// a table that has grown, so it has to walk an index in order.
-const SESSION_SETTINGS: &str = "SET default_transaction_isolation = 'read committed'; \
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'; \
-    SELECT set_config(name, 'force_generic_plan', false) FROM pg_settings WHERE name = 'plan_cache_mode'; \
-    SELECT set_config(name, 'off', false) FROM pg_settings \
-    WHERE name IN ('enable_seqscan', 'enable_bitmapscan', 'enable_sort', 'enable_incremental_sort', 'jit')";
 
 /// An insert holds this lock, which keeps no other writer out, from before it draws a position until it has ended.
 const FIND_TRAIL_WRITERS: &str = "SELECT virtualtransaction FROM pg_locks \
@@ -75,44 +90,31 @@ const FIND_TRAIL_WRITERS: &str = "SELECT virtualtransaction FROM pg_locks \
 
 const FIND_NARROW_ENCODING: &str = "SELECT 1 WHERE current_setting('server_encoding') NOT IN ('UTF8', 'SQL_ASCII')";
 
-/// sqlx would ignore any other, and log its value, which may be a password.
-const URL_PARAMETERS: &[&str] = &[
-    "application_name",
-    "dbname",
-    "host",
-    "hostaddr",
-    "options",
-    "password",
-    "port",
-    "sslcert",
-    "sslkey",
-    "sslmode",
-    "sslrootcert",
-    "statement-cache-capacity",
-    "user",
-];
-
 /// A store in a PostgreSQL database, for replicas on several machines. Clones share their connections.
 ///
 /// ```no_run
 /// # async fn example(agent: tool_core::Agent) -> Result<(), tool_core::store::StoreError> {
 /// use tool_core::store::PostgresStore;
 ///
-/// let store = PostgresStore::connect("postgres://app@db.internal/app?sslmode=verify-full").await?;
+/// let store = PostgresStore::connect("postgres://app@db.internal/app").await?;
 /// let agent = agent.with_store(store);
 /// # Ok(())
 /// # }
 /// ```
 #[derive(Clone)]
 pub struct PostgresStore {
-    storage: Arc<Server>,
+    inner: Arc<Tables<Server>>,
     /// The server and the database, without credentials.
     place: String,
 }
 
-native_store!(PostgresStore);
+forward_store!(PostgresStore);
 
-struct Server(PgPool);
+struct Server {
+    connections: Arc<Connections>,
+    /// `None` behind a transaction pooler, where no session can listen.
+    notices: Option<Notices>,
+}
 
 impl Database for Server {
     fn flavour(&self) -> &'static Flavour {
@@ -120,12 +122,24 @@ impl Database for Server {
     }
 
     fn try_fetch(&self, statement: Arc<Statement>) -> Attempt<Vec<Row>> {
-        Box::pin(fetch_once(self.0.clone(), statement))
+        let connections = self.connections.clone();
+        Box::pin(async move { connections.run(&statement).await })
     }
 
-    fn try_write(&self, write: Arc<Statement>, _: bool) -> Attempt<bool> {
-        let rows = fetch_once(self.0.clone(), write);
-        Box::pin(async move { Ok(!rows.await?.is_empty()) })
+    fn try_write(&self, write: Arc<Statement>, _: bool) -> Attempt<Vec<Row>> {
+        self.try_fetch(write)
+    }
+
+    fn announce(&self, thread: String) {
+        if let Some(notices) = &self.notices {
+            notices.announce(thread);
+        }
+    }
+
+    fn listen(&self, watchers: &Arc<Watchers>) {
+        if let Some(notices) = &self.notices {
+            notices.listen(watchers);
+        }
     }
 
     fn await_records(&self) -> Answer<'_, ()> {
@@ -158,26 +172,24 @@ impl Server {
 impl PostgresStore {
     /// Connects to a `postgres://` URL, and creates the tables on first use. What the URL leaves out is
     /// taken from `PGPASSWORD` and the other usual variables.
+    ///
+    /// Unless `sslmode` says otherwise, a server that is not on this machine must use TLS and prove its name.
     pub async fn connect(url: &str) -> Result<Self, StoreError> {
-        let options = parse(url).map_err(|why| StoreError::new(format!("the PostgreSQL URL is invalid: {why}")))?;
-        let host = options.get_socket().map_or(options.get_host().into(), |folder| folder.to_string_lossy());
-        let name = options.get_database().unwrap_or(options.get_username());
-        let place = format!("{host}:{}/{name}", options.get_port());
-        prepare(&options).await.map_err(|error| error.opening(place.escape_debug()))?;
-        let pool = PgPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(PATIENCE);
-        let pool = pool.test_before_acquire(false).before_acquire(|connection, history| {
-            Box::pin(async move { Ok(history.idle_for < TRUSTED_IDLE || connection.ping().await.is_ok()) })
-        });
-        let pool = pool.after_connect(|connection, _| {
-            Box::pin(async { Postgres::session(connection).run(SESSION_SETTINGS.to_owned()).await })
-        });
-        Ok(Self { storage: Arc::new(Server(pool.connect_lazy_with(options))), place })
+        let invalid = |why| StoreError::new(format!("the PostgreSQL URL is invalid: {why}"));
+        let address = address::parse(url).map_err(invalid)?;
+        let place = address.place();
+        let has_sessions = prepare(&address).await.map_err(|error| error.opening(place.escape_debug()))?;
+        let connections = Arc::new(Connections::new(address.options.clone(), has_sessions));
+        let notices = has_sessions.then(|| Notices::new(connections.clone(), address.options));
+        Ok(Self { inner: Arc::new(Tables::new(Server { connections, notices })), place })
     }
 
     /// Closes the connections of all clones, once their statements have ended. Nothing is lost without
     /// this call.
     pub async fn close(&self) {
-        self.storage.0.close().await;
+        let Server { connections, notices } = &self.inner.database;
+        notices.iter().for_each(Notices::stop_listening);
+        connections.close().await;
     }
 }
 
@@ -187,44 +199,43 @@ impl fmt::Debug for PostgresStore {
     }
 }
 
-/// No message quotes the URL: where it is malformed, any part may be a piece of the password.
-fn parse(url: &str) -> Result<PgConnectOptions, String> {
-    const ENCODE: &str = "percent-encode any of `/?#@&` in the password";
-    let url = Url::parse(url).map_err(|error| format!("{error}; {ENCODE}"))?;
-    if !matches!(url.scheme(), "postgres" | "postgresql") || !url.has_authority() {
-        return Err("it must start with `postgres://`".to_owned());
-    }
-    if url.path().contains('@') || url.fragment().is_some() {
-        return Err(format!("it has a stray `@` or `#`; {ENCODE}"));
-    }
-    if url.query_pairs().any(|(name, _)| !URL_PARAMETERS.contains(&&*name)) {
-        return Err(format!("it has a parameter other than {}", URL_PARAMETERS.join(", ")));
-    }
-    let options = PgConnectOptions::from_url(&url)
-        .map_err(|_| "`sslmode`, a number or an address has a wrong value, or an escape is not UTF-8".to_owned())?;
-    let has_root = url.query_pairs().any(|(name, _)| name == "sslrootcert")
-        || std::env::var_os("PGSSLROOTCERT").is_some_and(|file| !file.is_empty());
-    let is_local = options.get_socket().is_some() || options.get_host().starts_with('/');
-    // Below `verify-ca` sqlx ignores the file. At `verify-ca` it trusts the system's roots too, and so anyone's
-    // public certificate.
-    if has_root && !is_local && !matches!(options.get_ssl_mode(), PgSslMode::VerifyFull | PgSslMode::Disable) {
-        return Err("a root certificate (`sslrootcert` or PGSSLROOTCERT) protects nothing without \
-                    `sslmode=verify-full`; add that. The system's roots are trusted as well"
-            .to_owned());
-    }
-    Ok(options)
-}
-
-/// On a connection of its own: the pool would retry a refusal until it times out, and lose the cause.
-async fn prepare(options: &PgConnectOptions) -> Result<(), StoreError> {
-    let mut connection = patiently(PgConnection::connect_with(options)).await?.map_err(failure)?;
+/// Brings the tables up to date, and tells whether each connection has a session of the server to itself.
+async fn prepare(address: &Address) -> Result<bool, StoreError> {
+    let mut connection = patiently(PgConnection::connect_with(&address.options)).await?.map_err(|error| {
+        let is_about_tls = match &error {
+            sqlx::Error::Io(error) => error.kind() == std::io::ErrorKind::InvalidData,
+            error => matches!(error, sqlx::Error::Tls(_)),
+        };
+        if !is_about_tls || !address.verifies_by_default {
+            return failure(error);
+        }
+        StoreError::new(format!(
+            "{error}. A server on another machine must prove its name: give its authority's certificate as \
+             `sslrootcert`, or state `sslmode=disable` if the network is trusted"
+        ))
+    })?;
     {
-        let mut session = Postgres::session(&mut connection);
+        let mut session = Postgres::unprepared_session(&mut connection);
         if !patiently(session.fetch(&Statement::plain(FIND_NARROW_ENCODING))).await?.map_err(failure)?.is_empty() {
             return Err(StoreError::new("the database's encoding cannot hold every text; create it with UTF8"));
         }
         let slow = |_| StoreError::new("the tables could not be brought up to date within ten minutes");
         tokio::time::timeout(LONGEST_MIGRATION, migrate(&mut session, &FLAVOUR)).await.map_err(slow)??;
     }
-    connection.close().await.map_err(failure)
+    let has_sessions =
+        address.prepares && !patiently(shares_sessions(&mut connection, &address.options)).await?.map_err(failure)?;
+    connection.close().await.map_err(failure)?;
+    Ok(has_sessions)
+}
+
+impl Encode<'_, Postgres> for TextList {
+    fn encode_by_ref(&self, buffer: &mut PgArgumentBuffer) -> Result<IsNull, BoxDynError> {
+        Encode::<Postgres>::encode_by_ref(&self.0, buffer)
+    }
+}
+
+impl Type<Postgres> for TextList {
+    fn type_info() -> PgTypeInfo {
+        <Vec<String> as Type<Postgres>>::type_info()
+    }
 }

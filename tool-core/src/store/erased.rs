@@ -1,0 +1,187 @@
+//! A store behind a pointer.
+
+use std::error::Error;
+use std::sync::Arc;
+
+use super::{
+    AuditQuery, Commit, RunQuery, Store, StoreError, StoredRun, StoredThread, Tenants, ThreadKey, ThreadQuery,
+};
+use crate::gate::audit::{AuditLog, AuditRecord};
+use crate::support::{BoxFuture, Timestamp};
+
+pub(super) type Answer<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
+
+/// [`Store`] as a trait object. Its methods can be called on `dyn DynStore` without importing it.
+pub(crate) trait DynStore: Send + Sync {
+    fn commit<'a>(&'a self, commit: &'a Commit) -> Answer<'a, bool>;
+    fn load<'a>(&'a self, id: &'a str) -> Answer<'a, Option<StoredRun>>;
+    fn list<'a>(&'a self, query: &'a RunQuery) -> Answer<'a, Vec<StoredRun>>;
+    fn count<'a>(&'a self, query: &'a RunQuery) -> Answer<'a, u64>;
+    fn renew<'a>(&'a self, id: &'a str, due: Timestamp) -> Answer<'a, Option<u64>>;
+    fn load_thread<'a>(&'a self, key: &'a ThreadKey, from: u64) -> Answer<'a, Option<StoredThread>>;
+    fn threads<'a>(&'a self, query: &'a ThreadQuery) -> Answer<'a, Vec<StoredThread>>;
+    fn thread_changed<'a>(&'a self, key: &'a ThreadKey, revision: u64) -> BoxFuture<'a, ()>;
+    fn purge<'a>(&'a self, tenants: &'a Tenants, before: Timestamp) -> Answer<'a, u64>;
+    fn record<'a>(&'a self, record: &'a AuditRecord) -> Answer<'a, ()>;
+    fn audit<'a>(&'a self, query: &'a AuditQuery) -> Answer<'a, Vec<(u64, AuditRecord)>>;
+}
+
+impl<S: Store> DynStore for S {
+    fn commit<'a>(&'a self, commit: &'a Commit) -> Answer<'a, bool> {
+        Box::pin(Store::commit(self, commit))
+    }
+
+    fn load<'a>(&'a self, id: &'a str) -> Answer<'a, Option<StoredRun>> {
+        Box::pin(Store::load(self, id))
+    }
+
+    fn list<'a>(&'a self, query: &'a RunQuery) -> Answer<'a, Vec<StoredRun>> {
+        Box::pin(Store::list(self, query))
+    }
+
+    fn count<'a>(&'a self, query: &'a RunQuery) -> Answer<'a, u64> {
+        Box::pin(Store::count(self, query))
+    }
+
+    fn renew<'a>(&'a self, id: &'a str, due: Timestamp) -> Answer<'a, Option<u64>> {
+        Box::pin(Store::renew(self, id, due))
+    }
+
+    fn load_thread<'a>(&'a self, key: &'a ThreadKey, from: u64) -> Answer<'a, Option<StoredThread>> {
+        Box::pin(Store::load_thread(self, key, from))
+    }
+
+    fn threads<'a>(&'a self, query: &'a ThreadQuery) -> Answer<'a, Vec<StoredThread>> {
+        Box::pin(Store::threads(self, query))
+    }
+
+    fn thread_changed<'a>(&'a self, key: &'a ThreadKey, revision: u64) -> BoxFuture<'a, ()> {
+        Box::pin(Store::thread_changed(self, key, revision))
+    }
+
+    fn purge<'a>(&'a self, tenants: &'a Tenants, before: Timestamp) -> Answer<'a, u64> {
+        Box::pin(Store::purge(self, tenants, before))
+    }
+
+    fn record<'a>(&'a self, record: &'a AuditRecord) -> Answer<'a, ()> {
+        Box::pin(Store::record(self, record))
+    }
+
+    fn audit<'a>(&'a self, query: &'a AuditQuery) -> Answer<'a, Vec<(u64, AuditRecord)>> {
+        Box::pin(Store::audit(self, query))
+    }
+}
+
+impl<S: Store> Store for Arc<S> {
+    async fn commit(&self, commit: &Commit) -> Result<bool, StoreError> {
+        S::commit(self, commit).await
+    }
+
+    async fn load(&self, id: &str) -> Result<Option<StoredRun>, StoreError> {
+        S::load(self, id).await
+    }
+
+    async fn list(&self, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
+        S::list(self, query).await
+    }
+
+    async fn count(&self, query: &RunQuery) -> Result<u64, StoreError> {
+        S::count(self, query).await
+    }
+
+    async fn renew(&self, id: &str, due: Timestamp) -> Result<Option<u64>, StoreError> {
+        S::renew(self, id, due).await
+    }
+
+    async fn load_thread(&self, key: &ThreadKey, from: u64) -> Result<Option<StoredThread>, StoreError> {
+        S::load_thread(self, key, from).await
+    }
+
+    async fn threads(&self, query: &ThreadQuery) -> Result<Vec<StoredThread>, StoreError> {
+        S::threads(self, query).await
+    }
+
+    async fn thread_changed(&self, key: &ThreadKey, revision: u64) {
+        S::thread_changed(self, key, revision).await
+    }
+
+    async fn purge(&self, tenants: &Tenants, before: Timestamp) -> Result<u64, StoreError> {
+        S::purge(self, tenants, before).await
+    }
+
+    async fn record(&self, record: &AuditRecord) -> Result<(), StoreError> {
+        S::record(self, record).await
+    }
+
+    async fn audit(&self, query: &AuditQuery) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
+        S::audit(self, query).await
+    }
+}
+
+/// Implements [`Store`] for a type whose field `inner` points to a store.
+macro_rules! forward_store {
+    ($store:ty) => {
+        const _: () = {
+            use $crate::gate::audit::AuditRecord;
+            use $crate::store::{AuditQuery, Commit, DynStore, RunQuery, Store, StoreError, StoredRun};
+            use $crate::store::{StoredThread, Tenants, ThreadKey, ThreadQuery};
+            use $crate::support::Timestamp;
+
+            impl Store for $store {
+                async fn commit(&self, commit: &Commit) -> Result<bool, StoreError> {
+                    DynStore::commit(&*self.inner, commit).await
+                }
+
+                async fn load(&self, id: &str) -> Result<Option<StoredRun>, StoreError> {
+                    DynStore::load(&*self.inner, id).await
+                }
+
+                async fn list(&self, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
+                    DynStore::list(&*self.inner, query).await
+                }
+
+                async fn count(&self, query: &RunQuery) -> Result<u64, StoreError> {
+                    DynStore::count(&*self.inner, query).await
+                }
+
+                async fn renew(&self, id: &str, due: Timestamp) -> Result<Option<u64>, StoreError> {
+                    DynStore::renew(&*self.inner, id, due).await
+                }
+
+                async fn load_thread(&self, key: &ThreadKey, from: u64) -> Result<Option<StoredThread>, StoreError> {
+                    DynStore::load_thread(&*self.inner, key, from).await
+                }
+
+                async fn threads(&self, query: &ThreadQuery) -> Result<Vec<StoredThread>, StoreError> {
+                    DynStore::threads(&*self.inner, query).await
+                }
+
+                async fn thread_changed(&self, key: &ThreadKey, revision: u64) {
+                    DynStore::thread_changed(&*self.inner, key, revision).await
+                }
+
+                async fn purge(&self, tenants: &Tenants, before: Timestamp) -> Result<u64, StoreError> {
+                    DynStore::purge(&*self.inner, tenants, before).await
+                }
+
+                async fn record(&self, record: &AuditRecord) -> Result<(), StoreError> {
+                    DynStore::record(&*self.inner, record).await
+                }
+
+                async fn audit(&self, query: &AuditQuery) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
+                    DynStore::audit(&*self.inner, query).await
+                }
+            }
+        };
+    };
+}
+pub(super) use forward_store;
+
+/// Puts a gate's records in a store's trail.
+pub(crate) struct StoreLog(pub(crate) Arc<dyn DynStore>);
+
+impl AuditLog for StoreLog {
+    async fn record(&self, record: &AuditRecord) -> Result<(), Box<dyn Error + Send + Sync>> {
+        Ok(DynStore::record(&*self.0, record).await?)
+    }
+}
