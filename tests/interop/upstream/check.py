@@ -64,7 +64,7 @@ async def check_flows(gateway: str, work: Path) -> None:
         assert "harmless" in await succeeds(client, "read_graph")
 
         content = await succeeds(client, "read_text_file", path=str(site / "config.rs"))
-        assert "SPRING-7" in content and "config.rs" in await succeeds(client, "git_status", repo_path=str(site))
+        assert content.count("SPRING-7") == 1 and "config.rs" in await succeeds(client, "git_status", repo_path=str(site))
         print("a read of each server: ok")
 
         asked = person.asked
@@ -80,6 +80,13 @@ async def check_flows(gateway: str, work: Path) -> None:
         await succeeds(client, "write_file", path=str(site / "new.txt"), content="approved")
         assert (site / "new.txt").read_text() == "approved" and person.asked == asked + 2
         print("a write runs only when approved: ok")
+
+        edit = {"path": str(site / "new.txt"), "edits": [{"oldText": "approved", "newText": "edited"}]}
+        misspelt = await client.call_tool("edit_file", {**edit, "dry_run": True})
+        assert misspelt.is_error and "did you mean `dryRun`?" in text(misspelt) and person.asked == asked + 2
+        assert "+edited" in await succeeds(client, "edit_file", **edit, dryRun=True)
+        assert (site / "new.txt").read_text() == "approved"
+        print("a write refuses a key that its schema does not name: ok")
 
 
 async def check_withholding(gateway: str, work: Path) -> None:

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tool_core::CallStatus;
+use tool_core::testing::ScriptedModel;
 use tool_core::upstream::{Upstream, UpstreamError};
 
-use crate::{Rig, approved, cause, eventually, offers};
+use crate::{Rig, approved, cause, eventually, offers, scripted_agent};
 
 #[tokio::test]
 async fn a_missing_server_fails_its_calls_and_no_others() {
@@ -47,6 +48,24 @@ async fn a_slow_start_holds_up_no_offer_and_goes_on_after_a_call_gave_up() {
     rig.write("go", "");
     rig.assert_works().await;
     assert_eq!((rig.lines("starts").len(), rig.received("tools/call").len()), (1, 1));
+}
+
+#[tokio::test]
+async fn a_write_that_is_stopped_while_it_waits_for_its_server_is_not_in_doubt() {
+    let rig = Rig::with(|it| it, |limits| limits.upstream_wait = Duration::from_millis(50));
+    rig.write("mode", "slow");
+    let model = ScriptedModel::new().then_call("send_mail", json!({"do": "draft"}));
+    let (agent, caller) = scripted_agent(&rig.gate, model.clone());
+    let stop = async move {
+        while model.requests().is_empty() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        tokio::time::sleep(Duration::from_millis(300)).await;
+    };
+    let outcome = agent.run(caller, "Go.").cancel_on(stop).await.unwrap();
+    let history = serde_json::to_string(outcome.conversation()).unwrap();
+    assert!(history.contains("send_mail") && !history.contains("Outcome unknown"), "{history}");
+    assert!(rig.received("tools/call").is_empty());
 }
 
 #[tokio::test]

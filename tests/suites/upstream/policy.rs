@@ -82,6 +82,15 @@ fn plain_http_to_a_public_host_withholds_its_tools_unless_allowed() {
     assert_ne!(denial(policy.with_plain_http("mcp.example.org")), Some(Denial::UnencryptedUpstream("fixture")));
 }
 
+#[tokio::test]
+async fn no_snapshot_is_taken_over_plain_http_from_a_public_host() {
+    // The token's variable is unset, so nothing could be sent even if the address were let through.
+    let policy = load("upstreams.a = { url = 'http://example.org', api_key_env = 'NO_SUCH_VARIABLE' }").unwrap();
+    let gate = Gate::new(&TOOLS, (), policy).unwrap();
+    let error = tool_core::upstream::snapshot(&gate, "a", &Default::default()).await.unwrap_err();
+    assert!(error.to_string().contains("allow_plain_http"), "{error}");
+}
+
 #[test]
 fn a_tenant_gets_no_server_that_serves_all_as_one_unless_the_policy_says_so() {
     let denial = |keys: &str, actor: Actor| {

@@ -46,12 +46,12 @@ async fn snapshot(session: &Session, name: &str) -> Result<(), Error> {
     let snapshot = upstream::snapshot(&session.gate, name, &session.context(&Metadata::new()).await?).await?;
     session.terminal.json_text(&snapshot.to_string());
     snapshot.warnings().for_each(|warning| session.terminal.warn(warning));
-    session.terminal.note("a model will read these descriptions, so read them first. Then keep the tools you want:");
-    block(name, &snapshot).iter().for_each(|line| session.terminal.line_aside(line));
     session.terminal.note(
         "`sends_to` is a zone if a tool passes its arguments on or publishes them, as a fetch, a search or a mail \
          does, and else `Nobody`",
     );
+    session.terminal.note("a model will read these descriptions, so read them first. Then keep the tools you want:");
+    block(name, &snapshot).iter().for_each(|line| session.terminal.line_aside(line));
     Ok(())
 }
 
