@@ -53,15 +53,15 @@ pub struct Limits {
     pub approval_lifetime: Duration,
     /// The writes that rules may release in one run or, outside the loop, in one conversation. Default 16.
     pub unattended_writes: u32,
-    /// The time for an upstream to start and list its tools. Default 30 s.
+    /// The time for an upstream to start and list its tools. A run cannot change it. Default 30 s.
     pub upstream_start: Duration,
     /// How long an offer waits for an upstream's list, and an idle upstream has to list again. Default 5 s.
     pub upstream_wait: Duration,
     /// The age at which an upstream's list is fetched again before it is used. Default 60 s.
     pub upstream_recheck: Duration,
-    /// The size of one message from an upstream. Default 8 MiB.
+    /// The size of one message from an upstream. A run cannot change it. Default 8 MiB.
     pub upstream_message_bytes: usize,
-    /// The connections to one upstream, of which each token has its own. Default 256.
+    /// The connections to one upstream, of which each token has its own. A run cannot change it. Default 256.
     pub upstream_connections: usize,
     /// The tokens that a run and its sub-agents may read and write. Once they are used, no further request is
     /// sent. No limit by default.
