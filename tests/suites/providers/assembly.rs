@@ -337,6 +337,30 @@ fn a_call_whose_arguments_are_in_doubt_never_runs() {
 }
 
 #[test]
+fn a_name_may_follow_its_arguments() {
+    let (x, y) = (r#"{"x":1}"#, r#"{"y":2}"#);
+    let pieces = [piece(0, "a", "", x), piece(0, "", "f", ""), piece(1, "b", "", y), piece(1, "", "g", "")];
+    let expected = [("f".to_owned(), value(x)), ("g".to_owned(), value(y))];
+    assert_eq!(runs(&read(OpenAiChat, &stream(OpenAiChat, &pieces))), expected);
+}
+
+#[test]
+fn a_new_id_and_the_name_on_every_piece_runs_no_call_without_its_arguments() {
+    for (first, rest) in [("", [r#"{"x""#, ":1}"]), ("{}", [r#"{"x""#, ":1}"]), ("", [r#"{"x":1}"#, ""])] {
+        let pieces = [piece(0, "a", "f", first), piece(0, "b", "f", rest[0]), piece(0, "c", "f", rest[1])];
+        assert_eq!(read(OpenAiChat, &stream(OpenAiChat, &pieces)).finish(), Finish::Malformed, "{pieces:?}");
+    }
+}
+
+#[test]
+fn too_many_statements_of_one_id_are_not_compared() {
+    for (count, finish) in [(64, Finish::Complete), (65, Finish::Malformed)] {
+        let pieces = Vec::from_iter((0..count).map(|n| piece(n, "a", "f", &format!(r#"{{"n":{n}}}"#))));
+        assert_eq!(read(OpenAiChat, &stream(OpenAiChat, &pieces)).finish(), finish);
+    }
+}
+
+#[test]
 fn the_joined_pieces_win_over_the_last() {
     let pieces = [piece(0, "a", "f", r#"{"a":"#), piece(0, "", "", r#"{"a":1}"#), piece(0, "", "", "}")];
     assert_eq!(runs(&read(OpenAiChat, &stream(OpenAiChat, &pieces)))[0].1, json!({"a": {"a": 1}}));

@@ -114,6 +114,44 @@ fn what_a_stream_says_is_limited() {
 }
 
 #[test]
+fn small_pieces_count_as_what_a_stream_says_wherever_they_are() {
+    let (text, numbers) = ("x".repeat(800), vec![123_456_789; 80]);
+    let call = json!({"index": 0, "function": {"arguments": numbers}});
+    let events = [
+        (OpenAiChat, json!({"choices": [{"delta": {"content": text}}]})),
+        (OpenAiResponses, json!({"type": "response.output_text.delta", "delta": text})),
+        (OpenAiResponses, json!({"type": "other", "item": call})),
+    ];
+    for (adapter, event) in events {
+        let (event, mut reader) = (format!("data: {event}\n\n"), ReplyReader::new(adapter));
+        let error = (0..43_000).find_map(|_| reader.push(event.as_bytes(), |_| ()).err());
+        assert!(matches!(error, Some(ReadError::TooLarge { limit, .. }) if limit == 32 << 20), "{error:?}");
+    }
+}
+
+#[test]
+fn small_events_cannot_crowd_a_streams_entries() {
+    let start = |index| json!({"type": "content_block_start", "index": index, "content_block": {"type": "text"}});
+    let delta = |index, delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
+    let keys = (0..9).map(|key| delta(0, json!({key.to_string(): ""})));
+    let citations = (0..4097).map(|n| delta(n % 2, json!({"type": "citations_delta", "citation": {}})));
+    for (deltas, expected) in [(Vec::from_iter(keys), "more than 8 keys"), (citations.collect(), "more than 4096")] {
+        let body = crate::pieces::events([start(0), start(1)].into_iter().chain(deltas));
+        let error = read_in_pieces(Anthropic, body.as_bytes(), || usize::MAX).unwrap_err();
+        assert!(error.to_string().contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn the_fields_of_arguments_are_not_counted() {
+    let arguments = json!({"rows": vec![json!({"n": "}\",\\"}); 40_000]}).to_string();
+    for adapter in ADAPTERS {
+        let body = reply_body(adapter, false, "", &[ToolCall::new("a", "f", &arguments)]);
+        assert!(read_in_pieces(adapter, body.as_bytes(), || usize::MAX).unwrap().0.calls()[0].arguments() == arguments);
+    }
+}
+
+#[test]
 fn many_small_objects_are_refused_before_they_fill_the_memory() {
     let fields: String = (0..1000).map(|key| format!(r#""{key}":0,"#)).collect();
     let calls: Vec<ToolCall> = (0..70).map(|id| ToolCall::new(format!("c{id}"), "f", "{}")).collect();

@@ -3,17 +3,15 @@
 //! This is not the tree of `support::json`, which parses every level: a reply of many small objects takes
 //! many times its size as a tree, and parts of it must go back to the provider byte for byte.
 
+use std::borrow::Borrow;
 use std::collections::BTreeMap;
-use std::fmt;
-use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use serde::de::{self, DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-/// The most entries in one list or object of a reply. An entry can take many times its bytes in
-/// memory, so a cap on bytes alone would be a loose one.
+/// The most entries in one list or object of a reply, however many events they come in.
 pub(super) const MAX_ENTRIES: usize = 4096;
 
 pub(super) type Raw = Box<RawValue>;
@@ -29,29 +27,17 @@ pub(super) fn is_unfinished(text: &str) -> bool {
 }
 
 /// An object with sorted keys, whose values stay the text they came as.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 #[serde(transparent)]
-pub(super) struct Object(BTreeMap<String, Raw>);
+pub(super) struct RawObject<Key, Value>(BTreeMap<Key, Value>);
 
-impl Object {
-    pub(super) fn new() -> Self {
-        Self::default()
-    }
+/// One that a reader builds.
+pub(super) type Object = RawObject<String, Raw>;
 
-    /// An object whose `type` is `kind`.
-    pub(super) fn of_type(kind: &str) -> Self {
-        Self::new().with("type", kind)
-    }
+/// One that a writer looks into, without copying the history in each round.
+pub(super) type ObjectView<'a> = RawObject<&'a str, &'a RawValue>;
 
-    pub(super) fn with(mut self, key: &str, value: impl Serialize) -> Self {
-        self.set(key, value);
-        self
-    }
-
-    pub(super) fn set(&mut self, key: &str, value: impl Serialize) {
-        self.0.insert(key.to_owned(), raw(value));
-    }
-
+impl<Key: Borrow<str> + Ord, Value: Deref<Target = RawValue>> RawObject<Key, Value> {
     pub(super) fn remove(&mut self, key: &str) {
         self.0.remove(key);
     }
@@ -83,14 +69,50 @@ impl Object {
         serde_json::from_str(self.json(key)?).ok()
     }
 
+    /// The string at `key`, or an empty one.
+    pub(super) fn text(&self, key: &str) -> String {
+        self.get(key).unwrap_or_default()
+    }
+}
+
+impl<'a> ObjectView<'a> {
+    /// A look into the value at `key`, or the default if there is none of this type.
+    pub(super) fn view<T: Deserialize<'a> + Default>(&self, key: &str) -> T {
+        self.0.get(key).and_then(|&value| serde_json::from_str(value.get()).ok()).unwrap_or_default()
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.0.iter().map(|(&key, &value)| (key, value.get()))
+    }
+}
+
+impl Object {
+    pub(super) fn new() -> Self {
+        Self::default()
+    }
+
+    /// An object whose `type` is `kind`.
+    pub(super) fn of_type(kind: &str) -> Self {
+        Self::new().with("type", kind)
+    }
+
+    pub(super) fn with(mut self, key: &str, value: impl Serialize) -> Self {
+        self.set(key, value);
+        self
+    }
+
+    pub(super) fn set(&mut self, key: &str, value: impl Serialize) {
+        self.0.insert(key.to_owned(), raw(value));
+    }
+
     /// The value at `key`, or the default if there is none. One of another type is an error.
     pub(super) fn read<T: DeserializeOwned + Default>(&self, key: &str) -> serde_json::Result<T> {
         self.json(key).map_or_else(|| Ok(T::default()), serde_json::from_str)
     }
 
-    /// The string at `key`, or an empty one.
-    pub(super) fn text(&self, key: &str) -> String {
-        self.get(key).unwrap_or_default()
+    /// The list of objects at `key`, or an empty one.
+    pub(super) fn objects(&self, key: &str) -> serde_json::Result<List> {
+        self.read(key)
     }
 
     /// The count at `key`, or zero.
@@ -111,28 +133,16 @@ impl Object {
     }
 }
 
-impl<'de> Deserialize<'de> for Object {
+impl<Key, Value> Default for RawObject<Key, Value> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<'de, Key: Deserialize<'de> + Ord, Value: Deserialize<'de>> Deserialize<'de> for RawObject<Key, Value> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Visitor;
-
-        impl<'de> de::Visitor<'de> for Visitor {
-            type Value = Object;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("an object")
-            }
-
-            fn visit_map<A: de::MapAccess<'de>>(self, mut entries: A) -> Result<Object, A::Error> {
-                let mut object = Object::new();
-                while let Some((key, value)) = entries.next_entry()? {
-                    object.0.insert(key, value);
-                    check_entries(object.len())?;
-                }
-                Ok(object)
-            }
-        }
-
-        deserializer.deserialize_map(Visitor)
+        let entries = BTreeMap::deserialize(deserializer)?;
+        check_entries(entries.len()).map(|()| Self(entries))
     }
 }
 
@@ -181,25 +191,8 @@ impl<T> IntoIterator for List<T> {
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Visitor<T>(PhantomData<T>);
-
-        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Visitor<T> {
-            type Value = List<T>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a list")
-            }
-
-            fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<List<T>, A::Error> {
-                let mut list = List::default();
-                while let Some(item) = items.next_element()? {
-                    list.push(item).map_err(de::Error::custom)?;
-                }
-                Ok(list)
-            }
-        }
-
-        deserializer.deserialize_seq(Visitor(PhantomData))
+        let items = Vec::deserialize(deserializer)?;
+        check_entries(items.len()).map(|()| Self(items))
     }
 }
 

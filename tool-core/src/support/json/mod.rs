@@ -151,16 +151,27 @@ impl<'a> Json<'a> {
         }
     }
 
-    /// Equality as JSON Schema has it for scalars: `1` and `1.0` are the same.
+    /// Equality as JSON Schema has it: `1` and `1.0` are the same, and the order of keys does not count.
     pub(crate) fn same(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Number(_), Self::Number(_)) => match (self.as_i128(), other.as_i128()) {
                 (None, None) => self.as_f64() == other.as_f64(),
                 (a, b) => a == b,
             },
+            (Self::Array(a), Self::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same(b)),
+            (Self::Object(a), Self::Object(b)) => {
+                a.len() == b.len() && by_key(a).zip(by_key(b)).all(|(a, b)| a.0 == b.0 && a.1.same(&b.1))
+            }
             _ => self == other,
         }
     }
+}
+
+/// Members with the same key keep their order.
+fn by_key<'m, 'a>(members: &'m [Member<'a>]) -> impl Iterator<Item = &'m Member<'a>> {
+    let mut sorted = Vec::from_iter(members);
+    sorted.sort_by(|a, b| a.0.cmp(&b.0));
+    sorted.into_iter()
 }
 
 impl From<String> for Json<'_> {

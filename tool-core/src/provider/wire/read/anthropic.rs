@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::budget::{Budget, objects};
 use super::calls::{Assembly, Piece, is_empty};
 use super::draft::Draft;
 use super::{Fault, Format, turn_json, usage};
 use crate::conversation::{Finish, Reply, Usage};
-use crate::provider::wire::json::{List, Object, Raw};
+use crate::provider::wire::json::{List, Object, Raw, check_entries};
 
 #[derive(Default)]
 pub(super) struct Anthropic {
@@ -17,6 +16,8 @@ pub(super) struct Anthropic {
     open: HashMap<u64, Open>,
     /// A block's index was given to another before it stopped.
     has_abandoned_block: bool,
+    /// In all blocks together.
+    citations: usize,
     streamed: bool,
     stop_reason: Option<String>,
     usage: Usage,
@@ -42,19 +43,17 @@ impl Anthropic {
         self.usage = usage::anthropic(&holder.get("usage").unwrap_or_default(), self.usage);
     }
 
-    fn add_piece(&mut self, piece: Piece, budget: &mut Budget) -> Result<(), Fault> {
-        if let Some(position) = self.calls.add(piece, budget)? {
+    fn add_piece(&mut self, piece: Piece) -> Result<(), Fault> {
+        if let Some(position) = self.calls.add(piece)? {
             self.blocks.push(Block::Call(position))?;
         }
         Ok(())
     }
 
-    fn add_block(&mut self, index: u64, block: Object, budget: &mut Budget) -> Result<Open, Fault> {
+    fn add_block(&mut self, index: u64, block: Object) -> Result<Open, Fault> {
         if !block.is("tool_use") {
             let open = if block.is("text") { Open::Text } else { Open::Other };
-            return Ok(open(
-                self.blocks.push(Block::Other { fields: Draft::new(block, budget)?, input: String::new() })?,
-            ));
+            return Ok(open(self.blocks.push(Block::Other { fields: Draft::new(block), input: String::new() })?));
         }
         let (id, name, mut arguments) = (block.text("id"), block.text("name"), block.arguments("input")?);
         // Every streamed call starts so, and it says nothing of the arguments.
@@ -63,15 +62,14 @@ impl Anthropic {
         }
         let piece =
             Piece { index: Some(index), id: id.clone(), name, arguments, is_whole: !self.streamed, rest: block };
-        budget.spend(id.len(), 1)?;
-        self.add_piece(piece, budget).map(|()| Open::Call { id })
+        self.add_piece(piece).map(|()| Open::Call { id })
     }
 
-    fn add_delta(&mut self, index: u64, mut delta: Object, budget: &mut Budget) -> Result<String, Fault> {
+    fn add_delta(&mut self, index: u64, mut delta: Object) -> Result<String, Fault> {
         let (kind, open) = (delta.text("type"), self.open.get(&index));
         if kind == "input_json_delta" && !matches!(open, Some(Open::Other(_))) {
             let piece = Piece { index: Some(index), arguments: delta.arguments("partial_json")?, ..Piece::default() };
-            return self.add_piece(piece, budget).map(|()| String::new());
+            return self.add_piece(piece).map(|()| String::new());
         }
         let block = match open {
             Some(&(Open::Text(position) | Open::Other(position))) => self.blocks.get_mut(position),
@@ -83,16 +81,16 @@ impl Anthropic {
         };
         let text = if matches!(open, Some(Open::Text(_))) { delta.read("text")? } else { String::new() };
         match kind.as_str() {
-            "input_json_delta" => {
-                let piece: String = delta.read("partial_json")?;
-                budget.spend(piece.len(), 0)?;
-                input.push_str(&piece);
+            "input_json_delta" => input.push_str(&delta.read::<String>("partial_json")?),
+            "citations_delta" => {
+                self.citations += 1;
+                check_entries::<serde_json::Error>(self.citations)?;
+                fields.push("citations", delta.read("citation")?)?;
             }
-            "citations_delta" => fields.push("citations", delta.read("citation")?, budget)?,
             // Text, thinking and signatures: each delta names the field that it adds to.
             _ => {
                 delta.remove("type");
-                fields.merge(delta, |_| true, budget)?;
+                fields.merge(delta, |_| true)?;
             }
         }
         Ok(text)
@@ -100,7 +98,7 @@ impl Anthropic {
 }
 
 impl Format for Anthropic {
-    fn event(&mut self, event: Object, budget: &mut Budget) -> Result<String, Fault> {
+    fn event(&mut self, event: Object) -> Result<String, Fault> {
         self.streamed = true;
         let index = event.count("index");
         match event.text("type").as_str() {
@@ -108,12 +106,13 @@ impl Format for Anthropic {
             "content_block_start" => {
                 let block: Object = event.read("content_block")?;
                 let text = if block.is("text") { block.read("text")? } else { String::new() };
-                let open = self.add_block(index, block, budget)?;
+                let open = self.add_block(index, block)?;
                 self.has_abandoned_block |= self.open.get(&index).is_some_and(|earlier| *earlier != open);
                 self.open.insert(index, open);
+                check_entries::<serde_json::Error>(self.open.len())?;
                 return Ok(text);
             }
-            "content_block_delta" => return self.add_delta(index, event.read("delta")?, budget),
+            "content_block_delta" => return self.add_delta(index, event.read("delta")?),
             "content_block_stop" => drop(self.open.remove(&index)),
             "message_delta" => {
                 self.note_usage(&event);
@@ -126,12 +125,12 @@ impl Format for Anthropic {
         Ok(String::new())
     }
 
-    fn document(&mut self, document: Object, budget: &mut Budget) -> Result<(), Fault> {
+    fn document(&mut self, document: Object) -> Result<(), Fault> {
         if !document.has("content") {
             return Err(Fault::invalid("it has no `content`"));
         }
-        for (index, block) in (0..).zip(objects(&document, "content")?) {
-            self.add_block(index, block, budget)?;
+        for (index, block) in (0..).zip(document.objects("content")?) {
+            self.add_block(index, block)?;
         }
         self.note_usage(&document);
         self.stop_reason = Some(document.get("stop_reason").unwrap_or_else(|| "end_turn".to_owned()));

@@ -2,7 +2,6 @@
 
 use std::mem;
 
-use super::budget::{Budget, objects};
 use super::calls::{Assembly, Call, Piece};
 use super::draft::{Draft, Runs};
 use super::{Fault, Format, turn_json, usage};
@@ -30,7 +29,7 @@ impl Chat {
         if let Some(counts) = reply.get("usage") {
             self.usage = usage::openai(&counts, "prompt_tokens", "completion_tokens");
         }
-        let Some(choice) = objects(&reply, "choices")?.into_iter().find(|choice| choice.count("index") == 0) else {
+        let Some(choice) = reply.objects("choices")?.into_iter().find(|choice| choice.count("index") == 0) else {
             return Ok(None);
         };
         self.has_choice = true;
@@ -52,22 +51,22 @@ impl Chat {
     }
 
     /// Mistral streams its reasoning as content parts, each holding a list of text parts.
-    fn add_content(&mut self, mut part: Object, budget: &mut Budget) -> Result<(), Fault> {
+    fn add_content(&mut self, mut part: Object) -> Result<(), Fault> {
         if part.is("thinking") && part.json("thinking").is_some_and(|json| json.starts_with('[')) {
-            part.set("thinking", parts_text(&objects(&part, "thinking")?));
+            part.set("thinking", parts_text(&part.objects("thinking")?));
         }
         let run = (part.is("text") || part.is("thinking")).then(|| part.text("type"));
-        self.content.add(run, part, |key| matches!(key, "text" | "thinking"), budget).map(drop)
+        self.content.add(run, part, |key| matches!(key, "text" | "thinking")).map(drop)
     }
 
     /// Takes the calls of the whole `message` that some gateways put in their last event.
-    fn add_summary(&mut self, message: &Object, budget: &mut Budget) -> Result<(), Fault> {
+    fn add_summary(&mut self, message: &Object) -> Result<(), Fault> {
         let is_all_there_is = self.calls.is_empty();
-        for (index, call) in (0..).zip(objects(message, "tool_calls")?) {
+        for (index, call) in (0..).zip(message.objects("tool_calls")?) {
             let piece = piece(call)?;
             // Without an id, a call in a summary cannot be told from a new one. Its arguments alone can.
             let name = if piece.id.is_empty() && !is_all_there_is { String::new() } else { piece.name };
-            self.calls.add(Piece { index: Some(index), is_whole: !name.is_empty(), name, ..piece }, budget)?;
+            self.calls.add(Piece { index: Some(index), is_whole: !name.is_empty(), name, ..piece })?;
         }
         Ok(())
     }
@@ -89,7 +88,7 @@ impl Chat {
 }
 
 impl Format for Chat {
-    fn event(&mut self, event: Object, budget: &mut Budget) -> Result<String, Fault> {
+    fn event(&mut self, event: Object) -> Result<String, Fault> {
         let Some(choice) = self.choice(event)? else {
             return Ok(String::new());
         };
@@ -97,34 +96,34 @@ impl Format for Chat {
         let parts = content_parts(&delta)?;
         let text = parts_text(&parts) + &delta.text("refusal");
         for part in parts {
-            self.add_content(part, budget)?;
+            self.add_content(part)?;
         }
-        for detail in objects(&delta, "reasoning_details")? {
+        for detail in delta.objects("reasoning_details")? {
             let in_pieces = detail.is("reasoning.text") || detail.is("reasoning.summary");
             let run = in_pieces.then(|| format!("{} {}", detail.text("type"), detail.count("index")));
-            self.reasoning_details.add(run, detail, |key| matches!(key, "text" | "summary"), budget)?;
+            self.reasoning_details.add(run, detail, |key| matches!(key, "text" | "summary"))?;
         }
-        for call in objects(&delta, "tool_calls")? {
+        for call in delta.objects("tool_calls")? {
             let mut piece = piece(call)?;
             piece.rest.remove("index");
-            self.calls.add(piece, budget)?;
+            self.calls.add(piece)?;
         }
         if choice.has("finish_reason") {
-            self.add_summary(&choice.get("message").unwrap_or_default(), budget)?;
+            self.add_summary(&choice.get("message").unwrap_or_default())?;
         }
         // The last two describe the event and not the message.
         for key in ["content", "reasoning_details", "tool_calls", "channel", "token_id"] {
             delta.remove(key);
         }
         let grows = |key: &str| key == "refusal" || key.starts_with("reasoning") || key == "thinking";
-        self.message.merge(delta, grows, budget).map(|()| text)
+        self.message.merge(delta, grows).map(|()| text)
     }
 
-    fn document(&mut self, document: Object, budget: &mut Budget) -> Result<(), Fault> {
+    fn document(&mut self, document: Object) -> Result<(), Fault> {
         let message = self.choice(document)?.and_then(|choice| choice.get("message"));
-        let message = message.ok_or_else(|| Fault::invalid("it has no `choices` with a `message`"))?;
-        for call in objects(&message, "tool_calls")? {
-            self.calls.add(Piece { is_whole: true, ..piece(call)? }, budget)?;
+        let message: Object = message.ok_or_else(|| Fault::invalid("it has no `choices` with a `message`"))?;
+        for call in message.objects("tool_calls")? {
+            self.calls.add(Piece { is_whole: true, ..piece(call)? })?;
         }
         (self.whole, self.done) = (Some(message), true);
         Ok(())
@@ -198,10 +197,10 @@ fn piece(mut call: Object) -> serde_json::Result<Piece> {
     Ok(Piece { index, id, name, arguments, is_whole: false, rest })
 }
 
-fn content_parts(message: &Object) -> Result<Vec<Object>, Fault> {
+fn content_parts(message: &Object) -> serde_json::Result<Vec<Object>> {
     match message.json("content") {
         None | Some(r#""""#) => Ok(Vec::new()),
-        Some(json) if json.starts_with('[') => objects(message, "content"),
+        Some(json) if json.starts_with('[') => Ok(message.objects("content")?.into_iter().collect()),
         Some(_) => Ok(vec![Object::of_type("text").with("text", message.read::<String>("content")?)]),
     }
 }

@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::Fault;
-use super::budget::{Budget, objects};
 use crate::provider::wire::json::{List, Object, check_entries};
+
+/// The most keys that later events may add to an entry of a list. Each event's envelope is free of the
+/// [`Bound`](super::bound::Bound), so without this a stream could fill every entry with small events.
+const MAX_LATE_KEYS: usize = 8;
 
 /// An object that a stream sends in pieces. Growing a field costs only the length of the piece.
 #[derive(Default)]
@@ -12,43 +15,38 @@ pub(super) struct Draft {
     fields: Object,
     texts: BTreeMap<String, String>,
     lists: BTreeMap<String, List>,
+    /// How many more keys it may gain, if it is an entry of a list.
+    room: Option<usize>,
 }
 
 impl Draft {
-    pub(super) fn new(fields: Object, budget: &mut Budget) -> Result<Self, Fault> {
-        budget.keep(&fields)?;
-        Ok(Self { fields, ..Self::default() })
+    /// An entry of a list. The default is a reply's one message.
+    pub(super) fn new(fields: Object) -> Self {
+        Self { fields, room: Some(MAX_LATE_KEYS), ..Self::default() }
     }
 
     /// Adds to the list at `key`.
-    pub(super) fn push(&mut self, key: &str, item: Object, budget: &mut Budget) -> Result<(), Fault> {
-        let earlier = if self.lists.contains_key(key) { Vec::new() } else { objects(&self.fields, key)? };
+    pub(super) fn push(&mut self, key: &str, item: Object) -> Result<(), Fault> {
+        let earlier = if self.lists.contains_key(key) { List::default() } else { self.fields.objects(key)? };
         let list = self.lists.entry(key.to_owned()).or_default();
         for item in earlier.into_iter().chain([item]) {
-            budget.keep(&item)?;
             list.push(item)?;
         }
         Ok(())
     }
 
     /// Takes the fields of `delta`: strings for which `grows` holds are added to, and the rest replaced.
-    pub(super) fn merge(
-        &mut self,
-        mut delta: Object,
-        grows: impl Fn(&str) -> bool,
-        budget: &mut Budget,
-    ) -> Result<(), Fault> {
+    pub(super) fn merge(&mut self, mut delta: Object, grows: impl Fn(&str) -> bool) -> Result<(), Fault> {
         delta.remove_nulls();
         for (key, value) in delta.into_entries() {
-            if !self.fields.has(&key) && !self.texts.contains_key(&key) {
-                budget.spend(key.len(), 1)?;
+            if let Some(room) = self.room.filter(|_| !self.fields.has(&key) && !self.texts.contains_key(&key)) {
+                let crowded = || Fault::invalid(format_args!("a part of it gains more than {MAX_LATE_KEYS} keys"));
+                self.room = Some(room.checked_sub(1).ok_or_else(crowded)?);
             }
             if grows(&key) && value.get().starts_with('"') {
                 let piece: String = serde_json::from_str(value.get())?;
-                budget.spend(piece.len(), 0)?;
                 self.texts.entry(key).or_insert_with_key(|key| self.fields.text(key)).push_str(&piece);
             } else {
-                budget.spend(value.get().len().saturating_sub(self.fields.json(&key).map_or(0, str::len)), 0)?;
                 self.fields.set(&key, value);
             }
         }
@@ -81,13 +79,12 @@ impl Runs {
         run: Option<String>,
         piece: Object,
         grows: impl Fn(&str) -> bool,
-        budget: &mut Budget,
     ) -> Result<usize, Fault> {
         let continues = run.is_some() && run == self.open;
         self.open = run;
         match self.entries.last_mut() {
-            Some(last) if continues => last.merge(piece, grows, budget).map(|()| self.entries.len() - 1),
-            _ => Ok(self.entries.push(Draft::new(piece, budget)?)?),
+            Some(last) if continues => last.merge(piece, grows).map(|()| self.entries.len() - 1),
+            _ => Ok(self.entries.push(Draft::new(piece))?),
         }
     }
 

@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use sse_core::{SseDecoder, SseEvent};
 
 use super::Fault;
+use super::bound::Bound;
 use crate::provider::wire::error::{ReadError, sample};
 use crate::provider::wire::json::Object;
 use crate::provider::wire::unicode::{Utf8, shelter};
@@ -26,8 +27,7 @@ pub(super) enum Frame {
 type Sink<'a> = dyn FnMut(Frame) -> Result<(), Fault> + 'a;
 
 pub(super) struct Framing {
-    /// The longest event, line or document.
-    pub(super) max_bytes: usize,
+    pub(super) bound: Bound,
     start: Vec<u8>,
     utf8: Utf8,
     form: Form,
@@ -50,12 +50,13 @@ enum Form {
 }
 
 impl Framing {
-    pub(super) fn new(adapter: Adapter, max_bytes: usize) -> Self {
+    pub(super) fn new(adapter: Adapter) -> Self {
         let form = Form::Undecided { lines: adapter == Adapter::Ollama };
-        Self { max_bytes, start: Vec::new(), utf8: Utf8::default(), form }
+        Self { bound: Bound::default(), start: Vec::new(), utf8: Utf8::default(), form }
     }
 
     pub(super) fn push(&mut self, bytes: &[u8], sink: &mut Sink<'_>) -> Result<(), Fault> {
+        self.bound.admit_bytes(bytes.len())?;
         self.start.extend(bytes.iter().take(SAMPLE_BYTES - self.start.len()));
         bytes.chunks(STEP_BYTES).try_for_each(|step| {
             let text = self.utf8.decode(step);
@@ -64,7 +65,7 @@ impl Framing {
     }
 
     fn push_text(&mut self, mut text: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
-        let limit = self.max_bytes;
+        let (limit, bound) = (self.bound.max_said_bytes, &mut self.bound);
         let grow = |frame: &mut String, more: &str| {
             if more.len() > limit - frame.len() {
                 return Err(ReadError::TooLarge { limit });
@@ -90,7 +91,7 @@ impl Framing {
                     let mut bytes = mem::take(&mut text).as_bytes();
                     while let Some(data) = next_data(decoder, &mut bytes, limit)? {
                         *any = true;
-                        sink(event(data)?)?;
+                        sink(event(data, bound)??)?;
                     }
                 }
                 Form::Lines { line, first } => {
@@ -102,7 +103,7 @@ impl Framing {
                     }
                     match line.trim_ascii().is_empty() {
                         true => line.clear(),
-                        false => match object(line) {
+                        false => match object(line, bound)? {
                             // One document, printed over several lines.
                             Err(error) if error.is_eof() && *first => self.form = Form::Document(mem::take(line)),
                             object => {
@@ -121,11 +122,12 @@ impl Framing {
     pub(super) fn finish(mut self, sink: &mut Sink<'_>) -> Result<(), Fault> {
         let rest: String = self.utf8.rest().collect();
         self.push_text(&rest, sink)?;
+        let (limit, bound) = (self.bound.max_said_bytes, &mut self.bound);
         match self.form {
             Form::Undecided { .. } => Err(Fault::invalid("the body is empty")),
             // Some servers leave out the blank line after their last event.
-            Form::Events { mut decoder, any } => match next_data(&mut decoder, &mut &b"\n\n"[..], self.max_bytes)? {
-                Some(data) => sink(event(data).map_err(|_| ReadError::Incomplete)?),
+            Form::Events { mut decoder, any } => match next_data(&mut decoder, &mut &b"\n\n"[..], limit)? {
+                Some(data) => sink(event(data, bound)?.map_err(|_| ReadError::Incomplete)?),
                 None if any => Ok(()),
                 None => Err(Fault::invalid(format_args!(
                     "the body holds no JSON object and no event: {}",
@@ -133,8 +135,8 @@ impl Framing {
                 ))),
             },
             Form::Lines { line, .. } if line.trim_ascii().is_empty() => Ok(()),
-            Form::Lines { line, .. } => sink(Frame::Event(last_object(line)?)),
-            Form::Document(document) => sink(Frame::Document(last_object(document)?)),
+            Form::Lines { line, .. } => sink(Frame::Event(last_object(line, bound)?)),
+            Form::Document(document) => sink(Frame::Document(last_object(document, bound)?)),
         }
     }
 }
@@ -150,15 +152,17 @@ fn next_data(decoder: &mut SseDecoder, bytes: &mut &[u8], limit: usize) -> Resul
     Ok(None)
 }
 
-fn object(json: &str) -> serde_json::Result<Object> {
-    serde_json::from_str(&shelter(json))
+/// The outer error is the bound's. What the inner one means depends on where in the body the text stands.
+fn object(json: &str, bound: &mut Bound) -> Result<serde_json::Result<Object>, Fault> {
+    bound.admit_frame(json)?;
+    Ok(serde_json::from_str(&shelter(json)))
 }
 
 // These two take their text, so that it is freed before the object is worked on.
-fn event(data: String) -> serde_json::Result<Frame> {
-    if data.trim() == "[DONE]" { Ok(Frame::End) } else { object(&data).map(Frame::Event) }
+fn event(data: String, bound: &mut Bound) -> Result<serde_json::Result<Frame>, Fault> {
+    Ok(if data.trim() == "[DONE]" { Ok(Frame::End) } else { object(&data, bound)?.map(Frame::Event) })
 }
 
-fn last_object(json: String) -> Result<Object, Fault> {
-    object(&json).map_err(|error| if error.is_eof() { ReadError::Incomplete.into() } else { error.into() })
+fn last_object(json: String, bound: &mut Bound) -> Result<Object, Fault> {
+    object(&json, bound)?.map_err(|error| if error.is_eof() { ReadError::Incomplete.into() } else { error.into() })
 }

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use super::budget::{Budget, objects};
 use super::calls::{Assembly, Piece};
 use super::draft::Runs;
 use super::{Fault, Format, turn_json, usage};
@@ -24,26 +23,26 @@ pub(super) struct Gemini {
 }
 
 impl Gemini {
-    fn add_part(&mut self, part: Object, budget: &mut Budget) -> Result<String, Fault> {
+    fn add_part(&mut self, part: Object) -> Result<String, Fault> {
         let text = answer(&part)?;
         if part.has("functionCall") {
             let call: Object = part.read("functionCall")?;
             self.has_unread_arguments |= call.has("partialArgs") || call.get("willContinue") == Some(true);
             let piece = Piece { rest: part, ..Piece::of_function(call.text("id"), &call, "args")? };
-            if let Some(position) = self.calls.add(piece, budget)? {
-                self.places.insert(self.parts.add(None, Object::new(), |_| false, budget)?, position);
+            if let Some(position) = self.calls.add(piece)? {
+                self.places.insert(self.parts.add(None, Object::new(), |_| false)?, position);
             }
             return Ok(text);
         }
         // Only bare text is joined: a signature must stay on the part that carried it.
         let bare = part.has("text") && part.len() == 1 + usize::from(part.has("thought"));
         let run = bare.then(|| is_thought(&part).to_string());
-        self.parts.add(run, part, |key| key == "text", budget).map(|_| text)
+        self.parts.add(run, part, |key| key == "text").map(|_| text)
     }
 }
 
 impl Format for Gemini {
-    fn event(&mut self, event: Object, budget: &mut Budget) -> Result<String, Fault> {
+    fn event(&mut self, event: Object) -> Result<String, Fault> {
         self.events += 1;
         if let Some(counts) = event.get("usageMetadata") {
             self.usage = usage::gemini(&counts);
@@ -52,10 +51,10 @@ impl Format for Gemini {
             self.finish = Some(Finish::Filtered);
         }
         let mut text = String::new();
-        if let Some(candidate) = objects(&event, "candidates")?.iter().find(|it| it.count("index") == 0) {
+        if let Some(candidate) = event.objects("candidates")?.iter().find(|it| it.count("index") == 0) {
             self.has_candidate = true;
-            for part in objects(&candidate.read("content")?, "parts")? {
-                text += &self.add_part(part, budget)?;
+            for part in candidate.read::<Object>("content")?.objects("parts")? {
+                text += &self.add_part(part)?;
             }
             if self.finish.is_none_or(|earlier| earlier == Finish::Complete) {
                 self.finish = finish(&candidate.text("finishReason")).or(self.finish);
@@ -64,8 +63,8 @@ impl Format for Gemini {
         Ok(text)
     }
 
-    fn document(&mut self, document: Object, budget: &mut Budget) -> Result<(), Fault> {
-        self.event(document, budget)?;
+    fn document(&mut self, document: Object) -> Result<(), Fault> {
+        self.event(document)?;
         if self.has_candidate {
             self.finish.get_or_insert(Finish::Complete);
         }

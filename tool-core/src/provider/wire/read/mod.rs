@@ -1,7 +1,7 @@
 //! From a provider's bytes to a [`Reply`].
 
 mod anthropic;
-mod budget;
+mod bound;
 mod calls;
 mod chat;
 mod draft;
@@ -15,19 +15,13 @@ use std::fmt;
 
 use serde::Serialize;
 
-use self::budget::Budget;
+use self::bound::Bound;
 use self::framing::{Frame, Framing};
 use super::error::{Failure, ReadError};
 use super::json::{Object, raw};
 use super::unicode::{Shown, mend};
 use crate::conversation::{Author, Finish, Original, Reply};
 use crate::schema::Adapter;
-
-/// The most that a reply may say, and the longest single event, line or document.
-const DEFAULT_MAX_BYTES: usize = 32 << 20;
-
-/// The longest stream. Its framing takes some 300 bytes a token, and none of that is kept.
-const DEFAULT_MAX_STREAM_BYTES: usize = 512 << 20;
 
 /// What a reply is held to, by the request that it answers.
 #[derive(Default)]
@@ -56,8 +50,6 @@ pub struct ReplyReader {
     pub(super) author: Option<Box<Author>>,
     framing: Framing,
     content: Content,
-    max_bytes: usize,
-    bytes: usize,
     /// Once set, the reply has a hole and must never be completed.
     failed: Option<ReadError>,
 }
@@ -80,10 +72,8 @@ impl ReplyReader {
         Self {
             adapter,
             author: None,
-            framing: Framing::new(adapter, DEFAULT_MAX_BYTES),
-            content: Content { format, budget: Budget::new(DEFAULT_MAX_BYTES), shown: Shown::default(), instead: None },
-            max_bytes: DEFAULT_MAX_STREAM_BYTES,
-            bytes: 0,
+            framing: Framing::new(adapter),
+            content: Content { format, shown: Shown::default(), instead: None },
             failed: None,
         }
     }
@@ -93,8 +83,7 @@ impl ReplyReader {
     /// It replaces both default limits: 32 MiB for what a reply says, and 512 MiB for a stream with its framing.
     #[must_use]
     pub fn with_max_bytes(mut self, bytes: usize) -> Self {
-        self.max_bytes = bytes;
-        (self.framing.max_bytes, self.content.budget.max_bytes) = (usize::MAX, usize::MAX);
+        self.framing.bound = Bound::on_body(bytes);
         self
     }
 
@@ -107,14 +96,9 @@ impl ReplyReader {
         if let Some(error) = &self.failed {
             return Err(error.clone());
         }
-        self.bytes = self.bytes.saturating_add(bytes.len());
-        let read = if self.bytes > self.max_bytes {
-            Err(ReadError::TooLarge { limit: self.max_bytes })
-        } else {
-            let read = self.framing.push(bytes, &mut |frame| self.content.read(frame, &mut on_text));
-            // How much of what follows the end is in this piece is up to the network, so none of it counts.
-            if self.is_done() { Ok(()) } else { read.map_err(ReadError::from) }
-        };
+        let read = self.framing.push(bytes, &mut |frame| self.content.read(frame, &mut on_text));
+        // How much of what follows the end is in this piece is up to the network, so none of it counts.
+        let read = if self.is_done() { Ok(()) } else { read.map_err(ReadError::from) };
         read.inspect_err(|error| self.failed = Some(error.clone()))
     }
 
@@ -157,17 +141,13 @@ impl ReplyReader {
 
 impl fmt::Debug for ReplyReader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ReplyReader")
-            .field("adapter", &self.adapter)
-            .field("bytes", &self.bytes)
-            .finish_non_exhaustive()
+        f.debug_struct("ReplyReader").field("adapter", &self.adapter).finish_non_exhaustive()
     }
 }
 
 /// What the frames so far have said.
 struct Content {
     format: Box<dyn Format>,
-    budget: Budget,
     shown: Shown,
     /// The reply that a provider's error stands for.
     instead: Option<Reply>,
@@ -203,9 +183,8 @@ impl Content {
             return Err(failure.into());
         }
         match frame {
-            Frame::Event(event) => return self.format.event(event, &mut self.budget),
-            // A document was bounded as a frame, and is not added to.
-            Frame::Document(document) => self.format.document(document, &mut Budget::new(usize::MAX))?,
+            Frame::Event(event) => return self.format.event(event),
+            Frame::Document(document) => self.format.document(document)?,
             Frame::End => self.format.end(),
         }
         Ok(String::new())
@@ -215,10 +194,10 @@ impl Content {
 /// One provider's way to build a reply.
 trait Format: Send + Sync {
     /// Takes one event of a stream, and returns the text that it adds to the answer.
-    fn event(&mut self, event: Object, budget: &mut Budget) -> Result<String, Fault>;
+    fn event(&mut self, event: Object) -> Result<String, Fault>;
 
     /// Takes a reply that was not streamed.
-    fn document(&mut self, document: Object, budget: &mut Budget) -> Result<(), Fault>;
+    fn document(&mut self, document: Object) -> Result<(), Fault>;
 
     /// Takes the `[DONE]` that ends a Chat stream, and that gateways add to others.
     fn end(&mut self) {}

@@ -1,6 +1,5 @@
 //! Ollama's `/api/chat`. A reply that is not streamed is a stream of one line.
 
-use super::budget::{Budget, objects};
 use super::calls::{Assembly, Call, Piece};
 use super::draft::Draft;
 use super::{Fault, Format, turn_json};
@@ -24,7 +23,7 @@ impl Ollama {
 }
 
 impl Format for Ollama {
-    fn event(&mut self, event: Object, budget: &mut Budget) -> Result<String, Fault> {
+    fn event(&mut self, event: Object) -> Result<String, Fault> {
         if !event.has("message") && !event.has("done") {
             return Err(Fault::invalid("it has no `message`"));
         }
@@ -34,13 +33,13 @@ impl Format for Ollama {
         self.lines += 1;
         let mut delta: Object = event.read("message")?;
         let text = delta.read("content")?;
-        for call in objects(&delta, "tool_calls")? {
+        for call in delta.objects("tool_calls")? {
             let function: Object = call.read("function")?;
             let piece = Piece::of_function(call.text("id"), &function, "arguments")?;
-            self.calls.add(Piece { index: function.get("index"), rest: call, ..piece }, budget)?;
+            self.calls.add(Piece { index: function.get("index"), rest: call, ..piece })?;
         }
         delta.remove("tool_calls");
-        self.message.merge(delta, |key| matches!(key, "content" | "thinking"), budget)?;
+        self.message.merge(delta, |key| matches!(key, "content" | "thinking"))?;
         if event.read("done")? {
             let finish = match event.text("done_reason").as_str() {
                 "stop" | "" => Finish::Complete,
@@ -51,8 +50,8 @@ impl Format for Ollama {
         Ok(text)
     }
 
-    fn document(&mut self, document: Object, budget: &mut Budget) -> Result<(), Fault> {
-        self.event(document, budget).map(drop)
+    fn document(&mut self, document: Object) -> Result<(), Fault> {
+        self.event(document).map(drop)
     }
 
     fn is_done(&self) -> bool {

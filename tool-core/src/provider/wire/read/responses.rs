@@ -6,12 +6,11 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, Hash};
 
-use super::budget::{Budget, objects};
 use super::calls::{Assembly, Calls, Piece, is_empty, is_json, same_value};
 use super::{Fault, Format, turn_json, usage};
 use crate::conversation::{Finish, Reply};
 use crate::provider::wire::error::Failure;
-use crate::provider::wire::json::{List, Object, is_unfinished, raw};
+use crate::provider::wire::json::{List, Object, check_entries, is_unfinished, raw};
 
 #[derive(Default)]
 pub(super) struct Responses {
@@ -37,49 +36,47 @@ impl Responses {
     }
 
     /// Whether this very event came before. Without an id, two items can be alike and still be two.
-    fn is_repeat(&mut self, event: impl Hash, item: &Object, budget: &mut Budget) -> Result<bool, Fault> {
-        budget.spend(0, 1)?;
+    fn is_repeat(&mut self, event: impl Hash, item: &Object) -> bool {
         let has_id = !item.text("id").is_empty() || !item.text("call_id").is_empty();
-        Ok(has_id && !self.seen.insert(self.seen.hasher().hash_one((event, raw(item).get()))))
+        has_id && !self.seen.insert(self.seen.hasher().hash_one((event, raw(item).get())))
     }
 
-    fn begin_item(&mut self, index: Option<u64>, item: &Object, budget: &mut Budget) -> Result<(), Fault> {
-        if self.is_repeat(("added", index), item, budget)? {
+    fn begin_item(&mut self, index: Option<u64>, item: &Object) -> Result<(), Fault> {
+        if self.is_repeat(("added", index), item) {
             return Ok(());
         }
         self.items_begun += 1;
+        check_entries::<serde_json::Error>(self.items_begun)?;
         self.in_commentary = is_commentary(item);
         if item.is("function_call") {
             let (item_id, piece) = (item.text("id"), Piece { index, is_whole: false, ..piece(item)? });
-            budget.spend(item_id.len(), 0)?;
             self.call_ids.extend((!item_id.is_empty()).then(|| (item_id, piece.id.clone())));
-            self.sketches.add(piece, budget)?;
+            self.sketches.add(piece)?;
         }
         Ok(())
     }
 
-    fn sketch(&mut self, event: &Object, key: &str, budget: &mut Budget) -> Result<(), Fault> {
+    fn sketch(&mut self, event: &Object, key: &str) -> Result<(), Fault> {
         let id = self.call_ids.get(&event.text("item_id")).cloned().unwrap_or_default();
         let piece =
             Piece { index: event.get("output_index"), id, arguments: event.arguments(key)?, ..Piece::default() };
-        self.sketches.add(piece, budget).map(drop)
+        self.sketches.add(piece).map(drop)
     }
 }
 
 impl Format for Responses {
-    fn event(&mut self, event: Object, budget: &mut Budget) -> Result<String, Fault> {
+    fn event(&mut self, event: Object) -> Result<String, Fault> {
         self.streamed = true;
         let index = event.get("output_index");
         match event.text("type").as_str() {
             "response.output_text.delta" if self.in_commentary => {}
             "response.output_text.delta" | "response.refusal.delta" => return Ok(event.read("delta")?),
-            "response.output_item.added" => self.begin_item(index, &event.read("item")?, budget)?,
-            "response.function_call_arguments.delta" => self.sketch(&event, "delta", budget)?,
-            "response.function_call_arguments.done" => self.sketch(&event, "arguments", budget)?,
+            "response.output_item.added" => self.begin_item(index, &event.read("item")?)?,
+            "response.function_call_arguments.delta" => self.sketch(&event, "delta")?,
+            "response.function_call_arguments.done" => self.sketch(&event, "arguments")?,
             "response.output_item.done" => {
                 let item = event.read("item")?;
-                if !self.is_repeat(("done", index), &item, budget)? {
-                    budget.keep(&item)?;
+                if !self.is_repeat(("done", index), &item) {
                     self.items.push((index.unwrap_or_default(), item))?;
                 }
             }
@@ -100,7 +97,7 @@ impl Format for Responses {
         Ok(String::new())
     }
 
-    fn document(&mut self, document: Object, _: &mut Budget) -> Result<(), Fault> {
+    fn document(&mut self, document: Object) -> Result<(), Fault> {
         if !document.has("output") {
             return Err(Fault::invalid("it has no `output`"));
         }
@@ -115,8 +112,8 @@ impl Format for Responses {
     fn finish(mut self: Box<Self>) -> Result<(Reply, String), Fault> {
         let response = self.response.ok_or(Fault::INCOMPLETE)?;
         self.items.sort_by_key(|(index, _)| *index);
-        let done = Output::of(self.items.into_iter().map(|(_, item)| item).collect(), self.streamed)?;
-        let listed = Output::of(objects(&response, "output")?, self.streamed)?;
+        let done = Output::of(self.items.into_iter().map(|(_, item)| item), self.streamed)?;
+        let listed = Output::of(response.objects("output")?, self.streamed)?;
         let is_missing_items = done.stated.max(listed.stated) < self.items_begun;
         // The streamed items come first: the closing list may lack their encrypted reasoning.
         let (mut output, other) = if listed.len() > done.len() { (listed, done) } else { (done, listed) };
@@ -178,13 +175,12 @@ struct Output {
 }
 
 impl Output {
-    fn of(stated: Vec<Object>, streamed: bool) -> Result<Self, Fault> {
-        // The items are in memory already, and have been counted.
-        let (mut assembly, mut budget) = (Assembly::default(), Budget::new(usize::MAX));
+    fn of(stated: impl IntoIterator<Item = Object>, streamed: bool) -> Result<Self, Fault> {
+        let mut assembly = Assembly::default();
         let mut items = Vec::new();
         for (index, item) in (0..).zip(stated) {
             let piece = item.is("function_call").then(|| piece(&item)).transpose()?;
-            let position = piece.map(|piece| assembly.add(Piece { index: Some(index), ..piece }, &mut budget));
+            let position = piece.map(|piece| assembly.add(Piece { index: Some(index), ..piece }));
             items.push((item, position.transpose()?.flatten()));
         }
         Ok(Self { stated: items.len(), items, calls: assembly.finish(streamed) })
@@ -224,7 +220,7 @@ impl Output {
             } else {
                 said.answer.get_or_insert_default()
             };
-            for part in objects(message, "content")? {
+            for part in message.objects("content")? {
                 said.refused |= part.is("refusal");
                 *text += &part.read::<String>(if part.is("refusal") { "refusal" } else { "text" })?;
             }

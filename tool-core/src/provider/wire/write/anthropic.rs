@@ -3,10 +3,10 @@
 use super::Format;
 use super::fields::{Field, Fields};
 use super::history::{Call, Entry, Turn, is_name_char};
-use super::received::Members;
 use super::writer::{Alternating, Writer};
 use crate::conversation::{Message, ToolChoice};
 use crate::gate::outgoing::Outgoing;
+use crate::provider::wire::json::ObjectView;
 
 /// The format demands a limit, and thinking counts against it.
 const DEFAULT_MAX_TOKENS: u64 = 16_000;
@@ -141,12 +141,12 @@ fn model_turn(messages: &mut Alternating<'_>, turn: &Turn<'_>, keeps_thinking: b
             text_block(messages.part("assistant"), turn.text);
         }
         for call in turn.calls {
-            tool_use(messages.part("assistant"), call, &Members::default());
+            tool_use(messages.part("assistant"), call, &ObjectView::default());
         }
         return;
     };
-    let is_thinking = |block: &Members<'_>| matches!(&*block.text("type"), "thinking" | "redacted_thinking");
-    let is_blank = |block: &Members<'_>| block.is("text") && block.text("text").trim().is_empty();
+    let is_thinking = |block: &ObjectView<'_>| matches!(&*block.text("type"), "thinking" | "redacted_thinking");
+    let is_blank = |block: &ObjectView<'_>| block.is("text") && block.text("text").trim().is_empty();
     // The provider sends both, and refuses both: blank text, and a turn that ends while thinking.
     blocks.retain(|(block, call)| call.is_some() || (!is_blank(block) && (keeps_thinking || !is_thinking(block))));
     while blocks.pop_if(|(block, call)| call.is_none() && is_thinking(block)).is_some() {}
@@ -158,7 +158,7 @@ fn model_turn(messages: &mut Alternating<'_>, turn: &Turn<'_>, keeps_thinking: b
     }
 }
 
-fn tool_use<'w>(out: &'w mut Writer, call: &Call<'_>, received: &Members<'_>) -> &'w mut Writer {
+fn tool_use<'w>(out: &'w mut Writer, call: &Call<'_>, received: &ObjectView<'_>) -> &'w mut Writer {
     out.object(|out| {
         out.members(received, &["id", "input", "name", "type"]).field("id", &call.id);
         out.key("input").json(&call.arguments).field("name", &call.name).field("type", "tool_use")

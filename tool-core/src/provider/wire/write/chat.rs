@@ -2,12 +2,12 @@
 
 use super::fields::{Field, Fields};
 use super::history::{Call, Entry, Turn};
-use super::received::Members;
 use super::writer::Writer;
 use super::{ANSWER_NAME, Format, PDF_NAME, data_url};
 use crate::conversation::{Attachment, ToolChoice};
 use crate::gate::outgoing::Outgoing;
 use crate::policy::Service;
+use crate::provider::wire::json::ObjectView;
 
 const MAX_ID_BYTES: usize = 40;
 
@@ -146,10 +146,10 @@ fn assistant<'w>(out: &'w mut Writer, turn: &Turn<'_>, needs_reasoning: bool) ->
     })
 }
 
-fn tool_call<'w>(out: &'w mut Writer, call: &Call<'_>, received: &Members<'_>) -> &'w mut Writer {
+fn tool_call<'w>(out: &'w mut Writer, call: &Call<'_>, received: &ObjectView<'_>) -> &'w mut Writer {
     out.object(|out| {
         out.members(received, &["function", "id", "index", "type"]).key("function").object(|out| {
-            out.members(&received.get("function"), &["arguments", "name"]);
+            out.members(&received.view("function"), &["arguments", "name"]);
             out.field("arguments", &call.arguments).field("name", &call.name)
         });
         out.field("id", &call.id).field("type", "function")

@@ -1,16 +1,14 @@
 //! Gemini `generateContent`.
 
-use std::borrow::Cow;
-
 use serde_json::Value;
 
 use super::Format;
 use super::fields::{Field, Fields};
 use super::history::{Call, Entry, Item, Turn};
-use super::received::Members;
 use super::writer::{Alternating, Writer};
 use crate::conversation::ToolChoice;
 use crate::gate::outgoing::Outgoing;
+use crate::provider::wire::json::ObjectView;
 
 /// What Gemini takes in place of a signature on a call that it did not make.
 const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
@@ -109,8 +107,8 @@ fn replayed(contents: &mut Alternating<'_>, parts: &[Item<'_>]) {
             }
             continue;
         };
-        let function: Members<'_> = part.get("functionCall");
-        let name = Some(function.text("name")).filter(|name| !name.is_empty()).unwrap_or(Cow::Borrowed(&call.name));
+        let function: ObjectView<'_> = part.view("functionCall");
+        let name = Some(function.text("name")).filter(|name| !name.is_empty()).unwrap_or_else(|| call.name.to_string());
         contents.part("model").object(|out| {
             out.key("functionCall").object(|out| {
                 out.when(function.has("args"), |out| out.key("args").json(&call.arguments));

@@ -5,9 +5,10 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 
-use super::received::{Members, is_object};
+use super::parsable::is_object;
 use crate::conversation::{Attachment, Author, Image, Message, ModelTurn, Original, ToolResult, UserTurn, picture};
 use crate::gate::outgoing::Outgoing;
+use crate::provider::wire::json::ObjectView;
 use crate::schema::Adapter;
 
 /// The longest tool name that every provider takes.
@@ -121,22 +122,22 @@ impl<'a> Turn<'a> {
 
     /// The turn as received in a format where it is a list, each item with its call if it is one. Calls are
     /// matched by position. If they do not match, the stored turn was edited and has to be translated.
-    pub(super) fn original_items(&self, is_call: fn(&Members<'_>) -> bool) -> Option<Vec<Item<'a>>> {
+    pub(super) fn original_items(&self, is_call: fn(&ObjectView<'_>) -> bool) -> Option<Vec<Item<'a>>> {
         let mut calls = self.calls.iter();
-        let pair = |item: Members<'a>| Some(if is_call(&item) { (item, Some(calls.next()?)) } else { (item, None) });
-        let items = self.original::<Vec<Members<'a>>>()?.into_iter().map(pair).collect::<Option<_>>()?;
+        let pair = |item: ObjectView<'a>| Some(if is_call(&item) { (item, Some(calls.next()?)) } else { (item, None) });
+        let items = self.original::<Vec<ObjectView<'a>>>()?.into_iter().map(pair).collect::<Option<_>>()?;
         calls.next().is_none().then_some(items)
     }
 
     /// The turn as received in a format where it is a message, with the items of its `tool_calls`.
-    pub(super) fn original_message(&self) -> Option<(Members<'a>, Vec<Members<'a>>)> {
-        let message: Members<'a> = self.original()?;
-        let items: Vec<Members<'a>> = message.get("tool_calls");
+    pub(super) fn original_message(&self) -> Option<(ObjectView<'a>, Vec<ObjectView<'a>>)> {
+        let message: ObjectView<'a> = self.original()?;
+        let items: Vec<ObjectView<'a>> = message.view("tool_calls");
         (items.len() == self.calls.len()).then_some((message, items))
     }
 }
 
-pub(super) type Item<'a> = (Members<'a>, Option<&'a Call<'a>>);
+pub(super) type Item<'a> = (ObjectView<'a>, Option<&'a Call<'a>>);
 
 /// Call ids, each used once. They are given out in order, so a longer history starts with the same bytes.
 struct Ids<'a> {

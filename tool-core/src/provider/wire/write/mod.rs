@@ -7,7 +7,7 @@ mod fields;
 mod gemini;
 mod history;
 mod ollama;
-mod received;
+mod parsable;
 mod responses;
 mod writer;
 

@@ -4,10 +4,10 @@ use super::Format;
 use super::chat::plain;
 use super::fields::{Field, Fields};
 use super::history::{Call, Entry, Turn};
-use super::received::Members;
 use super::writer::Writer;
 use crate::conversation::Attachment;
 use crate::gate::outgoing::Outgoing;
+use crate::provider::wire::json::ObjectView;
 
 pub(super) const FORMAT: Format = Format { fields, history, heeds_choice: |_| false };
 
@@ -71,7 +71,7 @@ fn model_turn(out: &mut Writer, turn: &Turn<'_>) {
         out.field("role", "assistant").when(!turn.calls.is_empty(), |out| {
             out.key("tool_calls").list(|out| {
                 out.each(calls.clone(), |out, (call, item, with_id)| {
-                    tool_call(out, call, item.unwrap_or(&Members::default()), with_id)
+                    tool_call(out, call, item.unwrap_or(&ObjectView::default()), with_id)
                 })
             })
         })
@@ -79,11 +79,11 @@ fn model_turn(out: &mut Writer, turn: &Turn<'_>) {
     out.each(calls, |out, (call, _, with_id)| result(out, call, with_id));
 }
 
-fn tool_call<'w>(out: &'w mut Writer, call: &Call<'_>, received: &Members<'_>, with_id: bool) -> &'w mut Writer {
+fn tool_call<'w>(out: &'w mut Writer, call: &Call<'_>, received: &ObjectView<'_>, with_id: bool) -> &'w mut Writer {
     out.object(|out| {
         out.key("function").object(|out| {
             out.key("arguments").json(&call.arguments);
-            out.members(&received.get("function"), &["arguments", "name"]).field("name", &call.name)
+            out.members(&received.view("function"), &["arguments", "name"]).field("name", &call.name)
         });
         out.when(with_id, |out| out.field("id", &call.id)).members(received, &["function", "id"])
     })

@@ -3,11 +3,11 @@
 use super::chat::plain;
 use super::fields::{Field, Fields};
 use super::history::{Call, Entry, Turn};
-use super::received::Members;
 use super::writer::Writer;
 use super::{ANSWER_NAME, Format, PDF_NAME, data_url};
 use crate::conversation::{Attachment, ToolChoice};
 use crate::gate::outgoing::Outgoing;
+use crate::provider::wire::json::ObjectView;
 
 const MAX_ID_BYTES: usize = 64;
 
@@ -77,13 +77,13 @@ fn attachment<'w>(out: &'w mut Writer, file: &Attachment) -> &'w mut Writer {
 fn model_turn<'w>(out: &'w mut Writer, turn: &Turn<'_>, is_stored: bool) -> &'w mut Writer {
     let Some(mut items) = turn.original_items(|item| item.is("function_call")) else {
         out.when(turn.has_text(), |out| message(out, turn.text));
-        return out.each(turn.calls, |out, call| function_call(out, call, &Members::default()));
+        return out.each(turn.calls, |out, call| function_call(out, call, &ObjectView::default()));
     };
     // Reasoning is refused without the item that it led to.
     while items.pop_if(|(item, call)| call.is_none() && item.is("reasoning")).is_some() {}
     // Reasoning that is only a reference cannot be looked up, and the ids of the other items would refer to it.
-    let is_reference = |item: &Members<'_>| {
-        let has_content = item.has("encrypted_content") || !item.get::<Vec<Members<'_>>>("content").is_empty();
+    let is_reference = |item: &ObjectView<'_>| {
+        let has_content = item.has("encrypted_content") || !item.view::<Vec<ObjectView<'_>>>("content").is_empty();
         item.is("reasoning") && item.has("id") && !has_content
     };
     if !is_stored && items.iter().any(|(item, _)| is_reference(item)) {
@@ -105,7 +105,7 @@ fn message<'w>(out: &'w mut Writer, text: &str) -> &'w mut Writer {
     })
 }
 
-fn function_call<'w>(out: &'w mut Writer, call: &Call<'_>, received: &Members<'_>) -> &'w mut Writer {
+fn function_call<'w>(out: &'w mut Writer, call: &Call<'_>, received: &ObjectView<'_>) -> &'w mut Writer {
     out.object(|out| {
         out.field("arguments", &call.arguments).field("call_id", &call.id);
         out.members(received, &["arguments", "call_id", "name", "type"]);

@@ -6,6 +6,8 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::provider::wire::json::ObjectView;
+
 /// Puts in the commas by itself.
 #[derive(Default)]
 pub(super) struct Writer(Vec<u8>);
@@ -18,6 +20,12 @@ impl Writer {
 
     pub(super) fn key(&mut self, key: &str) -> &mut Self {
         self.text(key).mark(b':')
+    }
+
+    /// Writes the members of `object` into the open object, but for the keys in `except`.
+    pub(super) fn members(&mut self, object: &ObjectView<'_>, except: &[&str]) -> &mut Self {
+        let kept = object.entries().filter(|(key, _)| !except.contains(key));
+        self.each(kept, |out, (key, json)| out.key(key).json(json))
     }
 
     /// A key with a string.

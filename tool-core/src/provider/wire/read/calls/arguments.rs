@@ -5,8 +5,8 @@ use std::ops::Range;
 use serde::de::IgnoredAny;
 
 use super::same_value;
+use crate::provider::wire::json::List;
 use crate::provider::wire::read::Fault;
-use crate::provider::wire::read::budget::Budget;
 use crate::provider::wire::unicode::is_half;
 
 pub(in super::super) fn is_json(text: &str) -> bool {
@@ -39,9 +39,8 @@ pub(super) struct Arguments {
     /// Every piece, joined.
     text: String,
     /// The values that were complete when another began.
-    earlier: Vec<Statement>,
+    earlier: List<Statement>,
     current: Statement,
-    pub(super) pieces: usize,
 }
 
 /// The pieces of one value, by their place in the joined text.
@@ -63,22 +62,19 @@ impl Arguments {
         }
     }
 
-    pub(super) fn push(&mut self, piece: &str, budget: &mut Budget) -> Result<(), Fault> {
-        budget.spend(piece.len(), 0)?;
+    pub(super) fn push(&mut self, piece: &str) -> Result<(), Fault> {
         let progress = self.progress();
         let range = self.text.len()..self.text.len() + piece.len();
         self.text.push_str(piece);
         if piece.is_empty() || (piece.trim().is_empty() && progress != Progress::Open) {
             return Ok(());
         }
-        self.pieces += 1;
         if progress == Progress::Blank || (progress != Progress::Open && opens(piece)) {
             let nesting = Nesting::of(piece);
             let next = Statement { whole: range.clone(), nesting, snapshot: Some((range, nesting)) };
             let done = std::mem::replace(&mut self.current, next);
             if progress == Progress::Closed {
-                budget.spend(0, 1)?;
-                self.earlier.push(done);
+                self.earlier.push(done)?;
             }
             return Ok(());
         }

@@ -1,26 +1,40 @@
 //! Finds the calls that a server stated more than once.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
-use std::fmt;
-use std::hash::{BuildHasher, Hash, RandomState};
-
-use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::{Calls, is_empty};
 use crate::provider::wire::unicode;
+use crate::support::json;
+
+/// Arguments are compared as trees, which take many times their size, and each with every other of its id.
+/// A reply that needs more than this is in doubt.
+const MAX_COMPARED_BYTES: usize = 4 << 20;
+const MAX_COMPARED_CALLS: usize = 64;
+const MAX_COMPARED_DEPTH: usize = 128;
 
 /// Whether two texts are the same arguments, whatever their spacing, order of keys, escapes and spelling of numbers.
 pub(in super::super) fn same_value(a: &str, b: &str) -> bool {
-    let fingerprint = Fingerprint(&RandomState::new());
-    a == b || fingerprint.of(a) == fingerprint.of(b)
+    if a == b || a.len() + b.len() > MAX_COMPARED_BYTES {
+        return a == b;
+    }
+    let (a, b) = (as_decoded(a), as_decoded(b));
+    match (json::parse(&a, MAX_COMPARED_DEPTH), json::parse(&b, MAX_COMPARED_DEPTH)) {
+        (Ok(a), Ok(b)) => a.same(&b),
+        _ => a == b,
+    }
+}
+
+/// The decoder reads arguments that were encoded twice, and no arguments as `{}`.
+fn as_decoded(arguments: &str) -> String {
+    let mut text = arguments.to_owned();
+    unicode::mend(&mut text);
+    let text = serde_json::from_str(&text).unwrap_or(text);
+    if is_empty(&text) { "{}".to_owned() } else { text }
 }
 
 impl Calls {
-    /// Keeps the first of the calls that have one id, one name and equal arguments. A stream may also announce a
-    /// call, or recall it, without its arguments.
+    /// Keeps the first of the calls that have one id, one name and equal arguments.
     pub(super) fn merge_repeats(&mut self, streamed: bool) {
-        let fingerprint = Fingerprint(&RandomState::new());
         let mut by_label: HashMap<(String, String), Vec<usize>> = HashMap::new();
         for (position, call) in self.by_position.iter().enumerate() {
             if let Some(call) = call.as_ref().filter(|call| !call.id.is_empty()) {
@@ -28,118 +42,49 @@ impl Calls {
             }
         }
         for positions in by_label.into_values().filter(|positions| positions.len() > 1) {
-            let (mut by_value, mut announced) = (HashMap::new(), None);
-            for position in positions {
-                let Some(call) = &self.by_position[position] else { continue };
-                let value = fingerprint.of(&call.arguments);
-                if streamed && is_empty(&call.arguments) {
-                    // After real arguments, `{}` may as well be a second call as a reminder of the first.
-                    self.in_doubt |= !by_value.is_empty() && !call.arguments.trim().is_empty();
-                    let first = *announced.get_or_insert(position);
-                    self.merge(position, by_value.values().copied().min().unwrap_or(first));
-                } else {
-                    let place = announced.take().filter(|_| by_value.is_empty()).unwrap_or(position);
-                    self.merge(position, *by_value.entry(value).or_insert(place));
-                }
+            let bytes: usize = positions.iter().map(|&position| self.arguments_at(position).len()).sum();
+            if positions.len() > MAX_COMPARED_CALLS || bytes > MAX_COMPARED_BYTES {
+                self.in_doubt = true;
+            } else {
+                self.merge_statements(&positions, streamed);
             }
         }
     }
 
+    /// Merges the calls of one id and name. A stream may announce a call, or recall it, without its arguments.
+    fn merge_statements(&mut self, positions: &[usize], streamed: bool) {
+        let mut kept = Vec::new();
+        for &position in positions {
+            let arguments = self.arguments_at(position);
+            let is_restated = |&first: &usize| {
+                let earlier = self.arguments_at(first);
+                (streamed && (is_empty(earlier) || is_empty(arguments))) || same_value(earlier, arguments)
+            };
+            let Some(first) = kept.iter().copied().find(is_restated) else {
+                kept.push(position);
+                continue;
+            };
+            // After real arguments, `{}` may as well be a second call as a reminder of the first.
+            self.in_doubt |= is_empty(arguments) && !arguments.trim().is_empty() && !is_empty(self.arguments_at(first));
+            self.merge(position, first);
+        }
+    }
+
+    pub(super) fn arguments_at(&self, position: usize) -> &str {
+        self.by_position[position].as_ref().map_or("", |call| &call.arguments)
+    }
+
     /// Makes the call at `repeat` part of the one at `first`, which takes from it only what it lacks.
-    pub(super) fn merge(&mut self, repeat: usize, first: usize) {
+    fn merge(&mut self, repeat: usize, first: usize) {
         let Ok([repeat, Some(first)]) = self.by_position.get_disjoint_mut([repeat, first]) else { return };
         let Some(repeat) = repeat.take() else { return };
         if is_empty(&first.arguments) && !repeat.arguments.trim().is_empty() {
             first.arguments = repeat.arguments;
-        }
-        if first.id.is_empty() {
-            first.id = repeat.id;
         }
         for (key, value) in repeat.rest.into_entries() {
             if !first.rest.has(&key) {
                 first.rest.set(&key, value);
             }
         }
-    }
-}
-
-/// Hashes a JSON value while it is parsed, because a tree of it could take thirty times its size. The key is
-/// random, so nobody can choose two values that collide.
-#[derive(Clone, Copy)]
-struct Fingerprint<'a>(&'a RandomState);
-
-impl Fingerprint<'_> {
-    fn of(self, arguments: &str) -> u64 {
-        let mut text = Cow::Borrowed(arguments);
-        if text.contains(unicode::is_half) {
-            unicode::mend(text.to_mut());
-        }
-        // The decoder reads arguments that were encoded twice, and no arguments as `{}`.
-        let text = serde_json::from_str::<String>(&text).map_or(text, Cow::Owned);
-        let mut parser = serde_json::Deserializer::from_str(if is_empty(&text) { "{}" } else { &text });
-        let parsed = self.deserialize(&mut parser).and_then(|hash| parser.end().map(|()| hash));
-        parsed.unwrap_or_else(|_| self.hash("not JSON", &text))
-    }
-
-    fn hash(self, kind: &str, value: impl Hash) -> u64 {
-        self.0.hash_one((kind, value))
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for Fingerprint<'_> {
-    type Value = u64;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<u64, D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Fingerprint<'_> {
-    type Value = u64;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("JSON")
-    }
-
-    fn visit_unit<E>(self) -> Result<u64, E> {
-        Ok(self.hash("null", ()))
-    }
-
-    fn visit_bool<E>(self, flag: bool) -> Result<u64, E> {
-        Ok(self.hash("boolean", flag))
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<u64, E> {
-        Ok(self.hash("integer", i128::from(number)))
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<u64, E> {
-        Ok(self.hash("integer", i128::from(number)))
-    }
-
-    fn visit_f64<E>(self, number: f64) -> Result<u64, E> {
-        let is_integer = number.fract() == 0.0 && number.abs() < 1e38;
-        Ok(if is_integer { self.hash("integer", number as i128) } else { self.hash("decimal", number.to_bits()) })
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<u64, E> {
-        Ok(self.hash("string", text))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<u64, A::Error> {
-        let mut hash = self.hash("list", ());
-        while let Some(item) = items.next_element_seed(self)? {
-            hash = self.hash("item", (hash, item));
-        }
-        Ok(hash)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<u64, A::Error> {
-        // A sum is the same in any order.
-        let mut sum = 0_u64;
-        while let Some(entry) = entries.next_entry_seed(self, self)? {
-            sum = sum.wrapping_add(self.hash("entry", entry));
-        }
-        Ok(self.hash("object", sum))
     }
 }

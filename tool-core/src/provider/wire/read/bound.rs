@@ -1,0 +1,104 @@
+//! The bound on what a reply can make its reader hold. [`Framing`](super::framing::Framing) applies it to each
+//! frame before the frame is parsed, so no format has to.
+
+use super::Fault;
+use crate::provider::wire::error::ReadError;
+
+/// The most that a reply may say, and the longest single event, line or document.
+const MAX_SAID_BYTES: usize = 32 << 20;
+
+/// The longest stream. Its framing takes some 300 bytes a token, and none of that is kept.
+const MAX_BODY_BYTES: usize = 512 << 20;
+
+/// A field takes over a hundred bytes of memory however short it is, so a bound on bytes alone would be a loose one.
+const MAX_FIELDS: usize = 1 << 16;
+
+/// What the envelope of one event may take without counting. A reader keeps few events apart: its lists are
+/// limited, and otherwise it only joins texts, which always count.
+const ENVELOPE_BYTES: usize = 1024;
+const ENVELOPE_FIELDS: usize = 64;
+
+/// The keys whose values stay one text, however many fields they have: arguments, and the request's own tools.
+const OPAQUE: &[&str] = &["args", "arguments", "input", "tools"];
+
+pub(super) struct Bound {
+    max_body_bytes: usize,
+    pub(super) max_said_bytes: usize,
+    body_bytes: usize,
+    said_bytes: usize,
+    fields: usize,
+}
+
+impl Default for Bound {
+    fn default() -> Self {
+        Self { max_said_bytes: MAX_SAID_BYTES, ..Self::on_body(MAX_BODY_BYTES) }
+    }
+}
+
+impl Bound {
+    /// Limits the bytes of the body, whatever they say.
+    pub(super) fn on_body(max_body_bytes: usize) -> Self {
+        Self { max_body_bytes, max_said_bytes: usize::MAX, body_bytes: 0, said_bytes: 0, fields: 0 }
+    }
+
+    pub(super) fn admit_bytes(&mut self, bytes: usize) -> Result<(), Fault> {
+        add_within(&mut self.body_bytes, bytes, self.max_body_bytes)
+    }
+
+    pub(super) fn admit_frame(&mut self, json: &str) -> Result<(), Fault> {
+        let (text_bytes, fields) = measure(json);
+        self.fields += fields.saturating_sub(ENVELOPE_FIELDS);
+        if self.fields > MAX_FIELDS {
+            return Err(Fault::invalid(format_args!("it has more than {MAX_FIELDS} fields")));
+        }
+        let said = text_bytes.max(json.len().saturating_sub(ENVELOPE_BYTES));
+        add_within(&mut self.said_bytes, said, self.max_said_bytes)
+    }
+}
+
+fn add_within(total: &mut usize, bytes: usize, limit: usize) -> Result<(), Fault> {
+    *total = total.saturating_add(bytes);
+    if *total > limit { Err(ReadError::TooLarge { limit }.into()) } else { Ok(()) }
+}
+
+/// The bytes of a frame that a reader might join to earlier ones, and the number of its objects and keys.
+///
+/// Those bytes are its strings and opaque values. A string at the top only labels the event, unless it is a `delta`.
+fn measure(json: &str) -> (usize, usize) {
+    let (mut text_bytes, mut fields, mut depth) = (0, 0, 0_usize);
+    let (mut rest, mut key) = (json, "");
+    // The depth at which an opaque value began, while it lasts.
+    let mut opaque_from = None;
+    while let Some(&byte) = rest.as_bytes().first() {
+        let length = if byte == b'"' { string_length(rest) } else { rest.ceil_char_boundary(1) };
+        let token;
+        (token, rest) = rest.split_at(length);
+        match byte {
+            b',' | b'}' if opaque_from == Some(depth) => opaque_from = None,
+            _ if opaque_from.is_some() => text_bytes += length,
+            b'"' if rest.trim_ascii_start().starts_with(':') => {
+                key = token.trim_matches('"');
+                fields += 1;
+                opaque_from = OPAQUE.contains(&key).then_some(depth);
+                // An escape could disguise any of the keys that matter here.
+                text_bytes += if key.contains('\\') { ENVELOPE_BYTES } else { 0 };
+            }
+            b'"' if depth > 1 || key == "delta" => text_bytes += length,
+            b'{' => fields += 1,
+            _ => {}
+        }
+        match byte {
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    (text_bytes.min(json.len()), fields)
+}
+
+/// The length of the string that `json` starts with, its quotes included.
+fn string_length(json: &str) -> usize {
+    let is_escaped = |at: usize| json[..at].bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
+    let mut quotes = json.match_indices('"').skip(1).map(|(at, _)| at);
+    quotes.find(|&at| !is_escaped(at)).map_or(json.len(), |at| at + 1)
+}
