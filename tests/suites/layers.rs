@@ -15,6 +15,8 @@ const LAYERS: &[&[&str]] = &[
     &["registry"],
     &["gate"],
     &["egress", "tables"],
+    &["call"],
+    &["turn"],
     &["store"],
     &["agent"],
     &["provider", "mcp", "policy_file", "lock", "console"],
@@ -22,17 +24,7 @@ const LAYERS: &[&[&str]] = &[
 ];
 
 /// The one exception: a tool's body is handed what asks the gate, and the registry holds the bodies.
-const KNOT: &[(&str, &str)] = &[
-    ("tool", "gate::call::Cx"),
-    ("tool", "gate::call::Review"),
-    ("registry", "gate::call::Handler"),
-    // `gate/call` hands a body these two layers, and so belongs above them.
-    ("gate", "egress::Egress"),
-    ("gate", "egress::Sender"),
-    ("gate", "egress::Traffic"),
-    ("gate", "tables::TablePolicy"),
-    ("gate", "tables::Tables"),
-];
+const KNOT: &[(&str, &str)] = &[("tool", "call::Cx"), ("tool", "call::Review"), ("registry", "call::Handler")];
 
 fn layer(folder: &str) -> Option<usize> {
     LAYERS.iter().position(|folders| folders.contains(&folder))
@@ -136,8 +128,8 @@ fn each_kind_of_wrong_import_is_found() {
         ("gate", "use crate::{label::Tag, store::{sql::Row}};", "`crate::store::sql::Row` points up"),
         ("gate", "use super::super::label::Tag;", "`super::super::label::Tag` leaves its folder"),
         ("gate", "use super::{Actor, super::agent};", "`super::super::agent` leaves its folder"),
-        ("tool", "use crate::gate::call::{Cx, Handler};", "`crate::gate::call::Handler` points up"),
-        ("label", "use crate::gate::call::Cx;", "`crate::gate::call::Cx` points up"),
+        ("tool", "use crate::call::{Cx, Handler};", "`crate::call::Handler` points up"),
+        ("label", "use crate::call::Cx;", "`crate::call::Cx` points up"),
     ] {
         assert_eq!(faults(folder, 2, code.parse().unwrap()), [expected]);
     }

@@ -9,7 +9,7 @@ use tool_core::store::{AuditQuery, MemoryStore, Store};
 use tool_core::tags::{Personal, Tag};
 use tool_core::testing::ScriptedModel;
 use tool_core::{
-    Actor, Agent, AuditKind, Caller, Configuration, Gate, Limits, Outcome, PendingRun, Policy, Progress, Reply,
+    Actor, Agent, AuditKind, Caller, Configuration, Gate, Limits, Outcome, PendingRun, Policy, Progress, Reply, Resume,
     RunBuilder, ToolCall, TrustZone, flow, tool,
 };
 
@@ -298,7 +298,7 @@ impl Rig {
         waiting(self.run().await.unwrap())
     }
 
-    pub fn approve(&self, pending: &PendingRun, by: &Actor) -> RunBuilder {
+    pub fn approve(&self, pending: &PendingRun, by: &Actor) -> Resume {
         self.agent.approve(pending.run(), pending.digest(), by)
     }
 

@@ -65,6 +65,10 @@ mod gate;
 mod egress;
 mod tables;
 
+mod call;
+
+mod turn;
+
 #[cfg(feature = "runtime")]
 pub mod store;
 
@@ -102,9 +106,10 @@ pub use tool_core_derive::tool;
 
 #[cfg(feature = "runtime")]
 pub use crate::agent::{
-    Agent, Event, EventStream, Failure, Finding, Listing, Model, ModelError, ModelErrorKind, ModelRequest, Outcome,
-    PendingRun, Retry, RunBuilder, RunError, RunStatus, TextStream, UnknownWrite, UnsettledRun,
+    Agent, Event, EventStream, Failure, Listing, Model, ModelError, ModelErrorKind, ModelRequest, Outcome, PendingRun,
+    Resume, Retry, RunBuilder, RunError, RunStatus, TextStream, UnknownWrite, UnsettledRun,
 };
+pub use crate::call::{Cx, Progress, Review};
 pub use crate::conversation::{
     CallStatus, Conversation, ConversationClass, Finish, Image, Message, ModelTurn, Reply, ToolCall, ToolResult, Usage,
     UserTurn,
@@ -112,11 +117,7 @@ pub use crate::conversation::{
 #[cfg(feature = "http")]
 pub use crate::egress::{Egress, EgressError, EgressErrorKind, EgressRequest, EgressResponse};
 pub use crate::gate::audit::{AuditKind, AuditLog, AuditRecord};
-pub use crate::gate::call::{Cx, Progress, Review};
-pub use crate::gate::turn::{
-    ApprovalError, ApprovalRefused, Offer, PendingCall, PendingTurn, ReadyTurn, SendRefused, Turn, Verdict,
-};
-pub use crate::gate::{Access, Actor, Caller, Decision, Denial, Excess, Gate};
+pub use crate::gate::{Access, Actor, Caller, Decision, Denial, Excess, Gate, Offer, SendRefused};
 pub use crate::label::{DataClass, EgressScope, Group, GroupInfo, TrustZone};
 pub use crate::policy::{Configuration, Endpoint, Enforcement, Limits, Policy, PolicyError, Problem, Provider, Skill};
 #[cfg(feature = "policy-file")]
@@ -133,18 +134,30 @@ pub use crate::support::{Timestamp, UnknownName};
 pub use crate::tables::{Table, TablePolicy, Tables};
 pub use crate::tool::classified::Classified;
 pub use crate::tool::{Effect, NoState, Provide, Run, Tool, ToolError, ToolInfo, groups};
+#[cfg(feature = "runtime")]
+pub use crate::turn::Finding;
+pub use crate::turn::{ApprovalError, ApprovalRefused, PendingCall, PendingTurn, ReadyTurn, Turn, Verdict};
 
 /// Releasing calls, and finding the runs that wait for it.
 pub mod approval {
     #[cfg(feature = "runtime")]
-    pub use crate::agent::{Metadata, Page};
-    pub use crate::gate::Reason;
-    pub use crate::gate::turn::Grant;
+    pub use crate::agent::{CallReceipt, CallState, Edit, Findings, Metadata, Page, Receipt, ReleasedBy};
+    pub use crate::gate::{Need, Reason};
+    #[cfg(feature = "runtime")]
+    pub use crate::turn::HeldGrant;
+    pub use crate::turn::{Grant, Lasts};
+}
+
+/// Stored conversations with one owner and one line of history. [`Agent::thread`] opens one.
+#[cfg(feature = "runtime")]
+pub mod thread {
+    pub use crate::agent::{Cursor, Step, StepKind, Steps, Thread, ThreadError, ThreadList, ThreadSummary, ThreadView};
 }
 
 /// Labels, and the rules that read them.
 pub mod flow {
-    pub use crate::gate::call::{only_public, untainted};
+    pub use crate::call::{only_public, untainted};
+    pub use crate::conversation::Source;
     pub use crate::label::{Label, Name, Origin, Sink, Untrusted};
 }
 
@@ -169,7 +182,7 @@ pub mod history {
 /// What a run can ask of a model.
 pub mod request {
     #[cfg(feature = "runtime")]
-    pub use crate::agent::AnswerError;
+    pub use crate::agent::{AnswerError, Headers, InThread, OneOff, Resumed, Starts};
     pub use crate::conversation::ToolChoice;
 }
 
@@ -213,8 +226,8 @@ pub mod __private {
     pub use serde_json;
     pub use tool_core_derive::{registry, upstream};
 
-    pub use crate::gate::call::Handler;
-    pub use crate::gate::forward;
+    pub use crate::call::Handler;
+    pub use crate::call::forward;
     #[cfg(feature = "upstream")]
     pub use crate::mcp::upstream::DRIVER;
     pub use crate::registry::{Branch, Layout, Listed, Member, Set, SetFor, SetInfo, ToolFor, Unlisted, slot_count};

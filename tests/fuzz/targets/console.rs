@@ -66,8 +66,8 @@ impl Site {
     }
 
     async fn check_cursor(&self, cursor: &str) {
-        let all = self.agent.pending(&admin()).await.unwrap().runs;
-        let page = self.agent.pending_page(&admin(), &Page::new().after(cursor)).await.unwrap().runs;
+        let all = self.agent.pending(&admin(), &Page::new()).await.unwrap().runs;
+        let page = self.agent.pending(&admin(), &Page::new().after(cursor)).await.unwrap().runs;
         assert!(page.iter().map(PendingRun::run).eq(all.iter().map(PendingRun::run).filter(|run| *run > cursor)));
     }
 }

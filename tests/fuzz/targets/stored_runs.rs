@@ -3,6 +3,7 @@
 #![no_main]
 
 use serde_json::Value;
+use tool_core::approval::Page;
 use tool_core::store::{Commit, MemoryStore, Phase, RunChange, RunRow, Store};
 use tool_core::testing::ScriptedModel;
 use tool_core::{Actor, Adapter, Agent, Finding, Timestamp};
@@ -37,12 +38,12 @@ async fn check(state: &str, phase: Phase) {
 
     // No input is long enough to name this tenant.
     let stranger = Actor::admin("owner").in_tenant("x".repeat(state.len()));
-    let (pending, unsettled) = (agent.pending(&stranger).await.unwrap(), agent.unsettled(&stranger).await.unwrap());
+    let (pending, unsettled) = (agent.pending(&stranger, &Page::new()).await.unwrap(), agent.unsettled(&stranger, &Page::new()).await.unwrap());
     assert!(pending.runs.is_empty() && pending.unreadable.is_empty());
     assert!(unsettled.runs.is_empty() && unsettled.unreadable.is_empty());
 
     let [editor, admin] = ["editor", "admin"].map(|id| Actor::admin(id).across_tenants());
-    let pending = agent.pending(&admin).await.unwrap();
+    let pending = agent.pending(&admin, &Page::new()).await.unwrap();
     if phase == Phase::Suspended {
         assert_eq!(pending.runs.len() + pending.unreadable.len(), 1);
     }
@@ -51,12 +52,12 @@ async fn check(state: &str, phase: Phase) {
         let _any_end = agent.edit(run.run(), run.digest(), &editor, call.id(), call.arguments()).await;
         assert_eq!(journal.take(), [], "an edit ran a call");
     }
-    let pending = agent.pending(&admin).await.unwrap();
+    let pending = agent.pending(&admin, &Page::new()).await.unwrap();
     for _twice in 0..2 {
         for run in &pending.runs {
             let _any_end = agent.approve(run.run(), run.digest(), &admin).await;
         }
-        for run in agent.unsettled(&admin).await.unwrap().runs {
+        for run in agent.unsettled(&admin, &Page::new()).await.unwrap().runs {
             let _any_end = agent.settle(run.run(), run.digest(), &admin, Finding::Unknown).await;
         }
     }

@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tool_core::approval::Page;
 use tool_core::prelude::*;
 use tool_core::store::{AuditQuery, Phase, Store};
 use tool_core::testing::ScriptedModel;
@@ -39,7 +40,7 @@ async fn a_run_suspends_before_any_call_and_resumes_in_another_agent() {
     let pending = rig.suspend().await;
     assert_eq!(rig.journal.entries(), ["secret"]);
     assert_eq!((pending.owner(), pending.configuration()), (Some("owner"), "local"));
-    assert_eq!((pending.conversation_class(), pending.calls().len()), (DataClass::SecretAdjacent, 1));
+    assert_eq!((pending.label().class(), pending.calls().len()), (DataClass::SecretAdjacent, 1));
     assert!(pending.expires() > Timestamp::now().plus(Duration::from_secs(6 * 24 * 3600)));
 
     let (gate, journal) = desk::gate(desk::policy());
@@ -61,7 +62,7 @@ async fn a_callback_decides_without_a_store_and_is_checked_too() {
         let (gate, journal) = desk::gate(desk::policy());
         let agent = Agent::new(gate, mailing()).with_approver(move |_| std::future::ready(verdict.clone()));
         let ended = agent.run(desk::caller("local"), "Go.").await;
-        (ended, journal.entries().len(), agent.pending(&desk::owner()).await.unwrap().runs.len())
+        (ended, journal.entries().len(), agent.pending(&desk::owner(), &Page::new()).await.unwrap().runs.len())
     };
     assert!(matches!(run(Verdict::approve(&desk::owner())).await, (Ok(_), 2, 0)));
     assert!(matches!(run(Verdict::deny(&desk::owner(), "No.")).await, (Ok(_), 1, 0)));
@@ -78,7 +79,7 @@ async fn cancelling_while_the_callback_waits_withdraws_the_request() {
         (outcome.status(), statuses(outcome.conversation())),
         (RunStatus::Cancelled, vec![CallStatus::NotRun; 2])
     );
-    assert!(rig.agent.pending(&desk::owner()).await.unwrap().runs.is_empty());
+    assert!(rig.agent.pending(&desk::owner(), &Page::new()).await.unwrap().runs.is_empty());
 }
 
 #[tokio::test]
@@ -239,7 +240,7 @@ async fn only_overseers_see_and_decide_and_a_refusal_leaves_the_run_pending() {
     let rig = Rig::new(mailing());
     let pending = rig.suspend().await;
     let approver = Actor::user("approver").with_permission(Actor::APPROVER);
-    let seen = async |actor: &Actor| rig.agent.pending(actor).await.unwrap().runs.len();
+    let seen = async |actor: &Actor| rig.agent.pending(actor, &Page::new()).await.unwrap().runs.len();
     for outsider in [Actor::anonymous(), Actor::user("stranger").with_permission("mail")] {
         assert_eq!(seen(&outsider).await, 0);
         for (run, digest) in [(pending.run(), pending.digest()), (pending.run(), "wrong"), ("no such run", "")] {
@@ -328,7 +329,7 @@ async fn an_unreadable_run_is_reported_left_alone_and_hides_no_other() {
     for _ in 0..200 {
         rig.suspend().await;
     }
-    let listing = rig.agent.pending(&desk::owner()).await.unwrap();
+    let listing = rig.agent.pending(&desk::owner(), &Page::new()).await.unwrap();
     assert_eq!((listing.runs.len(), listing.unreadable.len()), (200, 5));
 }
 

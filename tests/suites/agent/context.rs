@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
+use tool_core::approval::Page;
 use tool_core::context::Context;
 use tool_core::store::{AuditQuery, Store};
 use tool_core::{ApprovalError, ConversationClass, Denial, RunStatus};
@@ -59,7 +60,7 @@ async fn a_resumed_run_gets_its_owners_context_afresh_or_stays_pending() {
     let empty = rig.agent.clone().with_context_for(|_, _| async { Ok(Context::new()) });
     for agent in [&rig.agent, &failing, &empty] {
         assert!(matches!(refusal(agent.approve(run, digest, &by).await), ApprovalError::MissingContext { .. }));
-        assert_eq!(rig.agent.pending(&by).await.unwrap().runs, std::slice::from_ref(&pending));
+        assert_eq!(rig.agent.pending(&by, &Page::new()).await.unwrap().runs, std::slice::from_ref(&pending));
     }
 
     let fresh = rig.agent.clone().with_context_for(|owner, metadata| async move {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
+use tool_core::approval::Page;
 use tool_core::approval::Reason;
 use tool_core::{
     Actor, ApprovalError, AuditKind, CallStatus, ConversationClass, Event, Finding, RunStatus, Turn, Verdict,
@@ -65,7 +66,7 @@ async fn an_edited_call_waits_again_and_the_model_is_told_what_ran() {
         |from: &tool_core::PendingRun, arguments| rig.agent.edit(from.run(), from.digest(), &by, "c0", arguments);
     for invalid in ["{", r#"{"cents": 10001}"#, r#"{"cnets": 5}"#] {
         assert!(matches!(refusal(edit(&first, invalid).await), ApprovalError::InvalidEdit { .. }));
-        assert_eq!(rig.agent.pending(&by).await.unwrap().runs, std::slice::from_ref(&first));
+        assert_eq!(rig.agent.pending(&by, &Page::new()).await.unwrap().runs, std::slice::from_ref(&first));
     }
 
     // The rule would release five cents, and is not asked.
@@ -112,7 +113,7 @@ async fn a_second_person_binds_the_callback_and_a_policy_that_came_later() {
     let rig = Rig::new(&[&[pay(5)]]);
     let agent = rig.agent.clone().with_approver(|_| async { Verdict::approve(&owner()) });
     assert!(needs_second(refusal(agent.run(shop::caller(), "Go.").await)));
-    assert_eq!((rig.ran().len(), rig.agent.pending(&owner()).await.unwrap().runs.len()), (0, 1));
+    assert_eq!((rig.ran().len(), rig.agent.pending(&owner(), &Page::new()).await.unwrap().runs.len()), (0, 1));
 
     let rig = Rig::new(&[&[refund(500)]]);
     let pending = rig.suspend().await;
@@ -124,11 +125,11 @@ async fn a_second_person_binds_the_callback_and_a_policy_that_came_later() {
 async fn an_owner_does_not_settle_a_write_that_needed_a_second_person() {
     let rig = Rig::new(&[&[pay(DOUBTFUL)]]);
     assert!(rig.approve(&rig.suspend().await, &reviewer("r1")).await.is_ok());
-    let run = rig.agent.unsettled(&owner()).await.unwrap().runs.remove(0);
+    let run = rig.agent.unsettled(&owner(), &Page::new()).await.unwrap().runs.remove(0);
     let settle = |by| rig.agent.settle(run.run(), run.digest(), &by, Finding::NotApplied);
     assert!(needs_second(refusal(settle(owner()).await)));
     assert!(settle(reviewer("r1")).await.is_ok());
-    assert!(rig.agent.unsettled(&owner()).await.unwrap().runs.is_empty());
+    assert!(rig.agent.unsettled(&owner(), &Page::new()).await.unwrap().runs.is_empty());
 }
 
 #[tokio::test]
@@ -170,7 +171,7 @@ async fn an_event_says_that_the_run_waits_before_an_approver_is_asked() {
     let mut events = rig.agent.clone().with_approver(|_| std::future::pending()).run(shop::caller(), "Go.").events();
     while let Some(event) = events.next().await {
         if let Event::Waiting { pending, .. } = event {
-            return assert_eq!(rig.agent.pending(&owner()).await.unwrap().runs, [*pending]);
+            return assert_eq!(rig.agent.pending(&owner(), &Page::new()).await.unwrap().runs, [*pending]);
         }
     }
     panic!("the run ended");

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};
+use tool_core::approval::Page;
 use tool_core::store::{MemoryStore, Phase, Store};
 use tool_core::{
     Actor, Agent, ApprovalError, AuditKind, AuditLog, AuditRecord, CallStatus, Event, Failure, Finding, Gate, Message,
@@ -94,7 +95,7 @@ async fn an_outage_of_the_audit_log_loses_neither_an_approved_write_nor_its_reco
             if failures == 4 {
                 assert!(matches!(ended.unwrap_err().failure(), Failure::Store(_)));
                 assert_eq!(rig.ran().len(), usize::from(kind == AuditKind::WriteEnded));
-                let left = agent.unsettled(&owner()).await.unwrap().runs.remove(0);
+                let left = agent.unsettled(&owner(), &Page::new()).await.unwrap().runs.remove(0);
                 assert_eq!((left.phase(), left.unknown_writes().len()), (Phase::Unsettled, 0));
                 ended = agent.settle(left.run(), left.digest(), &owner(), Finding::Unknown).await;
             }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use tokio::time::timeout;
+use tool_core::approval::Page;
 use tool_core::store::{Phase, Store};
 use tool_core::testing::ScriptedModel;
 use tool_core::{Agent, ApprovalError, CallStatus, Failure, Finding, ModelError, ModelErrorKind, Retry, RunError};
@@ -41,7 +42,7 @@ async fn an_end_that_cannot_be_stored_costs_nobody_the_answer() {
     let rig = Rig::new(&[&[("refund", json!({"cents": 5}))]]);
     let outcome = failing_at(3, &rig).run(shop::caller(), "Go.").with_metadata("ticket", "T-7").await.unwrap();
     assert_eq!(outcome.answer(), Some("Done."));
-    let left = rig.agent.unsettled(&owner()).await.unwrap().runs.remove(0);
+    let left = rig.agent.unsettled(&owner(), &Page::new()).await.unwrap().runs.remove(0);
     assert_eq!((left.phase(), left.metadata()), (Phase::Running, outcome.metadata()));
 }
 
@@ -49,7 +50,7 @@ async fn an_end_that_cannot_be_stored_costs_nobody_the_answer() {
 async fn a_finding_counts_only_if_it_is_stored_and_comes_first() {
     let rig = Rig::new(&[&[("refund", json!({"cents": DOUBTFUL}))]]);
     assert!(rig.run().await.is_ok());
-    let left = rig.agent.unsettled(&owner()).await.unwrap().runs.remove(0);
+    let left = rig.agent.unsettled(&owner(), &Page::new()).await.unwrap().runs.remove(0);
     let settle = |failing_save| {
         failing_at(failing_save, &rig).settle(left.run(), left.digest(), &owner(), Finding::Applied).into_future()
     };
@@ -70,7 +71,7 @@ async fn a_stored_run_keeps_what_its_reads_brought_through_a_crash() {
     let rig = Rig::with(shop::policy(), |_| {}, model);
     timeout(Duration::from_secs(1), rig.run()).await.unwrap_err();
 
-    let left = rig.agent.unsettled(&owner()).await.unwrap().runs.remove(0);
+    let left = rig.agent.unsettled(&owner(), &Page::new()).await.unwrap().runs.remove(0);
     let resumed = rig.agent.settle(left.run(), left.digest(), &owner(), Finding::Unknown).await.unwrap();
     assert_eq!((waiting(resumed).tainted_by(), rig.ran().len()), (Some("read_ticket"), 1));
 }

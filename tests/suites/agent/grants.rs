@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tool_core::approval::Page;
 use tool_core::approval::{Grant, Reason};
 use tool_core::prelude::*;
 use tool_core::{Agent, AuditKind, CallStatus, Event, Failure, Finding, Gate, RunStatus};
@@ -125,7 +126,7 @@ async fn a_grant_is_not_replayed_after_a_crash() {
     let run = rig.run().with_grant(Grant::new("refund").pin("cents", HANGING));
     assert!(tokio::time::timeout(Duration::from_secs(1), run).await.is_err());
 
-    let left = rig.agent.unsettled(&owner()).await.unwrap().runs.remove(0);
+    let left = rig.agent.unsettled(&owner(), &Page::new()).await.unwrap().runs.remove(0);
     let resumed = rig.agent.settle(left.run(), left.digest(), &owner(), Finding::NotApplied).await.unwrap();
     assert_eq!((resumed.status(), rig.ran().len()), (RunStatus::Suspended, 1));
 }

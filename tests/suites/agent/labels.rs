@@ -121,7 +121,7 @@ async fn a_nested_call_needs_a_caller_that_covers_it_and_is_judged_by_what_that_
         result.cause().map(ToString::to_string).unwrap_or_default()
     };
     let (mut clean, mut tainted) = (ConversationClass::new(), ConversationClass::new());
-    tainted.raise("mail", DataClass::PublicContent);
+    tainted.join("mail", DataClass::PublicContent);
 
     assert_eq!((relay("read_order", &mut clean).await, relay("u", &mut clean).await), (String::new(), String::new()));
     assert!(relay("read_ticket", &mut clean).await.contains("not covered"));

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tool_core::approval::Page;
 use tool_core::approval::Reason;
 use tool_core::{AuditKind, CallStatus, ConversationClass, Finding, PendingRun, RunStatus, Turn};
 use tool_core_tests::shop::{self, DOUBTFUL, HANGING, RULE_HANGS, RULE_PANICS, Rig, SUSPECT, owner, script, waiting};
@@ -109,7 +110,7 @@ async fn a_release_by_rule_is_stored_as_spent_before_its_body_starts() {
     let rig = Rig::with(shop::policy(), |limits| limits.unattended_writes = 2, model);
     assert!(tokio::time::timeout(Duration::from_secs(1), rig.run()).await.is_err());
 
-    let left = rig.agent.unsettled(&owner()).await.unwrap().runs.remove(0);
+    let left = rig.agent.unsettled(&owner(), &Page::new()).await.unwrap().runs.remove(0);
     assert_eq!(left.unknown_writes()[0].arguments(), r#"{"cents":8}"#);
     let resumed = rig.agent.settle(left.run(), left.digest(), &owner(), Finding::Applied).await.unwrap();
     assert_eq!((reasons(&waiting(resumed)), rig.ran()), (vec![Reason::TooManyUnattended], vec!["refund 8".to_owned()]));

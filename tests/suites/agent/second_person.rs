@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use serde_json::json;
+use tool_core::approval::Page;
 use tool_core::approval::{Grant, Reason};
 use tool_core::prelude::*;
 use tool_core::store::MemoryStore;
@@ -131,7 +132,7 @@ async fn a_need_that_arises_while_a_callback_decides_is_stored() {
         async { Verdict::approve(&owner()) }
     });
     assert!(needs_second(refusal(agent.run(shop::caller(), "Go.").await)));
-    let stored = rig.agent.pending(&owner()).await.unwrap().runs.remove(0);
+    let stored = rig.agent.pending(&owner(), &Page::new()).await.unwrap().runs.remove(0);
     assert_eq!((reason(&stored), rig.ran().len()), (Reason::SecondPerson, 0));
 }
 
@@ -139,7 +140,7 @@ async fn a_need_that_arises_while_a_callback_decides_is_stored() {
 async fn the_owner_settles_no_call_of_such_a_tool() {
     let rig = refunding(&[DOUBTFUL]);
     assert!(rig.approve(&rig.suspend().await, &owner()).await.is_ok());
-    let left = rig.agent.unsettled(&owner()).await.unwrap().runs.remove(0);
+    let left = rig.agent.unsettled(&owner(), &Page::new()).await.unwrap().runs.remove(0);
     let settle = |by| rig.agent.settle(left.run(), left.digest(), &by, Finding::NotApplied);
     assert!(needs_second(refusal(settle(owner()).await)));
     assert!(settle(reviewer("r1")).await.is_ok());

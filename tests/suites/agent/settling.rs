@@ -2,6 +2,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
+use tool_core::approval::Page;
 use tool_core::store::{AuditQuery, Commit, MemoryStore, Phase, Store, StoreError, Tenants};
 use tool_core::testing::ScriptedModel;
 use tool_core::{
@@ -20,7 +21,7 @@ const SECOND: Duration = Duration::from_secs(1);
 
 impl Rig {
     async fn unsettled(&self) -> Vec<UnsettledRun> {
-        self.agent.unsettled(&desk::owner()).await.unwrap().runs
+        self.agent.unsettled(&desk::owner(), &Page::new()).await.unwrap().runs
     }
 
     fn settle(&self, run: &UnsettledRun, finding: Finding) -> RunBuilder {
@@ -127,7 +128,7 @@ async fn settling_a_run_that_waits_again_leaves_it_waiting() {
     let rig = Rig::new(ScriptedModel::new().then(calls(&[HANGING_MAIL])).then(calls(&[LAST_MAIL])).then_say("Done."));
     let again = approve(&rig.agent, &rig.suspend().await).await.unwrap().pending().unwrap().clone();
     assert_eq!(rig.agent.purge(Timestamp::now().plus(SECOND)).await.unwrap(), 0);
-    assert_eq!(rig.agent.pending(&desk::owner()).await.unwrap().runs, std::slice::from_ref(&again));
+    assert_eq!(rig.agent.pending(&desk::owner(), &Page::new()).await.unwrap().runs, std::slice::from_ref(&again));
     let outcome = rig.settle(&rig.unsettled().await[0], Finding::NotApplied).await.unwrap();
     assert_eq!((outcome.pending(), rig.unsettled().await.len(), rig.journal.entries().len()), (Some(&again), 0, 1));
     assert!(approve(&rig.agent, &again).await.is_ok());

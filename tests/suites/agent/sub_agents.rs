@@ -4,6 +4,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tool_core::approval::Page;
 use tool_core::approval::{Grant, Reason};
 use tool_core::testing::ScriptedModel;
 use tool_core::{CallStatus, Caller, Conversation, ConversationClass, DataClass, Finding, Reply, RunStatus, Usage};
@@ -94,7 +95,7 @@ async fn a_child_writes_only_by_rule_under_a_released_write_and_within_the_paren
     let rig = rig([call("delegate", json!({})), refund(500), refund(1), refund(2), refund(3), say("Two."), refund(4)]);
     assert_eq!(rig.suspend().await.calls()[0].reason(), Reason::TooManyUnattended);
     assert_eq!(rig.ran(), ["refund 1", "refund 2"]);
-    assert_eq!(rig.agent.pending(&owner()).await.unwrap().runs.len(), 1);
+    assert_eq!(rig.agent.pending(&owner(), &Page::new()).await.unwrap().runs.len(), 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -102,7 +103,7 @@ async fn cancelling_the_parent_stops_the_child_and_keeps_its_unknown_write() {
     let rig = rig([call("delegate", json!({})), refund(HANGING), refund(1)]);
     let outcome = rig.run().cancel_on(tokio::time::sleep(Duration::from_secs(1))).await.unwrap();
     assert_eq!((outcome.status(), rig.ran().len()), (RunStatus::Cancelled, 1));
-    assert_eq!(rig.agent.unsettled(&owner()).await.unwrap().runs[0].unknown_writes()[0].tool(), "refund");
+    assert_eq!(rig.agent.unsettled(&owner(), &Page::new()).await.unwrap().runs[0].unknown_writes()[0].tool(), "refund");
 }
 
 #[tokio::test]
@@ -124,7 +125,7 @@ async fn a_write_that_a_timeout_or_a_crash_cuts_off_is_listed_at_any_depth_and_l
         let rig = Rig::with(shop::policy(), |_| {}, replies.fold(ScriptedModel::new(), ScriptedModel::then));
         let ended = tokio::time::timeout(Duration::from_secs(if crashes { 1 } else { 600 }), rig.run()).await;
 
-        let mut left = rig.agent.unsettled(&owner()).await.unwrap().runs;
+        let mut left = rig.agent.unsettled(&owner(), &Page::new()).await.unwrap().runs;
         let settle =
             |run: &tool_core::UnsettledRun| rig.agent.settle(run.run(), run.digest(), &owner(), Finding::Unknown);
         let parent = match ended {
@@ -139,7 +140,7 @@ async fn a_write_that_a_timeout_or_a_crash_cuts_off_is_listed_at_any_depth_and_l
         for child in &left {
             assert_eq!(settle(child).await.unwrap().status(), RunStatus::Cancelled);
         }
-        assert!(rig.agent.unsettled(&owner()).await.unwrap().runs.is_empty());
+        assert!(rig.agent.unsettled(&owner(), &Page::new()).await.unwrap().runs.is_empty());
         assert_eq!(rig.ran(), ["refund 8"]);
     }
 }

@@ -41,7 +41,8 @@ fn strangers() -> [Actor; 5] {
 }
 
 async fn sees_nothing(agent: &Agent, viewer: &Actor) {
-    let (pending, unsettled) = (agent.pending(viewer).await.unwrap(), agent.unsettled(viewer).await.unwrap());
+    let (pending, unsettled) =
+        (agent.pending(viewer, &Page::new()).await.unwrap(), agent.unsettled(viewer, &Page::new()).await.unwrap());
     assert!(pending.runs.is_empty() && unsettled.runs.is_empty(), "{viewer:?}");
     assert!(pending.unreadable.is_empty() && unsettled.unreadable.is_empty(), "{viewer:?}");
 }
@@ -52,7 +53,7 @@ async fn another_tenant_can_neither_see_nor_decide_a_run() {
     for rig in rigs(|| shop::script(&[&refund(DOUBTFUL), &refund(500)])) {
         let (agent, pending) = (&rig.agent, rig.suspend().await);
         let (run, digest) = (pending.run(), pending.digest());
-        let unsettled = agent.unsettled(&owner()).await.unwrap().runs.remove(0);
+        let unsettled = agent.unsettled(&owner(), &Page::new()).await.unwrap().runs.remove(0);
         assert_eq!((pending.tenant(), unsettled.tenant()), (Some("acme"), Some("acme")));
         for stranger in strangers() {
             sees_nothing(agent, &stranger).await;
@@ -93,7 +94,10 @@ async fn a_damaged_run_is_not_even_mentioned_to_another_tenant() {
                 sees_nothing(&rig.agent, &stranger).await;
                 assert_eq!(refusal(rig.approve(&pending, &stranger).await), ApprovalError::NotPending);
             }
-            assert_eq!(rig.agent.pending(&Actor::admin("ops").across_tenants()).await.unwrap().unreadable.len(), 1);
+            assert_eq!(
+                rig.agent.pending(&Actor::admin("ops").across_tenants(), &Page::new()).await.unwrap().unreadable.len(),
+                1
+            );
         }
     }
 }
@@ -105,11 +109,11 @@ async fn the_trail_and_purging_are_scoped() {
     rig.suspend().await;
     for stranger in strangers().into_iter().chain([owner()]) {
         assert!(rig.agent.audit(&stranger, &all).await.unwrap().is_empty());
-        assert_eq!(rig.agent.purge_as(&stranger, later).await.unwrap(), 0);
+        assert_eq!(rig.agent.purge(&stranger, later).await.unwrap(), 0);
     }
     let admin = Actor::admin("boss").in_tenant("acme");
     assert_eq!(rig.agent.audit(&admin, &all).await.unwrap()[0].1.tenant.as_deref(), Some("acme"));
-    assert_eq!(rig.agent.purge_as(&admin, later).await.unwrap(), 1);
+    assert_eq!(rig.agent.purge(&admin, later).await.unwrap(), 1);
 }
 
 #[tokio::test]
@@ -134,7 +138,7 @@ async fn pages_follow_a_cursor_and_filter_by_tool_and_metadata() {
         ] {
             let (mut page, mut found) = (Some(filter.with_limit(2)), Vec::new());
             while let Some(this) = page {
-                let listing = rig.agent.pending_page(&reviewer("r1"), &this).await.unwrap();
+                let listing = rig.agent.pending(&reviewer("r1"), &this).await.unwrap();
                 assert!(matches!(listing.runs.len(), 1 | 2));
                 page = listing.next.map(|next| this.after(next));
                 found.extend(listing.runs);

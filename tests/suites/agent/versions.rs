@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use tool_core::approval::Grant;
+use tool_core::approval::Page;
 use tool_core::store::Store;
 use tool_core::{Actor, Caller, Outcome, RunBuilder};
 use tool_core_tests::shop::{Rig, waiting};
@@ -62,7 +63,7 @@ async fn a_turn_that_version_1_stored_gets_its_ids_and_its_conversations_label()
     (stored.head, stored.row.revision) = (state.to_string(), stored.row.revision + 1);
     assert!(rig.store.save(&stored).await.unwrap());
 
-    assert_eq!(rig.agent.pending(&owner()).await.unwrap().runs, std::slice::from_ref(&pending));
+    assert_eq!(rig.agent.pending(&owner(), &Page::new()).await.unwrap().runs, std::slice::from_ref(&pending));
     assert!(rig.approve(&pending, &owner()).await.is_ok());
     assert_eq!(rig.ran().len(), 1);
 }

@@ -44,7 +44,7 @@ fn the_trail_has_every_decision_and_no_content() {
     let gate = desk::gate(desk::policy()).0.with_audit(log.clone());
     let access = gate.access(desk::caller("cloud")).unwrap();
     let mut secret = ConversationClass::new();
-    secret.raise("vault", DataClass::SecretAdjacent);
+    secret.join("vault", DataClass::SecretAdjacent);
 
     call(&access, SECRET, "{}");
     call(&access, "read_secret", "{}");
@@ -108,6 +108,6 @@ fn a_policy_that_changes_while_a_record_is_written_counts() {
     let (access, journal) = observing();
     assert_eq!((call(&access, "read_secret", "").status(), journal.entries().len()), (CallStatus::Unavailable, 0));
     let mut secret = ConversationClass::new();
-    secret.raise("vault", DataClass::SecretAdjacent);
+    secret.join("vault", DataClass::SecretAdjacent);
     assert!(block_on(observing().0.offer(&secret)).is_err());
 }

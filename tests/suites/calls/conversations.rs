@@ -30,7 +30,7 @@ fn labelled_context_is_refused_by_source_and_zone_and_never_quoted() {
     let mut conversation = Conversation::from("Why did it crash?");
     conversation.push_context("crash report", DataClass::SystemDiagnostics, SECRET);
     conversation.push_context("later report", DataClass::SystemDiagnostics, SECRET);
-    conversation.label("manual", DataClass::PublicContent);
+    conversation.join("manual", DataClass::PublicContent);
     assert!(block_on(gate.access(desk::caller("local")).unwrap().offer(conversation.class())).is_ok());
 
     let refused = block_on(gate.access(desk::caller("cloud")).unwrap().offer(conversation.class())).unwrap_err();

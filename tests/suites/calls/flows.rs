@@ -72,7 +72,7 @@ fn a_public_tool_in_between_does_not_launder_a_secret() {
 fn the_rule_untainted_says_no_to_a_third_partys_text() {
     let (access, mut class) = (setup().0, ConversationClass::new());
     assert_eq!(block_on(access.call("tidy", "{}", &mut class)).status(), CallStatus::Ok);
-    class.raise("ticket", DataClass::PublicContent);
+    class.join("ticket", DataClass::PublicContent);
     assert_eq!(block_on(access.call("tidy", "{}", &mut class)).status(), CallStatus::NotApproved);
 }
 

@@ -34,7 +34,7 @@ pub fn statuses(ready: ReadyTurn) -> Vec<CallStatus> {
 fn nothing_runs_until_the_turn_is_approved() {
     let (access, journal) = local();
     let mut class = ConversationClass::new();
-    class.raise("notes", DataClass::SourceCode);
+    class.join("notes", DataClass::SourceCode);
     let calls =
         [READ, ("send_mail", r#""{\"number\":\"4\"}""#)].map(|(name, arguments)| ToolCall::new("", name, arguments));
     let pending = pending(block_on(block_on(access.offer(&class)).unwrap().accept(calls)));
@@ -52,7 +52,7 @@ fn nothing_runs_until_the_turn_is_approved() {
             Some("Mail 4 from owner")
         )]
     );
-    assert_eq!(pending.conversation_class(), DataClass::SourceCode);
+    assert_eq!(pending.label().class(), DataClass::SourceCode);
     assert!(journal.entries().is_empty());
 
     assert_eq!(statuses(pending.approve(&Actor::admin("boss")).unwrap()), [CallStatus::Ok; 2]);

@@ -38,10 +38,10 @@ fn only_the_users_words_and_what_is_stated_to_be_own_leave_it_untainted() {
         serde_json::from_value::<Conversation>(json!(conversation)).unwrap().class().label().is_tainted()
     };
     assert!(!tainted_after(|conversation| conversation.push_user("More")));
-    assert!(!tainted_after(|conversation| conversation.push_labelled("notes", &OWN, "Mine")));
+    assert!(!tainted_after(|conversation| conversation.push_context("notes", &OWN, "Mine")));
     assert!(!tainted_after(|conversation| conversation.import("log", OWN, [read(1)])));
     assert!(tainted_after(|conversation| conversation.push_context("web", DataClass::PublicContent, "Theirs")));
-    assert!(tainted_after(|conversation| conversation.label("prompt", DataClass::PublicContent)));
+    assert!(tainted_after(|conversation| conversation.join("prompt", DataClass::PublicContent)));
     assert!(tainted_after(|conversation| conversation.import("log", DataClass::PublicContent, [read(1)])));
 }
 

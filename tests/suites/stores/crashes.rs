@@ -1,5 +1,6 @@
 //! Kills a process at each step of a resume, and finishes the run as an operator would.
 
+use tool_core::approval::Page;
 use tool_core::store::{AuditQuery, Phase, Store as _};
 use tool_core::{Agent, AuditKind, Finding, PendingRun, RunStatus, UnsettledRun};
 
@@ -45,14 +46,14 @@ impl Scene {
         let mut worker = Worker::start(&self.place, &Job::approve(&pending));
         worker.run_to("after paying the-baker");
         worker.kill();
-        (pending, self.agent.unsettled(&bank::admin()).await.unwrap().runs.remove(0))
+        (pending, self.agent.unsettled(&bank::admin(), &Page::new()).await.unwrap().runs.remove(0))
     }
 
     /// Uses only what an operator has: the two lists, and a look at the ledger.
     async fn recover(&self, pending: &PendingRun) {
         let admin = bank::admin();
-        let waiting = self.agent.pending(&admin).await.unwrap().runs;
-        let unsettled = self.agent.unsettled(&admin).await.unwrap().runs;
+        let waiting = self.agent.pending(&admin, &Page::new()).await.unwrap().runs;
+        let unsettled = self.agent.unsettled(&admin, &Page::new()).await.unwrap().runs;
         let approved_again = self.agent.approve(pending.run(), pending.digest(), &admin).await;
         assert_eq!(approved_again.is_ok(), waiting == [pending.clone()], "an approval works once");
         for run in unsettled {

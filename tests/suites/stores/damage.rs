@@ -1,6 +1,7 @@
 //! Stores that are too new, or that someone has damaged.
 
 use tool_core::RunStatus;
+use tool_core::approval::Page;
 use tool_core::store::{AuditQuery, Phase, RunQuery, Store as _, Tenants};
 use tool_core_tests::stores::SaveWhole;
 
@@ -86,7 +87,7 @@ async fn a_corrupt_run_is_reported_and_hides_no_other(place: Place) {
     let before = place.texts(rows).await;
     let sound = bank::suspend(&agent).await;
 
-    let listing = agent.pending(&admin).await.unwrap();
+    let listing = agent.pending(&admin, &Page::new()).await.unwrap();
 
     assert_eq!((listing.runs, listing.unreadable.len()), (vec![sound.clone()], damaged.len()));
     for (pending, cause) in damaged {
@@ -155,7 +156,7 @@ async fn a_write_does_not_run_without_its_audit_record(place: Place) {
 
     // Nor is the approved write lost: an operator finds the run, and lets it go on.
     place.execute("ALTER TABLE elsewhere RENAME TO tool_core_audit").await;
-    let run = agent.unsettled(&admin).await.unwrap().runs.remove(0);
+    let run = agent.unsettled(&admin, &Page::new()).await.unwrap().runs.remove(0);
     assert_eq!(run.unknown_writes(), []);
     let settled = agent.settle(run.run(), run.digest(), &admin, tool_core::Finding::Unknown).await.unwrap();
     assert_eq!(settled.status(), RunStatus::Finished);
@@ -168,7 +169,7 @@ async fn a_save_and_its_records_stand_or_fall_together(place: Place) {
 
     let caller = tool_core::Caller::new(bank::owner()).with_configuration("accounts");
     assert!(agent.run(caller, "Pay.").await.unwrap_err().to_string().contains("tool_core_audit"));
-    assert_eq!(agent.pending(&bank::admin()).await.unwrap().runs, []);
+    assert_eq!(agent.pending(&bank::admin(), &Page::new()).await.unwrap().runs, []);
 }
 
 async fn every_name_has_the_prefix(place: Place) {

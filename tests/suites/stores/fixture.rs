@@ -25,7 +25,7 @@ async fn a_version_1_run_is_listed_with_its_digest_and_approved() {
 
     let trail = store.audit(&AuditQuery::default()).await.unwrap();
     assert_eq!(trail.iter().map(|(_, record)| record.kind).collect::<Vec<_>>(), [AuditKind::ApprovalRequested; 2]);
-    let listed = agent.pending(&bank::owner()).await.unwrap().runs;
+    let listed = agent.pending(&bank::owner(), &Page::new()).await.unwrap().runs;
     assert_eq!(listed.iter().map(|pending| (pending.run(), pending.digest())).collect::<Vec<_>>(), [(RUN, DIGEST)]);
 
     assert_eq!(agent.approve(RUN, DIGEST, &bank::owner()).await.unwrap().status(), RunStatus::Finished);
@@ -55,7 +55,7 @@ async fn a_version_1_run_is_found_by_its_tool_and_by_no_tenant() {
     for (viewer, tool, found) in
         [(bank::admin(), "pay", 1), (bank::admin(), "other", 0), (bank::admin().in_tenant("acme"), "pay", 0)]
     {
-        assert_eq!(agent.pending_page(&viewer, &Page::new().with_tool(tool)).await.unwrap().runs.len(), found);
+        assert_eq!(agent.pending(&viewer, &Page::new().with_tool(tool)).await.unwrap().runs.len(), found);
     }
 }
 
@@ -77,12 +77,12 @@ async fn a_version_2_run_is_found_by_its_tenant_and_keys_and_approved() {
     let mut of_acme = AuditQuery::default();
     of_acme.tenants = Tenants::Only(Some("acme".to_owned()));
     assert_eq!(store.audit(&of_acme).await.unwrap().len(), 2);
-    assert_eq!(agent.pending(&bank::admin()).await.unwrap().runs, []);
+    assert_eq!(agent.pending(&bank::admin(), &Page::new()).await.unwrap().runs, []);
     for viewer in
         [owner.clone(), bank::admin().in_tenant("acme"), bank::admin().across_tenants(), owner.clone().across_tenants()]
     {
         for page in [Page::new(), Page::new().with_tool("pay").with_metadata("ticket", "T-7")] {
-            let listed = agent.pending_page(&viewer, &page).await.unwrap().runs;
+            let listed = agent.pending(&viewer, &page).await.unwrap().runs;
             assert_eq!(
                 listed.iter().map(|pending| (pending.run(), pending.digest())).collect::<Vec<_>>(),
                 [(RUN, DIGEST)]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use tool_core::approval::Page;
 use tool_core::store::{AuditQuery, Store};
 use tool_core::{AuditKind, Finding, PendingRun, RunStatus};
 
@@ -50,7 +51,7 @@ async fn one_of_32_writes(place: Place, job: fn(&PendingRun) -> Job, starting_li
 async fn a_new_store_is_created_once_by_32_processes(place: Place) {
     let started: BTreeSet<_> = race(&place, &Job::Suspend, "before opening").into_iter().collect();
 
-    let listed = place.open().await.agent(&place.ledger()).pending(&bank::owner()).await.unwrap();
+    let listed = place.open().await.agent(&place.ledger()).pending(&bank::owner(), &Page::new()).await.unwrap();
     assert_eq!(started.len(), 32);
     assert_eq!(listed.runs.iter().map(|run| run.run().to_owned()).collect::<BTreeSet<_>>(), started);
     assert_eq!(place.texts("SELECT CAST(version AS TEXT) FROM tool_core_migrations ORDER BY 1").await, ["1", "2", "3"]);
@@ -63,7 +64,7 @@ async fn a_process_that_was_taken_over_starts_no_write(place: Place) {
         let mut stalled = Worker::start(&place, &job(&bank::suspend(&agent).await));
         stalled.run_to("after paying the-baker");
 
-        let run = agent.unsettled(&bank::admin()).await.unwrap().runs.remove(0);
+        let run = agent.unsettled(&bank::admin(), &Page::new()).await.unwrap().runs.remove(0);
         let settled = agent.settle(run.run(), run.digest(), &bank::admin(), Finding::Applied).await.unwrap();
         assert_eq!(settled.status(), RunStatus::Finished);
         let rest = "SELECT body FROM tool_core_pieces UNION ALL SELECT kind FROM tool_core_audit ORDER BY 1";

@@ -141,20 +141,20 @@ impl Upgraded {
 
     /// The owners of the waiting runs on `page`.
     async fn waiting(&self, viewer: &Actor, page: Page) -> Vec<String> {
-        let listing = self.agent.pending_page(viewer, &page).await.unwrap();
+        let listing = self.agent.pending(viewer, &page).await.unwrap();
         assert!(listing.unreadable.is_empty(), "{:?}", listing.unreadable);
         listing.runs.iter().map(|run| run.owner().unwrap().to_owned()).collect()
     }
 
     pub async fn approve(&self, owner: &str) -> Outcome {
-        let listed = self.agent.pending_page(&operator(), &Page::new()).await.unwrap().runs;
+        let listed = self.agent.pending(&operator(), &Page::new()).await.unwrap().runs;
         let run = listed.iter().find(|run| run.owner() == Some(owner)).unwrap();
         self.agent.approve(run.run(), run.digest(), &operator()).await.unwrap()
     }
 
     /// Settles the owner's unsettled run that has unknown writes of these tools.
     async fn settle(&self, owner: &str, unknown: &[&str]) {
-        let listed = self.agent.unsettled_page(&operator(), &Page::new()).await.unwrap().runs;
+        let listed = self.agent.unsettled(&operator(), &Page::new()).await.unwrap().runs;
         let mut owned = listed.iter().filter(|run| run.owner() == Some(owner));
         let run = owned.find(|run| run.unknown_writes().iter().map(|write| write.tool()).eq(unknown.iter().copied()));
         let run = run.unwrap_or_else(|| panic!("{owner} has no run with {unknown:?}: {listed:?}"));

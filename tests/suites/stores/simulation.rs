@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tool_core::Verdict;
 use tool_core::approval::Grant;
+use tool_core::approval::Page;
 use tool_core::prelude::*;
 use tool_core::tags::Personal;
 use tool_core::{
@@ -329,8 +330,10 @@ impl Simulation {
 
     async fn look_and_settle(&mut self) {
         let viewer = self.anyone();
-        let (pending, unsettled) =
-            (self.agent.pending(&viewer).await.unwrap(), self.agent.unsettled(&viewer).await.unwrap());
+        let (pending, unsettled) = (
+            self.agent.pending(&viewer, &Page::new()).await.unwrap(),
+            self.agent.unsettled(&viewer, &Page::new()).await.unwrap(),
+        );
         let mut tenants =
             pending.runs.iter().map(|run| run.tenant()).chain(unsettled.runs.iter().map(|run| run.tenant()));
         self.world.judge().require(tenants.all(|tenant| tenant == viewer.tenant()), "nothing crosses a tenant");

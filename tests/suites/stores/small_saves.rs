@@ -1,6 +1,7 @@
 //! A save that changes very little of a run.
 
 use serde_json::json;
+use tool_core::approval::Page;
 use tool_core::testing::ScriptedModel;
 use tool_core::{Finding, Finish, ModelError, ModelErrorKind, Reply, RunStatus};
 use tool_core_tests::shop::{self, Rig, owner, reply};
@@ -18,7 +19,7 @@ async fn an_end_that_adds_no_message_leaves_the_run_readable(place: Place) {
     rig.agent = place.open().await.attach(rig.agent.with_transcripts(true));
     rig.approve(&rig.suspend().await, &owner()).await.unwrap_err();
 
-    let left = rig.agent.unsettled(&owner()).await.unwrap().runs.remove(0);
+    let left = rig.agent.unsettled(&owner(), &Page::new()).await.unwrap().runs.remove(0);
     let outcome = rig.agent.settle(left.run(), left.digest(), &owner(), Finding::Unknown).await.unwrap();
 
     assert_eq!(outcome.status(), RunStatus::Filtered);

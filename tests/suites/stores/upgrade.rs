@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use sqlx::{Connection, Executor, PgConnection};
 use tool_core::RunStatus;
+use tool_core::approval::Page;
 use tool_core::store::{Phase, RunQuery, Store as _, Tenants, ThreadQuery, ThreadRow};
 
 use crate::bank::{self, ALL_DONE};
@@ -40,7 +41,7 @@ async fn many_replicas_migrate_at_once(place: Place) {
 
     runs.insert(RUN.to_owned());
     let agent = place.open().await.agent(&place.ledger());
-    let listed = agent.pending(&bank::owner()).await.unwrap().runs;
+    let listed = agent.pending(&bank::owner(), &Page::new()).await.unwrap().runs;
     assert_eq!(listed.iter().map(|run| run.run().to_owned()).collect::<BTreeSet<_>>(), runs);
     assert_eq!(agent.approve(RUN, DIGEST, &bank::owner()).await.unwrap().status(), RunStatus::Finished);
     assert_eq!(place.ledger().lines(), ALL_DONE);

@@ -176,9 +176,9 @@ async fn work(job: Job, agent: &Agent, store: &Store) -> String {
         }
         Job::Settle { run, digest, finding } => agent.settle(&run, &digest, &bank::admin(), finding),
         Job::ListAndApprove => {
-            let listed = agent.pending(&bank::owner()).await.unwrap().runs;
-            assert_eq!(agent.pending(&bank::admin()).await.unwrap().runs, listed);
-            assert_eq!(agent.unsettled(&bank::admin()).await.unwrap().runs, []);
+            let listed = agent.pending(&bank::owner(), &Page::new()).await.unwrap().runs;
+            assert_eq!(agent.pending(&bank::admin(), &Page::new()).await.unwrap().runs, listed);
+            assert_eq!(agent.unsettled(&bank::admin(), &Page::new()).await.unwrap().runs, []);
             approve(&listed[0])
         }
         Job::Verbose => approve(&bank::suspend(agent).await),

@@ -5,7 +5,8 @@ use std::fmt;
 use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
 
-use super::{Outcome, RunBuilder, RunStatus};
+use super::outcome::Outcome;
+use super::status::RunStatus;
 use crate::conversation::{Conversation, Finish, Reply};
 use crate::schema::decode::ArgumentLimits;
 use crate::schema::{AnswerSchema, ArgumentError, Dialect};
@@ -23,35 +24,12 @@ pub(super) struct AnswerType {
     check: Option<TypeCheck>,
 }
 
-impl RunBuilder {
-    /// Has the run end in a `T`, which [`Outcome::answer_as`] then gives.
-    ///
-    /// The provider is given its schema, and the answer goes through the decoder that checks a tool's arguments.
-    /// One that does not fit is asked for again, up to [`broken_replies`](crate::Limits::broken_replies) times.
-    /// The schema is stored with a suspended run. Say this again on resuming if `T`'s `Deserialize` refuses
-    /// more than its schema does.
-    ///
-    /// ```
-    /// # use tool_core::{Agent, Caller};
-    /// #[derive(serde::Deserialize, schemars::JsonSchema)]
-    /// struct Triage {
-    ///     urgent: bool,
-    /// }
-    ///
-    /// async fn is_urgent(agent: &Agent, caller: Caller) -> Result<bool, Box<dyn std::error::Error>> {
-    ///     let outcome = agent.run(caller, "Triage ticket 7.").with_answer::<Triage>().await?;
-    ///     Ok(outcome.answer_as::<Triage>()?.urgent)
-    /// }
-    /// ```
-    pub fn with_answer<T: DeserializeOwned + JsonSchema>(mut self) -> Self {
-        let check: TypeCheck = |schema, text, limits| schema.decode::<T>(text, limits).map(drop);
-        self.controls.answer =
-            Some(AnswerType { check: Some(check), ..AnswerType::new(AnswerSchema::of::<T>()) }.into());
-        self
-    }
-}
-
 impl AnswerType {
+    pub(super) fn of<T: DeserializeOwned + JsonSchema>() -> Self {
+        let check: TypeCheck = |schema, text, limits| schema.decode::<T>(text, limits).map(drop);
+        Self { check: Some(check), ..Self::new(AnswerSchema::of::<T>()) }
+    }
+
     pub(super) fn new(source: Schema) -> Self {
         Self { schema: AnswerSchema::new(&source), source, check: None }
     }
@@ -106,12 +84,12 @@ fn fault_of(error: &ArgumentError) -> String {
 }
 
 impl Outcome {
-    /// The answer of a run that was started [`with_answer`](RunBuilder::with_answer).
+    /// The answer of a run that was started [`with_answer`](crate::RunBuilder::with_answer).
     ///
     /// # Errors
     /// If the run stopped without a whole answer, as it does when it is suspended, or the answer is no `T`.
     pub fn answer_as<T: DeserializeOwned + JsonSchema>(&self) -> Result<T, AnswerError> {
-        let is_whole = matches!(self.status(), RunStatus::Finished | RunStatus::CutShort);
+        let is_whole = matches!(self.status(), RunStatus::Finished | RunStatus::Incomplete | RunStatus::CutShort);
         let answer = self.answer().filter(|answer| is_whole && !answer.trim().is_empty());
         let answer = answer.ok_or(AnswerError::Missing(self.status()))?;
         AnswerSchema::new(&AnswerSchema::of::<T>()).decode(answer, UNLIMITED).map_err(AnswerError::Invalid)

@@ -1,94 +1,85 @@
-//! The calls of one reply, from assessing them to their results. A release is stored as spent before its call starts.
+//! The loop's side of a turn: it hands the calls to [`Calls::run`], and acts on how far they get.
 
-use super::driver::{Driver, Halt};
-use super::state::OpenTurn;
-use super::{Event, Failure, UnknownWrite};
-use crate::conversation::{Reply, ToolCall};
-use crate::gate::call::{Parent, Standpoint, never_started};
-use crate::gate::turn::{Assessor, Next, Offer, Stage, Step, Watch};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::child::ParentRun;
+use super::driver::{Claim, Driver, Halt};
+use super::event::Event;
+use super::outcome::Failure;
+use super::state::Pause;
+use super::status::RunStatus;
+use super::terms::Terms;
+use crate::call::{Cancellation, Parent};
+use crate::conversation::{CallStatus, Reply, ToolCall, ToolResult};
+use crate::gate::Offer;
 use crate::label::Label;
+use crate::support::Timestamp;
+use crate::turn::{Calls, Fate, Progressed, Watch};
+
+/// How often a write that is safe to repeat is tried without a clear end, before a person is asked to look.
+const MOST_DOUBTFUL_TRIES: u32 = 3;
+
+/// The first wait before a call that could not begin is tried again in this process. Each later one is twice as long.
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+
+/// The same for a run that is postponed, up to the longest.
+const FIRST_POSTPONEMENT: Duration = Duration::from_secs(2);
+const LONGEST_POSTPONEMENT: Duration = Duration::from_secs(60);
 
 impl Driver<'_> {
-    pub(super) async fn open_turn(&mut self, Offer { access, seen }: Offer, mut reply: Reply) {
+    pub(super) async fn open_turn(&mut self, offer: Offer, mut reply: Reply) {
         self.state.conversation.make_ids_unique(&mut reply);
-        let current = access.current().into_owned();
-        let at = Standpoint { access: &current, seen: seen.label() };
-        let assessor =
-            Assessor { at, cancellation: self.controls.cancellation(), previews: !self.state.is_sub_agent() };
-        let batch = assessor.assess(reply.calls.clone(), &seen.unattended, &mut self.state.grants).await;
-        self.offered = Some(access);
-        self.hold.open_slots.clear();
-        self.state.turn = Some(OpenTurn { reply, batch, terms: None, seen });
+        let (round, cancellation) = (self.state.rounds, self.controls.cancellation());
+        self.state.turn = Some(Calls::accept(&offer, reply, round, &self.state.grants, cancellation).await);
+        self.offered = Some(offer.access);
+        self.unanswered_in_store.clear();
+        (self.state.custody.crashes, self.state.custody.postponements) = (0, 0);
     }
 
     /// Runs what is left of the open turn, if there is one, and moves it into the conversation.
     pub(super) async fn finish_turn(&mut self) -> Result<Option<Halt>, Failure> {
-        let mut announced = Vec::new();
-        loop {
-            match self.next_step().await {
-                Next::Finished => break,
-                Next::Waits => match self.seek_decision().await? {
-                    Some(halt) => return Ok(Some(halt)),
-                    None => continue,
-                },
-                Next::Step(step) => {
-                    let step = self.spend(step).await?;
-                    self.announce_results(&mut announced, Some(&step));
-                    self.run_step(&step).await;
-                    if self.hold.revision > 0 || step.spends_release() {
+        let mut retries = 0;
+        while self.state.turn.is_some() {
+            // A denial is taken without the owner's context. The reply's released calls then keep until it can be had.
+            if !self.state.waits()
+                && self.state.has_open_release()
+                && !self.controls.cancellation.is_cancelled()
+                && self.can_go_on().is_err()
+            {
+                return Ok(Some(self.postpone()));
+            }
+            self.outwait_earlier_tries().await;
+            match self.run_calls().await? {
+                Progressed::Finished => {
+                    let has_news = self.state.turn.as_ref().is_some_and(|turn| !turn.records.is_empty());
+                    if has_news || matches!(self.claim, Claim::Read | Claim::Contested { .. }) {
                         self.save().await?;
+                    }
+                    self.state.close_turn();
+                }
+                Progressed::Waits => {
+                    if let Some(halt) = self.seek_decision().await? {
+                        return Ok(Some(halt));
+                    }
+                }
+                Progressed::Stopped if self.controls.cancellation.is_cancelled() => {
+                    return Ok(Some(Halt::Ended(RunStatus::Cancelled, None)));
+                }
+                Progressed::Stopped => return Ok(Some(Halt::Paused(Pause::Until(Timestamp::now())))),
+                Progressed::TryAgain { index, result } => {
+                    if !self.try_again(index, result, &mut retries).await {
+                        return Ok(Some(self.postpone()));
                     }
                 }
             }
         }
-        if self.hold.unclaimed {
-            self.save().await?;
-        }
-        self.announce_results(&mut announced, None);
-        self.state.close_turn();
         Ok(None)
     }
 
-    async fn next_step(&mut self) -> Next {
-        let previews = !self.state.is_sub_agent();
-        let Some(OpenTurn { batch, seen, .. }) = &mut self.state.turn else { return Next::Finished };
-        let (at, cancellation) =
-            (Standpoint { access: &self.access, seen: seen.label() }, self.controls.cancellation());
-        let tally = &mut self.state.conversation.class_mut().unattended;
-        let next = batch.next_step(Assessor { at, cancellation, previews }, tally).await;
-        if !cancellation.is_requested() {
-            return next;
-        }
-        if let Next::Step(step) = next {
-            step.undo(batch, tally);
-        }
-        for slot in batch.slots.iter_mut().filter(|slot| !matches!(slot.stage, Stage::Done(_))) {
-            slot.stage = Stage::Done(never_started());
-        }
-        Next::Finished
-    }
-
-    /// Stores the step's releases as spent, with their records. If that fails nothing has begun, and they are given back.
-    async fn spend(&mut self, step: Step) -> Result<Step, Failure> {
-        if !step.spends_release() && !self.hold.unclaimed {
-            return Ok(step);
-        }
-        self.hold.records.extend(step.opening_records(&self.access.current()));
-        let spent = async {
-            self.commit(self.state.phase()).await?;
-            self.flush_records(step.is_write()).await
-        };
-        let Err(failure) = spent.await else { return Ok(step) };
-        self.hold.records.clear();
-        if let Some(turn) = &mut self.state.turn {
-            step.undo(&mut turn.batch, &mut self.state.conversation.class_mut().unattended);
-        }
-        Err(failure)
-    }
-
-    async fn run_step(&mut self, step: &Step) {
-        let (parent, controls, access) = (self.as_parent(), self.controls, &self.access);
-        let Some(OpenTurn { batch, seen, .. }) = &mut self.state.turn else { return };
+    async fn run_calls(&mut self) -> Result<Progressed, Failure> {
+        let (controls, access, agent) = (self.controls, self.access.clone(), self.agent);
+        let parent = Arc::new(ParentRun::of(self));
         let label_of = |call: &ToolCall| {
             access.find(call.name()).map_or(Label::LOWEST, |(_, tool)| tool.label().join(&parent.gathered()))
         };
@@ -97,34 +88,69 @@ impl Driver<'_> {
             progress: Some(&|call, progress| {
                 controls.emit(|| Event::Progress { call: call.clone(), progress, label: Box::new(label_of(call)) })
             }),
-            finished: Some(&|call, result| {
-                controls.emit(|| Event::CallEnded { call: call.clone(), result: result.clone() })
-            }),
+            finished: Some(&|call, result| controls.emit_end(call, result)),
             cancellation: controls.cancellation(),
-            parent: Some(&parent),
-            records_released: true,
+            abortion: controls.cancellation.abortion(),
+            pause: Cancellation(Some(&agent.crew.leaving as _).filter(|_| !self.state.is_sub_agent())),
+            parent: Some(&*parent),
+            offloads: true,
         };
-        let at = Standpoint { access, seen: seen.label() };
-        batch.run_step(step, at, self.state.conversation.class_mut(), watch).await;
-
-        self.hold.records.extend(step.closing_records(batch, access));
-        let ended = step.slots().map(|slot| &batch.slots[slot]);
-        let unknown: Vec<_> = ended.filter(|slot| slot.ended_unknown()).map(UnknownWrite::of).collect();
-        self.state.add_unknown_writes(unknown);
-        self.take_back(parent);
+        let mut calls = self.state.turn.take().unwrap_or_default();
+        self.parent = Some(parent.clone());
+        let progressed = calls.run(&access, self, watch).await;
+        (self.state.turn, self.parent) = (Some(calls), None);
+        progressed
     }
 
-    /// Emits `CallEnded` once for each call that ended without running. The calls of `coming` will emit their own.
-    fn announce_results(&self, announced: &mut Vec<bool>, coming: Option<&Step>) {
-        let Some(turn) = &self.state.turn else { return };
-        announced.resize(turn.batch.slots.len(), false);
-        for (slot, announced) in turn.batch.slots.iter().zip(announced.iter_mut()) {
-            if let Stage::Done(result) = &slot.stage
-                && !std::mem::replace(announced, true)
-            {
-                self.controls.emit(|| Event::CallEnded { call: slot.call.clone(), result: result.clone() });
-            }
+    /// Waits until no earlier try of a call can still be running, so that it cannot land after a later write.
+    async fn outwait_earlier_tries(&mut self) {
+        let Some(until) =
+            self.state.open_slots().filter_map(|slot| slot.not_before).max().filter(|_| !self.state.waits())
+        else {
+            return;
+        };
+        if self.sleep(Timestamp::now().until(until)).await {
+            self.state.slots_mut().for_each(|slot| slot.not_before = None);
         }
-        coming.into_iter().flat_map(Step::slots).for_each(|slot| announced[slot] = true);
+    }
+
+    /// Deals with a call that got its release back. It says whether the turn goes on in this process.
+    async fn try_again(&mut self, index: usize, result: ToolResult, retries: &mut u32) -> bool {
+        let is_sub_agent = self.state.is_sub_agent();
+        let Some(slot) = self.state.turn.as_mut().map(|turn| &mut turn.slots[index]) else { return true };
+        let Some(release) = slot.open_release().cloned() else { return true };
+        if slot.doubtful_tries >= MOST_DOUBTFUL_TRIES {
+            slot.not_before = None;
+            slot.end(Fate::Unknown { release }, crate::call::unknown_after(result));
+        } else if is_sub_agent {
+            slot.end(Fate::Ran { release, status: result.status() }, result);
+        } else if result.status() == CallStatus::TimedOut {
+            slot.not_before = None;
+        } else if slot.not_before.is_none() {
+            if *retries >= self.access.gate.limits().retries {
+                tracing::warn!(call = %slot.place, "a released call could not begin, so its run is postponed");
+                return false;
+            }
+            self.sleep(FIRST_RETRY.saturating_mul(2u32.saturating_pow(*retries))).await;
+            *retries += 1;
+        }
+        true
+    }
+
+    /// Hands the run back for a while that grows each time. Its releases get terms, so that they do not keep for ever.
+    pub(super) fn postpone(&mut self) -> Halt {
+        if let Some(turn) = &self.state.turn {
+            self.state.terms.get_or_insert_with(|| Terms::new(&self.access)).cover(turn, &self.access);
+        }
+        let postponements = &mut self.state.custody.postponements;
+        let wait = FIRST_POSTPONEMENT.saturating_mul(2u32.saturating_pow(*postponements)).min(LONGEST_POSTPONEMENT);
+        *postponements = postponements.saturating_add(1);
+        Halt::Paused(Pause::Until(Timestamp::now().plus(wait)))
+    }
+
+    /// It says whether the whole time passed, with no stop or shutdown.
+    async fn sleep(&self, time: Duration) -> bool {
+        let sleep = self.agent.crew.leaving.run_until_cancelled(tokio::time::sleep(time));
+        self.controls.cancellation.run_until_cancelled(sleep).await.flatten().is_some()
     }
 }

@@ -3,7 +3,7 @@
 use super::Failure;
 use crate::conversation::{Reply, ToolChoice};
 use crate::gate::Access;
-use crate::gate::turn::Offer;
+use crate::gate::Offer;
 use crate::schema::{Declarations, Dialect};
 use crate::support::escape;
 

@@ -88,7 +88,7 @@ impl Driver<'_> {
             ControlFlow::Break(status) => return Ok(Halt::Ended(status, None)),
         };
         let removed = cut.removed();
-        self.state.conversation.replace(cut, &format!("{SUMMARY_FOLLOWS}\n\n{summary}"));
+        self.state.shorten(cut, &format!("{SUMMARY_FOLLOWS}\n\n{summary}"));
         self.controls.emit(|| Event::Compacted { removed });
         Ok(Halt::Ended(RunStatus::Finished, Some(summary)))
     }

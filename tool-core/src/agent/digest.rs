@@ -1,35 +1,38 @@
 //! The hashes that tie a decision to one state of one run.
-//!
-//! A stored run's digest must never change, so a field that version 1 lacks is hashed only if it is not the default.
 
 use sha2::{Digest, Sha256};
 
-use super::state::{Labelled, State};
+use crate::conversation::{Conversation, Message};
 use crate::gate::Access;
+use crate::support::Timestamp;
+use crate::turn::{Calls, Slot};
 
-/// Covers the run, the turn, every call of it with its arguments, what was shown, and the terms. There is one
-/// if calls wait.
-pub(super) fn of_approval<History: Labelled>(run: &str, state: &State<History>) -> Option<String> {
-    let turn = state.turn.as_ref().filter(|turn| turn.batch.waits())?;
-    let terms = turn.terms.as_ref()?;
+/// Covers the run, its turn, what was shown of each call that has needed a release, the label and the terms. There
+/// is one if calls wait.
+pub(super) fn of_approval(run: &str, turn: &Calls, expires: Timestamp, changes: u32) -> Option<String> {
+    turn.slots.iter().find(|slot| slot.waits())?;
     let mut hash = Fields::new("approval");
-    hash.add(&[run, &state.rounds.to_string(), &terms.expires.unix_millis().to_string()]);
-    hash.add(&[state.caller.actor.id().unwrap_or_default(), state.caller.configuration().unwrap_or_default()]);
-    hash.add(&[state.conversation.class().get().as_str()]);
-    for slot in &turn.batch.slots {
-        hash.add(&["call", &slot.call.name, &slot.call.arguments]);
+    hash.add(&[run, &expires.unix_millis().to_string(), &changes.to_string(), &turn.seen.label().to_string()]);
+    for (slot, proposal) in turn.slots.iter().filter_map(|slot| Some((slot, Slot::proposal(slot)?))) {
+        hash.add(&[if slot.waits() { "waits" } else { "decided" }, &slot.place.to_string()]);
+        hash.add(&[&proposal.tool, &proposal.arguments, proposal.preview.as_deref().unwrap_or_default()]);
     }
-    for shown in turn.batch.waiting() {
-        hash.add(&["shown", &shown.tool, &shown.arguments, shown.class.as_str(), shown.effect.as_str()]);
-        hash.add(&[shown.preview().unwrap_or_default()]);
-    }
-    for (tool, definition) in &terms.definitions {
-        hash.add(&["definition", tool, definition]);
-    }
-    hash.add_each("tenant", state.caller.actor.tenant());
-    hash.add_each("tag", state.conversation.class().label().tags());
-    hash.add_each("changes", (terms.changes > 0).then(|| terms.changes.to_string()));
     Some(hash.finish())
+}
+
+/// Covers the text and the attachments of a message to a thread.
+pub(super) fn of_message(message: &Conversation) -> String {
+    let mut hash = Fields::new("message");
+    for message in message.messages() {
+        match message {
+            Message::User(turn) => {
+                hash.add(&["user", turn.text()]);
+                hash.add_each("attachment", turn.attachments().iter().map(|file| file.base64()));
+            }
+            Message::Model(turn) => hash.add(&["model", turn.reply().text()]),
+        }
+    }
+    hash.finish()
 }
 
 /// A short word for one entry of a run's metadata, however long that is.
@@ -47,6 +50,8 @@ pub(super) fn of_revision(run: &str, revision: u64) -> String {
 }
 
 /// Covers what a registered tool says it is and what its arguments mean. Its body cannot be seen.
+///
+/// Waiting runs store it, so a later attribute is hashed only where a tool has it.
 pub(super) fn of_definition(access: &Access, name: &str) -> Option<String> {
     let (index, tool) = access.find(name)?;
     let mut hash = Fields::new("definition");

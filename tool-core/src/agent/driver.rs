@@ -1,21 +1,28 @@
-//! The rounds of one run: run the open turn's calls, ask the model, act on its reply.
+//! A run in the hands of one process.
 
 use std::collections::HashSet;
-use std::ops::ControlFlow;
+use std::mem::take;
 use std::sync::Arc;
 
 use super::answer::AnswerType;
 use super::budget::Meter;
+use super::child::ParentRun;
 use super::controls::Controls;
+use super::digest;
+use super::journal::Hold;
 use super::mending::Mending;
-use super::save::Hold;
-use super::state::State;
-use super::{Agent, Failure, PendingRun, RunStatus, spans};
-use crate::conversation::ToolChoice;
-use crate::gate::{Access, Gate};
-
-const OUT_OF_ROUNDS: &str =
-    "No more tools can be called in this run. Answer now with what you have, and say what is missing.";
+use super::outcome::Failure;
+use super::pending::PendingRun;
+use super::setup::Agent;
+use super::signal::Cause;
+use super::spans;
+use super::state::{Pause, State};
+use super::status::RunStatus;
+use crate::call::unrecorded;
+use crate::conversation::ConversationClass;
+use crate::gate::audit::AuditKind;
+use crate::gate::{Access, Actor};
+use crate::turn::{ApprovalError, Calls, Entered, Grants, Journal};
 
 pub(super) struct Driver<'a> {
     pub(super) agent: &'a Agent,
@@ -25,28 +32,47 @@ pub(super) struct Driver<'a> {
     pub(super) state: State,
     pub(super) hold: Hold,
     pub(super) meter: Meter,
-    pub(super) mending: Mending,
     pub(super) answer: Option<Arc<AnswerType>>,
+    pub(super) mending: Mending,
     /// The tools whose observed offer has been recorded.
     pub(super) observed: HashSet<&'static str>,
-    pub(super) resumed: bool,
     /// What the open turn's reply was offered, if this driver asked for it.
     pub(super) offered: Option<Access>,
-    /// Why the owner's context could not be had.
-    pub(super) context_error: Option<String>,
+    /// What the open turn's tools are lent for sub-agents.
+    pub(super) parent: Option<Arc<ParentRun>>,
+    /// Who set this driver going, and so answers for a cancellation.
+    pub(super) acting: Actor,
+    pub(super) claim: Claim,
+    /// Why the owner's rights and context could not be had.
+    pub(super) look_up_error: Option<String>,
+    /// The calls of the open turn that have no result in the store.
+    pub(super) unanswered_in_store: Vec<usize>,
+}
+
+/// How far a driver has made the stored run its own.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Claim {
+    /// It began the run.
+    Began,
+    /// It has read a stored run, and saved nothing. Others may be acting on it too, and the first commit wins.
+    Read,
+    /// It has saved a run that it read.
+    Resumed,
+    /// It began or resumed the run, and has since let a person decide. Again the first commit wins.
+    Contested { was_resumed: bool },
 }
 
 /// Where the loop stopped.
 pub(super) enum Halt {
     Ended(RunStatus, Option<String>),
     Suspended(Box<PendingRun>),
+    Paused(Pause),
 }
 
 impl<'a> Driver<'a> {
     pub(super) fn new(agent: &'a Agent, controls: &'a Controls, id: String, mut state: State, hold: Hold) -> Self {
-        state.keep_transcript |= agent.keep_transcripts;
-        let limits = state.settings.limits_within(agent.gate.limits());
-        let gate = limits.into_iter().fold(agent.gate.clone(), Gate::with_run_limits);
+        let limits = state.settings.limits.applied_to(agent.gate.limits());
+        let gate = limits.into_iter().fold(agent.gate.clone(), |gate, limits| gate.with_run_limits(limits));
         let mut access = Access::new(gate, state.caller.clone());
         access.run = Some(id.as_str().into());
         if let Some((span, route)) = controls.span.as_ref().zip(access.chain().first()) {
@@ -54,22 +80,25 @@ impl<'a> Driver<'a> {
         }
         let answer = controls.answer.clone().or_else(|| Some(Arc::new(AnswerType::new(state.settings.answer.take()?))));
         state.settings.answer = answer.as_ref().map(|answer| answer.source.clone());
-        let meter = Meter::starting_at(state.usage.total_tokens().saturating_add(state.estimated_tokens));
-        let resumed = hold.revision > 0;
+        state.custody.holder.clone_from(&controls.token);
+        state.grants.drop_changed(|tool| digest::of_definition(&access, tool));
         Self {
             agent,
             controls,
             id,
             access,
+            meter: Meter::starting_at(state.usage.total_tokens().saturating_add(state.estimated_tokens)),
+            answer,
+            mending: Mending::default(),
+            observed: HashSet::new(),
+            offered: None,
+            parent: None,
+            acting: state.owner().clone(),
+            claim: if hold.revision > 0 { Claim::Read } else { Claim::Began },
+            look_up_error: None,
+            unanswered_in_store: unanswered(&state),
             state,
             hold,
-            meter,
-            mending: Mending::default(),
-            answer,
-            observed: HashSet::new(),
-            resumed,
-            offered: None,
-            context_error: None,
         }
     }
 
@@ -80,32 +109,80 @@ impl<'a> Driver<'a> {
         self.access.run = run;
     }
 
-    pub(super) async fn drive(&mut self) -> Result<Halt, Failure> {
-        if let Some(tokens) = self.controls.compact_to {
-            return Box::pin(self.compact(tokens)).await;
+    pub(super) fn was_resumed(&self) -> bool {
+        matches!(self.claim, Claim::Read | Claim::Resumed | Claim::Contested { was_resumed: true })
+    }
+
+    /// A run outside a thread is stored from its first release or suspension on. A sub-agent's never is, since it
+    /// only reads.
+    pub(super) fn needs_storing(&self) -> bool {
+        let has_receipt = self.state.slots().any(|slot| slot.open_release().is_some() || slot.waits());
+        self.hold.revision > 0 || self.hold.thread.is_some() || (has_receipt && !self.state.is_sub_agent())
+    }
+
+    /// Stores the state as the next revision, with the records of what has happened since the last.
+    ///
+    /// Whoever holds an older revision can no longer save after this, and so can no longer start a call.
+    pub(super) async fn save(&mut self) -> Result<Entered, Failure> {
+        let mut records = take(&mut self.hold.records);
+        records.extend(self.state.turn.iter_mut().flat_map(|turn| take(&mut turn.records)));
+        let gate = &self.access.gate;
+        let recorded = if self.needs_storing() {
+            self.controls.pulse.send_replace(0);
+            let stored =
+                self.hold.commit(&*self.agent.store, &self.id, &mut self.state, &mut records, gate.limits()).await;
+            if !matches!(stored, Ok(true)) {
+                // A write has ended as it has, whoever holds the run now. After an error its record may be stored.
+                records
+                    .retain(|record| record.kind == AuditKind::WriteEnded && (stored.is_ok() || gate.store.is_none()));
+                let _the_run_fails_anyway = gate.record(&records).await;
+                stored?;
+                let was_contested = matches!(self.claim, Claim::Read | Claim::Contested { .. });
+                return Err(if was_contested { ApprovalError::NotPending.into() } else { Failure::TakenOver });
+            }
+            let recorded = gate.record_committed(&records).await;
+            self.note_commit();
+            recorded
+        } else {
+            gate.record(&records).await
+        };
+        Ok(recorded.map_or_else(|error| Entered::NoMoreWrites(unrecorded(error)), |()| Entered::Whole))
+    }
+
+    fn note_commit(&mut self) {
+        self.claim = if self.was_resumed() { Claim::Resumed } else { Claim::Began };
+        self.unanswered_in_store = unanswered(&self.state);
+        if self.state.status() == RunStatus::Busy {
+            self.controls.pulse.send_replace(self.hold.revision);
         }
-        loop {
-            if let Some(halt) = self.finish_turn().await? {
-                return Ok(halt);
-            }
-            if let Some(halt) = self.compact_if_long().await? {
-                return Ok(halt);
-            }
-            if self.is_over_budget() {
-                return Ok(Halt::Ended(RunStatus::OverBudget, None));
-            }
-            let last_round = self.state.rounds >= self.access.gate.limits().rounds;
-            if last_round && !self.controls.cancellation.is_cancelled() {
-                self.state.conversation.push_notice(OUT_OF_ROUNDS);
-            }
-            let choice = if last_round { ToolChoice::None } else { self.state.settings.tool_choice.clone() };
-            let (offer, reply) = match self.next_reply(&choice).await? {
-                ControlFlow::Continue(replied) => replied,
-                ControlFlow::Break(halt) => return Ok(halt),
-            };
-            if let Some(halt) = self.take_reply(offer, reply, last_round).await {
-                return Ok(halt);
-            }
+        if self.state.custody.stop_requested {
+            self.controls.cancellation.fire(Cause::Stopped);
         }
+    }
+}
+
+fn unanswered(state: &State) -> Vec<usize> {
+    state.open_slots().filter(|slot| slot.result().is_none()).map(|slot| slot.place.index).collect()
+}
+
+impl Journal for Driver<'_> {
+    type Error = Failure;
+
+    fn standing(&mut self) -> (&mut ConversationClass, &mut Grants) {
+        (self.state.conversation.class_mut(), &mut self.state.grants)
+    }
+
+    async fn commit(&mut self, calls: &mut Calls) -> Result<Entered, Failure> {
+        // A result must not be stored without the label of the sub-agents' answers in it.
+        if let Some(parent) = &self.parent {
+            parent.hand_over(&mut self.state);
+        }
+        self.state.turn = Some(take(calls));
+        if unanswered(&self.state).len() < self.unanswered_in_store.len() {
+            (self.state.custody.crashes, self.state.custody.postponements) = (0, 0);
+        }
+        let entered = self.save().await;
+        *calls = self.state.turn.take().unwrap_or_default();
+        entered
     }
 }

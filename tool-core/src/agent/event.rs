@@ -1,3 +1,5 @@
+//! What a run reports as it goes.
+
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -5,9 +7,11 @@ use std::task::{Context, Poll};
 use futures_core::Stream;
 use tokio::sync::mpsc;
 
-use super::{ModelError, Outcome, PendingRun, RunBuilder, RunError};
+use super::model::ModelError;
+use super::outcome::{Outcome, RunError};
+use super::pending::PendingRun;
+use crate::call::Progress;
 use crate::conversation::{ToolCall, ToolResult, Usage};
-use crate::gate::call::Progress;
 use crate::label::Label;
 use crate::support::BoxFuture;
 
@@ -80,7 +84,7 @@ pub enum Event {
     },
 }
 
-/// A run as a [`Stream`] of events. Unless it is [detached](RunBuilder::detached), the run advances only while this
+/// A run as a [`Stream`] of events. Unless it is [detached](crate::RunBuilder::detached), the run advances only while this
 /// is polled.
 #[must_use = "a stream does nothing until it is polled"]
 pub struct EventStream {
@@ -90,11 +94,11 @@ pub struct EventStream {
 }
 
 impl EventStream {
-    pub(super) fn new(run: RunBuilder) -> Self {
-        // It holds what one poll of the run produces or, for a detached run, at most all of its events.
-        let (sender, events) = mpsc::unbounded_channel();
-        let run = run.on_event(move |event| drop(sender.send(event.clone())));
-        Self { run: Some(run.into_future()), events, last: None }
+    pub(super) fn new(
+        run: BoxFuture<'static, Result<Outcome, RunError>>,
+        events: mpsc::UnboundedReceiver<Event>,
+    ) -> Self {
+        Self { run: Some(run), events, last: None }
     }
 
     /// The next event, for those who use no stream library.

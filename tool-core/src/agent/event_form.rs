@@ -51,7 +51,7 @@ impl Serialize for Event {
             Self::Compacted { removed } => entries!("removed": removed),
             Self::Ended(Ok(outcome)) => entries!(
                 "run": outcome.run(), "status": outcome.status(), "answer": outcome.answer(), "usage": outcome.usage(),
-                "pending": outcome.pending()
+                "pending": outcome.pending(), "receipt": outcome.receipt()
             ),
             Self::Ended(Err(error)) => entries!("run": error.run(), "error": error.failure().name()),
         }

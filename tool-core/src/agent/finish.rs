@@ -1,68 +1,129 @@
 //! How a run that has stopped is left in the store, and what its caller gets back.
 
-use super::driver::{Driver, Halt};
+use super::driver::{Claim, Driver, Halt};
+use super::log::Answer;
+use super::outcome::{Failure, Outcome, RunError};
+use super::receipt::Receipt;
 use super::settings::Settings;
-use super::state::State;
-use super::{Failure, Outcome, RunError, RunStatus};
-use crate::conversation::{CallStatus, Conversation, ToolResult};
-use crate::gate::turn::Stage;
-use crate::store::Phase;
+use super::signal::Cause;
+use super::state::Pause;
+use super::status::RunStatus;
+use crate::call::never_started;
+use crate::conversation::{CallStatus, Message, ToolResult};
+use crate::support::Timestamp;
+use crate::turn::{Fate, Lasts, Stage, Watch};
 
 const DECIDED_ELSEWHERE: &str = "Outcome unknown: this call was left to another process or approver, \
     so it may have run or may yet. Do not repeat it; tell the user.";
 
-const LEFT_TO_OPERATOR: &str = "The run was stopped before this call started, because it could not be stored. \
+const LEFT_IN_STORE: &str = "The run was stopped before this call started, because it could not be stored. \
     An operator may yet let it run. Do not repeat it; tell the user.";
+
+const UNANSWERED: &str = "The run failed here, before you had answered.";
 
 impl Driver<'_> {
     pub(super) async fn finish(mut self, halt: Result<Halt, Failure>) -> Result<Outcome, RunError> {
-        let halt = match halt {
-            Ok(Halt::Suspended(pending)) => Ok(Halt::Suspended(pending)),
-            Ok(Halt::Ended(status, answer)) => self.end(status).await.map(|()| Halt::Ended(status, answer)),
+        let stopped = match halt.map(|halt| self.after_shutdown(halt)) {
+            Ok(Halt::Suspended(pending)) => Ok((None, Some(*pending))),
+            Ok(Halt::Paused(pause)) => self.pause(pause).await.map(|()| (None, None)),
+            Ok(Halt::Ended(status, answer)) => self.end(status, answer.as_deref()).await.map(|()| (answer, None)),
             Err(failure) => Err(self.fail(failure).await),
         };
-        // Someone who lost the race for a decision learns no more than one who came too late.
-        let lost_race = self.resumed && !self.hold.has_saved;
-        let Self { id: run, state: State { caller, conversation, usage, metadata, .. }, .. } = self;
-        let (status, answer, pending) = match halt {
-            Ok(Halt::Ended(status, answer)) => (status, answer, None),
-            Ok(Halt::Suspended(pending)) => (RunStatus::Suspended, None, Some(*pending)),
-            Err(failure) => return Err(RunError::new(run, failure, Some(conversation).filter(|_| !lost_race))),
+        let (status, receipt) = (self.state.status(), Receipt::of(&self.id, &self.state));
+        let Self { id: run, state, claim, .. } = self;
+        let mut conversation = state.conversation;
+        let (answer, pending) = match stopped {
+            Ok(stopped) => stopped,
+            // Someone who lost the race for a decision learns no more than one who came too late.
+            Err(failure) => {
+                return Err(RunError::new(run, failure, Some(conversation).filter(|_| claim != Claim::Read)));
+            }
         };
+        if !status.has_ended() {
+            conversation.await_run(&run, state.custody.resumptions);
+        }
         tracing::debug!(%status, "the run stopped");
-        Ok(Outcome { run, owner: caller.actor, metadata, status, answer, usage, pending, conversation })
+        let (usage, rights_lapsed) = (state.usage, state.rights_lapsed);
+        Ok(Outcome { status, answer, usage, pending, conversation, rights_lapsed, receipt })
     }
 
-    /// Stores the end. Failing to is an error only while calls are open, since another process may then run them.
-    async fn end(&mut self, status: RunStatus) -> Result<(), Failure> {
+    /// A shutdown calls nothing off. A run that another process can continue is handed back.
+    fn after_shutdown(&self, halt: Halt) -> Halt {
+        match halt {
+            Halt::Ended(RunStatus::Cancelled, _) if self.controls.cancellation.cause() == Some(Cause::Shutdown) => {
+                match self.hold.thread.is_some() || (self.state.has_open_release() && !self.state.is_sub_agent()) {
+                    true if !self.state.waits() => Halt::Paused(Pause::Until(Timestamp::now())),
+                    _ => Halt::Ended(RunStatus::Interrupted, None),
+                }
+            }
+            halt => halt,
+        }
+    }
+
+    async fn pause(&mut self, pause: Pause) -> Result<(), Failure> {
+        self.state.custody.pause = Some(pause);
+        self.save().await.map(drop).inspect_err(|failure| self.let_go_of_turn(failure))
+    }
+
+    /// Calls off what has not begun, and stores the end. If that fails, so has the run.
+    async fn end(&mut self, status: RunStatus, answer: Option<&str>) -> Result<(), Failure> {
         let before = self.state.turn.is_some().then(|| (self.state.conversation.clone(), self.state.turn.clone()));
+        let is_stopped = self.controls.cancellation.cause() == Some(Cause::Stopped);
+        let by = if is_stopped { self.state.owner() } else { &self.acting }.clone();
+        self.call_off(&by, status.as_str(), &never_started());
+        if let Some(turn) = &mut self.state.turn {
+            let controls = self.controls;
+            turn.announce(Watch {
+                finished: Some(&|call, result| controls.emit_end(call, result)),
+                ..Watch::default()
+            });
+            self.hold.records.append(&mut turn.records);
+        }
         self.state.close_turn();
-        match (self.store_ended(status).await, before) {
-            (Ok(()), _) => Ok(()),
-            (Err(failure), Some((conversation, turn))) => {
-                (self.state.conversation, self.state.turn) = (conversation, turn);
-                self.let_go_of_turn(&failure);
-                Err(failure)
+        self.keep(answer);
+        (self.state.ended, self.state.settings) = (Some(status), Settings::default());
+        (self.state.caller.tools, self.state.custody.pause) = (None, None);
+        let now = Timestamp::now();
+        self.state.grants.held.retain(|held| held.grant.lasts == Lasts::Thread && held.left > 0 && now < held.expires);
+        let saved = self.save().await.map(drop);
+        if let (Err(failure), Some((conversation, turn))) = (&saved, before) {
+            (self.state.conversation, self.state.turn) = (conversation, turn);
+            self.let_go_of_turn(failure);
+        }
+        saved
+    }
+
+    /// Keeps the answer where its owner will look for it: in the thread, or with a run that they are not awaiting.
+    fn keep(&mut self, answer: Option<&str>) {
+        let Some(answer) = answer else { return };
+        let is_last_reply = matches!(self.state.conversation.messages().last(), Some(Message::Model(turn)) if turn.reply().text() == answer);
+        match &mut self.hold.thread {
+            Some(thread) => {
+                thread.answer = if is_last_reply { Answer::LastReply } else { Answer::Text(answer.to_owned()) }
             }
-            (Err(failure), None) if self.hold.unclaimed => Err(failure),
-            (Err(failure), None) => {
-                tracing::error!(?failure, "the end of the run could not be stored; it will be listed as unsettled");
-                Ok(())
+            None if self.controls.keeps_answer || self.acting.identity() != self.state.owner().identity() => {
+                self.state.kept_answer = Some(answer.to_owned());
             }
+            None => {}
         }
     }
 
     async fn fail(&mut self, failure: Failure) -> Failure {
+        self.hold.thread.iter_mut().for_each(|thread| thread.failure = Some(failure.name()));
         let stored = match failure {
-            // The stored run is waiting, or is no longer ours.
-            Failure::Approval(_) | Failure::TakenOver => Ok(()),
-            // The store has just failed. What it holds is safe, and shows as pending or unsettled.
-            Failure::Store(_) if !self.hold.log_failed => Ok(()),
-            Failure::Store(_) if !self.state.waits() => self.commit(Phase::Unsettled).await,
-            Failure::Store(_) => self.commit(self.state.phase()).await,
-            // Someone waited for this run. An outage should not cost them the answer, so it can be settled.
-            Failure::Model(_) if self.resumed => self.commit(Phase::Unsettled).await,
-            _ => self.end(RunStatus::Failed).await,
+            // The stored run waits, or is no longer ours, or the store has just failed. What it holds is safe.
+            Failure::Approval(_) | Failure::TakenOver | Failure::Store(_) => Ok(()),
+            // Someone waited for this run, and it has no thread to go on in. Settling it gets them their answer.
+            Failure::Model(_) if self.was_resumed() && self.hold.thread.is_none() => {
+                self.pause(Pause::ForOperator).await
+            }
+            _ => {
+                // The user's latest words are never cut, so a message that overflows the context must stop being those.
+                if self.hold.thread.is_some() && self.state.turn.is_none() {
+                    self.state.conversation.push_notice(UNANSWERED);
+                }
+                self.end(RunStatus::Failed, None).await
+            }
         };
         if let Err(failure) = stored {
             tracing::error!(?failure, "the run's failure could not be stored; it will be listed as unsettled");
@@ -73,41 +134,27 @@ impl Driver<'_> {
 
     /// Closes a turn that the store may still hold open, without claiming that its calls will never run.
     fn let_go_of_turn(&mut self, failure: &Failure) {
-        let result = match failure {
+        let left_open = match failure {
             // A commit that failed may have been stored, a run's first one too.
-            Failure::Store(_) => ToolResult::new(CallStatus::NotRun, LEFT_TO_OPERATOR),
+            Failure::Store(_) => ToolResult::new(CallStatus::NotRun, LEFT_IN_STORE),
             _ => ToolResult::new(CallStatus::OutcomeUnknown, DECIDED_ELSEWHERE),
         };
-        for (index, slot) in self.state.turn.iter_mut().flat_map(|turn| &mut turn.batch.slots).enumerate() {
-            let still_open = match &slot.stage {
-                Stage::Ready => false,
-                // A denial or a cancellation that was never stored does not stand.
-                Stage::Done(result) => {
-                    matches!(result.status(), CallStatus::NotApproved | CallStatus::NotRun)
-                        && self.hold.open_slots.contains(&index)
+        let Some(mut turn) = self.state.turn.take() else { return };
+        for slot in &mut turn.slots {
+            let is_open = match &slot.stage {
+                Stage::Free => false,
+                // A denial or a withdrawal that was never stored does not stand.
+                Stage::Done { fate, .. } => {
+                    matches!(fate, Fate::Denied { .. } | Fate::Withdrawn { .. } | Fate::CalledOff { .. })
+                        && self.unanswered_in_store.contains(&slot.place.index)
                 }
-                _ => true,
+                Stage::Waiting { .. } | Stage::Released(_) | Stage::Started { .. } => true,
             };
-            if still_open {
-                slot.stage = Stage::Done(result.clone());
+            if is_open {
+                slot.end(Fate::Unreleased, left_open.clone());
             }
         }
-        self.state.close_turn();
-    }
-
-    async fn store_ended(&mut self, status: RunStatus) -> Result<(), Failure> {
-        self.state.ended = Some(status);
-        self.state.settings = Settings::default();
-        self.state.grants.clear();
-        if self.state.keep_transcript {
-            return self.save().await;
-        }
-        if self.hold.revision == 0 && self.state.unknown_writes.is_empty() {
-            return Ok(());
-        }
-        let transcript = std::mem::replace(&mut self.state.conversation, Conversation::new());
-        let stored = self.save().await;
-        self.state.conversation = transcript;
-        stored
+        let results = turn.take_results();
+        self.state.conversation.push_turn(turn.reply, results);
     }
 }

@@ -1,12 +1,20 @@
 //! Stored runs and the audit trail, as far as an actor may see them.
 
-use super::state::{Labelled, Skimmed, State};
-use super::{Agent, PendingRun, UnsettledRun, digest};
-use crate::conversation::Conversation;
+use super::digest;
+use super::journal::{amendment, keys_of, tool_key};
+use super::open::Found;
+use super::pending::PendingRun;
+use super::receipt::Receipt;
+use super::setup::Agent;
+use super::unsettled::UnsettledRun;
 use crate::gate::Actor;
 use crate::gate::audit::AuditRecord;
-use crate::store::{AuditQuery, Phase, RunQuery, StoreError, StoredRun, Tenants};
+use crate::store::{AuditQuery, Commit, Phase, RunQuery, StoreError, Tenants};
 use crate::support::Timestamp;
+
+/// How many words a search takes, and how long each may be.
+const SEARCH_WORDS: usize = 8;
+const SEARCH_WORD_BYTES: usize = 256;
 
 /// Runs from a store. One corrupt run does not hide the others.
 #[derive(Debug)]
@@ -20,7 +28,7 @@ pub struct Listing<T> {
     pub next: Option<String>,
 }
 
-/// Which runs to list, and how many. The default is the first 100.
+/// Which runs or threads to list, and how many. The default is the first 100.
 ///
 /// ```
 /// use tool_core::approval::Page;
@@ -30,23 +38,24 @@ pub struct Listing<T> {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[must_use]
 pub struct Page {
-    after: String,
-    limit: u32,
-    keys: Vec<String>,
+    pub(super) after: String,
+    pub(super) limit: u32,
+    pub(super) keys: Vec<String>,
+    pub(super) words: Vec<String>,
 }
 
 impl Page {
-    /// The first 100 runs.
+    /// The first 100.
     pub fn new() -> Self {
-        Self { after: String::new(), limit: 100, keys: Vec::new() }
+        Self { after: String::new(), limit: 100, keys: Vec::new(), words: Vec::new() }
     }
 
-    /// Starts after this run. It need not be stored any more.
-    pub fn after(self, run: impl Into<String>) -> Self {
-        Self { after: run.into(), ..self }
+    /// Starts after the page that gave this cursor. For runs it is the last one's id, which need not be stored any more.
+    pub fn after(self, cursor: impl Into<String>) -> Self {
+        Self { after: cursor.into(), ..self }
     }
 
-    /// Holds this many runs at most, and at least one.
+    /// Holds this many at most, and at least one.
     pub fn with_limit(self, limit: u32) -> Self {
         Self { limit: limit.max(1), ..self }
     }
@@ -62,6 +71,27 @@ impl Page {
         self.keys.push(digest::of_metadata(key, value));
         self
     }
+
+    /// Only waiting runs in which each word of `text` occurs, in any letter case: in the id, the owner, the metadata,
+    /// or an open call's tool, preview or arguments. It takes eight words, and searches 16 KiB of each run.
+    ///
+    /// Unlike the other filters it has no index, so the store reads that text of all the viewer's waiting runs.
+    pub fn containing(mut self, text: &str) -> Self {
+        let words =
+            text.split_whitespace().map(|word| word[..word.floor_char_boundary(SEARCH_WORD_BYTES)].to_lowercase());
+        self.words.extend(words.take(SEARCH_WORDS.saturating_sub(self.words.len())));
+        self
+    }
+
+    /// What to ask the store for the runs in `phase` that `viewer` may see.
+    pub(super) fn query(&self, viewer: &Actor, phase: Phase) -> RunQuery {
+        let mut query = RunQuery::new(phase);
+        query.owner = viewer.id().filter(|_| !viewer.has_permission(Actor::APPROVER)).map(str::to_owned);
+        (query.tenants, query.after) = (tenants_of(viewer), self.after.clone());
+        (query.keys, query.containing) = (self.keys.clone(), self.words.clone());
+        query.limit = self.limit.saturating_add(1).min(256);
+        query
+    }
 }
 
 impl Default for Page {
@@ -70,63 +100,51 @@ impl Default for Page {
     }
 }
 
-fn tool_key(tool: &str) -> String {
-    format!("tool:{tool}")
+fn pending_of(found: &Found) -> Option<PendingRun> {
+    PendingRun::of(&found.row().id, &found.state)
 }
-
-/// The words by which a [`Page`] finds this run. A store may index them.
-pub(super) fn keys_of<History: Labelled>(state: &State<History>) -> Vec<String> {
-    let waiting = state.turn.iter().flat_map(|turn| turn.batch.waiting()).map(|call| call.tool());
-    let mut keys: Vec<_> = waiting.chain(state.unknown_tools()).map(tool_key).collect();
-    keys.extend(state.metadata.iter().map(|(key, value)| digest::of_metadata(key, value)));
-    keys.sort_unstable();
-    keys.dedup();
-    keys
-}
-
-type View<T> = fn(&StoredRun, &State<Skimmed>) -> Option<T>;
 
 impl Agent {
-    /// All suspended runs that `viewer` may decide: their own or, for an admin or a holder of
-    /// [`Actor::APPROVER`], their tenant's. The anonymous actor sees none.
-    pub async fn pending(&self, viewer: &Actor) -> Result<Listing<PendingRun>, StoreError> {
-        self.pending_page(viewer, &Page::new().with_limit(u32::MAX)).await
-    }
-
-    /// One page of [`pending`](Self::pending). Its cost does not grow with the number of runs.
-    pub async fn pending_page(&self, viewer: &Actor, page: &Page) -> Result<Listing<PendingRun>, StoreError> {
-        let view: View<_> = |stored, state| PendingRun::of(&stored.row.id, state);
-        self.list(viewer, page, [Phase::Suspended, Phase::Unsettled], view).await
+    /// One page of the suspended runs that `viewer` may decide: their own or, for an admin or a holder of
+    /// [`Actor::APPROVER`], their tenant's. The anonymous actor sees none. Its cost does not grow with the number of runs.
+    pub async fn pending(&self, viewer: &Actor, page: &Page) -> Result<Listing<PendingRun>, StoreError> {
+        self.list(viewer, page, [Phase::Suspended, Phase::Unsettled], pending_of).await
     }
 
     /// The run with this id, if it is among [`pending`](Self::pending).
     pub async fn pending_run(&self, run: &str, viewer: &Actor) -> Result<Option<PendingRun>, StoreError> {
-        Ok(self.load::<Skimmed>(run, viewer).await?.and_then(|(stored, state)| PendingRun::of(&stored.row.id, &state)))
+        Ok(self.find(run, viewer).await?.as_ref().and_then(pending_of))
     }
 
-    /// All runs that `viewer` may settle: those with a write whose outcome is unknown, and those that
-    /// were stored while running and have not ended.
-    pub async fn unsettled(&self, viewer: &Actor) -> Result<Listing<UnsettledRun>, StoreError> {
-        self.unsettled_page(viewer, &Page::new().with_limit(u32::MAX)).await
-    }
-
-    /// One page of [`unsettled`](Self::unsettled).
-    pub async fn unsettled_page(&self, viewer: &Actor, page: &Page) -> Result<Listing<UnsettledRun>, StoreError> {
+    /// One page of the runs that `viewer` may settle: those with a write whose outcome is unknown, and those that
+    /// are stored and have neither ended nor stopped for approval. A thread's run that is simply working is left out.
+    pub async fn unsettled(&self, viewer: &Actor, page: &Page) -> Result<Listing<UnsettledRun>, StoreError> {
         self.list(viewer, page, [Phase::Unsettled, Phase::Running], UnsettledRun::of).await
     }
 
     /// The run with this id, if it is among [`unsettled`](Self::unsettled).
     pub async fn unsettled_run(&self, run: &str, viewer: &Actor) -> Result<Option<UnsettledRun>, StoreError> {
-        Ok(self.load::<Skimmed>(run, viewer).await?.and_then(|(stored, state)| UnsettledRun::of(&stored, &state)))
+        Ok(self.find(run, viewer).await?.as_ref().and_then(UnsettledRun::of))
     }
 
-    /// A stored run's conversation, if `viewer` is its owner or an admin of its tenant. It is empty once the
-    /// run has ended, unless [`with_transcripts`](Self::with_transcripts) was on.
-    pub async fn transcript(&self, run: &str, viewer: &Actor) -> Result<Option<Conversation>, StoreError> {
-        // An approver is shown the calls, and not what the owner's tools returned.
-        let readable = |state: &State| viewer.is_admin() || state.caller.actor.identity() == viewer.identity();
-        let state = self.load(run, viewer).await?.map(|(_, state)| state);
-        Ok(state.filter(readable).map(|state| state.conversation))
+    /// The receipt of a stored run, if `viewer` is its owner or may decide its owner's runs.
+    pub async fn receipt(&self, run: &str, viewer: &Actor) -> Result<Option<Receipt>, StoreError> {
+        Ok(self.find(run, viewer).await?.map(|found| Receipt::of(run, &found.state)))
+    }
+
+    /// The answer of a run outside a thread that someone else decided, or that was decided on the review page. It is
+    /// kept until its owner takes it here, or the run is purged.
+    pub async fn take_answer(&self, run: &str, owner: &Actor) -> Result<Option<String>, StoreError> {
+        let Some(mut found) = self.find(run, owner).await?.filter(|it| it.state.owner().identity() == owner.identity())
+        else {
+            return Ok(None);
+        };
+        let answer = found.state.kept_answer.take();
+        if answer.is_some() {
+            self.commit_alone(Commit { run: Some(amendment(&found.stored, &found.state)), ..Commit::default() })
+                .await?;
+        }
+        Ok(answer)
     }
 
     /// One page of the store's audit trail, within the tenant of `viewer`, who must be an admin or hold
@@ -135,32 +153,21 @@ impl Agent {
         if !viewer.has_permission(Actor::APPROVER) {
             return Ok(Vec::new());
         }
-        let tenants = if viewer.spans_tenants() { query.tenants.clone() } else { tenants_of(viewer) };
-        let mut records = self.store.audit(&AuditQuery { tenants, ..query.clone() }).await?;
+        let mut query = query.clone();
+        if !viewer.spans_tenants() {
+            query.tenants = tenants_of(viewer);
+        }
+        let mut records = self.store.audit(&query).await?;
         records.retain(|(_, record)| viewer.reaches(record.tenant.as_deref()));
         Ok(records)
     }
 
-    /// Deletes every tenant's suspended and ended runs last saved before this time, and counts them.
-    pub async fn purge(&self, before: Timestamp) -> Result<u64, StoreError> {
-        self.store.purge(&Tenants::All, before).await
-    }
-
-    /// Purges within the tenant of `admin`. An actor who is no admin deletes nothing.
-    pub async fn purge_as(&self, admin: &Actor, before: Timestamp) -> Result<u64, StoreError> {
+    /// Deletes the suspended and ended runs, and the idle threads, last saved before this time, and counts the runs.
+    ///
+    /// It keeps to the tenant of `admin`, and an actor who is no admin deletes nothing. It skips a run with a write
+    /// in doubt, or with a person's release that has not ended.
+    pub async fn purge(&self, admin: &Actor, before: Timestamp) -> Result<u64, StoreError> {
         if admin.is_admin() { self.store.purge(&tenants_of(admin), before).await } else { Ok(0) }
-    }
-
-    /// A run that `viewer` may not see looks like one that does not exist.
-    pub(super) async fn load<History: Labelled>(
-        &self,
-        run: &str,
-        viewer: &Actor,
-    ) -> Result<Option<(StoredRun, State<History>)>, StoreError> {
-        let Some(mut stored) = self.store.load(run).await? else { return Ok(None) };
-        let state = State::read_for(viewer, &stored)?;
-        stored.head = String::new();
-        Ok(state.map(|state| (stored, state)))
     }
 
     async fn list<T>(
@@ -168,7 +175,7 @@ impl Agent {
         viewer: &Actor,
         page: &Page,
         phases: [Phase; 2],
-        view: View<T>,
+        view: fn(&Found) -> Option<T>,
     ) -> Result<Listing<T>, StoreError> {
         let mut found = Vec::new();
         for phase in phases.into_iter().filter(|_| viewer.id().is_some()) {
@@ -190,34 +197,28 @@ impl Agent {
         Ok(listing)
     }
 
-    /// More than a page holds, if there are that many. The store only narrows: every condition is checked here.
+    /// More than a page holds, if there are that many. A phase also has runs of which there is no view.
     async fn list_phase<T>(
         &self,
         viewer: &Actor,
         page: &Page,
         phase: Phase,
-        view: View<T>,
+        view: fn(&Found) -> Option<T>,
     ) -> Result<Vec<(String, Result<T, StoreError>)>, StoreError> {
-        let mut query = RunQuery::new(phase);
-        query.owner = viewer.id().filter(|_| !viewer.has_permission(Actor::APPROVER)).map(str::to_owned);
-        query.tenants = tenants_of(viewer);
-        (query.after, query.keys) = (page.after.clone(), page.keys.clone());
-        query.limit = page.limit.saturating_add(1).min(256);
-        let matches = |state: &State<Skimmed>| {
-            let keys = if page.keys.is_empty() { Vec::new() } else { keys_of(state) };
-            page.keys.iter().all(|key| keys.contains(key))
-        };
-        let mut found = Vec::new();
-        while found.len() <= page.limit as usize {
+        let (mut query, mut listed) = (page.query(viewer, phase), Vec::new());
+        let has_keys =
+            |found: &Found| page.keys.is_empty() || page.keys.iter().all(|key| keys_of(&found.state).contains(key));
+        while listed.len() <= page.limit as usize {
             let rows = self.store.list(&query).await?;
             let Some(last) = rows.last().filter(|last| last.row.id > query.after) else { break };
             query.after.clone_from(&last.row.id);
-            for stored in &rows {
-                let run = State::read_for(viewer, stored).map(|state| view(stored, &state.filter(matches)?));
-                found.extend(run.transpose().map(|run| (stored.row.id.clone(), run)));
+            for stored in rows {
+                let id = stored.row.id.clone();
+                let run = self.read_for(viewer, stored).map(|found| view(&found.filter(has_keys)?));
+                listed.extend(run.transpose().map(|run| (id, run)));
             }
         }
-        Ok(found)
+        Ok(listed)
     }
 }
 

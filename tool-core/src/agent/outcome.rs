@@ -2,24 +2,26 @@
 
 use std::fmt;
 
-use super::{Metadata, ModelError, PendingRun};
+use super::model::ModelError;
+use super::pending::PendingRun;
+use super::receipt::Receipt;
+use super::state::Metadata;
+use super::status::RunStatus;
 use crate::conversation::{Conversation, Usage};
-use crate::gate::Actor;
-use crate::gate::turn::{ApprovalError, SendRefused};
+use crate::gate::{Actor, SendRefused};
 use crate::schema::TooManyTools;
 use crate::store::StoreError;
-use crate::support::named::named;
+use crate::turn::{ApprovalError, PendingCall};
 
 /// A run that ended or was suspended.
 ///
 /// Its answer and conversation belong to its [`owner`](Self::owner), whoever decided it. Show an approver only
-/// its status and what is [`pending`](Self::pending).
+/// its status, its [`receipt`](Self::receipt) and what is [`pending`](Self::pending).
 #[derive(Debug, Clone)]
 #[must_use = "the run may be suspended, or have no answer"]
 pub struct Outcome {
-    pub(super) run: String,
-    pub(super) owner: Actor,
-    pub(super) metadata: Metadata,
+    pub(super) receipt: Receipt,
+    pub(super) rights_lapsed: bool,
     pub(super) status: RunStatus,
     pub(super) answer: Option<String>,
     pub(super) usage: Usage,
@@ -30,27 +32,27 @@ pub struct Outcome {
 impl Outcome {
     /// The run's id.
     pub fn run(&self) -> &str {
-        &self.run
+        &self.receipt.run
     }
 
     /// The id of the actor who started it.
     pub fn owner(&self) -> Option<&str> {
-        self.owner.id()
+        self.receipt.owner.id()
     }
 
     /// The owner's tenant.
     pub fn tenant(&self) -> Option<&str> {
-        self.owner.tenant()
+        self.receipt.owner.tenant()
     }
 
     /// Whether `actor` is its owner: the same id in the same tenant.
     pub fn belongs_to(&self, actor: &Actor) -> bool {
-        actor.id().is_some() && self.owner.identity() == actor.identity()
+        actor.id().is_some() && self.receipt.owner.identity() == actor.identity()
     }
 
     /// What the application noted on the run.
     pub fn metadata(&self) -> &Metadata {
-        &self.metadata
+        &self.receipt.metadata
     }
 
     /// Why it stopped.
@@ -73,56 +75,27 @@ impl Outcome {
         self.pending.as_ref()
     }
 
+    /// Each call that needed a release, with who decided it and how it ended.
+    pub fn receipt(&self) -> &Receipt {
+        &self.receipt
+    }
+
+    /// Whether the run went on without its owner's rights, since they could not be had or were too old to believe.
+    /// [`Agent::on_resume`](crate::Agent::on_resume) supplies them.
+    pub fn rights_lapsed(&self) -> bool {
+        self.rights_lapsed
+    }
+
     /// The conversation so far, without a turn that still waits.
     pub fn conversation(&self) -> &Conversation {
         &self.conversation
     }
 
-    /// Takes the conversation, to continue it. If the run is suspended, continue the one that
-    /// [`Agent::withdraw`](crate::Agent::withdraw) returns instead: until then its calls can still be approved.
+    /// Takes the conversation, to continue it. If the run still waits, continuing withdraws it first.
     pub fn into_conversation(self) -> Conversation {
         self.conversation
     }
 }
-
-/// Why a run stopped.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum RunStatus {
-    /// The model answered.
-    Finished,
-    /// Calls wait for approval.
-    Suspended,
-    /// The round limit was reached, and the model was asked to answer without tools.
-    CutShort,
-    /// The token limit cut the answer off, or the model's calls kept coming broken.
-    Truncated,
-    /// The model refused, or a content filter stopped it.
-    Filtered,
-    /// The application cancelled it.
-    Cancelled,
-    /// It had ended with a [`RunError`]. Only settling such a run reports this.
-    Failed,
-    /// Its waiting calls were withdrawn.
-    Withdrawn,
-    /// It used up [`Limits::run_tokens`](crate::Limits::run_tokens) before the model answered.
-    OverBudget,
-    /// The model's replies kept coming empty, or missing the answer's type or the tool choice.
-    InvalidAnswer,
-}
-
-named!(RunStatus as "run status" {
-    Finished = "finished",
-    Suspended = "suspended",
-    CutShort = "cutShort",
-    Truncated = "truncated",
-    Filtered = "filtered",
-    Cancelled = "cancelled",
-    Failed = "failed",
-    Withdrawn = "withdrawn",
-    OverBudget = "overBudget",
-    InvalidAnswer = "invalidAnswer",
-});
 
 /// A run that could not go on, with the conversation so far.
 #[derive(Clone)]
@@ -150,16 +123,26 @@ impl RunError {
         &self.0.failure
     }
 
+    /// Whether the run was under way here when it failed.
+    pub(super) fn was_taken_up(&self) -> bool {
+        self.0.conversation.is_some()
+    }
+
     /// Takes the conversation so far. There is none if a stored run could not be resumed at all.
     pub fn into_conversation(self) -> Option<Conversation> {
         self.0.conversation
     }
 }
 
-// Errors end up in logs, so the conversation stays out of it.
+// Errors end up in logs, so the conversation and a call's arguments stay out of it.
 impl fmt::Debug for RunError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RunError").field("run", &self.run()).field("failure", self.failure()).finish_non_exhaustive()
+        let mut error = f.debug_struct("RunError");
+        match self.failure() {
+            Failure::NeedsPerson(_) => error.field("run", &self.run()).field("failure", &self.to_string()),
+            failure => error.field("run", &self.run()).field("failure", failure),
+        }
+        .finish_non_exhaustive()
     }
 }
 
@@ -173,8 +156,18 @@ impl fmt::Display for RunError {
             Failure::Model(error) => error.fmt(f),
             Failure::Approval(error) => error.fmt(f),
             Failure::Store(error) => error.fmt(f),
+            Failure::NeedsPerson(call) => {
+                write!(
+                    f,
+                    "the run is unattended, and its call of `{}` needs a person: {}",
+                    call.tool(),
+                    call.reason()
+                )?;
+                call.near_miss().map_or(Ok(()), |why| write!(f, "; {why}"))
+            }
+            Failure::KeyReused => f.write_str("the thread has had another message with this key, so nothing was sent"),
             Failure::TakenOver => {
-                f.write_str("the run was settled or purged by someone else while it was running here")
+                f.write_str("the run was taken over, settled or purged by someone else while it was running here")
             }
         }
     }
@@ -186,7 +179,7 @@ impl std::error::Error for RunError {}
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub enum Failure {
-    /// The caller names no configuration, so there is no model to ask.
+    /// The caller names no configuration and the policy has several, so there is no model to ask.
     NoConfiguration,
     /// The gate refused to let the conversation go out.
     SendRefused(SendRefused),
@@ -196,13 +189,17 @@ pub enum Failure {
     Model(ModelError),
     /// A decision, an edit, a withdrawal or a settling was refused, and the stored run is as it was.
     Approval(ApprovalError),
-    /// The store or the audit log failed. No write was started without its record, and a stored run is still
-    /// pending or is unsettled.
+    /// The store failed. No write was started without its record. A stored run still waits, or is left to
+    /// [`Agent::work`](crate::Agent::work).
     Store(StoreError),
     /// Another process changed the stored run, so this one let go of it.
     TakenOver,
     /// A grant, the metadata or another setting of this run is invalid, so it did not start.
     InvalidSetting(String),
+    /// The run is [unattended](crate::RunBuilder::unattended), and this call needs a person.
+    NeedsPerson(Box<PendingCall>),
+    /// The thread has had other text with this message's [key](crate::RunBuilder::with_key).
+    KeyReused,
 }
 
 impl Failure {
@@ -217,6 +214,8 @@ impl Failure {
             Self::Store(_) => "store",
             Self::TakenOver => "takenOver",
             Self::InvalidSetting(_) => "invalidSetting",
+            Self::NeedsPerson(_) => "needsPerson",
+            Self::KeyReused => "keyReused",
         }
     }
 }

@@ -2,11 +2,13 @@
 
 use serde::Serialize;
 
-use super::state::{Labelled, State};
-use super::{Metadata, digest};
-use crate::gate::turn::PendingCall;
-use crate::label::{DataClass, Label};
+use super::digest;
+use super::receipt::CallReceipt;
+use super::state::{Metadata, State};
+use crate::conversation::{ConversationClass, Source};
+use crate::label::Label;
 use crate::support::Timestamp;
+use crate::turn::PendingCall;
 
 /// A suspended run, as its approver sees it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -15,35 +17,42 @@ pub struct PendingRun {
     run: String,
     digest: String,
     calls: Vec<PendingCall>,
+    released: Vec<CallReceipt>,
     owner: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     tenant: Option<String>,
-    #[serde(skip_serializing_if = "Metadata::is_empty")]
+    thread: Option<String>,
     metadata: Metadata,
     configuration: String,
-    conversation_class: DataClass,
     label: Box<Label>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    sources: Vec<Source>,
     tainted_by: Option<String>,
     expires: Timestamp,
 }
 
 impl PendingRun {
     /// There is one if the state has calls that wait.
-    pub(super) fn of<History: Labelled>(run: &str, state: &State<History>) -> Option<Self> {
-        let (turn, class, owner) = (state.turn.as_ref()?, state.conversation.class(), &state.caller.actor);
+    pub(super) fn of(run: &str, state: &State) -> Option<Self> {
+        let (turn, terms, owner) = (state.turn.as_ref()?, state.terms.as_ref()?, state.owner());
+        let seen: &ConversationClass = &turn.seen;
         Some(Self {
             run: run.to_owned(),
-            digest: digest::of_approval(run, state)?,
-            calls: turn.batch.waiting().cloned().collect(),
+            digest: digest::of_approval(run, turn, terms.expires, terms.changes)?,
+            calls: turn.waiting().collect(),
+            released: turn
+                .slots
+                .iter()
+                .filter(|slot| slot.open_release().is_some())
+                .filter_map(CallReceipt::of)
+                .collect(),
             owner: owner.id().map(str::to_owned),
             tenant: owner.tenant().map(str::to_owned),
+            thread: state.thread.as_ref().map(|thread| thread.name.clone()),
             metadata: state.metadata.clone(),
             configuration: state.caller.configuration().unwrap_or_default().to_owned(),
-            conversation_class: class.get(),
-            label: Box::new(*class.label()),
-            tainted_by: class.tainted_by().map(str::to_owned),
-            expires: turn.terms.as_ref()?.expires,
+            label: Box::new(*seen.label()),
+            sources: seen.sources().to_vec(),
+            tainted_by: seen.tainted_by().map(str::to_owned),
+            expires: terms.expires,
         })
     }
 
@@ -62,6 +71,11 @@ impl PendingRun {
         &self.calls
     }
 
+    /// The reply's other calls that are released already. Any decision sets them off, a denial too, so show them.
+    pub fn released(&self) -> &[CallReceipt] {
+        &self.released
+    }
+
     /// The id of the actor whom the calls would run as.
     pub fn owner(&self) -> Option<&str> {
         self.owner.as_deref()
@@ -70,6 +84,11 @@ impl PendingRun {
     /// The owner's tenant.
     pub fn tenant(&self) -> Option<&str> {
         self.tenant.as_deref()
+    }
+
+    /// The name of the run's thread.
+    pub fn thread(&self) -> Option<&str> {
+        self.thread.as_deref()
     }
 
     /// What the application noted on the run.
@@ -82,17 +101,17 @@ impl PendingRun {
         &self.configuration
     }
 
-    /// The conversation's class. The model may have copied anything that it has seen into the arguments.
-    pub fn conversation_class(&self) -> DataClass {
-        self.conversation_class
-    }
-
-    /// The conversation's whole label.
+    /// The label of all that the model had seen, any of which it may have copied into the arguments.
     pub fn label(&self) -> &Label {
         &self.label
     }
 
-    /// The tool or source that first brought a third party's text into the conversation.
+    /// Where that label came from, the latest first.
+    pub fn sources(&self) -> &[Source] {
+        &self.sources
+    }
+
+    /// The tool or source that last brought a third party's text into the conversation.
     pub fn tainted_by(&self) -> Option<&str> {
         self.tainted_by.as_deref()
     }

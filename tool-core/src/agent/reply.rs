@@ -3,7 +3,7 @@
 use super::RunStatus;
 use super::driver::{Driver, Halt};
 use crate::conversation::{Finish, Reply, ToolChoice};
-use crate::gate::turn::Offer;
+use crate::gate::Offer;
 
 const BROKEN_REPLY: &str =
     "Your last reply was cut off or malformed, so none of its tool calls ran. Try again with fewer or shorter calls.";

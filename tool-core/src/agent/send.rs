@@ -9,10 +9,10 @@ use tracing::Instrument;
 use super::driver::{Driver, Halt};
 use super::{Event, Failure, ModelError, ModelErrorKind, ModelRequest, Retry, RunStatus, TextStream, spans};
 use crate::conversation::{Conversation, Finish, Reply, ToolChoice};
+use crate::gate::Offer;
 use crate::gate::Route;
 use crate::gate::audit::{AuditKind, Entry};
 use crate::gate::outgoing::Outgoing;
-use crate::gate::turn::Offer;
 use crate::policy::Limits;
 use crate::schema::Declarations;
 use crate::support::ids;
@@ -158,9 +158,8 @@ impl Driver<'_> {
         let instructed = answer.as_ref().map(|answer| answer.instruct(conversation));
         let conversation = instructed.as_ref().unwrap_or(conversation);
         let answer = answer.as_ref().map(|answer| answer.schema.declare(dialect));
-        conversation
-            .check_attachments(route.provider.adapter(), configuration.images, route.provider.most_image_bytes())
-            .map_err(|error| Failure::Model(ModelError::new(ModelErrorKind::Unsendable, error.to_string())))?;
+        self.check_attachments(conversation, route)?;
+        let headers = self.headers();
         let provider = route.configuration.provider();
         let shows_text = matches!(ask, Ask::Reply(_));
         let outgoing = Outgoing {
@@ -175,10 +174,16 @@ impl Driver<'_> {
             // A model that is held to the answer's schema could not obey words that ask for a call.
             answer_schema: answer.as_ref().filter(|_| !is_unforced).map(|(schema, _)| schema.as_str()),
             answer_is_strict: answer.as_ref().is_some_and(|(_, strict)| *strict),
-            run_headers: if provider == self.provider_for_headers(own) { &self.controls.headers } else { &[] },
+            run_headers: if provider == self.provider_for_headers(own) { &headers } else { &[] },
             streamed: shows_text && self.controls.streamed,
         };
         Ok(self.send_once(route, &outgoing, shows_text).await)
+    }
+
+    pub(super) fn check_attachments(&self, conversation: &Conversation, route: &Route) -> Result<(), Failure> {
+        conversation
+            .check_attachments(route.provider.adapter(), route.configuration.images, route.provider.most_image_bytes())
+            .map_err(|error| Failure::Model(ModelError::new(ModelErrorKind::Unsendable, error.to_string())))
     }
 
     async fn send_once(&self, route: &Route, outgoing: &Outgoing<'_>, shows_text: bool) -> Attempt {

@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::fmt;
 
 use schemars::Schema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::driver::Driver;
-use super::{Failure, RunBuilder};
+use super::outcome::Failure;
 use crate::conversation::ToolChoice;
 use crate::gate::Route;
 use crate::policy::reach::{Reach, is_reserved};
@@ -19,59 +20,75 @@ use crate::support::{escape, is_default};
 const MAX_OPTION_BYTES: usize = 64 << 10;
 
 /// A run's own choices. They are stored with it, so that they hold wherever it is resumed.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Settings {
-    /// It holds until a reply obeys it. Nothing is stored before that, so it need not be.
-    #[serde(skip)]
+    /// It holds until a reply obeys it.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(super) tool_choice: ToolChoice,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) options: BTreeMap<String, Value>,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) limits: Option<Box<Limits>>,
+    pub(super) limits: LimitChanges,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) unattended: bool,
     /// The schema of a typed answer.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) answer: Option<Schema>,
 }
 
-impl RunBuilder {
-    /// Says whether the first reply of a new run must call a tool. Later rounds are free.
-    ///
-    /// A tool that the gate does not offer fails the run before anything is sent. The calls of a reply that
-    /// disobeys do not run, and the model is asked again up to [`Limits::broken_replies`] times.
-    pub fn with_tool_choice(self, choice: ToolChoice) -> Self {
-        self.setting(|settings| settings.tool_choice = choice)
+/// The limits that a run has changed, by name. The others follow the gate, whichever process has the run.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct LimitChanges(Map<String, Value>);
+
+fn by_name(limits: &Limits) -> Map<String, Value> {
+    if let Ok(Value::Object(limits)) = serde_json::to_value(limits) { limits } else { Map::new() }
+}
+
+impl LimitChanges {
+    pub(super) fn between(gates: &Limits, own: &Limits) -> Self {
+        let gates = by_name(gates);
+        Self(by_name(own).into_iter().filter(|(name, value)| gates.get(name) != Some(value)).collect())
     }
 
-    /// Sets a provider option for a new run, over the configuration's. Objects are merged, and null removes
-    /// nothing. A fallback gets it only if it speaks the same format.
-    ///
-    /// An option that the loop writes, or that takes the conversation to outside parties, other models or the
-    /// provider's storage, fails the run before anything is sent: that is the operator's to decide.
-    pub fn with_option(self, key: impl Into<String>, value: impl Into<Value>) -> Self {
-        self.setting(|settings| drop(settings.options.insert(key.into(), value.into())))
+    /// The run's own limits, if it has any. Those on releases and rights are never above the gate's.
+    pub(super) fn applied_to(&self, gates: &Limits) -> Option<Limits> {
+        if self.0.is_empty() {
+            return None;
+        }
+        let own: Limits = serde_json::from_value(by_name(gates).into_iter().chain(self.0.clone()).collect()).ok()?;
+        Some(Limits {
+            unattended_writes: own.unattended_writes.min(gates.unattended_writes),
+            approval_lifetime: own.approval_lifetime.min(gates.approval_lifetime),
+            rights_lifetime: own.rights_lifetime.min(gates.rights_lifetime),
+            abandoned_after: gates.abandoned_after,
+            ..own
+        })
+    }
+}
+
+/// Headers for the requests to the caller's own provider. Put them in the caller's context, and have
+/// [`on_resume`](crate::Agent::on_resume) give them again. They are never stored.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Headers(Vec<(String, String)>);
+
+impl Headers {
+    /// No header at all.
+    pub fn new() -> Self {
+        Self::default()
     }
 
-    /// Changes the gate's limits for a new run and its sub-agents. `unattended_writes` and `approval_lifetime`
-    /// can only be lowered.
-    ///
-    /// ```
-    /// # fn example(run: tool_core::RunBuilder) {
-    /// let run = run.with_limits(|limits| {
-    ///     limits.rounds = 4;
-    ///     limits.run_tokens = Some(50_000);
-    /// });
-    /// # }
-    /// ```
-    pub fn with_limits(self, change: impl FnOnce(&mut Limits)) -> Self {
-        let gates = *self.agent.gate.limits();
-        self.setting(|settings| change(settings.limits.get_or_insert_with(|| Box::new(gates))))
-    }
-
-    /// Adds a header to the requests that go to the caller's own provider, a sub-agent's included, and to no other.
-    /// It is never stored, so set it again when you resume the run.
-    pub fn with_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.controls.headers.push((name.into(), value.into()));
+    /// Adds a header.
+    pub fn with(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.0.push((name.into(), value.into()));
         self
+    }
+}
+
+// A value may be a key.
+impl fmt::Debug for Headers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.0.iter().map(|(name, _)| name)).finish()
     }
 }
 
@@ -93,21 +110,20 @@ impl Settings {
         }
         Ok(())
     }
-
-    /// The run's own limits, if it has any. Those on releases are never above today's gate's.
-    pub(super) fn limits_within(&self, gates: &Limits) -> Option<Limits> {
-        self.limits.as_deref().map(|own| Limits {
-            unattended_writes: own.unattended_writes.min(gates.unattended_writes),
-            approval_lifetime: own.approval_lifetime.min(gates.approval_lifetime),
-            ..*own
-        })
-    }
 }
 
 impl Driver<'_> {
     /// The only provider that gets the run's headers, which may hold a secret.
     pub(super) fn provider_for_headers<'s>(&'s self, own: &'s Route) -> &'s str {
         self.controls.headers_for.as_deref().unwrap_or(own.configuration.provider())
+    }
+
+    /// The headers of the caller's context, then the run's own, which replace those of their names.
+    pub(super) fn headers(&self) -> Vec<(String, String)> {
+        let own = &self.controls.headers;
+        let of_context = self.state.caller.context.get::<Headers>().into_iter().flat_map(|headers| &headers.0);
+        let of_context = of_context.filter(|(name, _)| !own.iter().any(|(other, _)| other.eq_ignore_ascii_case(name)));
+        of_context.chain(own).cloned().collect()
     }
 
     /// The configuration of `route` with the run's options, if it is in the format of the caller's `own`.

@@ -1,174 +1,87 @@
-//! Runs that need an operator: a write whose outcome is unknown, or a process that went away.
+//! Taking over a run whose process went away, and recording what became of the writes that are in doubt.
 
-use serde::{Deserialize, Serialize};
-
+use super::digest;
 use super::driver::{Driver, Halt};
-use super::state::{Labelled, State};
-use super::{Failure, Metadata, PendingRun, RunStatus, digest};
+use super::outcome::Failure;
+use super::state::{Pause, State, is_unknown, is_write_under_way};
+use super::status::RunStatus;
+use crate::call::{interrupted, never_started};
 use crate::conversation::{CallStatus, ToolResult};
-use crate::gate::Actor;
 use crate::gate::audit::{AuditKind, Entry};
-use crate::gate::call::interrupted;
-use crate::gate::turn::{ApprovalError, Slot, Stage};
+use crate::gate::{Access, Actor};
 use crate::label::DataClass;
-use crate::store::{Phase, StoredRun};
-use crate::support::Timestamp;
-use crate::support::named::named;
 use crate::tool::Effect;
+use crate::turn::{ApprovalError, Fate, Finding, Slot, Stage};
 
-/// A run that may need an operator. [`Agent::settle`](crate::Agent::settle) deals with it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct UnsettledRun {
-    run: String,
-    digest: String,
-    phase: Phase,
-    owner: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tenant: Option<String>,
-    #[serde(skip_serializing_if = "Metadata::is_empty")]
-    metadata: Metadata,
-    saved: Timestamp,
-    unknown_writes: Vec<UnknownWrite>,
+/// How often in a row a run's process may vanish, with nothing gained, before the run is left to an operator.
+const MOST_CRASHES: u32 = 3;
+
+/// The same for a run whose owner's rights, context or configuration cannot be had.
+const MOST_POSTPONEMENTS: u32 = 10;
+
+/// What an operator found out about each of a run's unknown writes. A single [`Finding`] stands for all of them.
+///
+/// ```
+/// use tool_core::Finding;
+/// use tool_core::approval::Findings;
+///
+/// let findings = Findings::from(Finding::Applied).except("call00002", Finding::NotApplied);
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+pub struct Findings {
+    otherwise: Finding,
+    by_id: Vec<(String, Finding)>,
 }
 
-impl UnsettledRun {
-    pub(super) fn of<History: Labelled>(stored: &StoredRun, state: &State<History>) -> Option<Self> {
-        let unknown_writes = state.all_unknown_writes();
-        (!unknown_writes.is_empty() || state.was_left_midway()).then(|| Self {
-            run: stored.row.id.clone(),
-            digest: digest::of_revision(&stored.row.id, stored.row.revision),
-            phase: stored.row.phase,
-            owner: stored.row.owner.clone(),
-            tenant: state.caller.actor.tenant().map(str::to_owned),
-            metadata: state.metadata.clone(),
-            saved: stored.row.saved,
-            unknown_writes,
-        })
-    }
-
-    /// The run's id.
-    pub fn run(&self) -> &str {
-        &self.run
-    }
-
-    /// Stands for the run as it is now. Settling must quote it.
-    pub fn digest(&self) -> &str {
-        &self.digest
-    }
-
-    /// A run in [`Phase::Running`] may well be alive. Judge by when it was [`saved`](Self::saved).
-    pub fn phase(&self) -> Phase {
-        self.phase
-    }
-
-    /// The id of the actor who started it.
-    pub fn owner(&self) -> Option<&str> {
-        self.owner.as_deref()
-    }
-
-    /// The owner's tenant.
-    pub fn tenant(&self) -> Option<&str> {
-        self.tenant.as_deref()
-    }
-
-    /// What the application noted on the run.
-    pub fn metadata(&self) -> &Metadata {
-        &self.metadata
-    }
-
-    /// Its last sign of life.
-    pub fn saved(&self) -> Timestamp {
-        self.saved
-    }
-
-    /// The writes to look into. There may be none, and then settling only continues the run.
-    pub fn unknown_writes(&self) -> &[UnknownWrite] {
-        &self.unknown_writes
+impl From<Finding> for Findings {
+    fn from(otherwise: Finding) -> Self {
+        Self { otherwise, by_id: Vec::new() }
     }
 }
 
-/// A non-idempotent write that started and never reported back.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct UnknownWrite {
-    tool: String,
-    arguments: String,
-}
-
-impl UnknownWrite {
-    pub(super) fn of(slot: &Slot) -> Self {
-        Self { tool: slot.call.name.clone(), arguments: slot.call.arguments.clone() }
+impl Findings {
+    /// Gives the write with this [id](crate::UnknownWrite::id) a finding of its own.
+    pub fn except(mut self, call: &str, finding: Finding) -> Self {
+        self.by_id.push((call.to_owned(), finding));
+        self
     }
 
-    /// The tool's name.
-    pub fn tool(&self) -> &str {
-        &self.tool
-    }
-
-    /// The JSON that it was given. A model wrote it: escape it before showing it.
-    pub fn arguments(&self) -> &str {
-        &self.arguments
+    fn of(&self, slot: &Slot) -> Finding {
+        self.by_id.iter().rfind(|(id, _)| has_id(slot, id)).map_or(self.otherwise, |(_, finding)| *finding)
     }
 }
 
-/// What an operator found out about a run's unknown writes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Finding {
-    /// They took effect.
-    Applied,
-    /// They did not.
-    NotApplied,
-    /// It cannot be told.
-    Unknown,
+fn has_id(slot: &Slot, id: &str) -> bool {
+    slot.proposal().is_some_and(|proposal| proposal.id == id)
 }
 
-named!(Finding as "finding" { Applied = "applied", NotApplied = "notApplied", Unknown = "unknown" });
-
-impl Finding {
-    /// What the model is told of a call that was running when its process went away.
-    fn result(self, effect: Effect) -> ToolResult {
-        match (self, effect) {
-            (Self::Applied, Effect::NonIdempotentWrite) => {
-                ToolResult::new(CallStatus::Ok, "The write took effect, as an operator confirmed. Its output was lost.")
-            }
-            (Self::NotApplied, Effect::NonIdempotentWrite) => ToolResult::new(
-                CallStatus::Interrupted,
-                "The write was interrupted and had no effect, as an operator confirmed.",
-            ),
-            _ => interrupted(effect),
+/// What the model is told of a write that was running when its process went away.
+fn told(finding: Finding) -> ToolResult {
+    match finding {
+        Finding::Applied => {
+            ToolResult::new(CallStatus::Ok, "The write took effect, as an operator confirmed. Its output was lost.")
         }
+        Finding::NotApplied => ToolResult::new(
+            CallStatus::Interrupted,
+            "The write was interrupted and had no effect, as an operator confirmed.",
+        ),
+        Finding::Unknown => interrupted(Effect::NonIdempotentWrite),
     }
 }
 
-impl<History: Labelled> State<History> {
-    fn started_writes(&self) -> impl Iterator<Item = &Slot> {
-        let slots = self.turn.iter().flat_map(|turn| &turn.batch.slots);
-        slots.filter(|slot| matches!(slot.stage, Stage::Started(Effect::NonIdempotentWrite)))
-    }
-
-    pub(super) fn all_unknown_writes(&self) -> Vec<UnknownWrite> {
-        self.unknown_writes.iter().cloned().chain(self.started_writes().map(UnknownWrite::of)).collect()
-    }
-
-    /// The tools of [`all_unknown_writes`](Self::all_unknown_writes), without copying any arguments.
-    pub(super) fn unknown_tools(&self) -> impl Iterator<Item = &str> {
-        self.unknown_writes.iter().map(UnknownWrite::tool).chain(self.started_writes().map(|slot| slot.call.name()))
-    }
-
-    pub(super) fn add_unknown_writes(&mut self, writes: Vec<UnknownWrite>) {
-        self.void_grants_after(&writes);
-        self.unknown_writes.extend(writes);
-    }
-
-    /// After an unknown outcome, every call of that tool asks a person.
-    fn void_grants_after(&mut self, writes: &[UnknownWrite]) {
-        self.grants.retain(|grant| writes.iter().all(|write| write.tool != grant.tool()));
-    }
-
-    /// Whether it has neither ended nor stopped for approval.
-    fn was_left_midway(&self) -> bool {
-        self.ended.is_none() && !self.waits()
+impl State {
+    /// An owner who said "not applied" could have the model ask for the write again, as if for the first time.
+    pub(super) fn may_settle(&self, operator: &Actor, access: &Access) -> Result<(), ApprovalError> {
+        let needs_another = |slot: &&Slot| {
+            let tool = slot.proposal().and_then(|proposal| access.find(&proposal.tool));
+            slot.needs_second_person || tool.is_some_and(|(_, tool)| access.may_need_second_person(tool))
+        };
+        let guarded = self.unknown_writes().find(needs_another).and_then(Slot::proposal);
+        match guarded.filter(|_| operator.identity() == self.owner().identity()) {
+            Some(proposal) => Err(ApprovalError::SecondPersonNeeded { tool: proposal.tool.clone() }),
+            None => Ok(()),
+        }
     }
 }
 
@@ -178,62 +91,126 @@ impl Driver<'_> {
         &mut self,
         digest: &str,
         operator: &Actor,
-        finding: Finding,
+        findings: &Findings,
     ) -> Result<Option<Halt>, Failure> {
-        let writes = self.state.all_unknown_writes();
-        self.check_settler(digest, operator, &writes)?;
+        self.check_settling(digest, operator, findings)?;
+        let is_midway = self.state.is_midway();
         // A sub-agent's answer has nowhere to go once its call has ended.
-        let only_ends = self.state.is_sub_agent() || self.controls.cancellation.is_cancelled();
-        if self.state.was_left_midway() && !only_ends {
-            self.fetch_context().await;
+        let only_ends = is_midway && (self.state.is_sub_agent() || self.controls.cancellation.is_cancelled());
+        if is_midway && !only_ends {
+            self.look_up_owner().await?;
             self.can_go_on()?;
-            self.look_for_lost_count().await?;
         }
-        for write in &writes {
-            let tool = self.access.find(&write.tool).map(|(_, tool)| tool);
-            let entry = Entry::new(
-                AuditKind::Settled,
-                Some(&write.tool),
-                tool.map_or(DataClass::SecretAdjacent, |it| it.class()),
-            );
-            self.hold.records.push(self.access.record_of(entry.by(operator).detail(finding.as_str())));
-            if tool.is_some_and(|tool| tool.rule().is_some()) {
-                self.state.conversation.class_mut().unattended.in_doubt.insert(write.tool.clone());
-            }
-        }
-        self.state.void_grants_after(&writes);
-        self.state.unknown_writes.clear();
-        if let Some(turn) = &mut self.state.turn {
-            turn.drop_lapsed_approvals(&self.access);
-            for slot in &mut turn.batch.slots {
-                if let Stage::Started(effect) = slot.stage {
-                    slot.stage = Stage::Done(finding.result(effect));
-                }
-            }
+        self.record_findings(operator, findings);
+        if only_ends {
+            self.call_off(operator, "givenUp", &never_started());
+            self.record_findings(operator, findings);
+            return Ok(Some(Halt::Ended(RunStatus::Cancelled, None)));
         }
         if let Some(status) = self.state.ended {
             return Ok(Some(Halt::Ended(status, None)));
         }
-        if self.state.was_left_midway() && only_ends {
-            return Ok(Some(Halt::Ended(RunStatus::Cancelled, None)));
+        if !is_midway {
+            return Ok(Some(Halt::Suspended(self.save_waiting().await?.into())));
         }
-        self.save().await?;
-        Ok(PendingRun::of(&self.id, &self.state).map(|pending| Halt::Suspended(pending.into())))
+        self.state.custody.crashes = 0;
+        self.take_up().await.map(|()| None)
     }
 
-    fn check_settler(&self, digest: &str, operator: &Actor, writes: &[UnknownWrite]) -> Result<(), ApprovalError> {
-        if writes.is_empty() && !self.state.was_left_midway() {
+    fn check_settling(&self, digest: &str, operator: &Actor, findings: &Findings) -> Result<(), ApprovalError> {
+        if self.state.unknown_writes().next().is_none() && !self.state.is_midway() {
             return Err(ApprovalError::NotPending);
         }
         if digest != digest::of_revision(&self.id, self.hold.revision) {
             return Err(ApprovalError::WrongDigest);
         }
-        // An owner who said "not applied" could have the model ask for the write again, as if for the first time.
-        if operator.identity() == self.access.actor().identity() {
-            let mut tools = writes.iter().filter_map(|write| self.access.find(&write.tool)).map(|(_, tool)| tool);
-            if let Some(tool) = tools.find(|tool| self.access.may_need_second_person(tool)) {
-                return Err(ApprovalError::SecondPersonNeeded { tool: tool.name().to_owned() });
+        match findings.by_id.iter().find(|(id, _)| !self.state.unknown_writes().any(|slot| has_id(slot, id))) {
+            Some((id, _)) => Err(ApprovalError::UnknownCall { id: id.clone() }),
+            None => self.state.may_settle(operator, &self.access),
+        }
+    }
+
+    fn record_findings(&mut self, operator: &Actor, findings: &Findings) {
+        let mut tools = Vec::new();
+        for slot in self.state.slots_mut().filter(|slot| is_unknown(slot) || is_write_under_way(slot)) {
+            let (finding, by) = (findings.of(slot), operator.without_rights());
+            self.hold.records.extend(slot.record(
+                &self.access,
+                AuditKind::Settled,
+                Some(operator),
+                Some(finding.as_str()),
+            ));
+            tools.extend(slot.proposal().map(|proposal| proposal.tool.clone()));
+            match &mut slot.stage {
+                Stage::Started { release, .. } => {
+                    let release = release.clone();
+                    slot.end(Fate::Settled { release, by, finding }, told(finding));
+                }
+                // The model has been told that the outcome is unknown, and a history is never rewritten.
+                Stage::Done { fate, .. } => {
+                    if let Fate::Unknown { release } = fate {
+                        *fate = Fate::Settled { release: release.clone(), by, finding };
+                    }
+                }
+                _ => {}
             }
+        }
+        self.state.past.append(&mut self.state.unknown);
+        self.state.conversation.class_mut().unattended.in_doubt.extend(tools);
+    }
+
+    /// Continues a run that no process drives any more. `None` means that it goes on here.
+    pub(super) async fn take_over(&mut self) -> Result<Option<Halt>, Failure> {
+        let custody = &mut self.state.custody;
+        custody.crashes += u32::from(custody.pause.is_none());
+        if custody.stop_requested {
+            self.controls.cancellation.fire(super::signal::Cause::Stopped);
+            return Ok(Some(Halt::Ended(RunStatus::Cancelled, None)));
+        }
+        if custody.crashes > MOST_CRASHES {
+            return Ok(Some(self.give_up("crashes")));
+        }
+        if self.state.open_slots().any(is_write_under_way) {
+            return Ok(Some(Halt::Paused(Pause::ForOperator)));
+        }
+        let is_looked_up = self.look_up_owner().await.is_ok();
+        if is_looked_up && self.can_go_on().is_ok() {
+            return self.take_up().await.map(|()| None);
+        }
+        Ok(Some(if self.state.custody.postponements >= MOST_POSTPONEMENTS {
+            self.give_up("cannotResume")
+        } else {
+            self.postpone()
+        }))
+    }
+
+    fn give_up(&mut self, why: &str) -> Halt {
+        tracing::error!(why, "the run is given up, and waits for an operator to settle it");
+        let entry = Entry::new(AuditKind::GivenUp, None, DataClass::PublicContent).detail(why);
+        self.hold.records.push(self.access.record_of(entry));
+        Halt::Paused(Pause::ForOperator)
+    }
+
+    /// Makes a midway run this driver's. No write that must not be repeated is under way by now, so each started call
+    /// gets its release back. The commit comes first, so that a run which kills its process is counted.
+    async fn take_up(&mut self) -> Result<(), Failure> {
+        let State { turn, terms, grants, conversation, custody, .. } = &mut self.state;
+        (custody.pause, custody.resumptions) = (None, custody.resumptions + 1);
+        if let Some(turn) = turn {
+            for slot in &mut turn.slots {
+                if let (Stage::Started { release, .. }, Some(proposal)) = (slot.stage.clone(), slot.proposal()) {
+                    grants.give_back(&release, proposal.effect, &mut conversation.class_mut().unattended);
+                    if proposal.effect.is_write() {
+                        slot.note_doubtful_try();
+                    }
+                    slot.stage = Stage::Released(release);
+                }
+            }
+            terms.iter_mut().for_each(|terms| terms.lapse(turn, &self.access));
+        }
+        // A call that has come to wait again is saved with its question.
+        if !self.state.waits() {
+            self.save().await?;
         }
         Ok(())
     }

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tracing::field::{Empty, display};
 use tracing::{Span, info_span};
 
-use super::{ModelError, ModelErrorKind, Outcome, RunBuilder, RunError};
+use super::model::{ModelError, ModelErrorKind};
+use super::outcome::{Outcome, RunError};
 use crate::conversation::Finish::{Complete, CutOff, Filtered, Malformed, Paused};
 use crate::conversation::{Reply, Usage};
 use crate::gate::Route;
@@ -41,15 +42,6 @@ pub(super) struct Trace {
 impl Trace {
     pub(super) fn count(&self, usage: Usage) {
         *self.usage.lock().unwrap_or_else(PoisonError::into_inner) += usage;
-    }
-}
-
-impl RunBuilder {
-    /// Names the chat that this run belongs to, as `gen_ai.conversation.id` in its spans. Without it they have no
-    /// such field. It is not stored, so set it again when you resume the run.
-    pub fn with_conversation_id(mut self, id: impl Into<String>) -> Self {
-        self.controls.trace.conversation_id = Some(id.into().into());
-        self
     }
 }
 

@@ -1,94 +1,75 @@
-//! The ways in which a run begins, or is taken up again.
+//! Beginning a run, and outside a thread, withdrawing the one that its conversation still waits for.
 
 use super::controls::Controls;
-use super::driver::{Driver, Halt};
-use super::save::Hold;
+use super::driver::Driver;
+use super::journal::Hold;
+use super::open::Found;
+use super::outcome::{Failure, Outcome, RunError};
 use super::settings::Settings;
-use super::state::State;
-use super::{Agent, Failure, Finding, Metadata, Outcome, RunError};
-use crate::conversation::Conversation;
-use crate::gate::turn::{ApprovalError, Grant, Verdict};
+use super::setup::Agent;
+use super::state::{Metadata, State};
+use super::status::RunStatus;
+use crate::conversation::{Awaited, Conversation};
 use crate::gate::{Actor, Caller};
+use crate::turn::{ApprovalError, Fate, Grant, Slot, Stage};
 
 const METADATA_ENTRIES: usize = 32;
 const METADATA_BYTES: usize = 16 << 10;
 
-pub(super) enum Start {
-    New(Box<NewRun>),
-    Stored { run: String, act: Box<Act>, owner: Option<Actor> },
-}
+const MAY_HAVE_RUN: &str = "The calls that were last asked for in this conversation waited for approval, and may have \
+    run since. Do not repeat them before you have checked.";
 
+#[derive(Clone)]
 pub(super) struct NewRun {
     pub(super) caller: Caller,
+    /// In a thread, only what is to be added.
     pub(super) conversation: Conversation,
     pub(super) metadata: Metadata,
     pub(super) grants: Vec<Grant>,
     pub(super) settings: Settings,
+    pub(super) thread: Option<String>,
+    pub(super) key: Option<String>,
 }
 
-/// What someone does to a stored run.
-pub(super) enum Act {
-    Decide { digest: String, verdict: Verdict },
-    Edit { digest: String, editor: Actor, call: String, arguments: String },
-    Withdraw { actor: Actor },
-    Settle { digest: String, operator: Actor, finding: Finding },
-}
-
-impl Act {
-    fn by(&self) -> &Actor {
-        match self {
-            Self::Decide { verdict, .. } => &verdict.by,
-            Self::Edit { editor: actor, .. } | Self::Withdraw { actor } | Self::Settle { operator: actor, .. } => actor,
-        }
+impl NewRun {
+    pub(super) fn new(caller: Caller, conversation: Conversation) -> Self {
+        let (metadata, settings) = Default::default();
+        Self { caller, conversation, metadata, grants: Vec::new(), settings, thread: None, key: None }
     }
 }
 
 impl<'a> Driver<'a> {
-    pub(super) async fn run(
-        agent: &'a Agent,
-        controls: &'a Controls,
-        id: String,
-        start: Start,
-    ) -> Result<Outcome, RunError> {
-        let refused = |failure| RunError::new(id.clone(), failure, None);
-        let (mut driver, halt) = match start {
-            Start::New(new) => {
-                let NewRun { caller, conversation, metadata, grants, settings } = *new;
-                let mut driver = Self::new(
-                    agent,
-                    controls,
-                    id.clone(),
-                    State { settings, ..State::new(caller, conversation) },
-                    Hold::default(),
-                );
-                match driver.prepare(metadata, grants) {
-                    Ok(()) => (driver, None),
-                    Err(failure) => return Err(RunError::new(id, failure, Some(driver.state.conversation))),
-                }
-            }
-            Start::Stored { act, owner, .. } => {
-                let mut driver = Self::load(agent, controls, &id, act.by(), owner).await.map_err(refused)?;
-                let halt = driver.act(*act).await.map_err(refused)?;
-                (driver, halt)
-            }
-        };
-        let halt = match halt {
-            Some(halt) => Ok(halt),
-            None => driver.drive().await,
-        };
+    pub(super) async fn start(agent: &'a Agent, controls: &'a Controls, new: NewRun) -> Result<Outcome, RunError> {
+        let NewRun { caller, conversation, metadata, grants, settings, .. } = new;
+        let state =
+            State { settings, metadata, ..State::new(agent.gate.with_only_configuration(caller), conversation) };
+        let mut driver = Self::new(agent, controls, controls.token.clone(), state, Hold::default());
+        let mut ready = driver.prepare(grants);
+        if let Some(awaited) =
+            driver.state.conversation.awaited().filter(|_| ready.is_ok() && controls.compact_to.is_none()).cloned()
+        {
+            ready = Box::pin(driver.withdraw_awaited(awaited)).await;
+        }
+        if let Err(failure) = ready {
+            return Err(RunError::new(driver.id, failure, Some(driver.state.conversation)));
+        }
+        let halt = driver.drive().await;
         driver.finish(halt).await
     }
 
-    fn prepare(&mut self, metadata: Metadata, grants: Vec<Grant>) -> Result<(), Failure> {
-        let bytes: usize = metadata.iter().map(|(key, value)| key.len() + value.len()).sum();
-        if metadata.len() > METADATA_ENTRIES || bytes > METADATA_BYTES {
+    /// Checks a new run's settings, and gives it its grants.
+    pub(super) fn prepare(&mut self, grants: Vec<Grant>) -> Result<(), Failure> {
+        let bytes: usize = self.state.metadata.iter().map(|(key, value)| key.len() + value.len()).sum();
+        if self.state.metadata.len() > METADATA_ENTRIES || bytes > METADATA_BYTES {
             let limit =
                 format!("a run's metadata may have {METADATA_ENTRIES} entries and {METADATA_BYTES} bytes at most");
             return Err(Failure::InvalidSetting(limit));
         }
-        self.state.metadata = metadata;
-        let grants = grants.into_iter().map(|grant| grant.checked(&self.access));
-        self.state.grants = grants.collect::<Result<_, _>>().map_err(Failure::InvalidSetting)?;
+        if let Some(unknown) = self.access.unknown_tool() {
+            return Err(Failure::InvalidSetting(unknown.to_string()));
+        }
+        let grants = grants.into_iter().map(|grant| self.check_grant(grant)).collect::<Result<_, _>>();
+        grants.and_then(|grants| self.hold_grants(grants, None)).map_err(Failure::InvalidSetting)?;
         self.state.settings.check()?;
         // The cap on rules is per run.
         if self.controls.compact_to.is_none() {
@@ -97,48 +78,60 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
-    async fn load(
-        agent: &'a Agent,
-        controls: &'a Controls,
-        id: &str,
-        actor: &Actor,
-        owner: Option<Actor>,
-    ) -> Result<Self, Failure> {
-        let (stored, mut state) = agent.load(id, actor).await?.ok_or(ApprovalError::NotPending)?;
-        if let Some(owner) = owner {
-            if owner.identity() != state.caller.actor.identity() {
-                return Err(ApprovalError::NotTheOwner.into());
-            }
-            state.caller.actor = owner;
-        }
-        Ok(Self::new(agent, controls, id.to_owned(), state, Hold::of(&stored)))
+    /// Ends the run that this one's conversation was taken from, and puts that run's last turn in its place.
+    async fn withdraw_awaited(&mut self, awaited: Awaited) -> Result<(), Failure> {
+        let owner = self.state.owner();
+        let stored = self.agent.store.load(&awaited.run).await?;
+        let stored = stored.filter(|it| (it.row.tenant.as_deref(), it.row.owner.as_deref()) == owner.identity());
+        let found = stored.map(|stored| self.agent.read(stored)).transpose()?;
+        let is_untouched = |it: &Found| {
+            it.state.owner().identity() == owner.identity() && it.state.custody.resumptions == awaited.resumptions
+        };
+        let withdrawn = match found.filter(is_untouched) {
+            Some(found) if found.state.ended.is_some() => ended_before_anything_ran(&found.state).then_some(None),
+            Some(found) => match self.agent.open(found).await? {
+                Some((state, hold)) => {
+                    let has_turn = state.turn.is_some();
+                    end_unheld(self.agent, awaited.run, (state, hold), owner)
+                        .await?
+                        .map(|it| Some(it).filter(|_| has_turn))
+                }
+                None => None,
+            },
+            None => None,
+        };
+        let conversation = &mut self.state.conversation;
+        let Some(withdrawn) = withdrawn else {
+            conversation.end_wait_with_notice(MAY_HAVE_RUN);
+            return Err(ApprovalError::DecidedMeanwhile.into());
+        };
+        conversation.end_wait(withdrawn.map(Outcome::into_conversation));
+        Ok(())
     }
+}
 
-    /// `None` means that the run goes on.
-    async fn act(&mut self, act: Act) -> Result<Option<Halt>, Failure> {
-        match act {
-            Act::Decide { digest, verdict } => {
-                self.check_digest(&digest, &verdict.by)?;
-                self.fetch_context().await;
-                self.decide(&digest, &verdict).await.map(|()| None)
-            }
-            Act::Edit { digest, editor, call, arguments } => {
-                self.check_digest(&digest, &editor)?;
-                self.fetch_context().await;
-                self.edit(&editor, &call, &arguments).await.map(Some)
-            }
-            Act::Withdraw { actor } => self.withdraw(&actor).map(Some),
-            Act::Settle { digest, operator, finding } => self.settle(&digest, &operator, finding).await,
-        }
-    }
+/// Whether a run was withdrawn, and no call of its last turn had begun.
+fn ended_before_anything_ran(state: &State) -> bool {
+    let has_begun = |slot: &Slot| {
+        matches!(slot.stage, Stage::Done { fate: Fate::Ran { .. } | Fate::Unknown { .. } | Fate::Settled { .. }, .. })
+    };
+    matches!(state.ended, Some(RunStatus::Withdrawn | RunStatus::Cancelled))
+        && !state.slots().any(|slot| slot.place.round == state.rounds && has_begun(slot))
+}
 
-    /// Gets the owner's context afresh. A failure is only noted, since a denial needs no context.
-    pub(super) async fn fetch_context(&mut self) {
-        let Some(context_for) = &self.agent.context_for else { return };
-        match context_for(self.state.caller.actor.clone(), self.state.metadata.clone()).await {
-            Ok(context) => self.state.caller.context = context,
-            Err(error) => self.context_error = Some(error.to_string()),
-        }
-        self.renew_access();
+/// Ends a run that no process drives, in the name of `by`. There is no outcome if someone else got to it first.
+pub(super) async fn end_unheld(
+    agent: &Agent,
+    run: String,
+    (state, hold): (State, Hold),
+    by: &Actor,
+) -> Result<Option<Outcome>, Failure> {
+    let controls = Controls::default();
+    let mut driver = Driver::new(agent, &controls, run, state, hold);
+    let halt = driver.withdraw(by);
+    match driver.finish(Ok(halt)).await {
+        Ok(outcome) => Ok(Some(outcome)),
+        Err(error) if matches!(error.failure(), Failure::Approval(_)) => Ok(None),
+        Err(error) => Err(error.failure().clone()),
     }
 }

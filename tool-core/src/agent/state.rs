@@ -2,212 +2,158 @@
 
 use std::collections::BTreeMap;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::log::Logbook;
 use super::settings::Settings;
-use super::{Metadata, RunStatus, UnknownWrite};
-use crate::conversation::{Conversation, ConversationClass, Reply, Usage};
-use crate::gate::audit::AuditRecord;
-use crate::gate::turn::{Batch, Grant, Stage};
-use crate::gate::{Actor, Caller, Reason};
-use crate::store::{Phase, StoreError, StoredRun};
-use crate::support::version::Version;
+use super::status::RunStatus;
+use super::terms::Terms;
+use crate::call::Release;
+use crate::conversation::{Conversation, Cut, Usage};
+use crate::gate::{Actor, Caller};
+use crate::store::{Phase, ThreadKey};
 use crate::support::{Timestamp, is_default};
+use crate::tool::Effect;
+use crate::turn::{Calls, Fate, Finding, Grants, Slot, Stage};
 
+/// The application's own strings on a run. [`RunBuilder::with_metadata`](crate::RunBuilder::with_metadata) adds one.
+pub type Metadata = BTreeMap<String, String>;
+
+/// Serializing it gives the small part that every commit rewrites. The fields that it skips are stored once, as entries.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct State<History = Conversation> {
-    pub(super) version: Version<2>,
+pub(super) struct State {
     /// From the first suspension on, it is narrowed to the tools that were offered then.
     pub(super) caller: Caller,
-    pub(super) rounds: u32,
-    pub(super) broken_replies: u32,
-    pub(super) usage: Usage,
-    pub(super) ended: Option<RunStatus>,
-    /// Stored, because the process that ends a run need not be the one that began it.
+    /// When the application last vouched for the caller's rights.
+    pub(super) rights_checked: Timestamp,
+    /// Whether the caller's rights were taken away, for being too old to believe.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) keep_transcript: bool,
+    pub(super) rights_lapsed: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) thread: Option<ThreadLink>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) metadata: Metadata,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) settings: Settings,
     /// How many runs stand above it: 0 unless it is a sub-agent's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) depth: u32,
-    /// Those that no call has used yet.
+    pub(super) rounds: u32,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) grants: Vec<Grant>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) settings: Settings,
+    pub(super) broken_replies: u32,
+    pub(super) usage: Usage,
     /// What counts against the budget for the replies that reported no usage.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) estimated_tokens: u64,
-    /// Records of a write that the audit log could not take. The next save offers them again.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) unlogged: Vec<AuditRecord>,
-    pub(super) unknown_writes: Vec<UnknownWrite>,
-    pub(super) conversation: History,
-    pub(super) turn: Option<OpenTurn>,
-}
-
-/// A conversation whose messages were passed over, which is enough to list its run.
-#[derive(Deserialize)]
-pub(super) struct Skimmed {
-    class: ConversationClass,
-}
-
-pub(super) trait Labelled: DeserializeOwned {
-    fn class(&self) -> &ConversationClass;
-}
-
-impl Labelled for Skimmed {
-    fn class(&self) -> &ConversationClass {
-        &self.class
-    }
-}
-
-impl Labelled for Conversation {
-    fn class(&self) -> &ConversationClass {
-        self.class()
-    }
-}
-
-/// A reply whose calls are not all answered, and which is therefore not yet in the conversation.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct OpenTurn {
-    pub(super) reply: Reply,
-    pub(super) batch: Batch,
+    pub(super) custody: Custody,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) ended: Option<RunStatus>,
+    /// The answer of a run outside a thread that someone else resumed, until its owner fetches it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) kept_answer: Option<String>,
+    /// Set only on an anonymous run that an older release stored with its transcript.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) keeps_transcript: bool,
+    /// A reply whose calls are not all answered, and which is therefore not yet in the conversation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) turn: Option<Calls>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) terms: Option<Terms>,
-    /// What the model had seen when it wrote the calls.
-    #[serde(default = "unrecorded")]
-    pub(super) seen: ConversationClass,
+    /// The calls of earlier turns whose outcome is unknown and not settled.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) unknown: Vec<Slot>,
+    /// The other calls of earlier turns that needed a release.
+    #[serde(skip)]
+    pub(super) past: Vec<Slot>,
+    #[serde(skip)]
+    pub(super) conversation: Conversation,
+    #[serde(skip)]
+    pub(super) grants: Grants,
+    #[serde(skip)]
+    pub(super) log: Logbook,
 }
 
-/// Stands for a `seen` that an earlier writer did not store. No source has an empty name.
-fn unrecorded() -> ConversationClass {
-    let mut class = ConversationClass::new();
-    class.raise("", crate::label::DataClass::SecretAdjacent);
-    class
+/// The thread that holds a run's conversation and grants.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct ThreadLink {
+    pub(super) name: String,
+    /// How many entries the thread had once this state was saved. It shows whether two reads belong together.
+    pub(super) length: u64,
 }
 
-/// What an approval of a turn is good for.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Terms {
-    pub(super) expires: Timestamp,
-    /// The fingerprint of each tool that needs approval.
-    pub(super) definitions: BTreeMap<String, String>,
-    /// How often the turn has been edited or has come to wait again, so that no earlier digest fits.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) changes: u32,
+/// Which process drives a run, and what others have asked of it.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Custody {
+    /// A random token of the driver that saved last.
+    pub(super) holder: String,
+    /// Set while no process drives a run that neither waits nor has ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) pause: Option<Pause>,
+    /// The one thing that another process may change without taking the run over.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) stop_requested: bool,
+    /// How often it has been taken up again, by anything but an edit or a withdrawal.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) resumptions: u32,
+    /// How often in a row its process has vanished without a new reply or result.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) crashes: u32,
+    /// How often in a row it has been postponed without a new reply or result.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) postponements: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum Pause {
+    /// Any process may continue it from this time on.
+    Until(Timestamp),
+    /// Only a person may.
+    ForOperator,
 }
 
 impl State {
     pub(super) fn new(caller: Caller, conversation: Conversation) -> Self {
         Self {
-            version: Version::FIRST,
             caller,
+            rights_checked: Timestamp::now(),
+            rights_lapsed: false,
+            thread: None,
+            metadata: Metadata::new(),
+            settings: Settings::default(),
+            depth: 0,
             rounds: 0,
             broken_replies: 0,
             usage: Usage::default(),
-            ended: None,
-            keep_transcript: false,
-            metadata: Metadata::new(),
-            depth: 0,
-            grants: Vec::new(),
-            settings: Settings::default(),
             estimated_tokens: 0,
-            unlogged: Vec::new(),
-            unknown_writes: Vec::new(),
-            conversation,
+            custody: Custody::default(),
+            ended: None,
+            kept_answer: None,
+            keeps_transcript: false,
             turn: None,
+            terms: None,
+            unknown: Vec::new(),
+            past: Vec::new(),
+            conversation,
+            grants: Grants::default(),
+            log: Logbook::default(),
         }
     }
 
-    /// Whether it holds anything that a reader of version 1 would wrongly ignore.
-    pub(super) fn needs_version_2(&self) -> bool {
-        let owner = &self.caller.actor;
-        let is_scoped = |actor: &Actor| actor.tenant().is_some() || actor.spans_tenants();
-        let is_new = |stage: &Stage| match stage {
-            Stage::Waiting(call) => !matches!(call.reason, Reason::Declared | Reason::Arguments),
-            Stage::Approved(approver) => is_scoped(approver),
-            Stage::Unattended(_) => true,
-            Stage::Ready | Stage::Started(_) | Stage::Done(_) => false,
-        };
-        is_scoped(owner)
-            || self.is_sub_agent()
-            || !(self.metadata.is_empty() && self.grants.is_empty() && self.unlogged.is_empty())
-            || !is_default(&self.settings)
-            || matches!(self.ended, Some(RunStatus::Withdrawn | RunStatus::OverBudget | RunStatus::InvalidAnswer))
-            || self.conversation.needs_version_2()
-            || self.turn.as_ref().is_some_and(|turn| {
-                turn.terms.as_ref().is_some_and(|terms| terms.changes > 0)
-                    || turn.batch.slots.iter().any(|slot| is_new(&slot.stage))
-            })
+    pub(super) fn owner(&self) -> &Actor {
+        &self.caller.actor
     }
 
-    /// Moves the open turn into the conversation, answering whatever calls are left.
-    pub(super) fn close_turn(&mut self) {
-        if let Some(OpenTurn { reply, batch, .. }) = self.turn.take() {
-            self.conversation.push_turn(reply, batch.into_results());
-        }
-    }
-}
-
-impl<History: Labelled> State<History> {
-    /// The state of `stored`, if `viewer` may know of that run. To anyone else not even its damage shows.
-    pub(super) fn read_for(viewer: &Actor, stored: &StoredRun) -> Result<Option<Self>, StoreError> {
-        match Self::read(stored) {
-            Ok(state) => Ok(viewer.oversees(state.caller.actor.identity()).then_some(state)),
-            Err(error) if may_know_of_damaged(viewer, stored) => Err(error),
-            Err(_) => Ok(None),
-        }
+    pub(super) fn thread_key(&self) -> Option<ThreadKey> {
+        thread_key(self.owner(), &self.thread.as_ref()?.name)
     }
 
-    fn read(stored: &StoredRun) -> Result<Self, StoreError> {
-        #[derive(Deserialize)]
-        struct Header {
-            version: u64,
-        }
-
-        let unreadable = |why: String| {
-            StoreError::new(format!("run {:?} cannot be read and was left as it is: {why}", stored.row.id))
-        };
-        let mut state: Self =
-            serde_json::from_str(&stored.head).map_err(|error| match serde_json::from_str(&stored.head) {
-                Ok(Header { version }) if version > 2 => {
-                    unreadable(format!("it has format version {version}; upgrade tool-core"))
-                }
-                // serde's own message may quote the transcript.
-                _ => unreadable(format!("it is corrupt at line {}, column {}", error.line(), error.column())),
-            })?;
-        if !state.fits(stored) {
-            return Err(unreadable("it is corrupt: its parts contradict each other".to_owned()));
-        }
-        state.complete_version_1();
-        Ok(state)
-    }
-
-    /// Fills in what an earlier writer left out.
-    fn complete_version_1(&mut self) {
-        let Some(turn) = &mut self.turn else { return };
-        if turn.seen == unrecorded() {
-            turn.seen = self.conversation.class().clone();
-        }
-        for slot in &mut turn.batch.slots {
-            if let Stage::Waiting(call) = &mut slot.stage {
-                call.id.clone_from(&slot.call.id);
-            }
-        }
-    }
-
-    fn fits(&self, stored: &StoredRun) -> bool {
-        let owner = &self.caller.actor;
-        let answerable = self.turn.as_ref().is_none_or(|turn| turn.reply.calls.len() == turn.batch.slots.len());
-        let has_terms = self.turn.as_ref().is_some_and(|turn| turn.terms.is_some());
-        answerable
-            && if self.waits() { has_terms && stored.row.phase == self.phase() } else { stored.row.phase != Phase::Suspended }
-            && stored.row.owner.as_deref() == owner.id()
-            // An application's own store may not keep the tenant.
-            && stored.row.tenant.as_deref().is_none_or(|tenant| owner.tenant() == Some(tenant))
+    /// Whether its conversation is stored with it: not in a thread, and not dropped at its end.
+    pub(super) fn holds_conversation(&self) -> bool {
+        self.thread.is_none() && (self.ended.is_none() || self.keeps_transcript)
     }
 
     pub(super) fn is_sub_agent(&self) -> bool {
@@ -215,29 +161,99 @@ impl<History: Labelled> State<History> {
     }
 
     pub(super) fn waits(&self) -> bool {
-        self.turn.as_ref().is_some_and(|turn| turn.batch.waits())
+        self.turn.as_ref().is_some_and(Calls::waits)
     }
 
-    /// The phase to store it in. A purge must not take the record of an unknown write.
-    pub(super) fn phase(&self) -> Phase {
-        match (self.ended.is_some(), self.waits()) {
-            (false, false) => Phase::Running,
-            _ if !self.unknown_writes.is_empty() => Phase::Unsettled,
-            (true, _) => Phase::Ended,
-            (false, true) => Phase::Suspended,
+    /// Whether it has neither ended nor stopped for approval.
+    pub(super) fn is_midway(&self) -> bool {
+        self.ended.is_none() && !self.waits()
+    }
+
+    pub(super) fn open_slots(&self) -> impl Iterator<Item = &Slot> {
+        self.turn.iter().flat_map(|turn| &turn.slots)
+    }
+
+    /// Every call that has needed a release, and the other calls of the open turn.
+    pub(super) fn slots(&self) -> impl Iterator<Item = &Slot> {
+        self.past.iter().chain(&self.unknown).chain(self.open_slots())
+    }
+
+    pub(super) fn slots_mut(&mut self) -> impl Iterator<Item = &mut Slot> {
+        self.past.iter_mut().chain(&mut self.unknown).chain(self.turn.iter_mut().flat_map(|turn| &mut turn.slots))
+    }
+
+    /// The writes that a person must look into, if the run's process is gone.
+    pub(super) fn unknown_writes(&self) -> impl Iterator<Item = &Slot> {
+        self.unknown.iter().chain(self.open_slots()).filter(|slot| is_unknown(slot) || is_write_under_way(slot))
+    }
+
+    pub(super) fn has_open_release(&self) -> bool {
+        self.open_slots().any(|slot| slot.open_release().is_some())
+    }
+
+    pub(super) fn status(&self) -> RunStatus {
+        let is_irregular = |slot: &Slot| {
+            let Stage::Done { fate, .. } = &slot.stage else { return false };
+            matches!(
+                fate,
+                Fate::CalledOff { .. } | Fate::Unknown { .. } | Fate::Settled { finding: Finding::Unknown, .. }
+            )
+        };
+        match (self.ended, self.custody.pause) {
+            (Some(RunStatus::Finished), _) if self.slots().any(is_irregular) => RunStatus::Incomplete,
+            (Some(status), _) => status,
+            _ if self.waits() => RunStatus::Suspended,
+            (None, Some(Pause::Until(_))) => RunStatus::Postponed,
+            (None, Some(Pause::ForOperator)) => RunStatus::Unsettled,
+            (None, None) => RunStatus::Busy,
         }
+    }
+
+    /// The phase to store it in. A purge takes suspended and ended runs, so a run is neither while it holds a write
+    /// in doubt, or a person's release that has not ended.
+    pub(super) fn phase(&self) -> Phase {
+        let is_owed = |slot: &Slot| {
+            slot.result().is_none() && slot.doubtful_tries > 0
+                || matches!(slot.open_release(), Some(Release::Person { .. }))
+        };
+        match self.status() {
+            RunStatus::Busy | RunStatus::Postponed => Phase::Running,
+            RunStatus::Unsettled => Phase::Unsettled,
+            _ if self.unknown_writes().next().is_some() || self.open_slots().any(is_owed) => Phase::Unsettled,
+            RunStatus::Suspended => Phase::Suspended,
+            _ => Phase::Ended,
+        }
+    }
+
+    /// Moves the open turn into the conversation. Every call of it must have its result.
+    pub(super) fn close_turn(&mut self) {
+        let Some(mut turn) = self.turn.take() else { return };
+        self.log.close(&self.conversation, &mut turn);
+        let results = turn.take_results();
+        self.conversation.push_turn(turn.reply, results);
+        for slot in turn.slots.into_iter().filter(|slot| slot.proposal().is_some()) {
+            if is_unknown(&slot) { &mut self.unknown } else { &mut self.past }.push(slot);
+        }
+        self.terms = None;
+    }
+
+    /// Puts `notice` in the place of the messages that `cut` removes from what the model is sent.
+    pub(super) fn shorten(&mut self, cut: Cut, notice: &str) {
+        self.log.shorten(&mut self.conversation, cut, notice);
     }
 }
 
-/// Goes by the store's columns and by what is left of the state. A run of an unknown tenant is no tenant's to see.
-fn may_know_of_damaged(viewer: &Actor, stored: &StoredRun) -> bool {
-    #[derive(Deserialize)]
-    struct Owned {
-        caller: Caller,
-    }
+/// The anonymous actor has no threads.
+pub(super) fn thread_key(owner: &Actor, name: &str) -> Option<ThreadKey> {
+    Some(ThreadKey { tenant: owner.tenant().map(str::to_owned), owner: owner.id()?.to_owned(), name: name.to_owned() })
+}
 
-    let owner = serde_json::from_str::<Owned>(&stored.head).ok().map(|state| state.caller.actor);
-    let tenant = stored.row.tenant.as_deref().or(owner.as_ref().and_then(Actor::tenant));
-    let tenant_is_lost = tenant.is_none() && owner.is_none() && stored.head.contains(r#""tenant":"#);
-    viewer.oversees((tenant, stored.row.owner.as_deref())) && (!tenant_is_lost || viewer.spans_tenants())
+pub(super) fn is_unknown(slot: &Slot) -> bool {
+    matches!(slot.stage, Stage::Done { fate: Fate::Unknown { .. }, .. })
+}
+
+/// Whether a write that must not be repeated has been started, and has no result.
+pub(super) fn is_write_under_way(slot: &Slot) -> bool {
+    matches!(slot.stage, Stage::Started { .. })
+        && slot.proposal().is_none_or(|it| it.effect == Effect::NonIdempotentWrite)
 }

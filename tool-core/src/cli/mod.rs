@@ -4,7 +4,6 @@
 //! Whoever can run the program may choose `--as admin`.
 
 mod commands;
-mod context;
 mod error;
 mod options;
 mod session;
@@ -20,12 +19,12 @@ use clap::Parser;
 use tokio::runtime::{Handle, Runtime};
 
 use self::commands::Command;
-use self::context::ContextFor;
 use self::error::Error;
 use self::options::Options;
 use self::session::Session;
 use self::terminal::Terminal;
 use crate::agent::Metadata;
+use crate::agent::OnResume;
 use crate::gate::{Actor, Context, Gate};
 use crate::policy::{Limits, Policy};
 use crate::registry::Registry;
@@ -85,7 +84,7 @@ pub struct Commands {
     #[arg(skip)]
     limits: Box<Limits>,
     #[arg(skip)]
-    context_for: ContextFor,
+    on_resume: Option<OnResume>,
 }
 
 impl Commands {
@@ -108,8 +107,8 @@ impl Commands {
         Self { limits: Box::new(limits), ..self }
     }
 
-    /// Asks `context_for` for an actor's context, for the tools that need some. It gets the actor of `--as` or,
-    /// when a stored run is resumed, that run's owner, and the run's metadata. If it fails, so does the command.
+    /// Sets [`Agent::on_resume`](crate::Agent::on_resume) for the commands. `look_up` also gives the context of the
+    /// actor of `--as`, for the tools that need some. If it fails, so does the command.
     ///
     /// ```no_run
     /// use tool_core::cli::Commands;
@@ -117,15 +116,15 @@ impl Commands {
     ///
     /// struct ApiToken(String);
     ///
-    /// let commands = Commands::parse().with_context_for(|_owner, _metadata| async {
-    ///     Ok(Context::new().with(ApiToken(std::env::var("SHOP_TOKEN")?)))
+    /// let commands = Commands::parse().on_resume(|owner, _metadata| async {
+    ///     Ok((owner, Context::new().with(ApiToken(std::env::var("SHOP_TOKEN")?))))
     /// });
     /// ```
-    pub fn with_context_for<F>(self, context_for: impl Fn(Actor, Metadata) -> F + Send + Sync + 'static) -> Self
+    pub fn on_resume<F>(self, look_up: impl Fn(Actor, Metadata) -> F + Send + Sync + 'static) -> Self
     where
-        F: Future<Output = Result<Context, Box<dyn std::error::Error + Send + Sync>>> + Send + 'static,
+        F: Future<Output = Result<(Actor, Context), Box<dyn std::error::Error + Send + Sync>>> + Send + 'static,
     {
-        Self { context_for: ContextFor::new(context_for), ..self }
+        Self { on_resume: Some(OnResume::new(look_up)), ..self }
     }
 
     /// Runs the command on a runtime of its own, and blocks until it ends.
@@ -156,12 +155,12 @@ impl Commands {
         registry: &'static Registry<App>,
         state: State,
     ) -> impl Future<Output = ExitCode> + Send + use<App, State> {
-        let (Self { command, options, limits, context_for }, state) = (self, state.into());
+        let (Self { command, options, limits, on_resume }, state) = (self, state.into());
         async move {
             let terminal = Arc::new(Terminal::default());
             let result: Result<(), Error> = async {
                 let gate = Gate::new(registry, state, Policy::new())?.with_limits(*limits);
-                let session = Session::new(gate, *options, context_for, terminal.clone())?;
+                let session = Session::new(gate, *options, on_resume, terminal.clone())?;
                 let result = command.run(&session, registry).await;
                 crate::mcp::upstream::close(&session.gate).await;
                 session.store.close().await;

@@ -6,15 +6,14 @@ use std::sync::{Arc, OnceLock};
 
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
-use super::context::ContextFor;
 use super::signals::Interruption;
 use super::store::LazyStore;
 use super::{Error, Options, Terminal};
-use crate::agent::{Agent, Metadata};
+use crate::agent::{Agent, Metadata, OnResume};
 use crate::gate::{Caller, Context, Gate};
 use crate::policy_file::PolicyFile;
 use crate::provider::http::HttpModel;
-use crate::store::{AnyStore, StoreLog, Tenants};
+use crate::store::{AnyStore, Tenants};
 
 const DEFAULT_POLICY: &str = "policy.toml";
 
@@ -24,7 +23,7 @@ pub(super) struct Session {
     pub(super) options: Options,
     pub(super) terminal: Arc<Terminal>,
     pub(super) store: Arc<LazyStore>,
-    context_for: ContextFor,
+    on_resume: Option<OnResume>,
     interruption: OnceLock<Interruption>,
 }
 
@@ -32,17 +31,17 @@ impl Session {
     pub(super) fn new(
         gate: Gate,
         options: Options,
-        context_for: ContextFor,
+        on_resume: Option<OnResume>,
         terminal: Arc<Terminal>,
     ) -> Result<Self, Error> {
         options.check()?;
         let store = Arc::new(LazyStore::new(options.store.clone(), terminal.clone()));
         Ok(Self {
-            gate: gate.with_audit(StoreLog(store.clone())),
+            gate: gate.with_store(store.clone()),
             options,
             terminal,
             store,
-            context_for,
+            on_resume,
             interruption: OnceLock::new(),
         })
     }
@@ -92,13 +91,15 @@ impl Session {
     }
 
     pub(super) fn agent(&self, store: &AnyStore) -> Agent {
-        let (agent, context_for) = (Agent::new(self.gate.clone(), HttpModel::new()), self.context_for.clone());
-        agent.with_store(store.clone()).with_context_for(move |owner, metadata| context_for.fetch(owner, metadata))
+        let mut agent = Agent::new(self.gate.clone(), HttpModel::new()).with_store(store.clone());
+        agent.on_resume.clone_from(&self.on_resume);
+        agent
     }
 
     /// The context of the actor that the options name.
     pub(super) async fn context(&self, metadata: &Metadata) -> Result<Context, Error> {
-        let fetched = self.context_for.fetch(self.options.actor(), metadata.clone()).await;
+        let Some(OnResume(look_up)) = &self.on_resume else { return Ok(Context::new()) };
+        let fetched = look_up(self.options.actor(), metadata.clone()).await.map(|(_, context)| context);
         fetched.map_err(|error| Error::Failed(format!("the actor's context could not be had: {error}")))
     }
 

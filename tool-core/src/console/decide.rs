@@ -11,10 +11,10 @@ use super::resume::{Ending, Report, carry_out, owner_named};
 use super::run;
 use super::value::line;
 use super::visit::Visit;
-use crate::agent::{Finding, PendingRun, RunStatus};
+use crate::agent::{PendingRun, RunStatus};
 use crate::conversation::CallStatus;
-use crate::gate::turn::{ApprovalError, Verdict};
 use crate::store::Phase;
+use crate::turn::{ApprovalError, Finding, Verdict};
 
 /// A form names a call by its position, since a browser may change an id's text. The digest ties the two together.
 pub(super) async fn decide(visit: Visit, form: Fields) -> Response {

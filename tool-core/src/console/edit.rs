@@ -16,9 +16,9 @@ use super::value::{self, line};
 use super::visit::Visit;
 use crate::agent::PendingRun;
 use crate::gate::Reason;
-use crate::gate::turn::{ApprovalError, PendingCall};
 use crate::support::escape;
 use crate::support::json::{Json, Member, OwnedJson, Quoted};
+use crate::turn::{ApprovalError, PendingCall};
 
 /// Arguments with more members are edited as one JSON text.
 const MOST_MEMBERS: usize = 200;

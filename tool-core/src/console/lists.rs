@@ -16,13 +16,13 @@ const SUMMARY_CHARACTERS: usize = 140;
 
 pub(super) async fn inbox(visit: Visit) -> Response {
     let list = List::new(&visit, Section::Inbox);
-    let listing = visit.agent().pending_page(&visit.actor, &list.page()).await;
+    let listing = visit.agent().pending(&visit.actor, &list.page()).await;
     list.show(listing, "Calls that wait for a decision, oldest first.", "Nothing waits for approval.", List::pending)
 }
 
 pub(super) async fn unsettled(visit: Visit) -> Response {
     let list = List::new(&visit, Section::Unsettled);
-    let listing = visit.agent().unsettled_page(&visit.actor, &list.page()).await;
+    let listing = visit.agent().unsettled(&visit.actor, &list.page()).await;
     let about = "Runs that were left midway, or have a write whose outcome is unknown.";
     list.show(listing, about, "Nothing needs settling.", List::unsettled)
 }

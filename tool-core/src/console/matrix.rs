@@ -6,9 +6,9 @@ use maud::{Markup, html};
 use super::layout::{self, Section, Tone, badge, notice};
 use super::value::line;
 use super::visit::Visit;
-use crate::gate::judge::Ruling;
-use crate::gate::{Access, Caller, Decision, Denial, Reason};
-use crate::label::{Label, TrustZone};
+use crate::gate::Need;
+use crate::gate::{Access, Caller, Decision, Denial};
+use crate::label::{DataClass, Label, TrustZone};
 use crate::tool::ToolInfo;
 
 pub(super) async fn show(visit: Visit) -> Response {
@@ -86,15 +86,16 @@ fn cell(access: &Access, tool: &'static ToolInfo) -> Markup {
 }
 
 fn release(access: &Access, tool: &ToolInfo) -> Option<Markup> {
-    let by_rule = tool.rule().map(|rule| html! { "released by the rule " code { (rule) } ", or by a person" });
-    Some(match (access.judge(tool, &Label::LOWEST, false), by_rule) {
-        (Ruling::Waits(Reason::SecondPerson), _) => html! { "needs a second person" },
-        (Ruling::Waits(Reason::Policy), _) => html! { "needs a person, by policy" },
-        (Ruling::Waits(_), None) => html! { "needs a person" },
-        (Ruling::Waits(_), Some(by_rule)) if tool.asks_rule_if_tainted() => by_rule,
-        (Ruling::Waits(_), Some(by_rule)) => html! { (by_rule) "; after third-party text, only by a person" },
-        _ if tool.sends_to().is_none() => return None,
-        (_, Some(by_rule)) if tool.asks_rule_if_tainted() => html! { "after third-party text, " (by_rule) },
-        _ => html! { "needs a person after third-party text" },
+    let by_rule = html! { "released by the rule " code { (tool.rule().unwrap_or_default()) } ", or by a person" };
+    let (clean, tainted) = (Label::LOWEST, Label::new(DataClass::PublicContent));
+    Some(match (access.need(tool, &clean), access.need(tool, &tainted)) {
+        (Need::SecondPerson, _) => html! { "needs a second person" },
+        (Need::Person(_), _) => html! { "needs a person, by policy" },
+        (Need::Release { rule: false, .. }, _) => html! { "needs a person" },
+        (Need::Release { .. }, Need::Release { rule: true, .. }) => by_rule,
+        (Need::Release { .. }, _) => html! { (by_rule) "; after third-party text, only by a person" },
+        (_, Need::Release { rule: true, .. }) => html! { "after third-party text, " (by_rule) },
+        (_, Need::Release { .. }) => html! { "needs a person after third-party text" },
+        _ => return None,
     })
 }

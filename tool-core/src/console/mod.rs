@@ -28,7 +28,6 @@ mod trail;
 mod value;
 mod visit;
 
-use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
@@ -45,7 +44,6 @@ use crate::gate::Actor;
 use crate::support::BoxFuture;
 
 type Callback<In, Out> = Arc<dyn Fn(In) -> BoxFuture<'static, Out> + Send + Sync>;
-type Owner = Result<Actor, Box<dyn Error + Send + Sync>>;
 
 /// The review page of one [`Agent`]. Clones are cheap.
 #[derive(Clone)]
@@ -54,7 +52,6 @@ pub struct Console {
     agent: Agent,
     sign_in: Callback<Parts, Option<Actor>>,
     on_decided: Option<Callback<Decided, ()>>,
-    owner_for: Option<Callback<Actor, Owner>>,
     /// The text and the address of the link back to the application.
     home: Option<(String, String)>,
     hosts: Vec<String>,
@@ -73,7 +70,7 @@ impl Console {
         runs.close();
         let sign_in = callback(sign_in);
         let hosts = guard::LOOPBACK_HOSTS.map(str::to_owned).into();
-        Self { agent, sign_in, on_decided: None, owner_for: None, home: None, hosts, prefix: String::new(), runs }
+        Self { agent, sign_in, on_decided: None, home: None, hosts, prefix: String::new(), runs }
     }
 
     /// Calls `deliver` once for each run that was decided or settled here, when it ends, fails or waits again. That
@@ -95,15 +92,6 @@ impl Console {
         F: Future<Output = ()> + Send + 'static,
     {
         Self { on_decided: Some(callback(deliver)), ..self }
-    }
-
-    /// Resumes each run [with its owner's rights of today](crate::RunBuilder::with_owner). `look_up` is given an
-    /// actor with only the owner's id and tenant. If it fails, the run stays as it was.
-    pub fn with_owner_for<F>(self, look_up: impl Fn(Actor) -> F + Send + Sync + 'static) -> Self
-    where
-        F: Future<Output = Result<Actor, Box<dyn Error + Send + Sync>>> + Send + 'static,
-    {
-        Self { owner_for: Some(callback(look_up)), ..self }
     }
 
     /// Puts a link back to the application at the head of every page.

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use super::Console;
 use super::visit::Visit;
-use crate::agent::{Event, Failure, Metadata, Outcome, RunBuilder, RunError, RunStatus};
+use crate::agent::{Event, Failure, Metadata, Outcome, Resume, RunError, RunStatus};
 use crate::conversation::CallStatus;
 use crate::gate::Actor;
-use crate::gate::turn::ApprovalError;
+use crate::turn::ApprovalError;
 
 /// How long an approver is kept waiting for a run's end.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -49,10 +49,10 @@ pub(super) fn owner_named(id: Option<&str>, tenant: Option<&str>) -> Actor {
 }
 
 /// With `metadata`, the application is told of the run's end. An edit has none to tell of.
-pub(super) async fn carry_out(visit: &Visit, run: RunBuilder, owner: Actor, metadata: Option<Metadata>) -> Report {
+pub(super) async fn carry_out(visit: &Visit, run: Resume, owner: Actor, metadata: Option<Metadata>) -> Report {
     let calls = Arc::new(Mutex::new(HashMap::new()));
     let ended = calls.clone();
-    let run = run.detached().on_event(move |event| {
+    let run = run.detached().keeping_answer().on_event(move |event| {
         if let Event::CallEnded { call, result } = event {
             ended.lock().unwrap_or_else(PoisonError::into_inner).entry(call.id().to_owned()).or_insert(result.status());
         }
@@ -66,13 +66,7 @@ pub(super) async fn carry_out(visit: &Visit, run: RunBuilder, owner: Actor, meta
     Report { ending, calls }
 }
 
-async fn finish(console: Arc<Console>, mut run: RunBuilder, owner: Actor, metadata: Option<Metadata>) -> Ending {
-    if let Some(look_up) = console.owner_for.as_ref().filter(|_| owner.id().is_some()) {
-        match look_up(owner.clone()).await {
-            Ok(today) => run = run.with_owner(today),
-            Err(error) => return Ending::Refused(ApprovalError::MissingContext { why: error.to_string() }),
-        }
-    }
+async fn finish(console: Arc<Console>, run: Resume, owner: Actor, metadata: Option<Metadata>) -> Ending {
     let result = run.await;
     let ending = match &result {
         Ok(outcome) => Ending::Stopped(outcome.status()),

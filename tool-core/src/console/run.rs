@@ -9,12 +9,13 @@ use super::layout::{self, Section, Tone, badge, notice, person, relative, time};
 use super::trail;
 use super::value::{self, line};
 use super::visit::Visit;
-use crate::agent::{Finding, Metadata, PendingRun, UnsettledRun};
+use crate::agent::{Metadata, PendingRun, UnsettledRun};
 use crate::gate::Reason;
-use crate::gate::turn::PendingCall;
 use crate::store::Phase;
 use crate::support::Timestamp;
 use crate::tool::Effect;
+use crate::turn::Finding;
+use crate::turn::PendingCall;
 
 pub(super) async fn show(visit: Visit) -> Response {
     let edited = visit.query.get("edited").map(|_| {

@@ -80,8 +80,7 @@ impl Conversation {
         takes_images: bool,
         most_image_bytes: usize,
     ) -> Result<(), AttachmentError> {
-        let messages = if self.has_attachments { self.messages() } else { &[] };
-        let mut attachments = messages.iter().flat_map(|message| match message {
+        let mut attachments = self.messages().iter().flat_map(|message| match message {
             Message::User(turn) => turn.attachments(),
             Message::Model(_) => &[],
         });

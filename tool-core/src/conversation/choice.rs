@@ -1,5 +1,8 @@
+use serde::{Deserialize, Serialize};
+
 /// Whether a model's next reply must call a tool. It can only narrow what the gate offers.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum ToolChoice {
     /// As the model sees fit.

@@ -1,22 +1,38 @@
+//! The label that a conversation has collected.
+
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::legacy::OldSources;
 use crate::label::{DataClass, Label, Origin, Tags};
 use crate::support::is_default;
 use crate::support::version::Version;
+
+/// How many sources a label remembers.
+const MOST_SOURCES: usize = 16;
 
 /// The label that a conversation has collected, and where it came from. It only rises.
 ///
 /// A [`Conversation`](crate::Conversation) has one built in. If your own client keeps the history,
 /// keep one of these beside it, and store the two together.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "Stored", into = "Stored")]
+#[serde(from = "StoredClass", into = "StoredClass")]
 pub struct ConversationClass {
     label: Label,
-    source: Option<String>,
-    tainted_by: Option<String>,
+    /// The latest first, and each name once.
+    sources: Vec<Source>,
     pub(crate) unattended: Tally,
+}
+
+/// A tool, or a source that the application named, and the label of what it brought into a conversation.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Source {
+    /// Its name. Escape it before showing it.
+    pub name: String,
+    /// The label of all that it brought.
+    pub label: Label,
 }
 
 /// What limits the releases that need no person.
@@ -25,10 +41,9 @@ pub struct ConversationClass {
 pub(crate) struct Tally {
     /// The writes that rules have released.
     pub(crate) writes: u32,
-    /// The tools with a rule of which a call ended with an unknown outcome.
+    /// The tools of which a call ended with an unknown outcome.
     pub(crate) in_doubt: BTreeSet<String>,
-    /// The conversation may hold more than its label shows, so only a person releases a sink's call. It is set for
-    /// an MCP client's history, which is never stored.
+    /// Whether the conversation may hold more than its label says, as an MCP client's may. No rule then releases a sink.
     #[serde(skip)]
     pub(crate) incomplete: bool,
 }
@@ -36,13 +51,15 @@ pub(crate) struct Tally {
 impl ConversationClass {
     /// The label of a conversation that has collected nothing: public, untainted and without tags.
     pub const fn new() -> Self {
-        let unattended = Tally { writes: 0, in_doubt: BTreeSet::new(), incomplete: false };
-        Self { label: Label::LOWEST, source: None, tainted_by: None, unattended }
+        Self::of(Label::LOWEST)
     }
 
-    /// The highest class so far.
-    pub const fn get(&self) -> DataClass {
-        self.label.class()
+    pub(crate) const fn of(label: Label) -> Self {
+        Self {
+            label,
+            sources: Vec::new(),
+            unattended: Tally { writes: 0, in_doubt: BTreeSet::new(), incomplete: false },
+        }
     }
 
     /// The whole label so far.
@@ -50,49 +67,70 @@ impl ConversationClass {
         &self.label
     }
 
-    /// The tool or labelled source that first brought the highest class.
-    pub fn source(&self) -> Option<&str> {
-        self.source.as_deref()
+    /// The class of that label.
+    pub const fn get(&self) -> DataClass {
+        self.label.class()
     }
 
-    /// The tool or labelled source that first brought a third party's text. A tainted conversation has
+    /// Where the label came from, the latest first. Past 16, those that add nothing to later ones are forgotten.
+    pub fn sources(&self) -> &[Source] {
+        &self.sources
+    }
+
+    /// The tool or labelled source that last brought the highest class.
+    pub fn source(&self) -> Option<&str> {
+        self.latest(|label| label.class() == self.get() && label.class() != DataClass::PublicContent)
+    }
+
+    /// The tool or labelled source that last brought a third party's text. A tainted conversation has
     /// none if it was stored before origins were recorded.
     pub fn tainted_by(&self) -> Option<&str> {
-        self.tainted_by.as_deref()
+        self.latest(Label::is_tainted)
     }
 
-    /// Records that `source` added data of `class`, which a third party may have written.
-    #[inline]
-    pub fn raise(&mut self, source: &str, class: DataClass) {
-        self.join(source, &Label::new(class));
+    fn latest(&self, brought: impl Fn(&Label) -> bool) -> Option<&str> {
+        self.sources.iter().find(|source| brought(&source.label)).map(|source| &*source.name)
     }
 
-    /// Records that `source` added data with this label.
-    #[inline]
-    pub fn join(&mut self, source: &str, label: &Label) {
-        if !self.label.covers(label) {
-            self.rise(label, Some(source), Some(source));
+    /// Records that `source` added data with this label. A bare class counts as a third party's.
+    pub fn join(&mut self, source: &str, label: impl Into<Label>) {
+        let label = label.into();
+        if Label::LOWEST.covers(&label) {
+            return;
         }
+        self.label = self.label.join(&label);
+        match self.sources.iter().position(|known| known.name == source) {
+            Some(position) => {
+                self.sources[..=position].rotate_right(1);
+                self.sources[0].label = self.sources[0].label.join(&label);
+            }
+            None => self.sources.insert(0, Source { name: source.to_owned(), label }),
+        }
+        if self.sources.len() > MOST_SOURCES {
+            self.forget_a_source();
+        }
+    }
+
+    /// Forgets the oldest source that says nothing which later ones do not, or else the oldest.
+    fn forget_a_source(&mut self) {
+        let (mut later, mut forgotten) = (Label::LOWEST, self.sources.len() - 1);
+        for (position, source) in self.sources.iter().enumerate() {
+            if later.covers(&source.label) {
+                forgotten = position;
+            }
+            later = later.join(&source.label);
+        }
+        self.sources.remove(forgotten);
     }
 
     /// Records that the conversation now holds all that `other` does.
     pub(crate) fn absorb(&mut self, other: &Self) {
-        self.rise(&other.label, other.source(), other.tainted_by());
-    }
-
-    /// Whether a reader of version 1 would miss something that restricts the conversation.
-    pub(crate) fn needs_version_2(&self) -> bool {
-        !self.label.tags.is_empty() || self.unattended != Tally::default()
-    }
-
-    fn rise(&mut self, label: &Label, source: Option<&str>, tainted_by: Option<&str>) {
-        if label.class().is_above(self.get()) {
-            self.source = source.map(str::to_owned);
+        for source in other.sources.iter().rev() {
+            if !self.sources.iter().any(|known| known.name == source.name && known.label.covers(&source.label)) {
+                self.join(&source.name, source.label);
+            }
         }
-        if label.is_tainted() && !self.label.is_tainted() {
-            self.tainted_by = tainted_by.map(str::to_owned);
-        }
-        self.label = self.label.join(label);
+        self.label = self.label.join(&other.label);
     }
 }
 
@@ -102,34 +140,35 @@ impl Default for ConversationClass {
     }
 }
 
-/// The origin needs no version 2: a reader that drops it leaves a conversation that counts as tainted.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Stored {
-    version: Version<2>,
+struct StoredClass {
+    version: Version<3>,
     highest: DataClass,
-    #[serde(default, skip_serializing_if = "is_default")]
-    source: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     origin: Origin,
-    #[serde(default, skip_serializing_if = "is_default")]
-    tainted_by: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     tags: Tags,
     #[serde(default, skip_serializing_if = "is_default")]
+    sources: Vec<Source>,
+    #[serde(default, skip_serializing_if = "is_default")]
     unattended: Tally,
+    #[serde(flatten, skip_serializing)]
+    old: OldSources,
 }
 
-impl From<ConversationClass> for Stored {
-    fn from(class: ConversationClass) -> Self {
-        let version = Version::newest_if(class.needs_version_2());
-        let ConversationClass { label: Label { class: highest, origin, tags }, source, tainted_by, unattended } = class;
-        Self { version, highest, source, origin, tainted_by, tags, unattended }
+impl From<ConversationClass> for StoredClass {
+    fn from(
+        ConversationClass { label: Label { class: highest, origin, tags }, sources, unattended }: ConversationClass,
+    ) -> Self {
+        Self { version: Version, highest, origin, tags, sources, unattended, old: OldSources::default() }
     }
 }
 
-impl From<Stored> for ConversationClass {
-    fn from(Stored { highest: class, source, origin, tainted_by, tags, unattended, .. }: Stored) -> Self {
-        Self { label: Label { class, origin, tags }, source, tainted_by, unattended }
+impl From<StoredClass> for ConversationClass {
+    fn from(StoredClass { highest: class, origin, tags, sources, unattended, old, .. }: StoredClass) -> Self {
+        let mut read = Self { label: Label { class, origin, tags }, sources, unattended };
+        old.into_labels(class).for_each(|(source, label)| read.join(&source, label));
+        read
     }
 }

@@ -1,8 +1,12 @@
 //! The entries of a history.
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
-use super::{Attachment, CallStatus, Reply, ToolCall, ToolResult};
+use super::attachment::Attachment;
+use super::legacy::AnyUserTurn;
+use super::reply::{Reply, ToolCall};
+use super::result::{CallStatus, ToolResult};
+use crate::support::is_default;
 
 /// One entry of a [`Conversation`](crate::Conversation).
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -47,12 +51,13 @@ impl Message {
 }
 
 /// A message that the model reads as the user's.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(from = "StoredUserTurn<String, Vec<Attachment>>")]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(from = "AnyUserTurn")]
 pub struct UserTurn {
     pub(super) text: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) attachments: Vec<Attachment>,
-    /// Stored by the conversation, since a reader of version 1 takes nothing but text here.
+    #[serde(skip_serializing_if = "is_default")]
     pub(super) notice: bool,
 }
 
@@ -78,28 +83,11 @@ impl UserTurn {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(untagged, expecting = "a user's message is a string, or an object with `text` and `attachments`")]
-enum StoredUserTurn<Text, Attachments> {
-    Plain(Text),
-    WithAttachments { text: Text, attachments: Attachments },
-}
-
-impl Serialize for UserTurn {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.attachments() {
-            [] => StoredUserTurn::Plain(self.text()),
-            attachments => StoredUserTurn::WithAttachments { text: self.text(), attachments },
-        }
-        .serialize(serializer)
-    }
-}
-
-impl From<StoredUserTurn<String, Vec<Attachment>>> for UserTurn {
-    fn from(stored: StoredUserTurn<String, Vec<Attachment>>) -> Self {
+impl From<AnyUserTurn> for UserTurn {
+    fn from(stored: AnyUserTurn) -> Self {
         match stored {
-            StoredUserTurn::Plain(text) => Self::new(text),
-            StoredUserTurn::WithAttachments { text, attachments } => Self { attachments, ..Self::new(text) },
+            AnyUserTurn::Old(text) => Self::new(text),
+            AnyUserTurn::New { text, attachments, notice } => Self { text, attachments, notice },
         }
     }
 }

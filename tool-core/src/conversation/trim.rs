@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
-use super::{Author, Conversation, Message, UserTurn};
+use serde::{Deserialize, Serialize};
+
+use super::history::Conversation;
+use super::message::{Message, UserTurn};
+use super::reply::Author;
 use crate::schema::Adapter;
 
 /// On the low side for prose, and about right for JSON.
@@ -14,6 +18,7 @@ const PDF_BYTES_PER_TOKEN: usize = 40;
 const TRIMMED: &str = "Earlier messages of this conversation were left out.";
 
 /// The messages that shortening removes: those before `end`, but for the user's latest words.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Cut {
     pub(crate) end: usize,
     spared: Range<usize>,
@@ -23,6 +28,11 @@ pub(crate) struct Cut {
 impl Cut {
     pub(crate) fn removed(&self) -> usize {
         self.end - self.spared.len()
+    }
+
+    /// Whether a cut that was stored can be made in this conversation.
+    pub(crate) fn fits(&self, conversation: &Conversation) -> bool {
+        self.spared.start <= self.spared.end && self.spared.end <= self.end && self.end <= conversation.messages.len()
     }
 }
 
@@ -51,7 +61,7 @@ impl Conversation {
     /// conversation.push_user("And now?");
     ///
     /// assert!(conversation.trim(0));
-    /// assert_eq!(conversation.class().get(), DataClass::SystemDiagnostics);
+    /// assert_eq!(conversation.label().class(), DataClass::SystemDiagnostics);
     /// ```
     pub fn trim(&mut self, tokens: usize) -> bool {
         self.cut_to(tokens).map(|cut| self.replace(cut, TRIMMED)).is_some()
@@ -86,8 +96,9 @@ impl Conversation {
         let mut earlier = std::mem::take(&mut self.messages);
         let kept = earlier.split_off(cut.end);
         let notice = Message::User(UserTurn { notice: true, ..UserTurn::new(notice.to_owned()) });
-        (self.notices, self.has_attachments) = (Vec::new(), false);
-        self.generation += 1;
+        if let Some(awaited) = &mut self.awaited {
+            awaited.at = awaited.at.saturating_sub(cut.end) + cut.spared.len() + 1;
+        }
         for message in earlier.drain(cut.spared).chain([notice]).chain(kept) {
             self.push(with_outdated_signatures(message));
         }

@@ -1,16 +1,21 @@
+//! The gate's decisions for one caller.
+
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
-use super::mask::Mask;
+use super::actor::Actor;
+use super::caller::Caller;
+use super::decide::decide;
+use super::decision::{Decision, Denial, Excess};
+use super::handle::Gate;
 use super::rules::{Route, Routing, Rules};
-use super::{Actor, Caller, Decision, Denial, Excess, Gate};
 use crate::conversation::ConversationClass;
 use crate::label::{DataClass, Label, TrustZone};
 use crate::policy::{Enforcement, InClear, Policy};
-use crate::registry::{Catalogue, Row};
 use crate::schema::{Declarations, Dialect, TooManyTools};
-use crate::support::{UnknownName, bits};
+use crate::support::UnknownName;
 use crate::tool::ToolInfo;
 
 /// The gate as one [`Caller`] meets it. [`Gate::access`] makes one.
@@ -22,120 +27,61 @@ pub struct Access {
     pub(crate) gate: Gate,
     /// For audit records.
     pub(crate) run: Option<Arc<str>>,
-    catalogue: &'static Catalogue,
     caller: Arc<Caller>,
     rules: Arc<Rules>,
     routing: Routing,
-    words: Arc<[Word]>,
-}
-
-/// One word of each condition's mask, side by side, so that a decision reads one place.
-#[derive(Clone, Copy)]
-struct Word {
-    enabled: u64,
-    permitted: u64,
-    granted: u64,
-    /// Within the ceiling, and with accepted tags.
-    passable: u64,
-    /// With the context that it needs and, if it has an upstream, as that was pinned.
-    supplied: u64,
-    requested: u64,
-}
-
-impl Word {
-    /// Asks each condition of every tool. `requested` is what the caller, or an offer, narrowed them to.
-    fn all(
-        gate: &Gate,
-        rules: &Rules,
-        routing: &Routing,
-        caller: &Caller,
-        requested: impl Iterator<Item = u64>,
-    ) -> Arc<[Self]> {
-        let catalogue = gate.toolbox().catalogue();
-        let observes = rules.policy.enforcement == Enforcement::Observe;
-        let words = requested.enumerate().map(|(position, requested)| {
-            let mut word = Self {
-                enabled: rules.enabled[position],
-                permitted: u64::MAX,
-                granted: routing.tools[position],
-                passable: rules.passable(routing.zone)[position],
-                supplied: u64::MAX,
-                requested,
-            };
-            for bit in bits::members(std::iter::once(catalogue.mask(Row::Restricted)[position])) {
-                let tool = catalogue.tools()[position * 64 + bit];
-                let unless = |holds: bool| !(u64::from(!holds) << bit);
-                word.permitted &= unless(caller.actor.may_use(tool));
-                word.passable &= unless(observes || routing.party().excess(tool.label()).is_none());
-                word.supplied &= unless(lack(gate, rules, caller, tool).is_none());
-            }
-            word
-        });
-        words.collect()
-    }
-
-    /// The same conditions as [`Access::decide_registered`], for 64 tools at a time.
-    #[inline]
-    fn offered(&self) -> u64 {
-        self.enabled & self.permitted & self.granted & self.passable & self.supplied & self.requested
-    }
-}
-
-/// What a tool cannot run without, and does not have.
-fn lack(gate: &Gate, rules: &Rules, caller: &Caller, tool: &ToolInfo) -> Option<Denial> {
-    let context = &caller.context;
-    let unencrypted = || {
-        rules.policy.upstream_in_clear(rules.policy.upstream_of(tool)?)?;
-        tool.upstream().map(Denial::UnencryptedUpstream)
-    };
-    context
-        .lacks(tool)
-        .map(Denial::MissingContext)
-        .or_else(unencrypted)
-        .or_else(|| gate.upstream_denial(tool, &rules.policy, caller))
+    /// One for each registered tool.
+    decisions: Arc<[Decision]>,
+    /// The decisions that went with the request whose reply this access judges.
+    offer: Option<Arc<[Decision]>>,
 }
 
 impl Access {
     pub(crate) fn new(gate: Gate, caller: Caller) -> Self {
-        let (catalogue, rules) = (gate.toolbox().catalogue(), gate.rules());
-        let requested =
-            caller.tools.as_ref().map_or_else(|| Mask::full(catalogue), |names| Mask::named(catalogue, names));
+        Self::decided(gate, Arc::new(caller), None, None)
+    }
+
+    /// Decides on every tool, under the policy that is in force.
+    fn decided(gate: Gate, caller: Arc<Caller>, offer: Option<Arc<[Decision]>>, run: Option<Arc<str>>) -> Self {
+        let rules = gate.rules();
         let routing = rules.routing(&caller);
-        let words = Word::all(&gate, &rules, &routing, &caller, requested.words());
-        Self { gate, run: None, catalogue, caller: Arc::new(caller), rules, routing, words }
+        let requested: Option<HashSet<&str>> =
+            caller.tools.as_ref().map(|names| names.iter().map(String::as_str).collect());
+        let decisions = gate.tools().iter().enumerate().map(|(index, &tool)| {
+            let is_requested = requested.as_ref().is_none_or(|names| names.contains(tool.name()));
+            let was_offered = offer.as_ref().is_none_or(|offer| offer[index].is_offered());
+            decide(tool, &gate, &rules, &routing, &caller, is_requested && was_offered)
+        });
+        let decisions = decisions.collect();
+        Self { gate, run, caller, rules, routing, decisions, offer }
     }
 
     /// The decision on one name.
-    #[inline]
     pub fn decide(&self, name: &str) -> Decision {
-        match self.catalogue.find(name) {
-            Some((index, tool)) => self.decide_registered(index, tool),
-            None => Decision::Denied(Denial::NotRegistered),
-        }
+        self.find(name).map_or(Decision::Denied(Denial::NotRegistered), |(index, _)| self.decision_at(index))
     }
 
     /// The decision on every registered tool.
-    pub fn decisions(&self) -> impl Iterator<Item = (&'static ToolInfo, Decision)> {
-        self.catalogue.tools().iter().enumerate().map(|(index, &tool)| (tool, self.decide_registered(index, tool)))
+    pub fn decisions(&self) -> impl Iterator<Item = (&'static ToolInfo, Decision)> + Clone {
+        self.gate.tools().iter().copied().zip(self.decisions.iter().copied())
     }
 
     /// The tools that the model is offered, in the registry's order.
     ///
     /// A decision makes no schema, so this includes a tool that has one of the [`Gate::schema_faults`]. Such a tool
     /// is left out of the [declarations](Self::declarations), and refuses every call.
-    #[inline]
     pub fn offered(&self) -> impl Iterator<Item = &'static ToolInfo> + Clone {
-        let tools = self.catalogue.tools();
-        bits::members(self.offered_words()).map(|index| tools[index])
+        self.decisions().filter(|(_, decision)| decision.is_offered()).map(|(tool, _)| tool)
     }
 
     /// The offered tools as a request's `tools` array.
     pub fn declarations(&self, dialect: Dialect) -> Result<Declarations, TooManyTools> {
-        self.gate.toolbox().declarations(dialect, self.offered_words())
+        let word =
+            |decisions: &[Decision]| decisions.iter().rfold(0, |word, it| word << 1 | u64::from(it.is_offered()));
+        self.gate.toolbox().declarations(dialect, self.decisions.chunks(64).map(word))
     }
 
     /// The least trusted zone that this caller can reach. Its ceiling is the one that counts.
-    #[inline]
     pub fn zone(&self) -> TrustZone {
         self.routing.zone
     }
@@ -154,80 +100,54 @@ impl Access {
         &self.caller
     }
 
-    /// The conditions in order, for a tool that is known to be registered.
-    #[inline]
-    pub(crate) fn decide_registered(&self, index: usize, tool: &'static ToolInfo) -> Decision {
-        let (word, bit) = (&self.words[index / 64], 1 << (index % 64));
-        let denial = if word.enabled & bit == 0 {
-            Denial::Disabled
-        } else if word.permitted & bit == 0 {
-            Denial::NotPermitted
-        } else if word.granted & bit == 0 {
-            Denial::OutsideConfiguration
-        } else {
-            match self.excess(tool.label()) {
-                Some(excess) if self.enforces() => excess.denial(),
-                _ if word.supplied & bit == 0 => self.unsupplied(tool),
-                _ if word.requested & bit == 0 => Denial::NotRequested,
-                Some(excess) => return Decision::Observed(excess),
-                None => return Decision::Offered,
-            }
-        };
-        Decision::Denied(denial)
+    /// `index` is the catalogue's.
+    pub(crate) fn decision_at(&self, index: usize) -> Decision {
+        self.decisions[index]
     }
 
     /// The part of a tool's label, or a conversation's, that this caller's providers may not get, whether or not
     /// that is enforced.
-    #[inline]
     pub(crate) fn excess<'a>(&self, label: &'a Label) -> Option<Excess<&'a str>> {
         self.routing.party().excess(label)
     }
 
-    #[inline]
     pub(crate) fn enforces(&self) -> bool {
         self.policy().enforcement == Enforcement::Enforce
     }
 
     /// Records that a provider which reaches outside parties brings their text along.
-    #[inline]
     pub(crate) fn taint_if_outside(&self, class: &mut ConversationClass) {
         if let Some(route) = self.routing.outside.and_then(|place| self.chain().get(place)) {
-            class.raise(&route.name, DataClass::PublicContent);
+            class.join(&route.name, DataClass::PublicContent);
         }
     }
 
-    /// Finds the reason again. If there is none any more, it was an upstream's change that has since been undone.
-    #[cold]
-    fn unsupplied(&self, tool: &ToolInfo) -> Denial {
-        lack(&self.gate, &self.rules, &self.caller, tool).unwrap_or(Denial::ChangedUpstream)
+    /// Whether data with this label may go to this caller's providers.
+    #[cfg(any(feature = "runtime", feature = "wire"))]
+    pub(crate) fn may_send(&self, label: &Label) -> bool {
+        !self.enforces() || self.excess(label).is_none()
     }
 
-    #[inline]
-    fn offered_words(&self) -> impl Iterator<Item = u64> + Clone {
-        self.words.iter().map(Word::offered)
+    /// The context that `tool` needs and this caller lacks, if that is why it is withheld.
+    #[cfg(feature = "runtime")]
+    pub(crate) fn missing_context(&self, tool: &ToolInfo) -> Option<&'static str> {
+        match self.current().decide(tool.name()).denial()? {
+            Denial::MissingContext(need) => Some(need),
+            _ => None,
+        }
     }
 
     /// This caller under the policy that is in force now.
-    #[inline]
     pub(crate) fn current(&self) -> Cow<'_, Self> {
         if !self.rules.is_superseded() {
             return Cow::Borrowed(self);
         }
-        Cow::Owned(self.under(self.gate.rules()))
-    }
-
-    #[cold]
-    fn under(&self, rules: Arc<Rules>) -> Self {
-        let routing = rules.routing(&self.caller);
-        let requested = self.words.iter().map(|word| word.requested);
-        let words = Word::all(&self.gate, &rules, &routing, &self.caller, requested);
-        Self { words, routing, rules, ..self.clone() }
+        Cow::Owned(Self::decided(self.gate.clone(), self.caller.clone(), self.offer.clone(), self.run.clone()))
     }
 
     /// An access that no later policy can widen beyond what this one offers.
     pub(crate) fn pinned_to_offer(&self) -> Self {
-        let words = self.words.iter().map(|word| Word { requested: word.offered(), ..*word });
-        Self { words: words.collect(), ..self.clone() }
+        Self { offer: Some(self.decisions.clone()), ..self.clone() }
     }
 
     pub(crate) fn unknown_configuration(&self) -> Option<UnknownName> {
@@ -239,7 +159,7 @@ impl Access {
     /// tool that has since been removed, and its run must still resume.
     pub(crate) fn unknown_tool(&self) -> Option<UnknownName> {
         let name = self.caller.tools.iter().flatten().find(|name| self.find(name).is_none())?;
-        Some(UnknownName::new("tool", name, self.catalogue.tools().iter().map(|tool| tool.name())))
+        Some(UnknownName::new("tool", name, self.gate.tools().iter().map(|tool| tool.name())))
     }
 
     /// The first reachable provider that would be sent the conversation unencrypted, by its name.
@@ -266,9 +186,8 @@ impl Access {
         &self.caller.actor
     }
 
-    #[inline]
     pub(crate) fn find(&self, name: &str) -> Option<(usize, &'static ToolInfo)> {
-        self.catalogue.find(name)
+        self.gate.toolbox().catalogue().find(name)
     }
 }
 

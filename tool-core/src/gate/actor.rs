@@ -98,6 +98,11 @@ impl Actor {
         (self.tenant(), self.id())
     }
 
+    /// The same person, as a receipt names them.
+    pub(crate) fn without_rights(&self) -> Self {
+        Self(Rights { id: self.0.id.clone(), tenant: self.0.tenant.clone(), ..Rights::default() })
+    }
+
     pub(crate) fn spans_tenants(&self) -> bool {
         self.0.across_tenants
     }

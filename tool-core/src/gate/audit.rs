@@ -1,5 +1,6 @@
 //! The record of what the gate refused, let through and ran. It holds no arguments and no output.
 
+use std::any::Any;
 use std::error::Error;
 
 use serde::{Deserialize, Serialize};
@@ -12,8 +13,8 @@ use crate::tool::ToolInfo;
 
 /// Keeps audit records. Attach one with [`Gate::with_audit`](crate::Gate::with_audit).
 pub trait AuditLog: Send + Sync + 'static {
-    /// Stores one record. If this fails for a write, the write does not run; anything else goes on. The loop
-    /// tries a write's records again, and then leaves the run for an operator to settle.
+    /// Stores one record. If this fails for a write and the gate has no store, the write is called off.
+    /// Anything else goes on.
     fn record(&self, record: &AuditRecord) -> impl Future<Output = Result<(), Box<dyn Error + Send + Sync>>> + Send;
 }
 
@@ -23,13 +24,20 @@ impl<L: AuditLog> AuditLog for std::sync::Arc<L> {
     }
 }
 
+pub(crate) type Recorded = Result<(), Box<dyn Error + Send + Sync>>;
+
+/// A store, as far as the gate knows it: it takes records all at once or not at all.
+pub(crate) trait Trail: Any + Send + Sync {
+    fn record<'a>(&'a self, records: &'a [AuditRecord]) -> BoxFuture<'a, Recorded>;
+}
+
 /// [`AuditLog`] as a trait object.
 pub(crate) trait AnyAuditLog: Send + Sync {
-    fn record<'a>(&'a self, record: &'a AuditRecord) -> BoxFuture<'a, Result<(), Box<dyn Error + Send + Sync>>>;
+    fn record<'a>(&'a self, record: &'a AuditRecord) -> BoxFuture<'a, Recorded>;
 }
 
 impl<L: AuditLog> AnyAuditLog for L {
-    fn record<'a>(&'a self, record: &'a AuditRecord) -> BoxFuture<'a, Result<(), Box<dyn Error + Send + Sync>>> {
+    fn record<'a>(&'a self, record: &'a AuditRecord) -> BoxFuture<'a, Recorded> {
         Box::pin(AuditLog::record(self, record))
     }
 }
@@ -94,12 +102,25 @@ pub enum AuditKind {
     Settled,
     /// A tool's request, or a redirect of it, was not sent because the policy does not allow its URL.
     EgressDenied,
-    /// A call was released without a person. The detail is `rule` or `grant`.
+    /// A call was released without a person. The detail is `rule`, `grant` or `compound`. The actor is whoever
+    /// gave the grant, if an approver did.
     Released,
     /// An approver changed a waiting call's arguments.
     Edited,
     /// A waiting call was withdrawn.
     Withdrawn,
+    /// A release expired, or its tool changed, before its call began. The call waits again.
+    Lapsed,
+    /// A released call will never begin. The detail is the gate's reason, or how the actor ended the run.
+    CalledOff,
+    /// A call that was recorded as `called` did not begin after all, and keeps its release.
+    NotBegun,
+    /// An approver gave a grant. The detail is how long it lasts.
+    Granted,
+    /// A grant was revoked.
+    Revoked,
+    /// A run could not be continued, and waits for an operator. The detail is `crashes` or `cannotResume`.
+    GivenUp,
 }
 
 named!(AuditKind as "audit kind" {
@@ -118,6 +139,12 @@ named!(AuditKind as "audit kind" {
     Released = "released",
     Edited = "edited",
     Withdrawn = "withdrawn",
+    Lapsed = "lapsed",
+    CalledOff = "calledOff",
+    NotBegun = "notBegun",
+    Granted = "granted",
+    Revoked = "revoked",
+    GivenUp = "givenUp",
 });
 
 /// What a record says besides who called from where. It costs nothing until there is a log to write to.
@@ -167,23 +194,38 @@ impl Access {
 
     /// Stores a record that nothing depends on.
     pub(crate) async fn audit(&self, entry: Entry<'_>) {
-        if self.gate.audit.is_some() {
-            let _logged = Box::pin(self.gate.record(&self.record_of(entry))).await;
+        if self.gate.keeps_trail() {
+            let _logged = Box::pin(self.gate.record(&[self.record_of(entry)])).await;
         }
     }
 }
 
 impl Gate {
-    /// Hands a record to the log, if there is one.
-    pub(crate) async fn record(&self, record: &AuditRecord) -> Result<(), Box<dyn Error + Send + Sync>> {
-        let Some(log) = &self.audit else { return Ok(()) };
-        log.record(record).await.inspect_err(|error| host::report_lost_record(record, &**error))
+    pub(crate) fn keeps_trail(&self) -> bool {
+        self.store.is_some() || self.log.is_some()
     }
 
-    /// Stores records that nothing depends on.
-    pub(crate) async fn record_all(&self, records: &[AuditRecord]) {
-        for record in records {
-            let _logged = self.record(record).await;
+    /// Adds records to the trail: to the store if there is one, and else to the log.
+    pub(crate) async fn record(&self, records: &[AuditRecord]) -> Recorded {
+        if let Some(store) = self.store.as_ref().filter(|_| !records.is_empty()) {
+            let report = |error: &dyn Error| records.iter().for_each(|record| host::report_lost_record(record, error));
+            store.record(records).await.inspect_err(|error| report(&**error))?;
         }
+        self.record_committed(records).await
+    }
+
+    /// Hands the log the records of a commit. Its failure counts only if it is the whole trail.
+    pub(crate) async fn record_committed(&self, records: &[AuditRecord]) -> Recorded {
+        let Some(log) = &self.log else { return Ok(()) };
+        let mut recorded = Ok(());
+        for record in records {
+            // After a failure no write starts, so the trail must not say that one did.
+            let is_void = recorded.is_err() && self.store.is_none() && record.kind == AuditKind::Called;
+            if !is_void {
+                let logged = log.record(record).await;
+                recorded = recorded.and(logged.inspect_err(|error| host::report_lost_record(record, &**error)));
+            }
+        }
+        recorded.or_else(|error| if self.store.is_some() { Ok(()) } else { Err(error) })
     }
 }

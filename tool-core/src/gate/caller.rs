@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Actor, Context};
+use super::actor::Actor;
+use super::context::Context;
 use crate::label::TrustZone;
 
 /// Who asks, where the results will go, and which tools they would like.
@@ -9,7 +10,7 @@ use crate::label::TrustZone;
 pub struct Caller {
     pub(crate) actor: Actor,
     pub(super) destination: Destination,
-    pub(super) tools: Option<Vec<String>>,
+    pub(crate) tools: Option<Vec<String>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) accepts: Vec<String>,
     #[serde(skip)]
@@ -35,7 +36,7 @@ impl Caller {
         Self { actor, ..Self::default() }
     }
 
-    /// Takes the zone and the grant from one of the policy's configurations. The loop needs this.
+    /// Takes the zone and the tools from one of the policy's configurations. The loop needs this, unless the policy has only one.
     pub fn with_configuration(self, name: impl Into<String>) -> Self {
         Self { destination: Destination::Configuration(name.into()), ..self }
     }

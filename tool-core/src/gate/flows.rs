@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::judge::Ruling;
+use super::need::Need;
 use super::party::Party;
 use super::{Access, Denial};
 use crate::conversation::ConversationClass;
@@ -60,12 +60,11 @@ impl<'a> Flows<'a> {
         if !endpoints.is_empty() && endpoints.iter().all(|endpoint| Party::from(endpoint).excess(&seen).is_some()) {
             return Passage::Refused;
         }
-        let has_rule = sink.rule().is_some() && (!seen.is_tainted() || sink.asks_rule_if_tainted());
-        match self.access.judge(sink, &seen, false) {
-            Ruling::Leaks(_) => Passage::Refused,
-            Ruling::Waits(reason) if reason.allows_unattended() && has_rule => Passage::Rule,
-            Ruling::Waits(_) => Passage::Person,
-            Ruling::Runs => Passage::Free,
+        match self.access.need(sink, &seen) {
+            Need::Refused(_) => Passage::Refused,
+            Need::Release { rule: true, .. } => Passage::Rule,
+            Need::Release { rule: false, .. } | Need::Person(_) | Need::SecondPerson => Passage::Person,
+            Need::Nothing => Passage::Free,
         }
     }
 

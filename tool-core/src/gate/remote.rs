@@ -1,19 +1,15 @@
-//! The gate's side of tools that live on an upstream: who can reach them, and the way there for a call.
+//! The gate's side of tools that live on an upstream: who can reach them.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde_json::{Map, Value};
-
-use super::call::{Cancel, Cx, Scope};
 use super::{Access, Caller, Context, Denial, Gate};
 use crate::label::TrustZone;
 use crate::policy::{Policy, Upstream};
 use crate::registry::Catalogue;
-use crate::support::json::{self, Json};
-use crate::tool::remote::{Client, Contact, OnChange, RemoteAnswer, RemoteCall};
-use crate::tool::{Extent, Run, ToolError, ToolInfo};
+use crate::tool::ToolInfo;
+use crate::tool::remote::{Client, Contact, OnChange};
 
 /// One user's bearer tokens, by the name of the upstream that each is for. Put it in a caller's context.
 ///
@@ -107,7 +103,11 @@ impl Gate {
 
     /// Why this caller cannot have `tool` from its upstream, if it has one.
     pub(super) fn upstream_denial(&self, tool: &ToolInfo, policy: &Policy, caller: &Caller) -> Option<Denial> {
-        match self.contact(tool.upstream()?, policy, caller) {
+        let upstream = tool.upstream()?;
+        if policy.upstream_of(tool).is_some_and(|it| policy.upstream_in_clear(it).is_some()) {
+            return Some(Denial::UnencryptedUpstream(upstream));
+        }
+        match self.contact(upstream, policy, caller) {
             Ok(contact) => self.remote()?.client.has_changed(tool, contact).then_some(Denial::ChangedUpstream),
             Err(denial) => Some(denial),
         }
@@ -120,7 +120,7 @@ impl Access {
         let Some(Remote { client, tools }) = self.gate.remote() else { return self.current() };
         let access = self.current();
         let matters = |&index: &usize| {
-            let denial = access.decide_registered(index, self.gate.tools()[index]).denial();
+            let denial = access.decision_at(index).denial();
             denial.is_none_or(|denial| denial == Denial::ChangedUpstream)
         };
         let upstreams = tools.iter().filter(|(_, indexes)| indexes.iter().any(matters));
@@ -133,90 +133,12 @@ impl Access {
     }
 
     /// Lets a changed tool come back for a caller that makes no offers. Nothing waits for the look.
-    pub(super) fn look_again(&self, tool: &ToolInfo) {
+    pub(crate) fn look_again(&self, tool: &ToolInfo) {
         let contact = tool.upstream().and_then(|upstream| self.contact(upstream).ok());
         let _under_way = self.gate.remote().zip(contact).map(|(remote, contact)| remote.client.look(contact));
     }
 
-    fn contact(&self, upstream: &'static str) -> Result<Contact<'_>, Denial> {
+    pub(crate) fn contact(&self, upstream: &'static str) -> Result<Contact<'_>, Denial> {
         self.gate.contact(upstream, self.policy(), self.caller())
-    }
-}
-
-/// The body of every upstream tool.
-#[doc(hidden)]
-pub fn forward<'a, T: Run>(cx: Cx<'a, T>, arguments: Value) -> impl Future<Output = Result<String, ToolError>> + Send {
-    cx.scope.forward(T::INFO, arguments)
-}
-
-impl Scope<'_> {
-    async fn forward(&self, tool: &'static ToolInfo, arguments: Value) -> Result<String, ToolError> {
-        let access = self.access;
-        let (remote, upstream) = access.gate.remote().zip(tool.upstream()).ok_or(Denial::NotRegistered)?;
-        let arguments = match self.checked(tool, arguments)? {
-            Value::Object(arguments) => arguments,
-            Value::Null => Map::new(),
-            _ => return Err(ToolError::for_model("The arguments must be a JSON object.")),
-        };
-        let timeout = tool.timeout().unwrap_or(access.gate.limits().tool_timeout);
-        // An inner call is dropped with the outer one, and has no ending of its own.
-        let is_outermost = self.depth == 0;
-        let stopped = self.call.cancellation.0.filter(|_| is_outermost).map(Cancel::cancelled);
-        let call = RemoteCall { tool, contact: access.contact(upstream)?, arguments, timeout, stopped };
-        match remote.client.call(call).await {
-            Ok(RemoteAnswer::Changed) => Err(ToolError::new(Denial::ChangedUpstream)),
-            Ok(RemoteAnswer::Output { text, images }) => Ok(self.with_images(text, images)),
-            Err(mut error) => {
-                // The outer tool may pass this error on after a write of its own, which must not be tried again.
-                if !is_outermost && error.0.extent == Extent::NotBegun {
-                    error.0.extent = Extent::Failed;
-                }
-                Err(error)
-            }
-        }
-    }
-
-    /// The call has run, so an image that cannot be passed on is noted in the text, and is no failure.
-    fn with_images(&self, mut text: String, images: Vec<(&str, Vec<u8>)>) -> String {
-        for (media_type, bytes) in images {
-            if self.attach_image(media_type, &bytes).is_err() {
-                text += &format!("\n[{media_type}, {} bytes, was left out: it is over a limit on images]", bytes.len());
-            }
-        }
-        text
-    }
-
-    /// A model's arguments have met the pinned schema. Those that another tool put together have not.
-    fn checked(&self, tool: &ToolInfo, arguments: Value) -> Result<Value, ToolError> {
-        let canonical = |text: &str| -> Result<String, ToolError> {
-            let (gate, (index, _)) = (&self.access.gate, self.access.find(tool.name()).ok_or(Denial::NotRegistered)?);
-            Ok(gate.toolbox().canonical(index, text, gate.limits())?)
-        };
-        if self.depth > 0 {
-            return Ok(serde_json::from_str(&canonical(&arguments.to_string())?)?);
-        }
-        // A `Value` has rounded such a number, so the server would not get what an approver saw.
-        let has_many_digits = self.call.arguments.as_bytes().split(|c| !c.is_ascii_digit()).any(|run| run.len() > 18);
-        if has_many_digits && json::parse(&canonical(self.call.arguments)?, 128).is_ok_and(|it| has_long_integer(&it)) {
-            return Err(ToolError::for_model("The call was not sent: a whole number in it does not fit in 64 bits."));
-        }
-        Ok(arguments)
-    }
-}
-
-fn has_long_integer(value: &Json<'_>) -> bool {
-    match value {
-        Json::Number(text) => {
-            !text.contains(['.', 'e', 'E']) && text.parse::<i64>().is_err() && text.parse::<u64>().is_err()
-        }
-        _ => value.items().iter().chain(value.members().iter().map(|(_, member)| member)).any(has_long_integer),
-    }
-}
-
-impl ToolError {
-    /// Whether an upstream tool found, when it came to send, that it is withheld.
-    pub(super) fn is_changed_upstream(&self, tool: &ToolInfo) -> bool {
-        tool.upstream().is_some()
-            && self.cause().and_then(|cause| cause.downcast_ref()) == Some(&Denial::ChangedUpstream)
     }
 }

@@ -1,23 +1,19 @@
-//! A policy, compiled to masks over one registry.
+//! A policy, checked against one registry, with where each configuration leads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::caller::{Caller, Destination};
-use super::mask::Mask;
 use super::party::Party;
-use crate::label::{DataClass, TrustZone};
-use crate::policy::{Configuration, Departure, Enforcement, Policy, PolicyError, Provider};
-use crate::registry::{Catalogue, Row};
+use crate::label::TrustZone;
+use crate::policy::{Configuration, Departure, Policy, PolicyError, Provider};
+use crate::registry::Catalogue;
 use crate::schema::Dialect;
+use crate::tool::ToolInfo;
 
 pub(super) struct Rules {
     pub(super) policy: Policy,
-    pub(super) enabled: Arc<[u64]>,
-    everything: Arc<[u64]>,
-    /// One mask for each zone.
-    passable: Vec<Arc<[u64]>>,
     routings: BTreeMap<String, Routing>,
     superseded: AtomicBool,
 }
@@ -25,7 +21,7 @@ pub(super) struct Rules {
 /// The tools that a destination is given, and where its requests can end up.
 #[derive(Clone)]
 pub(super) struct Routing {
-    pub(super) tools: Arc<[u64]>,
+    selection: Arc<Selection>,
     pub(super) chain: Arc<[Route]>,
     /// The least trusted in the chain.
     pub(super) zone: TrustZone,
@@ -33,6 +29,22 @@ pub(super) struct Routing {
     pub(super) accepts: Arc<[String]>,
     /// The first route that reaches outside parties, by its place in the chain.
     pub(super) outside: Option<usize>,
+}
+
+/// The tools that a configuration's groups and skills leave. `None` leaves all.
+#[derive(Default)]
+struct Selection {
+    groups: Option<Vec<String>>,
+    tools: Option<HashSet<String>>,
+}
+
+impl Selection {
+    fn of(policy: &Policy, configuration: &Configuration) -> Self {
+        let skills = configuration.skills.iter().filter_map(|name| policy.skills.get(name));
+        let mut lists = skills.filter_map(|skill| skill.allowed_tools.as_ref()).peekable();
+        let tools = lists.peek().is_some().then(|| lists.flatten().cloned().collect());
+        Self { groups: configuration.allowed_groups.clone(), tools }
+    }
 }
 
 /// A configuration that a run can reach, with its provider.
@@ -68,16 +80,21 @@ impl Route {
 }
 
 impl Routing {
+    pub(super) fn includes(&self, tool: &ToolInfo) -> bool {
+        let Selection { groups, tools } = &*self.selection;
+        groups.as_ref().is_none_or(|groups| groups.iter().any(|name| name == tool.group().name()))
+            && tools.as_ref().is_none_or(|tools| tools.contains(tool.name()))
+    }
+
     /// The whole chain as one party, which gets only what each of its providers may.
-    #[inline]
     pub(super) fn party(&self) -> Party<'_> {
         Party::new(self.zone, &self.accepts)
     }
 
-    fn along(chain: Arc<[Route]>, tools: Arc<[u64]>) -> Self {
+    fn along(chain: Arc<[Route]>, selection: Selection) -> Self {
         let by_all = |tag: &&String| chain.iter().all(|route| route.accepts().contains(tag));
         Self {
-            tools,
+            selection: selection.into(),
             zone: chain.iter().map(Route::zone).min().unwrap_or_default(),
             accepts: chain.first().map_or(&[][..], Route::accepts).iter().filter(by_all).cloned().collect(),
             outside: chain.iter().position(Route::reaches_outside),
@@ -93,24 +110,16 @@ impl Rules {
             return Err(PolicyError { problems });
         }
         let routings = policy.configurations.iter().map(|(name, configuration)| {
-            let tools = granted(&policy, configuration, catalogue).freeze();
-            (name.clone(), Routing::along(chain(&policy, name, configuration), tools))
+            (name.clone(), Routing::along(chain(&policy, name, configuration), Selection::of(&policy, configuration)))
         });
-        Ok(Self {
-            routings: routings.collect(),
-            enabled: enabled(&policy, catalogue).freeze(),
-            everything: Mask::full(catalogue).freeze(),
-            passable: TrustZone::ALL.iter().map(|&zone| passable(&policy, zone, catalogue).freeze()).collect(),
-            policy,
-            superseded: AtomicBool::new(false),
-        })
+        Ok(Self { routings: routings.collect(), policy, superseded: AtomicBool::new(false) })
     }
 
     /// A configuration that the policy does not have is granted nothing.
     pub(super) fn routing(&self, caller: &Caller) -> Routing {
         match &caller.destination {
             Destination::Zone(zone) => Routing {
-                tools: self.everything.clone(),
+                selection: Arc::default(),
                 chain: Arc::default(),
                 zone: *zone,
                 accepts: caller.accepts.as_slice().into(),
@@ -118,69 +127,18 @@ impl Rules {
             },
             Destination::Configuration(name) => match self.routings.get(name) {
                 Some(routing) => routing.clone(),
-                None => Routing::along(Arc::default(), vec![0; self.everything.len()].into()),
+                None => Routing::along(Arc::default(), Selection { groups: Some(Vec::new()), tools: None }),
             },
         }
-    }
-
-    pub(super) fn passable(&self, zone: TrustZone) -> &[u64] {
-        &self.passable[zone as usize]
     }
 
     pub(super) fn supersede(&self) {
         self.superseded.store(true, Ordering::Release);
     }
 
-    #[inline]
     pub(super) fn is_superseded(&self) -> bool {
         self.superseded.load(Ordering::Acquire)
     }
-}
-
-/// The tools that are switched on, and whose groups are not off.
-fn enabled(policy: &Policy, catalogue: &Catalogue) -> Mask {
-    let mut enabled = Mask::empty(catalogue);
-    enabled.add(catalogue.mask(Row::EnabledByDefault));
-    for (name, on) in &policy.tool_switches {
-        if let Some((index, _)) = catalogue.find(name) {
-            enabled.set(index, *on);
-        }
-    }
-    for (index, group) in catalogue.groups().iter().enumerate() {
-        if policy.group_switches.get(group.name()) == Some(&false) {
-            enabled.remove(catalogue.mask(Row::Group(index)));
-        }
-    }
-    enabled
-}
-
-/// The tools that a configuration's groups and skills leave.
-fn granted(policy: &Policy, configuration: &Configuration, catalogue: &Catalogue) -> Mask {
-    let mut granted = Mask::full(catalogue);
-    if let Some(allowed) = &configuration.allowed_groups {
-        for (index, group) in catalogue.groups().iter().enumerate() {
-            if !allowed.iter().any(|name| name == group.name()) {
-                granted.remove(catalogue.mask(Row::Group(index)));
-            }
-        }
-    }
-    let skills = configuration.skills.iter().filter_map(|name| policy.skills.get(name));
-    let mut lists = skills.filter_map(|skill| skill.allowed_tools.as_ref()).peekable();
-    if lists.peek().is_some() {
-        granted.keep(&Mask::named(catalogue, lists.flatten()));
-    }
-    granted
-}
-
-/// The tools within a zone's ceiling or, in observe mode, all.
-fn passable(policy: &Policy, zone: TrustZone, catalogue: &Catalogue) -> Mask {
-    let mut passable = Mask::empty(catalogue);
-    for &class in DataClass::ALL {
-        if zone.permits(class) || policy.enforcement == Enforcement::Observe {
-            passable.add(catalogue.mask(Row::Class(class)));
-        }
-    }
-    passable
 }
 
 /// The configuration, then its fallbacks, one level deep. The zone is taken from this very list, and

@@ -126,6 +126,12 @@ impl From<DataClass> for Label {
     }
 }
 
+impl From<&Self> for Label {
+    fn from(label: &Self) -> Self {
+        *label
+    }
+}
+
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}, {}", self.class, self.origin)?;

@@ -43,7 +43,7 @@ impl Lock {
     }
 
     fn new(tools: BTreeMap<String, Entry>) -> Self {
-        Self(Document { version: Version::newest_if(true), tools })
+        Self(Document { version: Version, tools })
     }
 
     /// Reads a lock file. Line endings, spacing and a byte order mark do not matter.

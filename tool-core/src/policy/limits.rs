@@ -45,12 +45,16 @@ pub struct Limits {
     /// How often a run asks again after a reply whose calls were cut off or malformed, or that missed the
     /// answer's type or the tool choice. Default 2.
     pub broken_replies: u32,
-    /// How often a failed send is repeated at one provider. Default 2.
+    /// How often a failed send is repeated at one provider, or a released call that could not begin in one process. Default 2.
     pub retries: u32,
     /// The longest wait before a retry. A provider that asks for more is given up. Default 60 s.
     pub retry_delay: Duration,
-    /// How long a suspended run can be approved. Default 7 days.
+    /// How long a suspended run can be approved, and how long a release or a grant holds. Default 7 days.
     pub approval_lifetime: Duration,
+    /// How long a resumed run keeps its owner's stored rights, if the agent has no `on_resume`. Default 1 hour.
+    pub rights_lifetime: Duration,
+    /// How long a run may show no sign of life before another process takes it over. Default 15 s.
+    pub abandoned_after: Duration,
     /// The writes that rules may release in one run or, outside the loop, in one conversation. Default 16.
     pub unattended_writes: u32,
     /// The time for an upstream to start and list its tools. A run cannot change it. Default 30 s.
@@ -92,6 +96,8 @@ impl Default for Limits {
             retries: 2,
             retry_delay: Duration::from_secs(60),
             approval_lifetime: Duration::from_secs(7 * 24 * 60 * 60),
+            rights_lifetime: Duration::from_secs(60 * 60),
+            abandoned_after: Duration::from_secs(15),
             unattended_writes: 16,
             upstream_start: Duration::from_secs(30),
             upstream_wait: Duration::from_secs(5),

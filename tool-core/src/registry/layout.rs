@@ -1,9 +1,9 @@
-//! Flattens a tree of sets into the name table and the masks, in const and in linear time.
+//! Flattens a tree of sets into the name table, in const and in linear time.
 
 use super::Registry;
-use super::catalogue::{Catalogue, Row, VACANT};
+use super::catalogue::{Catalogue, VACANT};
 use super::tree::{Member, SetInfo};
-use crate::gate::call::Handler;
+use crate::call::Handler;
 use crate::label::{DataClass, Group, GroupInfo, TrustZone};
 use crate::support::const_text;
 use crate::tool::{Declaration, Effect, ToolInfo, groups};
@@ -11,10 +11,6 @@ use crate::tool::{Declaration, Effect, ToolInfo, groups};
 #[doc(hidden)]
 pub const fn slot_count(tools: usize) -> usize {
     (tools * 4).next_power_of_two()
-}
-
-pub(crate) const fn mask_words(tools: usize, groups: usize) -> usize {
-    Row::Group(groups).index() * tools.div_ceil(64)
 }
 
 #[doc(hidden)]
@@ -129,39 +125,8 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
         (index, Some(tool))
     }
 
-    pub const fn mask_words(&self) -> usize {
-        mask_words(TOOLS, self.group_count)
-    }
-
-    pub const fn masks<const WORDS: usize>(&self) -> [u64; WORDS] {
-        let (mut masks, words) = ([0; WORDS], TOOLS.div_ceil(64));
-        let enabled = Row::EnabledByDefault.index() * words;
-        let (restricted, groups) = (Row::Restricted.index() * words, Row::Group(0).index() * words);
-        let classes = Row::Class(DataClass::PublicContent).index() * words;
-        let mut index = 0;
-        while index < TOOLS {
-            let (tool, word, bit) = (self.tools[index], index / 64, 1 << (index % 64));
-            if !tool.disabled {
-                masks[enabled + word] |= bit;
-            }
-            if !matches!(tool, ToolInfo { admin: false, permission: None, needs: [], pinned: None, .. })
-                || !tool.label.tags.is_empty()
-            {
-                masks[restricted + word] |= bit;
-            }
-            masks[classes + tool.label.class as usize * words + word] |= bit;
-            masks[groups + self.places[index].group * words + word] |= bit;
-            index += 1;
-        }
-        masks
-    }
-
-    pub const fn registry<App>(
-        &'static self,
-        masks: &'static [u64],
-        handlers: &'static [Option<Handler<App>>],
-    ) -> Registry<App> {
+    pub const fn registry<App>(&'static self, handlers: &'static [Option<Handler<App>>]) -> Registry<App> {
         let groups = self.groups.split_at(self.group_count).0;
-        Registry { catalogue: Catalogue { tools: &self.tools, groups, slots: &self.slots, masks }, handlers }
+        Registry { catalogue: Catalogue { tools: &self.tools, groups, slots: &self.slots }, handlers }
     }
 }

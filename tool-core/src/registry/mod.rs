@@ -5,14 +5,16 @@ mod faults;
 mod layout;
 mod tree;
 
+use std::any::Any;
 use std::fmt;
+use std::sync::Arc;
 
-pub(crate) use self::catalogue::{Catalogue, Row};
-pub(crate) use self::layout::mask_words;
+pub(crate) use self::catalogue::Catalogue;
 pub use self::layout::{Layout, slot_count};
 pub use self::tree::{Branch, Listed, Member, Set, SetFor, SetInfo, ToolFor, Unlisted};
-use crate::gate::call::Handler;
-use crate::label::{DataClass, GroupInfo};
+use crate::call::Handler;
+use crate::label::GroupInfo;
+use crate::schema::SchemaSource;
 use crate::tool::ToolInfo;
 
 /// Lists tools, as a `static` [`Registry`] for an application or as a library's set.
@@ -80,10 +82,16 @@ impl<App> Registry<App> {
     pub fn get(&self, name: &str) -> Option<&'static ToolInfo> {
         self.catalogue.find(name).map(|(_, tool)| tool)
     }
+}
 
-    /// The class of the tool with this name. An unknown name counts as the highest.
-    pub fn class_of(&self, name: &str) -> DataClass {
-        self.get(name).map_or(DataClass::SecretAdjacent, ToolInfo::class)
+/// A registry's handlers with the application's state. The gate can only ask them for schemas.
+pub(crate) trait Handlers: Any + Send + Sync {
+    fn source(&self, index: usize) -> SchemaSource;
+}
+
+impl<App: Send + Sync> Registry<App> {
+    pub(crate) fn bind(&'static self, app: Arc<App>) -> Box<dyn Handlers> {
+        Handler::bind(self.handlers.iter().flatten().collect(), app)
     }
 }
 

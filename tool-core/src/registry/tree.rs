@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use crate::gate::call::Handler;
+use crate::call::Handler;
 use crate::tool::{Provide, Run, Tool, ToolInfo};
 
 #[doc(hidden)]

@@ -1,12 +1,11 @@
 //! A store behind a pointer.
 
-use std::error::Error;
 use std::sync::Arc;
 
 use super::{
     AuditQuery, Commit, RunQuery, Store, StoreError, StoredRun, StoredThread, Tenants, ThreadKey, ThreadQuery,
 };
-use crate::gate::audit::{AuditLog, AuditRecord};
+use crate::gate::audit::AuditRecord;
 use crate::support::{BoxFuture, Timestamp};
 
 pub(super) type Answer<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
@@ -176,12 +175,3 @@ macro_rules! forward_store {
     };
 }
 pub(super) use forward_store;
-
-/// Puts a gate's records in a store's trail.
-pub(crate) struct StoreLog(pub(crate) Arc<dyn DynStore>);
-
-impl AuditLog for StoreLog {
-    async fn record(&self, record: &AuditRecord) -> Result<(), Box<dyn Error + Send + Sync>> {
-        Ok(DynStore::record(&*self.0, record).await?)
-    }
-}

@@ -5,6 +5,7 @@
 
 #[cfg(feature = "sqlite")]
 pub(crate) mod any;
+mod attach;
 mod contract;
 mod erased;
 mod error;
@@ -24,7 +25,7 @@ mod watchers;
 #[cfg(feature = "sqlite")]
 pub use self::any::AnyStore;
 pub use self::contract::{Commit, Store};
-pub(crate) use self::erased::{DynStore, StoreLog};
+pub(crate) use self::erased::DynStore;
 pub use self::error::StoreError;
 pub use self::memory::MemoryStore;
 pub(crate) use self::memory::default_store;

@@ -37,6 +37,12 @@ impl Timestamp {
         Self(self.0.saturating_sub(millis(span)))
     }
 
+    /// How long it is until `later`, or no time if that has come.
+    #[cfg(feature = "runtime")]
+    pub(crate) fn until(self, later: Self) -> Duration {
+        Duration::from_millis(later.0.saturating_sub(self.0).try_into().unwrap_or(0))
+    }
+
     /// To the second, in UTC.
     #[cfg(feature = "console")]
     pub(crate) fn to_rfc3339(self) -> String {

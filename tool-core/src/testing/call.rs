@@ -2,14 +2,14 @@ use std::fmt::{self, Display};
 use std::marker::PhantomData;
 use std::pin::Pin;
 
+use crate::call::Handler;
 use crate::conversation::{ConversationClass, ToolCall, ToolResult};
-use crate::gate::call::Handler;
-use crate::gate::turn::Turn;
 use crate::gate::{Actor, Caller, Gate};
 use crate::label::TrustZone;
 use crate::policy::Policy;
-use crate::registry::{Branch, Layout, Member, Registry, SetInfo, mask_words, slot_count};
+use crate::registry::{Branch, Layout, Member, Registry, SetInfo, slot_count};
 use crate::tool::{Provide, Run, ToolInfo};
+use crate::turn::Turn;
 
 /// Calls one tool through a real gate, as an admin in the local zone, switched on and approved, for a model
 /// that accepts the tool's own tags.
@@ -176,9 +176,8 @@ struct Alone<T, App>(PhantomData<(T, App)>);
 impl<T: Run, App: Provide<T::State> + Send + Sync + 'static> Alone<T, App> {
     const SET: &'static SetInfo = &SetInfo::new("", &[Member::tool::<T>()]);
     const LAYOUT: &'static Layout<1, { slot_count(1) }, 1> = &Layout::new(Self::SET, TrustZone::Local);
-    const MASKS: &'static [u64] = &Self::LAYOUT.masks::<{ mask_words(1, 1) }>();
     const HANDLERS: &'static [Option<Handler<App>>] = &Branch::flatten::<1>(&[Branch::tool::<T>()]);
-    const REGISTRY: &'static Registry<App> = &Self::LAYOUT.registry(Self::MASKS, Self::HANDLERS);
+    const REGISTRY: &'static Registry<App> = &Self::LAYOUT.registry(Self::HANDLERS);
 
     fn registry_for(_: &App) -> &'static Registry<App> {
         Self::REGISTRY

@@ -26,7 +26,7 @@ pub use self::hooks::{Hook, Question};
 pub use self::info::{Declaration, Effect, ToolInfo};
 pub use self::need::{Need, Needs};
 pub use self::state::{Both, NoState, Provide};
-use crate::gate::call::{Cx, Review};
+use crate::call::{Cx, Review};
 
 /// A tool's declaration. Derive it on the type that holds the tool's arguments, and implement [`Run`]; or have
 /// [`#[tool]`](macro@crate::tool) write both for a function.
@@ -129,6 +129,10 @@ pub trait Run: Tool + DeserializeOwned + JsonSchema + Send + 'static {
 
     /// What the model gets: a string bare, `()` as "Done.", anything else as JSON.
     type Output: Serialize + JsonSchema + Send;
+
+    /// Whether the body is a plain `fn`, which the loop and the MCP server give a thread of its own.
+    #[doc(hidden)]
+    const __BLOCKS: bool = false;
 
     /// Does the work. Blocking here stalls the executor and defeats the timeout.
     fn call(self, cx: Cx<'_, Self>) -> impl Future<Output = Result<Self::Output, ToolError>> + Send;

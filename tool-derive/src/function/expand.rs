@@ -145,7 +145,7 @@ pub(super) fn run(tool: &Tool<'_>, function: &Function, signature: &Signature<'_
         false => (quote!(()), quote!(#krate::__private::finish_now::<false, ()>(()))),
     };
     let allowed = allowed(&function.attrs);
-    let this = quote!(self);
+    let (this, blocks) = (quote!(self), !function.is_async());
     // A future that is not `Send` is blamed on the function's name.
     let future = quote_spanned! {name.span()=>
         impl ::core::future::Future<Output = #krate::__private::Outcome<Self::Output>> + ::core::marker::Send
@@ -156,6 +156,7 @@ pub(super) fn run(tool: &Tool<'_>, function: &Function, signature: &Signature<'_
         impl #krate::Run for #name {
             type State = #state;
             type Output = #output;
+            const __BLOCKS: ::core::primitive::bool = #blocks;
 
             fn call(#this, #cx: #krate::Cx<'_, Self>) -> #future {
                 #body

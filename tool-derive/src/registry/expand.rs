@@ -45,10 +45,9 @@ fn registry(invocation: &Invocation, state: &Type, zone: &TokenStream) -> TokenS
         #visibility static #name: #krate::Registry<#state> = {
             use #krate::__private::Unlisted as _;
             #layout
-            const __MASKS: &[::core::primitive::u64] = &__LAYOUT.masks::<{ __LAYOUT.mask_words() }>();
             const __HANDLERS: &[::core::option::Option<__private::Handler<#state>>] =
                 &__private::Branch::flatten::<__COUNT>(#branches);
-            __LAYOUT.registry(__MASKS, __HANDLERS)
+            __LAYOUT.registry(__HANDLERS)
         };
     }
 }

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use sqlx::PgPool;
 use tokio::process::Command;
+use tool_core::approval::Page;
 use tool_core::store::{Phase, PostgresStore, RunQuery, Store};
 use tool_core::testing::ScriptedModel;
 use tool_core::{Actor, Agent, CallStatus, Gate, Message, Policy, registry};
@@ -161,7 +162,8 @@ async fn no_write_is_doubled_and_no_run_is_lost() {
     let (store, admin) = (PostgresStore::connect(&url).await.unwrap(), Actor::admin("test").in_tenant("acme"));
     let agent =
         Agent::new(Gate::new(&NO_TOOLS, (), Policy::new()).unwrap(), ScriptedModel::new()).with_store(store.clone());
-    let (pending, unsettled) = (agent.pending(&admin).await.unwrap(), agent.unsettled(&admin).await.unwrap());
+    let (pending, unsettled) =
+        (agent.pending(&admin, &Page::new()).await.unwrap(), agent.unsettled(&admin, &Page::new()).await.unwrap());
     let (runs, paid) = (runs_by_order(&store, &agent, &admin).await, refunded(&pool).await);
     assert!(pending.unreadable.is_empty() && unsettled.unreadable.is_empty());
     assert!(!unsettled.runs.is_empty(), "no kill hit a run, so this shows nothing");
@@ -190,7 +192,7 @@ async fn no_write_is_doubled_and_no_run_is_lost() {
         let finding = if was_paid { "applied" } else { "notApplied" };
         on_both(run.run(), "settle", format!("digest={}&finding={finding}&gone=yes", run.digest())).await;
     }
-    for run in agent.pending(&admin).await.unwrap().runs {
+    for run in agent.pending(&admin, &Page::new()).await.unwrap().runs {
         on_both(run.run(), "decide", format!("digest={}&call-0=approve", run.digest())).await;
     }
     let (runs, paid) = (runs_by_order(&store, &agent, &admin).await, refunded(&pool).await);

@@ -132,12 +132,14 @@ fn queues(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
 registry! { WITH_FAULTY_SCHEMA for (): [ReadMail, route] }
 
 fn main() -> ExitCode {
-    let commands = Commands::parse().with_context_for(|owner, metadata| async move {
+    let commands = Commands::parse().on_resume(|owner, metadata| async move {
         if std::fs::exists("vault-is-down")? {
             return Err("the vault is down".into());
         }
         let ticket = metadata.get("ticket").map_or("none", String::as_str);
-        Ok(owner.id().map_or_else(Context::new, |id| Context::new().with(ApiToken(format!("{id} for {ticket}")))))
+        let context =
+            owner.id().map_or_else(Context::new, |id| Context::new().with(ApiToken(format!("{id} for {ticket}"))));
+        Ok((owner, context))
     });
     commands.run(if std::path::Path::new("faulty-schema").exists() { &WITH_FAULTY_SCHEMA } else { &TOOLS }, ())
 }

@@ -67,6 +67,6 @@ fn a_shadowed_prelude_changes_nothing() {
 #[test]
 fn a_renamed_dependency_changes_nothing() {
     assert_eq!(format!("{:?}", library::TOOLS), r#"["read_page", "read_log"]"#);
-    assert_eq!(library::TOOLS.class_of("read_page"), DataClass::EditorContent);
+    assert_eq!(library::TOOLS.get("read_page").unwrap().class(), DataClass::EditorContent);
     assert_eq!(library::Author::CLASS, DataClass::SecretAdjacent);
 }

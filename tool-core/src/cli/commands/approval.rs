@@ -3,9 +3,9 @@
 use crate::agent::{Metadata, PendingRun};
 use crate::cli::session::Session;
 use crate::cli::terminal::{Cell, DOUBTFUL, Table};
-use crate::gate::turn::PendingCall;
 use crate::label::Label;
 use crate::support::Timestamp;
+use crate::turn::PendingCall;
 
 pub(super) enum Answer {
     Yes,

@@ -2,13 +2,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::approval::{self, Answer};
 use super::follow::{self, Verbosity};
+use crate::call::Cancellation;
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::cli::terminal::Table;
 use crate::conversation::{CallStatus, ConversationClass, ToolCall, ToolResult};
 use crate::gate::Denial;
-use crate::gate::call::Cancellation;
-use crate::gate::turn::{PendingTurn, ReadyTurn, Turn, Watch};
+use crate::turn::{PendingTurn, ReadyTurn, Turn, Watch};
 
 #[derive(Debug, Clone, clap::Args)]
 pub(in crate::cli) struct Call {
@@ -76,9 +76,10 @@ impl Call {
     ) -> Vec<ToolResult> {
         let (interrupted, cancellation) = (session.interrupted(), CancellationToken::new());
         let progress = |call: &ToolCall, progress| follow::show_progress(&session.terminal, call, &progress);
+        let stop = Cancellation(Some(&cancellation));
         let watch =
-            Watch { progress: Some(&progress), cancellation: Cancellation(Some(&cancellation)), ..Watch::default() };
-        let mut running = std::pin::pin!(ready.run_watched(class, watch));
+            Watch { progress: Some(&progress), cancellation: stop, abortion: stop, offloads: true, ..Watch::default() };
+        let mut running = std::pin::pin!(ready.run_watched(class, watch, None));
         tokio::select! {
             biased;
             () = interrupted => cancellation.cancel(),

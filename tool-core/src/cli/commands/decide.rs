@@ -1,10 +1,10 @@
 //! The commands that act on one stored run.
 
 use super::follow::{self, Follow};
-use crate::agent::{Agent, Finding};
+use crate::agent::Agent;
 use crate::cli::Error;
 use crate::cli::session::Session;
-use crate::gate::turn::Verdict;
+use crate::turn::{Finding, Verdict};
 
 /// A stored run, as the person who decides it has seen it.
 #[derive(Debug, Clone, clap::Args)]

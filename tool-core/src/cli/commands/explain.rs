@@ -9,8 +9,8 @@ use crate::agent::Metadata;
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::cli::terminal::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Table, Terminal};
-use crate::gate::judge::Ruling;
-use crate::gate::{Access, Caller, Decision, Denial, Reason};
+use crate::gate::Need;
+use crate::gate::{Access, Caller, Decision, Denial};
 use crate::label::{DataClass, Label, TrustZone};
 use crate::policy::{Departure, Enforcement};
 use crate::tool::ToolInfo;
@@ -111,11 +111,11 @@ fn explanation(access: &Access) -> Explanation<'_> {
 
 /// What every call of the tool needs, in whatever conversation.
 fn release(access: &Access, tool: &ToolInfo) -> Option<String> {
-    let release = match access.judge(tool, &Label::LOWEST, false) {
-        Ruling::Waits(Reason::SecondPerson) => return Some("a second person".to_owned()),
-        Ruling::Waits(reason) if reason.allows_unattended() && tool.rule().is_some() => "approval or its rule",
-        Ruling::Waits(_) => "approval",
-        Ruling::Runs | Ruling::Leaks(_) => return None,
+    let release = match access.need(tool, &Label::LOWEST) {
+        Need::SecondPerson => return Some("a second person".to_owned()),
+        Need::Release { rule: true, .. } => "approval or its rule",
+        Need::Release { rule: false, .. } | Need::Person(_) => "approval",
+        Need::Nothing | Need::Refused(_) => return None,
     };
     let second = tool.second_person_if.map(|function| format!(", and a second person if `{function}`"));
     Some(format!("{release}{}", second.unwrap_or_default()))

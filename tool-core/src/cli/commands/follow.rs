@@ -7,13 +7,13 @@ use serde::Serialize;
 
 use super::approval::{self, Answer};
 use crate::agent::{Agent, Event, Failure, Outcome, PendingRun, RunBuilder, RunError, RunStatus};
+use crate::call::Progress;
 use crate::cli::Error;
 use crate::cli::options::ADMIN;
 use crate::cli::session::Session;
 use crate::cli::terminal::{FAINT, Terminal};
 use crate::conversation::{CallStatus, ToolCall, ToolResult, Usage};
 use crate::gate::Reason;
-use crate::gate::call::Progress;
 
 #[derive(Debug, Clone, Copy, clap::Args)]
 pub(super) struct Verbosity {
@@ -51,15 +51,20 @@ struct Ending<'a> {
 }
 
 impl Follow {
-    pub(super) async fn to_the_end(self, session: &Session, agent: &Agent, mut run: RunBuilder) -> Result<(), Error> {
+    pub(super) async fn to_the_end<Kind>(
+        self,
+        session: &Session,
+        agent: &Agent,
+        run: RunBuilder<Kind>,
+    ) -> Result<(), Error> {
         let actor = session.options.overseer();
         // A stored run is never decided by the anonymous actor, so there is no use in asking them.
         let asks = session.terminal.is_interactive() && actor.id().is_some();
+        let went_on = Arc::new(AtomicBool::new(false));
+        let witness = went_on.clone();
+        let mut ended = self.watched(session, run).on_event(move |_| witness.store(true, Ordering::Relaxed)).await;
         loop {
-            let went_on = Arc::new(AtomicBool::new(false));
-            let witness = went_on.clone();
-            let watched = self.watched(session, run).on_event(move |_| witness.store(true, Ordering::Relaxed));
-            let outcome = match watched.await {
+            let outcome = match ended {
                 Ok(outcome) => outcome,
                 Err(error) => return show_failure(session, agent, &error).await,
             };
@@ -79,13 +84,15 @@ impl Follow {
                 }
                 return self.show(session, &outcome);
             }
-            run = match approval::ask(session, &subject, "Approve? [y/n, or Enter to leave it pending]").await {
+            let run = match approval::ask(session, &subject, "Approve? [y/n, or Enter to leave it pending]").await {
                 Answer::Yes => agent.approve(pending.run(), pending.digest(), &actor),
                 Answer::No(reason) => agent.deny(pending.run(), pending.digest(), &actor, &reason),
                 Answer::Undecided => return self.show(session, &outcome),
             };
             // The question may have stood for hours.
             session.load_policy()?;
+            went_on.store(true, Ordering::Relaxed);
+            ended = self.watched(session, run).await;
         }
     }
 
@@ -93,7 +100,7 @@ impl Follow {
         self.stream && !session.options.json
     }
 
-    fn watched(self, session: &Session, run: RunBuilder) -> RunBuilder {
+    fn watched<Kind>(self, session: &Session, run: RunBuilder<Kind>) -> RunBuilder<Kind> {
         let (terminal, prints_text) = (session.terminal.clone(), self.prints_as_it_arrives(session));
         let run = if self.stream { run.streamed() } else { run };
         run.cancel_on(session.interrupted()).on_event(move |event| match event {
@@ -169,6 +176,11 @@ fn judge(terminal: &Terminal, outcome: &Outcome) -> Result<(), Error> {
         RunStatus::Failed => "the run failed",
         RunStatus::OverBudget => "the run used up its tokens without an answer",
         RunStatus::InvalidAnswer => "the model's replies kept missing what was asked for",
+        RunStatus::Incomplete => "the model answered, but a released call was called off or has an unknown outcome",
+        RunStatus::Postponed => "the run was handed back with its releases",
+        RunStatus::Unsettled => "the run waits to be settled; `unsettled` lists it",
+        RunStatus::Interrupted => "the run was interrupted before the model answered",
+        RunStatus::Busy => "the thread is working, so the message was not added",
     };
     Err(Error::Failed(failure.to_owned()))
 }
@@ -182,8 +194,7 @@ pub(super) async fn show_failure(session: &Session, agent: &Agent, error: &RunEr
     }
     session.terminal.error(error);
     if let Failure::Model(_) = error.failure()
-        && let Ok(unsettled) = agent.unsettled(&session.options.overseer()).await
-        && unsettled.runs.iter().any(|run| run.run() == error.run())
+        && let Ok(Some(_)) = agent.unsettled_run(error.run(), &session.options.overseer()).await
     {
         session
             .terminal

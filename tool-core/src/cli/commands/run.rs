@@ -8,7 +8,7 @@ use crate::cli::options::{ACCEPTS_IN_POLICY, key_and_value};
 use crate::cli::session::Session;
 use crate::conversation::Conversation;
 use crate::gate::Caller;
-use crate::gate::turn::Grant;
+use crate::turn::Grant;
 
 #[derive(Debug, Clone, clap::Args)]
 pub(in crate::cli) struct Run {

@@ -46,13 +46,13 @@ impl Selection {
 
 pub(super) async fn pending(session: &Session, selection: Selection) -> Result<(), Error> {
     let agent = session.agent(session.store.open_existing().await?);
-    let listing = agent.pending_page(&session.options.overseer(), &selection.page(session)).await?;
+    let listing = agent.pending(&session.options.overseer(), &selection.page(session)).await?;
     show(session, &listing, approval::describe_run, "No run waits for approval.")
 }
 
 pub(super) async fn unsettled(session: &Session, selection: Selection) -> Result<(), Error> {
     let agent = session.agent(session.store.open_existing().await?);
-    let listing = agent.unsettled_page(&session.options.overseer(), &selection.page(session)).await?;
+    let listing = agent.unsettled(&session.options.overseer(), &selection.page(session)).await?;
     show(session, &listing, describe_unsettled, "No run needs settling.")
 }
 

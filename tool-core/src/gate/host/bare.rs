@@ -4,18 +4,19 @@ use std::error::Error;
 use std::time::Duration;
 
 use super::audit::AuditRecord;
+use crate::conversation::CallStatus;
 use crate::tool::ToolInfo;
 
-pub(super) async fn sleep(_: Duration) {
+pub(crate) async fn sleep(_: Duration) {
     std::future::pending().await
 }
 
-pub(super) fn unstarved<F: Future>(future: F) -> F {
+pub(crate) fn unstarved<F: Future>(future: F) -> F {
     future
 }
 
-pub(super) fn in_call_span<F: Future>(_: Option<&ToolInfo>, future: F) -> F {
-    future
+pub(crate) fn in_call_span<F: Future>(_: &ToolInfo, call: F, _: fn(&F::Output) -> Option<CallStatus>) -> F {
+    call
 }
 
 pub(super) fn report_lost_record(_: &AuditRecord, _: &dyn Error) {}

@@ -8,9 +8,9 @@ use tokio::time::Instant;
 use super::ServerLimits;
 use super::held::Held;
 use crate::conversation::ToolCall;
-use crate::gate::turn::{PendingCall, PendingTurn};
 use crate::gate::{Access, Actor, Caller, Denial};
 use crate::support::ids;
+use crate::turn::{PendingCall, PendingTurn};
 
 #[derive(Default)]
 pub(super) struct Approvals(Mutex<Held<HeldCall>>);

@@ -1,6 +1,6 @@
 //! One `tools/call`, as a turn of one call.
 
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use rmcp::ErrorData;
 use rmcp::model::{
@@ -14,12 +14,11 @@ use super::handler::{Context, internal, is_stateless};
 use super::history::History;
 use super::question::{lacks_forms, question, verdict};
 use super::{Server, result};
+use crate::call::{Cancellation, Progress, cap, catch};
 use crate::conversation::{CallStatus, ConversationClass, ToolCall, ToolResult};
-use crate::gate::Access;
-use crate::gate::audit::{AuditKind, Entry};
-use crate::gate::call::{Cancellation, Progress, cap, catch};
-use crate::gate::turn::{Offer, PendingTurn, ReadyTurn, Turn, Watch};
+use crate::gate::{Access, Offer};
 use crate::tool::ToolInfo;
+use crate::turn::{PendingTurn, ReadyTurn, Turn, Watch};
 
 /// The key of our one entry in `inputRequests` and `inputResponses`.
 const APPROVAL: &str = "approval";
@@ -31,6 +30,8 @@ const STALE: &str = "`requestState` is unknown, expired, used up or another call
 const CANNOT_ASK: &str = "This call needs a person's approval, which this client cannot ask for, so it did not run.";
 const NOT_ALONE: &str = "This call needs a second person's approval, which cannot be had here, so it did not run.";
 const WITHHELD: &str = "The tool ran, but its result is withheld. Do not repeat the call.";
+const TOO_MANY: &str =
+    "Rules have released as many writes as they may, so this call did not run. Make it again to ask a person.";
 const UNANSWERED: &str = "This call needs a person's approval and got no answer, so it did not run.";
 
 pub(super) struct Call<'a> {
@@ -42,9 +43,6 @@ pub(super) struct Call<'a> {
 }
 
 type Response = Result<CallToolResponse, ErrorData>;
-
-/// The session's lock on releases by rule, for a call that its rule has released.
-type Releasing<'a> = Option<tokio::sync::MutexGuard<'a, ()>>;
 
 impl Call<'_> {
     /// `session` is the history of the request's session, if it is in one.
@@ -65,20 +63,15 @@ impl Call<'_> {
             let answer = responses.and_then(|mut responses| responses.remove(APPROVAL));
             // Without an answer the protocol wants the question put again.
             if let Some(answer) = answer.and_then(|answer| serde_json::from_value(answer).ok()) {
-                return self.run(pending.answer_in_person(verdict(&answer)).await, history, None).await;
+                return self.run(pending.answer_in_person(verdict(&answer)).await, history).await;
             }
         }
-        let is_counted = self.tool().is_some_and(|tool| tool.rule().is_some() && tool.effect().is_write());
-        let releasing = if is_counted { Some(history.releasing.lock().await) } else { None };
         // The client has its history already, so there is no send to check.
         let mut offer = Offer { access: self.access.clone(), seen: history.class() };
         self.access.taint_if_outside(&mut offer.seen);
         match offer.accept_unless(vec![self.call.clone()], Cancellation(Some(&self.context.ct))).await {
-            Turn::Ready(ready) => self.run(ready, history, releasing).await,
-            Turn::NeedsApproval(pending) => {
-                drop(releasing);
-                self.seek_approval(pending, history).await
-            }
+            Turn::Ready(ready) => self.run(ready, history).await,
+            Turn::NeedsApproval(pending) => self.seek_approval(pending, history).await,
         }
     }
 
@@ -104,7 +97,7 @@ impl Call<'_> {
             return Ok(InputRequiredResult::new(Some(requests), Some(handle.map_err(internal)?)).into());
         }
         match self.elicit(ServerRequest::ElicitRequest(question)).await {
-            Some(answer) => self.run(pending.answer_in_person(verdict(&answer)).await, history, None).await,
+            Some(answer) => self.run(pending.answer_in_person(verdict(&answer)).await, history).await,
             None => self.give_up(pending, "unanswered", UNANSWERED).await,
         }
     }
@@ -125,28 +118,34 @@ impl Call<'_> {
         }
     }
 
-    async fn give_up(&self, pending: PendingTurn, reason: &str, text: &str) -> Response {
-        for call in pending.calls() {
-            self.access.audit(Entry::new(AuditKind::Denied, Some(call.tool()), call.class()).detail(reason)).await;
-        }
+    async fn give_up(&self, pending: PendingTurn, reason: &'static str, text: &str) -> Response {
+        let _refused_and_recorded = pending.give_up(reason, Some(text)).await;
         self.respond(&ToolResult::new(CallStatus::NotApproved, text))
     }
 
-    async fn run(&self, ready: ReadyTurn, history: &History, releasing: Releasing<'_>) -> Response {
+    async fn run(&self, ready: ReadyTurn, history: &History) -> Response {
         let (reports, backlog) = mpsc::channel(PROGRESS_BACKLOG);
-        let (mut class, began, releasing) = (history.class(), OnceLock::new(), Mutex::new(releasing));
+        let (mut class, began) = (history.class(), OnceLock::new());
         let started = |_: &ToolCall| {
             let Some(tool) = self.tool() else { return };
             history.expect_text_of(began.get_or_init(|| tool));
-            if let Some(_held) = releasing.lock().unwrap_or_else(PoisonError::into_inner).take() {
-                history.count_release();
-            }
+        };
+        let count_release = || match history.count_release(self.access.gate.limits().unattended_writes) {
+            true => Ok(()),
+            false => Err(ToolResult::new(CallStatus::NotApproved, TOO_MANY)),
         };
         let run = async {
             let progress = move |_: &ToolCall, progress| drop(reports.try_send(progress));
             let cancellation = Cancellation(Some(&self.context.ct));
-            let watch = Watch { started: Some(&started), progress: Some(&progress), cancellation, ..Watch::default() };
-            let results = ready.run_watched(&mut class, watch).await;
+            let watch = Watch {
+                started: Some(&started),
+                progress: Some(&progress),
+                cancellation,
+                abortion: cancellation,
+                offloads: true,
+                ..Watch::default()
+            };
+            let results = ready.run_watched(&mut class, watch, Some(&count_release)).await;
             history.note_doubts(&class);
             results
         };

@@ -14,11 +14,13 @@ pub(super) fn remove<'a>(access: &Access, tool: &str, arguments: &'a str) -> Cow
     let may_have = arguments.len() <= limits.argument_bytes
         && ALWAYS.iter().chain(&["random_string"]).any(|key| arguments.contains(key));
     // No code of a withheld tool may run, and making its schema would run some.
-    let Some(admitted) = may_have.then(|| access.admit(tool).ok()).flatten() else { return arguments.into() };
+    let Some((index, _)) = access.find(tool).filter(|_| may_have && access.current().decide(tool).is_offered()) else {
+        return arguments.into();
+    };
     let Ok(sent @ Json::Object(_)) = json::parse(arguments, limits.argument_depth.min(127)) else {
         return arguments.into();
     };
-    let declared = access.gate.toolbox().schema(admitted.index).parameters();
+    let declared = access.gate.toolbox().schema(index).parameters();
     let is_the_clients = |key: &str, value: &Json<'_>| match key {
         _ if declared.iter().any(|(name, _)| is_spelling_of(key, name)) => false,
         // Cursor gives this to a tool without arguments.

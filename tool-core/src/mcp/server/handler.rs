@@ -21,9 +21,7 @@ use super::message::Arrival;
 use super::{Server, client_keys};
 use crate::conversation::{ConversationClass, ToolCall};
 use crate::gate::audit::{AuditKind, Entry};
-use crate::gate::judge::Ruling;
-use crate::gate::turn::Offer;
-use crate::gate::{Access, Actor, Caller, Decision, Reason};
+use crate::gate::{Access, Actor, Caller, Decision, Need, Offer};
 use crate::label::Label;
 use crate::schema::{Dialect, ToolSchema};
 use crate::tool::ToolInfo;
@@ -101,10 +99,11 @@ impl Client {
     pub(super) fn access(&self, server: &Server) -> Result<Access, ErrorData> {
         let access = server.gate.access(self.caller.clone()).map_err(internal)?;
         // A tool of which no call could ever run is not offered. The person at the client is no second person.
-        let can_run = |tool: &&ToolInfo| match access.judge(tool, &Label::LOWEST, false) {
-            Ruling::Waits(Reason::SecondPerson) => false,
-            Ruling::Waits(reason) => self.can_ask || (reason.allows_unattended() && self.may_ask_rule_of(tool)),
-            Ruling::Runs | Ruling::Leaks(_) => true,
+        let can_run = |tool: &&ToolInfo| match access.need(tool, &Label::LOWEST) {
+            Need::SecondPerson => false,
+            Need::Person(_) => self.can_ask,
+            Need::Release { .. } => self.can_ask || self.may_ask_rule_of(tool),
+            Need::Nothing | Need::Refused(_) => true,
         };
         if access.offered().all(|tool| can_run(&tool)) {
             return Ok(access);

@@ -18,14 +18,12 @@ pub(super) struct AcrossSessions(Arc<Mutex<ConversationClass>>);
 pub(super) struct History {
     class: Mutex<ConversationClass>,
     actor: AcrossSessions,
-    /// Held from reading the count of releases to raising it, so that calls at once cannot pass the cap.
-    pub(super) releasing: tokio::sync::Mutex<()>,
 }
 
 impl History {
     /// Of a conversation that holds only its user's words and what this server gives it.
     pub(super) fn empty(actor: &AcrossSessions) -> Self {
-        Self { class: Mutex::default(), actor: actor.clone(), releasing: tokio::sync::Mutex::default() }
+        Self { class: Mutex::default(), actor: actor.clone() }
     }
 
     /// Of a conversation that began out of the server's sight.
@@ -63,9 +61,12 @@ impl History {
         lock(&self.actor.0).join(tool.name(), &Label { origin: Origin::Own, ..*tool.label() });
     }
 
-    pub(super) fn count_release(&self) {
+    /// Counts one release by a rule, unless calls that ran at once have reached `most` meanwhile.
+    pub(super) fn count_release(&self, most: u32) -> bool {
         let writes = &mut lock(&self.class).unattended.writes;
-        *writes = writes.saturating_add(1);
+        let is_within = *writes < most;
+        *writes += u32::from(is_within);
+        is_within
     }
 
     /// Takes over what one call's own copy has learnt of unknown outcomes.

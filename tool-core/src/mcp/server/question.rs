@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 
 use super::history::UNSEEN;
 use crate::gate::Reason;
-use crate::gate::turn::{PendingCall, PendingTurn};
 use crate::label::{DataClass, Label};
 use crate::support::escape;
 use crate::tool::Effect;
+use crate::turn::{PendingCall, PendingTurn};
 
 /// `incomplete` says that the conversation may hold more than its label shows.
 pub(super) fn question(turn: &PendingTurn, incomplete: bool) -> serde_json::Result<ElicitRequest> {

@@ -68,7 +68,7 @@ impl fmt::Display for Difference {
 /// `context` matters only where the policy takes the token from there.
 pub async fn snapshot(gate: &Gate, upstream: &str, context: &Context) -> Result<Snapshot, UpstreamError> {
     let listing = list(gate, upstream, context, |_| true).await.map_err(|fault| fault.at(upstream))?;
-    let mut snapshot = Snapshot { version: Version::FIRST, tools: Vec::new(), warnings: Vec::new() };
+    let mut snapshot = Snapshot { version: Version, tools: Vec::new(), warnings: Vec::new() };
     for (name, entry) in listing.tools {
         match entry {
             Ok(definition) => snapshot.tools.push(definition),

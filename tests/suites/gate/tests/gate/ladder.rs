@@ -65,9 +65,9 @@ fn a_name_that_only_starts_and_ends_like_a_tool_is_unknown() {
 }
 
 #[test]
-fn an_unknown_name_counts_as_the_highest_class() {
-    assert_eq!(TOOLS.class_of("tool_0"), DataClass::PublicContent);
+fn only_the_exact_name_finds_a_tool() {
+    assert_eq!(TOOLS.get("tool_0").map(|tool| tool.class()), Some(DataClass::PublicContent));
     for name in ["", "tool_", "TOOL_0", "tool_0 ", "tool_0\0", &"x".repeat(10_000)] {
-        assert_eq!(TOOLS.class_of(name), DataClass::SecretAdjacent);
+        assert!(TOOLS.get(name).is_none());
     }
 }

@@ -1,0 +1,187 @@
+//! Adding a message to a thread, which begins a run. The commit that stores the message is the one that takes the thread.
+
+use std::borrow::Cow;
+
+use super::load::{LoadedThread, Occupancy, key_of};
+use crate::agent::controls::Controls;
+use crate::agent::digest;
+use crate::agent::driver::Driver;
+use crate::agent::grants::{MOST_TRIES, contended};
+use crate::agent::journal::{Hold, ThreadHold};
+use crate::agent::log::{Answer, LogEntry, Logbook, MessageKey, Replay, Standing};
+use crate::agent::open::Found;
+use crate::agent::outcome::{Failure, Outcome, RunError};
+use crate::agent::pending::PendingRun;
+use crate::agent::receipt::Receipt;
+use crate::agent::setup::Agent;
+use crate::agent::start::NewRun;
+use crate::agent::state::{State, ThreadLink};
+use crate::agent::status::RunStatus;
+use crate::agent::stored::{Carried, contradictory};
+use crate::conversation::{Conversation, Message};
+use crate::store::ThreadKey;
+use crate::turn::Lasts;
+
+const KEY_BYTES: usize = 256;
+
+/// The text and the attachments of one message.
+const TEXT_BYTES: usize = 4 << 20;
+const ATTACHMENT_BYTES: usize = 128 << 20;
+
+enum Taken<'a> {
+    Run(Box<Driver<'a>>),
+    /// The message began no run. This is how the one stands that its key names, or that is working.
+    Other(Box<Outcome>),
+}
+
+impl<'a> Driver<'a> {
+    pub(in crate::agent) async fn send_message(
+        agent: &'a Agent,
+        controls: &'a Controls,
+        new: NewRun,
+    ) -> Result<Outcome, RunError> {
+        match Self::take_thread(agent, controls, new).await {
+            Ok(Taken::Run(mut driver)) => {
+                let halt = driver.drive().await;
+                driver.finish(halt).await
+            }
+            Ok(Taken::Other(outcome)) => Ok(*outcome),
+            Err(failure) => Err(RunError::new(controls.token.clone(), failure, None)),
+        }
+    }
+
+    async fn take_thread(agent: &'a Agent, controls: &'a Controls, mut new: NewRun) -> Result<Taken<'a>, Failure> {
+        let name = new.thread.take().unwrap_or_default();
+        let key = key_of(new.caller.actor(), &name).map_err(|error| Failure::InvalidSetting(error.to_string()))?;
+        check_message(&new).map_err(Failure::InvalidSetting)?;
+        new.caller = agent.gate.with_only_configuration(new.caller);
+        let message_key = new.key.take().map(|key| MessageKey { key, digest: digest::of_message(&new.conversation) });
+        for _ in 0..MOST_TRIES {
+            let thread = agent.load_thread(&key, 0).await?;
+            let entries = thread.iter().flat_map(|thread| &thread.stored.entries).map(String::as_str);
+            let mut replay = Replay::of(entries).ok_or_else(|| contradictory("the thread"))?;
+            if let Some(MessageKey { key, digest }) = &message_key
+                && let Some(earlier) = replay.keyed.iter().find(|it| it.key.key == *key)
+            {
+                let standing =
+                    (earlier.key.digest == *digest).then(|| earlier.standing.clone()).ok_or(Failure::KeyReused)?;
+                let found = agent.find(&standing.run, new.caller.actor()).await?;
+                return Ok(Taken::Other(outcome_of(standing, found.as_ref(), &new, thread.as_ref()).into()));
+            }
+            replay.close();
+            let mut driver =
+                Self::after(agent, controls, &new, &key, replay.conversation, thread.as_ref(), message_key.clone());
+            // A message that could never be sent must neither withdraw anything, nor stay in the thread.
+            driver.prepare(new.grants.clone())?;
+            driver.check_sendable(&new.conversation).await?;
+            if let Some(thread) = thread {
+                match agent.vacate(thread, new.caller.actor()).await? {
+                    Occupancy::Free(_) => {}
+                    Occupancy::Changed => continue,
+                    Occupancy::Working(found) => {
+                        let (run, usage) = (found.row().id.clone(), Default::default());
+                        let busy =
+                            Standing { run, status: RunStatus::Busy, answer: Answer::None, usage, failure: None };
+                        return Ok(Taken::Other(outcome_of(busy, Some(&found), &new, None).into()));
+                    }
+                }
+            }
+            match driver.save().await {
+                Ok(_) => return Ok(Taken::Run(Box::new(driver))),
+                Err(Failure::TakenOver) => {}
+                Err(failure) => return Err(failure),
+            }
+        }
+        Err(contended().into())
+    }
+
+    /// A driver for the run that would follow `history`. Nothing is stored yet.
+    fn after(
+        agent: &'a Agent,
+        controls: &'a Controls,
+        new: &NewRun,
+        key: &ThreadKey,
+        history: Conversation,
+        thread: Option<&LoadedThread>,
+        message_key: Option<MessageKey>,
+    ) -> Self {
+        let run = controls.token.clone();
+        let mut state = State {
+            settings: new.settings.clone(),
+            metadata: new.metadata.clone(),
+            thread: Some(ThreadLink { name: key.name.clone(), length: 0 }),
+            log: Logbook::after(&history, false),
+            ..State::new(new.caller.clone(), history)
+        };
+        let hold = match thread {
+            Some(LoadedThread { stored, head }) => {
+                state.carry(Carried {
+                    class: Cow::Borrowed(&head.carried.class),
+                    grants: Cow::Borrowed(&head.carried.grants),
+                });
+                state.grants.held.retain(|held| held.grant.lasts == Lasts::Thread);
+                ThreadHold::of(stored.row.clone(), head)
+            }
+            None => ThreadHold::new(key.clone(), &run, 0),
+        };
+        state.log.write(&LogEntry::Began { run: run.clone(), key: message_key });
+        state.conversation.append(new.conversation.clone());
+        let hold = Hold::in_thread(hold.begin(&run));
+        Self::new(agent, controls, run, state, hold)
+    }
+
+    async fn check_sendable(&self, message: &Conversation) -> Result<(), Failure> {
+        let class = self.state.conversation.class();
+        if !self.access.may_send(class.label()) || self.access.unknown_configuration().is_some() {
+            self.access.offer(class).await.map_err(Failure::SendRefused)?;
+        }
+        self.check_attachments(message, self.access.chain().first().ok_or(Failure::NoConfiguration)?)
+    }
+}
+
+fn check_message(new: &NewRun) -> Result<(), String> {
+    let turns = || {
+        new.conversation.messages().iter().filter_map(|message| match message {
+            Message::User(turn) => Some(turn),
+            Message::Model(_) => None,
+        })
+    };
+    let is_blank =
+        turns().next_back().is_none_or(|turn| turn.text().trim().is_empty() && turn.attachments().is_empty());
+    if is_blank {
+        Err("a message must have text or an attachment".to_owned())
+    } else if turns().map(|turn| turn.text().len()).sum::<usize>() > TEXT_BYTES {
+        Err(format!("a message may have {} MiB of text at most", TEXT_BYTES >> 20))
+    } else if turns().flat_map(|turn| turn.attachments()).map(|file| file.base64().len()).sum::<usize>()
+        > ATTACHMENT_BYTES
+    {
+        Err(format!("a message's attachments may take {} MiB in Base64 at most", ATTACHMENT_BYTES >> 20))
+    } else if new.key.as_ref().is_some_and(|key| !(1..=KEY_BYTES).contains(&key.len())) {
+        Err(format!("a message's key must have 1 to {KEY_BYTES} bytes"))
+    } else {
+        Ok(())
+    }
+}
+
+/// The outcome of a run that this message did not drive. Its conversation holds only the thread's label.
+fn outcome_of(standing: Standing, found: Option<&Found>, new: &NewRun, thread: Option<&LoadedThread>) -> Outcome {
+    let purged = State::new(new.caller.clone(), Conversation::new());
+    let state = found.map_or(&purged, |found| &found.state);
+    let pending = PendingRun::of(&standing.run, state).filter(|_| standing.status == RunStatus::Suspended);
+    let status =
+        if standing.status == RunStatus::Suspended && pending.is_none() { RunStatus::Busy } else { standing.status };
+    let status = if found.is_none() && !status.has_ended() { RunStatus::Withdrawn } else { status };
+    let mut conversation = Conversation::new();
+    thread.into_iter().for_each(|thread| conversation.class_mut().absorb(&thread.head.carried.class));
+    let answer = if let Answer::Text(answer) = standing.answer { Some(answer) } else { None };
+    let receipt = Receipt { status, ..Receipt::of(&standing.run, state) };
+    Outcome {
+        status,
+        answer,
+        usage: standing.usage,
+        pending,
+        conversation,
+        rights_lapsed: state.rights_lapsed,
+        receipt,
+    }
+}

@@ -1,0 +1,79 @@
+//! One try of a tool's body, and what can be said of its effect afterwards.
+
+use std::sync::PoisonError;
+use std::time::Duration;
+
+use super::contain::{Stop, contain};
+use super::encode::Encoder;
+use super::handler::AnyCall;
+use super::outcome::{Refusal, failed, unknown_after};
+use super::permit::Permit;
+use super::scope::{Effects, Scope, Surroundings};
+use crate::conversation::ToolResult;
+use crate::gate::Denial;
+use crate::tool::{Effect, Extent};
+
+/// What came of one try of a call.
+pub(crate) enum Attempt {
+    /// It succeeded or failed, or its outcome is unknown and it must not be repeated.
+    Ended(ToolResult),
+    /// Its tool says that nothing was sent or changed.
+    NotBegun(ToolResult),
+    /// An idempotent write that may or may not have taken effect.
+    SafeToRepeat(ToolResult),
+    /// Its upstream turned out to have changed, so nothing was sent.
+    Withheld(Refusal),
+}
+
+impl Attempt {
+    /// For a body that began, and never reported back.
+    pub(super) fn stopped(stop: Stop, effect: Effect) -> Self {
+        let is_repeatable = effect == Effect::IdempotentWrite && !matches!(stop, Stop::Panicked(_));
+        if is_repeatable { Self::SafeToRepeat(stop.in_body(effect)) } else { Self::Ended(stop.in_body(effect)) }
+    }
+
+    pub(crate) fn result(&self) -> Option<&ToolResult> {
+        match self {
+            Self::Ended(result) | Self::NotBegun(result) | Self::SafeToRepeat(result) => Some(result),
+            Self::Withheld(_) => None,
+        }
+    }
+}
+
+/// Runs `call`, which is `arguments` decoded, on this task.
+pub(super) async fn run(
+    call: Box<dyn AnyCall + '_>,
+    permit: Permit<'_>,
+    arguments: &str,
+    around: Surroundings<'_>,
+    timeout: Duration,
+) -> Attempt {
+    let (tool, effects) = (permit.tool(), Effects::default());
+    let limit = tool.result_bytes().unwrap_or(permit.access().gate.limits().result_bytes);
+    let (scope, mut output) = (Scope::new(permit, arguments, around, &effects, 0), Encoder::new(limit));
+    let ended = contain(call.body(&scope, &mut output), timeout, around.cancellation).await;
+    let is_half_done = effects.inner_writes.load(std::sync::atomic::Ordering::Relaxed) > 0;
+    let error = match ended {
+        Ok(Ok(())) => {
+            let images = std::mem::take(&mut *effects.images.lock().unwrap_or_else(PoisonError::into_inner));
+            return Attempt::Ended(output.into_result(images));
+        }
+        Ok(Err(error)) if error.is_changed_upstream(tool) => {
+            return Attempt::Withheld(Refusal::withheld(scope.access(), Some(tool), Denial::ChangedUpstream));
+        }
+        Ok(Err(error)) => effects.traffic.explain(error),
+        Err(stop @ Stop::Panicked(_)) if is_half_done => {
+            return Attempt::Ended(unknown_after(stop.in_body(tool.effect())));
+        }
+        Err(stop) => return Attempt::stopped(stop, tool.effect()),
+    };
+    let extent = if effects.traffic.is_in_doubt() { Extent::Unknown } else { error.0.extent };
+    let result = failed(error, limit);
+    match (extent, tool.effect()) {
+        (Extent::Unknown, Effect::NonIdempotentWrite) => Attempt::Ended(unknown_after(result)),
+        (Extent::Unknown, Effect::IdempotentWrite) => Attempt::SafeToRepeat(result),
+        _ if is_half_done => Attempt::Ended(unknown_after(result)),
+        (Extent::NotBegun, _) => Attempt::NotBegun(result),
+        (Extent::Failed | Extent::Unknown, _) => Attempt::Ended(result),
+    }
+}

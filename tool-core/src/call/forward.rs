@@ -1,0 +1,82 @@
+//! The way of a call to its upstream.
+
+use serde_json::{Map, Value};
+
+use super::contain::Cancel;
+use super::cx::Cx;
+use super::scope::Scope;
+use crate::gate::Denial;
+use crate::support::json::{self, Json};
+use crate::tool::remote::{RemoteAnswer, RemoteCall};
+use crate::tool::{Run, ToolError, ToolInfo};
+
+/// The body of every upstream tool.
+#[doc(hidden)]
+pub fn forward<'a, T: Run>(cx: Cx<'a, T>, arguments: Value) -> impl Future<Output = Result<String, ToolError>> + Send {
+    cx.scope.forward(T::INFO, arguments)
+}
+
+impl Scope<'_> {
+    async fn forward(&self, tool: &'static ToolInfo, arguments: Value) -> Result<String, ToolError> {
+        let access = self.access();
+        let (remote, upstream) = access.gate.remote().zip(tool.upstream()).ok_or(Denial::NotRegistered)?;
+        let arguments = match self.checked(tool, arguments)? {
+            Value::Object(arguments) => arguments,
+            Value::Null => Map::new(),
+            _ => return Err(ToolError::for_model("The arguments must be a JSON object.")),
+        };
+        let timeout = tool.timeout().unwrap_or(access.gate.limits().tool_timeout);
+        // An inner call is dropped with the outer one, and has no ending of its own.
+        let stopped = self.around.cancellation.0.filter(|_| self.depth == 0).map(Cancel::cancelled);
+        let call = RemoteCall { tool, contact: access.contact(upstream)?, arguments, timeout, stopped };
+        match remote.client.call(call).await? {
+            RemoteAnswer::Changed => Err(ToolError::new(Denial::ChangedUpstream)),
+            RemoteAnswer::Output { text, images } => Ok(self.with_images(text, images)),
+        }
+    }
+
+    /// The call has run, so an image that cannot be passed on is noted in the text, and is no failure.
+    fn with_images(&self, mut text: String, images: Vec<(&str, Vec<u8>)>) -> String {
+        for (media_type, bytes) in images {
+            if self.attach_image(media_type, &bytes).is_err() {
+                text += &format!("\n[{media_type}, {} bytes, was left out: it is over a limit on images]", bytes.len());
+            }
+        }
+        text
+    }
+
+    /// A model's arguments have met the pinned schema. Those that another tool put together have not.
+    fn checked(&self, tool: &ToolInfo, arguments: Value) -> Result<Value, ToolError> {
+        let canonical = |text: &str| -> Result<String, ToolError> {
+            let (gate, (index, _)) =
+                (&self.access().gate, self.access().find(tool.name()).ok_or(Denial::NotRegistered)?);
+            Ok(gate.toolbox().canonical(index, text, gate.limits())?)
+        };
+        if self.depth > 0 {
+            return Ok(serde_json::from_str(&canonical(&arguments.to_string())?)?);
+        }
+        // A `Value` has rounded such a number, so the server would not get what an approver saw.
+        let has_many_digits = self.arguments.as_bytes().split(|c| !c.is_ascii_digit()).any(|run| run.len() > 18);
+        if has_many_digits && json::parse(&canonical(self.arguments)?, 128).is_ok_and(|it| has_long_integer(&it)) {
+            return Err(ToolError::for_model("The call was not sent: a whole number in it does not fit in 64 bits."));
+        }
+        Ok(arguments)
+    }
+}
+
+fn has_long_integer(value: &Json<'_>) -> bool {
+    match value {
+        Json::Number(text) => {
+            !text.contains(['.', 'e', 'E']) && text.parse::<i64>().is_err() && text.parse::<u64>().is_err()
+        }
+        _ => value.items().iter().chain(value.members().iter().map(|(_, member)| member)).any(has_long_integer),
+    }
+}
+
+impl ToolError {
+    /// Whether an upstream tool found, when it came to send, that it is withheld.
+    pub(super) fn is_changed_upstream(&self, tool: &ToolInfo) -> bool {
+        tool.upstream().is_some()
+            && self.cause().and_then(|cause| cause.downcast_ref()) == Some(&Denial::ChangedUpstream)
+    }
+}

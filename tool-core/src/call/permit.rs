@@ -1,0 +1,107 @@
+//! Leave for one body to begin.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::conversation::ConversationClass;
+use crate::gate::{Access, Actor, Need};
+use crate::label::Label;
+use crate::tool::ToolInfo;
+
+/// Who or what lets a call run that needs it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub(crate) enum Release {
+    Person {
+        by: Actor,
+        /// Whether they neither own the run nor have edited the call.
+        is_second: bool,
+    },
+    Rule,
+    Grant {
+        id: u32,
+        given_by: Option<Actor>,
+    },
+    /// The release of the compound write that makes this call.
+    Compound,
+    /// An older release of this crate stored the call without saying. It counts for no more than a rule's.
+    Unrecorded,
+}
+
+impl Release {
+    /// The person whom the trail names for it.
+    pub(crate) fn person(&self) -> Option<&Actor> {
+        match self {
+            Self::Person { by, .. } => Some(by),
+            Self::Grant { given_by, .. } => given_by.as_ref(),
+            Self::Rule | Self::Compound | Self::Unrecorded => None,
+        }
+    }
+
+    /// Its word in a `released` record.
+    pub(crate) fn unattended_word(&self) -> Option<&'static str> {
+        match self {
+            Self::Rule => Some("rule"),
+            Self::Grant { .. } => Some("grant"),
+            Self::Compound => Some("compound"),
+            Self::Person { .. } | Self::Unrecorded => None,
+        }
+    }
+}
+
+/// The only way to a [`Cx`](crate::Cx). It is not `Clone`, and making one raises the conversation's label.
+pub(crate) struct Permit<'a> {
+    access: Cow<'a, Access>,
+    tool: &'static ToolInfo,
+    /// The label of all that could have gone into the arguments.
+    seen: Label,
+    is_released: bool,
+}
+
+impl<'a> Permit<'a> {
+    /// There is one if the policy in force at this moment offers `tool`, and `release` is all that the call needs.
+    pub(crate) fn new(
+        access: &'a Access,
+        tool: &'static ToolInfo,
+        seen: &Label,
+        release: Option<&Release>,
+        conversation: &mut ConversationClass,
+    ) -> Option<Self> {
+        let access = access.current();
+        let is_enough = match (access.need(tool, seen), release) {
+            (Need::Nothing, _) | (Need::Release { .. }, Some(_)) => true,
+            (Need::Person(_), Some(Release::Person { .. })) => true,
+            (Need::SecondPerson, Some(Release::Person { is_second, .. })) => *is_second,
+            (Need::Release { .. } | Need::Person(_) | Need::SecondPerson | Need::Refused(_), _) => false,
+        };
+        if !is_enough || !access.decide(tool.name()).is_offered() {
+            return None;
+        }
+        conversation.join(tool.name(), tool.label());
+        Some(Self { access, tool, seen: *seen, is_released: release.is_some() })
+    }
+
+    /// The same permit, for another thread.
+    #[cfg(feature = "runtime")]
+    pub(super) fn into_owned(self) -> Permit<'static> {
+        let Self { access, tool, seen, is_released } = self;
+        Permit { access: Cow::Owned(access.into_owned()), tool, seen, is_released }
+    }
+
+    pub(crate) fn tool(&self) -> &'static ToolInfo {
+        self.tool
+    }
+
+    pub(super) fn access(&self) -> &Access {
+        &self.access
+    }
+
+    pub(super) fn seen(&self) -> &Label {
+        &self.seen
+    }
+
+    pub(super) fn is_released(&self) -> bool {
+        self.is_released
+    }
+}

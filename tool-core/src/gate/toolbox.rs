@@ -1,0 +1,92 @@
+//! A registry joined with its state, so that nothing above it is generic.
+
+use std::sync::{Arc, OnceLock};
+
+use super::handle::Gate;
+use crate::label::EgressScope;
+use crate::policy::Limits;
+use crate::registry::{Catalogue, Handlers, Registry};
+use crate::schema::decode::{ArgumentError, ArgumentLimits};
+use crate::schema::{Change, Declarations, Dialect, LazySheet, Subject, TooManyTools, ToolSchema};
+use crate::tool::Effect;
+
+impl Gate {
+    /// Each tool that cannot be declared or called, because its schema panics, is too large or has a pattern
+    /// that cannot be checked. Such a tool is left out of every request, so assert in a test that there is none.
+    ///
+    /// This makes every tool's schema, which runs code of withheld tools too, such as a field's default.
+    pub fn schema_faults(&self) -> Vec<Change> {
+        (0..self.tools().len()).filter_map(|index| self.toolbox().schema(index).fault()).collect()
+    }
+}
+
+/// Indexes are the catalogue's.
+pub(crate) struct Toolbox {
+    catalogue: &'static Catalogue,
+    pub(crate) handlers: Box<dyn Handlers>,
+    schemas: Box<[OnceLock<ToolSchema>]>,
+    sheets: [OnceLock<LazySheet>; Dialect::ALL.len()],
+}
+
+impl Toolbox {
+    pub(crate) fn new<App: Send + Sync>(registry: &'static Registry<App>, app: Arc<App>) -> Self {
+        Self {
+            catalogue: &registry.catalogue,
+            handlers: registry.bind(app),
+            schemas: registry.tools().iter().map(|_| OnceLock::new()).collect(),
+            sheets: Default::default(),
+        }
+    }
+
+    pub(crate) fn catalogue(&self) -> &'static Catalogue {
+        self.catalogue
+    }
+
+    pub(crate) fn schema(&self, index: usize) -> &ToolSchema {
+        self.schemas[index].get_or_init(|| {
+            let tool = self.catalogue.tools()[index];
+            let is_upstream_write = tool.upstream().is_some() && tool.effect().is_write();
+            ToolSchema::new(Subject {
+                name: tool.name(),
+                description: tool.description(),
+                read_only: !tool.effect().is_write(),
+                idempotent: tool.effect() != Effect::NonIdempotentWrite,
+                open_world: tool.group().egress() != EgressScope::None
+                    || tool.sends_to().is_some()
+                    || tool.upstream().is_some(),
+                is_own: !tool.label().is_tainted(),
+                source: self.handlers.source(index).refusing_unlisted_keys(is_upstream_write),
+            })
+        })
+    }
+
+    /// The list of the tools in the set `offered`.
+    pub(crate) fn declarations(
+        &self,
+        dialect: Dialect,
+        offered: impl Iterator<Item = u64> + Clone,
+    ) -> Result<Declarations, TooManyTools> {
+        let schema = |index| self.schema(index);
+        let sheet = |dialect: Dialect| {
+            let sheet = self.sheets[dialect as usize].get_or_init(|| LazySheet::new(dialect, self.schemas.len()));
+            sheet.covering(offered.clone(), schema)
+        };
+        match dialect {
+            Dialect::AnthropicStrict => {
+                sheet(dialect).list_within_budget(&sheet(Dialect::Anthropic), offered.clone(), schema)
+            }
+            _ => sheet(dialect).list(offered.clone(), schema),
+        }
+    }
+
+    /// The arguments as the tool will read them, which is how an approver sees them.
+    pub(crate) fn canonical(&self, index: usize, arguments: &str, limits: &Limits) -> Result<String, ArgumentError> {
+        self.schema(index).canonical(arguments, limits.into())
+    }
+}
+
+impl From<&Limits> for ArgumentLimits {
+    fn from(limits: &Limits) -> Self {
+        Self { bytes: limits.argument_bytes, depth: limits.argument_depth }
+    }
+}

@@ -1,0 +1,154 @@
+//! Finds out what one call needs before it may run, and who or what gives that. No body runs here.
+
+use super::grants::Grants;
+use super::slot::{Fate, Proposal, Slot, Stage};
+use crate::call::{Cancellation, Examined, Refusal, Release};
+use crate::conversation::{Tally, ToolCall};
+use crate::gate::audit::{AuditKind, AuditRecord};
+use crate::gate::{Access, Actor, Need, Reason};
+use crate::label::Label;
+use crate::tool::ToolInfo;
+
+/// All that goes into judging the calls of one reply.
+#[derive(Clone, Copy)]
+pub(crate) struct Assessor<'a> {
+    pub(crate) access: &'a Access,
+    /// The label of what the model had seen when it wrote the calls.
+    pub(crate) seen: &'a Label,
+    /// Cuts rules and previews short.
+    pub(crate) cancellation: Cancellation<'a>,
+}
+
+impl<'a> Assessor<'a> {
+    /// Brings the stage of a call that has not begun up to date. It gives the decoded call if that may start now.
+    ///
+    /// Only a person's release stands from one assessment to the next. A rule or a grant is asked each time.
+    pub(super) async fn assess(
+        self,
+        slot: &mut Slot,
+        call: &ToolCall,
+        (tally, grants): (&Tally, &Grants),
+        records: &mut Vec<AuditRecord>,
+    ) -> Option<Examined<'a>> {
+        match self.advance(slot, call, tally, grants).await {
+            Ok(examined) => (!slot.waits()).then_some(examined),
+            Err(refusal) => {
+                self.refuse(slot, refusal, records);
+                None
+            }
+        }
+    }
+
+    async fn advance(
+        self,
+        slot: &mut Slot,
+        call: &ToolCall,
+        tally: &Tally,
+        grants: &Grants,
+    ) -> Result<Examined<'a>, Refusal> {
+        let mut examined = self.examine(&call.name, slot.arguments(call))?;
+        if let Stage::Released(Release::Person { is_second, .. }) = slot.stage {
+            // The policy, or the tool's `second_person_if`, may have come to demand a second person since.
+            if !is_second && examined.needs_second_person().await {
+                slot.wait_for(Reason::SecondPerson, None);
+            }
+            return Ok(examined);
+        }
+        let (tool, need) = (examined.tool(), examined.need().await?);
+        // A sink's call uses up its grant even if it needs none, or injected text could use the grant later.
+        let takes_grant = tool.sends_to().is_some() && grants.has_any_for(tool);
+        if matches!(need, Need::Nothing) && !takes_grant {
+            slot.stage = Stage::Free;
+            return Ok(examined);
+        }
+        if slot.proposals.is_empty() {
+            slot.proposals.push(self.propose(&examined, call.id(), call.arguments(), None)?);
+        }
+        let covering = || grants.covering(tool, slot.arguments(call), self.access, self.seen);
+        match need {
+            Need::Nothing => slot.stage = covering().map_or(Stage::Free, Stage::Released),
+            Need::Release { rule, .. }
+                if tally.in_doubt.contains(tool.name()) && (rule || grants.has_any_for(tool)) =>
+            {
+                slot.wait_for(Reason::OutcomeUnknown, None);
+            }
+            Need::Release { reason, rule } => match covering() {
+                Ok(grant) => slot.stage = Stage::Released(grant),
+                Err(near_miss) if !rule => slot.wait_for(reason, near_miss),
+                Err(near_miss) => match self.ask_rule(&mut examined, tally).await {
+                    Ok(()) => slot.stage = Stage::Released(Release::Rule),
+                    Err(reason) => slot.wait_for(reason, near_miss),
+                },
+            },
+            Need::Person(reason) => slot.wait_for(reason, None),
+            Need::SecondPerson => slot.wait_for(Reason::SecondPerson, None),
+            Need::Refused(excess) => return Err(Refusal::leak(tool, excess)),
+        }
+        Ok(examined)
+    }
+
+    async fn ask_rule(self, examined: &mut Examined<'_>, tally: &Tally) -> Result<(), Reason> {
+        let tool = examined.tool();
+        if tally.incomplete && tool.sends_to().is_some() {
+            Err(Reason::Tainted)
+        } else if tool.effect().is_write() && tally.writes >= self.access.gate.limits().unattended_writes {
+            Err(Reason::TooManyUnattended)
+        } else if examined.rule().await {
+            Ok(())
+        } else {
+            Err(Reason::RuleDeclined)
+        }
+    }
+
+    /// Ends a call that the gate refuses. If it had been released for good, it is called off, and the trail says why.
+    pub(super) fn refuse(self, slot: &mut Slot, refusal: Refusal, records: &mut Vec<AuditRecord>) {
+        records.extend(refusal.entry().and_then(|entry| slot.record_of(self.access, entry)));
+        let fate = match slot.open_release().cloned() {
+            Some(release) if slot.doubtful_tries > 0 => Fate::Unknown { release },
+            Some(release @ Release::Person { .. }) => {
+                records.extend(slot.record(self.access, AuditKind::CalledOff, None, Some(refusal.why())));
+                Fate::CalledOff { release, by: None, why: refusal.why().to_owned() }
+            }
+            _ => Fate::Unreleased,
+        };
+        slot.end(fate, refusal.into_result(&self.access.current()));
+    }
+
+    pub(super) fn examine(self, name: &str, arguments: &str) -> Result<Examined<'a>, Refusal> {
+        Examined::new(self.access, name, arguments, self.seen, self.cancellation)
+    }
+
+    /// The proposal holds the arguments as the tool will read them, so that what is released is what runs.
+    pub(super) fn propose(
+        self,
+        examined: &Examined<'_>,
+        id: &str,
+        arguments: &str,
+        editor: Option<&Actor>,
+    ) -> Result<Proposal, Refusal> {
+        let tool: &ToolInfo = examined.tool();
+        Ok(Proposal {
+            id: id.to_owned(),
+            tool: tool.name().to_owned(),
+            label: *tool.label(),
+            effect: tool.effect(),
+            arguments: examined.canonical(arguments)?,
+            preview: None,
+            sends_to: self.access.current().policy().recipient_zone(tool),
+            is_reviewed_send: Access::needs_review(tool, self.seen),
+            calls: tool.calls().iter().map(|inner| inner.name().to_owned()).collect(),
+            editor: editor.cloned(),
+            is_stored: false,
+        })
+    }
+
+    /// Has the tool say what a proposal would do. A preview that fails is left out, since the arguments are shown.
+    pub(super) async fn preview(self, proposal: &mut Proposal) {
+        let preview = match self.examine(&proposal.tool, &proposal.arguments) {
+            Ok(mut examined) => examined.preview().await,
+            Err(_) => None,
+        };
+        proposal.is_stored &= proposal.preview == preview;
+        proposal.preview = preview;
+    }
+}

@@ -1,0 +1,154 @@
+//! The calls of one reply: accepting them, asking about them, and ending those that will not run.
+
+use serde::{Deserialize, Serialize};
+
+use super::assess::Assessor;
+use super::grants::Grants;
+use super::pending::PendingCall;
+use super::slot::{Fate, Place, Slot, Stage};
+use crate::call::{Cancellation, Refusal, interrupted, never_started};
+use crate::conversation::{CallStatus, ConversationClass, Reply, ToolResult};
+use crate::gate::audit::{AuditKind, AuditRecord};
+use crate::gate::{Access, Actor, Offer, Reason};
+use crate::tool::Effect;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Calls {
+    /// It owns the calls as the model wrote them. A store keeps it with the transcript.
+    #[serde(skip)]
+    pub(crate) reply: Reply,
+    /// What the model had seen when it wrote the calls. They are judged by this, and not by each other's results.
+    pub(crate) seen: ConversationClass,
+    /// One for each call of the reply.
+    pub(crate) slots: Vec<Slot>,
+    /// The audit records of the changes since the last commit, which go with the next.
+    #[serde(skip)]
+    pub(crate) records: Vec<AuditRecord>,
+}
+
+impl Calls {
+    /// A reply's calls, none of which has been looked at. Their ids must be unique.
+    pub(super) fn unassessed(reply: Reply, seen: ConversationClass, round: u32) -> Self {
+        let slots = (0..reply.calls.len()).map(|index| Slot::new(Place { round, index }, Stage::Free)).collect();
+        Self { reply, seen, slots, records: Vec::new() }
+    }
+
+    /// Finds out whether any call of `reply` needs a person, before any of them runs. It spends nothing.
+    pub(crate) async fn accept(
+        offer: &Offer,
+        reply: Reply,
+        round: u32,
+        grants: &Grants,
+        cancellation: Cancellation<'_>,
+    ) -> Self {
+        let mut calls = Self::unassessed(reply, offer.seen.clone(), round);
+        let assessor = Assessor { access: &offer.access, seen: offer.seen.label(), cancellation };
+        let most = offer.access.gate.limits().calls_per_turn;
+        // The copies count ahead, so that a reply with more calls than rules and grants release asks at once.
+        let (mut tally, mut grants) = (offer.seen.unattended.clone(), grants.clone());
+        for (slot, call) in calls.slots.iter_mut().zip(&calls.reply.calls) {
+            if slot.place.index >= most {
+                let text = format!(
+                    "Not run: one reply may make {most} calls at most. Make this one again if it is still needed."
+                );
+                slot.end(Fate::Unreleased, ToolResult::new(CallStatus::NotRun, text));
+            } else if let Some(examined) = assessor.assess(slot, call, (&tally, &grants), &mut calls.records).await
+                && let Stage::Released(release) = &slot.stage
+            {
+                grants.spend(release, examined.tool().effect(), &mut tally);
+            }
+        }
+        calls
+    }
+
+    pub(crate) fn waits(&self) -> bool {
+        self.slots.iter().any(Slot::waits)
+    }
+
+    /// The calls that wait, as an approver sees them.
+    pub(crate) fn waiting(&self) -> impl Iterator<Item = PendingCall> {
+        self.slots.iter().filter_map(PendingCall::of)
+    }
+
+    /// Prepares the question for a person: records each new request, and gets the previews of all that a
+    /// decision would set off.
+    pub(crate) async fn ask(&mut self, access: &Access, cancellation: Cancellation<'_>) {
+        let assessor = Assessor { access, seen: self.seen.label(), cancellation };
+        for slot in &mut self.slots {
+            let is_new_request = match &mut slot.stage {
+                Stage::Waiting { is_asked, .. } => !std::mem::replace(is_asked, true),
+                Stage::Released(_) => false,
+                Stage::Free | Stage::Started { .. } | Stage::Done { .. } => continue,
+            };
+            let is_unseen = !slot.waits() && slot.proposal().is_some_and(|it| it.preview.is_none() && !it.is_stored);
+            if let Some(proposal) = slot.proposals.last_mut().filter(|_| is_new_request || is_unseen) {
+                assessor.preview(proposal).await;
+            }
+            if is_new_request {
+                self.records.extend(slot.record(access, AuditKind::ApprovalRequested, None, None));
+            }
+        }
+    }
+
+    /// Has the call at `index` wait again, because its release no longer holds. `why` is for the trail.
+    #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
+    pub(crate) fn lapse(&mut self, index: usize, why: &str, access: &Access) {
+        let assessor = Assessor { access, seen: self.seen.label(), cancellation: Cancellation::default() };
+        let slot = &mut self.slots[index];
+        let Some(old) = slot.proposals.last() else { return };
+        // The tool may have changed, so the approver is shown what today's tool makes of the arguments.
+        let examined = assessor.examine(&old.tool, &old.arguments);
+        match examined.and_then(|it| assessor.propose(&it, &old.id, &old.arguments, old.editor.as_ref())) {
+            Ok(proposal) => {
+                if !slot.waits() {
+                    self.records.extend(slot.record(access, AuditKind::Lapsed, None, Some(why)));
+                }
+                slot.proposals.pop();
+                slot.proposals.push(proposal);
+                slot.wait_for(Reason::Lapsed, None);
+            }
+            Err(refusal) => assessor.refuse(slot, refusal, &mut self.records),
+        }
+    }
+
+    /// Ends the waiting calls, where there is nobody to ask. `why` is for the trail, and `text` for the model.
+    pub(crate) fn refuse_waiting(&mut self, access: &Access, why: &'static str, text: Option<&str>) {
+        let assessor = Assessor { access, seen: self.seen.label(), cancellation: Cancellation::default() };
+        for (slot, call) in self.slots.iter_mut().zip(&self.reply.calls).filter(|(slot, _)| slot.waits()) {
+            let tool = access.find(&call.name).map(|(_, tool)| tool);
+            assessor.refuse(slot, Refusal::unreleased(tool, why, text), &mut self.records);
+        }
+    }
+
+    /// Ends every call that has no result, in the name of `by`. `why` is for the trail, and `result` is what a
+    /// call that never began gets.
+    pub(crate) fn call_off(&mut self, access: &Access, by: &Actor, why: &str, result: &ToolResult) {
+        for slot in self.slots.iter_mut().filter(|slot| slot.result().is_none()) {
+            let effect = slot.proposal().map_or(Effect::ReadOnly, |proposal| proposal.effect);
+            let may_have_run = slot.doubtful_tries > 0 || matches!(slot.stage, Stage::Started { .. });
+            match slot.open_release().cloned() {
+                Some(release) if may_have_run && effect.is_write() => {
+                    slot.end(Fate::Unknown { release }, interrupted(effect))
+                }
+                Some(release) => {
+                    self.records.extend(slot.record(access, AuditKind::CalledOff, Some(by), Some(why)));
+                    slot.end(Fate::CalledOff { release, by: Some(by.clone()), why: why.to_owned() }, result.clone());
+                }
+                None if slot.waits() => {
+                    self.records.extend(slot.record(access, AuditKind::Withdrawn, Some(by), None));
+                    slot.end(Fate::Withdrawn { by: by.clone() }, result.clone());
+                }
+                None => slot.end(Fate::Unreleased, result.clone()),
+            }
+        }
+    }
+
+    /// One result per call, in the calls' order.
+    pub(crate) fn take_results(&mut self) -> Vec<ToolResult> {
+        let take = |slot: &mut Slot| match &mut slot.stage {
+            Stage::Done { result, .. } => std::mem::replace(result, ToolResult::new(result.status(), "")),
+            _ => never_started(),
+        };
+        self.slots.iter_mut().map(take).collect()
+    }
+}

@@ -1,0 +1,32 @@
+//! One reply's calls, from accepted to done. The loop, the MCP server, the `call` command and a user's own client
+//! all run them through [`Calls::run`], and differ only in their [`Journal`].
+
+mod assess;
+mod calls;
+mod folder;
+mod grant;
+mod grants;
+mod own_client;
+mod pending;
+mod ready;
+mod refusal;
+mod run;
+mod slot;
+mod together;
+mod verdict;
+
+pub use self::grant::{Grant, Lasts};
+pub use self::own_client::{ApprovalRefused, PendingTurn, Turn};
+pub use self::pending::PendingCall;
+pub use self::ready::ReadyTurn;
+pub use self::refusal::ApprovalError;
+pub use self::verdict::Verdict;
+#[cfg(feature = "runtime")]
+pub(crate) use self::{
+    calls::Calls,
+    grants::Grants,
+    run::{Entered, Journal, Progressed, Watch},
+    slot::{Fate, Place, Proposal, Slot, Stage},
+};
+#[cfg(feature = "runtime")]
+pub use self::{grants::HeldGrant, slot::Finding};

@@ -1,0 +1,262 @@
+//! One call of a reply, and how far it has got.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::call::{Release, cap};
+use crate::conversation::{CallStatus, ToolCall, ToolResult};
+use crate::gate::audit::{AuditKind, AuditRecord, Entry};
+use crate::gate::{Access, Actor, Reason};
+use crate::label::{Label, TrustZone};
+use crate::support::named::named;
+use crate::support::{Timestamp, is_default};
+use crate::tool::Effect;
+
+/// The most of an edited call's arguments that the model is told beside its result.
+const EDITED_ARGUMENT_BYTES: usize = 2000;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Slot {
+    pub(crate) place: Place,
+    pub(crate) stage: Stage,
+    /// Whether the call has ever needed a second person. No edit takes that away.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) needs_second_person: bool,
+    /// How many tries of a write that is safe to repeat may have taken effect.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) doubtful_tries: u32,
+    /// Until when the last of those tries may still be running.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) not_before: Option<Timestamp>,
+    /// The model's proposal, and then each edit. A call that has never needed a release has none.
+    /// They can be large, so a store keeps them apart from the slot.
+    #[serde(skip)]
+    pub(crate) proposals: Vec<Proposal>,
+    /// Whether the call's end has been reported to whoever watches.
+    #[serde(skip)]
+    pub(super) is_announced: bool,
+    /// Whether the call's result is in the run's log.
+    #[serde(skip)]
+    pub(crate) is_logged: bool,
+}
+
+/// Which call of which round. Unlike a call's id, it is no text of a model's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Place {
+    pub(crate) round: u32,
+    pub(crate) index: usize,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.round, self.index + 1)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub(crate) enum Stage {
+    /// As far as is known, it needs no release.
+    Free,
+    /// A person must decide.
+    Waiting {
+        reason: Reason,
+        /// Why a grant for this tool does not cover the call.
+        #[serde(default, skip_serializing_if = "is_default")]
+        near_miss: Option<String>,
+        /// Whether the request for approval has been recorded.
+        is_asked: bool,
+    },
+    /// It may start, and nothing has begun.
+    Released(Release),
+    /// Its release is spent. The body may have begun, and may be running until `deadline`.
+    Started { release: Release, deadline: Timestamp },
+    /// It has the result that the model gets, which a store keeps with the transcript.
+    Done {
+        fate: Fate,
+        #[serde(skip, default = "unread_result")]
+        result: ToolResult,
+    },
+}
+
+fn unread_result() -> ToolResult {
+    ToolResult::new(CallStatus::NotRun, "")
+}
+
+/// How a call ended, as its receipt tells it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub(crate) enum Fate {
+    /// It had no release: it needed none, or was refused before anyone gave one.
+    Unreleased,
+    Denied {
+        by: Actor,
+        reason: String,
+    },
+    /// It was taken back while it waited.
+    Withdrawn {
+        by: Actor,
+    },
+    /// Its body ended.
+    Ran {
+        release: Release,
+        status: CallStatus,
+    },
+    /// It never began. A person stopped the run, or else `why` is the gate's reason.
+    CalledOff {
+        release: Release,
+        by: Option<Actor>,
+        why: String,
+    },
+    /// It may have taken effect, and a person must find out.
+    Unknown {
+        release: Release,
+    },
+    Settled {
+        release: Release,
+        by: Actor,
+        finding: Finding,
+    },
+}
+
+/// What an operator found out about a write whose outcome was unknown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Finding {
+    /// It took effect.
+    Applied,
+    /// It did not.
+    NotApplied,
+    /// It cannot be told.
+    Unknown,
+}
+
+named!(Finding as "finding" { Applied = "applied", NotApplied = "notApplied", Unknown = "unknown" });
+
+/// What a person, a rule or a grant is asked to release. Exactly these arguments run.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Proposal {
+    pub(crate) id: String,
+    pub(crate) tool: String,
+    /// The label of what the tool returns.
+    pub(crate) label: Label,
+    pub(crate) effect: Effect,
+    pub(crate) arguments: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) preview: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) sends_to: Option<TrustZone>,
+    /// Whether the conversation holds more than the tool's sink may get without a person's review.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_reviewed_send: bool,
+    /// The writes that the same release covers.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) calls: Vec<String>,
+    /// Who chose these arguments, if the model did not.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) editor: Option<Actor>,
+    #[serde(skip)]
+    pub(crate) is_stored: bool,
+}
+
+impl Slot {
+    pub(crate) fn new(place: Place, stage: Stage) -> Self {
+        let proposals = Vec::new();
+        Self {
+            place,
+            stage,
+            needs_second_person: false,
+            doubtful_tries: 0,
+            not_before: None,
+            proposals,
+            is_announced: false,
+            is_logged: false,
+        }
+    }
+
+    /// The proposal that counts now.
+    pub(crate) fn proposal(&self) -> Option<&Proposal> {
+        self.proposals.last()
+    }
+
+    /// The arguments that would run, given the model's own call.
+    pub(super) fn arguments<'a>(&'a self, call: &'a ToolCall) -> &'a str {
+        self.proposal().map_or(&call.arguments, |proposal| &proposal.arguments)
+    }
+
+    pub(crate) fn waits(&self) -> bool {
+        matches!(self.stage, Stage::Waiting { .. })
+    }
+
+    pub(crate) fn result(&self) -> Option<&ToolResult> {
+        match &self.stage {
+            Stage::Done { result, .. } => Some(result),
+            _ => None,
+        }
+    }
+
+    /// The release that is yet to be spent, or to lead to a result.
+    pub(crate) fn open_release(&self) -> Option<&Release> {
+        match &self.stage {
+            Stage::Released(release) | Stage::Started { release, .. } => Some(release),
+            _ => None,
+        }
+    }
+
+    /// Whether `actor` had a hand in this call, and so is no second person to it.
+    pub(crate) fn involves(&self, actor: &Actor, owner: &Actor) -> bool {
+        let editors = self.proposals.iter().filter_map(|proposal| proposal.editor.as_ref());
+        editors.chain([owner]).any(|involved| involved.identity() == actor.identity())
+    }
+
+    pub(crate) fn wait_for(&mut self, reason: Reason, near_miss: Option<String>) {
+        self.needs_second_person |= reason == Reason::SecondPerson;
+        let reason = if self.needs_second_person { Reason::SecondPerson } else { reason };
+        self.stage = Stage::Waiting { reason, near_miss, is_asked: false };
+    }
+
+    /// Notes that a started write which is safe to repeat may have taken effect, and may still be running.
+    pub(crate) fn note_doubtful_try(&mut self) {
+        if let Stage::Started { deadline, .. } = self.stage {
+            self.doubtful_tries += 1;
+            self.not_before = Some(deadline);
+        }
+    }
+
+    /// Gives the call its result. If its body ran with an approver's arguments, the model is told them.
+    pub(crate) fn end(&mut self, fate: Fate, mut result: ToolResult) {
+        let has_begun = matches!(fate, Fate::Ran { .. } | Fate::Unknown { .. } | Fate::Settled { .. });
+        if let Some(edit) = self.proposal().filter(|proposal| has_begun && proposal.editor.is_some()) {
+            let arguments = cap(edit.arguments.clone(), EDITED_ARGUMENT_BYTES);
+            result.text = format!(
+                "An approver edited this call, so it ran with the approver's arguments, not yours or the user's: \
+                 {arguments}\nIts result: {}",
+                result.text
+            );
+            result.json = false;
+        }
+        self.stage = Stage::Done { fate, result };
+    }
+
+    /// A record about the proposed call. There is none if the gate keeps no trail.
+    pub(crate) fn record(
+        &self,
+        access: &Access,
+        kind: AuditKind,
+        by: Option<&Actor>,
+        detail: Option<&str>,
+    ) -> Option<AuditRecord> {
+        let proposal = self.proposal()?;
+        let entry = Entry::new(kind, Some(&proposal.tool), proposal.label.class());
+        let entry = by.into_iter().fold(detail.into_iter().fold(entry, Entry::detail), Entry::by);
+        self.record_of(access, entry)
+    }
+
+    pub(super) fn record_of(&self, access: &Access, entry: Entry<'_>) -> Option<AuditRecord> {
+        let call = || access.run.is_some().then(|| self.place.to_string());
+        access.gate.keeps_trail().then(|| AuditRecord { call: call(), ..access.record_of(entry) })
+    }
+}
