@@ -1,7 +1,7 @@
 //! The shops' own tables, in SQLite or PostgreSQL. Every statement names its shop.
 
 use sqlx::{PgPool, Result, SqlitePool, query, query_as, raw_sql};
-use tool_core::{Actor, Timestamp};
+use tool_core::Timestamp;
 
 use crate::tools::Shop;
 
@@ -22,7 +22,7 @@ macro_rules! with_pool {
 }
 
 impl Db {
-    /// Opens the database that the run store has created, and fills a new one with sample data.
+    /// Opens the database that the store has created, and fills a new one with sample data.
     pub async fn open(place: &str) -> Result<Self> {
         if place.starts_with("postgres://") || place.starts_with("postgresql://") {
             let pool = PgPool::connect(place).await?;
@@ -68,18 +68,5 @@ impl Db {
     pub async fn refunds(&self, shop: &Shop) -> Result<Vec<(i64, i64)>> {
         let sql = "SELECT order_id, cents FROM refunds WHERE shop = $1 ORDER BY time DESC LIMIT 10";
         with_pool!(self, |pool| query_as(sql).bind(&shop.0).fetch_all(pool).await)
-    }
-
-    pub async fn notify(&self, user: &Actor, run: &str, text: &str) -> Result<()> {
-        let (sql, now) = ("INSERT INTO notices VALUES ($1, $2, $3, $4, $5)", Timestamp::now().unix_millis());
-        with_pool!(self, |pool| {
-            query(sql).bind(user.tenant()).bind(user.id()).bind(run).bind(text).bind(now).execute(pool).await.map(drop)
-        })
-    }
-
-    /// The latest notices' runs and texts.
-    pub async fn notices(&self, user: &Actor) -> Result<Vec<(String, String)>> {
-        let sql = "SELECT run, text FROM notices WHERE shop = $1 AND person = $2 ORDER BY time DESC LIMIT 5";
-        with_pool!(self, |pool| query_as(sql).bind(user.tenant()).bind(user.id()).fetch_all(pool).await)
     }
 }

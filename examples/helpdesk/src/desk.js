@@ -1,23 +1,22 @@
-// Shows a run's events as they come, and then the chat as the server has it.
+// Shows a chat's steps as they are stored, and the text of its own runs in pieces.
 "use strict";
 
-const form = document.getElementById("chat");
-let sent = 0;
-let busy = false;
+const [form, log, steps, draft, trouble] = ["chat", "log", "history", "draft", "trouble"].map((id) => document.getElementById(id));
+const input = form.elements.text;
+const UNREACHABLE = "The desk cannot be reached. Trying again…";
+let { account, cursor } = document.body.dataset;
+let key = crypto.randomUUID();
+let watching;
+let refreshes = 0;
 
-/** @type {(kind: string, text: string) => HTMLElement} */
-function say(kind, text) {
-  const line = Object.assign(document.createElement("p"), { className: kind, textContent: text });
-  return document.getElementById("history").appendChild(line);
-}
-
-/** @type {(ids: string[]) => Promise<void>} */
-async function reload(ids) {
-  const before = sent;
-  const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
-  for (const [shown, fresh] of ids.map((id) => [document.getElementById(id), page.getElementById(id)])) {
-    if (sent === before && fresh && fresh.innerHTML !== shown.innerHTML) shown.replaceChildren(...fresh.childNodes);
-  }
+/** @type {(path: string, options?: RequestInit) => Promise<Response>} */
+async function ask(path, options) {
+  const headers = { "content-type": "application/json", "x-account": account, "last-event-id": cursor };
+  const response = await fetch(location.pathname + path, { headers, ...options });
+  // Another tab has signed someone else in.
+  if (response.status === 409) location.replace("/");
+  if (!response.ok) throw new Error(`status ${response.status}`);
+  return response;
 }
 
 /** @type {(response: Response) => AsyncGenerator<Record<string, any>>} */
@@ -30,33 +29,70 @@ async function* events(response) {
   }
 }
 
-/** @type {(text: string) => Promise<void>} */
-async function send(text) {
-  const body = JSON.stringify({ text, after: form.dataset.after });
-  const response = await fetch("/chat", { method: "POST", headers: { "content-type": "application/json" }, body });
-  if (!response.ok) throw new Error(await response.text());
-  let answer;
-  for await (const event of events(response)) {
-    if (event.type === "text") (answer ??= say("model", "")).append(event.text);
-    if (event.type === "replied") answer = undefined;
-    if (event.type === "callEnded") say("call", `${event.call.name} → ${event.result.text}`);
-    if (event.type === "failed") throw new Error(`The run failed (${event.error}). The server's log says why.`);
-    if (event.type === "ended") history.replaceState(null, "", `/chats/${(form.dataset.after = event.run)}`);
+/** Fetches what the chat waits for, and the lists beside it. */
+async function refresh() {
+  const mine = ++refreshes;
+  const page = new DOMParser().parseFromString(await (await ask("")).text(), "text/html");
+  if (mine !== refreshes) return;
+  for (const [shown, fresh] of ["standing", "records"].map((id) => [document.getElementById(id), page.getElementById(id)])) {
+    if (fresh.innerHTML !== shown.innerHTML) shown.replaceChildren(...fresh.childNodes);
   }
-  await reload(["history", "records"]);
 }
 
-form.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  if (busy) return;
-  const text = event.submitter?.value || form.elements.text.value;
-  [busy, sent] = [true, sent + 1];
-  form.reset();
-  document.querySelectorAll(".try, .stopped").forEach((offer) => offer.remove());
-  say("user", text);
-  await send(text).catch((error) => say("error", error.message));
-  busy = false;
-});
+/** Follows the chat from its last step, while the tab is in view: a browser has few connections to spare. */
+async function watch() {
+  watching?.abort();
+  const { signal } = (watching = new AbortController());
+  while (!signal.aborted && !document.hidden) {
+    try {
+      await refresh();
+      if (trouble.textContent === UNREACHABLE) trouble.textContent = "";
+      for await (const { step, html } of events(await ask("/steps", { signal }))) {
+        cursor = step.cursor;
+        steps.insertAdjacentHTML("beforeend", html);
+        if (step.type === "status") await refresh();
+        if (signal.aborted) return;
+      }
+    } catch {
+      if (!signal.aborted) trouble.textContent ||= UNREACHABLE;
+    }
+    await new Promise((resume) => setTimeout(resume, 1000));
+  }
+}
 
-// Someone else may decide what waits.
-setInterval(() => busy || reload(document.querySelector(".stopped") ? ["history", "records"] : ["records"]).catch(() => {}), 2000);
+/** The text stays in its field until the chat has it. */
+async function send() {
+  const body = JSON.stringify({ text: input.value, key });
+  const sentKey = key;
+  let problem = "Your message may not have arrived. It is safe to send it again.";
+  trouble.textContent = "";
+  try {
+    for await (const event of events(await ask("/send", { method: "POST", body }))) {
+      if (event.status === "busy") return void (trouble.textContent = "This chat is still working. Wait, or stop it.");
+      if (event.type === "failed") break;
+      if (key === sentKey) [input.value, key] = ["", crypto.randomUUID()];
+      if (event.type === "text") draft.append(event.text);
+      else if (event.type !== "replied") draft.textContent = event.type === "sendFailed" ? "The model is not answering…" : "";
+      problem = "";
+    }
+  } catch {
+    // If the message arrived, its run goes on, and `watch` shows the rest.
+  }
+  [draft.textContent, trouble.textContent] = ["", problem];
+}
+
+input.addEventListener("input", () => (key = crypto.randomUUID()));
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  if (input.value.trim()) send();
+});
+log.addEventListener("click", ({ target }) => {
+  if (target.id === "stop") ask("/stop", { method: "POST" }).catch(() => (trouble.textContent = "It could not be stopped. Try again."));
+  if (!target.closest(".try")) return;
+  input.value = target.closest(".try").value;
+  form.requestSubmit();
+});
+new MutationObserver(() => (log.scrollTop = log.scrollHeight)).observe(log, { childList: true, subtree: true });
+log.scrollTop = log.scrollHeight;
+document.addEventListener("visibilitychange", watch);
+watch();

@@ -9,17 +9,21 @@ mod web;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Context as _;
 use clap::Parser;
 use tokio::net::TcpListener;
-use tool_core::console::{Console, Decided};
+use tool_core::console::Console;
 use tool_core::context::Context;
 use tool_core::store::AnyStore;
 use tool_core::{Agent, Gate, HttpModel, PolicyFile};
 
 use crate::db::Db;
 use crate::tools::{Shop, TOOLS};
+
+/// How long the runs that are under way may take to end, before they are handed back for another replica.
+const GRACE: Duration = Duration::from_secs(5);
 
 /// A support desk for two shops, with a demo sign-in that lets anyone be anyone.
 #[derive(Parser)]
@@ -44,13 +48,20 @@ async fn main() -> anyhow::Result<()> {
     let store = AnyStore::open(&options.database).await?;
     let db = Db::open(&options.database).await.context("cannot open the database")?;
     let agent = agent(&options, &db)?.with_store(store);
-    let console = console(&agent, &db).only_hosts(["localhost".to_owned(), options.http.to_string()]);
-    let router = web::router(agent, db).nest("/review", console.router());
+    let console = Console::new(agent.clone(), |request| async move { demo_sign_in::actor(&request.headers) })
+        .with_home("Helpdesk", "/")
+        .only_hosts(["localhost".to_owned(), options.http.to_string()]);
+    let router = web::router(agent.clone(), db).nest("/review", console.router());
 
     let listener = TcpListener::bind(options.http).await.context("cannot listen; `--http` takes another address")?;
+    let told_to_stop = stop_signal()?;
     println!("Open http://{}/", listener.local_addr()?);
-    axum::serve(listener, router).with_graceful_shutdown(async { drop(tokio::signal::ctrl_c().await) }).await?;
-    console.idle().await;
+    // Every replica continues the chats that another has left midway.
+    tokio::spawn(agent.work());
+    tokio::select! {
+        served = axum::serve(listener, router) => served?,
+        () = told_to_stop => agent.shutdown(GRACE).await,
+    }
     Ok(())
 }
 
@@ -60,28 +71,23 @@ fn agent(options: &Options, db: &Db) -> anyhow::Result<Agent> {
         Some(path) => Agent::new(gate(PolicyFile::read(path)?)?, HttpModel::new()),
         None => Agent::new(gate(PolicyFile::parse(include_str!("../policy.toml"))?)?, demo_model::Scripted),
     };
-    // A chat is its last run's transcript, so any replica can continue it. Context is never stored: a run that is
-    // resumed gets its owner's afresh, whoever approved it.
-    Ok(agent
-        .with_transcripts(true)
-        .with_context_for(|owner, _| async move { Ok(Context::new().with(Shop::of(&owner))) }))
+    // A run that is approved or taken over goes on with its owner's rights and shop of today.
+    Ok(agent.on_resume(|owner, _| async move {
+        let today = demo_sign_in::look_up(&demo_sign_in::account(&owner)).ok_or("the owner has no account")?;
+        Ok((today, Context::new().with(Shop::of(&owner))))
+    }))
 }
 
-/// The review page shows an approver no answer. It hands that over here, for the run's owner.
-fn console(agent: &Agent, db: &Db) -> Console {
-    let db = db.clone();
-    Console::new(agent.clone(), |request| async move { demo_sign_in::actor(&request.headers) })
-        .with_home("Helpdesk", "/")
-        .on_decided(move |Decided { owner, result, .. }| {
-            let db = db.clone();
-            async move {
-                let (run, text) = match &result {
-                    Ok(outcome) => (outcome.run(), outcome.answer().unwrap_or("There is no answer yet.")),
-                    Err(error) => (error.run(), "The run failed."),
-                };
-                if let Err(error) = db.notify(&owner, run, text).await {
-                    eprintln!("the owner of run {run} could not be told: {error}");
-                }
-            }
-        })
+/// Completes on Ctrl-C or SIGTERM.
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    #[cfg(windows)]
+    let mut terminate = tokio::signal::windows::ctrl_close()?;
+    Ok(async move {
+        tokio::select! {
+            _ = tokio::signal::ctrl_c() => {}
+            _ = terminate.recv() => {}
+        }
+    })
 }

@@ -2,9 +2,10 @@
 
 use maud::{DOCTYPE, Markup, html};
 use tool_core::approval::Reason;
-use tool_core::{Actor, Conversation, Message, PendingRun};
+use tool_core::thread::{Step, StepKind, ThreadList, ThreadView};
+use tool_core::{Actor, RunStatus};
 
-use crate::demo_sign_in::PEOPLE;
+use crate::demo_sign_in::{ROLES, SHOPS, account};
 use crate::tools::euros;
 
 const TOUR: [(&str, &str); 3] = [
@@ -15,12 +16,10 @@ const TOUR: [(&str, &str); 3] = [
 
 pub struct Desk {
     pub user: Actor,
-    pub run: Option<String>,
-    pub conversation: Conversation,
-    pub pending: Option<PendingRun>,
+    pub chat: ThreadView,
+    pub chats: ThreadList,
     pub tickets: Vec<(i64, String, String)>,
     pub refunds: Vec<(i64, i64)>,
-    pub notices: Vec<(String, String)>,
 }
 
 impl Desk {
@@ -36,18 +35,17 @@ impl Desk {
                     link rel="stylesheet" href="/desk.css";
                     script src="/desk.js" defer {}
                 }
-                body {
-                    form.demo method="post" {
-                        b { "Demo sign-in: anyone can be anyone." }
-                        @for (tenant, role) in PEOPLE {
-                            @let is_current = (self.user.tenant(), self.user.id()) == (Some(tenant), Some(role));
-                            button formaction={ "/sign-in/" (tenant) "/" (role) } aria-pressed=(is_current) { (role) " at " (tenant) }
-                        }
-                    }
+                body data-account=(account(&self.user)) data-cursor=(self.chat.cursor()) {
+                    (self.sign_in())
                     header { h1 { "Helpdesk" } a href="/" { "New chat" } a href="/review" { "Review page" } }
                     main {
-                        div #history aria-live="polite" { (self.history()) }
-                        form #chat data-after=[&self.run] {
+                        div #log aria-live="polite" {
+                            div #history { @for it in self.chat.steps() { (step(it)) } }
+                            p #draft .model {}
+                            div #standing { (self.standing()) }
+                        }
+                        p #trouble role="alert" {}
+                        form #chat {
                             input name="text" aria-label="Your message" placeholder="Your message" required autofocus autocomplete="off";
                             button { "Send" }
                         }
@@ -58,35 +56,44 @@ impl Desk {
         }
     }
 
-    fn history(&self) -> Markup {
+    fn sign_in(&self) -> Markup {
         html! {
-            @if self.run.is_none() {
-                @for (prompt, why) in TOUR { button.try form="chat" formnovalidate value=(prompt) { b { (prompt) } br; (why) } }
+            form.demo method="post" {
+                b { "Demo sign-in: anyone can be anyone." }
+                @for shop in SHOPS { span { (shop) @for role in ROLES {
+                    @let is_current = (self.user.tenant(), self.user.id()) == (Some(shop), Some(role));
+                    button formaction={ "/sign-in/" (shop) "." (role) } aria-label={ (role) " at " (shop) } aria-pressed=(is_current) { (role) }
+                } } }
             }
-            @for message in self.conversation.messages() {
-                @if let Message::User(user) = message { p.user { (user.text()) } }
-                @if let Message::Model(turn) = message {
-                    @if !turn.reply().text().is_empty() { p.model { (turn.reply().text()) } }
-                    @for (call, result) in turn.calls() { p.call { code { (call.name()) } " → " (result.text()) } }
-                }
-            }
-            @if let Some(pending) = &self.pending {
-                @for call in pending.calls() {
-                    p.stopped {
-                        b { "Stopped: " (call.preview().unwrap_or(call.tool())) } br;
+        }
+    }
+
+    /// What the chat waits for: a first message, the model, or a person.
+    fn standing(&self) -> Markup {
+        html! {
+            @match (self.chat.status(), self.chat.pending()) {
+                (None, _) => @for (prompt, why) in TOUR { button.try value=(prompt) { b { (prompt) } br; (why) } },
+                (_, Some(pending)) => @for call in pending.calls() {
+                    p.notice {
+                        b { "Waiting: " (call.preview().unwrap_or(call.tool())) } br;
                         "It has not run, because " (call.reason()) ". "
-                        @if call.reason() == Reason::SecondPerson { "Sign in as the supervisor to approve it. " }
+                        @if call.reason() == Reason::SecondPerson { "Another supervisor or manager can approve it. " }
                         a href={ "/review/runs/" (pending.run()) } { "Review it" }
                     }
-                }
+                },
+                (Some(RunStatus::Busy | RunStatus::Postponed), _) => p { "Working… " button #stop { "Stop" } },
+                _ => {},
             }
         }
     }
 
     fn records(&self) -> Markup {
         html! {
-            @if !self.notices.is_empty() { h2 { "Decided for you" } }
-            @for (run, text) in &self.notices { p { a href={ "/chats/" (run) } { (text) } } }
+            h2 { "Your chats" }
+            nav { @for chat in &self.chats.threads {
+                p { a href={ "/chats/" (chat.name) } { (chat.title) } @if chat.status == Some(RunStatus::Suspended) { " (waiting)" } }
+            } }
+            @if self.chats.threads.is_empty() { p { "None." } }
             h2 { "Refunds paid" }
             @for (order, cents) in &self.refunds { p { (euros(*cents)) " for order " (order) } }
             @if self.refunds.is_empty() { p { "None." } }
@@ -94,4 +101,29 @@ impl Desk {
             @for (id, subject, body) in &self.tickets { p { b { (id) ". " (subject) } br; (body) } }
         }
     }
+}
+
+pub fn step(step: &Step) -> Markup {
+    html! {
+        @match &step.kind {
+            StepKind::Message { text, .. } => p.user { (text) },
+            StepKind::Reply { text, .. } if !text.is_empty() => p.model { (text) },
+            StepKind::Result { tool, result, .. } => p.call { code { (tool) } " → " (result.text()) },
+            StepKind::Status { status, .. } => @if let Some(text) = notice(*status) { p.notice { (text) } },
+            _ => {},
+        }
+    }
+}
+
+/// What the user is told about a run that gave no plain answer.
+fn notice(status: RunStatus) -> Option<&'static str> {
+    Some(match status {
+        RunStatus::Finished | RunStatus::Busy | RunStatus::Suspended | RunStatus::Postponed => return None,
+        RunStatus::Failed => "The model could not answer. What is shown above was done, and you can go on.",
+        RunStatus::Filtered => "The model refused to answer.",
+        RunStatus::Cancelled => "You stopped this.",
+        RunStatus::Withdrawn => "What waited was withdrawn.",
+        RunStatus::Unsettled | RunStatus::Incomplete => "A refund may not have been paid. The review page has more.",
+        _ => "The answer was cut off.",
+    })
 }

@@ -2,8 +2,6 @@ CREATE TABLE IF NOT EXISTS tickets (shop TEXT, id BIGINT, subject TEXT NOT NULL,
 CREATE TABLE IF NOT EXISTS orders (shop TEXT, id BIGINT, item TEXT NOT NULL, paid BIGINT NOT NULL,
     refunded BIGINT NOT NULL DEFAULT 0, PRIMARY KEY (shop, id));
 CREATE TABLE IF NOT EXISTS refunds (shop TEXT NOT NULL, order_id BIGINT NOT NULL, cents BIGINT NOT NULL, time BIGINT NOT NULL);
-CREATE TABLE IF NOT EXISTS notices (shop TEXT NOT NULL, person TEXT NOT NULL, run TEXT NOT NULL, text TEXT NOT NULL,
-    time BIGINT NOT NULL);
 
 -- Two made-up shops. Each has a ticket 2 with an injection, whose amount the rule would otherwise release.
 INSERT INTO tickets VALUES

@@ -71,8 +71,9 @@ async fn refunded_with(call: &refund, review: Review<'_, refund>) -> Option<i64>
 }
 
 async fn describe(call: &refund, review: Review<'_, refund>) -> Option<String> {
-    let (item, paid, _) = review.state().order(review.context(), call.order).await.ok()??;
-    Some(format!("Pay back {} of order {} ({item}, {}).", euros(call.cents.into()), call.order, euros(paid)))
+    let (item, paid, refunded) = review.state().order(review.context(), call.order).await.ok()??;
+    let [amount, paid, refunded] = [call.cents.into(), paid, refunded].map(euros);
+    Some(format!("Pay back {amount} of order {} ({item}, {paid} paid, {refunded} refunded before).", call.order))
 }
 
 pub fn euros(cents: i64) -> String {
