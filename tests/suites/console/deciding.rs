@@ -3,6 +3,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use tokio::sync::mpsc;
 use tool_core::console::{Console, Decided};
+use tool_core::context::Context;
 use tool_core::{Actor, Limits, RunStatus};
 
 use crate::client::Client;
@@ -202,10 +203,11 @@ async fn an_unknown_write_is_settled_once() {
 async fn a_run_resumes_with_its_owners_rights_of_today() {
     let app = App::new();
     let run = app.refund(7).await;
-    let unreachable = app.console().with_owner_for(|_| async { Err(PRIVATE.into()) });
+    let unreachable = App { agent: app.agent.clone().on_resume(|_, _| async { Err(PRIVATE.into()) }), ..app.clone() };
     Client::new(unreachable.router()).approve(&run).await.says(503, &["could not be had", "Pay back 7 cents."]);
 
-    let demoted = app.console().with_owner_for(|owner| async { Ok(owner) });
+    let without_rights = |_, _| async { Ok((Actor::user("owner").in_tenant("acme"), Context::new())) };
+    let demoted = App { agent: app.agent.clone().on_resume(without_rights), ..app.clone() };
     Client::new(demoted.router()).approve(&run).await.says(200, &["approved, but refused by the gate"]);
     assert!(app.ran().is_empty());
 }

@@ -28,9 +28,9 @@ async fn waiting_in(store: &MemoryStore) -> (Client, PendingRun) {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_write_that_timed_out_is_said_to_have_started() {
+async fn a_write_that_keeps_timing_out_is_said_to_have_started() {
     let (client, run) = waiting_in(&MemoryStore::new()).await;
-    client.approve(&run).await.says(200, &["started, and did not finish"]);
+    client.approve(&run).await.says(200, &["started, outcome unknown"]);
 }
 
 #[tokio::test]
