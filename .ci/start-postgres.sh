@@ -8,11 +8,15 @@ find_programs() {
     [[ -n $initdb ]] && dirname "$initdb"
 }
 
-if ! programs=$(find_programs); then
-    as_root=(env DEBIAN_FRONTEND=noninteractive)
+install_package() {
+    local as_root=(env DEBIAN_FRONTEND=noninteractive)
     ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
     "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" apt-get install -qq --no-install-recommends postgresql
+    "${as_root[@]}" apt-get install -qq --no-install-recommends "$1"
+}
+
+if ! programs=$(find_programs); then
+    install_package postgresql
     programs=$(find_programs)
 fi
 
@@ -38,7 +42,7 @@ printf 'host all %s 127.0.0.1/32 %s\n' tester password all scram-sha-256 >"$fold
 
 for attempt in 1 2 3 4 5; do
     port=$((20000 + RANDOM % 10000))
-    settings="-c listen_addresses=127.0.0.1 -c port=$port -c unix_socket_directories= -c max_connections=300"
+    settings="-c listen_addresses=127.0.0.1 -c port=$port -c unix_socket_directories= -c max_connections=400"
     # Autovacuum's reads would be counted as the store's.
     as_server "$programs/pg_ctl" start --silent --wait --pgdata "$folder/data" --log "$folder/log" \
         --options "$settings -c autovacuum=off" && break

@@ -39,7 +39,7 @@ async fn fill(place: &Place, runs: usize) {
 
 /// What a new process, whose cache is empty, reads from its files (`rchar`) or writes to them (`wchar`).
 #[cfg(target_os = "linux")]
-fn bytes(counter: &str, place: &Place, job: &Job) -> (u64, String) {
+pub fn bytes(counter: &str, place: &Place, job: &Job) -> (u64, String) {
     let mut worker = Worker::start(place, job);
     let mut count_until = |checkpoint| {
         worker.run_to(checkpoint);
@@ -96,7 +96,7 @@ async fn pages_touched(place: &Place) -> u64 {
     place.texts(pages).await[0].parse().unwrap()
 }
 
-async fn pages_for(place: &Place, job: &Job, result: &str) -> u64 {
+pub async fn pages_for(place: &Place, job: &Job, result: &str) -> u64 {
     let before = pages_touched(place).await;
     assert_eq!(Worker::start(place, job).finish(), result);
     pages_touched(place).await - before

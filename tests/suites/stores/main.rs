@@ -32,6 +32,7 @@ mod outages;
 mod paging;
 mod place;
 mod pool;
+mod pooler;
 mod postgres;
 mod races;
 mod relay;
@@ -42,4 +43,6 @@ mod small_saves;
 mod sqlite;
 mod threads;
 mod upgrade;
+#[cfg(target_os = "linux")]
+mod volume;
 mod worker;

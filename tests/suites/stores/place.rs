@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use sqlx::postgres::PgConnectOptions;
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use tempfile::TempDir;
@@ -70,7 +71,9 @@ impl Place {
 
         let sql = sqlx::raw_sql(AssertSqlSafe(sql));
         if self.is_postgres() {
-            let mut connection = PgConnection::connect(&self.address).await.unwrap();
+            // PgBouncer refuses this startup parameter.
+            let options = self.address.parse::<PgConnectOptions>().unwrap().extra_float_digits(None);
+            let mut connection = PgConnection::connect_with(&options).await.unwrap();
             let rows = sql.fetch_all(&mut connection).await.unwrap();
             connection.close().await.unwrap();
             rows.iter().map(|row| row.get_unchecked(0)).collect()

@@ -5,8 +5,10 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use sqlx::{Connection, Executor, PgConnection};
+use tokio::task::JoinSet;
 use tokio::time::timeout;
-use tool_core::store::Store;
+use tool_core::Timestamp;
+use tool_core::store::{AuditQuery, Store, StoredRun, Tenants};
 use tool_core_tests::stores::SaveWhole;
 
 use crate::place::{Place, stored};
@@ -27,23 +29,56 @@ async fn callers_that_stand_still_keep_nobody_waiting(place: Place) {
     assert!(join_all(saves).await.into_iter().all(Result::unwrap));
 }
 
+fn of_tenant(tenant: &str, id: &str, revision: u64) -> StoredRun {
+    let mut run = stored(id, revision, "{}");
+    run.row.tenant = Some(tenant.to_owned());
+    run
+}
+
 #[tokio::test]
 #[ignore = "needs a PostgreSQL server"]
-async fn callers_wait_once_eight_connections_are_taken() {
+async fn postgres_lets_a_tenant_take_eight_connections_and_serves_the_others() {
     let place = Place::postgres().await;
     let store = place.open().await;
+    assert!(store.save(&of_tenant("loud", "locked", 1)).await.unwrap());
     let mut holder = PgConnection::connect(&place.address).await.unwrap();
-    holder.execute("BEGIN; LOCK TABLE tool_core_runs").await.unwrap();
+    holder.execute("BEGIN; SELECT FROM tool_core_runs FOR UPDATE").await.unwrap();
 
-    let mut loads = Box::pin(join_all((0..20).map(|_| store.load("a"))));
+    let next = of_tenant("loud", "locked", 2);
+    let mut flood = Box::pin(join_all((0..40).map(|_| store.save(&next))));
     let blocked =
         "SELECT pid::text FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
     while place.texts(blocked).await.len() < 8 {
-        timeout(Duration::from_millis(20), &mut loads).await.unwrap_err();
+        timeout(Duration::from_millis(20), &mut flood).await.unwrap_err();
     }
-    timeout(Duration::from_millis(200), &mut loads).await.unwrap_err();
+
+    assert!(store.save(&of_tenant("quiet", "a", 1)).await.unwrap());
+    assert!(store.load("a").await.unwrap().is_some());
+    assert_eq!(store.renew("a", Timestamp::now()).await.unwrap(), Some(1));
     assert_eq!(place.texts(blocked).await.len(), 8);
 
     holder.execute("ROLLBACK").await.unwrap();
-    assert!(loads.await.into_iter().all(|load| load.unwrap().is_none()));
+    assert_eq!(flood.await.into_iter().filter(|won| *won.as_ref().unwrap()).count(), 1);
+}
+
+#[tokio::test]
+async fn sqlite_does_not_queue_a_tenant_behind_anothers_flood() {
+    let place = Place::sqlite();
+    let store = place.open().await;
+    let records = (0..=1000).map(|number| {
+        let mut record = crate::outages::record("ann");
+        record.tenant = Some(if number < 1000 { "loud" } else { "quiet" }.to_owned());
+        record
+    });
+    let mut writing = JoinSet::new();
+    for record in records {
+        let store = store.clone();
+        writing.spawn(async move { store.record(&record).await.unwrap() });
+    }
+    writing.join_all().await;
+
+    let mut query = AuditQuery::default();
+    query.tenants = Tenants::Only(Some("quiet".to_owned()));
+    let (position, _) = store.audit(&query).await.unwrap().remove(0);
+    assert!(position < 500, "the last to ask was stored as number {position} of 1,001");
 }

@@ -165,3 +165,46 @@ async fn an_id_too_long_for_an_index_is_refused() {
     shared.row.owner = Some(id[1350..].to_owned());
     assert!(store.save(&shared).await.unwrap_err().to_string().contains("index row size"));
 }
+
+/// The error from a server on this machine that has no TLS, and whether the client went on in clear. The URL's
+/// `hostaddr` takes any host's name to that server.
+async fn without_tls(host: &str, parameters: &str) -> (String, bool) {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url =
+        format!("postgres://app@{host}:{}/app?hostaddr=127.0.0.1{parameters}", listener.local_addr().unwrap().port());
+    let server = async {
+        let (mut client, _) = listener.accept().await.unwrap();
+        let mut request = [0; 8];
+        client.read_exact(&mut request).await.unwrap();
+        let asks_for_tls = request[..4] == [0, 0, 0, 8];
+        !asks_for_tls || (client.write_all(b"N").await.is_ok() && client.read_u8().await.is_ok())
+    };
+    tokio::join!(refusal(&url), server)
+}
+
+#[tokio::test]
+async fn a_server_on_another_machine_must_use_tls_unless_the_url_says_otherwise() {
+    let (error, in_clear) = without_tls("db.test", "").await;
+    assert!(!in_clear && error.contains("must prove its name") && error.contains("sslmode=disable"), "{error}");
+
+    for (host, parameters) in
+        [("db.test", "&sslmode=disable"), ("db.test", "&sslmode=prefer"), ("localhost", ""), ("[::1]", "")]
+    {
+        assert!(without_tls(host, parameters).await.1, "{host} {parameters}");
+    }
+}
+
+#[tokio::test]
+async fn a_misspelt_mode_in_the_environment_is_refused() {
+    if std::env::var("PGSSLMODE").as_deref() != Ok("verify_full") {
+        let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+        again.arg("a_misspelt_mode_in_the_environment").env("PGSSLMODE", "verify_full");
+        let report = String::from_utf8(again.output().unwrap().stdout).unwrap();
+        return assert!(report.contains("ok. 1 passed"), "{report}");
+    }
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let error = refusal(&format!("postgres://app@{}/app", listener.local_addr().unwrap())).await;
+    assert!(error.contains("PGSSLMODE must be"), "{error}");
+}

@@ -23,6 +23,8 @@ struct State {
     /// How often the client has asked the server to execute something.
     executions: AtomicUsize,
     bytes_sent: AtomicUsize,
+    /// Connections that were made before the latest failover pass nothing on, and stay open.
+    failovers: AtomicUsize,
 }
 
 /// Whether these bytes from a client end in an `Execute` message and a `Sync`.
@@ -57,6 +59,10 @@ impl Relay {
         self.state.down.send_replace(down);
     }
 
+    pub fn fail_over(&self) {
+        self.state.failovers.fetch_add(1, SeqCst);
+    }
+
     pub fn lose_the_answer_to(&self, text: &'static str) {
         *self.state.fatal.lock().unwrap() = Some(text);
     }
@@ -82,10 +88,13 @@ async fn carry(mut client: TcpStream, server: String, state: Arc<State>) -> std:
     let mut server = TcpStream::connect(server).await?;
     client.set_nodelay(true).and(server.set_nodelay(true))?;
     let ((mut from_client, mut to_client), (mut from_server, mut to_server)) = (client.split(), server.split());
-    let doomed = AtomicBool::new(false);
+    let (doomed, failovers) = (AtomicBool::new(false), state.failovers.load(SeqCst));
     let requests = async {
         let mut buffer = vec![0; 1 << 16];
         while let read @ 1.. = from_client.read(&mut buffer).await? {
+            if state.failovers.load(SeqCst) > failovers {
+                continue;
+            }
             let bytes = &buffer[..read];
             state.bytes_sent.fetch_add(read, SeqCst);
             if executes(bytes) {

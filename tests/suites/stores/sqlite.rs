@@ -4,10 +4,12 @@ use std::fs;
 use std::time::Duration;
 
 use sqlx::Executor;
-use tool_core::store::{SqliteStore, Store};
+use tool_core::Timestamp;
+use tool_core::store::{SqliteStore, Store, Tenants};
 use tool_core_tests::stores::SaveWhole;
 
 use crate::place::{Place, stored};
+use crate::threads;
 
 #[cfg(unix)]
 mod modes {
@@ -152,4 +154,45 @@ async fn a_statement_waits_30_seconds_for_a_lock() {
     assert!(error.to_string().contains("did not answer") && waited >= Duration::from_secs(30), "{error}");
     holder.execute("ROLLBACK").await.unwrap();
     assert!(store.save(&stored("a", 2, "{}")).await.unwrap());
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn dropped_text_leaves_the_files_of_a_store_that_stays_open() {
+    const SECRET: &str = "17 Mill Lane";
+    let place = Place::sqlite();
+    let store = place.open().await;
+    let is_on_disk = async || {
+        // Closing a file drops this process's locks on it, so another process reads them.
+        let mut grep = tokio::process::Command::new("grep");
+        grep.args(["-qa", SECRET])
+            .args([place.path("runs.db"), place.path("runs.db-wal")])
+            .status()
+            .await
+            .unwrap()
+            .success()
+    };
+    let goes_soon = async || {
+        assert!(is_on_disk().await);
+        for _ in 0..600 {
+            if !is_on_disk().await {
+                return;
+            }
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        panic!("it is still on disk");
+    };
+
+    store.save(&stored("purged", 1, SECRET)).await.unwrap();
+    assert!(is_on_disk().await);
+    store.purge(&Tenants::All, Timestamp::now().plus(Duration::from_secs(1))).await.unwrap();
+    assert!(!is_on_disk().await);
+
+    store.save(&stored("ended", 1, SECRET)).await.unwrap();
+    store.save(&stored("ended", 2, "{}")).await.unwrap();
+    goes_soon().await;
+
+    store.commit(&threads::append("chat", 1, &[SECRET])).await.unwrap();
+    store.commit(&threads::delete("chat", 2)).await.unwrap();
+    goes_soon().await;
 }

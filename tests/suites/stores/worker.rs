@@ -32,6 +32,8 @@ pub enum Job {
     List,
     /// Reads the pages of `crowd`.
     Pages,
+    #[cfg(target_os = "linux")]
+    Probe(crate::volume::Probe),
     /// A cycle of `archive` with 32 writes of this size, after a prompt as long as all of them.
     Archive(usize),
     Settle {
@@ -167,6 +169,11 @@ async fn work(job: Job, agent: &Agent, store: &Store) -> String {
         Job::Pages => {
             crowd::read_pages(store).await;
             return "read".to_owned();
+        }
+        #[cfg(target_os = "linux")]
+        Job::Probe(probe) => {
+            probe.run(store).await;
+            return "probed".to_owned();
         }
         Job::Archive(bytes) => {
             return archive::cycle(&store.attach(archive::agent(32, bytes)), &"y".repeat(32 * bytes)).await;

@@ -153,3 +153,31 @@ async fn a_full_disk_is_named() {
 
     assert!(store.save(&stored("a", 1, "{}")).await.unwrap_err().to_string().contains("disk is full"));
 }
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server"]
+async fn connections_that_go_silent_are_replaced() {
+    let place = Place::postgres().await;
+    let relay = Relay::to(&place).await;
+    let store = relay.open().await;
+    futures_util::future::join_all((0..8).map(|_| store.load("a"))).await;
+
+    // These have been idle for long enough to be tested before use.
+    tokio::time::sleep(Duration::from_millis(1100)).await;
+    relay.fail_over();
+    for revision in 1..=8 {
+        let run = stored("a", revision, "{}");
+        assert!(tokio::time::timeout(Duration::from_secs(15), store.save(&run)).await.unwrap().unwrap());
+    }
+
+    // This one was just used, so its statement is sent, and given up after 30 seconds.
+    relay.fail_over();
+    let run = stored("a", 9, "{}");
+    let half_a_minute_passes = async {
+        tokio::time::sleep(Duration::from_millis(200)).await;
+        tokio::time::pause();
+        tokio::time::advance(Duration::from_secs(30)).await;
+        tokio::time::resume();
+    };
+    assert!(tokio::join!(store.save(&run), half_a_minute_passes).0.unwrap());
+}

@@ -24,6 +24,10 @@ const TRUSTED_IDLE: Duration = Duration::from_secs(1);
 /// A connection that takes longer to answer that test is taken for dead.
 const LONGEST_PING: Duration = Duration::from_secs(2);
 
+/// Leaves the planner only plans that walk an index in order, until the transaction ends.
+const WALK_INDEXES: &str = "; SET LOCAL enable_sort = off; SET LOCAL enable_incremental_sort = off; \
+    SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off";
+
 pub(super) struct Connections {
     options: PgConnectOptions,
     /// Whether each has a session of the server to itself, and so can keep its statements prepared.
@@ -65,15 +69,14 @@ impl Connections {
     }
 
     async fn execute(&self, connection: &mut PgConnection, statement: &Statement) -> sqlx::Result<Vec<Row>> {
-        if self.have_sessions {
-            return Postgres::session(connection).fetch(statement).await;
+        if self.have_sessions && !statement.walks_index {
+            Postgres::session(connection).fetch(statement).await
+        } else if self.have_sessions {
+            in_transaction(&mut Postgres::session(connection), statement).await
+        } else {
+            // The transaction keeps the pooler from changing servers between the statement's parsing and its execution.
+            in_transaction(&mut Postgres::unprepared_session(connection), statement).await
         }
-        // The transaction keeps the pooler from changing servers between the statement's parsing and its execution.
-        let mut session = Postgres::unprepared_session(connection);
-        session.run("BEGIN ISOLATION LEVEL READ COMMITTED".to_owned()).await?;
-        let rows = session.fetch(statement).await?;
-        session.run("COMMIT".to_owned()).await?;
-        Ok(rows)
     }
 
     async fn take(&self) -> sqlx::Result<PgConnection> {
@@ -110,6 +113,14 @@ impl Connections {
     fn idle(&self) -> MutexGuard<'_, Vec<(PgConnection, Instant)>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+async fn in_transaction(session: &mut impl Session, statement: &Statement) -> sqlx::Result<Vec<Row>> {
+    let settings = if statement.walks_index { WALK_INDEXES } else { "" };
+    session.run(format!("BEGIN ISOLATION LEVEL READ COMMITTED{settings}")).await?;
+    let rows = session.fetch(statement).await?;
+    session.run("COMMIT".to_owned()).await?;
+    Ok(rows)
 }
 
 /// Whether a pooler stands in between that gives a connection another of the server's sessions for each transaction.

@@ -76,7 +76,7 @@ END $$;",
         format!("(SELECT value, n - 1 AS key FROM unnest({list}) WITH ORDINALITY AS list (value, n)) AS list")
     },
     find_text: "strpos",
-    seeks_by_pairs: true,
+    names_indexes: false,
     // The setting lasts for this transaction alone.
     durably: Some(
         "CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END",

@@ -28,8 +28,9 @@ pub(in crate::store) struct Flavour {
     pub(in crate::store) texts: fn(&str) -> String,
     /// The function that gives the place of its second argument in its first, or 0.
     pub(in crate::store) find_text: &'static str,
-    /// Whether `a = $1 AND b > $2 ORDER BY b` has to compare pairs, lest the planner walk an index of `b` alone.
-    pub(in crate::store) seeks_by_pairs: bool,
+    /// Whether a statement can name the index to use. If not, `a = $1 AND b > $2 ORDER BY b` has to compare pairs, lest
+    /// the planner walk an index of `b` alone.
+    pub(in crate::store) names_indexes: bool,
     /// If a `WITH` clause can write, a commit is one statement, and selects this expression to make itself durable.
     /// If not, its statements must run in a transaction that keeps all other writers out.
     pub(in crate::store) durably: Option<&'static str>,

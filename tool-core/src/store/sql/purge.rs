@@ -41,7 +41,7 @@ impl Old<'_> {
         // Each batch starts where the last ended, and so does not pass over other tenants' rows again.
         let (mut count, mut oldest) = (0, i64::MIN);
         loop {
-            let mut s = Statement::in_lane(Lane::of(tenants));
+            let mut s = Statement::walking(Lane::of(tenants));
             let (from, before, scoped) = (s.bind(oldest), s.bind(before.unix_millis()), s.scope("tenant", tenants));
             let batch = (database.flavour().among)(&format!(
                 "SELECT id FROM {table} WHERE {condition} AND saved >= {from} AND saved < {before}{scoped} \

@@ -132,31 +132,31 @@ async fn candidates(
 }
 
 // Both statements compare pairs. With a plain `phase = $1 ORDER BY id` a planner could walk the index of ids instead,
-// and as waiting runs are the newest, that would read every ended run first. They use `>=` since PostgreSQL estimates
-// a pair by its first column, and with `>` would expect no rows, and so sort them all.
+// and as waiting runs are the newest, that would read every ended run first.
 
 fn filed_under(term: Term, flavour: &Flavour, query: &RunQuery, after: &str, count: i64) -> Statement {
-    let mut s = Statement::in_lane(Lane::of(&query.tenants));
+    let mut s = Statement::walking(Lane::of(&query.tenants));
     let (term, after, count) = (s.bind(term), s.bind(after), s.bind(count));
     let filtered = match query.containing.is_empty() && query.due_by.is_none() {
         true => String::new(),
         false => format!(" AND (SELECT true{} FROM tool_core_runs WHERE id = run)", filter(&mut s, flavour, query)),
     };
     s.sql = format!(
-        "SELECT run FROM tool_core_search WHERE (term, run) >= ({term}, {after}) AND term <= {term} \
-         AND run <> {after}{filtered} ORDER BY term, run LIMIT {count}"
+        "SELECT run FROM tool_core_search WHERE (term, run) > ({term}, {after}) AND term <= {term}{filtered} \
+         ORDER BY term, run LIMIT {count}"
     );
     s
 }
 
 fn in_phase(flavour: &Flavour, query: &RunQuery, after: &str, count: i64) -> Statement {
-    let mut s = Statement::in_lane(Lane::of(&query.tenants));
+    let lane = Lane::of(&query.tenants);
+    let mut s = if query.due_by.is_some() { Statement::in_lane(lane) } else { Statement::walking(lane) };
     let (phase, after, count) = (s.bind(query.phase.as_str()), s.bind(after), s.bind(count));
     let filter = filter(&mut s, flavour, query);
     let (range, order) = match query.due_by {
         // Few runs are due. As an expression, the id leaves the planner no index but theirs.
         Some(_) => (format!("phase = {phase} AND id || '' > {after}"), "id || ''"),
-        None => (format!("(phase, id) >= ({phase}, {after}) AND phase <= {phase} AND id <> {after}"), "phase, id"),
+        None => (format!("(phase, id) > ({phase}, {after}) AND phase <= {phase}"), "phase, id"),
     };
     s.sql = format!("SELECT id FROM tool_core_runs WHERE {range}{filter} ORDER BY {order} LIMIT {count}");
     s

@@ -107,7 +107,7 @@ pub(super) async fn load(
 
 pub(super) async fn list(database: &dyn Database, query: &ThreadQuery) -> Result<Vec<StoredThread>, StoreError> {
     let (tenant, owner) = (query.tenant.as_deref(), &query.owner);
-    let mut s = Statement::in_lane(Lane::Tenant(query.tenant.clone()));
+    let mut s = Statement::walking(Lane::Tenant(query.tenant.clone()));
     let (owner_key, limit) = (s.bind(&*thread_id(tenant, owner, None)), s.bind(i64::from(query.limit)));
     let later = query.after.as_ref().map_or_else(String::new, |(saved, name)| {
         format!(" AND (saved, name) < ({}, {})", s.bind(saved.unix_millis()), s.bind(&**name))

@@ -62,7 +62,7 @@ pub(super) async fn page(database: &dyn Database, query: &AuditQuery) -> Result<
 
 /// Walks the one index that holds the query's records side by side, in the order of their positions.
 fn select(flavour: &Flavour, query: &AuditQuery, first: i64, last: i64) -> Statement {
-    let mut s = Statement::in_lane(Lane::of(&query.tenants));
+    let mut s = Statement::walking(Lane::of(&query.tenants));
     let kind = query.kind.map(|kind| kind.as_str());
     // The index's last column before `position`, and the other conditions. A run has few records, so an expression
     // keeps the planner off the other indexes.
@@ -80,7 +80,7 @@ fn select(flavour: &Flavour, query: &AuditQuery, first: i64, last: i64) -> State
         Some(_) => ("DESC", "<=", ">=", s.bind(last), s.bind(first)),
     };
     let (range, mut order) = match walked.map(|(column, value)| (column, s.bind(value))) {
-        Some((column, value)) if flavour.seeks_by_pairs => (
+        Some((column, value)) if !flavour.names_indexes => (
             format!("({column}, position) {onward} ({value}, {start}) AND {column} {back} {value}"),
             format!("{column} {way}, position {way}"),
         ),
@@ -92,12 +92,23 @@ fn select(flavour: &Flavour, query: &AuditQuery, first: i64, last: i64) -> State
     if query.run.is_none() && query.tenants == Tenants::Only(None) {
         order = format!("tenant {way}, {order}");
     }
-    let limit = s.bind(i64::from(query.limit));
+    let index = index_for(query).filter(|_| flavour.names_indexes).map(|name| format!(" INDEXED BY {name}"));
+    let (index, limit) = (index.unwrap_or_default(), s.bind(i64::from(query.limit)));
     s.sql = format!(
-        "SELECT position, {COLUMNS} FROM tool_core_audit WHERE {range} AND position {back} {end}{rest} \
+        "SELECT position, {COLUMNS} FROM tool_core_audit{index} WHERE {range} AND position {back} {end}{rest} \
          ORDER BY {order} LIMIT {limit}"
     );
     s
+}
+
+fn index_for(query: &AuditQuery) -> Option<&'static str> {
+    match (&query.run, &query.tenants, query.kind) {
+        (Some(_), ..) => Some("tool_core_audit_by_run"),
+        (None, Tenants::Only(_), Some(_)) => Some("tool_core_audit_by_tenant_and_kind"),
+        (None, Tenants::Only(_), None) => Some("tool_core_audit_by_tenant"),
+        (None, Tenants::All, Some(_)) => Some("tool_core_audit_by_kind"),
+        (None, Tenants::All, None) => None,
+    }
 }
 
 fn read_numbered(mut row: Row) -> Result<(u64, AuditRecord), StoreError> {

@@ -14,6 +14,9 @@ pub(in crate::store) struct Statement {
     pub(super) sql: String,
     pub(super) parameters: Vec<Parameter>,
     pub(in crate::store) lane: Lane,
+    /// Whether it takes the first rows of an index. A planner with stale statistics may rather read all and sort them.
+    #[cfg_attr(not(feature = "postgres"), expect(dead_code))]
+    pub(in crate::store) walks_index: bool,
 }
 
 impl Statement {
@@ -23,6 +26,10 @@ impl Statement {
 
     pub(super) fn in_lane(lane: Lane) -> Self {
         Self { lane, ..Self::default() }
+    }
+
+    pub(super) fn walking(lane: Lane) -> Self {
+        Self { lane, walks_index: true, ..Self::default() }
     }
 
     pub(in crate::store) fn build(sql: impl FnOnce(&mut Self) -> String) -> Self {

@@ -44,7 +44,7 @@ END;",
     among: |query| format!("IN ({query})"),
     texts: |list| format!("json_each({list})"),
     find_text: "instr",
-    seeks_by_pairs: false,
+    names_indexes: true,
     durably: None,
 };
 
