@@ -173,7 +173,6 @@ const MOST_COPIES: usize = 30;
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
-#[ignore = "the loop commits whole states"]
 async fn sqlite_writes_in_proportion_to_a_turn_of_32_large_calls() {
     const BYTES: usize = 200_000;
     let copies = bytes("wchar", &Place::sqlite(), &Job::Archive(BYTES)).0 as usize / (32 * BYTES);

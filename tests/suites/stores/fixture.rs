@@ -2,7 +2,7 @@
 
 use tool_core::approval::Page;
 use tool_core::store::{AuditQuery, Store, Tenants};
-use tool_core::{AuditKind, RunStatus};
+use tool_core::{AuditKind, Caller, RunStatus};
 
 use crate::bank::{self, ALL_DONE};
 use crate::place::Place;
@@ -43,8 +43,8 @@ async fn a_version_1_run_keeps_its_transcript_if_it_says_so() {
         }
         let agent = place.open().await.agent(&place.ledger());
         assert_eq!(agent.approve(RUN, DIGEST, &bank::owner()).await.unwrap().status(), RunStatus::Finished);
-        let transcript = agent.transcript(RUN, &bank::owner()).await.unwrap().unwrap();
-        assert_eq!(!transcript.messages().is_empty(), keep);
+        let thread = agent.thread(Caller::new(bank::owner()), RUN).read().await.unwrap();
+        assert_eq!(!thread.steps().is_empty(), keep);
     }
 }
 

@@ -12,8 +12,8 @@ async fn remembers(agent: Agent) -> [bool; 2] {
     for _ in 0..1001 {
         ended.push(archive::cycle(&agent, "File it.").await);
     }
-    let first = agent.transcript(&ended[0], &admin).await.unwrap();
-    let second = agent.transcript(&ended[1], &admin).await.unwrap();
+    let first = agent.receipt(&ended[0], &admin).await.unwrap();
+    let second = agent.receipt(&ended[1], &admin).await.unwrap();
     assert_eq!(agent.approve(waiting.run(), waiting.digest(), &admin).await.unwrap().status(), RunStatus::Finished);
     [first.is_some(), second.is_some()]
 }

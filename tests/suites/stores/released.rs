@@ -12,7 +12,7 @@ use tool_core::lock::Lock;
 use tool_core::prelude::*;
 use tool_core::store::{AuditQuery, Phase, RunQuery, Store as _};
 use tool_core::{
-    Actor, Adapter, Agent, AuditKind, Configuration, Conversation, DataClass, Finding, Gate, Message, Model,
+    Actor, Adapter, Agent, AuditKind, Caller, Configuration, Conversation, DataClass, Finding, Gate, Message, Model,
     ModelError, ModelRequest, Outcome, Policy, Provider, Reply, RunStatus, ToolCall, TrustZone, flow, tool,
 };
 
@@ -161,8 +161,11 @@ impl Upgraded {
         let _outcome = self.agent.settle(run.run(), run.digest(), &operator(), Finding::Applied).await.unwrap();
     }
 
-    async fn transcript(&self, run: &str) -> Conversation {
-        self.agent.transcript(run, &operator()).await.unwrap().unwrap()
+    /// Whether the thread that is named by `run` shows `reader` the prompt, the read's result and the answer.
+    async fn has_transcript(&self, run: &str, reader: Actor) -> bool {
+        let thread = self.agent.thread(Caller::new(reader), run).read().await.unwrap();
+        let steps = serde_json::to_string(thread.steps()).unwrap();
+        ["read_balance", "a-tidy-sum", "Done."].iter().all(|text| steps.contains(text))
     }
 
     async fn ended_run_of(&self, owner: Option<&str>) -> String {
@@ -187,10 +190,16 @@ impl Upgraded {
 
         let kept = self.approve("keeps-transcript").await;
         assert_eq!((kept.status(), self.paid()), (RunStatus::Finished, vec!["kept".to_owned()]));
-        assert_eq!(self.transcript(kept.run()).await.messages().len(), 4);
+        assert!(self.has_transcript(kept.run(), Actor::user("keeps-transcript")).await);
 
-        for (owner, messages) in [(Some("transcript"), 3), (None, 3), (Some("ended"), 0)] {
-            assert_eq!(self.transcript(&self.ended_run_of(owner).await).await.messages().len(), messages, "{owner:?}");
+        for (owner, reader, is_read) in [
+            (Some("transcript"), Actor::user("transcript"), true),
+            (Some("transcript"), Actor::user("other"), false),
+            (None, Actor::admin("root"), true),
+            (None, Actor::user("other"), false),
+            (Some("ended"), Actor::user("ended"), false),
+        ] {
+            assert_eq!(self.has_transcript(&self.ended_run_of(owner).await, reader).await, is_read, "{owner:?}");
         }
     }
 

@@ -17,7 +17,7 @@ use tool_core::prelude::*;
 use tool_core::tags::Personal;
 use tool_core::{
     Actor, Agent, ApprovalError, Caller, Configuration, Failure, Finding, Gate, Limits, Message, Model, ModelError,
-    ModelRequest, Outcome, PendingRun, Policy, Reply, RunBuilder, RunError, ToolCall, TrustZone, tool,
+    ModelRequest, Outcome, PendingRun, Policy, Reply, RunError, ToolCall, TrustZone, tool,
 };
 use tool_core_tests::desk::provider;
 
@@ -244,7 +244,10 @@ impl Simulation {
     }
 
     /// `None` if the process died.
-    async fn attempt(&mut self, run: RunBuilder) -> Option<Result<Outcome, RunError>> {
+    async fn attempt(
+        &mut self,
+        run: impl IntoFuture<Output = Result<Outcome, RunError>>,
+    ) -> Option<Result<Outcome, RunError>> {
         let ended = tokio::select! {
             ended = run.into_future() => ended,
             () = self.world.crash.notified() => {

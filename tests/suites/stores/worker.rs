@@ -7,6 +7,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
+use tool_core::approval::Page;
 use tool_core::store::{Commit, Phase, RunQuery, Store as _, StoreError};
 use tool_core::{Agent, Finding, PendingRun};
 
