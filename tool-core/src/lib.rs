@@ -91,6 +91,9 @@ mod provider;
 pub mod cli;
 pub mod testing;
 
+/// The version that tools' types derive `JsonSchema` of.
+#[doc(no_inline)]
+pub use schemars;
 /// Derives [`Classified`](trait@Classified), which lists the attributes.
 pub use tool_core_derive::Classified;
 /// Derives [`Group`](trait@Group), which lists the attributes.

@@ -6,6 +6,7 @@ mod harness;
 mod budgets;
 mod corpus;
 mod declarations;
+mod dropped;
 mod export;
 mod foreign;
 mod lenient;

@@ -1,5 +1,4 @@
 use tool_core::prelude::*;
-use tool_core::{flow, tags};
 
 /// A tool.
 #[tool_core::tool(group = groups::Content, effect = ReadOnly, accepts(tags::Personal))] //~ add `sends_to
@@ -35,7 +34,7 @@ fn misplaced() {}
 #[tool_core::tool(group = groups::Content, effect = ReadOnly, sends_to = External)] //~ did you mean
 #[data_class(EditorContent)]
 #[origin(Mine)] //~ unknown origin
-#[holds] //~ expected a type
+#[holds] //~ expected a list of names
 fn no_zone() {}
 
 /// A tool.
@@ -49,12 +48,12 @@ fn counts(_: &no_answer, _: Review<'_, no_answer>) -> u8 {
 
 /// A tool.
 #[derive(Tool, serde::Deserialize)]
-#[tool(group = groups::Content, effect = ReadOnly, preview = describe)] //~ write `fn preview` in `impl Run for Derived`
+#[tool(group = groups::Content, effect = ReadOnly, open(note))] //~ write `#[tool(open)]` on that argument
 #[data_class(EditorContent)]
 #[serde(tag = "action")]
 enum Derived {
     Add {
-        #[tool(open)] //~ another variant's `note` is not open
+        #[tool(open)] //~ another variant's `note` is not marked `open`
         note: String,
         #[tool(open)] //~ a name of its own
         #[serde(flatten)]

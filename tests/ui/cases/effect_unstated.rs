@@ -4,9 +4,9 @@ use tool_core::prelude::*;
 
 /// A tool.
 #[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Editing)] //~ `rename_page` must state its effect
+#[tool(group = groups::Content)]
 #[data_class(EditorContent)]
-struct RenamePage;
+struct RenamePage; //~ `effect = ReadOnly`: nothing
 library::body!(RenamePage);
 
 /// A tool.
@@ -16,12 +16,10 @@ library::body!(RenamePage);
 struct Misspelt;
 
 /// A tool.
-#[derive(Tool, Deserialize, JsonSchema)]
-#[tool(group = groups::Editing)] //~ but its output `Author` is SecretAdjacent
+#[tool(group = groups::Files)]
 #[data_class(EditorContent)]
-struct AlsoTooLow;
-library::body!(AlsoTooLow, library::Author);
+fn delete_file() {} //~ `delete_file` has no effect
 
-registry! { TOOLS for (): [RenamePage, AlsoTooLow] }
+registry! { TOOLS for (): [RenamePage, delete_file] }
 
 fn main() {}

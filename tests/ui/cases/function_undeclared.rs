@@ -5,7 +5,7 @@ use tool_core::prelude::*;
 async fn no_class() {} //~ `no_class` has no data class
 
 /// A tool.
-#[tool_core::tool]
+#[tool_core::tool(effect = ReadOnly)]
 #[data_class(EditorContent)]
 async fn no_group() {} //~ `no_group` has no group
 
@@ -13,7 +13,7 @@ async fn no_group() {} //~ `no_group` has no group
 #[data_class(EditorContent)]
 async fn no_description() {} //~ `no_description` has no description
 
-#[tool_core::tool(timout = "1s")] //~ did you mean `timeout`?
+#[tool_core::tool(timout = "1s", effect = ReadOnly)] //~ did you mean `timeout`?
 fn all_at_once(text: &str) {} //~ cannot borrow //~ no description //~ no group //~ no data class
 
 #[tool_core::tool(group = groups::Content, effect = ReadOnly)]

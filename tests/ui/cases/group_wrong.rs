@@ -4,6 +4,7 @@ use tool_core::prelude::*;
 
 /// A tool.
 #[derive(Tool, Deserialize, JsonSchema)]
+#[tool(effect = ReadOnly)]
 #[data_class(group)]
 struct Missing; //~ `Missing` has no group
 library::body!(Missing, library::Author);

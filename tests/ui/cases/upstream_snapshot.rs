@@ -1,7 +1,7 @@
 use tool_core::groups;
 
 tool_core::upstream! { Missing from "missing.json": //~ cannot read `missing.json`
-    #[tool(group = groups::Content, effect = ReadOnly)] #[data_class(PublicContent)] echo,
+    #[tool(group = groups::Content, effect = ReadOnly, sends_to = Nobody)] #[data_class(PublicContent)] echo,
 }
 tool_core::upstream! { Empty from "empty.json": } //~ is empty
 tool_core::upstream! { Wide from "utf-16.json": } //~ is UTF-16

@@ -134,12 +134,10 @@ impl Tags {
     }
 
     /// A tag of this set that is not among `accepted`.
-    #[inline]
     pub(crate) fn first_unaccepted(&self, accepted: &[String]) -> Option<&str> {
         self.names().find(|&name| name == TOO_MANY || !accepted.iter().any(|it| it == name))
     }
 
-    #[inline]
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         let mut names = self.stored();
         std::iter::from_fn(move || names.take()).chain(self.overflowed.then_some(TOO_MANY))
@@ -160,7 +158,6 @@ impl Tags {
 struct Names<'a>(&'a [u8]);
 
 impl<'a> Names<'a> {
-    #[inline]
     const fn take(&mut self) -> Option<&'a str> {
         let [length, rest @ ..] = self.0 else { return None };
         let (name, rest) = rest.split_at(*length as usize);

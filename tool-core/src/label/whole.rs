@@ -81,7 +81,6 @@ impl Label {
     }
 
     /// Whether this is at least as strict as `other`, in all three parts.
-    #[inline]
     pub const fn covers(&self, other: &Self) -> bool {
         !other.class.is_above(self.class)
             && (self.is_tainted() || !other.is_tainted())

@@ -137,7 +137,6 @@ impl ToolSchema {
         Self { subject, input, output: OnceLock::new(), definition: OnceLock::new() }
     }
 
-    #[inline]
     pub(crate) fn decode<T: DeserializeOwned>(
         &self,
         arguments: &str,

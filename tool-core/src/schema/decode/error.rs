@@ -74,7 +74,6 @@ impl ArgumentError {
         self.within(Step::Key(key))
     }
 
-    #[cold]
     pub(super) fn too_large(bytes: usize, limit: usize) -> Self {
         Self::new(&format!("they are {bytes} bytes long, and the limit is {limit}"))
     }

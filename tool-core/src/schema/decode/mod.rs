@@ -4,6 +4,7 @@
 //! rewrites any other form as natural JSON or refuses it with the reason. [`reader`] hands the result to serde.
 
 mod conform;
+mod dropped;
 mod effort;
 mod error;
 mod expected;
@@ -38,7 +39,6 @@ impl ArgumentLimits {
         self.depth.min(Self::MOST_LEVELS)
     }
 
-    #[inline]
     fn check_size(self, text: &str) -> Result<(), ArgumentError> {
         match text.len() <= self.bytes {
             true => Ok(()),
@@ -61,6 +61,8 @@ pub(crate) struct Decoder {
     pub(crate) model: Model,
     /// The type, if it can be asked about values that its schema refuses.
     read: Option<Read>,
+    /// Whether the type has an untagged enum whose variants serde could mistake for one another.
+    has_untagged: bool,
 }
 
 impl Decoder {
@@ -69,7 +71,8 @@ impl Decoder {
         if model.fault.is_none() {
             survey::complete(&mut model, read);
         }
-        Self { read: read.filter(|_| !model.foreign && Probe::suits(&model)), model }
+        let has_untagged = !model.foreign && model.has_contested_union();
+        Self { read: read.filter(|_| !model.foreign && Probe::suits(&model)), has_untagged, model }
     }
 
     /// Closes each object that lists its properties and is open only by its schema's silence.
@@ -87,11 +90,21 @@ impl Decoder {
     pub(crate) fn decode<T: DeserializeOwned>(&self, text: &str, limits: ArgumentLimits) -> Result<T, ArgumentError> {
         self.with_parsed(text, limits, |sent| {
             if self.is_natural(sent, text.len(), limits)? {
-                return read(text, sent);
+                return self.read_whole(text, sent);
             }
             let natural = self.rewrite(text, sent, limits)?;
-            read(&natural, &parse(&natural, usize::MAX)?)
+            self.read_whole(&natural, &parse(&natural, usize::MAX)?)
         })
+    }
+
+    /// Reads checked, natural JSON, unless the type would drop a field of it.
+    fn read_whole<T: DeserializeOwned>(&self, text: &str, value: &Json<'_>) -> Result<T, ArgumentError> {
+        let (arguments, stumbles) = reader::noting_stumbles(|| read(text, value));
+        let (arguments, has_stumbled) = (arguments?, !stumbles.is_empty());
+        if has_stumbled || self.has_untagged {
+            dropped::check(&self.model, value, text.len(), self.read.filter(|_| has_stumbled))?;
+        }
+        Ok(arguments)
     }
 
     /// The arguments as the type's natural, compact JSON, which decodes to the same value.
@@ -127,19 +140,16 @@ impl Decoder {
         self.with_parsed(text, limits, read).map_err(|refusal| refusal.under(&field.name))
     }
 
-    #[inline]
     fn conformer(&self, levels: usize, reading: Reading) -> Conformer<'_> {
         Conformer::new(&self.model, Probe::new(&self.model, self.read), levels, reading)
     }
 
-    #[inline]
     fn check_usable(&self) -> Result<(), ArgumentError> {
         let refusal = |fault| Err(ArgumentError::new(&format!("this tool cannot be called, as {fault}")));
         self.model.fault.as_ref().map_or(Ok(()), refusal)
     }
 
     /// Hands the parsed text to `read`. Blank text stands for null.
-    #[inline]
     fn with_parsed<T>(
         &self,
         text: &str,

@@ -59,8 +59,7 @@ impl<'a> Probe<'a> {
 
     /// Whether samples are safe. In a recursive untagged enum, serde may take exponential time over one.
     pub(super) fn suits(model: &Model) -> bool {
-        let is_contested = |shape: &Shape| matches!(shape, Shape::Union(union) if model.is_contested(union));
-        !(model.is_recursive() && model.shapes.iter().any(is_contested))
+        !(model.is_recursive() && model.has_contested_union())
     }
 
     /// Whether the type takes any object and keeps all of it.

@@ -3,7 +3,7 @@
 //! serde_json's own reader would parse the text again, cannot say at which field a type refused, and
 //! cannot be watched: see [`Watch`].
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::{any, fmt, iter, mem, ptr, slice};
 
@@ -53,6 +53,44 @@ pub(super) enum Cause {
     Other,
 }
 
+/// An error that a type made while it read. It may have gone on all the same, as an untagged enum does.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Stumble {
+    Missing(&'static str),
+    Repeated(&'static str),
+    Other,
+}
+
+thread_local! {
+    /// serde makes errors through functions without a receiver, so they have nowhere else to be noted.
+    static STUMBLES: RefCell<Option<Vec<Stumble>>> = const { RefCell::new(None) };
+}
+
+impl Stumble {
+    pub(super) fn missing(&self) -> Option<&'static str> {
+        if let Self::Missing(field) = self { Some(field) } else { None }
+    }
+
+    fn note(self) {
+        STUMBLES.with_borrow_mut(|noted| noted.iter_mut().for_each(|noted| noted.push(self)));
+    }
+}
+
+/// Runs `read`, and gives the errors that were made meanwhile, in order.
+pub(super) fn noting_stumbles<T>(read: impl FnOnce() -> T) -> (T, Vec<Stumble>) {
+    /// Stops the noting after a panic too.
+    struct Outer(Option<Vec<Stumble>>);
+
+    impl Drop for Outer {
+        fn drop(&mut self) {
+            STUMBLES.set(self.0.take());
+        }
+    }
+
+    let _outer = Outer(STUMBLES.replace(Some(Vec::new())));
+    (read(), STUMBLES.take().unwrap_or_default())
+}
+
 type Read<T> = Result<T, Failure>;
 
 impl Failure {
@@ -75,18 +113,22 @@ impl std::error::Error for Failure {}
 
 impl de::Error for Failure {
     fn custom<T: fmt::Display>(problem: T) -> Self {
+        Stumble::Other.note();
         Self::new(Cause::Other, problem)
     }
 
     fn missing_field(field: &'static str) -> Self {
+        Stumble::Missing(field).note();
         Self::new(Cause::Incomplete, format_args!("missing field `{field}`"))
     }
 
     fn invalid_length(length: usize, expected: &dyn de::Expected) -> Self {
+        Stumble::Other.note();
         Self::new(Cause::Incomplete, format_args!("invalid length {length}, expected {expected}"))
     }
 
     fn duplicate_field(field: &'static str) -> Self {
+        Stumble::Repeated(field).note();
         Self::new(Cause::Repeated(field), format_args!("duplicate field `{field}`"))
     }
 }
@@ -96,17 +138,14 @@ impl<'de> Reader<'de> {
         Self { value, ..self }
     }
 
-    #[inline]
     fn name(self, text: &'de str) -> Name<'de> {
         Name { text, watch: self.watch.filter(|watch| ptr::eq(watch.name, text)) }
     }
 
-    #[inline]
     fn members(self) -> Members<'de> {
         Members { reader: self, rest: self.value.members().iter(), current: None }
     }
 
-    #[cold]
     fn unexpected(self, expected: &dyn de::Expected) -> Failure {
         let found = match self.value.kind() {
             Kind::Null => "null",
@@ -208,7 +247,6 @@ impl<'de> Deserializer<'de> for Reader<'de> {
 }
 
 /// serde_json reads an object with such a key as some other value, unseen by checks and approvers.
-#[inline]
 pub(super) fn is_reserved(key: &str) -> bool {
     key.starts_with("$serde_json::private::")
 }

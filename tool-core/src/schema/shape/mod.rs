@@ -149,7 +149,6 @@ pub(crate) fn tuple_key(index: usize) -> String {
 impl Index<ShapeId> for Model {
     type Output = Shape;
 
-    #[inline]
     fn index(&self, id: ShapeId) -> &Shape {
         &self.shapes[id.0]
     }
@@ -228,6 +227,10 @@ impl Model {
             next.extend(self[id].inner().into_iter().map(|(shape, _)| shape));
         }
         false
+    }
+
+    pub(crate) fn has_contested_union(&self) -> bool {
+        self.shapes.iter().any(|shape| matches!(shape, Shape::Union(union) if self.is_contested(union)))
     }
 
     /// Whether a value reshaped for one branch could be mistaken for another's natural JSON.

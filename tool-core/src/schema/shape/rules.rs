@@ -75,7 +75,6 @@ impl Count {
         Self { unit, ..self }
     }
 
-    #[inline]
     pub(crate) fn admits(&self, count: usize) -> bool {
         self.min <= count && count <= self.max
     }
@@ -147,7 +146,10 @@ impl IntegerRules {
         (self.min, self.max) != self.width || self.nonzero || !self.multiples.is_empty()
     }
 
-    #[inline]
+    pub(crate) fn fits_its_type(&self, value: i128) -> bool {
+        (self.width.0..=self.width.1).contains(&value)
+    }
+
     pub(crate) fn admits(&self, value: i128) -> bool {
         (self.min..=self.max).contains(&value)
             && !(self.nonzero && value == 0)
@@ -271,7 +273,6 @@ impl TextRules {
     }
 
     /// An error says why the text could not be checked.
-    #[inline]
     pub(crate) fn admits(&self, text: &str) -> Result<bool, String> {
         // A character takes one to four bytes, which mostly spares counting them.
         let surely_fits = self.length.admits(text.len()) && self.length.admits(text.len().div_ceil(4));

@@ -63,7 +63,6 @@ struct Memory {
 }
 
 impl<'a> Conformer<'a> {
-    #[inline]
     pub(super) fn new(model: &'a Model, probe: Probe<'a>, levels: usize, reading: Reading) -> Self {
         Self {
             model,
@@ -80,7 +79,6 @@ impl<'a> Conformer<'a> {
     }
 
     /// Whether the arguments are valid, and can go to serde as they are.
-    #[inline]
     pub(super) fn passes_unchanged(&mut self, arguments: &Json<'_>) -> bool {
         self.trial = true;
         self.node(&self.model.root, arguments, Place::Root).is_ok() && !self.unsettled
@@ -111,7 +109,6 @@ impl<'a> Conformer<'a> {
         Err((!self.trial).then(|| ArgumentError::new(&problem())))
     }
 
-    #[cold]
     fn mismatch(&self, node: &Node, value: &Json) -> Outcome {
         self.refuse(|| {
             let hint = match (&self.model[node.shape], value) {
@@ -129,7 +126,6 @@ impl<'a> Conformer<'a> {
         self.refuse(|| format!("{} is too far from 0 for this field", expected::found(value)))
     }
 
-    #[inline(always)]
     fn child(&mut self, step: Step<'_>, node: &Node, value: &Json, place: Place<'_>) -> Outcome {
         self.depth += 1;
         let outcome = self.node(node, value, place);
@@ -137,8 +133,7 @@ impl<'a> Conformer<'a> {
         at(step, outcome)
     }
 
-    /// Most values are scalars that fit as they are, and need no more than this.
-    #[inline(always)]
+    /// Checks a scalar that fits as it is, or an object.
     fn node(&mut self, node: &Node, value: &Json, place: Place<'_>) -> Outcome {
         match (&self.model[node.shape], value) {
             (_, Json::Null) if node.nullable => {}
@@ -238,7 +233,6 @@ impl<'a> Conformer<'a> {
 }
 
 /// Places a refusal one step further in.
-#[inline]
 fn at(step: Step<'_>, outcome: Outcome) -> Outcome {
     outcome.map_err(|refusal| refusal.map(|refusal| refusal.within(step)))
 }

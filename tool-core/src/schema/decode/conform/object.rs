@@ -71,7 +71,6 @@ impl<'a> Conformer<'a> {
     }
 
     /// Writes what was sent for each field, in the declared order, and then the other keys. Gives their number.
-    #[inline]
     fn entries<'v>(
         &mut self,
         parent: &Parent<'_>,
@@ -147,7 +146,6 @@ impl<'a> Conformer<'a> {
         }
     }
 
-    #[inline(always)]
     pub(super) fn member(&mut self, name: &str, sent_as: &str, node: &Node, value: &Json, place: Place<'_>) -> Outcome {
         self.separate();
         self.write(format_args!("{}:", Quoted(name)));
