@@ -2,5 +2,8 @@
 
 mod fields;
 mod forms;
+mod hooks;
 mod kit;
 mod results;
+#[cfg(feature = "upstream")]
+mod upstream_block;

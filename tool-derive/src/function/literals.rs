@@ -34,3 +34,20 @@ fn is_one_literal(arguments: &Group) -> bool {
     arguments.delimiter() == Delimiter::Parenthesis
         && matches!(attr::split_at_commas(arguments.stream()).as_slice(), [only] if is_literal(only))
 }
+
+#[cfg(test)]
+mod tests {
+    use quote::quote;
+
+    #[test]
+    fn only_a_whole_string_literal_is_marked() {
+        let marked =
+            |call| super::mark(syn::parse_quote!({ found.ok_or_else(|| #call) })).to_string().contains("literal");
+        assert!(marked(quote!(ToolError::for_model("No such mail."))));
+        assert!(marked(quote!(tool_core::ToolError::for_model("No such mail.",))));
+        assert!(!marked(quote!(ToolError::for_model(subject))));
+        assert!(!marked(quote!(ToolError::for_model("Re: ".to_owned() + subject))));
+        assert!(!marked(quote!(ToolError::for_model(format!("{subject}")))));
+        assert!(!marked(quote!(Other::for_model("No such mail."))));
+    }
+}
