@@ -152,14 +152,11 @@ async fn a_write_does_not_run_without_its_audit_record(place: Place) {
     place.execute("ALTER TABLE tool_core_audit RENAME TO elsewhere").await;
 
     let error = agent.approve(pending.run(), pending.digest(), &admin).await.unwrap_err();
-    assert!(error.to_string().contains("tool_core_audit") && place.ledger().lines() == ["read"], "{error}");
+    assert!(error.to_string().contains("tool_core_audit") && place.ledger().lines().is_empty(), "{error}");
 
-    // Nor is the approved write lost: an operator finds the run, and lets it go on.
+    // The decision was not stored either, so the run still waits for it.
     place.execute("ALTER TABLE elsewhere RENAME TO tool_core_audit").await;
-    let run = agent.unsettled(&admin, &Page::new()).await.unwrap().runs.remove(0);
-    assert_eq!(run.unknown_writes(), []);
-    let settled = agent.settle(run.run(), run.digest(), &admin, tool_core::Finding::Unknown).await.unwrap();
-    assert_eq!(settled.status(), RunStatus::Finished);
+    assert_eq!(agent.approve(pending.run(), pending.digest(), &admin).await.unwrap().status(), RunStatus::Finished);
     assert_eq!(place.ledger().lines(), ALL_DONE);
 }
 

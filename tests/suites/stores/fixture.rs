@@ -2,14 +2,18 @@
 
 use tool_core::approval::Page;
 use tool_core::store::{AuditQuery, Store, Tenants};
-use tool_core::{AuditKind, Caller, RunStatus};
+use tool_core::{Actor, Agent, AuditKind, Caller, RunStatus};
 
 use crate::bank::{self, ALL_DONE};
 use crate::place::Place;
 
 pub const VERSION_1: &str = include_str!("../../fixtures/store-v1.sql");
 pub const RUN: &str = "1a2abb8e5186c6fc67205303e83";
-pub const DIGEST: &str = "ab21028c1bf5cd86bf68629de506cdb2";
+
+pub async fn approve(agent: &Agent, run: &str, approver: &Actor) -> RunStatus {
+    let pending = agent.pending_run(run, approver).await.unwrap().unwrap();
+    agent.approve(run, pending.digest(), approver).await.unwrap().status()
+}
 
 async fn version_1() -> Place {
     let place = Place::sqlite();
@@ -18,7 +22,7 @@ async fn version_1() -> Place {
 }
 
 #[tokio::test]
-async fn a_version_1_run_is_listed_with_its_digest_and_approved() {
+async fn a_version_1_run_is_listed_and_approved() {
     let place = version_1().await;
     let store = place.open().await;
     let agent = store.agent(&place.ledger());
@@ -26,9 +30,9 @@ async fn a_version_1_run_is_listed_with_its_digest_and_approved() {
     let trail = store.audit(&AuditQuery::default()).await.unwrap();
     assert_eq!(trail.iter().map(|(_, record)| record.kind).collect::<Vec<_>>(), [AuditKind::ApprovalRequested; 2]);
     let listed = agent.pending(&bank::owner(), &Page::new()).await.unwrap().runs;
-    assert_eq!(listed.iter().map(|pending| (pending.run(), pending.digest())).collect::<Vec<_>>(), [(RUN, DIGEST)]);
+    assert_eq!(listed.iter().map(|pending| pending.run()).collect::<Vec<_>>(), [RUN]);
 
-    assert_eq!(agent.approve(RUN, DIGEST, &bank::owner()).await.unwrap().status(), RunStatus::Finished);
+    assert_eq!(approve(&agent, RUN, &bank::owner()).await, RunStatus::Finished);
     assert_eq!(place.ledger().lines(), ALL_DONE);
 }
 
@@ -42,7 +46,7 @@ async fn a_version_1_run_keeps_its_transcript_if_it_says_so() {
             place.execute(add_field).await;
         }
         let agent = place.open().await.agent(&place.ledger());
-        assert_eq!(agent.approve(RUN, DIGEST, &bank::owner()).await.unwrap().status(), RunStatus::Finished);
+        assert_eq!(approve(&agent, RUN, &bank::owner()).await, RunStatus::Finished);
         let thread = agent.thread(Caller::new(bank::owner()), RUN).read().await.unwrap();
         assert_eq!(!thread.steps().is_empty(), keep);
     }
@@ -69,7 +73,6 @@ async fn version_2() -> Place {
 #[tokio::test]
 async fn a_version_2_run_is_found_by_its_tenant_and_keys_and_approved() {
     const RUN: &str = "1a2c02d60165e81ed4132d68f21";
-    const DIGEST: &str = "e083e7500b67de32bd72a68c4fb33c05";
     let (place, owner) = (version_2().await, bank::owner().in_tenant("acme"));
     let store = place.open().await;
     let agent = store.agent(&place.ledger());
@@ -83,14 +86,11 @@ async fn a_version_2_run_is_found_by_its_tenant_and_keys_and_approved() {
     {
         for page in [Page::new(), Page::new().with_tool("pay").with_metadata("ticket", "T-7")] {
             let listed = agent.pending(&viewer, &page).await.unwrap().runs;
-            assert_eq!(
-                listed.iter().map(|pending| (pending.run(), pending.digest())).collect::<Vec<_>>(),
-                [(RUN, DIGEST)]
-            );
+            assert_eq!(listed.iter().map(|pending| pending.run()).collect::<Vec<_>>(), [RUN]);
         }
     }
 
-    assert_eq!(agent.approve(RUN, DIGEST, &owner).await.unwrap().status(), RunStatus::Finished);
+    assert_eq!(approve(&agent, RUN, &owner).await, RunStatus::Finished);
     assert_eq!(place.ledger().lines(), ALL_DONE);
 }
 

@@ -234,6 +234,8 @@ async fn every_run_of_f1a45a3_is_finished(place: Place) {
     // The sub-agent's run, and then its parent.
     today.settle("delegated", &["tip"]).await;
     today.settle("delegated", &[]).await;
+    // The parent's idempotent call is tried again once a person releases it, and its sub-agent now only reads.
+    assert_eq!(today.approve("delegated").await.status(), RunStatus::Finished);
     assert!(today.paid().is_empty());
 
     today.settle("unlogged", &[]).await;

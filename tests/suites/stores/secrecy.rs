@@ -25,7 +25,9 @@ async fn logs_and_ended_runs_hold_no_data(place: Place) {
         false => String::from_utf8_lossy(&std::fs::read(&place.address).unwrap()).into_owned(),
     };
     assert!(kept.contains(bank::owner().id().unwrap()));
-    for secret in [PROMPT, "a-tidy-sum", PAYEES[0]] {
+    // An approved call's arguments stay in the run's receipt.
+    assert!(!log.contains(PAYEES[0]) && kept.contains(PAYEES[0]));
+    for secret in [PROMPT, "a-tidy-sum"] {
         assert!(!log.contains(secret) && !kept.contains(secret), "{secret}");
     }
     let left = "SELECT run FROM tool_core_pieces WHERE transcript = 1 UNION ALL SELECT run FROM tool_core_search";

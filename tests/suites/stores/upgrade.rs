@@ -8,7 +8,7 @@ use tool_core::approval::Page;
 use tool_core::store::{Phase, RunQuery, Store as _, Tenants, ThreadQuery, ThreadRow};
 
 use crate::bank::{self, ALL_DONE};
-use crate::fixture::{DIGEST, RUN, VERSION_1};
+use crate::fixture::{RUN, VERSION_1, approve};
 use crate::place::{Place, Store};
 use crate::races::race;
 use crate::released;
@@ -43,7 +43,7 @@ async fn many_replicas_migrate_at_once(place: Place) {
     let agent = place.open().await.agent(&place.ledger());
     let listed = agent.pending(&bank::owner(), &Page::new()).await.unwrap().runs;
     assert_eq!(listed.iter().map(|run| run.run().to_owned()).collect::<BTreeSet<_>>(), runs);
-    assert_eq!(agent.approve(RUN, DIGEST, &bank::owner()).await.unwrap().status(), RunStatus::Finished);
+    assert_eq!(approve(&agent, RUN, &bank::owner()).await, RunStatus::Finished);
     assert_eq!(place.ledger().lines(), ALL_DONE);
 }
 
@@ -124,6 +124,6 @@ async fn a_postgres_role_keeps_its_rights_through_the_migration() {
     let store = Store::open(&place.address.replace("tester", &role)).await.unwrap();
     let agent = store.agent(&place.ledger());
 
-    assert_eq!(agent.approve(RUN, DIGEST, &bank::owner()).await.unwrap().status(), RunStatus::Finished);
+    assert_eq!(approve(&agent, RUN, &bank::owner()).await, RunStatus::Finished);
     assert!(store.commit(&crate::threads::append("chat", 1, &["Hello."])).await.unwrap());
 }

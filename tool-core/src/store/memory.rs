@@ -251,11 +251,14 @@ impl Runs {
     }
 }
 
+/// A tenant, and an id in it.
+type Owner = (Option<String>, String);
+
 #[derive(Default)]
 struct Threads {
     by_key: HashMap<ThreadKey, StoredThread>,
     /// The `(saved, name)` of each thread, by tenant and owner. No set is empty.
-    by_owner: HashMap<(Option<String>, String), BTreeSet<(Timestamp, String)>>,
+    by_owner: HashMap<Owner, BTreeSet<(Timestamp, String)>>,
 }
 
 impl Threads {
