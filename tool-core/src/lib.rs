@@ -148,7 +148,7 @@ pub mod approval {
     pub use crate::gate::{Need, Reason};
     #[cfg(feature = "runtime")]
     pub use crate::turn::HeldGrant;
-    pub use crate::turn::{Grant, Lasts};
+    pub use crate::turn::{Grant, HiddenPart, Lasts};
 }
 
 /// Stored conversations with one owner and one line of history. [`Agent::thread`] opens one.

@@ -7,9 +7,11 @@ use serde::de::DeserializeOwned;
 
 use super::outcome::Outcome;
 use super::status::RunStatus;
-use crate::conversation::{Conversation, Finish, Reply};
+use crate::conversation::{Aside, Finish, Reply};
+use crate::policy::Limits;
 use crate::schema::decode::ArgumentLimits;
 use crate::schema::{AnswerSchema, ArgumentError, Dialect};
+use crate::turn::Expansion;
 
 /// The loop has applied the run's limits by the time that an outcome is read.
 const UNLIMITED: ArgumentLimits = ArgumentLimits { bytes: usize::MAX, depth: usize::MAX };
@@ -40,15 +42,8 @@ impl AnswerType {
         format!("Give your final answer as JSON that fits this schema, with no other text:\n{schema}")
     }
 
-    /// A copy to send, with the instruction in its system prompt. The run's own conversation never holds it, so
-    /// it neither outlives the run nor is lost to compaction.
-    pub(super) fn instruct(&self, conversation: &Conversation) -> Conversation {
-        let system = conversation.system().map(|system| format!("{system}\n\n")).unwrap_or_default();
-        conversation.clone().with_system(system + &self.instruction())
-    }
-
     /// The answer in `reply` as plain JSON, or what to tell the model.
-    pub(super) fn read(&self, reply: &Reply, limits: ArgumentLimits) -> Result<String, String> {
+    pub(super) fn read(&self, reply: &Reply, aside: &Aside, limits: &Limits) -> Result<String, String> {
         let objection =
             |fault: &str| format!("Your answer was refused{fault}\nGive it again, as JSON that fits the schema.");
         if reply.finish != Finish::Complete {
@@ -57,11 +52,16 @@ impl AnswerType {
         // The decoder takes blank arguments for an empty object.
         let text = reply.final_words().map(|words| unfenced(after_unopened_reasoning(words)));
         let text = text.filter(|text| !text.is_empty()).ok_or_else(|| objection(": it is empty"))?;
+        let expansion = if aside.hidden_count() > 0 { Expansion::of(text, aside, None, limits) } else { Ok(None) };
+        let expanded = expansion.map_err(|why| objection(&format!(": {why}")))?.and_then(|it| it.json);
+        let (text, limits) = (expanded.as_deref().unwrap_or(text), limits.into());
         let checked = self.schema.check(text, limits).and_then(|json| {
             self.check.map_or(Ok(()), |check| check(&self.schema, &json, limits))?;
             Ok(json)
         });
-        checked.map_err(|error| objection(&fault_of(&error)))
+        // The decoder quotes what it refuses, which the model must not see of a hidden value.
+        let unquoted = ": with its handles replaced by their text, it does not fit the schema";
+        checked.map_err(|error| objection(&if expanded.is_some() { unquoted.to_owned() } else { fault_of(&error) }))
     }
 }
 

@@ -15,7 +15,7 @@ use crate::conversation::{CallStatus, Reply, ToolCall, ToolResult};
 use crate::gate::Offer;
 use crate::label::Label;
 use crate::support::Timestamp;
-use crate::turn::{Calls, Fate, Progressed, Watch};
+use crate::turn::{Calls, Fate, Means, Progressed, Watch};
 
 /// How often a write that is safe to repeat is tried without a clear end, before a person is asked to look.
 const MOST_DOUBTFUL_TRIES: u32 = 3;
@@ -31,7 +31,10 @@ impl Driver<'_> {
     pub(super) async fn open_turn(&mut self, offer: Offer, mut reply: Reply) {
         self.state.conversation.make_ids_unique(&mut reply);
         let (round, cancellation) = (self.state.rounds, self.controls.cancellation());
-        self.state.turn = Some(Calls::accept(&offer, reply, round, &self.state.grants, cancellation).await);
+        let (own_tools, aside) =
+            (&self.own_tools_answered(&offer.access), self.knows_handles().then(|| self.state.conversation.aside()));
+        let means = Means { grants: Some(&self.state.grants), aside, own_tools };
+        self.state.turn = Some(Calls::accept(&offer, reply, round, means, cancellation).await);
         self.offered = Some(offer.access);
         self.unanswered_in_store.clear();
         (self.state.custody.crashes, self.state.custody.postponements) = (0, 0);
@@ -58,6 +61,7 @@ impl Driver<'_> {
                     }
                     self.state.close_turn();
                 }
+                Progressed::OwnTool { index, tool } => self.run_own_tool(index, tool).await,
                 Progressed::Waits => {
                     if let Some(halt) = self.seek_decision().await? {
                         return Ok(Some(halt));
@@ -94,8 +98,11 @@ impl Driver<'_> {
             pause: Cancellation(Some(&agent.crew.leaving as _).filter(|_| !self.state.is_sub_agent())),
             parent: Some(&*parent),
             offloads: true,
+            keeps: true,
+            hides: self.hides(),
         };
         let mut calls = self.state.turn.take().unwrap_or_default();
+        calls.expand_again(self.state.conversation.aside(), &access);
         self.parent = Some(parent.clone());
         let progressed = calls.run(&access, self, watch).await;
         (self.state.turn, self.parent) = (Some(calls), None);

@@ -16,7 +16,7 @@ use crate::call::{Cx, Parent, Scope};
 use crate::conversation::{Conversation, ConversationClass, Usage};
 use crate::gate::audit::{AuditKind, Entry};
 use crate::gate::{Access, Caller};
-use crate::label::Label;
+use crate::label::{Label, Origin};
 use crate::tool::{Run, ToolError, ToolInfo};
 
 /// What a run lends to the tools of one turn, so that they can start sub-agents.
@@ -129,7 +129,11 @@ async fn delegate(
 
     // Even a failure's message may quote what the sub-agent has read.
     check_return(&access.current(), tool, &class).await?;
-    parent.returns().class.absorb(&class);
+    if scope.hides_output() {
+        parent.returns().class.join(tool.name(), Label { origin: Origin::Own, ..*class.label() });
+    } else {
+        parent.returns().class.absorb(&class);
+    }
     let outcome = ended.map_err(ToolError::new)?;
     match (outcome.status, outcome.answer) {
         (RunStatus::Finished | RunStatus::CutShort, Some(answer)) => Ok(answer),

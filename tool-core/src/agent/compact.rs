@@ -108,7 +108,7 @@ impl Driver<'_> {
             }
             let (part, after_part) = rest.split_at(rest.floor_char_boundary(part_bytes));
             let request = self.request_for_summary(&summary, part, wish);
-            match self.send(Ask::Summary(&request), &mut fallback).await? {
+            match self.send(Ask::Alone(&request), &mut fallback).await? {
                 Sent::Cancelled => return Ok(ControlFlow::Break(RunStatus::Cancelled)),
                 Sent::TooLong(_) if part.len() / 2 >= LEAST_PART_BYTES => part_bytes = part.len() / 2,
                 Sent::TooLong(configuration) => {

@@ -19,7 +19,7 @@ use super::spans;
 use super::state::{Pause, State};
 use super::status::RunStatus;
 use crate::call::unrecorded;
-use crate::conversation::ConversationClass;
+use crate::conversation::{ConversationClass, ToolCall, ToolResult};
 use crate::gate::audit::AuditKind;
 use crate::gate::{Access, Actor};
 use crate::turn::{ApprovalError, Calls, Entered, Grants, Journal};
@@ -170,6 +170,10 @@ impl Journal for Driver<'_> {
 
     fn standing(&mut self) -> (&mut ConversationClass, &mut Grants) {
         (self.state.conversation.class_mut(), &mut self.state.grants)
+    }
+
+    fn take_in(&mut self, call: &ToolCall, result: &mut ToolResult, is_public: bool) {
+        self.state.conversation.take_in(call, result, is_public, &self.access.gate);
     }
 
     async fn commit(&mut self, calls: &mut Calls) -> Result<Entered, Failure> {

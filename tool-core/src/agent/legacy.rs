@@ -181,6 +181,7 @@ fn proposal(call: &ToolCall, describe: Describe<'_>) -> Proposal {
         sends_to: None,
         is_reviewed_send: false,
         calls: Vec::new(),
+        hidden_parts: Vec::new(),
         editor: None,
         is_stored: false,
     }

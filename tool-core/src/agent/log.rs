@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::status::RunStatus;
-use crate::conversation::{CallStatus, Conversation, Cut, Message, Reply, ToolCall, ToolResult, Usage, UserTurn};
+use crate::conversation::{CallStatus, Conversation, Cut, Kept, Message, Reply, ToolCall, ToolResult, Usage, UserTurn};
 use crate::support::is_default;
 use crate::turn::Calls;
 
@@ -29,6 +29,8 @@ pub(super) enum LogEntry<'a> {
         tool: Cow<'a, str>,
         result: Cow<'a, ToolResult>,
     },
+    /// Hidden values, and the rest of long results.
+    Kept(Cow<'a, [Kept]>),
     /// From here on the model is sent `notice` in place of the messages that `cut` removes.
     Compacted {
         cut: Cut,
@@ -81,6 +83,7 @@ pub(super) struct Logbook {
     pub(super) unsaved: Vec<String>,
     system: Option<String>,
     messages: usize,
+    kept: usize,
     has_open_reply: bool,
     is_kept: bool,
 }
@@ -89,7 +92,14 @@ impl Logbook {
     /// For a conversation that was replayed from its log.
     pub(super) fn after(conversation: &Conversation, has_open_reply: bool) -> Self {
         let (system, messages) = (conversation.system().map(str::to_owned), conversation.messages().len());
-        Self { unsaved: Vec::new(), system, messages, has_open_reply, is_kept: true }
+        Self {
+            unsaved: Vec::new(),
+            system,
+            messages,
+            kept: conversation.aside().items().len(),
+            has_open_reply,
+            is_kept: true,
+        }
     }
 
     pub(super) fn write(&mut self, entry: &LogEntry<'_>) {
@@ -106,6 +116,10 @@ impl Logbook {
         if let Some(system) = conversation.system().filter(|&system| self.system.as_deref() != Some(system)) {
             self.system = Some(system.to_owned());
             self.write(&LogEntry::System(system.into()));
+        }
+        if let new @ [_, ..] = &conversation.aside().items()[self.kept..] {
+            self.write(&LogEntry::Kept(new.into()));
+            self.kept += new.len();
         }
         for message in &conversation.messages()[self.messages..] {
             match message {
@@ -185,7 +199,7 @@ impl Replay {
     }
 
     fn add(&mut self, entry: LogEntry<'_>) -> Option<()> {
-        if !matches!(entry, LogEntry::Result { .. } | LogEntry::Status(_)) {
+        if !matches!(entry, LogEntry::Result { .. } | LogEntry::Kept(_) | LogEntry::Status(_)) {
             self.close();
         }
         match entry {
@@ -198,6 +212,9 @@ impl Replay {
                     failure: None,
                 };
                 self.keyed.extend(key.map(|key| KeyedRun { key, standing }));
+            }
+            LogEntry::Kept(items) => {
+                items.into_owned().into_iter().for_each(|item| self.conversation.aside_mut().keep(item))
             }
             LogEntry::System(system) => self.conversation.set_system(system.into_owned()),
             LogEntry::User(turn) => self.conversation.push(Message::User(turn.into_owned())),

@@ -40,7 +40,7 @@ impl Driver<'_> {
 
     fn take_answer(&mut self, reply: Reply, status: RunStatus) -> Option<Halt> {
         let Some(answer) = &self.answer else { return Some(self.end_with(reply, status)) };
-        match answer.read(&reply, self.access.gate.limits().into()) {
+        match answer.read(&reply, self.state.conversation.aside(), self.access.gate.limits()) {
             Ok(json) => {
                 self.keep_text(reply);
                 Some(Halt::Ended(status, Some(json)))
@@ -56,7 +56,8 @@ impl Driver<'_> {
     }
 
     fn end_with(&mut self, reply: Reply, status: RunStatus) -> Halt {
-        let answer = reply.final_words().map(str::to_owned);
+        let (aside, mut room) = (self.state.conversation.aside(), self.access.gate.limits().kept_bytes);
+        let answer = reply.final_words().map(|words| aside.expand(words, &mut room).into_owned());
         self.keep_text(reply);
         Halt::Ended(status, answer)
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use tracing::Instrument;
 
 use super::driver::{Driver, Halt};
+use super::spoken::SpokenText;
 use super::{Event, Failure, ModelError, ModelErrorKind, ModelRequest, Retry, RunStatus, TextStream, spans};
 use crate::conversation::{Conversation, Finish, Reply, ToolChoice};
 use crate::gate::Offer;
@@ -30,7 +31,7 @@ pub(super) enum Ask<'a> {
     Reply(&'a ToolChoice),
     /// The answer to a conversation that was made from the run's, and so has its label. It gets no tools and
     /// none of the run's options, and its text is not shown.
-    Summary(&'a Conversation),
+    Alone(&'a Conversation),
 }
 
 /// How one send ended.
@@ -100,7 +101,7 @@ impl Driver<'_> {
             }
             let error = match sent {
                 Ok(reply) => {
-                    self.count(&reply, if let Ask::Summary(sent) = ask { Some(sent) } else { None });
+                    self.count(&reply, if let Ask::Alone(sent) = ask { Some(sent) } else { None });
                     // A provider that reaches outside may have put a third party's text into the reply.
                     self.state.conversation.class_mut().absorb(&offer.seen);
                     return Ok(Sent::Replied(Box::new((offer, reply))));
@@ -145,17 +146,22 @@ impl Driver<'_> {
         let (own, dialect) = (offer.access.chain().first().unwrap_or(route), route.dialect());
         let (conversation, tool_choice, configuration, answer) = match ask {
             Ask::Reply(choice) => (&self.state.conversation, choice, self.configuration_at(route, own), &self.answer),
-            Ask::Summary(request) => (request, &ToolChoice::None, Cow::Borrowed(&route.configuration), &None),
+            Ask::Alone(request) => (request, &ToolChoice::None, Cow::Borrowed(&route.configuration), &None),
         };
         let offered = match (ask, tool_choice) {
-            (Ask::Summary(_), _) => Declarations::none(dialect),
-            (_, ToolChoice::None) => offer.declarations(dialect).unwrap_or_else(|_| Declarations::none(dialect)),
-            _ => offer.declarations(dialect).map_err(Failure::TooManyTools)?,
+            (Ask::Alone(_), _) => Declarations::none(dialect),
+            (_, ToolChoice::None) => offer
+                .declarations_with(dialect, &self.own_tools_of_use())
+                .unwrap_or_else(|_| Declarations::none(dialect)),
+            _ => offer.declarations_with(dialect, &self.own_tools_of_use()).map_err(Failure::TooManyTools)?,
         };
         let narrowed = tool_choice.narrow(offer, &offered, dialect)?;
         let is_unforced = tool_choice.in_words().is_some() && self.mending.asks_in_words(&route.name);
         let conversation = &*self.mending.fit(&route.name, conversation);
-        let instructed = answer.as_ref().map(|answer| answer.instruct(conversation));
+        let about_handles = self.notice_about_handles().filter(|_| matches!(ask, Ask::Reply(_)));
+        let instructions: Vec<_> =
+            about_handles.into_iter().chain(answer.as_ref().map(|answer| answer.instruction())).collect();
+        let instructed = (!instructions.is_empty()).then(|| conversation.instructed(&instructions.join("\n\n")));
         let conversation = instructed.as_ref().unwrap_or(conversation);
         let answer = answer.as_ref().map(|answer| answer.schema.declare(dialect));
         self.check_attachments(conversation, route)?;
@@ -189,7 +195,17 @@ impl Driver<'_> {
     async fn send_once(&self, route: &Route, outgoing: &Outgoing<'_>, shows_text: bool) -> Attempt {
         let controls = self.controls;
         controls.emit(|| Event::Sending { configuration: route.name.clone() });
-        let emit_text = |text: &str| controls.emit(|| Event::Text { text: text.to_owned() });
+        let spoken = SpokenText::new(self.state.conversation.aside(), self.access.gate.limits().kept_bytes);
+        let show = |text: String| {
+            if !text.is_empty() {
+                controls.emit(|| Event::Text { text });
+            }
+        };
+        let emit_text = |piece: &str| {
+            if !controls.listeners.is_empty() {
+                show(spoken.add(piece));
+            }
+        };
         let stream = TextStream::new(&emit_text);
         let owner = &self.state.caller.actor;
         let request =
@@ -203,6 +219,7 @@ impl Driver<'_> {
                 if let Some(text) = text.filter(|text| shows_text && !stream.has_shown_text() && !text.is_empty()) {
                     emit_text(text);
                 }
+                show(spoken.rest());
                 controls.emit(|| Event::Replied { usage: reply.usage });
             }
             Err(error) => {

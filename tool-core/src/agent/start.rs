@@ -9,7 +9,7 @@ use super::settings::Settings;
 use super::setup::Agent;
 use super::state::{Metadata, State};
 use super::status::RunStatus;
-use crate::conversation::{Awaited, Conversation};
+use crate::conversation::{Awaited, Conversation, ToolChoice};
 use crate::gate::{Actor, Caller};
 use crate::turn::{ApprovalError, Fate, Grant, Slot, Stage};
 
@@ -71,6 +71,11 @@ impl<'a> Driver<'a> {
         let grants = grants.into_iter().map(|grant| self.check_grant(grant)).collect::<Result<_, _>>();
         grants.and_then(|grants| self.hold_grants(grants, None)).map_err(Failure::InvalidSetting)?;
         self.state.settings.check()?;
+        if let ToolChoice::One(tool) = &self.state.settings.tool_choice
+            && self.access.may_defer()
+        {
+            self.state.conversation.class_mut().recent_tools.note([tool.as_str()]);
+        }
         // The cap on rules is per run.
         if self.controls.compact_to.is_none() {
             self.state.conversation.class_mut().unattended.writes = 0;

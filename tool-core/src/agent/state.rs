@@ -42,6 +42,9 @@ pub(super) struct State {
     pub(super) rounds: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) broken_replies: u32,
+    /// How many have been asked about hidden values.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) questions: usize,
     pub(super) usage: Usage,
     /// What counts against the budget for the replies that reported no usage.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -127,6 +130,7 @@ impl State {
             depth: 0,
             rounds: 0,
             broken_replies: 0,
+            questions: 0,
             usage: Usage::default(),
             estimated_tokens: 0,
             custody: Custody::default(),

@@ -34,7 +34,7 @@ pub(super) async fn run(
 ) -> Attempt {
     let (effect, span) = (permit.tool().effect(), tracing::Span::current());
     let (permit, arguments, key) = (permit.into_owned(), arguments.to_owned(), (around.idempotency_key)());
-    let (reports, mut backlog) = mpsc::unbounded_channel();
+    let ((reports, mut backlog), keeps) = (mpsc::unbounded_channel(), around.keeps);
     let mut queued = Queued(runtime.spawn_blocking(move || {
         let (_entered, gate) = (span.enter(), permit.access().gate.clone());
         // The decoded arguments borrow the application's state, so they are made again on this thread.
@@ -49,6 +49,7 @@ pub(super) async fn run(
             cancellation: Cancellation::default(),
             idempotency_key: &|| key.clone(),
             offloads: false,
+            keeps,
         };
         // A plain function's future is ready when it is first polled.
         match pin!(body::run(call, permit, &arguments, around, timeout)).poll(&mut Context::from_waker(Waker::noop())) {

@@ -7,7 +7,7 @@ use super::contain::{Stop, contain};
 use super::encode::Encoder;
 use super::handler::AnyCall;
 use super::outcome::{Refusal, failed, unknown_after};
-use super::permit::Permit;
+use super::permit::{Hiding, Permit};
 use super::scope::{Effects, Scope, Surroundings};
 use crate::conversation::ToolResult;
 use crate::gate::Denial;
@@ -49,8 +49,10 @@ pub(super) async fn run(
     timeout: Duration,
 ) -> Attempt {
     let (tool, effects) = (permit.tool(), Effects::default());
-    let limit = tool.result_bytes().unwrap_or(permit.access().gate.limits().result_bytes);
-    let (scope, mut output) = (Scope::new(permit, arguments, around, &effects, 0), Encoder::new(limit));
+    let (limits, hiding) = (permit.access().gate.limits(), permit.hiding());
+    let limit = tool.result_bytes().unwrap_or(limits.result_bytes);
+    let keep = if around.keeps { limits.kept_result_bytes } else { limit };
+    let (scope, mut output) = (Scope::new(permit, arguments, around, &effects, 0), Encoder::new(limit, keep, hiding));
     let ended = contain(call.body(&scope, &mut output), timeout, around.cancellation).await;
     let is_half_done = effects.inner_writes.load(std::sync::atomic::Ordering::Relaxed) > 0;
     let error = match ended {
@@ -68,7 +70,12 @@ pub(super) async fn run(
         Err(stop) => return Attempt::stopped(stop, tool.effect()),
     };
     let extent = if effects.traffic.is_in_doubt() { Extent::Unknown } else { error.0.extent };
-    let result = failed(error, limit);
+    let hides_message = hiding != Hiding::Nothing && error.0.for_model.is_some() && !error.0.is_literal;
+    let mut result = failed(error, limit);
+    if hides_message {
+        result =
+            ToolResult { cause: result.cause, ..output.hide_message(result.status, "The tool failed: ", result.text) };
+    }
     match (extent, tool.effect()) {
         (Extent::Unknown, Effect::NonIdempotentWrite) => Attempt::Ended(unknown_after(result)),
         (Extent::Unknown, Effect::IdempotentWrite) => Attempt::SafeToRepeat(result),

@@ -1,106 +1,148 @@
-//! Turns a tool's output into the model's text, never holding more of it than the cap.
+//! Turns a tool's output into the model's text, never holding more of it than can be kept.
 
+use std::collections::VecDeque;
 use std::io::{self, Write};
+use std::sync::{Arc, mpsc};
 
 use serde::Serialize;
 use serde_json::ser::{CharEscape, CompactFormatter, Formatter};
 
-use crate::conversation::{CallStatus, Image, ToolResult};
+use super::permit::Hiding;
+use crate::conversation::{CallStatus, Image, LongText, RawOutput, ToolResult};
+use crate::label::{HiddenValue, hiding};
+use crate::support::random_hex;
 use crate::tool::ToolError;
 
 /// What the model gets for `()`.
 const DONE: &str = "Done.";
 
+/// An output is not written further than this, so that one without an end does end.
+const MOST_BYTES: usize = 1 << 30;
+
 /// Where a body writes its output. Handing the text back through its future would copy it several times.
 pub(super) struct Encoder {
-    /// Its capacity stays within the limit, so only a write that has to grow it looks at the limit.
-    bytes: Vec<u8>,
+    /// How much the model is shown at once, and how much of the start is held.
     limit: usize,
+    keep: usize,
+    hiding: Hiding,
+    start: Vec<u8>,
+    /// The last bytes of those that came after `start`.
+    end: VecDeque<u8>,
+    size: usize,
     is_string: bool,
-    truncated: bool,
+    placeholder: String,
+    hidden: Vec<HiddenValue>,
 }
 
 impl Encoder {
-    #[inline]
-    pub(super) fn new(limit: usize) -> Self {
-        Self { bytes: Vec::new(), limit, is_string: false, truncated: false }
+    pub(super) fn new(limit: usize, keep: usize, hiding: Hiding) -> Self {
+        let placeholder = if hiding == Hiding::Nothing { String::new() } else { random_hex() };
+        let (start, end, hidden) = Default::default();
+        Self { limit, keep: keep.max(limit), hiding, start, end, size: 0, is_string: false, placeholder, hidden }
     }
 
-    #[inline]
     pub(super) fn encode<T: Serialize>(&mut self, output: &T) -> Result<(), ToolError> {
-        self.bytes = Vec::with_capacity(self.limit.min(128));
         let mut is_string = false;
-        let formatter = BareRoot { nested: false, is_string: &mut is_string };
-        let written = output.serialize(&mut serde_json::Serializer::with_formatter(&mut *self, formatter));
+        let written = self.with_hiding(&mut |encoder| {
+            let formatter = BareRoot { nested: false, is_string: &mut is_string };
+            output.serialize(&mut serde_json::Serializer::with_formatter(encoder, formatter))
+        });
         self.is_string = is_string;
         // Only a type without data counts: `None` is an answer, but to a model a bare `null` reads as a failure.
-        if size_of::<T>() == 0 && self.bytes == b"null" {
-            (self.bytes, self.is_string) = (DONE.into(), true);
+        if size_of::<T>() == 0 && self.start == b"null" {
+            (self.start, self.size, self.is_string) = (DONE.into(), DONE.len(), true);
         }
-        if self.truncated || self.bytes.len() > self.limit {
-            self.mark_cut();
-            return Ok(());
+        if self.size > MOST_BYTES { Ok(()) } else { written.map_err(unwritable) }
+    }
+
+    fn with_hiding(&mut self, write: &mut dyn FnMut(&mut Self) -> serde_json::Result<()>) -> serde_json::Result<()> {
+        if self.hiding != Hiding::Fields {
+            return write(self);
         }
-        written.map_err(unwritable)
+        let ((sender, values), placeholder, mut count) = (mpsc::channel(), self.placeholder.clone(), 0);
+        let hide = move |value| {
+            let _read_below = sender.send(value);
+            count += 1;
+            format!("{placeholder}{};", count - 1)
+        };
+        let written = hiding(hide, || write(self));
+        self.hidden = values.try_iter().collect();
+        written
     }
 
     /// The result of a call whose output was [encoded](Self::encode).
-    #[inline]
-    pub(super) fn into_result(self, images: Vec<Image>) -> ToolResult {
-        let Self { bytes, is_string, truncated, .. } = self;
-        // serde_json writes UTF-8, and a cut through a character has been mended.
-        let text = String::from_utf8(bytes).unwrap_or_default();
-        ToolResult { status: CallStatus::Ok, text, json: !is_string && !truncated, truncated, images, cause: None }
+    pub(super) fn into_result(mut self, images: Vec<Image>) -> ToolResult {
+        let text = self.take_text();
+        if self.hiding == Hiding::Whole {
+            let whole = if text.lost > 0 { text.excerpt(self.keep, |_| String::new()) } else { text.start };
+            return ToolResult { images, ..self.hide_message(CallStatus::Ok, "", whole) };
+        }
+        let is_json = !self.is_string;
+        ToolResult { images, ..self.finish(CallStatus::Ok, text, is_json) }
     }
 
-    #[cold]
-    fn mark_cut(&mut self) {
-        self.bytes = truncated(String::from_utf8_lossy(&self.bytes).into_owned(), self.limit).into_bytes();
-        self.truncated = true;
+    /// A result that is `opening` and one handle.
+    pub(super) fn hide_message(mut self, status: CallStatus, opening: &str, message: String) -> ToolResult {
+        self.hidden = vec![HiddenValue { value: message.into(), name: None }];
+        let text = format!("{opening}{}0;", self.placeholder);
+        self.finish(status, text.into(), false)
     }
 
-    /// Fails the serializer at the limit, so that a huge output is not even written out.
-    #[cold]
-    fn grow_and_write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let (length, room) = (self.bytes.len(), self.limit.saturating_sub(self.bytes.len()));
-        self.bytes.reserve_exact(room.min(length.max(bytes.len())));
-        self.bytes.extend_from_slice(&bytes[..room.min(bytes.len())]);
-        self.truncated |= bytes.len() > room;
-        if self.truncated { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
+    /// Its text is fit to show as it is. The loop makes a better one from the raw output.
+    fn finish(self, status: CallStatus, text: LongText, is_json: bool) -> ToolResult {
+        let Self { limit, keep, placeholder, hidden, .. } = self;
+        let truncated = text.size() > limit;
+        if !truncated && hidden.is_empty() {
+            return ToolResult { json: is_json, ..ToolResult::new(status, text.start) };
+        }
+        let shown = if truncated { text.excerpt(limit, |_| String::new()) } else { text.start.clone() };
+        let raw = (keep > limit || !hidden.is_empty())
+            .then(|| Arc::new(RawOutput { text, is_json, limit, placeholder, hidden }));
+        ToolResult { truncated, raw, ..ToolResult::new(status, shown) }
+    }
+
+    /// serde_json writes UTF-8, so only a character at either side of the gap can be broken.
+    fn take_text(&mut self) -> LongText {
+        let (mut start, mut end) = (std::mem::take(&mut self.start), Vec::from(std::mem::take(&mut self.end)));
+        if start.len() + end.len() == self.size {
+            start.append(&mut end);
+        }
+        let text = |bytes| {
+            String::from_utf8(bytes)
+                .unwrap_or_else(|broken| broken.as_bytes().utf8_chunks().map(|it| it.valid()).collect())
+        };
+        let (start, end) = (text(start), text(end));
+        LongText { lost: self.size - start.len() - end.len(), start, end }
     }
 }
 
 /// A write has happened by now, so the model must not take this for a failure to act.
-#[cold]
 fn unwritable(error: serde_json::Error) -> ToolError {
-    ToolError::for_model("The tool ran, but its output could not be written as JSON.").with_cause(error)
+    ToolError::literal("The tool ran, but its output could not be written as JSON.").with_cause(error)
 }
 
-/// Cuts `text` to `limit` bytes, with a marker that the model can see.
+/// Cuts `text` to `limit` bytes, keeping its start and its end.
 pub(crate) fn cap(text: String, limit: usize) -> String {
-    if text.len() > limit { truncated(text, limit) } else { text }
-}
-
-fn truncated(mut text: String, limit: usize) -> String {
-    let marker = format!("\n[truncated: longer than {limit} bytes]");
-    text.truncate(text.floor_char_boundary(limit.saturating_sub(marker.len())));
-    text.push_str(&marker);
-    text.shrink_to_fit();
-    text
+    if text.len() > limit { LongText::from(text).excerpt(limit, |_| String::new()) } else { text }
 }
 
 impl Write for Encoder {
-    #[inline]
-    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if bytes.len() > self.bytes.capacity() - self.bytes.len() {
-            return self.grow_and_write(bytes);
-        }
-        self.bytes.extend_from_slice(bytes);
-        Ok(())
-    }
-
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.size += bytes.len();
+        if self.size <= self.keep {
+            self.start.extend_from_slice(bytes);
+            return Ok(());
+        }
+        let (first, rest) = bytes.split_at(self.keep - self.start.len());
+        self.start.extend_from_slice(first);
+        self.end.extend(&rest[rest.len().saturating_sub(self.limit)..]);
+        self.end.drain(..self.end.len().saturating_sub(self.limit));
+        if self.size > MOST_BYTES { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -23,7 +23,7 @@ impl Scope<'_> {
         let arguments = match self.checked(tool, arguments)? {
             Value::Object(arguments) => arguments,
             Value::Null => Map::new(),
-            _ => return Err(ToolError::for_model("The arguments must be a JSON object.")),
+            _ => return Err(ToolError::literal("The arguments must be a JSON object.")),
         };
         let timeout = tool.timeout().unwrap_or(access.gate.limits().tool_timeout);
         // An inner call is dropped with the outer one, and has no ending of its own.
@@ -58,7 +58,7 @@ impl Scope<'_> {
         // A `Value` has rounded such a number, so the server would not get what an approver saw.
         let has_many_digits = self.arguments.as_bytes().split(|c| !c.is_ascii_digit()).any(|run| run.len() > 18);
         if has_many_digits && json::parse(&canonical(self.arguments)?, 128).is_ok_and(|it| has_long_integer(&it)) {
-            return Err(ToolError::for_model("The call was not sent: a whole number in it does not fit in 64 bits."));
+            return Err(ToolError::literal("The call was not sent: a whole number in it does not fit in 64 bits."));
         }
         Ok(arguments)
     }

@@ -26,7 +26,7 @@ pub(crate) use self::examine::Examined;
 pub use self::forward::forward;
 pub use self::handler::Handler;
 pub(crate) use self::outcome::{Refusal, interrupted, never_started, unrecorded};
-pub(crate) use self::permit::{Permit, Release};
+pub(crate) use self::permit::{Hiding, Permit, Release};
 pub use self::review::{Review, only_public, untainted};
 pub use self::scope::Progress;
 pub(crate) use self::scope::{Parent, Surroundings};

@@ -10,7 +10,7 @@ use super::cx::Cx;
 use super::examine::Examined;
 use super::handler::{Loan, handlers};
 use super::outcome::Refusal;
-use super::permit::{Permit, Release};
+use super::permit::{Hiding, Permit, Release};
 use super::review::Review;
 use super::scope::{Effects, Scope, Surroundings};
 use crate::conversation::{CallStatus, ConversationClass};
@@ -84,6 +84,7 @@ impl Outer<'_> {
             cancellation: self.body.map(|body| body.around.cancellation).unwrap_or_default(),
             idempotency_key: &|| Some(format!("{}-{}", self.body?.idempotency_key(), number?)),
             offloads: false,
+            keeps: false,
         };
         let is_write = inner.effect().is_write();
         effects.inner_writes.fetch_add(is_write.into(), Relaxed);
@@ -134,8 +135,9 @@ impl Outer<'_> {
         if self.body.is_some_and(|body| body.around.cancellation.is_requested()) {
             return Err("the run was stopped".to_owned());
         }
-        let permit =
-            |returned: &mut ConversationClass| Permit::new(self.access, inner, &self.known, release.as_ref(), returned);
+        let permit = |returned: &mut ConversationClass| {
+            Permit::new(self.access, inner, &self.known, release.as_ref(), Hiding::Nothing, returned)
+        };
         let permit =
             self.body.map_or_else(|| permit(&mut ConversationClass::new()), |body| permit(&mut body.returned()));
         permit.ok_or_else(|| "it was withdrawn meanwhile".to_owned())
@@ -163,7 +165,7 @@ impl Outer<'_> {
         } else if self.depth >= self.access.gate.limits().nested_calls {
             return refused("nestedTooDeeply", "tools are nested too deeply");
         }
-        let mut examined = Examined::new(self.access, inner.name(), arguments, &self.known, Cancellation::default())?;
+        let mut examined = Examined::new(self.access, inner.name(), arguments, self.known, Cancellation::default())?;
         examined.depth = self.depth + 1;
         let is_listed = self.tool.calls().iter().any(|listed| listed.name() == inner.name());
         let release = match examined.need().await? {

@@ -59,6 +59,15 @@ impl Refusal {
         Self(Grounds::Other("hookFailed", stop.before_body()).into())
     }
 
+    pub(crate) fn invalid_arguments(text: String) -> Self {
+        Self(Grounds::Other("invalidArguments", ToolResult::new(CallStatus::InvalidArguments, text)).into())
+    }
+
+    /// Whether its text may quote the arguments.
+    pub(crate) fn quotes_arguments(&self) -> bool {
+        matches!(&*self.0, Grounds::Other(_, result) if result.status() == CallStatus::InvalidArguments)
+    }
+
     /// One word for the audit trail.
     pub(crate) fn why(&self) -> &'static str {
         match &*self.0 {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::conversation::ConversationClass;
 use crate::gate::{Access, Actor, Need};
-use crate::label::Label;
+use crate::label::{Label, Origin};
 use crate::tool::ToolInfo;
 
 /// Who or what lets a call run that needs it.
@@ -50,6 +50,16 @@ impl Release {
     }
 }
 
+/// How much of a call's result is kept from the model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Hiding {
+    Nothing,
+    /// Each `Untrusted` value of a `Fields` tool, and any message that is no constant.
+    Fields,
+    /// All of it, since the call was given hidden text where no type keeps track of it.
+    Whole,
+}
+
 /// The only way to a [`Cx`](crate::Cx). It is not `Clone`, and making one raises the conversation's label.
 pub(crate) struct Permit<'a> {
     access: Cow<'a, Access>,
@@ -57,6 +67,7 @@ pub(crate) struct Permit<'a> {
     /// The label of all that could have gone into the arguments.
     seen: Label,
     is_released: bool,
+    hiding: Hiding,
 }
 
 impl<'a> Permit<'a> {
@@ -66,6 +77,7 @@ impl<'a> Permit<'a> {
         tool: &'static ToolInfo,
         seen: &Label,
         release: Option<&Release>,
+        hiding: Hiding,
         conversation: &mut ConversationClass,
     ) -> Option<Self> {
         let access = access.current();
@@ -78,15 +90,23 @@ impl<'a> Permit<'a> {
         if !is_enough || !access.decide(tool.name()).is_offered() {
             return None;
         }
-        conversation.join(tool.name(), tool.label());
-        Some(Self { access, tool, seen: *seen, is_released: release.is_some() })
+        // A result taints unless it is hidden, and the body's encoder hides whatever this permit says.
+        let is_clean = !conversation.label().is_tainted();
+        let hiding = if is_clean { hiding } else { Hiding::Nothing };
+        let origin = match hiding {
+            Hiding::Fields | Hiding::Whole => Origin::Own,
+            Hiding::Nothing if is_clean && seen.is_tainted() => Origin::ThirdParty,
+            Hiding::Nothing => tool.label().origin(),
+        };
+        conversation.join(tool.name(), Label { origin, ..*tool.label() });
+        Some(Self { access, tool, seen: *seen, is_released: release.is_some(), hiding })
     }
 
     /// The same permit, for another thread.
     #[cfg(feature = "runtime")]
     pub(super) fn into_owned(self) -> Permit<'static> {
-        let Self { access, tool, seen, is_released } = self;
-        Permit { access: Cow::Owned(access.into_owned()), tool, seen, is_released }
+        let Self { access, tool, seen, is_released, hiding } = self;
+        Permit { access: Cow::Owned(access.into_owned()), tool, seen, is_released, hiding }
     }
 
     pub(crate) fn tool(&self) -> &'static ToolInfo {
@@ -99,6 +119,10 @@ impl<'a> Permit<'a> {
 
     pub(super) fn seen(&self) -> &Label {
         &self.seen
+    }
+
+    pub(super) fn hiding(&self) -> Hiding {
+        self.hiding
     }
 
     pub(super) fn is_released(&self) -> bool {

@@ -1,7 +1,6 @@
 //! What a running body has, whichever tool it is.
 
 use std::any::Any;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -13,7 +12,7 @@ use crate::egress::Sender;
 use crate::egress::Traffic;
 use crate::gate::Access;
 use crate::label::Label;
-use crate::support::Timestamp;
+use crate::support::random_hex;
 use crate::tool::ToolError;
 
 /// The image types that every provider takes.
@@ -30,6 +29,8 @@ pub(crate) struct Surroundings<'a> {
     /// Whether a plain `fn` tool gets a thread of its own.
     #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
     pub(crate) offloads: bool,
+    /// Whether the rest of a long result can be kept.
+    pub(crate) keeps: bool,
 }
 
 /// The run that a call belongs to, as a tool that starts another run needs it.
@@ -81,6 +82,12 @@ impl<'a> Scope<'a> {
         self.around.parent
     }
 
+    /// Whether the compiler has proved that this call's output shows no third party's text, or all of it is hidden.
+    #[cfg(feature = "runtime")]
+    pub(crate) fn hides_output(&self) -> bool {
+        self.permit.hiding() != super::permit::Hiding::Nothing
+    }
+
     pub(super) fn returned(&self) -> MutexGuard<'_, ConversationClass> {
         self.returned.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -97,11 +104,7 @@ impl<'a> Scope<'a> {
     }
 
     pub(super) fn idempotency_key(&self) -> &str {
-        // The standard library seeds each hasher from the operating system, which spares the default build a crate.
-        let random = || RandomState::new().hash_one(Timestamp::now());
-        self.idempotency_key.get_or_init(|| {
-            (self.around.idempotency_key)().unwrap_or_else(|| format!("{:016x}{:016x}", random(), random()))
-        })
+        self.idempotency_key.get_or_init(|| (self.around.idempotency_key)().unwrap_or_else(random_hex))
     }
 
     pub(super) fn attach_image(&self, media_type: &str, bytes: &[u8]) -> Result<(), ToolError> {

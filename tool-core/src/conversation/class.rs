@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::legacy::OldSources;
+use super::recent::RecentTools;
 use crate::label::{DataClass, Label, Origin, Tags};
 use crate::support::is_default;
 use crate::support::version::Version;
@@ -23,6 +24,7 @@ pub struct ConversationClass {
     /// The latest first, and each name once.
     sources: Vec<Source>,
     pub(crate) unattended: Tally,
+    pub(crate) recent_tools: RecentTools,
 }
 
 /// A tool, or a source that the application named, and the label of what it brought into a conversation.
@@ -59,6 +61,7 @@ impl ConversationClass {
             label,
             sources: Vec::new(),
             unattended: Tally { writes: 0, in_doubt: BTreeSet::new(), incomplete: false },
+            recent_tools: RecentTools::new(),
         }
     }
 
@@ -153,21 +156,25 @@ struct StoredClass {
     sources: Vec<Source>,
     #[serde(default, skip_serializing_if = "is_default")]
     unattended: Tally,
+    #[serde(default, skip_serializing_if = "is_default")]
+    recent_tools: RecentTools,
     #[serde(flatten, skip_serializing)]
     old: OldSources,
 }
 
 impl From<ConversationClass> for StoredClass {
     fn from(
-        ConversationClass { label: Label { class: highest, origin, tags }, sources, unattended }: ConversationClass,
+        ConversationClass { label: Label { class: highest, origin, tags }, sources, unattended, recent_tools }: ConversationClass,
     ) -> Self {
-        Self { version: Version, highest, origin, tags, sources, unattended, old: OldSources::default() }
+        Self { version: Version, highest, origin, tags, sources, unattended, recent_tools, old: OldSources::default() }
     }
 }
 
 impl From<StoredClass> for ConversationClass {
-    fn from(StoredClass { highest: class, origin, tags, sources, unattended, old, .. }: StoredClass) -> Self {
-        let mut read = Self { label: Label { class, origin, tags }, sources, unattended };
+    fn from(
+        StoredClass { highest: class, origin, tags, sources, unattended, recent_tools, old, .. }: StoredClass,
+    ) -> Self {
+        let mut read = Self { label: Label { class, origin, tags }, sources, unattended, recent_tools };
         old.into_labels(class).for_each(|(source, label)| read.join(&source, label));
         read
     }

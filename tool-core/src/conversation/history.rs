@@ -1,9 +1,11 @@
 //! A chat history with its label.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::aside::Aside;
 use super::attachment::Attachment;
 use super::class::ConversationClass;
 use super::message::{Message, ModelTurn, UserTurn};
@@ -30,6 +32,8 @@ pub struct Conversation {
     pub(super) system: Option<String>,
     pub(super) messages: Vec<Message>,
     pub(super) awaited: Option<Awaited>,
+    /// Shared with the copies that are made for a request.
+    pub(super) aside: Arc<Aside>,
 }
 
 /// The stored run that a conversation was taken from before that run had ended. Its calls may yet run.
@@ -157,11 +161,26 @@ impl Conversation {
 
 #[cfg(feature = "runtime")]
 impl Conversation {
+    pub(crate) fn aside(&self) -> &Aside {
+        &self.aside
+    }
+
+    pub(crate) fn aside_mut(&mut self) -> &mut Aside {
+        Arc::make_mut(&mut self.aside)
+    }
+
+    /// A copy to send, whose system prompt ends with `words`. The run's own conversation never holds them, so they
+    /// neither outlive their use nor are lost to compaction.
+    pub(crate) fn instructed(&self, words: &str) -> Self {
+        let system = self.system().map(|system| format!("{system}\n\n")).unwrap_or_default();
+        self.clone().with_system(system + words)
+    }
+
     pub(crate) fn set_system(&mut self, prompt: String) {
         self.system = Some(prompt);
     }
 
-    /// Adds the messages and the label of `more`, and takes its system prompt if it has one.
+    /// Adds the messages and the label of `more`, and takes its system prompt if it has one. Its handles mean nothing here.
     pub(crate) fn append(&mut self, more: Self) {
         self.class.absorb(&more.class);
         self.system = more.system.or(self.system.take());

@@ -2,30 +2,40 @@
 
 #[cfg(feature = "runtime")]
 mod abridge;
+mod aside;
 mod attachment;
 mod choice;
 mod class;
+mod handle;
 mod history;
 mod legacy;
 mod message;
+mod output;
 pub(crate) mod picture;
 #[cfg(feature = "runtime")]
 pub(crate) mod reasoning;
+mod recent;
 mod reply;
 mod result;
 mod stored;
 mod trim;
 
+pub(crate) use self::aside::{Aside, Hidden};
+#[cfg(feature = "runtime")]
+pub(crate) use self::aside::{Kept, LongResult};
 #[cfg(feature = "upstream")]
 pub(crate) use self::attachment::media_type_of;
 pub use self::attachment::{Attachment, AttachmentError};
 pub use self::choice::ToolChoice;
 pub(crate) use self::class::Tally;
 pub use self::class::{ConversationClass, Source};
+pub(crate) use self::handle::Handle;
 #[cfg(feature = "runtime")]
 pub(crate) use self::history::Awaited;
 pub use self::history::Conversation;
 pub use self::message::{Message, ModelTurn, UserTurn};
+pub(crate) use self::output::{LongText, RawOutput};
+pub(crate) use self::recent::RecentTools;
 pub(crate) use self::reply::Author;
 #[cfg(feature = "wire")]
 pub(crate) use self::reply::Original;

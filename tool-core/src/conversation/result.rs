@@ -5,6 +5,8 @@ use std::sync::Arc;
 use base64::Engine;
 use serde::{Deserialize, Serialize};
 
+use super::output::RawOutput;
+
 /// What a call came to. [`text`](Self::text) and [`images`](Self::images) are for the model;
 /// [`cause`](Self::cause) is for the application alone.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -19,13 +21,16 @@ pub struct ToolResult {
     #[serde(skip)]
     #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
     pub(crate) truncated: bool,
+    /// What the loop has yet to set aside of a fresh result.
+    #[serde(skip)]
+    pub(crate) raw: Option<Arc<RawOutput>>,
     #[serde(skip)]
     pub(crate) cause: Option<Arc<dyn Error + Send + Sync>>,
 }
 
 impl ToolResult {
     pub(crate) fn new(status: CallStatus, text: impl Into<String>) -> Self {
-        Self { status, text: text.into(), json: false, truncated: false, images: Vec::new(), cause: None }
+        Self { status, text: text.into(), json: false, truncated: false, images: Vec::new(), raw: None, cause: None }
     }
 
     pub(crate) fn caused_by(mut self, cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {

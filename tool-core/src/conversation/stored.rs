@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use super::aside::{Aside, Kept};
 use super::class::ConversationClass;
 use super::history::{Awaited, Conversation};
 use super::legacy::OldNotices;
@@ -20,6 +21,8 @@ struct StoredConversation<'a> {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     awaited: Option<Awaited>,
     messages: Cow<'a, [Message]>,
+    #[serde(default, skip_serializing_if = "<[Kept]>::is_empty")]
+    aside: Cow<'a, [Kept]>,
     #[serde(default, skip_serializing)]
     notices: OldNotices,
 }
@@ -32,6 +35,7 @@ impl Serialize for Conversation {
             system: self.system().map(Cow::Borrowed),
             awaited: self.awaited.clone(),
             messages: Cow::Borrowed(self.messages()),
+            aside: Cow::Borrowed(self.aside.items()),
             notices: OldNotices::new(),
         };
         stored.serialize(serializer)
@@ -40,7 +44,7 @@ impl Serialize for Conversation {
 
 impl<'de> Deserialize<'de> for Conversation {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let StoredConversation { class, system, awaited, notices, messages, .. } =
+        let StoredConversation { class, system, awaited, notices, messages, aside: items, .. } =
             StoredConversation::deserialize(deserializer)?;
         let mut messages = messages.into_owned();
         for position in notices {
@@ -53,7 +57,10 @@ impl<'de> Deserialize<'de> for Conversation {
                 }
             }
         }
-        let mut conversation = Self { system: system.map(Cow::into_owned), awaited, ..Self::new() };
+        let mut aside = Aside::default();
+        items.into_owned().into_iter().for_each(|item| aside.keep(item));
+        let mut conversation =
+            Self { aside: aside.into(), system: system.map(Cow::into_owned), awaited, ..Self::new() };
         messages.into_iter().for_each(|message| conversation.push(message));
         // The label must cover the attachments, whatever was stored. The stored sources keep their order.
         let of_attachments = std::mem::replace(&mut conversation.class, class.into_owned());

@@ -14,7 +14,7 @@ use super::rules::{Route, Routing, Rules};
 use crate::conversation::ConversationClass;
 use crate::label::{DataClass, Label, TrustZone};
 use crate::policy::{Enforcement, InClear, Policy};
-use crate::schema::{Declarations, Dialect, TooManyTools};
+use crate::schema::{Declarable, Declarations, Dialect, TooManyTools};
 use crate::support::UnknownName;
 use crate::tool::ToolInfo;
 
@@ -74,11 +74,10 @@ impl Access {
         self.decisions().filter(|(_, decision)| decision.is_offered()).map(|(tool, _)| tool)
     }
 
-    /// The offered tools as a request's `tools` array.
+    /// All the offered tools as a request's `tools` array. An [`Offer`](crate::Offer) can defer some.
     pub fn declarations(&self, dialect: Dialect) -> Result<Declarations, TooManyTools> {
-        let word =
-            |decisions: &[Decision]| decisions.iter().rfold(0, |word, it| word << 1 | u64::from(it.is_offered()));
-        self.gate.toolbox().declarations(dialect, self.decisions.chunks(64).map(word))
+        let offered = self.decisions.iter().enumerate().filter(|(_, decision)| decision.is_offered());
+        Declarations::of(dialect, offered.map(|(index, _)| Declarable::Registered(self.gate.toolbox().schema(index))))
     }
 
     /// The least trusted zone that this caller can reach. Its ceiling is the one that counts.

@@ -110,13 +110,15 @@ pub enum Reason {
     Reviewed,
     /// It was released, but that expired or its tool changed before it began.
     Lapsed,
+    /// It holds a third party's hidden text in an argument that does not take it, or sends out such text that is not public.
+    HiddenText,
 }
 
 impl Reason {
     /// Whether a grant could have released a call that waits for this.
     #[cfg(feature = "runtime")]
     pub(crate) fn allows_grant(self) -> bool {
-        matches!(self, Self::Declared | Self::Tainted | Self::RuleDeclined | Self::TooManyUnattended)
+        matches!(self, Self::Declared | Self::Tainted | Self::HiddenText | Self::RuleDeclined | Self::TooManyUnattended)
     }
 }
 
@@ -133,6 +135,7 @@ impl fmt::Display for Reason {
             Self::SecondPerson => "it needs a second person's approval",
             Self::Edited => "an approver edited it",
             Self::Reviewed => "the conversation holds more than its recipient may get unreviewed",
+            Self::HiddenText => "it would act on, or send out, text that a third party wrote",
             Self::Lapsed => "its release expired, or its tool changed, before it began",
         })
     }

@@ -7,7 +7,6 @@ use super::audit::{AuditKind, Entry};
 use super::decision::Excess;
 use crate::conversation::ConversationClass;
 use crate::policy::InClear;
-use crate::schema::{Declarations, Dialect, TooManyTools};
 use crate::support::{UnknownName, escape};
 use crate::tool::ToolInfo;
 
@@ -89,11 +88,6 @@ impl Offer {
     /// The offered tools.
     pub fn tools(&self) -> impl Iterator<Item = &'static ToolInfo> {
         self.access.offered()
-    }
-
-    /// The offered tools as a request's `tools` array. If it is empty, send no `tools` key.
-    pub fn declarations(&self, dialect: Dialect) -> Result<Declarations, TooManyTools> {
-        self.access.declarations(dialect)
     }
 }
 

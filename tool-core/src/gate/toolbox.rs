@@ -7,7 +7,7 @@ use crate::label::EgressScope;
 use crate::policy::Limits;
 use crate::registry::{Catalogue, Handlers, Registry};
 use crate::schema::decode::{ArgumentError, ArgumentLimits};
-use crate::schema::{Change, Declarations, Dialect, LazySheet, Subject, TooManyTools, ToolSchema};
+use crate::schema::{Change, Subject, ToolSchema};
 use crate::tool::Effect;
 
 impl Gate {
@@ -25,7 +25,6 @@ pub(crate) struct Toolbox {
     catalogue: &'static Catalogue,
     pub(crate) handlers: Box<dyn Handlers>,
     schemas: Box<[OnceLock<ToolSchema>]>,
-    sheets: [OnceLock<LazySheet>; Dialect::ALL.len()],
 }
 
 impl Toolbox {
@@ -34,7 +33,6 @@ impl Toolbox {
             catalogue: &registry.catalogue,
             handlers: registry.bind(app),
             schemas: registry.tools().iter().map(|_| OnceLock::new()).collect(),
-            sheets: Default::default(),
         }
     }
 
@@ -58,25 +56,6 @@ impl Toolbox {
                 source: self.handlers.source(index).refusing_unlisted_keys(is_upstream_write),
             })
         })
-    }
-
-    /// The list of the tools in the set `offered`.
-    pub(crate) fn declarations(
-        &self,
-        dialect: Dialect,
-        offered: impl Iterator<Item = u64> + Clone,
-    ) -> Result<Declarations, TooManyTools> {
-        let schema = |index| self.schema(index);
-        let sheet = |dialect: Dialect| {
-            let sheet = self.sheets[dialect as usize].get_or_init(|| LazySheet::new(dialect, self.schemas.len()));
-            sheet.covering(offered.clone(), schema)
-        };
-        match dialect {
-            Dialect::AnthropicStrict => {
-                sheet(dialect).list_within_budget(&sheet(Dialect::Anthropic), offered.clone(), schema)
-            }
-            _ => sheet(dialect).list(offered.clone(), schema),
-        }
     }
 
     /// The arguments as the tool will read them, which is how an approver sees them.

@@ -132,6 +132,7 @@ impl Policy {
             problems.extend(configurations.check_values(&at("fallback"), &configuration.fallback));
             problems.extend(skills.check_values(&at("skills"), &configuration.skills));
             problems.extend(groups.check_values(&at("allowed_groups"), configuration.allowed_groups.iter().flatten()));
+            problems.extend(groups.check_values(&at("deferred_groups"), &configuration.deferred_groups));
             for key in configuration.options.keys().filter(|key| RESERVED_OPTIONS.contains(&key.as_str())) {
                 let message = format!("`{key}` is written by the loop and cannot be an option; remove it");
                 problems.push(Problem::at_key(&["configurations", name, "options", key], message));

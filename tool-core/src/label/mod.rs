@@ -11,7 +11,6 @@ pub use self::group::{EgressScope, Group, GroupInfo};
 pub use self::tag::{Personal, Tag};
 pub(crate) use self::tag::{Tags, is_tag_name};
 pub(crate) use self::untrusted::UNTRUSTED_KEYWORD;
-#[allow(unused_imports, reason = "only the loop hides values")]
 pub(crate) use self::untrusted::{HiddenValue, hiding};
 pub use self::untrusted::{Name, Untrusted};
 pub use self::whole::{Label, Origin, Sink};

@@ -103,7 +103,7 @@ fn name_type<T>() -> Option<&'static str> {
 }
 
 /// What an [`Untrusted`] hands over in exchange for a handle.
-#[cfg_attr(not(test), allow(dead_code, reason = "only the loop hides values"))]
+#[cfg_attr(not(feature = "runtime"), allow(dead_code, reason = "only the loop hides values"))]
 pub(crate) struct HiddenValue {
     pub(crate) value: Value,
     /// The path of its type, if it is a name.
@@ -126,7 +126,6 @@ impl Drop for Restore {
 }
 
 /// Runs `work`, in which each `Untrusted` that is not known serializes as the handle that `hide` gives for it.
-#[cfg_attr(not(test), allow(dead_code, reason = "only the loop hides values"))]
 pub(crate) fn hiding<R>(hide: impl FnMut(HiddenValue) -> String + 'static, work: impl FnOnce() -> R) -> R {
     let _outer = Restore(HIDE.replace(Some(Box::new(hide))));
     work()

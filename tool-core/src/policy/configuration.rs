@@ -14,6 +14,7 @@ pub struct Configuration {
     pub(crate) confirmed_zone: Option<TrustZone>,
     pub(crate) fallback: Vec<String>,
     pub(crate) allowed_groups: Option<Vec<String>>,
+    pub(crate) deferred_groups: Vec<String>,
     pub(crate) skills: Vec<String>,
     pub(crate) max_tokens: Option<u32>,
     pub(crate) strict: bool,
@@ -31,6 +32,7 @@ impl Configuration {
             confirmed_zone: None,
             fallback: Vec::new(),
             allowed_groups: None,
+            deferred_groups: Vec::new(),
             skills: Vec::new(),
             max_tokens: None,
             strict: false,
@@ -60,6 +62,12 @@ impl Configuration {
     /// Grants these groups only. An empty list grants nothing.
     pub fn with_allowed_groups(mut self, groups: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.allowed_groups = Some(owned(groups));
+        self
+    }
+
+    /// Has a request only name these groups' tools, until the model loads them. That saves tokens, and withholds nothing.
+    pub fn with_deferred_groups(mut self, groups: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.deferred_groups = owned(groups);
         self
     }
 

@@ -18,8 +18,16 @@ pub struct Limits {
     pub argument_bytes: usize,
     /// How deeply arguments may nest. Default 64.
     pub argument_depth: usize,
-    /// The size of one result's text; a longer one is cut and marked. Default 50,000.
+    /// The size of one result's text; of a longer one the start and the end are shown. Default 50,000.
     pub result_bytes: usize,
+    /// How much of such a result the loop keeps for `read_more`. Default 4 MiB.
+    pub kept_result_bytes: usize,
+    /// The text that one conversation keeps in long results and hidden values. Default 64 MiB.
+    pub kept_bytes: usize,
+    /// The hidden values of one conversation. Past this, or `kept_bytes`, they are shown and taint. Default 20,000.
+    pub hidden_values: usize,
+    /// The questions that one run may ask about hidden values. Default 64.
+    pub hidden_questions: usize,
     /// The images of one result. Default 8.
     pub images: usize,
     /// The size of one image. Default 3 MiB.
@@ -81,6 +89,10 @@ impl Default for Limits {
             argument_bytes: 1 << 20,
             argument_depth: 64,
             result_bytes: 50_000,
+            kept_result_bytes: 4 << 20,
+            kept_bytes: 64 << 20,
+            hidden_values: 20_000,
+            hidden_questions: 64,
             images: 8,
             image_bytes: 3 << 20,
             tool_timeout: Duration::from_secs(30),

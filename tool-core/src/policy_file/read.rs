@@ -95,6 +95,7 @@ fn configuration(table: &mut Fields<'_, '_>) -> Configuration {
         confirmed_zone: table.optional("confirmed_zone").and_then(|node| node.named()),
         fallback: table.list("fallback").unwrap_or_default(),
         allowed_groups: table.list("allowed_groups"),
+        deferred_groups: table.list("deferred_groups").unwrap_or_default(),
         skills: table.list("skills").unwrap_or_default(),
         max_tokens: table.optional("max_tokens").and_then(count),
         strict: table.optional("strict").and_then(|node| node.boolean()).unwrap_or(false),

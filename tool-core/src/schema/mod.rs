@@ -17,7 +17,6 @@ mod render;
 pub(crate) mod shape;
 #[cfg(feature = "mcp")]
 mod structured;
-#[allow(dead_code, reason = "only the loop expands handles")]
 mod untrusted;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -28,14 +27,13 @@ use serde::de::DeserializeOwned;
 
 #[cfg(feature = "runtime")]
 pub(crate) use self::answer::AnswerSchema;
-pub(crate) use self::declare::LazySheet;
-use self::declare::Output;
+pub(crate) use self::declare::Declarable;
 pub use self::declare::{Adapter, Declarations, DeclaredTool, Dialect, TooManyTools};
+use self::declare::{Declaration, Output};
 pub use self::decode::ArgumentError;
 use self::decode::{ArgumentLimits, Decoder, Deserializing};
 pub use self::render::change::{Change, ChangeKind};
 use self::shape::generate::{self, Generate};
-#[allow(unused_imports, reason = "only the loop expands handles")]
 pub(crate) use self::{shape::Takes, untrusted::PathStep};
 
 /// The property that holds arguments which are not a plain object.
@@ -122,6 +120,8 @@ pub(crate) struct ToolSchema {
     subject: Subject,
     input: Decoder,
     output: OnceLock<Output>,
+    /// For each dialect, made when the tool is first offered in it. There is none for a tool that has a fault.
+    declarations: [OnceLock<Option<Declaration>>; Dialect::ALL.len()],
     #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
     definition: OnceLock<String>,
 }
@@ -134,7 +134,7 @@ impl ToolSchema {
             let fault = "it takes an `Untrusted` argument, so it cannot be `#[origin(Own)]`";
             input.model.fault.get_or_insert_with(|| fault.to_owned());
         }
-        Self { subject, input, output: OnceLock::new(), definition: OnceLock::new() }
+        Self { subject, input, output: OnceLock::new(), declarations: Default::default(), definition: OnceLock::new() }
     }
 
     pub(crate) fn decode<T: DeserializeOwned>(

@@ -1,7 +1,6 @@
 //! Plumbing that knows nothing of tools.
 
 pub(crate) mod address;
-pub(crate) mod bits;
 #[cfg(feature = "http")]
 pub(crate) mod connections;
 pub(crate) mod const_text;
@@ -35,4 +34,10 @@ pub(crate) type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Se
 /// For `skip_serializing_if`, so that a field which says nothing new leaves the stored bytes as they were.
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+/// 128 random bits. The standard library seeds each hasher from the operating system, which spares the default build a crate.
+pub(crate) fn random_hex() -> String {
+    let random = || std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), Timestamp::now());
+    format!("{:016x}{:016x}", random(), random())
 }

@@ -147,8 +147,9 @@ fn keep_only(tool: &ToolInfo, policy: &mut Policy) {
     policy.second_person.retain(|other| other == name);
     policy.group_switches.retain(|other, _| other == group);
     policy.endpoints.retain(|other, _| other == group);
-    for allowed in policy.configurations.values_mut().filter_map(|it| it.allowed_groups.as_mut()) {
-        allowed.retain(|other| other == group);
+    for configuration in policy.configurations.values_mut() {
+        configuration.allowed_groups.iter_mut().for_each(|allowed| allowed.retain(|other| other == group));
+        configuration.deferred_groups.clear();
     }
 }
 

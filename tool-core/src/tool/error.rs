@@ -28,7 +28,6 @@ pub struct ToolError(pub(crate) Box<Details>);
 pub(crate) struct Details {
     pub(crate) for_model: Option<String>,
     /// Whether the message is a constant of the program, and so cannot hold a third party's text.
-    #[allow(dead_code, reason = "only the loop hides messages")]
     pub(crate) is_literal: bool,
     pub(crate) cause: Option<Box<dyn Error + Send + Sync>>,
     pub(crate) extent: Extent,
@@ -79,7 +78,7 @@ impl ToolError {
     /// A failure after which the write may have taken effect, such as a commit that got no answer.
     ///
     /// From a non-idempotent write it is reported as [`OutcomeUnknown`](crate::CallStatus::OutcomeUnknown),
-    /// and in the loop waits for an operator. From any other tool it is a plain failure.
+    /// and in the loop waits for an operator. The loop runs an idempotent write again. From a read it is a plain failure.
     pub fn outcome_unknown(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
         Self(Box::new(Details {
             for_model: None,

@@ -6,7 +6,7 @@ use crate::call::{Cancellation, Examined, Refusal, Release};
 use crate::conversation::{Tally, ToolCall};
 use crate::gate::audit::{AuditKind, AuditRecord};
 use crate::gate::{Access, Actor, Need, Reason};
-use crate::label::Label;
+use crate::label::{DataClass, Label};
 use crate::tool::ToolInfo;
 
 /// All that goes into judging the calls of one reply.
@@ -14,12 +14,21 @@ use crate::tool::ToolInfo;
 pub(crate) struct Assessor<'a> {
     pub(crate) access: &'a Access,
     /// The label of what the model had seen when it wrote the calls.
-    pub(crate) seen: &'a Label,
+    pub(crate) seen: Label,
     /// Cuts rules and previews short.
     pub(crate) cancellation: Cancellation<'a>,
 }
 
 impl<'a> Assessor<'a> {
+    /// The same for one call, whose handles may make it count as tainted.
+    pub(super) fn at(self, slot: &Slot) -> Self {
+        if slot.is_tainted_by_handles() {
+            Self { seen: self.seen.join(&DataClass::PublicContent.into()), ..self }
+        } else {
+            self
+        }
+    }
+
     /// Brings the stage of a call that has not begun up to date. It gives the decoded call if that may start now.
     ///
     /// Only a person's release stands from one assessment to the next. A rule or a grant is asked each time.
@@ -30,8 +39,24 @@ impl<'a> Assessor<'a> {
         (tally, grants): (&Tally, &Grants),
         records: &mut Vec<AuditRecord>,
     ) -> Option<Examined<'a>> {
-        match self.advance(slot, call, tally, grants).await {
-            Ok(examined) => (!slot.waits()).then_some(examined),
+        match self.at(slot).advance(slot, call, tally, grants).await {
+            Ok(examined) => {
+                if let Stage::Waiting { reason: reason @ Reason::Tainted, .. } = &mut slot.stage
+                    && slot.expansion.is_some()
+                    && !self.seen.is_tainted()
+                {
+                    *reason = Reason::HiddenText;
+                }
+                (!slot.waits()).then_some(examined)
+            }
+            // The decoder quotes what it refuses, so the model gets its complaint about the arguments as they were written.
+            Err(refusal) if refusal.quotes_arguments() && slot.expansion.is_some() => {
+                let as_written = self.examine(&call.name, call.arguments()).err().filter(Refusal::quotes_arguments);
+                let refusal =
+                    as_written.map_or(refusal, |it| Refusal::invalid_arguments(it.into_result(self.access).text));
+                self.refuse(slot, refusal, records);
+                None
+            }
             Err(refusal) => {
                 self.refuse(slot, refusal, records);
                 None
@@ -62,9 +87,11 @@ impl<'a> Assessor<'a> {
             return Ok(examined);
         }
         if slot.proposals.is_empty() {
-            slot.proposals.push(self.propose(&examined, call.id(), call.arguments(), None)?);
+            let hidden_parts = slot.expansion.as_ref().map_or(&[][..], |expansion| &expansion.parts).to_vec();
+            slot.proposals
+                .push(Proposal { hidden_parts, ..self.propose(&examined, call.id(), slot.arguments(call), None)? });
         }
-        let covering = || grants.covering(tool, slot.arguments(call), self.access, self.seen);
+        let covering = || grants.covering(tool, slot.arguments(call), self.access, &self.seen);
         match need {
             Need::Nothing => slot.stage = covering().map_or(Stage::Free, Stage::Released),
             Need::Release { rule, .. }
@@ -135,8 +162,9 @@ impl<'a> Assessor<'a> {
             arguments: examined.canonical(arguments)?,
             preview: None,
             sends_to: self.access.current().policy().recipient_zone(tool),
-            is_reviewed_send: Access::needs_review(tool, self.seen),
+            is_reviewed_send: Access::needs_review(tool, &self.seen),
             calls: tool.calls().iter().map(|inner| inner.name().to_owned()).collect(),
+            hidden_parts: Vec::new(),
             editor: editor.cloned(),
             is_stored: false,
         })

@@ -4,12 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use super::assess::Assessor;
 use super::grants::Grants;
+use super::own_tools::OwnTool;
 use super::pending::PendingCall;
-use super::slot::{Fate, Place, Slot, Stage};
+use super::slot::{Fate, Place, Proposal, Slot, Stage};
 use crate::call::{Cancellation, Refusal, interrupted, never_started};
-use crate::conversation::{CallStatus, ConversationClass, Reply, ToolResult};
-use crate::gate::audit::{AuditKind, AuditRecord};
+use crate::conversation::{Aside, CallStatus, ConversationClass, Reply, ToolResult};
+use crate::gate::audit::{AuditKind, AuditRecord, Entry};
 use crate::gate::{Access, Actor, Offer, Reason};
+use crate::label::DataClass;
 use crate::tool::Effect;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -26,6 +28,15 @@ pub(crate) struct Calls {
     pub(crate) records: Vec<AuditRecord>,
 }
 
+/// What a reply's calls can draw on, beside the tools that were offered.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Means<'a> {
+    pub(crate) grants: Option<&'a Grants>,
+    /// Where handles mean something, what they stand for.
+    pub(crate) aside: Option<&'a Aside>,
+    pub(crate) own_tools: &'a [OwnTool],
+}
+
 impl Calls {
     /// A reply's calls, none of which has been looked at. Their ids must be unique.
     pub(super) fn unassessed(reply: Reply, seen: ConversationClass, round: u32) -> Self {
@@ -38,27 +49,53 @@ impl Calls {
         offer: &Offer,
         reply: Reply,
         round: u32,
-        grants: &Grants,
+        means: Means<'_>,
         cancellation: Cancellation<'_>,
     ) -> Self {
         let mut calls = Self::unassessed(reply, offer.seen.clone(), round);
-        let assessor = Assessor { access: &offer.access, seen: offer.seen.label(), cancellation };
+        let assessor = Assessor { access: &offer.access, seen: *offer.seen.label(), cancellation };
         let most = offer.access.gate.limits().calls_per_turn;
         // The copies count ahead, so that a reply with more calls than rules and grants release asks at once.
-        let (mut tally, mut grants) = (offer.seen.unattended.clone(), grants.clone());
+        let (mut tally, mut grants) = (offer.seen.unattended.clone(), means.grants.cloned().unwrap_or_default());
         for (slot, call) in calls.slots.iter_mut().zip(&calls.reply.calls) {
             if slot.place.index >= most {
                 let text = format!(
                     "Not run: one reply may make {most} calls at most. Make this one again if it is still needed."
                 );
                 slot.end(Fate::Unreleased, ToolResult::new(CallStatus::NotRun, text));
-            } else if let Some(examined) = assessor.assess(slot, call, (&tally, &grants), &mut calls.records).await
+                continue;
+            }
+            slot.own_tool = means.own_tools.iter().copied().find(|tool| tool.name(&offer.access.gate) == call.name);
+            if slot.own_tool.is_none()
+                && means.aside.is_none_or(|aside| slot.expand(call, aside, &offer.access))
+                && let Some(examined) = assessor.assess(slot, call, (&tally, &grants), &mut calls.records).await
                 && let Stage::Released(release) = &slot.stage
             {
                 grants.spend(release, examined.tool().effect(), &mut tally);
             }
         }
         calls
+    }
+
+    /// Expands the handles of a stored turn again. A proposal has its values already.
+    #[cfg(feature = "runtime")]
+    pub(crate) fn expand_again(&mut self, aside: &Aside, access: &Access) {
+        for (slot, call) in self.slots.iter_mut().zip(&self.reply.calls) {
+            if slot.result().is_none()
+                && slot.proposals.is_empty()
+                && slot.expansion.as_ref().is_some_and(|it| it.json.is_none())
+            {
+                slot.expand(call, aside, access);
+            }
+        }
+    }
+
+    /// Gives a call of one of the library's own tools its result, and records the call.
+    pub(crate) fn end_own(&mut self, index: usize, result: ToolResult, access: &Access) {
+        let (slot, name) = (&mut self.slots[index], self.reply.calls[index].name());
+        self.records
+            .extend(slot.record_of(access, Entry::new(AuditKind::Called, Some(name), DataClass::PublicContent)));
+        slot.end(Fate::Unreleased, result);
     }
 
     pub(crate) fn waits(&self) -> bool {
@@ -73,7 +110,7 @@ impl Calls {
     /// Prepares the question for a person: records each new request, and gets the previews of all that a
     /// decision would set off.
     pub(crate) async fn ask(&mut self, access: &Access, cancellation: Cancellation<'_>) {
-        let assessor = Assessor { access, seen: self.seen.label(), cancellation };
+        let assessor = Assessor { access, seen: *self.seen.label(), cancellation };
         for slot in &mut self.slots {
             let is_new_request = match &mut slot.stage {
                 Stage::Waiting { is_asked, .. } => !std::mem::replace(is_asked, true),
@@ -81,6 +118,7 @@ impl Calls {
                 Stage::Free | Stage::Started { .. } | Stage::Done { .. } => continue,
             };
             let is_unseen = !slot.waits() && slot.proposal().is_some_and(|it| it.preview.is_none() && !it.is_stored);
+            let assessor = assessor.at(slot);
             if let Some(proposal) = slot.proposals.last_mut().filter(|_| is_new_request || is_unseen) {
                 assessor.preview(proposal).await;
             }
@@ -93,7 +131,7 @@ impl Calls {
     /// Has the call at `index` wait again, because its release no longer holds. `why` is for the trail.
     #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
     pub(crate) fn lapse(&mut self, index: usize, why: &str, access: &Access) {
-        let assessor = Assessor { access, seen: self.seen.label(), cancellation: Cancellation::default() };
+        let assessor = Assessor { access, seen: *self.seen.label(), cancellation: Cancellation::default() };
         let slot = &mut self.slots[index];
         let Some(old) = slot.proposals.last() else { return };
         // The tool may have changed, so the approver is shown what today's tool makes of the arguments.
@@ -103,8 +141,8 @@ impl Calls {
                 if !slot.waits() {
                     self.records.extend(slot.record(access, AuditKind::Lapsed, None, Some(why)));
                 }
-                slot.proposals.pop();
-                slot.proposals.push(proposal);
+                let hidden_parts = slot.proposals.pop().map(|old| old.hidden_parts).unwrap_or_default();
+                slot.proposals.push(Proposal { hidden_parts, ..proposal });
                 slot.wait_for(Reason::Lapsed, None);
             }
             Err(refusal) => assessor.refuse(slot, refusal, &mut self.records),
@@ -113,7 +151,7 @@ impl Calls {
 
     /// Ends the waiting calls, where there is nobody to ask. `why` is for the trail, and `text` for the model.
     pub(crate) fn refuse_waiting(&mut self, access: &Access, why: &'static str, text: Option<&str>) {
-        let assessor = Assessor { access, seen: self.seen.label(), cancellation: Cancellation::default() };
+        let assessor = Assessor { access, seen: *self.seen.label(), cancellation: Cancellation::default() };
         for (slot, call) in self.slots.iter_mut().zip(&self.reply.calls).filter(|(slot, _)| slot.waits()) {
             let tool = access.find(&call.name).map(|(_, tool)| tool);
             assessor.refuse(slot, Refusal::unreleased(tool, why, text), &mut self.records);

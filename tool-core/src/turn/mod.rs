@@ -3,10 +3,13 @@
 
 mod assess;
 mod calls;
+mod deferral;
 mod folder;
 mod grant;
 mod grants;
+mod handles;
 mod own_client;
+mod own_tools;
 mod pending;
 mod ready;
 mod refusal;
@@ -16,6 +19,7 @@ mod together;
 mod verdict;
 
 pub use self::grant::{Grant, Lasts};
+pub use self::handles::HiddenPart;
 pub use self::own_client::{ApprovalRefused, PendingTurn, Turn};
 pub use self::pending::PendingCall;
 pub use self::ready::ReadyTurn;
@@ -23,10 +27,13 @@ pub use self::refusal::ApprovalError;
 pub use self::verdict::Verdict;
 #[cfg(feature = "runtime")]
 pub(crate) use self::{
-    calls::Calls,
+    calls::{Calls, Means},
     grants::Grants,
+    handles::Expansion,
+    own_tools::{AnswerKind, AskAboutHidden, OwnTool, ReadMore},
     run::{Entered, Journal, Progressed, Watch},
     slot::{Fate, Place, Proposal, Slot, Stage},
+    together::together,
 };
 #[cfg(feature = "runtime")]
 pub use self::{grants::HeldGrant, slot::Finding};

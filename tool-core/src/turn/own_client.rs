@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::calls::Calls;
-use super::grants::Grants;
+use super::calls::{Calls, Means};
+use super::own_tools::OwnTool;
 use super::pending::PendingCall;
 use super::ready::ReadyTurn;
 use super::refusal::ApprovalError;
@@ -33,16 +33,23 @@ impl Offer {
     /// that the token limit cut off must not run: [`ReadyTurn::run_into`] sees to that, and with
     /// [`ReadyTurn::run`] it is up to you.
     pub async fn accept(&self, calls: impl IntoIterator<Item = ToolCall>) -> Turn {
-        self.accept_unless(calls.into_iter().collect(), Cancellation::default()).await
+        let own_tools: &[_] = if self.access.may_defer() { &[OwnTool::LoadTools] } else { &[] };
+        self.accept_with(calls.into_iter().collect(), Means { own_tools, ..Means::default() }, Cancellation::default())
+            .await
     }
 
     /// A cancellation cuts the rules and previews short.
+    #[cfg(feature = "mcp")]
     pub(crate) async fn accept_unless(&self, calls: Vec<ToolCall>, cancellation: Cancellation<'_>) -> Turn {
+        self.accept_with(calls, Means::default(), cancellation).await
+    }
+
+    async fn accept_with(&self, calls: Vec<ToolCall>, means: Means<'_>, cancellation: Cancellation<'_>) -> Turn {
         let given_ids = calls.iter().map(|call| call.id.clone()).collect();
         let mut reply = Reply { calls, ..Reply::default() };
         // A decision or an edit names a call by its id, and some providers send none.
         Conversation::new().make_ids_unique(&mut reply);
-        let mut calls = Calls::accept(self, reply, 0, &Grants::default(), cancellation).await;
+        let mut calls = Calls::accept(self, reply, 0, means, cancellation).await;
         if calls.waits() {
             calls.ask(&self.access, cancellation).await;
         }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::handles::HiddenPart;
 use super::slot::{Proposal, Slot, Stage};
 use crate::gate::Reason;
 use crate::label::{DataClass, Label, TrustZone};
@@ -25,6 +26,8 @@ pub struct PendingCall {
     #[serde(default)]
     calls: Vec<String>,
     near_miss: Option<String>,
+    #[serde(default)]
+    hidden_parts: Vec<HiddenPart>,
 }
 
 impl PendingCall {
@@ -41,9 +44,23 @@ impl PendingCall {
             sends_to,
             is_reviewed_send: reviewed_send,
             calls,
+            hidden_parts,
             ..
         } = slot.proposal()?.clone();
-        Some(Self { id, tool, label, effect, arguments, preview, reason, sends_to, reviewed_send, calls, near_miss })
+        Some(Self {
+            id,
+            tool,
+            label,
+            effect,
+            arguments,
+            preview,
+            reason,
+            sends_to,
+            reviewed_send,
+            calls,
+            near_miss,
+            hidden_parts,
+        })
     }
 
     /// The id by which a decision or an edit names it. No other call of its reply has it. A model may have written it.
@@ -90,6 +107,11 @@ impl PendingCall {
     /// arguments can send them. Tell the approver what the conversation holds.
     pub fn is_reviewed_send(&self) -> bool {
         self.reviewed_send
+    }
+
+    /// The parts of its arguments that a third party wrote, and that the model passed on as handles.
+    pub fn hidden_parts(&self) -> &[HiddenPart] {
+        &self.hidden_parts
     }
 
     /// The other writes that the tool may make under the same release.

@@ -108,6 +108,11 @@ async fn run_in_memory(
         let Ok(progressed) = calls.run(access, &mut journal, watch).await;
         match progressed {
             Progressed::Finished => break,
+            // Outside the loop, `load_tools` is the only one that is answered.
+            Progressed::OwnTool { index, .. } => {
+                let loaded = access.load_tools(&calls.reply.calls[index], &mut journal.class.recent_tools);
+                calls.end_own(index, loaded.unwrap_or_else(|refusal| refusal), access);
+            }
             Progressed::Waits => calls.refuse_waiting(access, "needsApproval", None),
             Progressed::Stopped => {
                 calls.call_off(access, access.actor(), "cancelled", &never_started());

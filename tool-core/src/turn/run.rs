@@ -7,12 +7,14 @@ use std::sync::{Mutex, PoisonError};
 use super::assess::Assessor;
 use super::calls::Calls;
 use super::grants::Grants;
+use super::own_tools::OwnTool;
 use super::slot::{Fate, Slot, Stage};
 use super::together::together;
-use crate::call::{Attempt, Cancellation, Examined, Parent, Permit, Progress, Refusal, Release, Surroundings};
+use crate::call::{Attempt, Cancellation, Examined, Hiding, Parent, Permit, Progress, Refusal, Release, Surroundings};
 use crate::conversation::{CallStatus, ConversationClass, ToolCall, ToolResult};
 use crate::gate::Access;
 use crate::gate::audit::{AuditKind, Entry};
+use crate::label::DataClass;
 use crate::support::Timestamp;
 use crate::tool::ToolInfo;
 
@@ -22,6 +24,9 @@ pub(crate) trait Journal: Send {
 
     /// The conversation's label, and the grants that its calls may use.
     fn standing(&mut self) -> (&mut ConversationClass, &mut Grants);
+
+    /// Sets aside what the model is not shown of a result. `is_public` says whether its hidden values are.
+    fn take_in(&mut self, _call: &ToolCall, _result: &mut ToolResult, _is_public: bool) {}
 
     /// Stores `calls` as they are, and takes their records. After an error the driver starts nothing more.
     fn commit(&mut self, calls: &mut Calls) -> impl Future<Output = Result<Entered, Self::Error>> + Send;
@@ -40,6 +45,12 @@ pub(crate) enum Progressed {
     Finished,
     /// A person must decide. Until then nothing runs.
     Waits,
+    /// The next call is of one of the library's own tools, which the caller answers.
+    OwnTool {
+        index: usize,
+        #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
+        tool: OwnTool,
+    },
     /// The watcher asked it to stop.
     Stopped,
     /// The call at `index` has its release back, and can be tried again. The others have not passed it.
@@ -65,6 +76,9 @@ pub(crate) struct Watch<'a> {
     pub(crate) parent: Option<&'a dyn Parent>,
     /// Whether a plain `fn` tool gets a thread of its own.
     pub(crate) offloads: bool,
+    /// Whether the journal [takes in](Journal::take_in) the rest of long results, and hidden values.
+    pub(crate) keeps: bool,
+    pub(crate) hides: bool,
 }
 
 /// A call that may start now, by its index.
@@ -78,8 +92,7 @@ impl Calls {
         journal: &mut J,
         watch: Watch<'_>,
     ) -> Result<Progressed, J::Error> {
-        let seen = *self.seen.label();
-        let assessor = Assessor { access, seen: &seen, cancellation: watch.cancellation };
+        let assessor = Assessor { access, seen: *self.seen.label(), cancellation: watch.cancellation };
         let mut no_more_writes = None;
         loop {
             // 1. Confirm: the gate, and the rule or grant, are asked once all earlier calls have run.
@@ -90,7 +103,7 @@ impl Calls {
                 return Ok(Progressed::Waits);
             }
             self.announce(watch);
-            let Some(&(first, ref examined)) = step.first() else { return Ok(Progressed::Finished) };
+            let Some(&(first, ref examined)) = step.first() else { return Ok(self.without_step()) };
             let is_write = examined.tool().effect().is_write();
             if self.slots[first].open_release().is_some() && watch.pause.is_requested() {
                 return Ok(Progressed::Stopped);
@@ -112,7 +125,7 @@ impl Calls {
             }
 
             // 3. Run.
-            let attempts = self.attempt(step, access, journal, watch).await;
+            let attempts = self.attempt(step, assessor, journal, watch).await;
 
             // 4. Store what came of it.
             let mut try_again = None;
@@ -129,6 +142,13 @@ impl Calls {
         }
     }
 
+    /// Every call has its result, unless the next is of one of the library's own tools.
+    fn without_step(&self) -> Progressed {
+        let next = self.slots.iter().find(|slot| slot.result().is_none());
+        let own = next.and_then(|slot| Some(Progressed::OwnTool { index: slot.place.index, tool: slot.own_tool? }));
+        own.unwrap_or(Progressed::Finished)
+    }
+
     /// The next calls to start. There are none if one waits, or all have their results.
     async fn confirm_next<'a>(
         &mut self,
@@ -143,6 +163,7 @@ impl Calls {
         let (class, grants) = journal.standing();
         for (slot, call) in self.slots.iter_mut().zip(&self.reply.calls) {
             match slot.stage {
+                Stage::Free if slot.own_tool.is_some() => break,
                 Stage::Free => {}
                 Stage::Released(_) if step.is_empty() => {}
                 Stage::Done { .. } => continue,
@@ -165,6 +186,9 @@ impl Calls {
 
     fn spend(&mut self, index: usize, examined: &Examined<'_>, access: &Access, journal: &mut impl Journal) {
         let (slot, tool) = (&mut self.slots[index], examined.tool());
+        if access.may_defer() {
+            journal.standing().0.recent_tools.note([tool.name()]);
+        }
         if let Stage::Released(release) = slot.stage.clone() {
             let (class, grants) = journal.standing();
             grants.spend(&release, tool.effect(), &mut class.unattended);
@@ -193,21 +217,21 @@ impl Calls {
     async fn attempt(
         &self,
         step: Vec<Confirmed<'_>>,
-        access: &Access,
+        assessor: Assessor<'_>,
         journal: &mut impl Journal,
         watch: Watch<'_>,
     ) -> Vec<(usize, &'static ToolInfo, Option<Attempt>)> {
         let (class, grants) = journal.standing();
-        let (class, grants) = (&Mutex::new(class), &*grants);
+        let (class, grants, access) = (&Mutex::new(class), &*grants, assessor.access);
         let attempts = step.into_iter().map(|(index, examined)| async move {
             let (slot, call, tool) = (&self.slots[index], &self.reply.calls[index], examined.tool());
             // The commit took time, in which a stop, a revocation or another policy may have come.
             let holds =
                 !watch.cancellation.is_requested() && slot.open_release().is_none_or(|it| grants.still_allows(it));
             let raised = || class.lock().unwrap_or_else(PoisonError::into_inner);
-            let permit = holds
-                .then(|| Permit::new(access, tool, self.seen.label(), slot.open_release(), &mut raised()))
-                .flatten();
+            let (seen, hiding) = (assessor.at(slot).seen, watch.hiding(slot, tool));
+            let permit =
+                holds.then(|| Permit::new(access, tool, &seen, slot.open_release(), hiding, &mut raised())).flatten();
             let Some(permit) = permit else { return (index, tool, None) };
             (index, tool, Some(watch.over(examined, permit, slot, call, access).await))
         });
@@ -229,19 +253,28 @@ impl Calls {
             self.give_back(index, journal);
             return None;
         };
+        let is_public = tool.label().is_public() && !slot.expansion.as_ref().is_some_and(|it| it.has_private_words);
+        let mut take_in = |slot: &mut Slot, result: &mut ToolResult| {
+            slot.is_announced = result.raw.is_none();
+            journal.take_in(&self.reply.calls[index], result, is_public);
+            // Anyone may have drawn words on an image, so it taints even where the text is hidden.
+            if !result.images.is_empty() && (tool.label().is_tainted() || slot.expansion.is_some()) {
+                journal.standing().0.join(tool.name(), DataClass::PublicContent);
+            }
+        };
         let write_ended = |slot: &Slot, result: &ToolResult| {
             slot.record(access, AuditKind::WriteEnded, None, Some(result.status().as_str()))
                 .filter(|_| tool.effect().is_write())
         };
         match (attempt, slot.open_release().cloned()) {
             (Attempt::Withheld(refusal), _) => assessor.refuse(slot, refusal, &mut self.records),
-            (Attempt::Ended(result) | Attempt::NotBegun(result) | Attempt::SafeToRepeat(result), None) => {
-                slot.is_announced = true;
+            (Attempt::Ended(mut result) | Attempt::NotBegun(mut result) | Attempt::SafeToRepeat(mut result), None) => {
+                take_in(slot, &mut result);
                 slot.end(Fate::Unreleased, result);
             }
-            (Attempt::Ended(result), Some(release)) => {
+            (Attempt::Ended(mut result), Some(release)) => {
                 self.records.extend(write_ended(slot, &result));
-                slot.is_announced = true;
+                take_in(slot, &mut result);
                 if result.status() == CallStatus::OutcomeUnknown {
                     journal.standing().0.unattended.in_doubt.insert(tool.name().to_owned());
                 }
@@ -284,6 +317,15 @@ impl Fate {
 }
 
 impl Watch<'_> {
+    fn hiding(self, slot: &Slot, tool: &ToolInfo) -> Hiding {
+        match &slot.expansion {
+            _ if !self.hides => Hiding::Nothing,
+            Some(expansion) if expansion.is_misplaced => Hiding::Whole,
+            _ if tool.hides_fields() => Hiding::Fields,
+            _ => Hiding::Nothing,
+        }
+    }
+
     async fn over(
         self,
         examined: Examined<'_>,
@@ -304,11 +346,13 @@ impl Watch<'_> {
             cancellation: if permit.tool().effect().is_write() { self.abortion } else { self.cancellation },
             idempotency_key: &key,
             offloads: self.offloads,
+            keeps: self.keeps,
         };
         let attempt = examined.run(permit, slot.arguments(call), surroundings).await;
         match (&attempt, slot.open_release()) {
             (Attempt::Ended(result), _) | (Attempt::NotBegun(result) | Attempt::SafeToRepeat(result), None) => {
-                self.finished.inspect(|finished| finished(call, result));
+                // A result that is yet to be taken in is announced after that.
+                self.finished.filter(|_| result.raw.is_none()).inspect(|finished| finished(call, result));
             }
             _ => {}
         }

@@ -4,8 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::handles::{Expansion, HiddenPart};
+use super::own_tools::OwnTool;
 use crate::call::{Release, cap};
-use crate::conversation::{CallStatus, ToolCall, ToolResult};
+use crate::conversation::{Aside, CallStatus, ToolCall, ToolResult};
 use crate::gate::audit::{AuditKind, AuditRecord, Entry};
 use crate::gate::{Access, Actor, Reason};
 use crate::label::{Label, TrustZone};
@@ -15,6 +17,12 @@ use crate::tool::Effect;
 
 /// The most of an edited call's arguments that the model is told beside its result.
 const EDITED_ARGUMENT_BYTES: usize = 2000;
+
+/// A shorter hidden text is found in ordinary words by chance.
+const LEAST_CONCEALED_BYTES: usize = 4;
+
+const UNFIT_VALUE: &str = "The text that a handle stands for does not fit its parameter, so the call did not run. Pass \
+    another handle, or have the text put in the form that the parameter needs by asking a question about it.";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,6 +38,12 @@ pub(crate) struct Slot {
     /// Until when the last of those tries may still be running.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) not_before: Option<Timestamp>,
+    /// Set if the call is of one of the library's own tools.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) own_tool: Option<OwnTool>,
+    /// Set if the model's arguments have handles.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) expansion: Option<Expansion>,
     /// The model's proposal, and then each edit. A call that has never needed a release has none.
     /// They can be large, so a store keeps them apart from the slot.
     #[serde(skip)]
@@ -155,6 +169,8 @@ pub(crate) struct Proposal {
     /// The writes that the same release covers.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) calls: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) hidden_parts: Vec<HiddenPart>,
     /// Who chose these arguments, if the model did not.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) editor: Option<Actor>,
@@ -171,6 +187,8 @@ impl Slot {
             needs_second_person: false,
             doubtful_tries: 0,
             not_before: None,
+            own_tool: None,
+            expansion: None,
             proposals,
             is_announced: false,
             is_logged: false,
@@ -184,7 +202,39 @@ impl Slot {
 
     /// The arguments that would run, given the model's own call.
     pub(super) fn arguments<'a>(&'a self, call: &'a ToolCall) -> &'a str {
-        self.proposal().map_or(&call.arguments, |proposal| &proposal.arguments)
+        let expanded = self.expansion.as_ref().and_then(|expansion| expansion.json.as_ref());
+        self.proposal().map(|proposal| &proposal.arguments).or(expanded).unwrap_or(&call.arguments)
+    }
+
+    /// Expands the handles in the model's arguments. If that cannot be done, it ends the call and says no.
+    pub(super) fn expand(&mut self, call: &ToolCall, aside: &Aside, access: &Access) -> bool {
+        // No code of a withheld tool may run, and making its schema would run some.
+        let Some((index, tool)) = access.find(call.name()).filter(|&(index, _)| access.decision_at(index).is_offered())
+        else {
+            return true;
+        };
+        match Expansion::of(call.arguments(), aside, Some(access.gate.toolbox().schema(index)), access.gate.limits()) {
+            Ok(expansion) => {
+                let taints = |it: &Expansion| it.is_misplaced || (it.has_private_words && tool.sends_to().is_some());
+                self.expansion = expansion.map(|it| Expansion { taints: taints(&it), ..it });
+            }
+            Err(why) => self.end(Fate::Unreleased, ToolResult::new(CallStatus::InvalidArguments, why)),
+        }
+        self.result().is_none()
+    }
+
+    pub(super) fn is_tainted_by_handles(&self) -> bool {
+        self.expansion.as_ref().is_some_and(|expansion| expansion.taints)
+    }
+
+    /// A person's words about this call, with a handle in place of each hidden text that they quote.
+    pub(super) fn conceal(&self, words: &str) -> String {
+        let parts = self.proposals.first().into_iter().flat_map(|proposal| &proposal.hidden_parts);
+        let mut parts: Vec<_> = parts.filter(|part| part.text.len() >= LEAST_CONCEALED_BYTES).collect();
+        parts.sort_by_key(|part| std::cmp::Reverse(part.text.len()));
+        parts.into_iter().fold(words.to_owned(), |words, part| {
+            words.replace(&part.text, &part.handle).replace(&part.text_in_json(), &part.handle)
+        })
     }
 
     pub(crate) fn waits(&self) -> bool {
@@ -229,8 +279,14 @@ impl Slot {
     /// Gives the call its result. If its body ran with an approver's arguments, the model is told them.
     pub(crate) fn end(&mut self, fate: Fate, mut result: ToolResult) {
         let has_begun = matches!(fate, Fate::Ran { .. } | Fate::Unknown { .. } | Fate::Settled { .. });
+        let has_handles = self.expansion.is_some();
+        if has_handles && result.status() == CallStatus::InvalidArguments && result.cause.is_some() {
+            result.text = UNFIT_VALUE.to_owned();
+        }
         if let Some(edit) = self.proposal().filter(|proposal| has_begun && proposal.editor.is_some()) {
-            let arguments = cap(edit.arguments.clone(), EDITED_ARGUMENT_BYTES);
+            let arguments =
+                if has_handles { "they are left out, since they may hold hidden text." } else { &edit.arguments };
+            let arguments = cap(arguments.to_owned(), EDITED_ARGUMENT_BYTES);
             result.text = format!(
                 "An approver edited this call, so it ran with the approver's arguments, not yours or the user's: \
                  {arguments}\nIts result: {}",

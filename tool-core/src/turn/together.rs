@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::task::Poll;
 
 /// The outputs in order. The futures start in order too, with at most `at_once` under way.
-pub(super) async fn together<F: Future>(futures: Vec<F>, at_once: usize) -> Vec<F::Output> {
+pub(crate) async fn together<F: Future>(futures: Vec<F>, at_once: usize) -> Vec<F::Output> {
     let mut outputs: Vec<_> = futures.iter().map(|_| None).collect();
     let mut unfinished: Vec<_> = futures.into_iter().map(Box::pin).enumerate().collect();
     poll_fn(|task| {

@@ -99,7 +99,7 @@ impl Calls {
             if let Some(reason) = verdict.denial_of(slot) {
                 self.records.extend(slot.record(access, AuditKind::ApprovalDenied, Some(by), None));
                 let fate = Fate::Denied { by: by.clone(), reason: cap(reason.trim().to_owned(), RECEIPT_REASON_BYTES) };
-                slot.end(fate, denial(reason, by, access));
+                slot.end(fate, denial(&slot.conceal(reason), by, access));
             } else {
                 self.records.extend(slot.record(access, AuditKind::Approved, Some(by), None));
                 let is_second = !slot.involves(by, access.actor());
@@ -124,13 +124,16 @@ impl Calls {
         let slot = self.slots.iter_mut().find(|slot| slot.waits_as(id));
         let slot = slot.ok_or_else(|| ApprovalError::UnknownCall { id: id.to_owned() })?;
         let tool = slot.may_edit(editor, access)?;
-        let assessor = Assessor { access, seen: self.seen.label(), cancellation };
+        let assessor = Assessor { access, seen: *self.seen.label(), cancellation }.at(slot);
         let invalid = |refusal: crate::call::Refusal| ApprovalError::InvalidEdit {
             why: refusal.into_result(&access.current()).text,
         };
         let mut examined = assessor.examine(tool.name(), arguments).map_err(invalid)?;
         let mut proposal =
             assessor.propose(&examined, id, arguments, Some(&editor.without_rights())).map_err(invalid)?;
+        let parts = slot.proposals.first().into_iter().flat_map(|first| &first.hidden_parts);
+        proposal.hidden_parts =
+            parts.filter(|part| proposal.arguments.contains(&part.text_in_json())).cloned().collect();
         slot.needs_second_person |= examined.needs_second_person().await;
         assessor.preview(&mut proposal).await;
         slot.proposals.push(proposal);

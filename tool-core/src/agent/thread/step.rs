@@ -132,6 +132,8 @@ pub(super) fn steps_of(entries: &[String], cursor: &mut Cursor) -> Result<Vec<St
         let kind = match serde_json::from_str(entry).map_err(|error| corrupt("the thread", &error))? {
             // The system prompt is the application's, and not the owner's to read.
             LogEntry::System(_) => continue,
+            // The owner reads hidden values where a reply has their handles.
+            LogEntry::Kept(_) => continue,
             LogEntry::Began { run, .. } => StepKind::Status { run, status: RunStatus::Busy, failure: None },
             LogEntry::Status(it) => StepKind::Status { run: it.run, status: it.status, failure: it.failure },
             LogEntry::User(turn) if turn.is_notice() => StepKind::Notice { text: turn.text().to_owned() },

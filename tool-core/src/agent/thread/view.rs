@@ -11,13 +11,14 @@ use serde::Serialize;
 use super::error::ThreadError;
 use super::handle::Thread;
 use super::load::LoadedThread;
-use super::step::{Cursor, Step, steps_of};
-use crate::agent::log::Logbook;
+use super::step::{Cursor, Step, StepKind, steps_of};
+use crate::agent::log::{Logbook, Replay};
 use crate::agent::open::Found;
 use crate::agent::pending::PendingRun;
 use crate::agent::receipt::Receipt;
 use crate::agent::status::RunStatus;
-use crate::conversation::ConversationClass;
+use crate::agent::stored::contradictory;
+use crate::conversation::{ConversationClass, Handle};
 use crate::label::Label;
 use crate::support::BoxFuture;
 use crate::turn::HeldGrant;
@@ -98,7 +99,9 @@ impl Thread {
             return self.read_ownerless().await;
         };
         let (run, mut cursor) = (stored.row.run, Cursor { life: stored.row.life, position: 0 });
-        let mut view = ThreadView::of(steps_of(&stored.entries, &mut cursor)?, cursor, &head.carried.class);
+        let steps =
+            self.with_handles_expanded(steps_of(&stored.entries, &mut cursor)?, Some(&stored.entries), &cursor).await?;
+        let mut view = ThreadView::of(steps, cursor, &head.carried.class);
         // A run that has moved on since the thread was read is left to the steps that follow the cursor.
         let is_in_step = |found: &Found| found.state.thread.as_ref().is_some_and(|link| link.length == head.length);
         let found = self.agent.find(&run, self.caller.actor()).await?;
@@ -138,6 +141,29 @@ impl Thread {
         Steps { more: Some(more), ready: VecDeque::new() }
     }
 
+    /// Gives each reply's text as its owner reads it. Only a handle makes that take the whole `log`.
+    async fn with_handles_expanded(
+        &self,
+        mut steps: Vec<Step>,
+        log: Option<&[String]>,
+        at: &Cursor,
+    ) -> Result<Vec<Step>, ThreadError> {
+        let texts = steps
+            .iter_mut()
+            .filter_map(|step| if let StepKind::Reply { text, .. } = &mut step.kind { Some(text) } else { None });
+        let texts: Vec<_> = texts.filter(|text| Handle::split(text).is_some()).collect();
+        if texts.is_empty() {
+            return Ok(steps);
+        }
+        let loaded = if log.is_none() { self.agent.load_thread(&self.key()?, 0).await? } else { None };
+        let loaded = loaded.map(|thread| thread.stored).filter(|thread| thread.row.life == at.life);
+        let log = log.or(loaded.as_ref().map(|thread| &thread.entries[..])).ok_or(ThreadError::Deleted)?;
+        let replay = Replay::of(log.iter().map(String::as_str)).ok_or_else(|| contradictory("the thread"))?;
+        let mut room = self.agent.gate.limits().kept_bytes;
+        texts.into_iter().for_each(|text| *text = replay.conversation.aside().expand(text, &mut room).into_owned());
+        Ok(steps)
+    }
+
     /// Waits until there are steps after `cursor`.
     async fn follow(self, mut cursor: Cursor) -> Result<(Self, Cursor, Vec<Step>), ThreadError> {
         let key = self.key()?;
@@ -155,6 +181,7 @@ impl Thread {
                 cursor.life = stored.row.life;
                 let steps = steps_of(&stored.entries, &mut cursor)?;
                 if !steps.is_empty() {
+                    let steps = self.with_handles_expanded(steps, None, &cursor).await?;
                     return Ok((self, cursor, steps));
                 }
             }

@@ -1,9 +1,9 @@
 use crate::agent::Metadata;
 use crate::cli::Error;
 use crate::cli::session::Session;
-use crate::schema::{Adapter, ChangeKind, Dialect};
+use crate::schema::{Adapter, ChangeKind, Declarable, Declarations, Dialect};
+use crate::support::UnknownName;
 use crate::support::named::position;
-use crate::support::{UnknownName, bits};
 
 #[derive(Debug, Clone, clap::Args)]
 pub(in crate::cli) struct Schema {
@@ -27,7 +27,10 @@ impl Schema {
             Some(caller) => {
                 gate.access(caller.with_context(session.context(&Metadata::new()).await?))?.declarations(dialect)?
             }
-            None => gate.toolbox().declarations(dialect, bits::below(gate.tools().len()))?,
+            None => Declarations::of(
+                dialect,
+                (0..gate.tools().len()).map(|index| Declarable::Registered(gate.toolbox().schema(index))),
+            )?,
         };
         terminal.json_text(declarations.json());
         for change in declarations.changes() {

@@ -16,23 +16,10 @@ pub(super) fn warnings(policy: &Policy, tools: &[&ToolInfo], accesses: &[Access]
         let (flows, path) =
             (Flows::of(access), ["configurations", access.caller().configuration().unwrap_or_default()]);
         warnings.extend(lowering_fallback(access));
-        let faults = too_many_tools(access, flows.sources.len()).into_iter().chain(flows.dangers());
-        warnings.extend(faults.map(|message| Problem::at_key(&path, message)));
+        warnings.extend(flows.dangers().into_iter().map(|message| Problem::at_key(&path, message)));
     }
     warnings.extend(tools.iter().filter_map(|tool| unreachable_tool(tool, accesses, policy)));
     warnings
-}
-
-/// A fallback is sent the same tools, so its format counts too.
-fn too_many_tools(access: &Access, offered: usize) -> Option<String> {
-    let route = access.chain().iter().find(|route| offered > route.dialect().most_tools())?;
-    Some(format!(
-        "an admin is offered {offered} tools, but the provider `{}` takes at most {} in {}, so no such request can be \
-         sent; narrow the configuration with `allowed_groups` or a skill's `allowed_tools`",
-        escape::line(route.configuration.provider()),
-        route.dialect().most_tools(),
-        route.dialect(),
-    ))
 }
 
 fn lowering_fallback(access: &Access) -> Option<Problem> {

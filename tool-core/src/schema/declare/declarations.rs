@@ -1,10 +1,11 @@
 //! A request's list of tools.
 
+use std::borrow::Cow;
 use std::fmt;
 
-use super::budget::Limit;
+use super::budget::{Cost, Limit};
 use super::{Dialect, fell_back, input_schema};
-use crate::schema::{Change, InputSource};
+use crate::schema::{Change, InputSource, ToolSchema};
 use crate::support::json::{self, Json};
 
 /// The `tools` array of a request, in one provider's format.
@@ -16,13 +17,24 @@ pub struct Declarations {
     changed: Vec<Changed>,
 }
 
+/// A tool to declare.
+pub(crate) enum Declarable<'a> {
+    Registered(&'a ToolSchema),
+    /// One of the library's, whose name and description depend on the request.
+    Own {
+        schema: &'a ToolSchema,
+        name: String,
+        description: String,
+    },
+}
+
 /// Enough to work a tool's changes out again, so that a request pays little for them.
 #[derive(Clone)]
-pub(super) struct Changed {
-    pub(super) name: &'static str,
-    pub(super) input: InputSource,
+struct Changed {
+    name: &'static str,
+    input: InputSource,
     /// The limit on the request that keeps the tool from being strict.
-    pub(super) passed: Option<&'static Limit>,
+    passed: Option<&'static Limit>,
 }
 
 impl Declarations {
@@ -30,27 +42,31 @@ impl Declarations {
         Self { dialect, json: "[]".to_owned(), len: 0, changed: Vec::new() }
     }
 
-    /// Puts brackets around `pieces`, which hold `len` declarations in at most `room` bytes, each with a comma after it.
-    #[inline]
-    pub(super) fn join<'a>(
-        dialect: Dialect,
-        pieces: impl Iterator<Item = &'a str>,
-        room: usize,
-        len: usize,
-        changed: Vec<Changed>,
-    ) -> Result<Self, TooManyTools> {
-        let (open, close) = match dialect {
-            _ if len == 0 => return Ok(Self { changed, ..Self::none(dialect) }),
-            _ if len > dialect.most_tools() => return Err(TooManyTools { dialect, offered: len }),
-            Dialect::Gemini => (r#"[{"functionDeclarations":["#, "]}]"),
+    /// Lists these tools in this order. One that has a fault is left out.
+    pub(crate) fn of<'a>(dialect: Dialect, tools: impl Iterator<Item = Declarable<'a>>) -> Result<Self, TooManyTools> {
+        let (mut pieces, mut changed, mut spent) = (Vec::<Cow<'_, str>>::new(), Vec::new(), Cost::default());
+        for tool in tools {
+            match tool {
+                Declarable::Own { schema, name, description } => {
+                    pieces.push(schema.declare(dialect.lenient(), &name, &description).json.into())
+                }
+                Declarable::Registered(schema) => {
+                    // Anthropic's strict mode has a budget for the whole request. A tool that no longer fits goes without.
+                    let passed = schema.declaration(dialect).and_then(|it| spent.spend(it.cost).err());
+                    let declaration = schema.declaration(if passed.is_some() { dialect.lenient() } else { dialect });
+                    pieces.extend(declaration.map(|it| it.json.as_str().into()));
+                    if passed.is_some() || declaration.is_none_or(|it| it.changed) {
+                        changed.push(Changed { name: schema.subject.name, input: schema.subject.source.input, passed });
+                    }
+                }
+            }
+        }
+        let (open, close) = match pieces.len() {
+            offered if offered > dialect.most_tools() => return Err(TooManyTools { dialect, offered }),
+            1.. if dialect == Dialect::Gemini => (r#"[{"functionDeclarations":["#, "]}]"),
             _ => ("[", "]"),
         };
-        let mut json = String::with_capacity(open.len() + room + close.len());
-        json.push_str(open);
-        pieces.for_each(|piece| json.push_str(piece));
-        json.pop();
-        json.push_str(close);
-        Ok(Self { dialect, json, len, changed })
+        Ok(Self { dialect, json: [open, &pieces.join(","), close].concat(), len: pieces.len(), changed })
     }
 
     /// The array as compact JSON. The same tools always give the same bytes.

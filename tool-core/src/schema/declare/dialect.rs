@@ -56,6 +56,16 @@ impl Dialect {
         }
     }
 
+    /// The same format outside strict mode.
+    pub(crate) const fn lenient(self) -> Dialect {
+        match self {
+            Self::OpenAiChatStrict => Self::OpenAiChat,
+            Self::OpenAiResponsesStrict => Self::OpenAiResponses,
+            Self::AnthropicStrict => Self::Anthropic,
+            lenient => lenient,
+        }
+    }
+
     /// The most tools that one request may declare.
     pub(crate) const fn most_tools(self) -> usize {
         match self {

@@ -5,14 +5,13 @@ mod budget;
 mod declarations;
 mod dialect;
 mod output;
-mod sheet;
 
 pub use self::adapter::Adapter;
 use self::budget::{Cost, Limit, Size};
+pub(crate) use self::declarations::Declarable;
 pub use self::declarations::{Declarations, DeclaredTool, TooManyTools};
 pub use self::dialect::Dialect;
 pub(super) use self::output::Output;
-pub(crate) use self::sheet::LazySheet;
 use super::{ToolSchema, without_panic};
 use crate::schema::render::change::{Change, ChangeKind};
 use crate::schema::render::profile::{self, Profile};
@@ -20,39 +19,47 @@ use crate::schema::render::{Rendered, render};
 use crate::schema::shape::Model;
 use crate::support::json::{Json, OwnedJson};
 
-struct Declaration {
-    json: OwnedJson,
+pub(super) struct Declaration {
+    json: String,
     changed: bool,
     /// Nothing, unless the tool is strict for Anthropic.
     cost: Cost,
 }
 
 impl ToolSchema {
-    fn declare_if_sound(&self, dialect: Dialect) -> Option<Declaration> {
-        self.input.model.fault.is_none().then(|| without_panic(|| self.declare(dialect)).ok())?
+    fn declaration(&self, dialect: Dialect) -> Option<&Declaration> {
+        let declare = || without_panic(|| self.declare(dialect, self.subject.name, self.subject.description)).ok();
+        self.declarations[dialect as usize].get_or_init(|| self.input.model.fault.is_none().then(declare)?).as_ref()
     }
 
-    fn declare(&self, dialect: Dialect) -> Declaration {
+    fn declare(&self, dialect: Dialect, name: &str, description: &str) -> Declaration {
         let (Rendered { schema, changes, .. }, preferred) = input_schema(self.subject.name, &self.input.model, dialect);
         let strict = preferred && dialect.strict() == Some(dialect);
         let cost = match dialect {
             Dialect::AnthropicStrict if strict => Size::of(&schema).cost,
             _ => Cost::default(),
         };
-        let json = self.envelope(dialect, schema, preferred, strict);
+        let json = self.envelope(dialect, (name, description), schema, preferred, strict).to_string();
         Declaration { json, changed: !changes.is_empty(), cost }
     }
 
-    fn envelope(&self, dialect: Dialect, mut schema: OwnedJson, preferred: bool, strict: bool) -> OwnedJson {
+    fn envelope(
+        &self,
+        dialect: Dialect,
+        (name, description): (&str, &str),
+        mut schema: OwnedJson,
+        preferred: bool,
+        strict: bool,
+    ) -> OwnedJson {
         let subject = &self.subject;
-        let mut description = subject.description.to_owned();
+        let mut description = description.to_owned();
         // Ollama drops a description on the root, where the notes on a flattened map are.
         if let (Dialect::Ollama, Json::Object(members)) = (dialect, &mut schema) {
             for (_, notes) in members.extract_if(.., |(keyword, _)| keyword == "description") {
                 description = format!("{description}\n{}", notes.as_str().unwrap_or_default());
             }
         }
-        let mut tool = vec![("name", subject.name.into()), ("description", Json::from(description))];
+        let mut tool = vec![("name", name.to_owned().into()), ("description", Json::from(description))];
         let function = ("type", "function".into());
         let if_strict = strict.then_some(("strict", Json::Bool(true)));
         match dialect {
