@@ -4,11 +4,11 @@
 //! many times its size as a tree, and parts of it must go back to the provider byte for byte.
 
 use std::borrow::Borrow;
-use std::collections::BTreeMap;
+use std::fmt;
 use std::ops::{Deref, DerefMut};
 
 use serde::de::{self, DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 /// The most entries in one list or object of a reply, however many events they come in.
@@ -27,9 +27,8 @@ pub(super) fn is_unfinished(text: &str) -> bool {
 }
 
 /// An object with sorted keys, whose values stay the text they came as.
-#[derive(Debug, Clone, Serialize)]
-#[serde(transparent)]
-pub(super) struct RawObject<Key, Value>(BTreeMap<Key, Value>);
+#[derive(Debug, Clone)]
+pub(super) struct RawObject<Key, Value>(Vec<(Key, Value)>);
 
 /// One that a reader builds.
 pub(super) type Object = RawObject<String, Raw>;
@@ -37,13 +36,20 @@ pub(super) type Object = RawObject<String, Raw>;
 /// One that a writer looks into, without copying the history in each round.
 pub(super) type ObjectView<'a> = RawObject<&'a str, &'a RawValue>;
 
-impl<Key: Borrow<str> + Ord, Value: Deref<Target = RawValue>> RawObject<Key, Value> {
+impl<Key: Borrow<str>, Value: Deref<Target = RawValue>> RawObject<Key, Value> {
+    /// Where `key` is, or else where it would go.
+    fn position(&self, key: &str) -> Result<usize, usize> {
+        self.0.binary_search_by(|(other, _)| other.borrow().cmp(key))
+    }
+
     pub(super) fn remove(&mut self, key: &str) {
-        self.0.remove(key);
+        if let Ok(position) = self.position(key) {
+            self.0.remove(position);
+        }
     }
 
     pub(super) fn remove_nulls(&mut self) {
-        self.0.retain(|_, value| value.get() != "null");
+        self.0.retain(|(_, value)| value.get() != "null");
     }
 
     pub(super) fn len(&self) -> usize {
@@ -61,7 +67,7 @@ impl<Key: Borrow<str> + Ord, Value: Deref<Target = RawValue>> RawObject<Key, Val
 
     /// The JSON text at `key`. Null counts as absent.
     pub(super) fn json(&self, key: &str) -> Option<&str> {
-        self.0.get(key).map(|value| value.get()).filter(|json| *json != "null")
+        Some(self.0[self.position(key).ok()?].1.get()).filter(|json| *json != "null")
     }
 
     /// The value at `key`, if there is one and it is a `T`.
@@ -71,18 +77,24 @@ impl<Key: Borrow<str> + Ord, Value: Deref<Target = RawValue>> RawObject<Key, Val
 
     /// The string at `key`, or an empty one.
     pub(super) fn text(&self, key: &str) -> String {
-        self.get(key).unwrap_or_default()
+        self.plain_text(key).map_or_else(|| self.get(key).unwrap_or_default(), str::to_owned)
+    }
+
+    /// The string at `key`, if it has no escape and so needs no second parse.
+    fn plain_text(&self, key: &str) -> Option<&str> {
+        self.json(key)?.strip_prefix('"')?.strip_suffix('"').filter(|text| !text.contains('\\'))
     }
 }
 
 impl<'a> ObjectView<'a> {
     /// A look into the value at `key`, or the default if there is none of this type.
     pub(super) fn view<T: Deserialize<'a> + Default>(&self, key: &str) -> T {
-        self.0.get(key).and_then(|&value| serde_json::from_str(value.get()).ok()).unwrap_or_default()
+        let value = self.position(key).ok().map(|position| self.0[position].1);
+        value.and_then(|value| serde_json::from_str(value.get()).ok()).unwrap_or_default()
     }
 
     pub(super) fn entries(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        self.0.iter().map(|(&key, &value)| (key, value.get()))
+        self.0.iter().map(|&(key, value)| (key, value.get()))
     }
 }
 
@@ -102,7 +114,10 @@ impl Object {
     }
 
     pub(super) fn set(&mut self, key: &str, value: impl Serialize) {
-        self.0.insert(key.to_owned(), raw(value));
+        match self.position(key) {
+            Ok(position) => self.0[position].1 = raw(value),
+            Err(position) => self.0.insert(position, (key.to_owned(), raw(value))),
+        }
     }
 
     /// The value at `key`, or the default if there is none. One of another type is an error.
@@ -135,14 +150,41 @@ impl Object {
 
 impl<Key, Value> Default for RawObject<Key, Value> {
     fn default() -> Self {
-        Self(BTreeMap::new())
+        Self(Vec::new())
+    }
+}
+
+impl Serialize for Object {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
     }
 }
 
 impl<'de, Key: Deserialize<'de> + Ord, Value: Deserialize<'de>> Deserialize<'de> for RawObject<Key, Value> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let entries = BTreeMap::deserialize(deserializer)?;
-        check_entries(entries.len()).map(|()| Self(entries))
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de, Key: Deserialize<'de> + Ord, Value: Deserialize<'de>> de::Visitor<'de> for RawObject<Key, Value> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    /// Of a key that is repeated, the last value counts.
+    fn visit_map<A: de::MapAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
+        while let Some((key, value)) = entries.next_entry::<Key, Value>()? {
+            // Most keys come in order, since a history's objects were written from this type.
+            let is_last = self.0.last().is_none_or(|(last, _)| *last < key);
+            match if is_last { Err(self.0.len()) } else { self.0.binary_search_by(|(other, _)| other.cmp(&key)) } {
+                Ok(position) => self.0[position].1 = value,
+                Err(position) => self.0.insert(position, (key, value)),
+            }
+            check_entries(self.0.len())?;
+        }
+        Ok(self)
     }
 }
 

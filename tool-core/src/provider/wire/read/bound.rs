@@ -19,7 +19,9 @@ const ENVELOPE_BYTES: usize = 1024;
 const ENVELOPE_FIELDS: usize = 64;
 
 /// The keys whose values stay one text, however many fields they have: arguments, and the request's own tools.
-const OPAQUE: &[&str] = &["args", "arguments", "input", "tools"];
+fn is_opaque(key: &[u8]) -> bool {
+    matches!(key, b"args" | b"arguments" | b"input" | b"tools")
+}
 
 pub(super) struct Bound {
     max_body_bytes: usize,
@@ -46,7 +48,7 @@ impl Bound {
     }
 
     pub(super) fn admit_frame(&mut self, json: &str) -> Result<(), Fault> {
-        let (text_bytes, fields) = measure(json);
+        let (text_bytes, fields) = measure(json.as_bytes());
         self.fields += fields.saturating_sub(ENVELOPE_FIELDS);
         if self.fields > MAX_FIELDS {
             return Err(Fault::invalid(format_args!("it has more than {MAX_FIELDS} fields")));
@@ -64,27 +66,32 @@ fn add_within(total: &mut usize, bytes: usize, limit: usize) -> Result<(), Fault
 /// The bytes of a frame that a reader might join to earlier ones, and the number of its objects and keys.
 ///
 /// Those bytes are its strings and opaque values. A string at the top only labels the event, unless it is a `delta`.
-fn measure(json: &str) -> (usize, usize) {
+fn measure(json: &[u8]) -> (usize, usize) {
     let (mut text_bytes, mut fields, mut depth) = (0, 0, 0_usize);
-    let (mut rest, mut key) = (json, "");
+    // The latest string and the latest key, without their quotes.
+    let (mut string, mut key) = (&json[..0], &json[..0]);
     // The depth at which an opaque value began, while it lasts.
     let mut opaque_from = None;
-    while let Some(&byte) = rest.as_bytes().first() {
-        let length = if byte == b'"' { string_length(rest) } else { rest.ceil_char_boundary(1) };
-        let token;
-        (token, rest) = rest.split_at(length);
-        match byte {
-            b',' | b'}' if opaque_from == Some(depth) => opaque_from = None,
-            _ if opaque_from.is_some() => text_bytes += length,
-            b'"' if rest.trim_ascii_start().starts_with(':') => {
-                key = token.trim_matches('"');
+    let mut at = 0;
+    while at < json.len() {
+        let byte = json[at];
+        let end = if byte == b'"' { end_of_string(json, at) } else { at + 1 };
+        match (byte, opaque_from) {
+            (b',' | b'}', Some(from)) if from == depth => opaque_from = None,
+            (_, Some(_)) => text_bytes += end - at,
+            (b'"', None) => string = json.get(at + 1..end - 1).unwrap_or_default(),
+            (b':', None) => {
+                (key, string) = (string, &[]);
                 fields += 1;
-                opaque_from = OPAQUE.contains(&key).then_some(depth);
+                opaque_from = is_opaque(key).then_some(depth);
                 // An escape could disguise any of the keys that matter here.
-                text_bytes += if key.contains('\\') { ENVELOPE_BYTES } else { 0 };
+                text_bytes += if key.contains(&b'\\') { ENVELOPE_BYTES } else { 0 };
             }
-            b'"' if depth > 1 || key == "delta" => text_bytes += length,
-            b'{' => fields += 1,
+            (b',' | b'}' | b']', None) => {
+                text_bytes += if depth > 1 || matches!(key, b"delta") { string.len() } else { 0 };
+                string = &[];
+            }
+            (b'{', None) => fields += 1,
             _ => {}
         }
         match byte {
@@ -92,13 +99,16 @@ fn measure(json: &str) -> (usize, usize) {
             b'}' | b']' => depth = depth.saturating_sub(1),
             _ => {}
         }
+        at = end;
     }
     (text_bytes.min(json.len()), fields)
 }
 
-/// The length of the string that `json` starts with, its quotes included.
-fn string_length(json: &str) -> usize {
-    let is_escaped = |at: usize| json[..at].bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
-    let mut quotes = json.match_indices('"').skip(1).map(|(at, _)| at);
-    quotes.find(|&at| !is_escaped(at)).map_or(json.len(), |at| at + 1)
+/// The position after the string that begins at `start`.
+fn end_of_string(json: &[u8], start: usize) -> usize {
+    let mut at = start + 1;
+    while at < json.len() && json[at] != b'"' {
+        at += if json[at] == b'\\' { 2 } else { 1 };
+    }
+    json.len().min(at + 1)
 }
