@@ -4,17 +4,18 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tool_core::approval::Page;
+use tool_core::context::Context;
 use tool_core::prelude::*;
 use tool_core::store::{AuditQuery, Phase, Store};
 use tool_core::testing::ScriptedModel;
 use tool_core::{
-    Actor, Agent, ApprovalError, CallStatus, Conversation, DataClass, Failure, Gate, Outcome, PendingRun, RunBuilder,
+    Actor, Agent, ApprovalError, CallStatus, Conversation, DataClass, Failure, Gate, Outcome, PendingRun, Resume,
     RunError, RunStatus, Timestamp, TrustZone, Verdict,
 };
 use tool_core_tests::desk::{self, SECRET};
 use tool_core_tests::stores::SaveWhole;
 
-use crate::{Rig, answered, calls, statuses};
+use crate::{Rig, answered, calls, statuses, stored_text};
 
 pub const MAIL: (&str, &str) = ("send_mail", r#"{"number":1}"#);
 const READ: (&str, &str) = ("read_page", r#"{"id":1}"#);
@@ -23,7 +24,7 @@ fn mailing() -> ScriptedModel {
     ScriptedModel::new().then(calls(&[READ, MAIL])).then_say("Done.")
 }
 
-pub fn approve(agent: &Agent, pending: &PendingRun) -> RunBuilder {
+pub fn approve(agent: &Agent, pending: &PendingRun) -> Resume {
     agent.approve(pending.run(), pending.digest(), &desk::owner())
 }
 
@@ -45,7 +46,7 @@ async fn a_run_suspends_before_any_call_and_resumes_in_another_agent() {
 
     let (gate, journal) = desk::gate(desk::policy());
     let later = Agent::new(gate, ScriptedModel::new().then_say("Done.")).with_store(rig.store.clone());
-    assert_eq!(later.pending(&desk::owner()).await.unwrap().runs, std::slice::from_ref(&pending));
+    assert_eq!(later.pending(&desk::owner(), &Page::new()).await.unwrap().runs, std::slice::from_ref(&pending));
     let outcome = later.approve(pending.run(), pending.digest(), &Actor::admin("boss")).await.unwrap();
     assert_eq!((outcome.run(), outcome.answer()), (pending.run(), Some("Done.")));
     assert_eq!(journal.entries(), ["read 1", "mail 1 as owner"]);
@@ -53,7 +54,7 @@ async fn a_run_suspends_before_any_call_and_resumes_in_another_agent() {
     let trail = rig.store.audit(&AuditQuery::default()).await.unwrap();
     assert!(trail.iter().all(|(_, record)| record.run.as_deref() == Some(pending.run())));
     let kinds: Vec<_> = trail.iter().map(|(_, record)| record.kind.as_str()).collect();
-    assert_eq!(kinds, ["called", "approvalRequested", "called", "approved", "called", "writeEnded"]);
+    assert_eq!(kinds, ["called", "approvalRequested", "approved", "called", "called", "writeEnded"]);
 }
 
 #[tokio::test]
@@ -137,17 +138,22 @@ async fn a_digest_fits_one_turn_of_one_run_once() {
 }
 
 #[tokio::test]
-async fn arguments_changed_in_the_store_void_the_digest() {
-    for occurrence in [1, 2] {
+async fn arguments_changed_in_the_store_void_the_digest_or_do_not_run() {
+    for in_transcript in [false, true] {
         let rig = Rig::new(mailing());
         let pending = rig.suspend().await;
         let mut stored = rig.store.load(pending.run()).await.unwrap().unwrap();
-        // After the reply's own copy come the one that runs and the one that is shown.
-        let (at, found) = stored.head.match_indices(r#"number\":1"#).nth(occurrence).unwrap();
-        stored.head.replace_range(at..at + found.len(), r#"number\":2"#);
+        let copy = stored.entries.iter_mut().find(|it| it.transcript == in_transcript && it.body.contains("number"));
+        let copy = copy.unwrap();
+        copy.body = copy.body.replace(r#"number\":1"#, r#"number\":2"#);
         stored.row.revision += 1;
         assert!(rig.store.save(&stored).await.unwrap());
-        assert_eq!(refusal(approve(&rig.agent, &pending).await), ApprovalError::WrongDigest);
+
+        let ended = approve(&rig.agent, &pending).await;
+        assert!(!rig.journal.entries().contains(&"mail 2 as owner".to_owned()));
+        if !in_transcript {
+            assert_eq!(refusal(ended), ApprovalError::WrongDigest);
+        }
     }
 }
 
@@ -262,7 +268,10 @@ async fn only_overseers_see_and_decide_and_a_refusal_leaves_the_run_pending() {
 async fn the_owners_rights_of_today_can_be_applied() {
     let rig = Rig::new(mailing());
     let pending = rig.suspend().await;
-    let as_owner = |owner| rig.agent.approve(pending.run(), pending.digest(), &Actor::admin("boss")).with_owner(owner);
+    let as_owner = |today: Actor| {
+        let agent = rig.agent.clone().on_resume(move |_, _| std::future::ready(Ok((today.clone(), Context::new()))));
+        agent.approve(pending.run(), pending.digest(), &Actor::admin("boss"))
+    };
     assert_eq!(refusal(as_owner(Actor::admin("boss")).await), ApprovalError::NotTheOwner);
     assert_eq!(statuses(as_owner(Actor::user("owner")).await.unwrap().conversation())[1], CallStatus::Unavailable);
 }
@@ -278,32 +287,18 @@ async fn of_many_concurrent_approvals_one_wins() {
 }
 
 #[tokio::test]
-async fn the_transcript_is_dropped_at_the_end_unless_kept() {
-    for keep in [false, true] {
-        let rig = Rig::new(
-            ScriptedModel::new().then_call("read_secret", "").then(calls(&[MAIL])).then_say("Done.").then_say("Hi."),
-        );
-        let (agent, pending) = (rig.agent.clone().with_transcripts(keep), rig.suspend().await);
-        assert_eq!(approve(&agent, &pending).await.unwrap().conversation().messages().len(), 4);
-        assert_eq!(rig.store.load(pending.run()).await.unwrap().unwrap().head.contains(SECRET), keep);
-        let length = async |viewer: Actor| {
-            agent.transcript(pending.run(), &viewer).await.unwrap().map(|kept| kept.messages().len())
-        };
-        assert_eq!(length(desk::owner()).await, Some(if keep { 4 } else { 0 }));
-        assert_eq!(length(Actor::admin("boss")).await, length(desk::owner()).await);
-        assert_eq!(length(Actor::user("approver").with_permission(Actor::APPROVER)).await, None);
+async fn outside_a_thread_the_conversation_is_dropped_at_the_end_and_a_plain_run_is_never_stored() {
+    let rig = Rig::new(
+        ScriptedModel::new().then_call("read_secret", "").then(calls(&[MAIL])).then_say("Done.").then_say("Hi."),
+    );
+    let pending = rig.suspend().await;
+    let holds_secret = async || stored_text(&rig.store, pending.run()).await.contains(SECRET);
+    assert!(holds_secret().await);
+    assert_eq!(approve(&rig.agent, &pending).await.unwrap().conversation().messages().len(), 4);
+    assert!(!holds_secret().await);
 
-        let plain = agent.run(desk::caller("local"), "Hi.").await.unwrap();
-        assert_eq!(rig.store.load(plain.run()).await.unwrap().is_some(), keep);
-    }
-}
-
-#[tokio::test]
-async fn a_transcript_is_kept_whichever_agent_ends_the_run() {
-    let rig = Rig::new(mailing());
-    let suspended = rig.agent.clone().with_transcripts(true).run(desk::caller("local"), "Go.").await.unwrap();
-    assert!(approve(&rig.agent, suspended.pending().unwrap()).await.is_ok());
-    assert_eq!(rig.agent.transcript(suspended.run(), &desk::owner()).await.unwrap().unwrap().messages().len(), 3);
+    let plain = rig.agent.run(desk::caller("local"), "Hi.").await.unwrap();
+    assert!(rig.store.load(plain.run()).await.unwrap().is_none());
 }
 
 #[tokio::test]
@@ -311,11 +306,11 @@ async fn an_unreadable_run_is_reported_left_alone_and_hides_no_other() {
     let rig = Rig::new((0..205).fold(ScriptedModel::new(), |model, _| model.then(calls(&[MAIL]))));
     type Damage = fn(&str) -> String;
     let damages: [(Damage, &str); 5] = [
-        (|state| state.replacen(r#""version":1"#, r#""version":3"#, 1), "upgrade tool-core"),
+        (|state| state.replacen(r#""version":3"#, r#""version":4"#, 1), "upgrade tool-core"),
         (|state| state.replace(r#""rounds":1"#, &format!(r#""rounds":"{SECRET}""#)), "corrupt at line 1"),
         (|state| state.replace(r#""id":"owner""#, r#""id":"other""#), "contradict"),
         (|state| state.replace(r#""terms":"#, r#""lost":"#), "contradict"),
-        (|state| state.replacen(r#""calls":"#, r#""lost":"#, 1), "contradict"),
+        (|state| state.replacen(r#""index":0"#, r#""index":1"#, 1), "contradict"),
     ];
     for (damage, words) in damages {
         let pending = rig.suspend().await;
@@ -329,7 +324,7 @@ async fn an_unreadable_run_is_reported_left_alone_and_hides_no_other() {
     for _ in 0..200 {
         rig.suspend().await;
     }
-    let listing = rig.agent.pending(&desk::owner(), &Page::new()).await.unwrap();
+    let listing = rig.agent.pending(&desk::owner(), &Page::new().with_limit(300)).await.unwrap();
     assert_eq!((listing.runs.len(), listing.unreadable.len()), (200, 5));
 }
 
@@ -356,6 +351,6 @@ async fn cancelling_cuts_a_preview_short_and_asks_nobody() {
 async fn an_agent_without_a_store_can_be_purged() {
     let agent = Agent::new(desk::gate(desk::policy()).0, mailing());
     assert!(agent.run(desk::caller("local"), "Go.").await.is_ok());
-    assert_eq!(agent.purge(Timestamp::now().minus(Duration::from_secs(60))).await.unwrap(), 0);
-    assert_eq!(agent.purge(Timestamp::now().plus(Duration::from_secs(60))).await.unwrap(), 1);
+    assert_eq!(agent.purge(&Actor::admin("boss"), Timestamp::now().minus(Duration::from_secs(60))).await.unwrap(), 0);
+    assert_eq!(agent.purge(&Actor::admin("boss"), Timestamp::now().plus(Duration::from_secs(60))).await.unwrap(), 1);
 }

@@ -9,7 +9,7 @@ use tool_core::store::{AuditQuery, Store};
 use tool_core::{ApprovalError, ConversationClass, Denial, RunStatus};
 use tool_core_tests::shop::{self, ApiToken, Rig, reviewer, waiting};
 
-use crate::refusal;
+use crate::{refusal, stored_text};
 
 const CANARY: &str = "canary-token";
 
@@ -43,7 +43,7 @@ async fn context_reaches_no_store_model_or_debug_output() {
         rig.agent.run(with_token(), "Go.").on_event(move |event| *events.lock().unwrap() += &format!("{event:?}"));
     let outcome = run.await.unwrap();
 
-    let stored = rig.store.load(outcome.run()).await.unwrap().unwrap().head;
+    let stored = stored_text(&rig.store, outcome.run()).await;
     let (trail, access) = (rig.store.audit(&AuditQuery::default()).await, rig.agent.gate().access(with_token()));
     let all = format!("{seen:?} {outcome:?} {stored} {trail:?} {access:?} {:?}", rig.model.requests());
     assert!(all.contains("charge") && !all.contains(CANARY), "{all}");
@@ -56,15 +56,16 @@ async fn a_resumed_run_gets_its_owners_context_afresh_or_stays_pending() {
     let pending = waiting(rig.agent.run(with_token(), "Go.").with_metadata("ticket", "T-7").await.unwrap());
     let (run, digest, by) = (pending.run(), pending.digest(), reviewer("r1"));
 
-    let failing = rig.agent.clone().with_context_for(|_, _| async { Err("the vault is down".into()) });
-    let empty = rig.agent.clone().with_context_for(|_, _| async { Ok(Context::new()) });
+    let failing = rig.agent.clone().on_resume(|_, _| async { Err("the vault is down".into()) });
+    let empty = rig.agent.clone().on_resume(|owner, _| async { Ok((owner, Context::new())) });
     for agent in [&rig.agent, &failing, &empty] {
         assert!(matches!(refusal(agent.approve(run, digest, &by).await), ApprovalError::MissingContext { .. }));
         assert_eq!(rig.agent.pending(&by, &Page::new()).await.unwrap().runs, std::slice::from_ref(&pending));
     }
 
-    let fresh = rig.agent.clone().with_context_for(|owner, metadata| async move {
-        Ok(Context::new().with(ApiToken(format!("{} {}", owner.id().unwrap(), metadata["ticket"]))))
+    let fresh = rig.agent.clone().on_resume(|owner, metadata| async move {
+        let token = ApiToken(format!("{} {}", owner.id().unwrap(), metadata["ticket"]));
+        Ok((owner, Context::new().with(token)))
     });
     assert_eq!(fresh.approve(run, digest, &by).await.unwrap().status(), RunStatus::Finished);
     assert_eq!(rig.ran(), ["charge u1 T-7"]);
@@ -74,7 +75,7 @@ async fn a_resumed_run_gets_its_owners_context_afresh_or_stays_pending() {
 async fn a_run_can_be_denied_without_its_context() {
     let rig = Rig::new(&[&[("charge", json!({}))]]);
     let pending = waiting(rig.agent.run(with_token(), "Go.").await.unwrap());
-    let failing = rig.agent.clone().with_context_for(|_, _| async { Err("gone".into()) });
+    let failing = rig.agent.clone().on_resume(|_, _| async { Err("gone".into()) });
     let outcome = failing.deny(pending.run(), pending.digest(), &reviewer("r1"), "").await.unwrap();
     assert_eq!((outcome.answer(), rig.ran().len()), (Some("Done."), 0));
 }
@@ -84,13 +85,13 @@ async fn a_crashed_run_whose_owner_is_gone_can_be_ended_and_keeps_no_grant() {
     let rig = Rig::new(&[&[("refund", json!({"cents": shop::HANGING}))]]);
     let run = rig.run().with_grant(tool_core::approval::Grant::new("mail").pin("to", CANARY));
     assert!(tokio::time::timeout(std::time::Duration::from_secs(1), run).await.is_err());
-    let (failing, by) = (rig.agent.clone().with_context_for(|_, _| async { Err("gone".into()) }), reviewer("r1"));
-    let left = failing.unsettled(&by).await.unwrap().runs.remove(0);
+    let (failing, by) = (rig.agent.clone().on_resume(|_, _| async { Err("gone".into()) }), reviewer("r1"));
+    let left = failing.unsettled(&by, &Page::new()).await.unwrap().runs.remove(0);
     let settle = || failing.settle(left.run(), left.digest(), &by, tool_core::Finding::Applied);
 
     assert!(matches!(refusal(settle().await), ApprovalError::MissingContext { .. }));
     assert_eq!(settle().cancel_on(async {}).await.unwrap().status(), RunStatus::Cancelled);
 
-    assert!(failing.unsettled(&by).await.unwrap().runs.is_empty());
-    assert!(!rig.store.load(left.run()).await.unwrap().unwrap().head.contains(CANARY));
+    assert!(failing.unsettled(&by, &Page::new()).await.unwrap().runs.is_empty());
+    assert!(!stored_text(&rig.store, left.run()).await.contains(CANARY));
 }

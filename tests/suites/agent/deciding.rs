@@ -40,7 +40,7 @@ async fn one_decision_approves_some_calls_and_denies_others() {
     assert!(told.contains("an approver, not the user") && told.ends_with("The approver's reason: Twice."), "{told}");
     assert_eq!(
         rig.trail(&[AuditKind::Approved, AuditKind::ApprovalDenied]).await,
-        ["approvalDenied refund r1", "approved refund r1", "approved refund r1"]
+        ["approved refund r1", "approvalDenied refund r1", "approved refund r1"]
     );
     assert_eq!(refusal(decide("c0").await), ApprovalError::NotPending);
 }

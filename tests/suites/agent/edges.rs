@@ -5,11 +5,10 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};
-use tool_core::approval::Page;
-use tool_core::store::{MemoryStore, Phase, Store};
+use tool_core::store::{MemoryStore, Store};
 use tool_core::{
-    Actor, Agent, ApprovalError, AuditKind, AuditLog, AuditRecord, CallStatus, Event, Failure, Finding, Gate, Message,
-    RunStatus, Verdict, registry,
+    Actor, Agent, ApprovalError, AuditKind, AuditLog, AuditRecord, CallStatus, Event, Gate, Message, RunStatus,
+    Verdict, registry,
 };
 use tool_core_tests::history::statuses;
 use tool_core_tests::shop::{self, Rig, owner, script};
@@ -83,29 +82,18 @@ impl AuditLog for Outage {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_outage_of_the_audit_log_loses_neither_an_approved_write_nor_its_records() {
+async fn beside_a_store_an_outage_of_the_audit_log_loses_neither_an_approved_write_nor_its_records() {
     for kind in [AuditKind::Approved, AuditKind::Called, AuditKind::WriteEnded] {
-        for failures in [3, 4] {
-            let rig = Rig::new(&[&[refund(500)]]);
-            let gate = rig.agent.gate().clone().with_audit(Outage(rig.store.clone(), kind, failures.into()));
-            let agent = Agent::new(gate, rig.model.clone()).with_store(rig.store.clone());
-            let pending = rig.suspend().await;
+        let rig = Rig::new(&[&[refund(500)]]);
+        let gate = rig.agent.gate().clone().with_audit(Outage(MemoryStore::new(), kind, u32::MAX.into()));
+        let (agent, pending) = (Agent::new(gate, rig.model.clone()), rig.suspend().await);
 
-            let mut ended = agent.approve(pending.run(), pending.digest(), &owner()).await;
-            if failures == 4 {
-                assert!(matches!(ended.unwrap_err().failure(), Failure::Store(_)));
-                assert_eq!(rig.ran().len(), usize::from(kind == AuditKind::WriteEnded));
-                let left = agent.unsettled(&owner(), &Page::new()).await.unwrap().runs.remove(0);
-                assert_eq!((left.phase(), left.unknown_writes().len()), (Phase::Unsettled, 0));
-                ended = agent.settle(left.run(), left.digest(), &owner(), Finding::Unknown).await;
-            }
-
-            assert_eq!((ended.unwrap().answer(), rig.ran().len()), (Some("Done."), 1));
-            assert_eq!(
-                rig.trail(&[AuditKind::Called, AuditKind::WriteEnded]).await,
-                ["called refund u1", "writeEnded refund u1 ok"]
-            );
-        }
+        let outcome = agent.approve(pending.run(), pending.digest(), &owner()).await.unwrap();
+        assert_eq!((outcome.status(), rig.ran().len()), (RunStatus::Finished, 1));
+        assert_eq!(
+            rig.trail(&[AuditKind::Approved, AuditKind::Called, AuditKind::WriteEnded]).await,
+            ["approved refund u1", "called refund u1", "writeEnded refund u1 ok"]
+        );
     }
 }
 
@@ -119,4 +107,11 @@ async fn the_loops_notices_are_not_the_users_words() {
         _ => None,
     });
     assert_eq!(notices.collect::<Vec<_>>(), [false, true]);
+}
+
+#[tokio::test]
+async fn a_resumed_turn_is_judged_by_what_the_model_had_seen_and_not_by_its_own_reads() {
+    let rig = Rig::new(&[&[("read_key", json!({})), refund(60), refund(60), ("fetch", json!({"url": "u"}))]]);
+    assert!(rig.approve(&rig.suspend().await, &owner()).await.is_ok());
+    assert_eq!(rig.ran(), ["refund 60", "refund 60", "fetch u"]);
 }

@@ -26,6 +26,9 @@ async fn each_event_has_its_documented_form() {
     let call = json!({"id": "call00000", "name": "read_page", "arguments": r#"{"id":1}"#});
     let label = json!({"class": "editorContent", "origin": "thirdParty", "tags": []});
     let run = &events.last().unwrap()["run"];
+    let owner = json!({"id": "owner", "admin": false, "permissions": []});
+    let receipt =
+        json!({"run": run, "owner": owner, "thread": null, "metadata": {}, "status": "finished", "calls": []});
     assert_eq!(
         events,
         [
@@ -39,7 +42,7 @@ async fn each_event_has_its_documented_form() {
             sending,
             json!({"type": "text", "text": "Done."}),
             json!({"type": "replied", "usage": usage}),
-            json!({"type": "ended", "run": run, "status": "finished", "answer": "Done.", "usage": usage, "pending": null}),
+            json!({"type": "ended", "run": run, "status": "finished", "answer": "Done.", "usage": usage, "pending": null, "receipt": receipt}),
         ]
     );
 }

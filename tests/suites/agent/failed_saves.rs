@@ -37,13 +37,14 @@ async fn an_approved_write_is_said_to_be_left_to_an_operator_and_a_read_is_not()
 }
 
 #[tokio::test]
-async fn an_end_that_cannot_be_stored_costs_nobody_the_answer() {
+async fn an_end_that_cannot_be_stored_is_an_error_that_still_holds_the_conversation() {
     // The saves: the intent, the result, the end.
     let rig = Rig::new(&[&[("refund", json!({"cents": 5}))]]);
-    let outcome = failing_at(3, &rig).run(shop::caller(), "Go.").with_metadata("ticket", "T-7").await.unwrap();
-    assert_eq!(outcome.answer(), Some("Done."));
+    let error = failing_at(3, &rig).run(shop::caller(), "Go.").with_metadata("ticket", "T-7").await.unwrap_err();
+    assert!(matches!(error.failure(), Failure::Store(_)));
+    assert!(json!(error.into_conversation()).to_string().contains("Done."));
     let left = rig.agent.unsettled(&owner(), &Page::new()).await.unwrap().runs.remove(0);
-    assert_eq!((left.phase(), left.metadata()), (Phase::Running, outcome.metadata()));
+    assert_eq!((left.phase(), &*left.metadata()["ticket"]), (Phase::Running, "T-7"));
 }
 
 #[tokio::test]

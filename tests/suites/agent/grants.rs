@@ -198,10 +198,10 @@ async fn a_granted_call_waits_if_the_policy_comes_to_hold_it_before_it_starts() 
 }
 
 #[tokio::test]
-async fn a_grant_given_after_an_unknown_outcome_stands() {
+async fn an_unknown_outcome_beats_a_grant_of_a_later_run_too() {
     let refund = |cents| ("refund", json!({"cents": cents}));
     let rig = Rig::new(&[&[refund(DOUBTFUL)], &[], &[read("read_order")], &[refund(5)]]);
     let conversation = rig.run().await.unwrap().into_conversation();
     let next = rig.agent.run(shop::caller(), conversation).with_grant(Grant::new("refund").pin("cents", 5));
-    assert_eq!((next.await.unwrap().status(), rig.ran().len()), (RunStatus::Finished, 2));
+    assert_eq!((waiting(next.await.unwrap()).calls()[0].reason(), rig.ran().len()), (Reason::OutcomeUnknown, 1));
 }

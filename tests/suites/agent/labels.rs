@@ -153,9 +153,10 @@ async fn two_conversations_at_once_share_no_label_and_progress_carries_its_tools
 fn a_stored_label_is_whole_and_one_without_an_origin_is_tainted() {
     let mut class = ConversationClass::new();
     class.join("profile", &Label::own(DataClass::EditorContent));
-    assert_eq!(json!(class), json!({"version": 1, "highest": "editorContent", "source": "profile", "origin": "own"}));
+    let released = json!({"version": 1, "highest": "editorContent", "source": "profile", "origin": "own"});
+    assert_eq!(serde_json::from_value::<ConversationClass>(released).unwrap(), class);
     class.join("crm", &Label::new(DataClass::PublicContent).holding::<Personal>().holding::<EuOnly>());
-    assert_eq!((json!(class)["version"].clone(), class.tainted_by()), (json!(2), Some("crm")));
+    assert_eq!((json!(class)["version"].clone(), class.tainted_by()), (json!(3), Some("crm")));
     assert_eq!(serde_json::from_value::<ConversationClass>(json!(class)).unwrap(), class);
 
     let released: ConversationClass =

@@ -61,7 +61,7 @@ async fn spans_and_logs_name_runs_and_tools_but_hold_no_content() {
     assert_eq!(journal.entries(), ["secret", "read 1"]);
 
     let log = String::from_utf8(captured.0.lock().unwrap().clone()).unwrap();
-    for expected in [outcome.run(), r#"tool_call{tool="read_secret"}"#, "disk full", "a send failed"] {
+    for expected in [outcome.run(), r#"tool_call{tool="read_secret" "#, "disk full", "a send failed"] {
         assert!(log.contains(expected), "{expected} is not in:\n{log}");
     }
     let attributes = [

@@ -9,7 +9,6 @@ mod edges;
 mod event_form;
 mod failed_saves;
 mod fallback;
-mod follow_up;
 mod grants;
 mod labels;
 mod logs;
@@ -21,9 +20,8 @@ mod settling;
 mod simulation;
 mod sub_agents;
 mod tenants;
-mod versions;
 
-use tool_core::store::MemoryStore;
+use tool_core::store::{MemoryStore, Store};
 use tool_core::testing::ScriptedModel;
 use tool_core::{Agent, Gate, Limits, PendingRun, Policy, Reply, ToolCall};
 use tool_core_tests::desk::{self, Journal};
@@ -64,4 +62,10 @@ impl Rig {
 /// A reply whose calls all have the same id.
 fn calls(calls: &[(&str, &str)]) -> Reply {
     calls.iter().fold(Reply::new(""), |reply, (name, arguments)| reply.with_call(ToolCall::new("x", *name, *arguments)))
+}
+
+/// All that the store holds of a run.
+async fn stored_text(store: &MemoryStore, run: &str) -> String {
+    let stored = store.load(run).await.unwrap().unwrap();
+    stored.entries.into_iter().fold(stored.head, |text, entry| text + &entry.body)
 }

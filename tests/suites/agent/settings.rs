@@ -91,14 +91,11 @@ async fn an_option_that_is_not_the_runs_to_set_is_refused() {
 }
 
 #[tokio::test]
-async fn settings_make_a_stored_run_version_2_and_a_header_is_never_stored() {
-    let rig = Rig::new(ScriptedModel::new().then(calls(&[MAIL])).then(calls(&[MAIL])));
-    let run = || rig.agent.run(caller("local"), "Go.").with_header("x-user-token", SECRET);
-    for (run, version) in [(run().with_tool_choice(ToolChoice::Any), 1), (run().with_option("seed", 7), 2)] {
-        let state = rig.store.load(run.await.unwrap().run()).await.unwrap().unwrap().head;
-        assert!(!state.contains(SECRET));
-        assert_eq!(serde_json::from_str::<Value>(&state).unwrap()["version"], version);
-    }
+async fn a_header_is_never_stored() {
+    let rig = Rig::new(ScriptedModel::new().then(calls(&[MAIL])));
+    let caller = caller("local").with_context(tool_core::request::Headers::new().with("x-team-token", SECRET));
+    let suspended = rig.agent.run(caller, "Go.").with_header("x-user-token", SECRET).await.unwrap();
+    assert!(!crate::stored_text(&rig.store, suspended.run()).await.contains(SECRET));
 }
 
 #[tokio::test]

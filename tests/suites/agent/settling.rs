@@ -2,11 +2,11 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
-use tool_core::approval::Page;
+use tool_core::approval::{Grant, Page, Reason};
 use tool_core::store::{AuditQuery, Commit, MemoryStore, Phase, Store, StoreError, Tenants};
 use tool_core::testing::ScriptedModel;
 use tool_core::{
-    Actor, ApprovalError, CallStatus, Failure, Finding, ModelError, ModelErrorKind, RunBuilder, RunStatus, Timestamp,
+    Actor, ApprovalError, CallStatus, Failure, Finding, ModelError, ModelErrorKind, Resume, RunStatus, Timestamp,
     UnsettledRun,
 };
 use tool_core_tests::desk;
@@ -24,7 +24,7 @@ impl Rig {
         self.agent.unsettled(&desk::owner(), &Page::new()).await.unwrap().runs
     }
 
-    fn settle(&self, run: &UnsettledRun, finding: Finding) -> RunBuilder {
+    fn settle(&self, run: &UnsettledRun, finding: Finding) -> Resume {
         self.agent.settle(run.run(), run.digest(), &Actor::admin("operator"), finding)
     }
 }
@@ -39,7 +39,7 @@ async fn a_write_that_times_out_is_unknown_to_the_model_and_waits_for_an_operato
     let (pending, start) = (rig.suspend().await, tokio::time::Instant::now());
     assert!(rig.unsettled().await.is_empty());
     let outcome = approve(&rig.agent, &pending).await.unwrap();
-    assert_eq!((outcome.status(), start.elapsed().as_secs()), (RunStatus::Finished, 30));
+    assert_eq!((outcome.status(), start.elapsed().as_secs()), (RunStatus::Incomplete, 30));
     assert!(answered(&rig.model.requests()[1].conversation)[1].1.text().starts_with("Outcome unknown"));
 
     let run = rig.unsettled().await.remove(0);
@@ -64,7 +64,7 @@ async fn a_write_that_times_out_is_unknown_to_the_model_and_waits_for_an_operato
         (settled.kind.as_str(), settled.actor.as_deref(), settled.detail.as_deref()),
         ("settled", Some("operator"), Some("applied"))
     );
-    assert!(!rig.store.load(run.run()).await.unwrap().unwrap().head.contains("hang"));
+    assert_eq!(rig.store.purge(&Tenants::All, Timestamp::now().plus(SECOND)).await.unwrap(), 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -98,7 +98,7 @@ async fn settling_a_crashed_run_repeats_nothing_and_finishes_the_rest() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_approval_that_lapsed_before_the_settling_is_not_used() {
+async fn an_approval_that_lapsed_before_the_settling_waits_again() {
     let rig = Rig::new(three_mails());
     timeout(SECOND, approve(&rig.agent, &rig.suspend().await)).await.unwrap_err();
     let mut stored = rig.store.load(rig.unsettled().await[0].run()).await.unwrap().unwrap();
@@ -106,7 +106,10 @@ async fn an_approval_that_lapsed_before_the_settling_is_not_used() {
         (stored.head.replace(r#""expires":"#, r#""expires":-"#), stored.row.revision + 1);
     assert!(rig.store.save(&stored).await.unwrap());
     let outcome = rig.settle(&rig.unsettled().await[0], Finding::Applied).await.unwrap();
-    assert_eq!((statuses(outcome.conversation())[2], rig.journal.entries().len()), (CallStatus::NotApproved, 2));
+    let again = outcome.pending().unwrap();
+    assert_eq!((again.calls()[0].reason(), rig.journal.entries().len()), (Reason::Lapsed, 2));
+    assert!(approve(&rig.agent, again).await.is_ok());
+    assert_eq!(rig.journal.entries()[2], "mail 3 as owner");
 }
 
 #[tokio::test(start_paused = true)]
@@ -127,7 +130,7 @@ async fn a_live_process_that_is_taken_over_starts_no_further_write() {
 async fn settling_a_run_that_waits_again_leaves_it_waiting() {
     let rig = Rig::new(ScriptedModel::new().then(calls(&[HANGING_MAIL])).then(calls(&[LAST_MAIL])).then_say("Done."));
     let again = approve(&rig.agent, &rig.suspend().await).await.unwrap().pending().unwrap().clone();
-    assert_eq!(rig.agent.purge(Timestamp::now().plus(SECOND)).await.unwrap(), 0);
+    assert_eq!(rig.agent.purge(&Actor::admin("boss"), Timestamp::now().plus(SECOND)).await.unwrap(), 0);
     assert_eq!(rig.agent.pending(&desk::owner(), &Page::new()).await.unwrap().runs, std::slice::from_ref(&again));
     let outcome = rig.settle(&rig.unsettled().await[0], Finding::NotApplied).await.unwrap();
     assert_eq!((outcome.pending(), rig.unsettled().await.len(), rig.journal.entries().len()), (Some(&again), 0, 1));
@@ -142,8 +145,9 @@ async fn a_provider_failure_keeps_a_resumed_run_but_ends_any_other() {
     let outcome = rig.settle(&rig.unsettled().await[0], Finding::Unknown).await.unwrap();
     assert_eq!((outcome.answer(), rig.journal.entries().len()), (Some("Done."), 1));
 
-    let rig = Rig::new(ScriptedModel::new().then_fail(down()));
-    let failed = rig.agent.with_transcripts(true).run(desk::caller("local"), "Go.").await.unwrap_err();
+    let rig = Rig::new(ScriptedModel::new().then(calls(&[MAIL])).then_fail(down()));
+    let run = rig.agent.run(desk::caller("local"), "Go.").with_grant(Grant::new("send_mail").pin("number", 1));
+    let failed = run.await.unwrap_err();
     assert_eq!(rig.store.load(failed.run()).await.unwrap().unwrap().row.phase, Phase::Ended);
 }
 

@@ -7,9 +7,11 @@ use serde_json::{Value, json};
 use tool_core::approval::Page;
 use tool_core::approval::{Grant, Reason};
 use tool_core::testing::ScriptedModel;
-use tool_core::{CallStatus, Caller, Conversation, ConversationClass, DataClass, Finding, Reply, RunStatus, Usage};
+use tool_core::{
+    Actor, CallStatus, Caller, Conversation, ConversationClass, DataClass, Reply, RunStatus, Timestamp, Usage,
+};
 use tool_core_tests::history::{answered, statuses};
-use tool_core_tests::shop::{self, ApiToken, DOUBTFUL, HANGING, Rig, owner, reply, waiting};
+use tool_core_tests::shop::{self, ApiToken, Rig, owner, reply, waiting};
 
 fn call(tool: &'static str, arguments: Value) -> Reply {
     reply(&[(tool, arguments)])
@@ -87,23 +89,23 @@ async fn a_childs_answer_counts_when_its_tool_then_calls_a_sink() {
 }
 
 #[tokio::test]
-async fn a_child_writes_only_by_rule_under_a_released_write_and_within_the_parents_cap() {
-    let under_a_read = rig([ask("local"), refund(1), say("No."), say("Done.")]);
-    assert_eq!((under_a_read.run().await.unwrap().status(), under_a_read.ran().len()), (RunStatus::Finished, 0));
-
-    // `delegate` itself takes the first of the three releases.
-    let rig = rig([call("delegate", json!({})), refund(500), refund(1), refund(2), refund(3), say("Two."), refund(4)]);
-    assert_eq!(rig.suspend().await.calls()[0].reason(), Reason::TooManyUnattended);
-    assert_eq!(rig.ran(), ["refund 1", "refund 2"]);
-    assert_eq!(rig.agent.pending(&owner(), &Page::new()).await.unwrap().runs.len(), 1);
+async fn a_child_is_offered_no_write_and_runs_none_whatever_started_it_or_was_granted() {
+    for parent in [ask("local"), call("delegate", json!({}))] {
+        let rig = rig([parent, refund(1), say("No."), say("Done.")]);
+        let outcome = rig.run().with_grant(Grant::new("refund").pin("cents", 1)).await.unwrap();
+        assert_eq!((outcome.status(), rig.ran().len()), (RunStatus::Finished, 0));
+        let child = &rig.model.requests()[2];
+        assert!(child.tools.contains("read_order") && !child.tools.contains("refund"));
+        assert_eq!(statuses(&child.conversation), [CallStatus::Unavailable]);
+    }
 }
 
-#[tokio::test(start_paused = true)]
-async fn cancelling_the_parent_stops_the_child_and_keeps_its_unknown_write() {
-    let rig = rig([call("delegate", json!({})), refund(HANGING), refund(1)]);
-    let outcome = rig.run().cancel_on(tokio::time::sleep(Duration::from_secs(1))).await.unwrap();
-    assert_eq!((outcome.status(), rig.ran().len()), (RunStatus::Cancelled, 1));
-    assert_eq!(rig.agent.unsettled(&owner(), &Page::new()).await.unwrap().runs[0].unknown_writes()[0].tool(), "refund");
+#[tokio::test]
+async fn a_childs_read_that_would_wait_is_denied_and_nobody_is_asked() {
+    let rig = rig([ask("local"), call("salary", json!({"of": "ann"})), say("No."), say("Done.")]);
+    assert_eq!(rig.run().await.unwrap().status(), RunStatus::Finished);
+    assert_eq!(statuses(&rig.model.requests()[2].conversation), [CallStatus::NotApproved]);
+    assert!(rig.agent.pending(&owner(), &Page::new()).await.unwrap().runs.is_empty());
 }
 
 #[tokio::test]
@@ -112,36 +114,6 @@ async fn a_childs_answer_never_reaches_the_sink_of_a_tool_above_it() {
         let rig =
             rig([call("publish", json!({"nested": nested})), call(source, json!({})), say("marker"), say("Done.")]);
         assert_eq!((rig.run().await.unwrap().status(), rig.ran().len()), (RunStatus::Finished, published));
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_write_that_a_timeout_or_a_crash_cuts_off_is_listed_at_any_depth_and_later_ones_ask() {
-    for (depth, crashes) in [(1, false), (2, false), (1, true), (2, true)] {
-        let replies = ["delegate_briefly", "delegate"][..depth]
-            .iter()
-            .map(|tool| call(tool, json!({})))
-            .chain([refund(HANGING), refund(1)]);
-        let rig = Rig::with(shop::policy(), |_| {}, replies.fold(ScriptedModel::new(), ScriptedModel::then));
-        let ended = tokio::time::timeout(Duration::from_secs(if crashes { 1 } else { 600 }), rig.run()).await;
-
-        let mut left = rig.agent.unsettled(&owner(), &Page::new()).await.unwrap().runs;
-        let settle =
-            |run: &tool_core::UnsettledRun| rig.agent.settle(run.run(), run.digest(), &owner(), Finding::Unknown);
-        let parent = match ended {
-            Ok(outcome) => outcome.unwrap(),
-            Err(_) => settle(&left.remove(0)).await.unwrap(),
-        };
-        assert_eq!(waiting(parent).calls()[0].reason(), Reason::TooManyUnattended);
-        let unknown: Vec<_> = left.iter().flat_map(|run| run.unknown_writes()).map(|write| write.tool()).collect();
-        assert_eq!(unknown, ["refund"]);
-
-        // Settling a sub-agent only ends it.
-        for child in &left {
-            assert_eq!(settle(child).await.unwrap().status(), RunStatus::Cancelled);
-        }
-        assert!(rig.agent.unsettled(&owner(), &Page::new()).await.unwrap().runs.is_empty());
-        assert_eq!(rig.ran(), ["refund 8"]);
     }
 }
 
@@ -166,28 +138,22 @@ async fn approving_a_read_does_not_let_its_child_write() {
 }
 
 #[tokio::test]
-async fn a_childs_unknown_outcome_voids_the_parents_grants_for_that_tool_alone() {
-    let (delegate, mail) = (call("delegate", json!({})), call("mail", json!({"to": "ann"})));
-    let rig = rig([delegate, refund(DOUBTFUL), say("Unsure."), mail, refund(5)]);
-    let run =
-        rig.run().with_grant(Grant::new("refund").pin("cents", 5)).with_grant(Grant::new("mail").pin("to", "ann"));
-    assert_eq!(waiting(run.await.unwrap()).calls()[0].tool(), "refund");
-    assert_eq!(rig.ran(), ["refund 7", "mail ann  None 3"]);
-}
-
-#[tokio::test]
 async fn a_child_that_never_yields_starts_nothing_once_its_parent_is_cancelled() {
-    let rig = rig([call("delegate", json!({})), refund(1), refund(2), say("Both.")]);
+    let fetch = |url| call("fetch", json!({"url": url}));
+    let rig = rig([ask("local"), fetch("a"), fetch("b"), say("Both.")]);
     let journal = rig.shop.journal.clone();
-    let after_a_write =
+    let after_a_fetch =
         std::future::poll_fn(move |_| if journal.entries().is_empty() { Poll::Pending } else { Poll::Ready(()) });
-    let outcome = rig.run().cancel_on(after_a_write).await.unwrap();
+    let outcome = rig.run().cancel_on(after_a_fetch).await.unwrap();
     assert_eq!((outcome.status(), rig.ran().len()), (RunStatus::Cancelled, 1));
 }
 
 #[tokio::test]
-async fn only_the_outermost_run_keeps_a_transcript() {
-    let rig = rig([ask("local"), say("Found."), say("Done.")]);
-    assert!(rig.agent.clone().with_transcripts(true).run(shop::caller(), "Go.").await.is_ok());
-    assert_eq!(rig.agent.purge(tool_core::Timestamp::now().plus(Duration::from_secs(60))).await.unwrap(), 1);
+async fn only_the_outermost_run_is_stored_and_its_thread_holds_none_of_the_childs_steps() {
+    let rig = rig([ask("local"), call("read_order", json!({})), say("Found."), say("Done.")]);
+    let thread = rig.agent.thread(shop::caller(), "T");
+    assert!(thread.send("Go.").await.is_ok());
+    assert!(!json!(thread.read().await.unwrap().steps()).to_string().contains("order-marker"));
+    let (admin, later) = (Actor::admin("boss").in_tenant("acme"), Timestamp::now().plus(Duration::from_secs(60)));
+    assert_eq!(rig.agent.purge(&admin, later).await.unwrap(), 1);
 }

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use tool_core::approval::Page;
+use tool_core::context::Context;
 use tool_core::store::{AuditQuery, MemoryStore, RunQuery, Store, StoreError, StoredRun};
 use tool_core::testing::ScriptedModel;
 use tool_core::{Actor, Agent, ApprovalError, Caller, Failure, Finding, Timestamp};
@@ -57,7 +58,7 @@ async fn another_tenant_can_neither_see_nor_decide_a_run() {
         assert_eq!((pending.tenant(), unsettled.tenant()), (Some("acme"), Some("acme")));
         for stranger in strangers() {
             sees_nothing(agent, &stranger).await;
-            assert!(agent.transcript(run, &stranger).await.unwrap().is_none());
+            assert!(agent.receipt(run, &stranger).await.unwrap().is_none());
             assert!(agent.pending_run(run, &stranger).await.unwrap().is_none());
             for attempt in [
                 agent.approve(run, digest, &stranger),
@@ -71,7 +72,8 @@ async fn another_tenant_can_neither_see_nor_decide_a_run() {
             }
         }
         let namesake = Actor::admin("u1").in_tenant("globex");
-        assert_eq!(refusal(rig.approve(&pending, &owner()).with_owner(namesake).await), ApprovalError::NotTheOwner);
+        let confused = agent.clone().on_resume(move |_, _| std::future::ready(Ok((namesake.clone(), Context::new()))));
+        assert_eq!(refusal(confused.approve(run, digest, &owner()).await), ApprovalError::NotTheOwner);
 
         let outcome = rig.approve(&pending, &Actor::admin("ops").across_tenants()).await.unwrap();
         assert_eq!((outcome.owner(), outcome.tenant()), (Some("u1"), Some("acme")));

@@ -24,6 +24,11 @@ impl Driver<'_> {
             turn.refuse_waiting(&self.access, "needsApproval", None);
             return first.filter(|_| !is_sub_agent).map_or(Ok(None), |call| Err(Failure::NeedsPerson(Box::new(call))));
         }
+        turn.ask(&self.access, self.controls.cancellation()).await;
+        // A stop may have cut the previews short.
+        if self.controls.cancellation.is_cancelled() {
+            return Ok(Some(Halt::Ended(RunStatus::Cancelled, None)));
+        }
         let pending = self.suspend().await?;
         let Some(approver) = &self.agent.approver else { return Ok(Some(Halt::Suspended(pending.into()))) };
         self.claim = Claim::Contested { was_resumed: self.was_resumed() };
@@ -42,8 +47,7 @@ impl Driver<'_> {
             self.state.caller = self.state.caller.clone().with_tools(offered.offered().map(|tool| tool.name()));
             self.renew_access();
         }
-        let turn = self.state.turn.as_mut().ok_or(ApprovalError::NotPending)?;
-        turn.ask(&self.access, self.controls.cancellation()).await;
+        let turn = self.state.turn.as_ref().ok_or(ApprovalError::NotPending)?;
         self.state.terms.iter_mut().for_each(|earlier| earlier.changes += 1);
         self.state.terms.get_or_insert_with(|| Terms::new(&self.access)).cover(turn, &self.access);
         self.save_waiting().await

@@ -94,11 +94,7 @@ impl<'a> Assessor<'a> {
         let covering = || grants.covering(tool, slot.arguments(call), self.access, &self.seen);
         match need {
             Need::Nothing => slot.stage = covering().map_or(Stage::Free, Stage::Released),
-            Need::Release { rule, .. }
-                if tally.in_doubt.contains(tool.name()) && (rule || grants.has_any_for(tool)) =>
-            {
-                slot.wait_for(Reason::OutcomeUnknown, None);
-            }
+            Need::Release { .. } if tally.in_doubt.contains(tool.name()) => slot.wait_for(Reason::OutcomeUnknown, None),
             Need::Release { reason, rule } => match covering() {
                 Ok(grant) => slot.stage = Stage::Released(grant),
                 Err(near_miss) if !rule => slot.wait_for(reason, near_miss),
