@@ -38,7 +38,7 @@ fn only_the_users_words_and_what_is_stated_to_be_own_leave_it_untainted() {
         serde_json::from_value::<Conversation>(json!(conversation)).unwrap().class().label().is_tainted()
     };
     assert!(!tainted_after(|conversation| conversation.push_user("More")));
-    assert!(!tainted_after(|conversation| conversation.push_context("notes", &OWN, "Mine")));
+    assert!(!tainted_after(|conversation| conversation.push_context("notes", OWN, "Mine")));
     assert!(!tainted_after(|conversation| conversation.import("log", OWN, [read(1)])));
     assert!(tainted_after(|conversation| conversation.push_context("web", DataClass::PublicContent, "Theirs")));
     assert!(tainted_after(|conversation| conversation.join("prompt", DataClass::PublicContent)));
@@ -109,7 +109,7 @@ async fn a_notice_can_be_told_from_the_users_words_and_is_stored_as_version_1() 
 #[test]
 fn version_2_is_written_only_for_what_version_1_would_lose() {
     let mut tagged = Conversation::from("Hi");
-    tagged.join("profile", &Label::own(DataClass::PublicContent).holding::<tags::Personal>());
+    tagged.join("profile", Label::own(DataClass::PublicContent).holding::<tags::Personal>());
     let mut attached = asking_about(GIF, DataClass::PublicContent);
     assert_eq!([&json!(tagged)["version"], &json!(attached)["version"]], [2, 2]);
     attached.import("log", DataClass::PublicContent, [Message::model("A dot."), Message::user("Thanks.")]);
