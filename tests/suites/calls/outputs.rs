@@ -81,10 +81,10 @@ fn a_string_goes_bare_and_anything_else_as_json() {
 #[test]
 fn a_result_is_cut_just_past_the_cap_with_a_marker() {
     assert_eq!(echo(json!("x".repeat(50_000))).text(), "x".repeat(50_000));
-    for value in [json!("x".repeat(50_001)), json!("😀".repeat(13_000)), json!(vec!["x".repeat(1_000_000); 50])] {
+    for value in [json!("x".repeat(50_001)), json!("😀".repeat(13_000)), json!(vec!["x".repeat(1_000_000); 5])] {
         let result = echo(value);
-        assert!(result.text().ends_with("\n[truncated: longer than 50000 bytes]"));
-        assert!((49_996..=50_000).contains(&result.text().len()) && !result.text().contains('\u{fffd}'));
+        assert!(result.text().contains(" bytes are left out here.]\n"));
+        assert!((49_980..=50_000).contains(&result.text().len()) && !result.text().contains('\u{fffd}'));
         assert_eq!((result.status(), result.is_json()), (CallStatus::Ok, false));
     }
 }
@@ -107,10 +107,8 @@ fn images_are_bounded_in_number_size_and_type() {
 }
 
 #[test]
-fn an_output_is_not_written_out_past_the_cap() {
-    for (width, asked) in [(997, 51), (60_000, 1)] {
-        let rows = Rows(width, Arc::default());
-        assert!(block_on(testing::call::<export>(rows.clone(), "{}")).text().ends_with("bytes]"));
-        assert_eq!(rows.1.load(Ordering::Relaxed), asked);
-    }
+fn an_output_without_an_end_is_read_up_to_64_mib() {
+    let rows = Rows(8 << 20, Arc::default());
+    assert!(block_on(testing::call::<export>(rows.clone(), "{}")).text().ends_with("was not read further.]"));
+    assert_eq!(rows.1.load(Ordering::Relaxed), 8);
 }

@@ -129,21 +129,23 @@ fn too_many_tools_is_an_error_that_says_how_to_narrow() {
 
 #[cfg(feature = "runtime")]
 #[tokio::test]
-async fn too_many_tools_stop_a_run_unless_none_may_be_called() {
+async fn too_many_tools_do_not_stop_a_run() {
     use tool_core::request::ToolChoice;
-    use tool_core::{Adapter, Agent, Configuration, Failure, Provider, testing::ScriptedModel};
+    use tool_core::{Adapter, Agent, Configuration, Provider, testing::ScriptedModel};
 
     SCHEMA.set(flags(0, true).try_into().unwrap());
     let policy = Policy::new()
         .with_provider("scripted", Provider::new(Adapter::OpenAiChat, "http://127.0.0.1"))
         .with_configuration("all", Configuration::new("scripted", "model"));
-    let model = ScriptedModel::new().then_say("Hello.");
+    let model = ScriptedModel::new().then_say("Hello.").then_say("Hello.");
     let agent = Agent::new(Gate::new(&TOOLS, (), policy).unwrap(), model.clone());
     let run = || agent.run(Caller::default().with_configuration("all"), "Hello.");
 
-    assert!(matches!(run().await.unwrap_err().failure(), Failure::TooManyTools(_)));
+    assert_eq!(run().await.unwrap().answer(), Some("Hello."));
     assert_eq!(run().with_tool_choice(ToolChoice::None).await.unwrap().answer(), Some("Hello."));
-    assert_eq!(Vec::from_iter(model.requests().into_iter().map(|request| request.tools)), ["[]"]);
+    let declared =
+        model.requests().into_iter().map(|request| serde_json::from_str::<Vec<Value>>(&request.tools).unwrap().len());
+    assert_eq!(Vec::from_iter(declared), [125, 0]);
 }
 
 #[test]

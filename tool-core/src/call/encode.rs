@@ -17,7 +17,8 @@ use crate::tool::ToolError;
 const DONE: &str = "Done.";
 
 /// An output is not written further than this, so that one without an end does end.
-const MOST_BYTES: usize = 1 << 30;
+const MOST_BYTES: usize = 64 << 20;
+const NOT_READ_FURTHER: &str = "\n[The output goes on, and was not read further.]";
 
 /// Where a body writes its output. Handing the text back through its future would copy it several times.
 pub(super) struct Encoder {
@@ -52,7 +53,15 @@ impl Encoder {
         if size_of::<T>() == 0 && self.start == b"null" {
             (self.start, self.size, self.is_string) = (DONE.into(), DONE.len(), true);
         }
-        if self.size > MOST_BYTES { Ok(()) } else { written.map_err(unwritable) }
+        if !self.is_full() {
+            return written.map_err(unwritable);
+        }
+        let _still_full = self.write_all(NOT_READ_FURTHER.as_bytes());
+        Ok(())
+    }
+
+    fn is_full(&self) -> bool {
+        self.size > MOST_BYTES.max(self.keep)
     }
 
     fn with_hiding(&mut self, write: &mut dyn FnMut(&mut Self) -> serde_json::Result<()>) -> serde_json::Result<()> {
@@ -142,7 +151,7 @@ impl Write for Encoder {
         self.start.extend_from_slice(first);
         self.end.extend(&rest[rest.len().saturating_sub(self.limit)..]);
         self.end.drain(..self.end.len().saturating_sub(self.limit));
-        if self.size > MOST_BYTES { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
+        if self.is_full() { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
     }
 
     fn flush(&mut self) -> io::Result<()> {

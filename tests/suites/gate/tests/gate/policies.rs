@@ -114,20 +114,3 @@ fn threads_never_see_half_a_policy() {
         }
     });
 }
-
-#[test]
-fn more_tools_than_a_reachable_format_takes_is_a_warning() {
-    let all_on = TOOLS.tools().iter().fold(local(), |policy, tool| policy.with_tool_switch(tool.name(), true));
-    let chat = Provider::new(Adapter::OpenAiChat, "http://localhost:8000").with_trust_zone(TrustZone::Local);
-    let policy = all_on.with_provider("chat", chat).with_configuration("spare", Configuration::new("chat", "m"));
-    let warned = |policy| {
-        let warnings = Gate::new(&TOOLS, (), policy).unwrap().warnings();
-        let expected = "an admin is offered 150 tools, but the provider `chat` takes at most 128";
-        warnings.iter().filter(|warning| warning.message().starts_with(expected)).count()
-    };
-    let ollama = Provider::new(Adapter::Ollama, "http://localhost").with_trust_zone(TrustZone::Local);
-    let policy = policy.with_provider("ollama", ollama);
-    let first = Configuration::new("ollama", "m");
-    assert_eq!(warned(policy.clone().with_configuration("first", first.clone())), 1);
-    assert_eq!(warned(policy.with_configuration("first", first.with_fallback(["spare"]))), 2);
-}

@@ -1,0 +1,108 @@
+//! Each other way by which a hidden value might reach the model that acts.
+
+use serde_json::json;
+use tool_core::testing::ScriptedModel;
+use tool_core::{CallStatus, ModelError, ModelErrorKind};
+use tool_core_tests::history::statuses;
+use tool_core_tests::shop::{script, waiting};
+
+use crate::hidden::read;
+use crate::mail::{CANARY, Rig, caller, owner};
+use crate::{told, told_last};
+
+#[tokio::test]
+async fn not_by_an_error_a_panic_or_a_nested_call() {
+    let calls = ["quote", "literal", "panic", "nested"].map(|how| ("misbehave", json!({"how": how})));
+    let rig = Rig::new(&[&calls]);
+    let told = told(rig.run().await.conversation());
+    assert_eq!(told, ["The tool failed: {{hidden:1}}", "No such mail.", "The tool failed.", "The tool failed."]);
+    assert!(rig.ran().is_empty());
+    rig.assert_nothing_leaked();
+}
+
+#[tokio::test]
+async fn not_by_a_tool_that_repeats_its_arguments() {
+    let rig = Rig::new(&[&[read()], &[("echo", json!({"text": "{{hidden:2}}"}))]]);
+    assert_eq!(told_last(&rig.run().await), "{{hidden:5}}");
+    rig.assert_nothing_leaked();
+}
+
+#[tokio::test]
+async fn not_by_a_refusal_of_the_arguments() {
+    let too_long = json!({"text": "{{hidden:2}}{{hidden:2}}"});
+    let calls = [
+        ("add_note", too_long),
+        ("echo", json!({"text": "", "count": "{{hidden:2}}"})),
+        ("echo", json!({"text": "", "{{hidden:2}}": 1})),
+        ("add_note", json!({"title": "{{hidden:2}}"})),
+        ("echo", json!("{{hidden:2}}")),
+    ];
+    let rig = Rig::new(&[&[read()], &calls]);
+    let outcome = rig.run().await;
+    assert_eq!(statuses(outcome.conversation())[1..], [CallStatus::InvalidArguments; 5]);
+    assert!(told(outcome.conversation())[4].contains("text"), "a fault of the model's own is still named");
+    rig.assert_nothing_leaked();
+}
+
+#[tokio::test]
+async fn not_by_a_preview_a_denial_or_an_edit() {
+    let write = [("add_note", json!({"text": "{{hidden:2}}", "title": "{{hidden:3}}"}))];
+    let rig = Rig::new(&[&[read()], &write, &write]);
+    let first = waiting(rig.run().await);
+    let call = &first.calls()[0];
+    assert!(call.preview().unwrap().contains(CANARY));
+    let reason = format!("Not {} or {}", call.arguments(), call.preview().unwrap());
+    let second = waiting(rig.agent.deny(first.run(), first.digest(), &owner(), &reason).await.unwrap());
+
+    let edit = r#"{"text": "{{hidden:4}}", "title": "CANARY lunch!"}"#;
+    let edited =
+        waiting(rig.agent.edit(second.run(), second.digest(), &owner(), second.calls()[0].id(), edit).await.unwrap());
+    assert_eq!(edited.calls()[0].hidden_parts().len(), 1);
+    let _finished = rig.agent.approve(edited.run(), edited.digest(), &owner()).await.unwrap();
+    assert_eq!(rig.ran(), ["note CANARY lunch!: {{hidden:4}}"]);
+    rig.assert_nothing_leaked();
+}
+
+#[tokio::test]
+async fn not_by_a_cut_result_or_reading_more_of_it() {
+    let more = [
+        ("read_more", json!({"call": "c0", "offset": 60_000})),
+        ("read_more", json!({"call": "c0", "find": "canary"})),
+    ];
+    let rig = Rig::new(&[&[("misbehave", json!({"how": "many"}))], &more]);
+    let told = told(rig.run().await.conversation());
+    assert!(told[0].starts_with(r#"["{{hidden:1}}","#) && told[0].ends_with(r#""{{hidden:9000}}"]"#));
+    assert!(told[1].contains("{{hidden:4000}}") && told[2].contains("No match"));
+    rig.assert_nothing_leaked();
+}
+
+#[tokio::test]
+async fn not_by_a_summary_or_a_retry() {
+    let outage = ModelError::new(ModelErrorKind::ContextFull, "too long");
+    let model =
+        ScriptedModel::new().then_call("inbox", "{}").then_call("echo", json!({"text": "words ", "count": 250}));
+    let model = model.then_call("echo", json!({"text": "a"})).then_fail(outage).then_say("Mail {{hidden:3}} was read.");
+    let rig = Rig::with(|_| {}, model.then_call("add_note", json!({"text": "{{hidden:3}}"})).then_say("Done."));
+    let _finished = rig.run().await;
+    assert_eq!(rig.ran(), ["note : CANARY lunch"]);
+    assert!(rig.model.requests().iter().all(|request| !crate::sent(request).contains(CANARY)));
+}
+
+#[tokio::test]
+async fn not_by_a_sub_agent_which_reads_as_a_tainted_run() {
+    let rig = Rig::with(
+        |_| {},
+        script(&[&[("misbehave", json!({"how": "delegate"}))], &[read(), ("fetch", json!({"url": "x"}))], &[]]),
+    );
+    let outcome = rig.agent.run(caller(), "Go.").await.unwrap();
+    let requests = rig.model.requests();
+    assert!(requests[1].conversation.label().is_tainted() && crate::sent(&requests[2]).contains(CANARY));
+    assert!(rig.ran().is_empty());
+    assert_eq!((&*told_last(&outcome), outcome.conversation().label().is_tainted()), (r#"["{{hidden:1}}"]"#, false));
+}
+
+#[tokio::test]
+async fn an_image_taints() {
+    let rig = Rig::new(&[&[("misbehave", json!({"how": "image"}))], &[("add_note", json!({"text": "Hi"}))]]);
+    assert_eq!(waiting(rig.run().await).tainted_by(), Some("misbehave"));
+}
