@@ -47,6 +47,25 @@ async fn each_event_has_its_documented_form() {
     );
 }
 
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_last_event_comes_though_a_detached_runs_task_is_slow_to_end() {
+    struct SlowToDrop;
+    impl Drop for SlowToDrop {
+        fn drop(&mut self) {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+        }
+    }
+    // A run drops its signal after its listeners.
+    let slow = SlowToDrop;
+    let never = async move {
+        let _held = slow;
+        std::future::pending::<()>().await;
+    };
+    let rig = Rig::new(ScriptedModel::new().then_say("Done."));
+    let events = serialized(rig.agent.run(caller("local"), "Go.").cancel_on(never).detached()).await;
+    assert_eq!(events.last().unwrap()["answer"], "Done.");
+}
+
 #[tokio::test]
 async fn the_last_event_holds_neither_the_conversation_nor_an_errors_text() {
     let refusal = ModelError::new(ModelErrorKind::Status(400), SECRET);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use futures_core::Stream;
 use tokio::sync::mpsc;
@@ -82,6 +82,13 @@ pub enum Event {
         /// How many.
         removed: usize,
     },
+    /// The thread has the message: it was stored just now, or before with the same [key](crate::RunBuilder::with_key).
+    /// This is a message's first event. If it ends without one, send it again.
+    #[non_exhaustive]
+    Accepted {
+        /// The id of the message's run.
+        run: String,
+    },
 }
 
 /// A run as a [`Stream`] of events. Unless it is [detached](crate::RunBuilder::detached), the run advances only while this
@@ -105,21 +112,30 @@ impl EventStream {
     pub async fn next(&mut self) -> Option<Event> {
         std::future::poll_fn(|task| Pin::new(&mut *self).poll_next(task)).await
     }
+
+    fn poll_run(&mut self, task: &mut Context<'_>) -> Poll<()> {
+        if let Some(run) = &mut self.run {
+            self.last = Some(Event::Ended(ready!(run.as_mut().poll(task))));
+            // This drops the sender, which closes the channel.
+            self.run = None;
+        }
+        Poll::Ready(())
+    }
 }
 
 impl Stream for EventStream {
     type Item = Event;
 
     fn poll_next(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Option<Event>> {
-        if self.events.is_empty()
-            && let Some(run) = &mut self.run
-            && let Poll::Ready(ended) = run.as_mut().poll(task)
-        {
-            // This drops the sender, which closes the channel.
-            self.run = None;
-            self.last = Some(Event::Ended(ended));
+        if self.events.is_empty() {
+            let _events_come_first = self.poll_run(task);
         }
-        self.events.poll_recv(task).map(|event| event.or_else(|| self.last.take()))
+        if let Some(event) = ready!(self.events.poll_recv(task)) {
+            return Poll::Ready(Some(event));
+        }
+        // A detached run closes the channel a moment before its task has its outcome.
+        ready!(self.poll_run(task));
+        Poll::Ready(self.last.take())
     }
 }
 

@@ -9,6 +9,7 @@ impl Event {
     /// Its `type` when serialized, which also suits the name of a server-sent event.
     pub fn name(&self) -> &'static str {
         match self {
+            Self::Accepted { .. } => "accepted",
             Self::Sending { .. } => "sending",
             Self::SendFailed { .. } => "sendFailed",
             Self::Text { .. } => "text",
@@ -34,6 +35,7 @@ impl Serialize for Event {
         }
         entries!("type": self.name());
         match self {
+            Self::Accepted { run } => entries!("run": run),
             Self::Sending { configuration } => entries!("configuration": configuration),
             Self::SendFailed { error } => {
                 let status = if let ModelErrorKind::Status(status) = error.kind() { Some(status) } else { None };

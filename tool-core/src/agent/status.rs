@@ -36,7 +36,8 @@ pub enum RunStatus {
     Unsettled,
     /// Its process stopped before the model answered. Every released call has ended.
     Interrupted,
-    /// It is working. A message that gets this status was not added to its thread, unless it had been before.
+    /// It is working. A message that gets this status was not added to its thread, unless it was
+    /// [accepted](crate::Event::Accepted) for its key.
     Busy,
 }
 

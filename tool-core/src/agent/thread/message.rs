@@ -6,9 +6,11 @@ use super::load::{LoadedThread, Occupancy, key_of};
 use crate::agent::controls::Controls;
 use crate::agent::digest;
 use crate::agent::driver::Driver;
+use crate::agent::event::Event;
 use crate::agent::grants::{MOST_TRIES, contended};
 use crate::agent::journal::{Hold, ThreadHold};
 use crate::agent::log::{Answer, LogEntry, Logbook, MessageKey, Replay, Standing};
+use crate::agent::model::ModelErrorKind;
 use crate::agent::open::Found;
 use crate::agent::outcome::{Failure, Outcome, RunError};
 use crate::agent::pending::PendingRun;
@@ -40,14 +42,16 @@ impl<'a> Driver<'a> {
         controls: &'a Controls,
         new: NewRun,
     ) -> Result<Outcome, RunError> {
-        match Self::take_thread(agent, controls, new).await {
+        let ended = match Self::take_thread(agent, controls, new).await {
             Ok(Taken::Run(mut driver)) => {
+                controls.emit(|| Event::Accepted { run: driver.id.clone() });
                 let halt = driver.drive().await;
                 driver.finish(halt).await
             }
             Ok(Taken::Other(outcome)) => Ok(*outcome),
             Err(failure) => Err(RunError::new(controls.token.clone(), failure, None)),
-        }
+        };
+        ended.inspect_err(log_failure)
     }
 
     async fn take_thread(agent: &'a Agent, controls: &'a Controls, mut new: NewRun) -> Result<Taken<'a>, Failure> {
@@ -65,6 +69,7 @@ impl<'a> Driver<'a> {
             {
                 let standing =
                     (earlier.key.digest == *digest).then(|| earlier.standing.clone()).ok_or(Failure::KeyReused)?;
+                controls.emit(|| Event::Accepted { run: standing.run.clone() });
                 let found = agent.find(&standing.run, new.caller.actor()).await?;
                 return Ok(Taken::Other(outcome_of(standing, found.as_ref(), &new, thread.as_ref()).into()));
             }
@@ -137,6 +142,15 @@ impl<'a> Driver<'a> {
         }
         self.check_attachments(message, self.access.chain().first().ok_or(Failure::NoConfiguration)?)
     }
+}
+
+/// The sender may have left, so the log is told too. It gets no words of a provider, which may quote the conversation.
+fn log_failure(error: &RunError) {
+    let why = match error.failure() {
+        Failure::Model(error) if error.kind() != ModelErrorKind::Setup => error.kind().to_string(),
+        _ => error.to_string(),
+    };
+    tracing::warn!(run = error.run(), why, "a message to a thread failed");
 }
 
 fn check_message(new: &NewRun) -> Result<(), String> {
