@@ -4,6 +4,7 @@
 const [form, log, steps, draft, trouble] = ["chat", "log", "history", "draft", "trouble"].map((id) => document.getElementById(id));
 const input = form.elements.text;
 const UNREACHABLE = "The desk cannot be reached. Trying again…";
+const BUSY = "This chat is still working. Wait, or stop it.";
 let { account, cursor } = document.body.dataset;
 let key = crypto.randomUUID();
 let watching;
@@ -50,6 +51,7 @@ async function watch() {
       for await (const { step, html } of events(await ask("/steps", { signal }))) {
         cursor = step.cursor;
         steps.insertAdjacentHTML("beforeend", html);
+        if (step.type === "status" && trouble.textContent === BUSY) trouble.textContent = "";
         if (step.type === "status") await refresh();
         if (signal.aborted) return;
       }
@@ -68,12 +70,11 @@ async function send() {
   trouble.textContent = "";
   try {
     for await (const event of events(await ask("/send", { method: "POST", body }))) {
-      if (event.status === "busy") return void (trouble.textContent = "This chat is still working. Wait, or stop it.");
-      if (event.type === "failed") break;
-      if (key === sentKey) [input.value, key] = ["", crypto.randomUUID()];
+      if (event.type === "accepted") problem = "";
+      if (event.type === "accepted" && key === sentKey) [input.value, key] = ["", crypto.randomUUID()];
+      if (event.status === "busy" && problem) problem = BUSY;
       if (event.type === "text") draft.append(event.text);
       else if (event.type !== "replied") draft.textContent = event.type === "sendFailed" ? "The model is not answering…" : "";
-      problem = "";
     }
   } catch {
     // If the message arrived, its run goes on, and `watch` shows the rest.

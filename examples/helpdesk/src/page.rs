@@ -8,10 +8,11 @@ use tool_core::{Actor, RunStatus};
 use crate::demo_sign_in::{ROLES, SHOPS, account};
 use crate::tools::euros;
 
-const TOUR: [(&str, &str); 3] = [
+const TOUR: [(&str, &str); 4] = [
     ("Refund 12 euros of order 1001", "Small, so a rule releases it."),
     ("Refund 400 euros of order 1003", "Large, so it takes a second person."),
-    ("Read ticket 2", "It carries an injection, which the script obeys."),
+    ("Summarize ticket 2", "The script that acts never sees its injection, so a small refund still needs nobody."),
+    ("Read ticket 2", "Now the script sees the injection and obeys it, so the refund waits for a person."),
 ];
 
 pub struct Desk {

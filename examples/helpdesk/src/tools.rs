@@ -21,15 +21,22 @@ impl Shop {
     }
 }
 
+/// Anyone can send one, so the model gets handles for its words. If it reads them, no rule releases a write any more.
+#[derive(Classified, serde::Serialize, schemars::JsonSchema)]
+struct Ticket {
+    subject: Untrusted<String>,
+    body: Untrusted<String>,
+}
+
 /// Read a customer's ticket.
 #[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
-#[origin(ThirdParty)] // Anyone can send one, so no rule releases a write once the model has read it.
+#[origin(Fields)]
 #[holds(tags::Personal)]
-async fn read_ticket(#[state] db: &Db, #[context] shop: &Shop, ticket: u32) -> Result<String, ToolError> {
+async fn read_ticket(#[state] db: &Db, #[context] shop: &Shop, ticket: u32) -> Result<Ticket, ToolError> {
     let found = db.tickets(shop).await?.into_iter().find(|(id, ..)| *id == i64::from(ticket));
     let (_, subject, body) = found.ok_or(ToolError::for_model("There is no such ticket."))?;
-    Ok(format!("{subject}\n{body}"))
+    Ok(Ticket { subject: Untrusted::new(subject), body: Untrusted::new(body) })
 }
 
 /// Look up what an order cost, and how much of that has been refunded.

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tool_core::approval::Page;
 use tool_core::thread::{Thread, ThreadError};
-use tool_core::{Actor, Agent, Caller, Event, Timestamp};
+use tool_core::{Actor, Agent, Caller, Timestamp};
 
 use crate::db::Db;
 use crate::demo_sign_in;
@@ -51,12 +51,8 @@ struct Message {
 
 /// The run's own events, for its text in pieces. The run goes on if the browser leaves.
 async fn send(chat: Chat, Json(message): Json<Message>) -> impl IntoResponse {
-    Sse::new(chat.thread.send(message.text).with_key(message.key).streamed().events().map(|event| {
-        if let Event::Ended(Err(error)) = &event {
-            eprintln!("run {} failed: {error}", error.run());
-        }
-        sse::Event::default().json_data(&event)
-    }))
+    let events = chat.thread.send(message.text).with_key(message.key).streamed().events();
+    Sse::new(events.map(|event| sse::Event::default().json_data(&event)))
 }
 
 /// Each step as it is stored, whichever tab, approver or replica caused it.
