@@ -41,6 +41,12 @@ impl Crew {
         self.runs.borrow().get(run).into_iter().flatten().for_each(|signal| signal.fire(Cause::Stopped));
     }
 
+    /// Cancels every run, each in the name of whoever started or resumed it.
+    #[cfg(feature = "cli")]
+    pub(super) fn cancel_all(&self) {
+        self.runs.borrow().values().flatten().for_each(|signal| signal.fire(Cause::Cancelled));
+    }
+
     /// `patience` bounds the wait for the runs' last commits, since a run that nobody polls never makes one.
     pub(super) async fn shut_down(&self, grace: Duration, patience: Duration) {
         self.leaving.cancel();

@@ -127,6 +127,12 @@ impl Agent {
     pub async fn shutdown(&self, grace: Duration) {
         self.crew.shut_down(grace, self.gate.limits().abandoned_after).await;
     }
+
+    /// Does to every run of this agent and its clones what [`cancel_on`](crate::RunBuilder::cancel_on) does to one.
+    #[cfg(feature = "cli")]
+    pub(crate) fn cancel_all(&self) {
+        self.crew.cancel_all();
+    }
 }
 
 impl fmt::Debug for Agent {

@@ -148,8 +148,8 @@ impl Commands {
 
     /// Runs the command on the current tokio runtime, which needs its I/O and time drivers.
     ///
-    /// The commands that run tools take over Ctrl-C and SIGTERM: the first stops them in good order, and a
-    /// second ends the process.
+    /// The commands that run tools take over Ctrl-C and SIGTERM: Ctrl-C cancels, SIGTERM
+    /// [hands runs back](crate::Agent::shutdown), and a second signal ends the process.
     pub fn run_async<App: Send + Sync, State: Into<Arc<App>>>(
         self,
         registry: &'static Registry<App>,

@@ -1,6 +1,7 @@
 //! The options that every command takes.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 
@@ -55,6 +56,11 @@ pub(super) struct Options {
     /// List, decide, report on and purge the runs of every tenant
     #[arg(long, global = true, help_heading = HEADING)]
     pub(super) all_tenants: bool,
+
+    /// After SIGTERM, how long a call or a request that is under way has to end
+    #[arg(long, global = true, help_heading = HEADING, value_name = "TIME", default_value = "25s")]
+    #[arg(value_parser = humantime::parse_duration)]
+    pub(super) grace: Duration,
 
     /// Print JSON
     #[arg(long, global = true, help_heading = HEADING)]

@@ -108,12 +108,49 @@ impl Session {
         Ok(self.options.caller().with_context(self.context(&Metadata::new()).await?))
     }
 
-    pub(super) fn was_interrupted(&self) -> bool {
-        self.interruption.get().is_some_and(|interruption| interruption.token.is_cancelled())
+    /// Until this is first called, Ctrl-C and SIGTERM end the process.
+    fn interruption(&self) -> &Interruption {
+        self.interruption.get_or_init(Interruption::listen)
     }
 
-    /// Completes at the first Ctrl-C or SIGTERM. Until this is called, either ends the process.
+    pub(super) fn was_interrupted(&self) -> bool {
+        self.interruption().either.is_cancelled()
+    }
+
+    /// Completes at the first Ctrl-C or SIGTERM.
     pub(super) fn interrupted(&self) -> WaitForCancellationFutureOwned {
-        self.interruption.get_or_init(Interruption::listen).token.clone().cancelled_owned()
+        self.interruption().either.clone().cancelled_owned()
+    }
+
+    pub(super) fn ctrl_c(&self) -> WaitForCancellationFutureOwned {
+        self.interruption().ctrl_c.clone().cancelled_owned()
+    }
+
+    pub(super) fn sigterm(&self) -> WaitForCancellationFutureOwned {
+        self.interruption().sigterm.clone().cancelled_owned()
+    }
+
+    /// Awaits `work`, and shuts `agent` down if `signal` comes first.
+    pub(super) async fn shutting_down_on<F: Future>(&self, signal: impl Future, agent: &Agent, work: F) -> F::Output {
+        let mut work = std::pin::pin!(work);
+        tokio::select! {
+            biased;
+            output = &mut work => return output,
+            _ = signal => {}
+        }
+        tokio::join!(biased; self.shut_down(agent), work).1
+    }
+
+    pub(super) async fn shut_down(&self, agent: &Agent) {
+        let grace = self.options.grace;
+        let mut shutdown = std::pin::pin!(agent.shutdown(grace));
+        // The first poll begins the shutdown, so no released call starts once the note can be read.
+        tokio::select! {
+            biased;
+            () = &mut shutdown => return,
+            () = std::future::ready(()) => {}
+        }
+        self.terminal.note(format!("stopping; what is under way has {} to end", humantime::format_duration(grace)));
+        shutdown.await;
     }
 }

@@ -7,26 +7,32 @@ use self::platform::Signals;
 
 /// Listens for as long as it lives.
 pub(super) struct Interruption {
-    pub(super) token: CancellationToken,
+    /// Cancelled by either signal.
+    pub(super) either: CancellationToken,
+    /// Cancelled by Ctrl-C: a person wants what is running to stop.
+    pub(super) ctrl_c: CancellationToken,
+    /// Cancelled by SIGTERM: the process is to go, and its work is still wanted.
+    pub(super) sigterm: CancellationToken,
     _listener: AbortOnDropHandle<()>,
 }
 
 impl Interruption {
     pub(super) fn listen() -> Self {
-        let token = CancellationToken::new();
+        let [either, ctrl_c, sigterm] = std::array::from_fn(|_| CancellationToken::new());
         // Made outside the task, so that no signal can come before it listens.
-        let (signals, interrupted) = (Signals::new(), token.clone());
+        let (signals, tokens) = (Signals::new(), [&either, &ctrl_c, &sigterm].map(CancellationToken::clone));
         let listener = tokio::spawn(async move {
-            let Ok(mut signals) = signals else { return };
-            if signals.next().await.is_some() {
-                interrupted.cancel();
+            let (Ok(mut signals), [either, ctrl_c, sigterm]) = (signals, tokens) else { return };
+            if let Some(number) = signals.next().await {
+                if number == SIGINT { ctrl_c } else { sigterm }.cancel();
+                either.cancel();
             }
             // For a tool that blocks its thread. Shells report a signal as 128 and its number.
             if let Some(number) = signals.next().await {
                 std::process::exit(128 + number);
             }
         });
-        Self { token, _listener: AbortOnDropHandle::new(listener) }
+        Self { either, ctrl_c, sigterm, _listener: AbortOnDropHandle::new(listener) }
     }
 }
 

@@ -16,6 +16,8 @@ use crate::tool::ToolInfo;
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Passage {
     Refused,
+    /// Only a person who has read the arguments, since the label is more than the sink may get.
+    Reviewed,
     /// A person, or a grant.
     Person,
     Rule,
@@ -62,6 +64,7 @@ impl<'a> Flows<'a> {
         }
         match self.access.need(sink, &seen) {
             Need::Refused(_) => Passage::Refused,
+            _ if Access::needs_review(sink, &seen) => Passage::Reviewed,
             Need::Release { rule: true, .. } => Passage::Rule,
             Need::Release { rule: false, .. } | Need::Person(_) | Need::SecondPerson => Passage::Person,
             Need::Nothing => Passage::Free,

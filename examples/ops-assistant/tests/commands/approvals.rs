@@ -46,7 +46,8 @@ async fn an_approval_meets_todays_policy_and_waits_while_that_is_invalid() {
     site.edit_policy("= true", "= maybe");
     site.run(&approve).await.exits(1).remarks("policy.toml:1:19: invalid TOML");
     site.edit_policy("= maybe", "= false");
-    site.run(&approve).await.exits(0).remarks("`start_job` ended as unavailable");
+    let ran = site.run(&format!("{approve} --json")).await.exits(1).remarks("`start_job` was called off by the gate");
+    assert_eq!(ran.json()["status"], "incomplete");
     assert_eq!(site.jobs().await, 0);
 }
 

@@ -3,7 +3,7 @@ use tokio::net::TcpStream;
 
 use crate::site::{Site, read_until};
 
-async fn request(address: &str, line: &str, host: &str, body: &str) -> String {
+pub async fn request(address: &str, line: &str, host: &str, body: &str) -> String {
     let mut connection = TcpStream::connect(address).await.unwrap();
     let request =
         format!("{line} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len());

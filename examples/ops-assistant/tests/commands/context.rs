@@ -1,4 +1,4 @@
-//! `Commands::with_context_for`.
+//! `Commands::on_resume`.
 
 use std::fs;
 

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -87,6 +88,39 @@ struct CloseAccount;
 #[data_class(PublicContent)]
 struct Book;
 
+/// Save a draft.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Editing, effect = IdempotentWrite, disabled)]
+#[data_class(PublicContent)]
+struct SaveDraft {
+    #[tool(path)]
+    path: String,
+    #[tool(open)]
+    text: String,
+}
+
+/// Publish a notice.
+#[derive(Tool, Deserialize, JsonSchema)]
+#[tool(group = groups::Editing, effect = NonIdempotentWrite, disabled)]
+#[tool(sends_to = ExternalGlobal, reviewed_up_to(EditorContent, tags::Personal))]
+#[data_class(PublicContent)]
+struct Publish;
+
+/// Ship a parcel. It takes as long as there is a file `hold`.
+#[tool_core::tool(group = groups::Editing, effect = NonIdempotentWrite, disabled)]
+#[data_class(PublicContent)]
+async fn ship() -> Result<&'static str, ToolError> {
+    log("ship")?;
+    while std::fs::exists("hold")? {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    Ok("ok")
+}
+
+fn log(line: &str) -> std::io::Result<()> {
+    std::fs::File::options().create(true).append(true).open("done.log")?.write_all(format!("{line}\n").as_bytes())
+}
+
 /// Each tool adds a line to `done.log`, where the tests look.
 macro_rules! logs {
     ($($tool:ty: |$call:pat_param, $cx:pat_param| $line:expr,)*) => {$(
@@ -96,8 +130,7 @@ macro_rules! logs {
 
             async fn call(self, $cx: Cx<'_, Self>) -> Result<&'static str, ToolError> {
                 let $call = self;
-                let mut log = std::fs::File::options().create(true).append(true).open("done.log")?;
-                log.write_all(format!("{}\n", $line).as_bytes())?;
+                log(&$line)?;
                 Ok("ok")
             }
         }
@@ -113,10 +146,14 @@ logs! {
     Notify: |_, _| "notify",
     Refund: |refund, _| format!("refund {}", refund.amount),
     CloseAccount: |_, _| "close",
+    SaveDraft: |draft, _| format!("save {} {}", draft.path, draft.text),
+    Publish: |_, _| "publish",
     Book: |_, cx| format!("book {}", cx.context::<ApiToken>().0),
 }
 
-registry! { TOOLS for (): [ReadMail, ReadNotes, ReadProfile, ReadKeys, SearchWeb, Notify, Refund, CloseAccount, Book] }
+registry! { TOOLS for (): [
+    ReadMail, ReadNotes, ReadProfile, ReadKeys, SearchWeb, Notify, Refund, CloseAccount, Book, SaveDraft, Publish, ship,
+] }
 
 /// Move a ticket to a queue.
 #[tool_core::tool(group = groups::Content, effect = ReadOnly)]
@@ -132,7 +169,14 @@ fn queues(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
 registry! { WITH_FAULTY_SCHEMA for (): [ReadMail, route] }
 
 fn main() -> ExitCode {
-    let commands = Commands::parse().on_resume(|owner, metadata| async move {
+    let mut limits = tool_core::Limits::default();
+    if std::path::Path::new("impatient").exists() {
+        limits.abandoned_after = Duration::from_secs(1);
+    }
+    if std::path::Path::new("hasty").exists() {
+        limits.tool_timeout = Duration::from_millis(50);
+    }
+    let commands = Commands::parse().with_limits(limits).on_resume(|owner, metadata| async move {
         if std::fs::exists("vault-is-down")? {
             return Err("the vault is down".into());
         }

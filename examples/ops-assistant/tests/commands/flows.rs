@@ -86,3 +86,15 @@ async fn check_warns_of_private_data_third_party_text_and_an_unattended_way_out(
     site.write_policy(&format!("{}options.web_search_options = {{}}\n", site.policy()));
     site.run("check").await.exits(0).remarks("a way out that needs no person: its model or options");
 }
+
+#[tokio::test]
+async fn explain_shows_what_only_a_person_who_reads_it_can_send() {
+    let site = Site::desk([]).await.with_tool("publish");
+    let sources = &site.json("explain --configuration main").await["flows"]["sources"];
+    for (source, passage) in [("read_notes", "person"), ("read_profile", "reviewed"), ("read_keys", "refused")] {
+        assert_eq!(entry(&entry(sources, "name", source)["sinks"], "name", "publish")["passage"], passage, "{source}");
+    }
+    let shown = site.run("explain").await.exits(0).stdout;
+    assert!(shown.lines().rfind(|line| line.starts_with("read_profile")).unwrap().ends_with("after review"), "{shown}");
+    site.run("explain --graph").await.exits(0).prints("c0s2 -.->|after review| c0k1");
+}

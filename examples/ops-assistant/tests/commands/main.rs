@@ -7,14 +7,17 @@ mod console;
 mod context;
 mod embedded;
 mod flows;
+mod grants;
 mod inspecting;
 #[cfg(unix)]
 mod interruptions;
 mod mcp;
 mod policy;
+mod receipts;
 mod releases;
 mod runs;
 mod site;
 mod tenants;
 #[cfg(unix)]
 mod terminal;
+mod threads;

@@ -44,6 +44,11 @@ impl Site {
         site
     }
 
+    pub fn with_tool(self, tool: &str) -> Self {
+        self.write_policy(&format!("tools.{tool} = true\n{}", self.policy()));
+        self
+    }
+
     /// What the desk's tools have done.
     pub fn done(&self) -> Vec<String> {
         fs::read_to_string(self.path("done.log")).unwrap_or_default().lines().map(str::to_owned).collect()

@@ -49,7 +49,7 @@ impl Terminal {
     }
 
     /// The rest of what is shown.
-    async fn exits(mut self, code: i32) -> String {
+    pub async fn exits(mut self, code: i32) -> String {
         let mut shown = Vec::new();
         // Linux ends the output with an error.
         while let Ok(byte) = self.screen.read_u8().await {
@@ -97,6 +97,23 @@ async fn a_yes_typed_before_the_question_is_no_answer() {
 }
 
 #[tokio::test]
+async fn a_chat_sends_each_line_to_its_thread_and_first_asks_about_what_waits() {
+    let answers = [Answer::call("start_job", JOB), Answer::text("Started."), Answer::status(400), Answer::text("Yes.")];
+    let site = Site::new(answers).await;
+    site.run("chat T --as user").await.exits(2).remarks("needs a terminal");
+    site.suspend("--thread T --as user").await;
+    let mut terminal = Terminal::start(site.command("chat T --as user"));
+    terminal.answer("Approve?", "y\n").await;
+    terminal.answer("Started.", "\nDid it?\n").await;
+    terminal.answer("status 400", "Well?\n").await;
+    terminal.answer("Yes.", "\u{4}").await;
+    terminal.exits(0).await;
+    let last = site.provider.requests()[3].json().to_string();
+    assert!(["Go.", "Started.", "Did it?", "Well?"].iter().all(|said| last.contains(said)), "{last}");
+    assert_eq!(site.jobs().await, 1);
+}
+
+#[tokio::test]
 async fn a_no_takes_a_reason() {
     let site = Site::with_job().await;
     let mut terminal = Terminal::start(site.command("run Go. --as user"));
@@ -125,12 +142,12 @@ async fn enter_the_end_of_input_and_ctrl_c_leave_a_run_pending_and_anonymous_is_
 #[tokio::test]
 async fn a_tool_switched_off_while_the_question_stands_does_not_run() {
     let site = Site::with_job().await;
-    for (command, code) in [("run Go. --as user".to_owned(), 0), (format!("call start_job {JOB}"), 1)] {
+    for command in ["run Go. --as user".to_owned(), format!("call start_job {JOB}")] {
         let mut terminal = Terminal::start(site.command(&command));
         terminal.answer("Approve?", "").await;
         site.edit_policy("= true", "= false");
         terminal.answer("]", "y\n").await;
-        assert!(terminal.exits(code).await.contains("ended as unavailable"));
+        assert!(terminal.exits(1).await.contains("ended as unavailable"));
         site.edit_policy("= false", "= true");
     }
     assert_eq!(site.jobs().await, 0);

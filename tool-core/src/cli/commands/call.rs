@@ -74,7 +74,11 @@ impl Call {
         ready: ReadyTurn,
         class: &mut ConversationClass,
     ) -> Vec<ToolResult> {
-        let (interrupted, cancellation) = (session.interrupted(), CancellationToken::new());
+        let (ctrl_c, sigterm, cancellation) = (session.ctrl_c(), session.sigterm(), CancellationToken::new());
+        let grace_is_over = async {
+            sigterm.await;
+            tokio::time::sleep(session.options.grace).await;
+        };
         let progress = |call: &ToolCall, progress| follow::show_progress(&session.terminal, call, &progress);
         let stop = Cancellation(Some(&cancellation));
         let watch =
@@ -82,7 +86,8 @@ impl Call {
         let mut running = std::pin::pin!(ready.run_watched(class, watch, None));
         tokio::select! {
             biased;
-            () = interrupted => cancellation.cancel(),
+            () = ctrl_c => cancellation.cancel(),
+            () = grace_is_over => cancellation.cancel(),
             results = &mut running => return results,
         }
         running.await

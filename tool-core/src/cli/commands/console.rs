@@ -1,3 +1,5 @@
+//! The command that serves the review page.
+
 use std::net::SocketAddr;
 
 use super::follow;
@@ -31,26 +33,29 @@ impl Console {
         };
         // Other processes may yet store the first run, so the file is created.
         let agent = session.agent(session.store.open().await?);
-        let console = console::Console::new(agent, move |_| std::future::ready(Some(actor.clone())))
+        let console = console::Console::new(agent.clone(), move |_| std::future::ready(Some(actor.clone())))
             .only_hosts(["localhost", "127.0.0.1", "[::1]", &address.to_string()])
             .on_decided(move |Decided { result, .. }| {
                 show(&terminal, &result, json);
                 std::future::ready(())
             });
 
-        let interrupted = session.interrupted();
+        let (ctrl_c, sigterm) = (session.ctrl_c(), session.sigterm());
         session.terminal.note(announcement);
         tokio::select! {
             served = axum::serve(listener, console.router()) => served?,
-            () = interrupted => {}
+            () = ctrl_c => agent.cancel_all(),
+            () = sigterm => {}
             () = follow_policy(session, file) => {}
         }
+        // After Ctrl-C too, since a connection that is still open can bring one more decision.
+        session.shut_down(&agent).await;
         console.idle().await;
         Ok(())
     }
 }
 
-/// The page shows no answer and the store keeps none, so this is the only place where it appears.
+/// The page shows an approver no answer, so it appears here.
 fn show(terminal: &Terminal, result: &Result<Outcome, RunError>, json: bool) {
     let outcome = match result {
         Ok(outcome) => outcome,

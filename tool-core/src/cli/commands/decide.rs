@@ -1,31 +1,38 @@
-//! The commands that act on one stored run.
+//! The commands that decide a waiting run.
 
 use super::follow::{self, Follow};
+use super::grants;
 use crate::agent::Agent;
 use crate::cli::Error;
 use crate::cli::session::Session;
-use crate::turn::{Finding, Verdict};
+use crate::turn::{Grant, Verdict};
 
 /// A stored run, as the person who decides it has seen it.
 #[derive(Debug, Clone, clap::Args)]
 #[command(about = None, long_about = None)]
-struct Seen {
+pub(super) struct Seen {
     /// The run's id
-    run: String,
+    pub(super) run: String,
     /// The digest that was listed with the run
     #[arg(long)]
-    digest: String,
+    pub(super) digest: String,
 }
 
 /// A run that is resumed without its configuration can only fail, so the policy must be there.
-async fn resuming_agent(session: &Session) -> Result<Agent, Error> {
+pub(super) async fn resuming_agent(session: &Session) -> Result<Agent, Error> {
     session.load_policy()?;
-    deciding_agent(session).await
+    agent(session).await
 }
 
-async fn deciding_agent(session: &Session) -> Result<Agent, Error> {
+/// For a command that asks no model.
+pub(super) async fn overseeing_agent(session: &Session) -> Result<Agent, Error> {
+    session.load_any_policy()?;
+    agent(session).await
+}
+
+async fn agent(session: &Session) -> Result<Agent, Error> {
     if session.options.actor().id().is_none() {
-        session.terminal.note("the anonymous actor can decide no run; add `--as user` or `--as admin`");
+        session.terminal.note("the anonymous actor can see or decide no run; add `--as user` or `--as admin`");
     }
     Ok(session.agent(session.store.open_existing().await?))
 }
@@ -40,6 +47,9 @@ pub(in crate::cli) struct Approve {
     /// What the model is told of the denied calls
     #[arg(long, value_name = "TEXT", requires = "deny")]
     reason: Option<String>,
+    /// Also release later calls like an approved one, as {"tool":…,"times":…,"lasts":"thread",…}; may be repeated
+    #[arg(long = "grant", value_name = "JSON", value_parser = grants::parse)]
+    grants: Vec<Grant>,
     #[command(flatten)]
     follow: Follow,
 }
@@ -49,6 +59,8 @@ impl Approve {
         let agent = resuming_agent(session).await?;
         let (approval, reason) = (Verdict::approve(&session.options.overseer()), self.reason.unwrap_or_default());
         let verdict = self.deny.iter().fold(approval, |verdict, call| verdict.denying(call, &reason));
+        self.grants.iter().for_each(|grant| session.terminal.warn(grant.warning()));
+        let verdict = self.grants.into_iter().fold(verdict, Verdict::and_grant);
         let run = agent.decide(&self.seen.run, &self.seen.digest, verdict);
         self.follow.to_the_end(session, &agent, run).await
     }
@@ -107,34 +119,14 @@ pub(in crate::cli) struct Withdraw {
 
 impl Withdraw {
     pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
-        session.load_any_policy()?;
-        let agent = deciding_agent(session).await?;
+        let agent = overseeing_agent(session).await?;
         match agent.withdraw(&self.run, &session.options.overseer()).await {
             Ok(outcome) if session.options.json => follow::show_json(&session.terminal, &outcome),
             Ok(_) => {
-                session.terminal.line("The run is withdrawn. Its waiting calls did not run, and now cannot.");
+                session.terminal.line("The run is withdrawn. Its open calls did not run, and now cannot.");
                 Ok(())
             }
             Err(error) => follow::show_failure(session, &agent, &error).await,
         }
-    }
-}
-
-#[derive(Debug, Clone, clap::Args)]
-pub(in crate::cli) struct Settle {
-    #[command(flatten)]
-    seen: Seen,
-    /// Whether the run's unknown writes took effect: applied, not-applied or unknown
-    #[arg(long)]
-    finding: Finding,
-    #[command(flatten)]
-    follow: Follow,
-}
-
-impl Settle {
-    pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
-        let agent = resuming_agent(session).await?;
-        let run = agent.settle(&self.seen.run, &self.seen.digest, &session.options.overseer(), self.finding);
-        self.follow.to_the_end(session, &agent, run).await
     }
 }

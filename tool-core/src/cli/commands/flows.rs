@@ -81,6 +81,7 @@ impl<'a> FlowMap<'a> {
         for source in &self.sources {
             let cells = source.sinks.iter().map(|flow| match flow.passage {
                 Passage::Refused => Cell::styled(FAINT, "refused"),
+                Passage::Reviewed => Cell::styled(GOOD, "after review"),
                 Passage::Person => Cell::styled(GOOD, "by a person"),
                 Passage::Rule if source.label.is_tainted() => Cell::styled(BAD, "by a rule"),
                 Passage::Rule => Cell::styled(DOUBTFUL, "by a rule"),
@@ -108,6 +109,7 @@ impl<'a> FlowMap<'a> {
             for (sink, flow) in source.sinks.iter().enumerate() {
                 let arrow = match flow.passage {
                     Passage::Refused => continue,
+                    Passage::Reviewed => "-.->|after review|",
                     Passage::Person => "-.->|by a person|",
                     Passage::Rule => "==>|by a rule|",
                     Passage::Free => "==>|freely|",

@@ -6,14 +6,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde::Serialize;
 
 use super::approval::{self, Answer};
-use crate::agent::{Agent, Event, Failure, Outcome, PendingRun, RunBuilder, RunError, RunStatus};
+use super::receipt;
+use crate::agent::{Agent, Event, Failure, Outcome, PendingRun, Resume, RunBuilder, RunError, RunStatus};
 use crate::call::Progress;
 use crate::cli::Error;
 use crate::cli::options::ADMIN;
 use crate::cli::session::Session;
 use crate::cli::terminal::{FAINT, Terminal};
 use crate::conversation::{CallStatus, ToolCall, ToolResult, Usage};
-use crate::gate::Reason;
+use crate::gate::{Actor, Reason};
+use crate::turn::Verdict;
 
 #[derive(Debug, Clone, Copy, clap::Args)]
 pub(super) struct Verbosity {
@@ -51,60 +53,65 @@ struct Ending<'a> {
 }
 
 impl Follow {
+    /// Succeeds if the run does.
     pub(super) async fn to_the_end<Kind>(
         self,
         session: &Session,
         agent: &Agent,
         run: RunBuilder<Kind>,
     ) -> Result<(), Error> {
-        let actor = session.options.overseer();
-        // A stored run is never decided by the anonymous actor, so there is no use in asking them.
-        let asks = session.terminal.is_interactive() && actor.id().is_some();
-        let went_on = Arc::new(AtomicBool::new(false));
-        let witness = went_on.clone();
-        let mut ended = self.watched(session, run).on_event(move |_| witness.store(true, Ordering::Relaxed)).await;
-        loop {
-            let outcome = match ended {
-                Ok(outcome) => outcome,
-                Err(error) => return show_failure(session, agent, &error).await,
-            };
-            let Some(pending) = outcome.pending() else {
-                self.show(session, &outcome)?;
-                if went_on.load(Ordering::Relaxed) || session.was_interrupted() {
-                    return judge(&session.terminal, &outcome);
-                }
-                session.terminal.note(format!("the run is settled; it had already ended as {}", outcome.status()));
-                return Ok(());
-            };
-            let subject = approval::describe_run(pending);
-            if !asks || needs_second_person(pending) {
-                if !session.options.json {
-                    session.terminal.table(&subject);
-                    session.terminal.line("");
-                }
-                return self.show(session, &outcome);
-            }
-            let run = match approval::ask(session, &subject, "Approve? [y/n, or Enter to leave it pending]").await {
-                Answer::Yes => agent.approve(pending.run(), pending.digest(), &actor),
-                Answer::No(reason) => agent.deny(pending.run(), pending.digest(), &actor, &reason),
-                Answer::Undecided => return self.show(session, &outcome),
-            };
-            // The question may have stood for hours.
-            session.load_policy()?;
-            went_on.store(true, Ordering::Relaxed);
-            ended = self.watched(session, run).await;
+        judge(&session.terminal, &self.until_it_stops(session, agent, run).await?)
+    }
+
+    /// Asks about each call that waits, if there is someone to ask, and shows the outcome.
+    pub(super) async fn until_it_stops<Kind>(
+        self,
+        session: &Session,
+        agent: &Agent,
+        run: RunBuilder<Kind>,
+    ) -> Result<Outcome, Error> {
+        let streamed = Arc::new(AtomicBool::new(false));
+        let mut outcome = self.drive(session, agent, run, &streamed).await?;
+        while let Some(pending) = outcome.pending()
+            && let Some(decided) = decide(session, agent, pending).await?
+        {
+            outcome = self.drive(session, agent, decided, &streamed).await?;
+        }
+        let terminal = &session.terminal;
+        if session.options.json {
+            show_json(terminal, &outcome)?;
+        } else if let Some(pending) = outcome.pending() {
+            show_how_to_decide(terminal, pending);
+        } else if !streamed.load(Ordering::Relaxed) {
+            terminal.prose(outcome.answer().unwrap_or_default());
+        }
+        terminal.end_prose();
+        Ok(outcome)
+    }
+
+    async fn drive<Kind>(
+        self,
+        session: &Session,
+        agent: &Agent,
+        run: RunBuilder<Kind>,
+        streamed: &Arc<AtomicBool>,
+    ) -> Result<Outcome, Error> {
+        let run = self.watched(session, run, streamed.clone()).cancel_on(session.ctrl_c());
+        match session.shutting_down_on(session.sigterm(), agent, run.into_future()).await {
+            Ok(outcome) => Ok(outcome),
+            Err(error) => show_failure(session, agent, &error).await,
         }
     }
 
-    fn prints_as_it_arrives(self, session: &Session) -> bool {
-        self.stream && !session.options.json
-    }
-
-    fn watched<Kind>(self, session: &Session, run: RunBuilder<Kind>) -> RunBuilder<Kind> {
-        let (terminal, prints_text) = (session.terminal.clone(), self.prints_as_it_arrives(session));
+    /// `streamed` is set once a piece of the model's text has been printed.
+    fn watched<Kind>(self, session: &Session, run: RunBuilder<Kind>, streamed: Arc<AtomicBool>) -> RunBuilder<Kind> {
+        let (terminal, prints_text) = (session.terminal.clone(), self.stream && !session.options.json);
         let run = if self.stream { run.streamed() } else { run };
-        run.cancel_on(session.interrupted()).on_event(move |event| match event {
-            Event::Text { text, .. } if prints_text => terminal.prose(text),
+        run.on_event(move |event| match event {
+            Event::Text { text, .. } if prints_text => {
+                streamed.store(true, Ordering::Relaxed);
+                terminal.prose(text);
+            }
             Event::Replied { .. } => terminal.end_prose(),
             Event::SendFailed { error, .. } => terminal.warn(error.kind()),
             Event::CallStarted { call, .. } if self.verbosity.verbose => {
@@ -122,20 +129,38 @@ impl Follow {
             _ => {}
         })
     }
+}
 
-    fn show(self, session: &Session, outcome: &Outcome) -> Result<(), Error> {
-        let terminal = &session.terminal;
-        if session.options.json {
-            show_json(terminal, outcome)?;
-        } else if let Some(pending) = outcome.pending() {
-            terminal.line("The run is suspended. `deny` refuses its calls, and this releases them:");
-            terminal.line(format!("  {}", approving_command(pending)));
-        } else if !self.prints_as_it_arrives(session) {
-            terminal.prose(outcome.answer().unwrap_or_default());
+/// Shows what waits, and gives the run as the person at the terminal has decided it, if they can and do.
+pub(super) async fn decide(session: &Session, agent: &Agent, pending: &PendingRun) -> Result<Option<Resume>, Error> {
+    let actor = session.options.overseer();
+    // The anonymous actor never decides a stored run, so there is no use in asking them.
+    let is_attended = session.terminal.is_interactive() && actor.id().is_some() && !session.was_interrupted();
+    if !is_attended || needs_second_person(pending) {
+        if !session.options.json {
+            session.terminal.table(&approval::describe_run(pending));
+            session.terminal.line("");
         }
-        terminal.end_prose();
-        Ok(())
+        return Ok(None);
     }
+    let Some(verdict) = ask_verdict(session, agent, pending, &actor).await else { return Ok(None) };
+    // The question may have stood for hours.
+    session.load_policy()?;
+    Ok(Some(agent.decide(pending.run(), pending.digest(), verdict)))
+}
+
+async fn ask_verdict(session: &Session, _: &Agent, pending: &PendingRun, actor: &Actor) -> Option<Verdict> {
+    let subject = approval::describe_run(pending);
+    match approval::ask(session, &subject, "Approve? [y/n, or Enter to leave it pending]").await {
+        Answer::Yes => Some(Verdict::approve(actor)),
+        Answer::No(reason) => Some(Verdict::deny(actor, &reason)),
+        Answer::Undecided => None,
+    }
+}
+
+pub(super) fn show_how_to_decide(terminal: &Terminal, pending: &PendingRun) {
+    terminal.line("The run is suspended. `deny` refuses its calls, and this releases them:");
+    terminal.line(format!("  {}", approving_command(pending)));
 }
 
 pub(super) fn show_json(terminal: &Terminal, outcome: &Outcome) -> Result<(), Error> {
@@ -162,7 +187,8 @@ fn approving_command(pending: &PendingRun) -> String {
 }
 
 /// Whether a run that stopped this way counts as a success.
-fn judge(terminal: &Terminal, outcome: &Outcome) -> Result<(), Error> {
+pub(super) fn judge(terminal: &Terminal, outcome: &Outcome) -> Result<(), Error> {
+    receipt::warn_of_calls_that_did_not_run(terminal, outcome.receipt());
     let failure = match outcome.status() {
         RunStatus::Finished | RunStatus::Suspended | RunStatus::Withdrawn => return Ok(()),
         RunStatus::CutShort if outcome.answer().is_some() => {
@@ -177,15 +203,17 @@ fn judge(terminal: &Terminal, outcome: &Outcome) -> Result<(), Error> {
         RunStatus::OverBudget => "the run used up its tokens without an answer",
         RunStatus::InvalidAnswer => "the model's replies kept missing what was asked for",
         RunStatus::Incomplete => "the model answered, but a released call was called off or has an unknown outcome",
-        RunStatus::Postponed => "the run was handed back with its releases",
+        RunStatus::Postponed => "the run was handed back with its releases; `work` continues it",
         RunStatus::Unsettled => "the run waits to be settled; `unsettled` lists it",
         RunStatus::Interrupted => "the run was interrupted before the model answered",
-        RunStatus::Busy => "the thread is working, so the message was not added",
+        RunStatus::Busy => {
+            "the thread is working, so nothing was added to it; try again, or end its run with `thread NAME --stop`"
+        }
     };
     Err(Error::Failed(failure.to_owned()))
 }
 
-pub(super) async fn show_failure(session: &Session, agent: &Agent, error: &RunError) -> Result<(), Error> {
+pub(super) async fn show_failure<T>(session: &Session, agent: &Agent, error: &RunError) -> Result<T, Error> {
     if session.options.json {
         let status =
             if matches!(error.failure(), Failure::Approval(_)) { "refused" } else { RunStatus::Failed.as_str() };
@@ -199,6 +227,11 @@ pub(super) async fn show_failure(session: &Session, agent: &Agent, error: &RunEr
         session
             .terminal
             .note("the decision stands and the run is kept; `unsettled` lists it, and `settle` continues it");
+    } else if !matches!(error.failure(), Failure::Approval(_))
+        && let Ok(Some(receipt)) = agent.receipt(error.run(), &session.options.overseer()).await
+        && receipt.calls.iter().any(|call| call.released_by.is_some())
+    {
+        session.terminal.note(format!("calls had been released; `receipt {}` shows how each ended", error.run()));
     }
     Err(Error::Reported)
 }

@@ -3,22 +3,28 @@
 mod approval;
 mod attach;
 mod call;
+mod chat;
 mod check;
 mod console;
 mod decide;
 mod explain;
 mod flows;
 mod follow;
+mod grants;
 mod list;
 mod lock;
 mod mcp;
+mod receipt;
 mod report;
 mod run;
 mod schema;
 mod serving;
+mod settle;
 mod stamp;
 mod stored;
+mod threads;
 mod upstream;
+mod work;
 
 use super::Error;
 use super::session::Session;
@@ -37,6 +43,14 @@ pub(super) enum Command {
     Call(call::Call),
     /// Give a prompt to a model, and run its calls through the gate
     Run(run::Run),
+    /// Talk to a model at the terminal, in a thread
+    Chat(chat::Chat),
+    /// List the actor's threads, newest first
+    Threads(threads::Threads),
+    /// Show, stop or delete one of the actor's threads
+    Thread(threads::OneThread),
+    /// Continue the runs that a process has left, of every tenant
+    Work(work::Work),
     /// List the runs that wait for approval
     Pending(stored::Selection),
     /// Release a pending run's calls, and continue it
@@ -47,13 +61,19 @@ pub(super) enum Command {
     Edit(decide::Edit),
     /// End a pending run, so that its calls can never be approved
     Withdraw(decide::Withdraw),
+    /// Show who released each of a run's calls, and how it ended
+    Receipt(receipt::ShowReceipt),
+    /// List the grants that can still release calls in a run or its thread
+    Grants(grants::ListGrants),
+    /// Take one of those grants back
+    Revoke(grants::Revoke),
     /// List the runs that were left midway, or have a write whose outcome is unknown
     Unsettled(stored::Selection),
-    /// Record what became of an unsettled run's writes, and continue it
-    Settle(decide::Settle),
+    /// Record what became of an unsettled run's writes, and continue it or give it up
+    Settle(settle::Settle),
     /// Serve the review page, on which runs are decided and settled in a browser
     Console(console::Console),
-    /// Delete old runs, pending ones included
+    /// Delete old runs and threads, pending ones included
     Purge(stored::Purge),
     /// Validate the policy file, and warn of what may not be meant
     Check(check::Check),
@@ -80,11 +100,18 @@ impl Command {
             Self::Explain(command) => command.run(session).await,
             Self::Call(command) => command.run(session).await,
             Self::Run(command) => command.run(session).await,
+            Self::Chat(command) => command.run(session).await,
+            Self::Threads(command) => command.run(session).await,
+            Self::Thread(command) => command.run(session).await,
+            Self::Work(command) => command.run(session).await,
             Self::Pending(selection) => stored::pending(session, selection).await,
             Self::Approve(command) => command.run(session).await,
             Self::Deny(command) => command.run(session).await,
             Self::Edit(command) => command.run(session).await,
             Self::Withdraw(command) => command.run(session).await,
+            Self::Receipt(command) => command.run(session).await,
+            Self::Grants(command) => command.run(session).await,
+            Self::Revoke(command) => command.run(session).await,
             Self::Unsettled(selection) => stored::unsettled(session, selection).await,
             Self::Settle(command) => command.run(session).await,
             Self::Console(command) => command.run(session).await,

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::approval;
-use crate::agent::{Listing, Page, UnsettledRun};
+use super::{approval, settle};
+use crate::agent::{Listing, Page};
 use crate::cli::Error;
 use crate::cli::options::key_and_value;
 use crate::cli::session::Session;
-use crate::cli::terminal::{Cell, DOUBTFUL, Table, count};
-use crate::store::{Phase, Store};
+use crate::cli::terminal::{Table, count};
+use crate::store::Store;
 use crate::support::{Timestamp, UnknownName};
 
 /// Which runs to list.
@@ -53,7 +53,7 @@ pub(super) async fn pending(session: &Session, selection: Selection) -> Result<(
 pub(super) async fn unsettled(session: &Session, selection: Selection) -> Result<(), Error> {
     let agent = session.agent(session.store.open_existing().await?);
     let listing = agent.unsettled(&session.options.overseer(), &selection.page(session)).await?;
-    show(session, &listing, describe_unsettled, "No run needs settling.")
+    show(session, &listing, settle::describe, "No run needs settling.")
 }
 
 fn show<T: Serialize>(
@@ -85,25 +85,9 @@ fn show<T: Serialize>(
     if listing.unreadable.is_empty() { Ok(()) } else { Err(Error::Reported) }
 }
 
-fn describe_unsettled(run: &UnsettledRun) -> Table {
-    let mut table = Table::default();
-    table.field("Run", Cell::new(run.run()));
-    table.field("Digest", Cell::new(run.digest()));
-    approval::describe_owner(run.owner(), run.tenant(), run.metadata(), &mut table);
-    let caution =
-        if run.phase() == Phase::Running { " (make sure that its process is gone before you settle it)" } else { "" };
-    table.field("Phase", Cell::new(format!("{}{caution}", run.phase())));
-    table.field("Last saved", Cell::new(run.saved().to_rfc3339()));
-    for write in run.unknown_writes() {
-        table.field("Unknown write", Cell::styled(DOUBTFUL, write.tool()));
-        table.field("  Arguments", Cell::json(write.arguments()));
-    }
-    table
-}
-
 #[derive(Debug, Clone, clap::Args)]
 pub(in crate::cli) struct Purge {
-    /// The age, such as 30d or 12h. Unsettled runs and the audit trail stay
+    /// The age, such as 30d or 12h. Unsettled runs, releases that have not ended and the audit trail stay
     #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
     older_than: Duration,
 }

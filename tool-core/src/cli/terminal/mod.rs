@@ -113,7 +113,12 @@ impl Terminal {
         // What was typed before the question could be read is no answer to it.
         #[cfg(unix)]
         let _no_terminal = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
-        self.aside(&format!("{STRONG}{question}{STRONG:#} "));
+        self.read_line(question, interrupted).await
+    }
+
+    /// The same, but a line that was typed ahead counts.
+    pub(super) async fn read_line(&self, prompt: &str, interrupted: impl Future) -> Option<String> {
+        self.aside(&format!("{STRONG}{prompt}{STRONG:#} "));
         // Not a blocking task: a runtime would wait for it when it shuts down.
         let (sender, typed) = oneshot::channel();
         std::thread::spawn(|| sender.send(io::stdin().lines().next()));
@@ -131,17 +136,21 @@ impl Terminal {
         // A reader that has seen enough, as `head` has, is no failure.
         let lost = self.failure.get().filter(|error| error.kind() != ErrorKind::BrokenPipe);
         lost.inspect(|error| self.error(format!("the output could not be written: {error}")));
-        match result {
+        let code = match result {
             Ok(()) if lost.is_none() => ExitCode::SUCCESS,
-            Ok(()) | Err(Error::Reported) => ExitCode::FAILURE,
-            Err(Error::Failed(message)) => {
-                message.lines().for_each(|line| self.error(line));
-                ExitCode::FAILURE
-            }
-            Err(Error::Usage(message)) => {
-                self.error(message);
-                ExitCode::from(2)
-            }
+            Err(Error::Usage(_)) => ExitCode::from(2),
+            _ => ExitCode::FAILURE,
+        };
+        self.report(result);
+        code
+    }
+
+    /// Shows an error that has not been shown yet.
+    pub(super) fn report(&self, result: Result<(), Error>) {
+        match result {
+            Ok(()) | Err(Error::Reported) => {}
+            Err(Error::Failed(message)) => message.lines().for_each(|line| self.error(line)),
+            Err(Error::Usage(message)) => self.error(message),
         }
     }
 }
