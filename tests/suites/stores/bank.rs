@@ -10,8 +10,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tool_core::prelude::*;
 use tool_core::{
-    Actor, Adapter, Agent, Caller, Configuration, Gate, Message, Model, ModelError, ModelRequest, PendingRun, Policy,
-    Provider, Reply, ToolCall,
+    Actor, Adapter, Agent, Caller, Configuration, Gate, Limits, Message, Model, ModelError, ModelRequest, PendingRun,
+    Policy, Provider, Reply, ToolCall,
 };
 
 use crate::worker::checkpoint;
@@ -118,7 +118,11 @@ pub fn policy() -> Policy {
 
 /// It has the default store.
 pub fn agent(ledger: &Ledger) -> Agent {
-    Agent::new(Gate::new(&TOOLS, ledger.clone(), policy()).unwrap(), Clerk(ledger.clone()))
+    agent_with(ledger, Limits::default())
+}
+
+pub fn agent_with(ledger: &Ledger, limits: Limits) -> Agent {
+    Agent::new(Gate::new(&TOOLS, ledger.clone(), policy()).unwrap().with_limits(limits), Clerk(ledger.clone()))
 }
 
 pub async fn suspend(agent: &Agent) -> PendingRun {

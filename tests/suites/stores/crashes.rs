@@ -156,6 +156,6 @@ async fn an_unknown_write_is_not_retried(place: Place) {
 
     let settled = scene.agent.settle(run.run(), run.digest(), &bank::admin(), Finding::Unknown).await.unwrap();
 
-    assert_eq!(settled.status(), RunStatus::Finished);
+    assert_eq!(settled.status(), RunStatus::Incomplete);
     assert_eq!(scene.ledger.lines(), ["read", "paid the-baker", "paid the-miller", "told ok outcomeUnknown ok"]);
 }

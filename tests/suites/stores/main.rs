@@ -27,6 +27,7 @@ mod crashes;
 mod crowd;
 mod damage;
 mod fixture;
+mod kills;
 mod memory;
 mod outages;
 mod paging;

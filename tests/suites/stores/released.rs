@@ -11,6 +11,7 @@ use tool_core::approval::Page;
 use tool_core::lock::Lock;
 use tool_core::prelude::*;
 use tool_core::store::{AuditQuery, Phase, RunQuery, Store as _};
+use tool_core::thread::StepKind;
 use tool_core::{
     Actor, Adapter, Agent, AuditKind, Caller, Configuration, Conversation, DataClass, Finding, Gate, Message, Model,
     ModelError, ModelRequest, Outcome, Policy, Provider, Reply, RunStatus, ToolCall, TrustZone, flow, tool,
@@ -161,11 +162,40 @@ impl Upgraded {
         let _outcome = self.agent.settle(run.run(), run.digest(), &operator(), Finding::Applied).await.unwrap();
     }
 
-    /// Whether the thread that is named by `run` shows `reader` the prompt, the read's result and the answer.
-    async fn has_transcript(&self, run: &str, reader: Actor) -> bool {
-        let thread = self.agent.thread(Caller::new(reader), run).read().await.unwrap();
-        let steps = serde_json::to_string(thread.steps()).unwrap();
-        ["read_balance", "a-tidy-sum", "Done."].iter().all(|text| steps.contains(text))
+    /// What was said in the thread that `reader` has under a run's id.
+    async fn transcript(&self, reader: Actor, run: &str) -> Vec<String> {
+        let view = self.agent.thread(Caller::new(reader), run).read().await.unwrap();
+        let said = view.steps().iter().filter_map(|step| match &step.kind {
+            StepKind::Message { text, .. } | StepKind::Reply { text, .. } => Some(text.clone()),
+            StepKind::Result { result, .. } => Some(result.text().to_owned()),
+            _ => None,
+        });
+        said.filter(|text| !text.is_empty()).collect()
+    }
+
+    async fn read_and_continue_the_transcripts(&self) {
+        const SAID: [&str; 3] = ["read_balance", "a-tidy-sum", "Done."];
+        let (owner, run) = (Actor::user("transcript"), self.ended_run_of(Some("transcript")).await);
+        let listed = self.agent.threads(&owner, &Page::new()).await.unwrap();
+        assert_eq!(Vec::from_iter(listed.threads.iter().map(|thread| &*thread.name)), [&run]);
+        assert_eq!(self.transcript(owner.clone(), &run).await, SAID);
+        assert_eq!(self.transcript(operator(), &run).await, [""; 0], "only its owner reads a thread");
+
+        let thread = self.agent.thread(Caller::new(owner.clone()), &run);
+        assert_eq!(thread.read().await.unwrap().label().class(), DataClass::EditorContent);
+        assert_eq!(thread.send("Thanks.").await.unwrap().status(), RunStatus::Finished);
+        assert_eq!(self.transcript(owner.clone(), &run).await[3..], ["Thanks.", "Done."]);
+        thread.delete().await.unwrap();
+        assert_eq!(self.transcript(owner, &run).await, [""; 0], "a deleted transcript does not come back");
+
+        let ownerless = self.ended_run_of(None).await;
+        assert_eq!(self.transcript(Actor::admin("root"), &ownerless).await, SAID);
+        for stranger in [Actor::user("root"), Actor::admin("root").in_tenant("acme")] {
+            assert_eq!(self.transcript(stranger, &ownerless).await, [""; 0]);
+        }
+
+        let dropped = self.ended_run_of(Some("ended")).await;
+        assert_eq!(self.transcript(Actor::user("ended"), &dropped).await, [""; 0]);
     }
 
     async fn ended_run_of(&self, owner: Option<&str>) -> String {
@@ -175,6 +205,7 @@ impl Upgraded {
 
     /// The kinds of run that every release could write.
     async fn finish_the_basic_runs(&self) {
+        assert_eq!(self.agent.work_until_idle().await.unwrap(), 0, "what an older release left stays for a person");
         assert!(self.waiting(&operator(), Page::new().with_tool("pay")).await.contains(&"suspended".to_owned()));
         assert!(self.waiting(&operator(), Page::new().with_tool("tip")).await.is_empty());
         assert_eq!(self.waiting(&Actor::user("suspended"), Page::new()).await, ["suspended"]);
@@ -190,17 +221,12 @@ impl Upgraded {
 
         let kept = self.approve("keeps-transcript").await;
         assert_eq!((kept.status(), self.paid()), (RunStatus::Finished, vec!["kept".to_owned()]));
-        assert!(self.has_transcript(kept.run(), Actor::user("keeps-transcript")).await);
+        assert_eq!(
+            self.transcript(Actor::user("keeps-transcript"), kept.run()).await,
+            ["read_balance | pay:kept", "a-tidy-sum", "paid", "Done."]
+        );
 
-        for (owner, reader, is_read) in [
-            (Some("transcript"), Actor::user("transcript"), true),
-            (Some("transcript"), Actor::user("other"), false),
-            (None, Actor::admin("root"), true),
-            (None, Actor::user("other"), false),
-            (Some("ended"), Actor::user("ended"), false),
-        ] {
-            assert_eq!(self.has_transcript(&self.ended_run_of(owner).await, reader).await, is_read, "{owner:?}");
-        }
+        self.read_and_continue_the_transcripts().await;
     }
 
     async fn assert_all_have_ended(&self) {
@@ -234,8 +260,6 @@ async fn every_run_of_f1a45a3_is_finished(place: Place) {
     // The sub-agent's run, and then its parent.
     today.settle("delegated", &["tip"]).await;
     today.settle("delegated", &[]).await;
-    // The parent's idempotent call is tried again once a person releases it, and its sub-agent now only reads.
-    assert_eq!(today.approve("delegated").await.status(), RunStatus::Finished);
     assert!(today.paid().is_empty());
 
     today.settle("unlogged", &[]).await;

@@ -13,7 +13,7 @@ use tool_core::{Agent, Finding, PendingRun};
 
 use crate::bank::{self, Ledger};
 use crate::place::{Place, Store};
-use crate::{archive, crowd};
+use crate::{archive, crowd, kills};
 
 const VARIABLE: &str = "TOOL_CORE_TEST_JOB";
 
@@ -46,6 +46,10 @@ pub enum Job {
     ListAndApprove,
     /// Suspends and approves a run with every log line switched on.
     Verbose,
+    /// Serves this many clients until it is killed.
+    Load(usize),
+    /// Continues the runs that others have left.
+    Work,
 }
 
 impl Job {
@@ -154,6 +158,7 @@ async fn child() {
     let store = Store::open(&address).await.unwrap();
     let agent = match job {
         Job::Approve { .. } | Job::Settle { .. } => bank::agent(&Ledger(ledger)).with_store(Stepped(store.clone())),
+        Job::Load(_) | Job::Work => store.attach(kills::agent(&Ledger(ledger))),
         _ => store.agent(&Ledger(ledger)),
     };
     checkpoint("after opening");
@@ -167,6 +172,11 @@ async fn work(job: Job, agent: &Agent, store: &Store) -> String {
     let resumed = match job {
         Job::Suspend => return bank::suspend(agent).await.run().to_owned(),
         Job::List => return store.list(&RunQuery::new(Phase::Suspended)).await.unwrap().len().to_string(),
+        Job::Load(clients) => {
+            kills::load(agent, clients).await;
+            return "served".to_owned();
+        }
+        Job::Work => return agent.work_until_idle().await.unwrap().to_string(),
         Job::Pages => {
             crowd::read_pages(store).await;
             return "read".to_owned();
