@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tool_core::context::Context;
@@ -101,7 +102,7 @@ version!(changed, #[doc = "Write, in dollars."]);
 
 pub fn agent(process: &Arc<Process>) -> Agent {
     let (build, mut limits) = (process.build, Limits::default());
-    limits.approval_lifetime = build.approval_lifetime();
+    (limits.approval_lifetime, limits.tool_timeout) = (build.approval_lifetime(), Duration::from_secs(8));
     let policy = Policy::single(provider(TrustZone::Local), "m").with_tool_switch("sync", !build.has_sync_switched_off);
     let tools = if build.has_changed_tools { &changed::TOOLS } else { &first::TOOLS };
     let gate = Gate::new(tools, process.clone(), policy).unwrap().with_limits(limits);

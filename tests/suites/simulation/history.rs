@@ -1,7 +1,7 @@
 //! What really happened, as the model, the bodies, the people and the store each saw it.
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
+use std::fmt::{self, Debug};
 
 use tool_core::approval::{Lasts, Receipt};
 use tool_core::{AuditRecord, RunStatus};
@@ -51,11 +51,19 @@ impl End {
 }
 
 /// An audit record that the store took.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Landed {
     pub at: Moment,
     pub by: Build,
     pub record: AuditRecord,
+}
+
+impl Debug for Landed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let AuditRecord { kind, actor, detail, .. } = &self.record;
+        let [actor, detail] = [actor, detail].map(|word| word.as_deref().unwrap_or_default());
+        write!(f, "{} in {}: {kind} {actor} {detail}", self.at, self.by.process)
+    }
 }
 
 /// Something that a person did, and that may call releases off.

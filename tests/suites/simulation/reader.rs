@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tool_core::Agent;
 use tool_core::thread::{Cursor, Step, ThreadError};
 
@@ -23,13 +23,13 @@ impl Reader {
     pub async fn follow(cluster: Arc<Cluster>, name: &'static str) -> Self {
         let (world, mut reader) = (&cluster.world, Self { name, seen: Vec::new() });
         while !world.conditions().is_calm {
-            let _cut_off = timeout(world.seconds(20), reader.watch(&cluster.any().agent)).await;
+            let _cut_off = timeout(world.seconds(40), reader.watch(&cluster.any().agent)).await;
             let all = thread(&cluster.judge, name).read().await.unwrap();
             let is_same_thread = all.steps().first().map(|it| &it.cursor) == reader.seen.first().map(|it| &it.cursor);
             let agrees = all.steps().get(..reader.seen.len()).is_some_and(|start| json(start) == json(&reader.seen));
             world.history().require(agrees || !is_same_thread, "a reader misses and doubles no step", name);
             world.history().count_if(is_same_thread && !reader.seen.is_empty(), "reconnected");
-            world.tick().await;
+            sleep(world.seconds(30)).await;
         }
         reader
     }

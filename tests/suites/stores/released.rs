@@ -260,6 +260,8 @@ async fn every_run_of_f1a45a3_is_finished(place: Place) {
     // The sub-agent's run, and then its parent.
     today.settle("delegated", &["tip"]).await;
     today.settle("delegated", &[]).await;
+    // The parent's write is safe to repeat, but its release was not stored. Today its sub-agent only reads.
+    assert_eq!(today.approve("delegated").await.status(), RunStatus::Finished);
     assert!(today.paid().is_empty());
 
     today.settle("unlogged", &[]).await;

@@ -255,7 +255,8 @@ impl Hold {
         let Some(stored) = store.load(run).await?.filter(|_| self.revision > 0) else { return Ok(false) };
         let Ok(head) = serde_json::from_str::<RunHead<'_, State>>(&stored.head) else { return Ok(false) };
         let mut is_news = stored.row.revision != self.revision;
-        if is_news && head.run.custody.holder != state.custody.holder {
+        // Whoever only ends or adopts a run has no token, and so never counts as its holder.
+        if is_news && (state.custody.holder.is_empty() || head.run.custody.holder != state.custody.holder) {
             return Ok(false);
         }
         let mut carried = head.carried;

@@ -161,6 +161,7 @@ impl CallReceipt {
         let (state, release) = match slot.stage.clone() {
             Stage::Free => return None,
             Stage::Waiting { reason: Reason::Lapsed, .. } => (CallState::WaitsAgain, None),
+            Stage::Waiting { .. } if slot.lapsed.is_some() => (CallState::WaitsAgain, None),
             Stage::Waiting { .. } => (CallState::Waits, None),
             Stage::Released(release) => (CallState::NotBegun, Some(release)),
             Stage::Started { release, .. } => (CallState::Running, Some(release)),

@@ -11,7 +11,7 @@ use super::state::{Metadata, State};
 use super::status::RunStatus;
 use crate::conversation::{Awaited, Conversation, ToolChoice};
 use crate::gate::{Actor, Caller};
-use crate::turn::{ApprovalError, Fate, Grant, Slot, Stage};
+use crate::turn::{ApprovalError, Grant, Slot, Stage};
 
 const METADATA_ENTRIES: usize = 32;
 const METADATA_BYTES: usize = 16 << 10;
@@ -117,9 +117,7 @@ impl<'a> Driver<'a> {
 
 /// Whether a run was withdrawn, and no call of its last turn had begun.
 fn ended_before_anything_ran(state: &State) -> bool {
-    let has_begun = |slot: &Slot| {
-        matches!(slot.stage, Stage::Done { fate: Fate::Ran { .. } | Fate::Unknown { .. } | Fate::Settled { .. }, .. })
-    };
+    let has_begun = |slot: &Slot| matches!(&slot.stage, Stage::Done { fate, .. } if fate.has_begun());
     matches!(state.ended, Some(RunStatus::Withdrawn | RunStatus::Cancelled))
         && !state.slots().any(|slot| slot.place.round == state.rounds && has_begun(slot))
 }

@@ -217,8 +217,8 @@ impl State {
     /// in doubt, or a person's release that has not ended.
     pub(super) fn phase(&self) -> Phase {
         let is_owed = |slot: &Slot| {
-            slot.result().is_none() && slot.doubtful_tries > 0
-                || matches!(slot.open_release(), Some(Release::Person { .. }))
+            slot.result().is_none()
+                && (slot.doubtful_tries > 0 || matches!(slot.last_release(), Some(Release::Person { .. })))
         };
         match self.status() {
             RunStatus::Busy | RunStatus::Postponed => Phase::Running,

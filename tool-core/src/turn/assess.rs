@@ -126,9 +126,8 @@ impl<'a> Assessor<'a> {
     /// Ends a call that the gate refuses. If it had been released for good, it is called off, and the trail says why.
     pub(super) fn refuse(self, slot: &mut Slot, refusal: Refusal, records: &mut Vec<AuditRecord>) {
         records.extend(refusal.entry().and_then(|entry| slot.record_of(self.access, entry)));
-        let fate = match slot.open_release().cloned() {
-            Some(release) if slot.doubtful_tries > 0 => Fate::Unknown { release },
-            Some(release @ Release::Person { .. }) => {
+        let fate = match slot.last_release().cloned() {
+            Some(release @ Release::Person { .. }) if slot.doubtful_tries == 0 => {
                 records.extend(slot.record(self.access, AuditKind::CalledOff, None, Some(refusal.why())));
                 Fate::CalledOff { release, by: None, why: refusal.why().to_owned() }
             }

@@ -166,7 +166,7 @@ impl Calls {
             let may_have_run = slot.doubtful_tries > 0 || matches!(slot.stage, Stage::Started { .. });
             match slot.open_release().cloned() {
                 Some(release) if may_have_run && effect.is_write() => {
-                    slot.end(Fate::Unknown { release }, interrupted(effect))
+                    slot.end(Fate::Unknown { release }, interrupted(Effect::NonIdempotentWrite))
                 }
                 Some(release) => {
                     self.records.extend(slot.record(access, AuditKind::CalledOff, Some(by), Some(why)));

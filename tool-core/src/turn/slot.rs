@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::handles::{Expansion, HiddenPart};
 use super::own_tools::OwnTool;
-use crate::call::{Release, cap};
+use crate::call::{Release, cap, interrupted};
 use crate::conversation::{Aside, CallStatus, ToolCall, ToolResult};
 use crate::gate::audit::{AuditKind, AuditRecord, Entry};
 use crate::gate::{Access, Actor, Reason};
@@ -32,6 +32,9 @@ pub(crate) struct Slot {
     /// Whether the call has ever needed a second person. No edit takes that away.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) needs_second_person: bool,
+    /// The release that it had before it came to wait again, if that was a person's or a try on it is in doubt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) lapsed: Option<Release>,
     /// How many tries of a write that is safe to repeat may have taken effect.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) doubtful_tries: u32,
@@ -135,6 +138,12 @@ pub(crate) enum Fate {
     },
 }
 
+impl Fate {
+    pub(crate) fn has_begun(&self) -> bool {
+        matches!(self, Self::Ran { .. } | Self::Unknown { .. } | Self::Settled { .. })
+    }
+}
+
 /// What an operator found out about a write whose outcome was unknown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -185,6 +194,7 @@ impl Slot {
             place,
             stage,
             needs_second_person: false,
+            lapsed: None,
             doubtful_tries: 0,
             not_before: None,
             own_tool: None,
@@ -263,6 +273,8 @@ impl Slot {
     }
 
     pub(crate) fn wait_for(&mut self, reason: Reason, near_miss: Option<String>) {
+        let is_owed = |release: &&Release| matches!(release, Release::Person { .. }) || self.doubtful_tries > 0;
+        self.lapsed = self.open_release().filter(is_owed).cloned().or(self.lapsed.take());
         self.needs_second_person |= reason == Reason::SecondPerson;
         let reason = if self.needs_second_person { Reason::SecondPerson } else { reason };
         self.stage = Stage::Waiting { reason, near_miss, is_asked: false };

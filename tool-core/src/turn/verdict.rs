@@ -169,6 +169,8 @@ impl Slot {
         let tool = self.tool(access)?;
         if !editor.may_use(tool) {
             Err(ApprovalError::NotPermitted { tool: tool.name().to_owned() })
+        } else if self.doubtful_tries > 0 {
+            Err(ApprovalError::InvalidEdit { why: "a try with these arguments may have taken effect".to_owned() })
         } else if self.proposals.len() > MOST_EDITS {
             Err(ApprovalError::InvalidEdit { why: format!("a call can be edited {MOST_EDITS} times at most") })
         } else {
