@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::{Value, json};
 use tool_core::context::Context;
@@ -15,7 +14,7 @@ use tool_core_tests::desk::provider;
 
 use crate::history::{Call, End, Moment, Try};
 use crate::process::{Connection, Process};
-use crate::world::lasts_yet;
+use crate::world::{TOOL_TIMEOUT, lasts_yet};
 
 /// Ann owns every run. Cleo may approve but may not post, and Eve is an admin of another tenant.
 pub fn actor(person: &str) -> Actor {
@@ -102,7 +101,7 @@ version!(changed, #[doc = "Write, in dollars."]);
 
 pub fn agent(process: &Arc<Process>) -> Agent {
     let (build, mut limits) = (process.build, Limits::default());
-    (limits.approval_lifetime, limits.tool_timeout) = (build.approval_lifetime(), Duration::from_secs(8));
+    (limits.approval_lifetime, limits.tool_timeout) = (build.approval_lifetime(), TOOL_TIMEOUT);
     let policy = Policy::single(provider(TrustZone::Local), "m").with_tool_switch("sync", !build.has_sync_switched_off);
     let tools = if build.has_changed_tools { &changed::TOOLS } else { &first::TOOLS };
     let gate = Gate::new(tools, process.clone(), policy).unwrap().with_limits(limits);
@@ -120,7 +119,7 @@ struct RandomModel(Arc<Process>);
 impl RandomModel {
     fn call(&self, conversation: Moment, message: Moment) -> ToolCall {
         let world = &self.0.world;
-        let (tool, number) = (["pay", "sync", "post", "post"][world.roll(4)], world.history().next_moment());
+        let (tool, number) = (*world.pick(world.tools).unwrap(), world.history().next_moment());
         // Now and then it posts where only another conversation has a grant.
         let foreign = world.history().gifts.keys().next_back().copied().filter(|_| world.roll(12) == 0);
         if world.roll(10) == 0 {

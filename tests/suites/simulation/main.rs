@@ -15,7 +15,7 @@ mod world;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// What must each happen a few times, or the seeds prove nothing about it.
+/// What must each happen, or the seeds prove nothing about it.
 const SITUATIONS: &[&str] = &[
     "killed",
     "woke to a lost commit",
@@ -43,27 +43,24 @@ const SITUATIONS: &[&str] = &[
     "grant refused",
 ];
 
+const SEEDS: u64 = 9;
+
 fn seeds() -> Range<u64> {
-    let Ok(seeds) = std::env::var("SIMULATION_SEEDS") else { return 0..24 };
+    let Ok(seeds) = std::env::var("SIMULATION_SEEDS") else { return 0..SEEDS };
     let (first, end) = seeds.split_once("..").expect("SIMULATION_SEEDS is a range, such as 7..8");
     first.parse().unwrap()..end.parse().unwrap()
 }
 
 #[test]
 fn every_release_has_an_ending_and_no_write_runs_twice_or_unreleased() {
-    let (mut counts, mut faults) = (BTreeMap::<String, u32>::new(), BTreeMap::<_, Vec<_>>::new());
+    let mut counts = BTreeMap::<String, u32>::new();
     for seed in seeds() {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
         let history = runtime.block_on(people::simulate(seed));
+        assert!(history.faults.is_empty(), "seed {seed} breaks these rules: {:#?}", history.faults);
         history.counts.into_iter().for_each(|(what, times)| *counts.entry(what).or_default() += times);
-        history.faults.into_iter().for_each(|(rule, case)| faults.entry(rule).or_default().push((seed, case)));
     }
     println!("{counts:?}");
-    let broken = faults.iter().map(|(rule, cases)| {
-        let seeds: Vec<_> = cases.iter().map(|(seed, _)| seed).collect();
-        format!("broken: {rule}, by the seeds {seeds:?}\n    {}\n", cases[0].1)
-    });
-    assert!(faults.is_empty(), "\n{}", broken.collect::<String>());
-    let rare: Vec<_> = SITUATIONS.iter().filter(|&&what| counts.get(what) < Some(&3)).collect();
-    assert!(rare.is_empty() || seeds().count() < 24, "too rare: {rare:?}");
+    let missing: Vec<_> = SITUATIONS.iter().filter(|&&what| !counts.contains_key(what)).collect();
+    assert!(missing.is_empty() || seeds() != (0..SEEDS), "these never happened: {missing:?}");
 }

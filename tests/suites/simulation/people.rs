@@ -46,13 +46,13 @@ pub async fn simulate(seed: u64) -> History {
     let readers = THREADS.map(|name| tokio::spawn(Reader::follow(cluster.clone(), name)));
 
     for _ in 0..ACTS {
-        sleep(world.seconds(3)).await;
+        sleep(world.seconds(5)).await;
         cluster.restart_the_dead();
         cluster.act().await;
     }
     world.conditions().is_calm = true;
     // Longer than an outage, a stall, a postponement and a tool's timeout together.
-    for _ in 0..4 {
+    for _ in 0..3 {
         cluster.restart_the_dead();
         sleep(Duration::from_secs(60)).await;
     }

@@ -2,7 +2,7 @@
 //!
 //! A process touches the world only in the store, the model and its tools' bodies. A dead one never gets past the next
 //! of those, and a stalled one not until it wakes. The loop reads the system's clock, so the connection translates the
-//! two kinds of stored time that matter: when a run is due, and when an approval or a grant expires.
+//! stored times: when a run is due, when an approval or a grant expires, and until when a try may be running.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -16,7 +16,7 @@ use tool_core::store::{
 use tool_core::{AuditRecord, Timestamp};
 
 use crate::history::Landed;
-use crate::world::{World, lasts_yet};
+use crate::world::{TOOL_TIMEOUT, World, lasts_yet};
 
 const WEEK: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -136,21 +136,28 @@ impl Connection {
             left => Timestamp::now().plus(Duration::from_secs(left.as_secs() + 1)),
         });
         run.head = self.expire_earlier_weeks(&run.head);
+        for key in ["deadline", "notBefore"] {
+            run.head = with_times(&run.head, key, |_| Timestamp::now().plus(TOOL_TIMEOUT));
+        }
         run
     }
 
     fn expire_earlier_weeks(&self, head: &str) -> String {
-        const KEY: &str = r#""expires":"#;
         let this_week = Timestamp::now().plus(WEEK * self.world().conditions().week + WEEK / 2);
-        let mut parts: Vec<_> = head.split(KEY).map(str::to_owned).collect();
-        for part in &mut parts[1..] {
-            let digits = part.find(|c: char| !c.is_ascii_digit()).unwrap();
-            if Timestamp::from_unix_millis(part[..digits].parse().unwrap()) < this_week {
-                part.replace_range(..digits, "0");
-            }
-        }
-        parts.join(KEY)
+        with_times(head, "expires", |time| if time < this_week { Timestamp::from_unix_millis(0) } else { time })
     }
+}
+
+/// A head in which each time under `key` is changed.
+fn with_times(head: &str, key: &str, change: impl Fn(Timestamp) -> Timestamp) -> String {
+    let key = format!(r#""{key}":"#);
+    let mut parts: Vec<_> = head.split(&key).map(str::to_owned).collect();
+    for part in &mut parts[1..] {
+        let digits = part.find(|c: char| !c.is_ascii_digit()).unwrap();
+        let time = change(Timestamp::from_unix_millis(part[..digits].parse().unwrap()));
+        part.replace_range(..digits, &time.unix_millis().to_string());
+    }
+    parts.join(&key)
 }
 
 /// The loop sets a run due whole seconds ahead.
@@ -222,10 +229,6 @@ impl Store for Connection {
 
     async fn threads(&self, query: &ThreadQuery) -> Result<Vec<StoredThread>, StoreError> {
         self.read(self.world().store.threads(query)).await
-    }
-
-    async fn thread_changed(&self, key: &ThreadKey, revision: u64) {
-        self.world().store.thread_changed(key, revision).await;
     }
 
     async fn purge(&self, tenants: &Tenants, before: Timestamp) -> Result<u64, StoreError> {

@@ -51,7 +51,7 @@ impl Reader {
     pub async fn catch_up(mut self, cluster: &Cluster) {
         // The first try may find that its thread has been deleted.
         for _ in 0..2 {
-            let _cut_off = timeout(Duration::from_secs(1), self.watch(&cluster.any().agent)).await;
+            let _cut_off = timeout(Duration::from_secs(2), self.watch(&cluster.any().agent)).await;
         }
         let all = thread(&cluster.judge, self.name).read().await.unwrap();
         cluster.world.history().require(json(all.steps()) == json(&self.seen), "a reader gets every step", self.name);

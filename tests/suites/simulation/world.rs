@@ -10,14 +10,20 @@ use tool_core::store::MemoryStore;
 
 use crate::history::History;
 
-/// Every step ends on a multiple of this, so that the real time which the loop reads hardly changes their order.
-const TICK_MILLIS: u64 = 50;
+/// Every step ends on a multiple of this.
+const TICK_MILLIS: u64 = 250;
+
+/// Before a write is repeated, the loop waits this long less the real time that has passed. That wait ends between two
+/// ticks, so the order of events follows from the seed unless the machine stalls for most of a tick.
+pub const TOOL_TIMEOUT: Duration = Duration::from_millis(8000 + TICK_MILLIS - 5);
 
 pub const THREADS: [&str; 4] = ["north", "east", "south", "west"];
 
 pub struct World {
     dice: Mutex<Rng>,
     start: Instant,
+    /// What the model picks from. Seeds differ in it, since grants and repeats each need many calls of one tool.
+    pub tools: &'static [&'static str],
     pub store: MemoryStore,
     history: Mutex<History>,
     conditions: Mutex<Conditions>,
@@ -40,7 +46,8 @@ impl World {
     pub fn new(seed: u64) -> Self {
         let (history, conditions) = Default::default();
         let (dice, start) = (Mutex::new(Rng::with_seed(seed)), Instant::now());
-        Self { dice, start, store: MemoryStore::new(), history, conditions }
+        let mixes: [&[_]; 3] = [&["pay", "sync", "post"], &["post"], &["sync", "sync", "pay"]];
+        Self { dice, start, tools: mixes[seed as usize % mixes.len()], store: MemoryStore::new(), history, conditions }
     }
 
     pub fn history(&self) -> MutexGuard<'_, History> {
@@ -70,7 +77,7 @@ impl World {
 
     /// Lets a tick or two pass.
     pub async fn tick(&self) {
-        let ticks = self.start.elapsed().as_millis() as u64 / TICK_MILLIS + 1 + self.roll(2) as u64;
+        let ticks = self.start.elapsed().as_millis() as u64 / TICK_MILLIS + 1 + u64::from(self.roll(4) == 0);
         sleep_until(self.start + Duration::from_millis(ticks * TICK_MILLIS)).await;
     }
 }

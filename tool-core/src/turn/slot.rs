@@ -288,14 +288,23 @@ impl Slot {
         }
     }
 
+    /// The release that it holds, or else the one that it lost while it was owed an ending.
+    pub(crate) fn last_release(&self) -> Option<&Release> {
+        self.open_release().or(self.lapsed.as_ref())
+    }
+
     /// Gives the call its result. If its body ran with an approver's arguments, the model is told them.
-    pub(crate) fn end(&mut self, fate: Fate, mut result: ToolResult) {
-        let has_begun = matches!(fate, Fate::Ran { .. } | Fate::Unknown { .. } | Fate::Settled { .. });
+    ///
+    /// No denial or refusal undoes a try that may have taken effect, so such a call ends as unknown instead.
+    pub(crate) fn end(&mut self, mut fate: Fate, mut result: ToolResult) {
+        if let Some(release) = self.last_release().filter(|_| self.doubtful_tries > 0 && !fate.has_begun()) {
+            (fate, result) = (Fate::Unknown { release: release.clone() }, interrupted(Effect::NonIdempotentWrite));
+        }
         let has_handles = self.expansion.is_some();
         if has_handles && result.status() == CallStatus::InvalidArguments && result.cause.is_some() {
             result.text = UNFIT_VALUE.to_owned();
         }
-        if let Some(edit) = self.proposal().filter(|proposal| has_begun && proposal.editor.is_some()) {
+        if let Some(edit) = self.proposal().filter(|proposal| fate.has_begun() && proposal.editor.is_some()) {
             let arguments =
                 if has_handles { "they are left out, since they may hold hidden text." } else { &edit.arguments };
             let arguments = cap(arguments.to_owned(), EDITED_ARGUMENT_BYTES);
