@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::child::ParentRun;
 use super::driver::{Claim, Driver, Halt};
 use super::event::Event;
 use super::outcome::Failure;
+use super::parent::ParentRun;
 use super::state::Pause;
 use super::status::RunStatus;
 use super::terms::Terms;

@@ -1,46 +1,21 @@
 //! Sub-agents: a run that a tool starts, inside its own call. It only reads, so it is never stored.
 
 use std::any::Any;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
-use super::budget::Meter;
 use super::controls::Controls;
 use super::driver::Driver;
 use super::journal::Hold;
+use super::parent::ParentRun;
 use super::setup::Agent;
-use super::signal::Signal;
-use super::spans::Trace;
 use super::state::State;
 use super::status::RunStatus;
-use crate::call::{Cx, Parent, Scope};
-use crate::conversation::{Conversation, ConversationClass, Usage};
+use crate::call::{Cx, Scope};
+use crate::conversation::{Conversation, ConversationClass};
 use crate::gate::audit::{AuditKind, Entry};
 use crate::gate::{Access, Caller};
 use crate::label::{Label, Origin};
 use crate::tool::{Run, ToolError, ToolInfo};
-
-/// What a run lends to the tools of one turn, so that they can start sub-agents.
-pub(super) struct ParentRun {
-    agent: Agent,
-    /// The outermost run, which the audit trail names.
-    id: String,
-    depth: u32,
-    cancellation: Arc<Signal>,
-    meter: Meter,
-    headers: Vec<(String, String)>,
-    headers_for: Option<String>,
-    trace: Trace,
-    /// The conversation's label when the calls began.
-    class: ConversationClass,
-    returns: Mutex<Returns>,
-}
-
-/// What the sub-agents have brought back.
-#[derive(Default)]
-struct Returns {
-    class: ConversationClass,
-    usage: Usage,
-}
 
 impl ParentRun {
     pub(super) fn of(driver: &Driver<'_>) -> Self {
@@ -56,24 +31,6 @@ impl ParentRun {
             class: driver.state.conversation.class().clone(),
             returns: Mutex::default(),
         }
-    }
-
-    fn returns(&self) -> MutexGuard<'_, Returns> {
-        self.returns.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Adds the label and the tokens of the sub-agents so far to their parent's state.
-    pub(super) fn hand_over(&self, state: &mut State) {
-        let mut returns = self.returns();
-        state.conversation.class_mut().absorb(&returns.class);
-        state.usage += std::mem::take(&mut returns.usage);
-        state.estimated_tokens = self.meter.used().saturating_sub(state.usage.total_tokens());
-    }
-}
-
-impl Parent for ParentRun {
-    fn gathered(&self) -> Label {
-        *self.returns().class.label()
     }
 }
 

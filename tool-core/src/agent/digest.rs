@@ -11,7 +11,7 @@ use crate::turn::{Calls, Slot};
 /// is one if calls wait.
 pub(super) fn of_approval(run: &str, turn: &Calls, expires: Timestamp, changes: u32) -> Option<String> {
     turn.slots.iter().find(|slot| slot.waits())?;
-    let mut hash = Fields::new("approval");
+    let mut hash = FieldHash::new("approval");
     hash.add(&[run, &expires.unix_millis().to_string(), &changes.to_string(), &turn.seen.label().to_string()]);
     for (slot, proposal) in turn.slots.iter().filter_map(|slot| Some((slot, Slot::proposal(slot)?))) {
         hash.add(&[if slot.waits() { "waits" } else { "decided" }, &slot.place.to_string()]);
@@ -22,7 +22,7 @@ pub(super) fn of_approval(run: &str, turn: &Calls, expires: Timestamp, changes: 
 
 /// Covers the text and the attachments of a message to a thread.
 pub(super) fn of_message(message: &Conversation) -> String {
-    let mut hash = Fields::new("message");
+    let mut hash = FieldHash::new("message");
     for message in message.messages() {
         match message {
             Message::User(turn) => {
@@ -37,14 +37,14 @@ pub(super) fn of_message(message: &Conversation) -> String {
 
 /// A short word for one entry of a run's metadata, however long that is.
 pub(super) fn of_metadata(key: &str, value: &str) -> String {
-    let mut hash = Fields::new("metadata");
+    let mut hash = FieldHash::new("metadata");
     hash.add(&[key, value]);
     format!("meta:{}", hash.finish())
 }
 
 /// Changes whenever the run is saved, so that a finding cannot land on a later write.
 pub(super) fn of_revision(run: &str, revision: u64) -> String {
-    let mut hash = Fields::new("revision");
+    let mut hash = FieldHash::new("revision");
     hash.add(&[run, &revision.to_string()]);
     hash.finish()
 }
@@ -54,7 +54,7 @@ pub(super) fn of_revision(run: &str, revision: u64) -> String {
 /// Waiting runs store it, so a later attribute is hashed only where a tool has it.
 pub(super) fn of_definition(access: &Access, name: &str) -> Option<String> {
     let (index, tool) = access.find(name)?;
-    let mut hash = Fields::new("definition");
+    let mut hash = FieldHash::new("definition");
     hash.add(&[tool.name(), tool.doc_comment, tool.group().name(), tool.class().as_str(), tool.effect().as_str()]);
     hash.add(&[&tool.is_admin_only().to_string(), tool.permission().unwrap_or_default()]);
     hash.add(&[access.gate.toolbox().schema(index).definition()]);
@@ -73,9 +73,9 @@ pub(super) fn of_definition(access: &Access, name: &str) -> Option<String> {
     Some(hash.finish())
 }
 
-struct Fields(Sha256);
+struct FieldHash(Sha256);
 
-impl Fields {
+impl FieldHash {
     fn new(purpose: &str) -> Self {
         let mut hash = Self(Sha256::new());
         hash.add(&["tool-core 1", purpose]);

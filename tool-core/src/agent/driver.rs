@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use super::answer::AnswerType;
 use super::budget::Meter;
-use super::child::ParentRun;
 use super::controls::Controls;
 use super::digest;
 use super::journal::Hold;
 use super::mending::Mending;
 use super::outcome::Failure;
+use super::parent::ParentRun;
 use super::pending::PendingRun;
 use super::setup::Agent;
 use super::signal::Cause;

@@ -1,7 +1,7 @@
 //! How a run that has stopped is left in the store, and what its caller gets back.
 
 use super::driver::{Claim, Driver, Halt};
-use super::log::Answer;
+use super::log::LoggedAnswer;
 use super::outcome::{Failure, Outcome, RunError};
 use super::receipt::Receipt;
 use super::settings::Settings;
@@ -99,7 +99,8 @@ impl Driver<'_> {
         let is_last_reply = matches!(self.state.conversation.messages().last(), Some(Message::Model(turn)) if turn.reply().text() == answer);
         match &mut self.hold.thread {
             Some(thread) => {
-                thread.answer = if is_last_reply { Answer::LastReply } else { Answer::Text(answer.to_owned()) }
+                thread.answer =
+                    if is_last_reply { LoggedAnswer::LastReply } else { LoggedAnswer::Text(answer.to_owned()) }
             }
             None if self.controls.keeps_answer || self.acting.identity() != self.state.owner().identity() => {
                 self.state.kept_answer = Some(answer.to_owned());

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::mem::take;
 
 use super::digest;
-use super::log::{Answer, LogEntry, Standing, json};
+use super::log::{LogEntry, LoggedAnswer, Standing, json};
 use super::state::{Pause, State};
 use super::status::RunStatus;
 use super::stored::{Carried, ReceiptEntry, RunHead, ThreadHead};
@@ -51,7 +51,7 @@ pub(super) struct ThreadHold {
     /// How the log last said that the run stands, and after how many changes to what waits.
     logged: Option<(RunStatus, u32)>,
     /// What the entry that ends the run will say of it.
-    pub(super) answer: Answer,
+    pub(super) answer: LoggedAnswer,
     pub(super) failure: Option<&'static str>,
 }
 
@@ -59,12 +59,19 @@ impl ThreadHold {
     /// For a thread that has no entries yet. Its first run's id tells it from an earlier one of its name.
     pub(super) fn new(key: ThreadKey, run: &str, revision: u64) -> Self {
         let row = ThreadRow { key, life: run.to_owned(), revision, saved: Timestamp::now(), run: run.to_owned() };
-        Self { row, title: String::new(), length: 0, logged: None, answer: Answer::None, failure: None }
+        Self { row, title: String::new(), length: 0, logged: None, answer: LoggedAnswer::None, failure: None }
     }
 
     pub(super) fn of(row: ThreadRow, head: &ThreadHead<'_>) -> Self {
         let title = head.title.to_string();
-        Self { row, title, length: head.length, logged: Some((head.status, 0)), answer: Answer::None, failure: None }
+        Self {
+            row,
+            title,
+            length: head.length,
+            logged: Some((head.status, 0)),
+            answer: LoggedAnswer::None,
+            failure: None,
+        }
     }
 
     /// Makes `run` the thread's latest. The entry that begins it says how it stands.

@@ -53,7 +53,7 @@ pub(super) struct Standing {
     pub(super) run: String,
     pub(super) status: RunStatus,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) answer: Answer,
+    pub(super) answer: LoggedAnswer,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) usage: Usage,
     /// The kind of its failure.
@@ -64,7 +64,7 @@ pub(super) struct Standing {
 /// A run's answer, which is not stored twice if it is the text of its last reply.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) enum Answer {
+pub(super) enum LoggedAnswer {
     #[default]
     None,
     LastReply,
@@ -207,7 +207,7 @@ impl Replay {
                 let standing = Standing {
                     run,
                     status: RunStatus::Busy,
-                    answer: Answer::None,
+                    answer: LoggedAnswer::None,
                     usage: Usage::default(),
                     failure: None,
                 };
@@ -230,8 +230,8 @@ impl Replay {
             }
             LogEntry::Status(mut standing) => {
                 if let Some(keyed) = self.keyed.last_mut().filter(|keyed| keyed.standing.run == standing.run) {
-                    if standing.answer == Answer::LastReply {
-                        standing.answer = Answer::Text(self.open.as_ref()?.0.text().to_owned());
+                    if standing.answer == LoggedAnswer::LastReply {
+                        standing.answer = LoggedAnswer::Text(self.open.as_ref()?.0.text().to_owned());
                     }
                     keyed.standing = standing;
                 }

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use super::driver::{Driver, Halt};
 use super::outcome::Failure;
 use super::status::RunStatus;
-use crate::conversation::ToolChoice;
+use crate::conversation::{Conversation, Reply, ToolChoice};
 use crate::support::Timestamp;
 
 const OUT_OF_ROUNDS: &str =
@@ -53,6 +53,23 @@ impl Driver<'_> {
         if self.was_resumed() && is_stale && *self.state.owner() != plain {
             (self.state.caller.actor, self.state.rights_lapsed) = (plain, true);
             self.renew_access();
+        }
+    }
+
+    pub(super) fn is_over_budget(&self) -> bool {
+        self.access.gate.limits().run_tokens.is_some_and(|budget| self.meter.used() >= budget)
+    }
+
+    /// Counts a reply to the run's conversation, or to the one `sent` in its place.
+    pub(super) fn count(&mut self, reply: &Reply, sent: Option<&Conversation>) {
+        self.state.usage += reply.usage;
+        self.controls.trace.count(reply.usage);
+        self.meter.add(reply.usage.total_tokens());
+        // A provider that reports no usage must not make the budget endless.
+        if reply.usage.total_tokens() == 0 && self.access.gate.limits().run_tokens.is_some() {
+            let estimate = sent.unwrap_or(&self.state.conversation).estimated_tokens() as u64;
+            self.state.estimated_tokens = self.state.estimated_tokens.saturating_add(estimate);
+            self.meter.add(estimate);
         }
     }
 }

@@ -35,7 +35,7 @@ pub(super) enum Ask<'a> {
 }
 
 /// How one send ended.
-struct Attempt {
+struct SendAttempt {
     sent: Result<Reply, ModelError>,
     has_shown_text: bool,
 }
@@ -95,7 +95,7 @@ impl Driver<'_> {
                 return Err(fallback.last_error.take().map_or(Failure::NoConfiguration, Failure::Model));
             };
             let Some(attempt) = cancellation.run_until_cancelled(self.attempt(&offer, route, ask)).await else { break };
-            let Attempt { sent, has_shown_text } = attempt?;
+            let SendAttempt { sent, has_shown_text } = attempt?;
             if matches!(ask, Ask::Reply(choice) if *choice != ToolChoice::None) {
                 self.record_observed_tools(&offer).await;
             }
@@ -142,7 +142,7 @@ impl Driver<'_> {
     }
 
     /// Puts the request for `route` together, and sends it once.
-    async fn attempt(&self, offer: &Offer, route: &Route, ask: Ask<'_>) -> Result<Attempt, Failure> {
+    async fn attempt(&self, offer: &Offer, route: &Route, ask: Ask<'_>) -> Result<SendAttempt, Failure> {
         let (own, dialect) = (offer.access.chain().first().unwrap_or(route), route.dialect());
         let (conversation, tool_choice, configuration, answer) = match ask {
             Ask::Reply(choice) => (&self.state.conversation, choice, self.configuration_at(route, own), &self.answer),
@@ -192,7 +192,7 @@ impl Driver<'_> {
             .map_err(|error| Failure::Model(ModelError::new(ModelErrorKind::Unsendable, error.to_string())))
     }
 
-    async fn send_once(&self, route: &Route, outgoing: &Outgoing<'_>, shows_text: bool) -> Attempt {
+    async fn send_once(&self, route: &Route, outgoing: &Outgoing<'_>, shows_text: bool) -> SendAttempt {
         let controls = self.controls;
         controls.emit(|| Event::Sending { configuration: route.name.clone() });
         let spoken = SpokenText::new(self.state.conversation.aside(), self.access.gate.limits().kept_bytes);
@@ -228,7 +228,7 @@ impl Driver<'_> {
                 controls.emit(|| Event::SendFailed { error: error.clone() });
             }
         }
-        Attempt { sent, has_shown_text: stream.began() }
+        SendAttempt { sent, has_shown_text: stream.began() }
     }
 
     /// Records, once per tool, that observe mode let it be offered.

@@ -1,6 +1,5 @@
 //! What the application chooses for one run.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -8,12 +7,9 @@ use schemars::Schema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::driver::Driver;
-use super::outcome::Failure;
 use crate::conversation::ToolChoice;
-use crate::gate::Route;
+use crate::policy::Limits;
 use crate::policy::reach::{Reach, is_reserved};
-use crate::policy::{Configuration, Limits};
 use crate::support::{escape, is_default};
 
 /// The size of a run's options as JSON, since each step stores them.
@@ -70,7 +66,7 @@ impl LimitChanges {
 /// [`on_resume`](crate::Agent::on_resume) give them again. They are never stored.
 #[derive(Clone, Default)]
 #[must_use]
-pub struct Headers(Vec<(String, String)>);
+pub struct Headers(pub(super) Vec<(String, String)>);
 
 impl Headers {
     /// No header at all.
@@ -93,7 +89,7 @@ impl fmt::Debug for Headers {
 }
 
 impl Settings {
-    pub(super) fn check(&self) -> Result<(), Failure> {
+    pub(super) fn check(&self) -> Result<(), String> {
         let mut bytes = 0;
         for (key, value) in &self.options {
             bytes += key.len() + value.to_string().len();
@@ -106,45 +102,8 @@ impl Settings {
                 None => continue,
             };
             let key = escape::line(key);
-            return Err(Failure::InvalidSetting(format!("the option `{key}` cannot be set for a run: {why}")));
+            return Err(format!("the option `{key}` cannot be set for a run: {why}"));
         }
         Ok(())
-    }
-}
-
-impl Driver<'_> {
-    /// The only provider that gets the run's headers, which may hold a secret.
-    pub(super) fn provider_for_headers<'s>(&'s self, own: &'s Route) -> &'s str {
-        self.controls.headers_for.as_deref().unwrap_or(own.configuration.provider())
-    }
-
-    /// The headers of the caller's context, then the run's own, which replace those of their names.
-    pub(super) fn headers(&self) -> Vec<(String, String)> {
-        let own = &self.controls.headers;
-        let of_context = self.state.caller.context.get::<Headers>().into_iter().flat_map(|headers| &headers.0);
-        let of_context = of_context.filter(|(name, _)| !own.iter().any(|(other, _)| other.eq_ignore_ascii_case(name)));
-        of_context.chain(own).cloned().collect()
-    }
-
-    /// The configuration of `route` with the run's options, if it is in the format of the caller's `own`.
-    pub(super) fn configuration_at<'r>(&self, route: &'r Route, own: &Route) -> Cow<'r, Configuration> {
-        let mut configuration = Cow::Borrowed(&route.configuration);
-        if route.provider.adapter() == own.provider.adapter() {
-            for (key, value) in &self.state.settings.options {
-                merge(configuration.to_mut().options.entry(key.clone()).or_default(), value);
-            }
-        }
-        configuration
-    }
-}
-
-/// Removes nothing, since the operator may rely on an option such as `store = false`.
-fn merge(base: &mut Value, over: &Value) {
-    match (base, over) {
-        (Value::Object(base), Value::Object(over)) => {
-            over.iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value));
-        }
-        (Value::Object(_), _) | (_, Value::Null) => {}
-        (base, over) => base.clone_from(over),
     }
 }

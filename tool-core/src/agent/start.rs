@@ -70,7 +70,7 @@ impl<'a> Driver<'a> {
         }
         let grants = grants.into_iter().map(|grant| self.check_grant(grant)).collect::<Result<_, _>>();
         grants.and_then(|grants| self.hold_grants(grants, None)).map_err(Failure::InvalidSetting)?;
-        self.state.settings.check()?;
+        self.state.settings.check().map_err(Failure::InvalidSetting)?;
         if let ToolChoice::One(tool) = &self.state.settings.tool_choice
             && self.access.may_defer()
         {

@@ -37,7 +37,7 @@ pub(super) struct Loan<T: Run>(pub(super) Option<Arc<dyn Provide<T::State> + Sen
 
 impl<App: Send + Sync + 'static> Handler<App> {
     pub(crate) fn bind(handlers: Vec<&'static Self>, app: Arc<App>) -> Box<dyn Handlers> {
-        Box::new(Bound(Box::new((app, handlers))))
+        Box::new(BoundHandlers(Box::new((app, handlers))))
     }
 
     pub(crate) const fn of<T: Run>() -> Self
@@ -48,7 +48,7 @@ impl<App: Send + Sync + 'static> Handler<App> {
             source: SchemaSource::of::<T, T::Output>(),
             decode: |app, input| {
                 let tool: T = input.schema.decode(input.text, input.limits)?;
-                Ok(Box::new(Call { tool, state: app.provide() }))
+                Ok(Box::new(DecodedCall { tool, state: app.provide() }))
             },
             lend: |app, loan| {
                 if let Some(loan) = loan.downcast_mut::<Loan<T>>() {
@@ -60,7 +60,7 @@ impl<App: Send + Sync + 'static> Handler<App> {
 }
 
 /// The handlers of one registry with its application's state, so that nothing above them is generic.
-pub(super) struct Bound(Box<dyn WithState>);
+pub(super) struct BoundHandlers(Box<dyn WithState>);
 
 trait WithState: Send + Sync {
     fn source(&self, index: usize) -> SchemaSource;
@@ -82,19 +82,19 @@ impl<App: Send + Sync> WithState for (Arc<App>, Vec<&'static Handler<App>>) {
     }
 }
 
-impl Handlers for Bound {
+impl Handlers for BoundHandlers {
     fn source(&self, index: usize) -> SchemaSource {
         self.0.source(index)
     }
 }
 
 /// The gate keeps the handlers without knowing how to run one.
-pub(super) fn handlers(gate: &Gate) -> &Bound {
+pub(super) fn handlers(gate: &Gate) -> &BoundHandlers {
     let handlers: &dyn Any = &*gate.toolbox().handlers;
     handlers.downcast_ref().unwrap_or_else(|| unreachable!("only `Handler::bind` makes handlers"))
 }
 
-impl Bound {
+impl BoundHandlers {
     pub(super) fn decode<'a>(&'a self, index: usize, gate: &Gate, text: &str) -> Decoding<'a> {
         self.0.decode(index, &Input { text, schema: gate.toolbox().schema(index), limits: gate.limits().into() })
     }
@@ -112,12 +112,12 @@ impl<App> Clone for Handler<App> {
 
 impl<App> Copy for Handler<App> {}
 
-struct Call<'a, T: Run> {
+struct DecodedCall<'a, T: Run> {
     tool: T,
     state: &'a T::State,
 }
 
-/// A [`Call`] of any tool. Each method runs the author's code, but for `body`, which does so when polled.
+/// A [`DecodedCall`] of any tool. Each method runs the author's code, but for `body`, which does so when polled.
 pub(super) trait AnyCall: Send {
     /// Whether its body is a plain `fn`.
     #[cfg(feature = "runtime")]
@@ -130,7 +130,7 @@ pub(super) trait AnyCall: Send {
         Self: 's;
 }
 
-impl<T: Run> AnyCall for Call<'_, T> {
+impl<T: Run> AnyCall for DecodedCall<'_, T> {
     #[cfg(feature = "runtime")]
     fn blocks(&self) -> bool {
         T::__BLOCKS

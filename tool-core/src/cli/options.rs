@@ -8,7 +8,7 @@ use clap::builder::NonEmptyStringValueParser;
 use super::Error;
 use crate::gate::{Actor, Caller};
 use crate::label::TrustZone;
-use crate::store::any::Location;
+use crate::store::any::StoreLocation;
 
 const HEADING: &str = "Common options";
 
@@ -27,7 +27,7 @@ pub(super) struct Options {
     /// Where runs and the audit trail are kept: a SQLite file or a postgres:// URL [default: tool-core.db]
     #[arg(long, global = true, help_heading = HEADING, value_name = "PATH_OR_URL")]
     #[arg(env = "TOOL_CORE_STORE", hide_env_values = true)]
-    pub(super) store: Option<Location>,
+    pub(super) store: Option<StoreLocation>,
 
     /// The policy's configuration to use
     #[arg(long, global = true, help_heading = HEADING, value_name = "NAME")]

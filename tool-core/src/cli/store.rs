@@ -6,7 +6,7 @@ use tokio::sync::OnceCell;
 
 use super::Terminal;
 use crate::gate::audit::AuditRecord;
-use crate::store::any::Location;
+use crate::store::any::StoreLocation;
 use crate::store::{
     AnyStore, AuditQuery, Commit, MemoryStore, RunQuery, SqliteStore, Store, StoreError, StoredRun, StoredThread,
     Tenants, ThreadKey, ThreadQuery,
@@ -17,14 +17,14 @@ const DEFAULT_FILE: &str = "tool-core.db";
 
 /// Opens the store once, and only if it is needed. It tells the operator of a lost record.
 pub(super) struct LazyStore {
-    location: Location,
+    location: StoreLocation,
     opened: OnceCell<AnyStore>,
     terminal: Arc<Terminal>,
 }
 
 impl LazyStore {
-    pub(super) fn new(location: Option<Location>, terminal: Arc<Terminal>) -> Self {
-        let location = location.unwrap_or_else(|| Location::File(DEFAULT_FILE.into()));
+    pub(super) fn new(location: Option<StoreLocation>, terminal: Arc<Terminal>) -> Self {
+        let location = location.unwrap_or_else(|| StoreLocation::File(DEFAULT_FILE.into()));
         Self { location, opened: OnceCell::new(), terminal }
     }
 
@@ -35,7 +35,7 @@ impl LazyStore {
 
     /// Creates no file: one that is not there reads as an empty store.
     pub(super) async fn open_existing(&self) -> Result<&AnyStore, StoreError> {
-        let Location::File(path) = &self.location else { return self.open().await };
+        let StoreLocation::File(path) = &self.location else { return self.open().await };
         let open = async || {
             Ok(SqliteStore::open_existing(path).await?.map(AnyStore::sqlite).unwrap_or_else(|| {
                 self.terminal.note(format!("there is no store at {}; `--store` names another", path.display()));

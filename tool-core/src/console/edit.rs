@@ -17,7 +17,7 @@ use super::visit::Visit;
 use crate::agent::PendingRun;
 use crate::gate::Reason;
 use crate::support::escape;
-use crate::support::json::{Json, Member, OwnedJson, Quoted};
+use crate::support::json::{Json, JsonMember, OwnedJson, Quoted};
 use crate::turn::{ApprovalError, PendingCall};
 
 /// Arguments with more members are edited as one JSON text.
@@ -73,7 +73,7 @@ impl<'a> Editor<'a> {
         Ok(Self { visit, index, call: call.clone(), arguments: value::parse(call.arguments()), pending })
     }
 
-    fn members(&self) -> &[Member<'static>] {
+    fn members(&self) -> &[JsonMember<'static>] {
         self.arguments.as_ref().map(Json::members).filter(|members| members.len() <= MOST_MEMBERS).unwrap_or_default()
     }
 
@@ -85,7 +85,7 @@ impl<'a> Editor<'a> {
         if self.members().is_empty() {
             return Ok(self.call.arguments().to_owned());
         }
-        let member = |(index, (key, old)): (usize, &Member<'static>)| {
+        let member = |(index, (key, old)): (usize, &JsonMember<'static>)| {
             let new = match (form.get(&format!("field-{index}")), as_text(old)) {
                 (None, _) => Some(old.clone()),
                 (Some(text), Some(_)) => Some(Json::from(text)),
@@ -180,7 +180,8 @@ fn indented(value: &OwnedJson, level: usize) -> String {
             ('[', items.iter().map(|item| indented(item, level + 1)).collect(), ']')
         }
         Json::Object(members) if level < INDENTED_LEVELS && !members.is_empty() => {
-            let member = |(key, value): &Member<'static>| format!("{}: {}", Quoted(key), indented(value, level + 1));
+            let member =
+                |(key, value): &JsonMember<'static>| format!("{}: {}", Quoted(key), indented(value, level + 1));
             ('{', members.iter().map(member).collect(), '}')
         }
         _ => return value.to_string(),

@@ -5,9 +5,8 @@ use std::fmt;
 use base64::Engine;
 use serde::{Deserialize, Serialize};
 
-use super::{Conversation, Message, picture};
+use super::picture;
 use crate::label::Label;
-use crate::schema::Adapter;
 
 const PDF: &str = "application/pdf";
 
@@ -68,33 +67,6 @@ impl Attachment {
     /// Its bytes in standard Base64, as every provider takes them.
     pub fn base64(&self) -> &str {
         &self.base64
-    }
-}
-
-#[cfg_attr(not(any(feature = "runtime", feature = "wire")), allow(dead_code))]
-impl Conversation {
-    /// Refuses the first attachment that a model cannot be sent. An answer that ignored it would mislead.
-    pub(crate) fn check_attachments(
-        &self,
-        adapter: Adapter,
-        takes_images: bool,
-        most_image_bytes: usize,
-    ) -> Result<(), AttachmentError> {
-        let mut attachments = self.messages().iter().flat_map(|message| match message {
-            Message::User(turn) => turn.attachments(),
-            Message::Model(_) => &[],
-        });
-        attachments.try_for_each(|file| {
-            let reason = match file.is_pdf() {
-                _ if !takes_images => "the configuration says that its model takes only text".to_owned(),
-                true if adapter == Adapter::Ollama => "Ollama takes no PDFs".to_owned(),
-                false if file.base64.len() > most_image_bytes => {
-                    format!("the provider takes images of up to {} MiB in Base64", most_image_bytes >> 20)
-                }
-                _ => return Ok(()),
-            };
-            Err(AttachmentError::NotTaken { name: file.name.clone(), reason })
-        })
     }
 }
 

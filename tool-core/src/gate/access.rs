@@ -36,6 +36,15 @@ pub struct Access {
     offer: Option<Arc<[Decision]>>,
 }
 
+impl Gate {
+    /// What this caller may do. It fails if the policy lacks the caller's configuration, or the registry a tool that
+    /// the caller requests.
+    pub fn access(&self, caller: Caller) -> Result<Access, UnknownName> {
+        let access = Access::new(self.clone(), caller);
+        access.unknown_configuration().or_else(|| access.unknown_tool()).map_or(Ok(access), Err)
+    }
+}
+
 impl Access {
     pub(crate) fn new(gate: Gate, caller: Caller) -> Self {
         Self::decided(gate, Arc::new(caller), None, None)

@@ -5,7 +5,7 @@ use std::error::Error;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Actor, Gate, host};
+use super::actor::Actor;
 use crate::label::{DataClass, TrustZone};
 use crate::support::named::named;
 use crate::support::{BoxFuture, Timestamp};
@@ -150,11 +150,11 @@ named!(AuditKind as "audit kind" {
 /// What a record says besides who called from where. It costs nothing until there is a log to write to.
 #[derive(Clone, Copy)]
 pub(crate) struct Entry<'a> {
-    kind: AuditKind,
-    subject: Option<&'a str>,
-    class: DataClass,
-    decider: Option<&'a Actor>,
-    detail: Option<&'a str>,
+    pub(super) kind: AuditKind,
+    pub(super) subject: Option<&'a str>,
+    pub(super) class: DataClass,
+    pub(super) decider: Option<&'a Actor>,
+    pub(super) detail: Option<&'a str>,
 }
 
 impl<'a> Entry<'a> {
@@ -172,60 +172,5 @@ impl<'a> Entry<'a> {
 
     pub(crate) fn detail(self, detail: &'a str) -> Self {
         Self { detail: Some(detail), ..self }
-    }
-}
-
-impl Access {
-    pub(crate) fn record_of(&self, entry: Entry<'_>) -> AuditRecord {
-        AuditRecord {
-            time: Timestamp::now(),
-            kind: entry.kind,
-            run: self.run.as_deref().map(str::to_owned),
-            actor: entry.decider.unwrap_or(self.actor()).id().map(str::to_owned),
-            configuration: self.caller().configuration().map(str::to_owned),
-            tool: entry.subject.map(str::to_owned),
-            class: entry.class,
-            zone: self.zone(),
-            detail: entry.detail.map(str::to_owned),
-            tenant: self.actor().tenant().map(str::to_owned),
-            call: None,
-        }
-    }
-
-    /// Stores a record that nothing depends on.
-    pub(crate) async fn audit(&self, entry: Entry<'_>) {
-        if self.gate.keeps_trail() {
-            let _logged = Box::pin(self.gate.record(&[self.record_of(entry)])).await;
-        }
-    }
-}
-
-impl Gate {
-    pub(crate) fn keeps_trail(&self) -> bool {
-        self.store.is_some() || self.log.is_some()
-    }
-
-    /// Adds records to the trail: to the store if there is one, and else to the log.
-    pub(crate) async fn record(&self, records: &[AuditRecord]) -> Recorded {
-        if let Some(store) = self.store.as_ref().filter(|_| !records.is_empty()) {
-            let report = |error: &dyn Error| records.iter().for_each(|record| host::report_lost_record(record, error));
-            store.record(records).await.inspect_err(|error| report(&**error))?;
-        }
-        self.record_committed(records).await
-    }
-
-    /// Hands the log the records of a commit. Its failure counts only if it is the whole trail.
-    pub(crate) async fn record_committed(&self, records: &[AuditRecord]) -> Recorded {
-        let Some(log) = &self.log else { return Ok(()) };
-        let mut recorded = Ok(());
-        for record in records {
-            // After a failure no write starts, so the trail must not say that one did.
-            let is_void = recorded.is_err() && self.store.is_none() && record.kind == AuditKind::Called;
-            if !is_void {
-                let logged = log.record(record).await;
-                recorded = recorded.and(logged.inspect_err(|error| host::report_lost_record(record, &**error)));
-            }
-        }
-        recorded.or_else(|error| if self.store.is_some() { Ok(()) } else { Err(error) })
     }
 }

@@ -3,15 +3,15 @@
 use std::fmt;
 use std::sync::{Arc, PoisonError, RwLock, Weak};
 
-use super::access::Access;
 use super::audit::{AnyAuditLog, AuditLog, Trail};
+#[cfg(feature = "runtime")]
 use super::caller::Caller;
 use super::remote::Remote;
 use super::rules::Rules;
 use super::toolbox::Toolbox;
 use crate::policy::{Limits, Policy, PolicyError};
 use crate::registry::Registry;
-use crate::support::UnknownName;
+use crate::schema::Change;
 #[cfg(feature = "http")]
 use crate::support::connections::Connections;
 use crate::tool::ToolInfo;
@@ -73,7 +73,7 @@ impl Shared {
         self.replaced.send_replace(());
     }
 
-    /// Has every [`Access`] decide anew under the same policy, since an upstream's tools have changed.
+    /// Has every [`Access`](crate::Access) decide anew under the same policy, since an upstream's tools have changed.
     fn reconsider(&self) {
         let mut current = self.rules.write().unwrap_or_else(PoisonError::into_inner);
         if let Ok(rules) = Rules::compile(current.policy.clone(), self.toolbox.catalogue()) {
@@ -148,13 +148,6 @@ impl Gate {
         self.rules().policy.clone()
     }
 
-    /// What this caller may do. It fails if the policy lacks the caller's configuration, or the registry a tool that
-    /// the caller requests.
-    pub fn access(&self, caller: Caller) -> Result<Access, UnknownName> {
-        let access = Access::new(self.clone(), caller);
-        access.unknown_configuration().or_else(|| access.unknown_tool()).map_or(Ok(access), Err)
-    }
-
     /// Gives a caller who names no destination the policy's configuration, if it has only one.
     #[cfg(feature = "runtime")]
     pub(crate) fn with_only_configuration(&self, caller: Caller) -> Caller {
@@ -167,6 +160,14 @@ impl Gate {
     /// Every registered tool, offered or not.
     pub fn tools(&self) -> &'static [&'static ToolInfo] {
         self.toolbox().catalogue().tools()
+    }
+
+    /// Each tool that cannot be declared or called, because its schema panics, is too large or has a pattern
+    /// that cannot be checked. Such a tool is left out of every request, so assert in a test that there is none.
+    ///
+    /// This makes every tool's schema, which runs code of withheld tools too, such as a field's default.
+    pub fn schema_faults(&self) -> Vec<Change> {
+        (0..self.tools().len()).filter_map(|index| self.toolbox().schema(index).fault()).collect()
     }
 
     /// The limits of this handle.

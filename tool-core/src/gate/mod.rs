@@ -22,6 +22,7 @@ mod offer;
 #[cfg(any(feature = "runtime", feature = "wire"))]
 pub(crate) mod outgoing;
 mod party;
+mod recording;
 mod remote;
 mod rules;
 mod toolbox;

@@ -21,7 +21,7 @@ pub(super) struct Rules {
 /// The tools that a destination is given, and where its requests can end up.
 #[derive(Clone)]
 pub(super) struct Routing {
-    selection: Arc<Selection>,
+    selection: Arc<ToolSelection>,
     pub(super) chain: Arc<[Route]>,
     /// The least trusted in the chain.
     pub(super) zone: TrustZone,
@@ -33,12 +33,12 @@ pub(super) struct Routing {
 
 /// The tools that a configuration's groups and skills leave. `None` leaves all.
 #[derive(Default)]
-struct Selection {
+struct ToolSelection {
     groups: Option<Vec<String>>,
     tools: Option<HashSet<String>>,
 }
 
-impl Selection {
+impl ToolSelection {
     fn of(policy: &Policy, configuration: &Configuration) -> Self {
         let skills = configuration.skills.iter().filter_map(|name| policy.skills.get(name));
         let mut lists = skills.filter_map(|skill| skill.allowed_tools.as_ref()).peekable();
@@ -81,7 +81,7 @@ impl Route {
 
 impl Routing {
     pub(super) fn includes(&self, tool: &ToolInfo) -> bool {
-        let Selection { groups, tools } = &*self.selection;
+        let ToolSelection { groups, tools } = &*self.selection;
         groups.as_ref().is_none_or(|groups| groups.iter().any(|name| name == tool.group().name()))
             && tools.as_ref().is_none_or(|tools| tools.contains(tool.name()))
     }
@@ -91,7 +91,7 @@ impl Routing {
         Party::new(self.zone, &self.accepts)
     }
 
-    fn along(chain: Arc<[Route]>, selection: Selection) -> Self {
+    fn along(chain: Arc<[Route]>, selection: ToolSelection) -> Self {
         let by_all = |tag: &&String| chain.iter().all(|route| route.accepts().contains(tag));
         Self {
             selection: selection.into(),
@@ -110,7 +110,10 @@ impl Rules {
             return Err(PolicyError { problems });
         }
         let routings = policy.configurations.iter().map(|(name, configuration)| {
-            (name.clone(), Routing::along(chain(&policy, name, configuration), Selection::of(&policy, configuration)))
+            (
+                name.clone(),
+                Routing::along(chain(&policy, name, configuration), ToolSelection::of(&policy, configuration)),
+            )
         });
         Ok(Self { routings: routings.collect(), policy, superseded: AtomicBool::new(false) })
     }
@@ -127,7 +130,7 @@ impl Rules {
             },
             Destination::Configuration(name) => match self.routings.get(name) {
                 Some(routing) => routing.clone(),
-                None => Routing::along(Arc::default(), Selection { groups: Some(Vec::new()), tools: None }),
+                None => Routing::along(Arc::default(), ToolSelection { groups: Some(Vec::new()), tools: None }),
             },
         }
     }

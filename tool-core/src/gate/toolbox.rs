@@ -2,23 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::handle::Gate;
 use crate::label::EgressScope;
 use crate::policy::Limits;
 use crate::registry::{Catalogue, Handlers, Registry};
 use crate::schema::decode::{ArgumentError, ArgumentLimits};
-use crate::schema::{Change, Subject, ToolSchema};
+use crate::schema::{SchemaSubject, ToolSchema};
 use crate::tool::Effect;
-
-impl Gate {
-    /// Each tool that cannot be declared or called, because its schema panics, is too large or has a pattern
-    /// that cannot be checked. Such a tool is left out of every request, so assert in a test that there is none.
-    ///
-    /// This makes every tool's schema, which runs code of withheld tools too, such as a field's default.
-    pub fn schema_faults(&self) -> Vec<Change> {
-        (0..self.tools().len()).filter_map(|index| self.toolbox().schema(index).fault()).collect()
-    }
-}
 
 /// Indexes are the catalogue's.
 pub(crate) struct Toolbox {
@@ -44,7 +33,7 @@ impl Toolbox {
         self.schemas[index].get_or_init(|| {
             let tool = self.catalogue.tools()[index];
             let is_upstream_write = tool.upstream().is_some() && tool.effect().is_write();
-            ToolSchema::new(Subject {
+            ToolSchema::new(SchemaSubject {
                 name: tool.name(),
                 description: tool.description(),
                 read_only: !tool.effect().is_write(),

@@ -15,7 +15,7 @@ const MOST_SUGGESTIONS: usize = 20;
 impl Policy {
     /// The mistakes that make this policy unusable with `catalogue`.
     pub(crate) fn errors(&self, catalogue: &Catalogue) -> Vec<Problem> {
-        let (tools, groups) = (Names::tools(catalogue), Names::groups(catalogue));
+        let (tools, groups) = (KnownNames::tools(catalogue), KnownNames::groups(catalogue));
         let mut problems = Vec::new();
         problems.extend(self.tool_switches.keys().filter_map(|tool| tools.check_key(&["tools", tool])));
         problems.extend(self.group_switches.keys().filter_map(|group| groups.check_key(&["groups", group])));
@@ -32,7 +32,7 @@ impl Policy {
 
     /// Names that match nothing in the code. They give no tool more than it had, so they are no error.
     pub(crate) fn stale_names(&self, catalogue: &Catalogue) -> Vec<Problem> {
-        let (tools, tags) = (Names::tools(catalogue), Names::tags(catalogue));
+        let (tools, tags) = (KnownNames::tools(catalogue), KnownNames::tags(catalogue));
         let mut problems = Vec::new();
         for (name, skill) in &self.skills {
             problems
@@ -70,7 +70,7 @@ impl Policy {
 
     /// A policy names an upstream before any code can, since the code needs its snapshot.
     fn unmatched_upstreams(&self, catalogue: &Catalogue) -> Vec<Problem> {
-        let used = Names::of("upstream", catalogue.tools().iter().filter_map(|tool| tool.upstream())).known;
+        let used = KnownNames::of("upstream", catalogue.tools().iter().filter_map(|tool| tool.upstream())).known;
         let unused = self.upstreams.keys().filter(|name| !used.contains(&name.as_str())).map(|name| {
             Problem::at_key(
                 &["upstreams", name],
@@ -121,10 +121,10 @@ impl Policy {
         })
     }
 
-    fn configuration_errors(&self, groups: &Names<'_>) -> Vec<Problem> {
-        let providers = Names::of("provider", self.providers.keys().map(String::as_str));
-        let configurations = Names::of("configuration", self.configurations());
-        let skills = Names::of("skill", self.skills.keys().map(String::as_str));
+    fn configuration_errors(&self, groups: &KnownNames<'_>) -> Vec<Problem> {
+        let providers = KnownNames::of("provider", self.providers.keys().map(String::as_str));
+        let configurations = KnownNames::of("configuration", self.configurations());
+        let skills = KnownNames::of("skill", self.skills.keys().map(String::as_str));
         let mut problems = Vec::new();
         for (name, configuration) in &self.configurations {
             let at = |key| ["configurations", name, key];
@@ -147,14 +147,14 @@ fn borrowed(path: &[String]) -> Vec<&str> {
 }
 
 /// The valid names of one kind.
-struct Names<'a> {
+struct KnownNames<'a> {
     noun: &'static str,
     /// Sorted, and each once.
     known: Vec<&'a str>,
     misses: Cell<usize>,
 }
 
-impl<'a> Names<'a> {
+impl<'a> KnownNames<'a> {
     fn of(noun: &'static str, names: impl Iterator<Item = &'a str>) -> Self {
         let mut known = Vec::from_iter(names);
         known.sort_unstable();

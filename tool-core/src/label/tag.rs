@@ -149,15 +149,15 @@ impl Tags {
         names
     }
 
-    const fn stored(&self) -> Names<'_> {
-        Names(self.bytes.split_at(self.used as usize).0)
+    const fn stored(&self) -> TagNames<'_> {
+        TagNames(self.bytes.split_at(self.used as usize).0)
     }
 }
 
 /// An iterator that const code can use.
-struct Names<'a>(&'a [u8]);
+struct TagNames<'a>(&'a [u8]);
 
-impl<'a> Names<'a> {
+impl<'a> TagNames<'a> {
     const fn take(&mut self) -> Option<&'a str> {
         let [length, rest @ ..] = self.0 else { return None };
         let (name, rest) = rest.split_at(*length as usize);

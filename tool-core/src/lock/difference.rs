@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::entry::{Entry, Home, Names, Recipient, ReviewBound};
+use super::entry::{Home, LockEntry, NameSet, Recipient, ReviewBound};
 use super::shape::{ARRAY, NULL, OBJECT, OR, ROOT};
 use crate::label::{EgressScope, Origin};
 use crate::support::escape;
@@ -37,10 +37,10 @@ impl fmt::Display for Difference {
     }
 }
 
-pub(super) fn between(locked: &BTreeMap<String, Entry>, current: &BTreeMap<String, Entry>) -> Vec<Difference> {
+pub(super) fn between(locked: &BTreeMap<String, LockEntry>, current: &BTreeMap<String, LockEntry>) -> Vec<Difference> {
     let mut differences = Vec::new();
     for (tool, old, new) in pairs(locked, current) {
-        let mut report = Report { tool, differences: &mut differences };
+        let mut report = ToolDifferences { tool, differences: &mut differences };
         match (old, new) {
             (Some(old), Some(new)) => {
                 report.declaration(old, new);
@@ -49,11 +49,13 @@ pub(super) fn between(locked: &BTreeMap<String, Entry>, current: &BTreeMap<Strin
             (None, Some(new)) => {
                 report.say(true, format!("is new, in the group `{}`; is {} right?", new.group, new.class.variant()));
                 report.origin(Origin::ThirdParty, new.origin);
-                report
-                    .hiding((false, &Names::new(), &Names::new()), (new.hides_fields, &new.own_fields, &new.untrusted));
+                report.hiding(
+                    (false, &NameSet::new(), &NameSet::new()),
+                    (new.hides_fields, &new.own_fields, &new.untrusted),
+                );
                 report.rule(None, new.unattended_if.as_deref());
                 report.review_bound(None, new.reviewed_up_to.as_ref());
-                report.calls(&Names::new(), &new.calls);
+                report.calls(&NameSet::new(), &new.calls);
                 report.home(None, new.upstream.as_ref());
             }
             (_, None) => report.say(false, "is gone"),
@@ -75,20 +77,20 @@ fn pairs<'a, V>(
     keys.into_iter().map(|key| (key, old.get(key), new.get(key)))
 }
 
-struct Report<'a> {
+struct ToolDifferences<'a> {
     tool: &'a str,
     differences: &'a mut Vec<Difference>,
 }
 
-impl Report<'_> {
+impl ToolDifferences<'_> {
     fn say(&mut self, widens: bool, predicate: impl fmt::Display) {
         let message = escape::line(&format!("{} {predicate}", self.tool));
         self.differences.push(Difference { tool: self.tool.to_owned(), widens, message });
     }
 
-    fn declaration(&mut self, old: &Entry, new: &Entry) {
+    fn declaration(&mut self, old: &LockEntry, new: &LockEntry) {
         // No `..`, so that a field cannot be added to the format and left out here.
-        let Entry {
+        let LockEntry {
             class,
             origin,
             holds,
@@ -177,7 +179,7 @@ impl Report<'_> {
     }
 
     /// Each side is whether the tool is `Fields`, its `Own` fields, and its `Untrusted` arguments.
-    fn hiding(&mut self, old: (bool, &Names, &Names), new: (bool, &Names, &Names)) {
+    fn hiding(&mut self, old: (bool, &NameSet, &NameSet), new: (bool, &NameSet, &NameSet)) {
         let ((hid, old_own, old_untrusted), (hides, own, untrusted)) = (old, new);
         self.guard(!hid, !hides, "is no longer Fields", "is now Fields, so what it does not hide does not taint");
         self.names(own, old_own, true, "now has the Own field");
@@ -237,7 +239,7 @@ impl Report<'_> {
         self.names(&old, &new, false, "no longer lets a person send data with the tag");
     }
 
-    fn calls(&mut self, old: &Names, new: &Names) {
+    fn calls(&mut self, old: &NameSet, new: &NameSet) {
         self.names(new, old, true, "now has its release cover calls of");
         self.names(old, new, false, "no longer has its release cover calls of");
     }
@@ -268,7 +270,7 @@ impl Report<'_> {
     }
 
     /// Says `predicate` of each name in `these` that `those` lacks.
-    fn names(&mut self, these: &Names, those: &Names, widens: bool, predicate: &str) {
+    fn names(&mut self, these: &NameSet, those: &NameSet, widens: bool, predicate: &str) {
         for name in these.iter().filter(|name| !those.contains(*name)) {
             self.say(widens, format!("{predicate} `{name}`"));
         }
@@ -280,7 +282,7 @@ impl Report<'_> {
         }
     }
 
-    fn output(&mut self, old: &Entry, new: &Entry) {
+    fn output(&mut self, old: &LockEntry, new: &LockEntry) {
         let question = format!("; is {} still right?", new.class.variant());
         for (path, before, after) in pairs(&old.output, &new.output) {
             match (before, after) {
@@ -301,7 +303,7 @@ impl Report<'_> {
 }
 
 /// Whether `path` is a mere container in `with`, and has a member that `without` lacks as well.
-fn is_told_by_members(path: &str, with: &Entry, without: &Entry) -> bool {
+fn is_told_by_members(path: &str, with: &LockEntry, without: &LockEntry) -> bool {
     let is_container = |kinds: &String| kinds.split(OR).all(|kind| [OBJECT, ARRAY, NULL].contains(&kind));
     let is_member = |other: &str| other.strip_prefix(path).is_some_and(|rest| rest.starts_with(['.', '[', '(']));
     with.output.get(path).is_some_and(is_container)

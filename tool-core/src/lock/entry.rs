@@ -10,26 +10,26 @@ use crate::label::{DataClass, EgressScope, Origin, TrustZone};
 use crate::schema::SchemaSource;
 use crate::tool::{Effect, ToolInfo};
 
-pub(super) type Names = BTreeSet<String>;
+pub(super) type NameSet = BTreeSet<String>;
 
 /// A key that version 1 lacks is left out at its default, so that older files still match their tools.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub(super) struct Entry {
+pub(super) struct LockEntry {
     pub(super) class: DataClass,
     #[serde(default, skip_serializing_if = "is_third_party")]
     pub(super) origin: Origin,
-    #[serde(default, skip_serializing_if = "Names::is_empty")]
-    pub(super) holds: Names,
+    #[serde(default, skip_serializing_if = "NameSet::is_empty")]
+    pub(super) holds: NameSet,
     /// Whether it is `#[origin(Fields)]`.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(super) hides_fields: bool,
     /// The fields in such a tool's output that are marked `Own`.
-    #[serde(default, skip_serializing_if = "Names::is_empty")]
-    pub(super) own_fields: Names,
+    #[serde(default, skip_serializing_if = "NameSet::is_empty")]
+    pub(super) own_fields: NameSet,
     /// The places in its arguments that take a handle, each with the kind of handle.
-    #[serde(default, skip_serializing_if = "Names::is_empty")]
-    pub(super) untrusted: Names,
+    #[serde(default, skip_serializing_if = "NameSet::is_empty")]
+    pub(super) untrusted: NameSet,
     pub(super) group: String,
     pub(super) effect: Effect,
     pub(super) approval: bool,
@@ -43,22 +43,22 @@ pub(super) struct Entry {
     pub(super) unattended_if: Option<String>,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(super) even_if_tainted: bool,
-    #[serde(default, skip_serializing_if = "Names::is_empty")]
-    pub(super) open: Names,
-    #[serde(default, skip_serializing_if = "Names::is_empty")]
-    pub(super) paths: Names,
+    #[serde(default, skip_serializing_if = "NameSet::is_empty")]
+    pub(super) open: NameSet,
+    #[serde(default, skip_serializing_if = "NameSet::is_empty")]
+    pub(super) paths: NameSet,
     pub(super) admin: bool,
     pub(super) permission: Option<String>,
-    #[serde(default, skip_serializing_if = "Names::is_empty")]
-    pub(super) needs: Names,
+    #[serde(default, skip_serializing_if = "NameSet::is_empty")]
+    pub(super) needs: NameSet,
     pub(super) enabled: bool,
     pub(super) egress: EgressScope,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) sends_to: Option<Recipient>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) reviewed_up_to: Option<ReviewBound>,
-    #[serde(default, skip_serializing_if = "Names::is_empty")]
-    pub(super) calls: Names,
+    #[serde(default, skip_serializing_if = "NameSet::is_empty")]
+    pub(super) calls: NameSet,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) result_bytes: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -71,7 +71,7 @@ pub(super) struct Entry {
 #[serde(deny_unknown_fields)]
 pub(super) struct Recipient {
     pub(super) zone: TrustZone,
-    pub(super) accepts: Names,
+    pub(super) accepts: NameSet,
 }
 
 /// What `reviewed_up_to` lets a person send.
@@ -79,7 +79,7 @@ pub(super) struct Recipient {
 #[serde(deny_unknown_fields)]
 pub(super) struct ReviewBound {
     pub(super) class: DataClass,
-    pub(super) tags: Names,
+    pub(super) tags: NameSet,
 }
 
 /// Where an upstream's tool lives, and a SHA-256 of its entry in the snapshot.
@@ -91,7 +91,7 @@ pub(super) struct Home {
     pub(super) definition: String,
 }
 
-impl Entry {
+impl LockEntry {
     pub(super) fn new(tool: &ToolInfo, source: SchemaSource) -> Self {
         let mut own_fields = Vec::new();
         if let Some(proof) = tool.proof {
@@ -137,9 +137,9 @@ impl Entry {
     }
 }
 
-fn names<'a>(names: impl Iterator<Item = &'a str>) -> Names {
+fn names<'a>(names: impl Iterator<Item = &'a str>) -> NameSet {
     // Collecting a set would compile a sort and a bulk builder into every user's build.
-    let mut set = Names::new();
+    let mut set = NameSet::new();
     set.extend(names.map(str::to_owned));
     set
 }

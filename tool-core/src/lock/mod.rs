@@ -16,7 +16,7 @@ use std::{env, fmt, fs};
 use serde::{Deserialize, Serialize};
 
 pub use self::difference::Difference;
-use self::entry::Entry;
+use self::entry::LockEntry;
 pub use self::error::LockError;
 use crate::registry::Registry;
 use crate::support::file;
@@ -31,18 +31,18 @@ pub struct Lock(Document);
 #[serde(deny_unknown_fields)]
 struct Document {
     version: Version<3>,
-    tools: BTreeMap<String, Entry>,
+    tools: BTreeMap<String, LockEntry>,
 }
 
 impl Lock {
     /// The record of the tools as they are compiled now.
     pub fn of<App>(registry: &Registry<App>) -> Self {
         let tools = registry.tools().iter().zip(registry.handlers.iter().flatten());
-        let tools = tools.map(|(tool, handler)| (tool.name().to_owned(), Entry::new(tool, handler.source)));
+        let tools = tools.map(|(tool, handler)| (tool.name().to_owned(), LockEntry::new(tool, handler.source)));
         Self::new(tools.collect())
     }
 
-    fn new(tools: BTreeMap<String, Entry>) -> Self {
+    fn new(tools: BTreeMap<String, LockEntry>) -> Self {
         Self(Document { version: Version, tools })
     }
 

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::schema::shape::{Model, Node, Object, Shape, ShapeId, Takes};
+use crate::schema::shape::{Node, Object, Shape, ShapeId, ShapeModel, Takes};
 use crate::support::json::Quoted;
 
 /// Each path, such as `authors[].email`, with what may be there, such as `string | null`.
@@ -18,9 +18,9 @@ pub(super) const OBJECT: &str = "object";
 pub(super) const ARRAY: &str = "array";
 
 pub(super) fn paths(schema: &schemars::Schema) -> Paths {
-    let model = Model::new(schema, "output");
+    let model = ShapeModel::new(schema, "output");
     let mut paths = Paths::new();
-    for (path, kinds) in Walk::through(&model).kinds {
+    for (path, kinds) in ShapeWalk::through(&model).kinds {
         let mut kinds: Vec<&str> = kinds.iter().map(String::as_str).collect();
         kinds.sort_unstable();
         kinds.dedup();
@@ -35,12 +35,12 @@ pub(super) fn paths(schema: &schemars::Schema) -> Paths {
 
 /// The places in a tool's arguments that take a handle, such as `to[]: Channel` and `note: text`.
 pub(super) fn untrusted(schema: &schemars::Schema) -> BTreeSet<String> {
-    let model = Model::new(schema, "input");
-    if model.has_untrusted() && model.fault.is_none() { Walk::through(&model).untrusted } else { BTreeSet::new() }
+    let model = ShapeModel::new(schema, "input");
+    if model.has_untrusted() && model.fault.is_none() { ShapeWalk::through(&model).untrusted } else { BTreeSet::new() }
 }
 
-struct Walk<'a> {
-    model: &'a Model,
+struct ShapeWalk<'a> {
+    model: &'a ShapeModel,
     kinds: BTreeMap<String, Vec<String>>,
     untrusted: BTreeSet<String>,
     /// For each shape that the walk is inside, and each recursive one, the path that spells it out.
@@ -48,8 +48,8 @@ struct Walk<'a> {
     recursive: Vec<bool>,
 }
 
-impl<'a> Walk<'a> {
-    fn through(model: &'a Model) -> Self {
+impl<'a> ShapeWalk<'a> {
+    fn through(model: &'a ShapeModel) -> Self {
         let (open, recursive) = (vec![None; model.shapes.len()], vec![false; model.shapes.len()]);
         let mut walk = Self { model, kinds: BTreeMap::new(), untrusted: BTreeSet::new(), open, recursive };
         walk.node(&model.root, "", false);

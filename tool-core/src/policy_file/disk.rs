@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::locate::Cursor;
+use super::locate::Locator;
 use crate::policy::Problem;
 
 const MOST_BYTES: u64 = 1 << 20;
@@ -22,6 +22,6 @@ pub(super) fn read(path: &Path) -> Result<String, Problem> {
     String::from_utf8(bytes).map_err(|error| {
         let valid = error.as_bytes().utf8_chunks().next().map_or("", |chunk| chunk.valid());
         let problem = Problem::at_key(&[], "this character is not UTF-8, as TOML must be; save the file as UTF-8");
-        Problem { position: Some(Cursor::new(valid).advance_to(valid.len())), ..problem }
+        Problem { position: Some(Locator::new(valid).advance_to(valid.len())), ..problem }
     })
 }

@@ -15,7 +15,7 @@ impl PolicyFile {
         let mut problems: Vec<_> = problems.into_iter().map(|it| (spans.of(&it).map(|span| span.start), it)).collect();
         problems.sort_by_key(|&(offset, _)| (offset.is_none(), offset));
         problems.dedup();
-        let mut cursor = Cursor::new(self.text());
+        let mut cursor = Locator::new(self.text());
         let place = |(offset, problem): (Option<usize>, Problem)| Problem {
             file: self.path.clone(),
             position: offset.map(|offset| cursor.advance_to(offset)),
@@ -78,7 +78,7 @@ pub(super) fn syntax_error(text: &str, error: &TomlError) -> Problem {
         ""
     };
     let problem = Problem::at_key(&[], format!("invalid TOML: {}{hint}", error.message().trim().replace('\n', "; ")));
-    Problem { position: offset.map(|offset| Cursor::new(text).advance_to(offset)), ..problem }
+    Problem { position: offset.map(|offset| Locator::new(text).advance_to(offset)), ..problem }
 }
 
 /// Where the line that holds `offset` starts, after any byte order mark.
@@ -88,13 +88,13 @@ pub(super) fn line_start(text: &str, offset: usize) -> usize {
 }
 
 /// Turns rising offsets into lines and columns.
-pub(super) struct Cursor<'a> {
+pub(super) struct Locator<'a> {
     text: &'a str,
     offset: usize,
     position: (usize, usize),
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> Locator<'a> {
     pub(super) fn new(text: &'a str) -> Self {
         Self { text, offset: line_start(text, 0), position: (1, 1) }
     }

@@ -20,13 +20,13 @@ const IN_CODE: &str = "a tool's class, group and effect live in code, and no pol
 const CODE_KEYS: &[&str] = &["class", "classes", "data_class", "data_classes", "default_class", "tool_classes"];
 
 /// One item of the file, with the keys that lead to it.
-pub(super) struct Node<'a> {
+pub(super) struct TomlNode<'a> {
     item: &'a Item,
     path: Vec<Cow<'a, str>>,
     problems: &'a RefCell<Vec<Problem>>,
 }
 
-impl<'a> Node<'a> {
+impl<'a> TomlNode<'a> {
     pub(super) fn root(item: &'a Item, problems: &'a RefCell<Vec<Problem>>) -> Self {
         Self { item, path: Vec::new(), problems }
     }
@@ -61,8 +61,8 @@ impl<'a> Node<'a> {
     }
 
     /// A table whose keys are fixed. `read` asks for each of them, and any other is a mistake.
-    pub(super) fn fields<T>(&self, read: impl FnOnce(&mut Fields<'_, 'a>) -> T) -> T {
-        let mut fields = Fields { table: self, unread: self.entries().into_iter().collect(), known: Vec::new() };
+    pub(super) fn fields<T>(&self, read: impl FnOnce(&mut UnreadKeys<'_, 'a>) -> T) -> T {
+        let mut fields = UnreadKeys { table: self, unread: self.entries().into_iter().collect(), known: Vec::new() };
         let value = read(&mut fields);
         for (key, node) in &fields.unread {
             if node.states_class() {
@@ -136,7 +136,7 @@ impl<'a> Node<'a> {
         &self,
         example: &str,
         of_string: impl Fn(&str) -> T,
-        of_table: impl Fn(&mut Fields<'_, 'a>) -> T,
+        of_table: impl Fn(&mut UnreadKeys<'_, 'a>) -> T,
     ) -> Vec<T> {
         let expected = &format!("a list of strings or tables, such as {example}");
         let is_list = self.item.is_array() || self.item.is_array_of_tables();
@@ -161,19 +161,19 @@ impl<'a> Node<'a> {
 }
 
 /// The keys of one table, as far as nobody has asked for them yet.
-pub(super) struct Fields<'n, 'a> {
-    table: &'n Node<'a>,
-    unread: BTreeMap<&'a str, Node<'a>>,
+pub(super) struct UnreadKeys<'n, 'a> {
+    table: &'n TomlNode<'a>,
+    unread: BTreeMap<&'a str, TomlNode<'a>>,
     known: Vec<&'static str>,
 }
 
-impl<'a> Fields<'_, 'a> {
-    pub(super) fn optional(&mut self, key: &'static str) -> Option<Node<'a>> {
+impl<'a> UnreadKeys<'_, 'a> {
+    pub(super) fn optional(&mut self, key: &'static str) -> Option<TomlNode<'a>> {
         self.known.push(key);
         self.unread.remove(key)
     }
 
-    pub(super) fn required(&mut self, key: &'static str) -> Option<Node<'a>> {
+    pub(super) fn required(&mut self, key: &'static str) -> Option<TomlNode<'a>> {
         let node = self.optional(key);
         if node.is_none() && self.table.item.is_table_like() {
             self.table.refuse_key(format_args!("`{key}` is missing"));
@@ -181,7 +181,7 @@ impl<'a> Fields<'_, 'a> {
         node
     }
 
-    pub(super) fn entries(&mut self, key: &'static str) -> impl Iterator<Item = (String, Node<'a>)> + use<'a> {
+    pub(super) fn entries(&mut self, key: &'static str) -> impl Iterator<Item = (String, TomlNode<'a>)> + use<'a> {
         let entries = self.optional(key).map(|node| node.entries()).unwrap_or_default();
         entries.into_iter().map(|(name, node)| (name.to_owned(), node))
     }

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use toml_edit::Item;
 
 use super::BACKSLASHES;
-use super::node::{Fields, Node};
+use super::node::{TomlNode, UnreadKeys};
 use crate::policy::{Address, Configuration, Endpoint, Policy, Problem, Provider, Skill, Upstream};
 use crate::schema::Adapter;
 use crate::support::http_url;
@@ -21,7 +21,7 @@ pub(super) fn policy(root: &Item) -> (Policy, Vec<Problem>) {
         return (Policy::new(), vec![problem]);
     }
     let problems = RefCell::default();
-    let policy = Node::root(root, &problems).fields(top_level);
+    let policy = TomlNode::root(root, &problems).fields(top_level);
     (policy, problems.into_inner())
 }
 
@@ -36,10 +36,10 @@ fn unreadable(root: &Item) -> Option<Problem> {
     Some(Problem::at_value(&["version"], "", message))
 }
 
-fn top_level(file: &mut Fields<'_, '_>) -> Policy {
+fn top_level(file: &mut UnreadKeys<'_, '_>) -> Policy {
     file.optional("version").and_then(|node| node.integer());
     // A switch that cannot be read is kept, so that its name is checked too.
-    let switch = |(name, node): (String, Node<'_>)| (name, node.switch().unwrap_or(false));
+    let switch = |(name, node): (String, TomlNode<'_>)| (name, node.switch().unwrap_or(false));
     let mut policy = Policy {
         enforcement: file.optional("enforcement").and_then(|node| node.named()).unwrap_or_default(),
         tool_switches: file.entries("tools").map(switch).collect(),
@@ -71,7 +71,7 @@ fn top_level(file: &mut Fields<'_, '_>) -> Policy {
     policy
 }
 
-fn provider(table: &mut Fields<'_, '_>) -> Provider {
+fn provider(table: &mut UnreadKeys<'_, '_>) -> Provider {
     Provider {
         adapter: table.required("adapter").and_then(|node| node.named()).unwrap_or(Adapter::OpenAiChat),
         url: table.required("url").and_then(url).unwrap_or(STAND_IN).to_owned(),
@@ -88,7 +88,7 @@ fn provider(table: &mut Fields<'_, '_>) -> Provider {
     }
 }
 
-fn configuration(table: &mut Fields<'_, '_>) -> Configuration {
+fn configuration(table: &mut UnreadKeys<'_, '_>) -> Configuration {
     Configuration {
         provider: table.required("provider").and_then(|node| node.text()).unwrap_or(STAND_IN).to_owned(),
         model: table.required("model").and_then(|node| node.text()).unwrap_or(STAND_IN).trim().to_owned(),
@@ -105,9 +105,9 @@ fn configuration(table: &mut Fields<'_, '_>) -> Configuration {
     }
 }
 
-fn upstream(table: &mut Fields<'_, '_>) -> Upstream {
+fn upstream(table: &mut UnreadKeys<'_, '_>) -> Upstream {
     // A key that cannot be read has been reported, and must not also count as missing.
-    let command = |node: Node<'_>| {
+    let command = |node: TomlNode<'_>| {
         let command = node.list_like(r#"["program", "--port", "8080"]"#);
         if !node.is_list_of(command.len()) {
             return vec![STAND_IN.to_owned()];
@@ -135,9 +135,9 @@ fn upstream(table: &mut Fields<'_, '_>) -> Upstream {
     }
 }
 
-fn endpoints(list: Node<'_>) -> Vec<Endpoint> {
+fn endpoints(list: TomlNode<'_>) -> Vec<Endpoint> {
     let example = r#"["https://a.example", { url = "https://b.internal", trust_zone = "local" }]"#;
-    let table = |table: &mut Fields<'_, '_>| Endpoint {
+    let table = |table: &mut UnreadKeys<'_, '_>| Endpoint {
         url: table.required("url").and_then(|node| node.text()).unwrap_or(STAND_IN).to_owned(),
         zone: table.optional("trust_zone").and_then(|node| node.named()).unwrap_or_default(),
         accepts: table.list("accepts").unwrap_or_default(),
@@ -150,16 +150,16 @@ fn is_mangled_path(word: &str) -> bool {
     matches!(word.as_bytes(), [drive, b':', next, ..] if drive.is_ascii_alphabetic() && next.is_ascii_control())
 }
 
-fn skill(table: &mut Fields<'_, '_>) -> Skill {
+fn skill(table: &mut UnreadKeys<'_, '_>) -> Skill {
     Skill { allowed_tools: table.list("allowed_tools") }
 }
 
-fn url(node: Node<'_>) -> Option<&str> {
+fn url(node: TomlNode<'_>) -> Option<&str> {
     let url = node.text()?.trim();
     http_url::parse(url).map_or_else(|fault| node.refuse(fault), |_| Some(url))
 }
 
-fn variable(node: Node<'_>) -> Option<&str> {
+fn variable(node: TomlNode<'_>) -> Option<&str> {
     let name = node.text()?.trim();
     if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
         return node.refuse("expected the name of an environment variable, such as `SOME_API_KEY`, and not its value");
@@ -167,7 +167,7 @@ fn variable(node: Node<'_>) -> Option<&str> {
     Some(name)
 }
 
-fn path(node: Node<'_>) -> Option<&str> {
+fn path(node: TomlNode<'_>) -> Option<&str> {
     let path = node.text()?.trim();
     let fits = path.starts_with('/') && !path.replace("{model}", "").replace("{method}", "").contains(['{', '}']);
     fits.then_some(path).or_else(|| {
@@ -175,7 +175,7 @@ fn path(node: Node<'_>) -> Option<&str> {
     })
 }
 
-fn header((name, node): (String, Node<'_>)) -> Option<(String, String)> {
+fn header((name, node): (String, TomlNode<'_>)) -> Option<(String, String)> {
     let (name, value) = (header_name(&name, &node)?, node.text()?.trim());
     if name == "authorization" || name.ends_with("-key") {
         return node.refuse("a key does not belong in this file; use `api_key_env`, and `key_header` for its header");
@@ -184,14 +184,14 @@ fn header((name, node): (String, Node<'_>)) -> Option<(String, String)> {
     fits.then(|| (name, value.to_owned())).or_else(|| node.refuse("expected printable ASCII on one line"))
 }
 
-fn header_name(name: &str, node: &Node<'_>) -> Option<String> {
+fn header_name(name: &str, node: &TomlNode<'_>) -> Option<String> {
     let name = name.trim();
     is_word(name)
         .then(|| name.to_ascii_lowercase())
         .or_else(|| node.refuse("expected a header's name, such as `api-key`"))
 }
 
-fn field_name(node: Node<'_>) -> Option<&str> {
+fn field_name(node: TomlNode<'_>) -> Option<&str> {
     let name = node.text()?.trim();
     is_word(name).then_some(name).or_else(|| node.refuse("expected a field's name, such as `max_completion_tokens`"))
 }
@@ -200,7 +200,7 @@ fn is_word(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
 }
 
-fn count(node: Node<'_>) -> Option<u32> {
+fn count(node: TomlNode<'_>) -> Option<u32> {
     let count = u32::try_from(node.integer()?).ok().filter(|&count| count > 0);
     count.or_else(|| node.refuse(format_args!("expected a number from 1 to {}", u32::MAX)))
 }

@@ -29,7 +29,7 @@ use serde::de::DeserializeOwned;
 pub(crate) use self::answer::AnswerSchema;
 pub(crate) use self::declare::Declarable;
 pub use self::declare::{Adapter, Declarations, DeclaredTool, Dialect, TooManyTools};
-use self::declare::{Declaration, Output};
+use self::declare::{DeclarationText, OutputSchema};
 pub use self::decode::ArgumentError;
 use self::decode::{ArgumentLimits, Decoder, Deserializing};
 pub use self::render::change::{Change, ChangeKind};
@@ -104,7 +104,7 @@ fn without_panic<T>(make: impl FnOnce() -> T) -> Result<T, String> {
 
 /// The tool that a schema is of.
 #[derive(Clone, Copy)]
-pub(crate) struct Subject {
+pub(crate) struct SchemaSubject {
     pub(crate) name: &'static str,
     pub(crate) description: &'static str,
     pub(crate) read_only: bool,
@@ -117,17 +117,17 @@ pub(crate) struct Subject {
 
 /// What one tool's declarations are made from, and its decoder.
 pub(crate) struct ToolSchema {
-    subject: Subject,
+    subject: SchemaSubject,
     input: Decoder,
-    output: OnceLock<Output>,
+    output: OnceLock<OutputSchema>,
     /// For each dialect, made when the tool is first offered in it. There is none for a tool that has a fault.
-    declarations: [OnceLock<Option<Declaration>>; Dialect::ALL.len()],
+    declarations: [OnceLock<Option<DeclarationText>>; Dialect::ALL.len()],
     #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
     definition: OnceLock<String>,
 }
 
 impl ToolSchema {
-    pub(crate) fn new(subject: Subject) -> Self {
+    pub(crate) fn new(subject: SchemaSubject) -> Self {
         let mut input = subject.source.input.decoder();
         // The compiler finds this too, except inside a type that is not `Classified`.
         if subject.is_own && input.model.has_untrusted() {
@@ -158,7 +158,7 @@ impl ToolSchema {
         Some(Change::left_out(self.subject.name, &fault))
     }
 
-    fn output(&self) -> &Output {
-        self.output.get_or_init(|| Output::new(&self.subject))
+    fn output(&self) -> &OutputSchema {
+        self.output.get_or_init(|| OutputSchema::new(&self.subject))
     }
 }

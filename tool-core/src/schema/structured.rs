@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::ToolSchema;
-use super::declare::Output;
+use super::declare::OutputSchema;
 use super::shape::generate;
 use crate::support::json::Json;
 
@@ -11,9 +11,9 @@ impl ToolSchema {
     /// An output as the `structuredContent` that its `outputSchema` declares, if it has one.
     pub(crate) fn structured(&self, output: Value) -> Option<Value> {
         match self.output() {
-            Output::Unstructured | Output::ContentBlock => None,
-            Output::Object(_) => Some(output),
-            Output::Wrapped(_) => Some(Value::from_iter([(Output::WRAPPER, output)])),
+            OutputSchema::Unstructured | OutputSchema::ContentBlock => None,
+            OutputSchema::Object(_) => Some(output),
+            OutputSchema::Wrapped(_) => Some(Value::from_iter([(OutputSchema::WRAPPER, output)])),
         }
     }
 
@@ -24,7 +24,7 @@ impl ToolSchema {
 
     /// Whether the tool's output is a resource.
     pub(crate) fn returns_resource(&self) -> bool {
-        matches!(self.output(), Output::ContentBlock)
+        matches!(self.output(), OutputSchema::ContentBlock)
     }
 
     /// The input schema as schemars wrote it, if every revision of MCP takes that.

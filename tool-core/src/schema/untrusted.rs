@@ -1,7 +1,7 @@
 //! Which places in a call's arguments may hold a handle.
 
 use super::ToolSchema;
-use super::shape::{Model, Node, Object, PAIR, Shape, Takes, tuple_key};
+use super::shape::{Node, Object, PAIR, Shape, ShapeModel, Takes, tuple_key};
 use crate::support::json::{Json, Kind};
 
 /// One step into the arguments as the model sent them.
@@ -24,16 +24,16 @@ impl ToolSchema {
     }
 }
 
-fn takes<'m>(model: &'m Model, mut value: &Json<'_>, path: &[PathStep<'_>]) -> Option<&'m Takes> {
-    let mut places = vec![Place::Value(&model.root)];
+fn takes<'m>(model: &'m ShapeModel, mut value: &Json<'_>, path: &[PathStep<'_>]) -> Option<&'m Takes> {
+    let mut places = vec![Candidate::Value(&model.root)];
     for &step in path {
-        let mut inner: Vec<Place<'m>> = Vec::new();
+        let mut inner: Vec<Candidate<'m>> = Vec::new();
         for place in places.iter().flat_map(|place| place.alternatives(model)) {
             match place.enter(model, value, step) {
-                Entered::Inner(next) if inner.iter().any(|known| known.is(next)) => {}
-                Entered::Inner(next) => inner.push(next),
-                Entered::OtherVariant => {}
-                Entered::Untyped => return None,
+                Descent::Inner(next) if inner.iter().any(|known| known.is(next)) => {}
+                Descent::Inner(next) => inner.push(next),
+                Descent::OtherVariant => {}
+                Descent::Untyped => return None,
             }
         }
         value = match step {
@@ -42,7 +42,7 @@ fn takes<'m>(model: &'m Model, mut value: &Json<'_>, path: &[PathStep<'_>]) -> O
         };
         places = inner;
     }
-    let nodes = places.iter().flat_map(|place| place.alternatives(model)).map(Place::node);
+    let nodes = places.iter().flat_map(|place| place.alternatives(model)).map(Candidate::node);
     let nodes: Vec<&Node> = nodes.collect::<Option<_>>()?;
     let takes = nodes.iter().find_map(|node| model.handles_at(node))?;
     // A name may be a number once it is expanded.
@@ -52,21 +52,21 @@ fn takes<'m>(model: &'m Model, mut value: &Json<'_>, path: &[PathStep<'_>]) -> O
 }
 
 #[derive(Clone, Copy)]
-enum Place<'m> {
+enum Candidate<'m> {
     Value(&'m Node),
     /// An entry of a map that is sent as a list of pairs, with the map's values.
     Pair(&'m Node),
 }
 
-enum Entered<'m> {
-    Inner(Place<'m>),
+enum Descent<'m> {
+    Inner(Candidate<'m>),
     /// This alternative cannot be the one that reads the value.
     OtherVariant,
     /// The schema does not say what reads it.
     Untyped,
 }
 
-impl<'m> Place<'m> {
+impl<'m> Candidate<'m> {
     fn node(self) -> Option<&'m Node> {
         if let Self::Value(node) = self { Some(node) } else { None }
     }
@@ -75,48 +75,48 @@ impl<'m> Place<'m> {
         matches!((self, other), (Self::Value(a), Self::Value(b)) | (Self::Pair(a), Self::Pair(b)) if std::ptr::eq(a, b))
     }
 
-    fn alternatives(self, model: &'m Model) -> Vec<Self> {
+    fn alternatives(self, model: &'m ShapeModel) -> Vec<Self> {
         match self.node().map(|node| &model[node.shape]) {
             Some(Shape::Union(union)) => union.branches.iter().map(Self::Value).collect(),
             _ => vec![self],
         }
     }
 
-    fn enter(self, model: &'m Model, value: &Json<'_>, step: PathStep<'_>) -> Entered<'m> {
+    fn enter(self, model: &'m ShapeModel, value: &Json<'_>, step: PathStep<'_>) -> Descent<'m> {
         let inner =
-            |node: Option<&'m Node>| node.map_or(Entered::OtherVariant, |node| Entered::Inner(Self::Value(node)));
+            |node: Option<&'m Node>| node.map_or(Descent::OtherVariant, |node| Descent::Inner(Self::Value(node)));
         let node = match (self, step) {
             (Self::Pair(values), PathStep::Key(key)) if key == PAIR[1] => return inner(Some(values)),
-            (Self::Pair(_), _) => return Entered::Untyped,
+            (Self::Pair(_), _) => return Descent::Untyped,
             (Self::Value(node), _) => node,
         };
         match (&model[node.shape], step) {
-            (Shape::Any, _) => Entered::Untyped,
+            (Shape::Any, _) => Descent::Untyped,
             (Shape::List(list), PathStep::Index(_)) => inner(Some(&list.item)),
             (Shape::Tuple(members), PathStep::Index(index)) => inner(members.get(index)),
             (Shape::Tuple(members), PathStep::Key(key)) => {
                 inner(members.iter().enumerate().find(|(index, _)| tuple_key(*index) == key).map(|(_, member)| member))
             }
             (Shape::Object(object), PathStep::Index(_)) => {
-                object.as_map().map_or(Entered::OtherVariant, |map| Entered::Inner(Self::Pair(&map.value)))
+                object.as_map().map_or(Descent::OtherVariant, |map| Descent::Inner(Self::Pair(&map.value)))
             }
-            (Shape::Object(object), PathStep::Key(_)) if has_other_tag(model, object, value) => Entered::OtherVariant,
+            (Shape::Object(object), PathStep::Key(_)) if has_other_tag(model, object, value) => Descent::OtherVariant,
             (Shape::Object(object), PathStep::Key(key)) => {
                 let by_safe_name = || object.fields.iter().find(|field| field.safe_name.as_deref() == Some(key));
                 match (object.field(key).or_else(by_safe_name), object.as_map()) {
                     (Some(field), _) => inner(Some(&field.node)),
                     (None, Some(map)) => inner(Some(&map.value)),
                     // Beside a flattened map, the key may be some field's alias.
-                    (None, None) if object.rest.is_some() => Entered::Untyped,
-                    (None, None) => Entered::OtherVariant,
+                    (None, None) if object.rest.is_some() => Descent::Untyped,
+                    (None, None) => Descent::OtherVariant,
                 }
             }
-            _ => Entered::OtherVariant,
+            _ => Descent::OtherVariant,
         }
     }
 }
 
-fn has_other_tag(model: &Model, object: &Object, value: &Json<'_>) -> bool {
+fn has_other_tag(model: &ShapeModel, object: &Object, value: &Json<'_>) -> bool {
     object
         .fields
         .iter()
@@ -134,7 +134,7 @@ mod tests {
 
     use super::*;
     use crate::label::Untrusted;
-    use crate::schema::{SchemaSource, Subject};
+    use crate::schema::{SchemaSource, SchemaSubject};
     use crate::support::json;
 
     #[derive(Deserialize, JsonSchema)]
@@ -171,7 +171,7 @@ mod tests {
     fn only_a_place_that_is_sure_to_be_untrusted_takes_a_handle() {
         let source = SchemaSource::of::<Action, ()>();
         let (read_only, idempotent, open_world, is_own) = Default::default();
-        let schema = ToolSchema::new(Subject {
+        let schema = ToolSchema::new(SchemaSubject {
             name: "act",
             description: "",
             read_only,

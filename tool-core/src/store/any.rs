@@ -31,7 +31,7 @@ impl AnyStore {
     /// Opens a SQLite file, by its path with or without `sqlite://` before it, or connects to a `postgres://` URL,
     /// which takes the feature `postgres`. The store is created on first use. No error repeats a URL's password.
     pub async fn open(place: impl Into<OsString>) -> Result<Self, StoreError> {
-        Location::from(place.into()).open().await
+        StoreLocation::from(place.into()).open().await
     }
 
     /// Closes the connections of all clones, once their statements have ended. Nothing is lost without this call.
@@ -55,13 +55,13 @@ impl fmt::Debug for AnyStore {
 }
 
 #[derive(Clone)]
-pub(crate) enum Location {
+pub(crate) enum StoreLocation {
     File(PathBuf),
     Url(String),
 }
 
 /// It cannot fail, because a parser of options would repeat the value, and a URL may hold a password.
-impl From<OsString> for Location {
+impl From<OsString> for StoreLocation {
     fn from(value: OsString) -> Self {
         let text = value.to_str().unwrap_or_default();
         match text.strip_prefix("sqlite://").or(text.strip_prefix("sqlite:")) {
@@ -72,7 +72,7 @@ impl From<OsString> for Location {
     }
 }
 
-impl fmt::Debug for Location {
+impl fmt::Debug for StoreLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => path.fmt(f),
@@ -81,7 +81,7 @@ impl fmt::Debug for Location {
     }
 }
 
-impl Location {
+impl StoreLocation {
     pub(crate) async fn open(&self) -> Result<AnyStore, StoreError> {
         match self {
             Self::File(path) => SqliteStore::open(path).await.map(AnyStore::sqlite),

@@ -8,49 +8,49 @@ use super::{
 use crate::gate::audit::AuditRecord;
 use crate::support::{BoxFuture, Timestamp};
 
-pub(super) type Answer<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
+pub(super) type StoreFuture<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
 
 /// [`Store`] as a trait object. Its methods can be called on `dyn DynStore` without importing it.
 pub(crate) trait DynStore: Send + Sync {
-    fn commit<'a>(&'a self, commit: &'a Commit) -> Answer<'a, bool>;
-    fn load<'a>(&'a self, id: &'a str) -> Answer<'a, Option<StoredRun>>;
-    fn list<'a>(&'a self, query: &'a RunQuery) -> Answer<'a, Vec<StoredRun>>;
-    fn count<'a>(&'a self, query: &'a RunQuery) -> Answer<'a, u64>;
-    fn renew<'a>(&'a self, id: &'a str, due: Timestamp) -> Answer<'a, Option<u64>>;
-    fn load_thread<'a>(&'a self, key: &'a ThreadKey, from: u64) -> Answer<'a, Option<StoredThread>>;
-    fn threads<'a>(&'a self, query: &'a ThreadQuery) -> Answer<'a, Vec<StoredThread>>;
+    fn commit<'a>(&'a self, commit: &'a Commit) -> StoreFuture<'a, bool>;
+    fn load<'a>(&'a self, id: &'a str) -> StoreFuture<'a, Option<StoredRun>>;
+    fn list<'a>(&'a self, query: &'a RunQuery) -> StoreFuture<'a, Vec<StoredRun>>;
+    fn count<'a>(&'a self, query: &'a RunQuery) -> StoreFuture<'a, u64>;
+    fn renew<'a>(&'a self, id: &'a str, due: Timestamp) -> StoreFuture<'a, Option<u64>>;
+    fn load_thread<'a>(&'a self, key: &'a ThreadKey, from: u64) -> StoreFuture<'a, Option<StoredThread>>;
+    fn threads<'a>(&'a self, query: &'a ThreadQuery) -> StoreFuture<'a, Vec<StoredThread>>;
     fn thread_changed<'a>(&'a self, key: &'a ThreadKey, revision: u64) -> BoxFuture<'a, ()>;
-    fn purge<'a>(&'a self, tenants: &'a Tenants, before: Timestamp) -> Answer<'a, u64>;
-    fn record<'a>(&'a self, record: &'a AuditRecord) -> Answer<'a, ()>;
-    fn audit<'a>(&'a self, query: &'a AuditQuery) -> Answer<'a, Vec<(u64, AuditRecord)>>;
+    fn purge<'a>(&'a self, tenants: &'a Tenants, before: Timestamp) -> StoreFuture<'a, u64>;
+    fn record<'a>(&'a self, record: &'a AuditRecord) -> StoreFuture<'a, ()>;
+    fn audit<'a>(&'a self, query: &'a AuditQuery) -> StoreFuture<'a, Vec<(u64, AuditRecord)>>;
 }
 
 impl<S: Store> DynStore for S {
-    fn commit<'a>(&'a self, commit: &'a Commit) -> Answer<'a, bool> {
+    fn commit<'a>(&'a self, commit: &'a Commit) -> StoreFuture<'a, bool> {
         Box::pin(Store::commit(self, commit))
     }
 
-    fn load<'a>(&'a self, id: &'a str) -> Answer<'a, Option<StoredRun>> {
+    fn load<'a>(&'a self, id: &'a str) -> StoreFuture<'a, Option<StoredRun>> {
         Box::pin(Store::load(self, id))
     }
 
-    fn list<'a>(&'a self, query: &'a RunQuery) -> Answer<'a, Vec<StoredRun>> {
+    fn list<'a>(&'a self, query: &'a RunQuery) -> StoreFuture<'a, Vec<StoredRun>> {
         Box::pin(Store::list(self, query))
     }
 
-    fn count<'a>(&'a self, query: &'a RunQuery) -> Answer<'a, u64> {
+    fn count<'a>(&'a self, query: &'a RunQuery) -> StoreFuture<'a, u64> {
         Box::pin(Store::count(self, query))
     }
 
-    fn renew<'a>(&'a self, id: &'a str, due: Timestamp) -> Answer<'a, Option<u64>> {
+    fn renew<'a>(&'a self, id: &'a str, due: Timestamp) -> StoreFuture<'a, Option<u64>> {
         Box::pin(Store::renew(self, id, due))
     }
 
-    fn load_thread<'a>(&'a self, key: &'a ThreadKey, from: u64) -> Answer<'a, Option<StoredThread>> {
+    fn load_thread<'a>(&'a self, key: &'a ThreadKey, from: u64) -> StoreFuture<'a, Option<StoredThread>> {
         Box::pin(Store::load_thread(self, key, from))
     }
 
-    fn threads<'a>(&'a self, query: &'a ThreadQuery) -> Answer<'a, Vec<StoredThread>> {
+    fn threads<'a>(&'a self, query: &'a ThreadQuery) -> StoreFuture<'a, Vec<StoredThread>> {
         Box::pin(Store::threads(self, query))
     }
 
@@ -58,15 +58,15 @@ impl<S: Store> DynStore for S {
         Box::pin(Store::thread_changed(self, key, revision))
     }
 
-    fn purge<'a>(&'a self, tenants: &'a Tenants, before: Timestamp) -> Answer<'a, u64> {
+    fn purge<'a>(&'a self, tenants: &'a Tenants, before: Timestamp) -> StoreFuture<'a, u64> {
         Box::pin(Store::purge(self, tenants, before))
     }
 
-    fn record<'a>(&'a self, record: &'a AuditRecord) -> Answer<'a, ()> {
+    fn record<'a>(&'a self, record: &'a AuditRecord) -> StoreFuture<'a, ()> {
         Box::pin(Store::record(self, record))
     }
 
-    fn audit<'a>(&'a self, query: &'a AuditQuery) -> Answer<'a, Vec<(u64, AuditRecord)>> {
+    fn audit<'a>(&'a self, query: &'a AuditQuery) -> StoreFuture<'a, Vec<(u64, AuditRecord)>> {
         Box::pin(Store::audit(self, query))
     }
 }

@@ -56,7 +56,7 @@ struct Memory {
 
 #[derive(Default)]
 struct Contents {
-    runs: Runs,
+    runs: StoredRuns,
     threads: Threads,
     trail: Vec<AuditRecord>,
 }
@@ -171,7 +171,7 @@ fn tail_of(thread: &StoredThread, from: u64) -> StoredThread {
 }
 
 #[derive(Default)]
-struct Runs {
+struct StoredRuns {
     by_id: HashMap<Arc<str>, StoredRun>,
     /// The ids on each shelf. No shelf is empty.
     shelves: HashMap<Shelf, BTreeSet<Arc<str>>>,
@@ -189,7 +189,7 @@ fn shelves_of(run: &RunRow) -> impl Iterator<Item = Shelf> + use<> {
     search::terms_of(run).into_iter().map(Shelf::Term).chain([Shelf::Phase(run.phase)])
 }
 
-impl Runs {
+impl StoredRuns {
     fn is_next(&self, row: &RunRow) -> bool {
         row.revision.checked_sub(1) == Some(self.by_id.get(row.id.as_str()).map_or(0, |run| run.row.revision))
     }

@@ -11,7 +11,7 @@ use super::{Phase, RunQuery, RunRow, Tenants, ThreadKey};
 pub(super) type Term = i64;
 
 #[derive(Clone, Copy)]
-enum Scope<'a> {
+enum OwnerScope<'a> {
     Everyone,
     Tenant(Option<&'a str>),
     Owner(Option<&'a str>, &'a str),
@@ -19,12 +19,12 @@ enum Scope<'a> {
     Namesakes(&'a str),
 }
 
-fn term(phase: Phase, scope: Scope<'_>, key: Option<&str>) -> Term {
+fn term(phase: Phase, scope: OwnerScope<'_>, key: Option<&str>) -> Term {
     let (kind, tenant, owner) = match scope {
-        Scope::Everyone => (0, None, None),
-        Scope::Tenant(tenant) => (1, tenant, None),
-        Scope::Owner(tenant, owner) => (2, tenant, Some(owner)),
-        Scope::Namesakes(owner) => (3, None, Some(owner)),
+        OwnerScope::Everyone => (0, None, None),
+        OwnerScope::Tenant(tenant) => (1, tenant, None),
+        OwnerScope::Owner(tenant, owner) => (2, tenant, Some(owner)),
+        OwnerScope::Namesakes(owner) => (3, None, Some(owner)),
     };
     let hash = hash_of(kind, &[Some(phase.as_str()), tenant, owner, key]);
     hash.iter().take(8).fold(0, |term, &byte| term << 8 | Term::from(byte))
@@ -51,10 +51,11 @@ pub(super) fn terms_of(run: &RunRow) -> Vec<Term> {
         return Vec::new();
     }
     let tenant = run.tenant.as_deref();
-    let owner = run.owner.as_deref().map(|owner| Scope::Owner(tenant, owner));
-    let mut terms = Vec::from_iter(run.owner.as_deref().map(|owner| term(run.phase, Scope::Namesakes(owner), None)));
-    for scope in [Scope::Everyone, Scope::Tenant(tenant)].into_iter().chain(owner) {
-        terms.extend((!matches!(scope, Scope::Everyone)).then(|| term(run.phase, scope, None)));
+    let owner = run.owner.as_deref().map(|owner| OwnerScope::Owner(tenant, owner));
+    let mut terms =
+        Vec::from_iter(run.owner.as_deref().map(|owner| term(run.phase, OwnerScope::Namesakes(owner), None)));
+    for scope in [OwnerScope::Everyone, OwnerScope::Tenant(tenant)].into_iter().chain(owner) {
+        terms.extend((!matches!(scope, OwnerScope::Everyone)).then(|| term(run.phase, scope, None)));
         terms.extend(run.keys.iter().map(|key| term(run.phase, scope, Some(key))));
     }
     terms.sort_unstable();
@@ -68,10 +69,10 @@ pub(super) fn terms_for(query: &RunQuery) -> Vec<Term> {
         return Vec::new();
     }
     let (scope, without_keys) = match (&query.tenants, query.owner.as_deref()) {
-        (Tenants::All, owner) => (Scope::Everyone, owner.map(Scope::Namesakes)),
+        (Tenants::All, owner) => (OwnerScope::Everyone, owner.map(OwnerScope::Namesakes)),
         (Tenants::Only(tenant), owner) => {
             let tenant = tenant.as_deref();
-            let scope = owner.map_or(Scope::Tenant(tenant), |owner| Scope::Owner(tenant, owner));
+            let scope = owner.map_or(OwnerScope::Tenant(tenant), |owner| OwnerScope::Owner(tenant, owner));
             (scope, query.keys.is_empty().then_some(scope))
         }
     };

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::conversation::{ToolCall, ToolResult};
 use crate::gate::Gate;
-use crate::schema::{SchemaSource, Subject, ToolSchema};
+use crate::schema::{SchemaSource, SchemaSubject, ToolSchema};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -143,7 +143,7 @@ impl OwnTool {
                     OwnTool::AskAboutHidden => SchemaSource::of::<AskAboutHidden, ()>(),
                 };
                 let (name, description) = (tool.usual_name(), tool.description());
-                ToolSchema::new(Subject {
+                ToolSchema::new(SchemaSubject {
                     name,
                     description,
                     read_only: true,

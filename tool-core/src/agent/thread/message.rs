@@ -9,7 +9,7 @@ use crate::agent::driver::Driver;
 use crate::agent::event::Event;
 use crate::agent::grants::{MOST_TRIES, contended};
 use crate::agent::journal::{Hold, ThreadHold};
-use crate::agent::log::{Answer, LogEntry, Logbook, MessageKey, Replay, Standing};
+use crate::agent::log::{LogEntry, Logbook, LoggedAnswer, MessageKey, Replay, Standing};
 use crate::agent::model::ModelErrorKind;
 use crate::agent::open::Found;
 use crate::agent::outcome::{Failure, Outcome, RunError};
@@ -86,7 +86,7 @@ impl<'a> Driver<'a> {
                     Occupancy::Working(found) => {
                         let (run, usage) = (found.row().id.clone(), Default::default());
                         let busy =
-                            Standing { run, status: RunStatus::Busy, answer: Answer::None, usage, failure: None };
+                            Standing { run, status: RunStatus::Busy, answer: LoggedAnswer::None, usage, failure: None };
                         return Ok(Taken::Other(outcome_of(busy, Some(&found), &new, None).into()));
                     }
                 }
@@ -187,7 +187,7 @@ fn outcome_of(standing: Standing, found: Option<&Found>, new: &NewRun, thread: O
     let status = if found.is_none() && !status.has_ended() { RunStatus::Withdrawn } else { status };
     let mut conversation = Conversation::new();
     thread.into_iter().for_each(|thread| conversation.class_mut().absorb(&thread.head.carried.class));
-    let answer = if let Answer::Text(answer) = standing.answer { Some(answer) } else { None };
+    let answer = if let LoggedAnswer::Text(answer) = standing.answer { Some(answer) } else { None };
     let receipt = Receipt { status, ..Receipt::of(&standing.run, state) };
     Outcome {
         status,

@@ -5,10 +5,10 @@ use std::time::{Duration, SystemTime};
 use reqwest::header::HeaderMap;
 
 use crate::agent::Retry;
-use crate::provider::wire::Failure;
+use crate::provider::wire::ReportedError;
 
 /// The provider's advice, or `usual` where it gives none. A delay alone does not make a lasting error worth a retry.
-pub(super) fn retry(usual: Retry, headers: &HeaderMap, failure: &Failure) -> Retry {
+pub(super) fn retry(usual: Retry, headers: &HeaderMap, failure: &ReportedError) -> Retry {
     let header = |name: &str| headers.get(name)?.to_str().ok().map(str::trim);
     let worthwhile = match header("x-should-retry") {
         Some("true") => true,

@@ -33,7 +33,7 @@ impl Way {
 }
 
 #[derive(Clone)]
-pub(super) struct Settings {
+pub(super) struct ClientSettings {
     pub(super) connect_timeout: Duration,
     pub(super) certificates: Certificates,
     pub(super) adjustments: Vec<Arc<dyn Fn(ClientBuilder) -> ClientBuilder + Send + Sync>>,
@@ -42,13 +42,14 @@ pub(super) struct Settings {
 /// Clones share their connections.
 #[derive(Clone)]
 pub(super) struct Clients {
-    settings: Settings,
+    settings: ClientSettings,
     built: Arc<Mutex<HashMap<Way, Client>>>,
 }
 
 impl Clients {
     pub(super) fn new(connect_timeout: Duration) -> Self {
-        let settings = Settings { connect_timeout, certificates: Certificates::default(), adjustments: Vec::new() };
+        let settings =
+            ClientSettings { connect_timeout, certificates: Certificates::default(), adjustments: Vec::new() };
         Self { settings, built: Arc::default() }
     }
 
@@ -56,7 +57,7 @@ impl Clients {
         self.settings.connect_timeout
     }
 
-    pub(super) fn settings_mut(&mut self) -> &mut Settings {
+    pub(super) fn settings_mut(&mut self) -> &mut ClientSettings {
         self.built = Arc::default();
         &mut self.settings
     }
@@ -73,7 +74,7 @@ impl Clients {
     }
 
     fn build(&self, way: &Way) -> Result<Client, ModelError> {
-        let Settings { connect_timeout, certificates, adjustments } = &self.settings;
+        let ClientSettings { connect_timeout, certificates, adjustments } = &self.settings;
         let builder =
             http_client::builder_with(certificates).map_err(|error| setup(format!("TLS cannot be set up: {error}")))?;
         let builder = adjustments.iter().fold(builder, |builder, adjust| adjust(builder));
@@ -98,4 +99,8 @@ fn unusable(error: reqwest::Error) -> ModelError {
 
 pub(super) fn setup(message: String) -> ModelError {
     ModelError::new(ModelErrorKind::Setup, message)
+}
+
+pub(super) fn late(what: &str, limit: Duration) -> ModelError {
+    ModelError::new(ModelErrorKind::TimedOut, format!("{what} {limit:?}"))
 }

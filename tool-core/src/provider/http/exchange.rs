@@ -6,12 +6,12 @@ use reqwest::Response;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use tokio::time::timeout;
 
-use super::clients::{setup, url_setting};
+use super::clients::{late, setup, url_setting};
 use super::{HttpModel, advice};
 use crate::agent::{ModelError, ModelErrorKind, ModelRequest, Retry, TextStream};
 use crate::conversation::{Reply, ToolChoice};
 use crate::gate::outgoing::Outgoing;
-use crate::provider::wire::{Complaint, Failure, ReadError, ReplyReader, Request};
+use crate::provider::wire::{Complaint, ReadError, ReplyReader, ReportedError, Request};
 use crate::schema::Adapter;
 use crate::support::errors;
 use crate::support::escape;
@@ -127,7 +127,7 @@ async fn refusal(outgoing: &Outgoing<'_>, mut response: Response) -> Result<Repl
     };
     let _ = timeout(ERROR_BODY_WAIT, read_body).await;
     body.truncate(MAX_ERROR_BYTES);
-    let failure = Failure::from_body(&body);
+    let failure = ReportedError::from_body(&body);
     if let Some(reply) = failure.malformed_reply() {
         return Ok(reply);
     }
@@ -177,10 +177,6 @@ fn unreadable(outgoing: &Outgoing<'_>, error: ReadError, http_status: u16) -> Mo
             ModelError::new(ModelErrorKind::InvalidReply, error.to_string())
         }
     }
-}
-
-pub(super) fn late(what: &str, limit: Duration) -> ModelError {
-    ModelError::new(ModelErrorKind::TimedOut, format!("{what} {limit:?}"))
 }
 
 fn broken(error: reqwest::Error) -> ModelError {

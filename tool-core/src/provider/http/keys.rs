@@ -66,9 +66,9 @@ pub(super) type FetchError = Box<dyn Error + Send + Sync>;
 type Fetch = dyn Fn(KeyRequest) -> BoxFuture<'static, Result<Key, FetchError>> + Send + Sync;
 
 /// Locked while its key is fetched, so that runs which start together fetch once.
-type Slot = Arc<tokio::sync::Mutex<Option<Kept>>>;
+type KeySlot = Arc<tokio::sync::Mutex<Option<FetchedKey>>>;
 
-struct Kept {
+struct FetchedKey {
     secret: String,
     renew_at: Instant,
 }
@@ -76,7 +76,7 @@ struct Kept {
 /// One provider's callback, and the keys that it has given.
 pub(super) struct KeySource {
     fetch: Box<Fetch>,
-    slots: Mutex<HashMap<KeyRequest, Slot>>,
+    slots: Mutex<HashMap<KeyRequest, KeySlot>>,
 }
 
 impl KeySource {
@@ -95,7 +95,7 @@ impl KeySource {
         let secret = secret.trim().to_owned();
         let usable = (lifetime - RENEWAL_MARGIN.min(lifetime / 2)).min(LONGEST_KEPT);
         let is_worth_keeping = !usable.is_zero() && fault_in(&secret).is_none();
-        *kept = is_worth_keeping.then(|| Kept { secret: secret.clone(), renew_at: Instant::now() + usable });
+        *kept = is_worth_keeping.then(|| FetchedKey { secret: secret.clone(), renew_at: Instant::now() + usable });
         Ok((secret, false))
     }
 
@@ -104,14 +104,15 @@ impl KeySource {
         self.slot(request).lock().await.take_if(|kept| kept.secret == secret);
     }
 
-    fn slot(&self, request: &KeyRequest) -> Slot {
+    fn slot(&self, request: &KeyRequest) -> KeySlot {
         let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(slot) = slots.get(request) {
             return Arc::clone(slot);
         }
         // Sweeping only when the map is full keeps the cost per tenant constant.
         if slots.len() == slots.capacity() {
-            let holds_key = |slot: &Slot| slot.try_lock().is_ok_and(|kept| kept.as_ref().is_some_and(Kept::is_fresh));
+            let holds_key =
+                |slot: &KeySlot| slot.try_lock().is_ok_and(|kept| kept.as_ref().is_some_and(FetchedKey::is_fresh));
             slots.retain(|_, slot| Arc::strong_count(slot) > 1 || holds_key(slot));
             let room = slots.len();
             slots.reserve(room);
@@ -120,7 +121,7 @@ impl KeySource {
     }
 }
 
-impl Kept {
+impl FetchedKey {
     fn is_fresh(&self) -> bool {
         Instant::now() < self.renew_at
     }

@@ -7,9 +7,8 @@ use std::time::Duration;
 use reqwest::ClientBuilder;
 use tokio::time::timeout;
 
-use super::clients::{Clients, setup};
+use super::clients::{Clients, late, setup};
 use super::credentials::Credentials;
-use super::exchange::late;
 use super::keys::{Key, KeyRequest, KeySource};
 use crate::agent::{Model, ModelError, ModelErrorKind, ModelRequest, Retry};
 use crate::conversation::Reply;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::complaint::{Complaint, is_botched_call};
-use super::json::Object;
+use super::json::WireObject;
 use super::unicode::mend;
 use crate::conversation::{AttachmentError, Finish, Reply};
 use crate::schema::TooManyTools;
@@ -115,16 +115,16 @@ impl fmt::Display for ReadError {
 impl std::error::Error for ReadError {}
 
 /// The error object of any of the formats.
-pub(crate) struct Failure(Object);
+pub(crate) struct ReportedError(WireObject);
 
-impl Failure {
+impl ReportedError {
     /// The error that `reply` holds under `error`, be it an object or bare text.
-    pub(super) fn within(reply: &Object) -> Option<Self> {
-        let bare = || reply.get::<String>("error").map(|text| Object::new().with("message", text));
+    pub(super) fn within(reply: &WireObject) -> Option<Self> {
+        let bare = || reply.get::<String>("error").map(|text| WireObject::new().with("message", text));
         reply.get("error").or_else(bare).map(Self)
     }
 
-    pub(super) fn new(error: Object) -> Self {
+    pub(super) fn new(error: WireObject) -> Self {
         Self(error)
     }
 
@@ -149,7 +149,7 @@ impl Failure {
 
     /// All that the error says of itself, in lower case. OpenRouter keeps its own provider's words under `raw`.
     fn words(&self) -> String {
-        let relayed = self.0.get::<Object>("metadata").unwrap_or_default().text("raw");
+        let relayed = self.0.get::<WireObject>("metadata").unwrap_or_default().text("raw");
         [self.names().join(" "), self.0.text("param"), self.message(), quote(&relayed)].join(" ").to_lowercase()
     }
 
@@ -160,7 +160,7 @@ impl Failure {
 
     /// What the provider calls this error, from the most exact name to the most general.
     fn names(&self) -> [String; 3] {
-        let details: Object = self.0.get("details").unwrap_or_default();
+        let details: WireObject = self.0.get("details").unwrap_or_default();
         [details.text("error_code"), self.0.text("code"), self.0.text("type")]
     }
 
@@ -185,28 +185,28 @@ impl Failure {
 }
 
 #[cfg(feature = "http")]
-impl Failure {
+impl ReportedError {
     /// Reads the body of an answer whose status is not a success.
     pub(crate) fn from_body(body: &[u8]) -> Self {
         let text = String::from_utf8_lossy(body);
         // Gemini wraps the error of a streamed request in a list.
-        let listed = || serde_json::from_str::<[Object; 1]>(&text).ok().map(|[object]| object);
-        match serde_json::from_str::<Object>(&text).ok().or_else(listed) {
+        let listed = || serde_json::from_str::<[WireObject; 1]>(&text).ok().map(|[object]| object);
+        match serde_json::from_str::<WireObject>(&text).ok().or_else(listed) {
             Some(object) => Self::within(&object).unwrap_or(Self(object)),
-            None => Self(Object::new().with("message", sample(body))),
+            None => Self(WireObject::new().with("message", sample(body))),
         }
     }
 
     /// The wait that Gemini advises, in seconds, as text.
     pub(crate) fn retry_delay(&self) -> Option<String> {
-        let details: super::json::List = self.0.get("details")?;
+        let details: super::json::WireList = self.0.get("details")?;
         let delay: String = details.iter().find_map(|detail| detail.get("retryDelay"))?;
         delay.strip_suffix('s').map(str::to_owned)
     }
 }
 
-impl From<Failure> for ReadError {
-    fn from(failure: Failure) -> Self {
+impl From<ReportedError> for ReadError {
+    fn from(failure: ReportedError) -> Self {
         Self::Provider {
             status: failure.status(),
             message: failure.message(),

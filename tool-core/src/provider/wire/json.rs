@@ -31,7 +31,7 @@ pub(super) fn is_unfinished(text: &str) -> bool {
 pub(super) struct RawObject<Key, Value>(Vec<(Key, Value)>);
 
 /// One that a reader builds.
-pub(super) type Object = RawObject<String, Raw>;
+pub(super) type WireObject = RawObject<String, Raw>;
 
 /// One that a writer looks into, without copying the history in each round.
 pub(super) type ObjectView<'a> = RawObject<&'a str, &'a RawValue>;
@@ -98,7 +98,7 @@ impl<'a> ObjectView<'a> {
     }
 }
 
-impl Object {
+impl WireObject {
     pub(super) fn new() -> Self {
         Self::default()
     }
@@ -126,7 +126,7 @@ impl Object {
     }
 
     /// The list of objects at `key`, or an empty one.
-    pub(super) fn objects(&self, key: &str) -> serde_json::Result<List> {
+    pub(super) fn objects(&self, key: &str) -> serde_json::Result<WireList> {
         self.read(key)
     }
 
@@ -154,7 +154,7 @@ impl<Key, Value> Default for RawObject<Key, Value> {
     }
 }
 
-impl Serialize for Object {
+impl Serialize for WireObject {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
     }
@@ -191,9 +191,9 @@ impl<'de, Key: Deserialize<'de> + Ord, Value: Deserialize<'de>> de::Visitor<'de>
 /// A list of at most [`MAX_ENTRIES`] objects or the like.
 #[derive(Debug, Serialize)]
 #[serde(transparent)]
-pub(super) struct List<T = Object>(Vec<T>);
+pub(super) struct WireList<T = WireObject>(Vec<T>);
 
-impl<T> List<T> {
+impl<T> WireList<T> {
     /// Adds `item` and returns its position.
     pub(super) fn push(&mut self, item: T) -> serde_json::Result<usize> {
         check_entries(self.0.len() + 1)?;
@@ -202,13 +202,13 @@ impl<T> List<T> {
     }
 }
 
-impl<T> Default for List<T> {
+impl<T> Default for WireList<T> {
     fn default() -> Self {
         Self(Vec::new())
     }
 }
 
-impl<T> Deref for List<T> {
+impl<T> Deref for WireList<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
@@ -216,13 +216,13 @@ impl<T> Deref for List<T> {
     }
 }
 
-impl<T> DerefMut for List<T> {
+impl<T> DerefMut for WireList<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         &mut self.0
     }
 }
 
-impl<T> IntoIterator for List<T> {
+impl<T> IntoIterator for WireList<T> {
     type Item = T;
     type IntoIter = std::vec::IntoIter<T>;
 
@@ -231,7 +231,7 @@ impl<T> IntoIterator for List<T> {
     }
 }
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for WireList<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let items = Vec::deserialize(deserializer)?;
         check_entries(items.len()).map(|()| Self(items))

@@ -35,7 +35,7 @@ mod write;
 
 pub use self::complaint::Complaint;
 #[cfg(feature = "http")]
-pub(crate) use self::error::Failure;
+pub(crate) use self::error::ReportedError;
 pub use self::error::{ReadError, RequestError};
 pub use self::read::ReplyReader;
 pub use self::write::Request;

@@ -11,15 +11,15 @@ use self::budget::{Cost, Limit, Size};
 pub(crate) use self::declarations::Declarable;
 pub use self::declarations::{Declarations, DeclaredTool, TooManyTools};
 pub use self::dialect::Dialect;
-pub(super) use self::output::Output;
+pub(super) use self::output::OutputSchema;
 use super::{ToolSchema, without_panic};
 use crate::schema::render::change::{Change, ChangeKind};
 use crate::schema::render::profile::{self, Profile};
 use crate::schema::render::{Rendered, render};
-use crate::schema::shape::Model;
+use crate::schema::shape::ShapeModel;
 use crate::support::json::{Json, OwnedJson};
 
-pub(super) struct Declaration {
+pub(super) struct DeclarationText {
     json: String,
     changed: bool,
     /// Nothing, unless the tool is strict for Anthropic.
@@ -27,12 +27,12 @@ pub(super) struct Declaration {
 }
 
 impl ToolSchema {
-    fn declaration(&self, dialect: Dialect) -> Option<&Declaration> {
+    fn declaration(&self, dialect: Dialect) -> Option<&DeclarationText> {
         let declare = || without_panic(|| self.declare(dialect, self.subject.name, self.subject.description)).ok();
         self.declarations[dialect as usize].get_or_init(|| self.input.model.fault.is_none().then(declare)?).as_ref()
     }
 
-    fn declare(&self, dialect: Dialect, name: &str, description: &str) -> Declaration {
+    fn declare(&self, dialect: Dialect, name: &str, description: &str) -> DeclarationText {
         let (Rendered { schema, changes, .. }, preferred) = input_schema(self.subject.name, &self.input.model, dialect);
         let strict = preferred && dialect.strict() == Some(dialect);
         let cost = match dialect {
@@ -40,7 +40,7 @@ impl ToolSchema {
             _ => Cost::default(),
         };
         let json = self.envelope(dialect, (name, description), schema, preferred, strict).to_string();
-        Declaration { json, changed: !changes.is_empty(), cost }
+        DeclarationText { json, changed: !changes.is_empty(), cost }
     }
 
     fn envelope(
@@ -105,7 +105,7 @@ impl ToolSchema {
 }
 
 /// The schema, and whether it is in the dialect's preferred form rather than its fallback.
-pub(super) fn input_schema(name: &'static str, model: &Model, dialect: Dialect) -> (Rendered, bool) {
+pub(super) fn input_schema(name: &'static str, model: &ShapeModel, dialect: Dialect) -> (Rendered, bool) {
     let render = |profile: &Profile| render(name, model, model.wrapper.as_deref(), profile);
     let always = |profile| (render(profile), true);
     let (preferred, fallback, beyond): (_, _, fn(&Size) -> Option<&'static Limit>) = match dialect {

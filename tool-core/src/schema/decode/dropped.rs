@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
-use super::error::Step;
+use super::error::ValueStep;
 use super::probe::Read;
 use super::reader::{self, Reader, Stumble};
 use super::{ArgumentError, expected};
-use crate::schema::shape::{Model, Node, Object, Shape, ShapeId};
+use crate::schema::shape::{Node, Object, Shape, ShapeId, ShapeModel};
 use crate::support::json::{self, Json, Kind};
 
 /// The arguments are read again at most this often, or more often while that makes no more than [`MOST_BYTES_REREAD`].
@@ -20,12 +20,12 @@ const MOST_BYTES_REREAD: usize = 16 << 20;
 
 /// `arguments` is natural JSON of this many `bytes`, which the type has read. `read` is given if it stumbled on the way.
 pub(super) fn check(
-    model: &Model,
+    model: &ShapeModel,
     arguments: &Json<'_>,
     bytes: usize,
     read: Option<Read>,
 ) -> Result<(), ArgumentError> {
-    let mut walk = Walk { model, readable: HashMap::new(), objects: BTreeMap::new() };
+    let mut walk = VariantWalk { model, readable: HashMap::new(), objects: BTreeMap::new() };
     walk.visit(&model.root, arguments, false)?;
     let Some((read, stumbles)) = read.and_then(|read| Some((read, stumbles_in(read, arguments)?))) else {
         return Ok(());
@@ -50,15 +50,15 @@ pub(super) fn check(
 }
 
 /// Follows the arguments into the variants that serde takes.
-struct Walk<'a> {
-    model: &'a Model,
+struct VariantWalk<'a> {
+    model: &'a ShapeModel,
     /// Whether serde can read each value as each union, so that nested unions are tried once.
     readable: HashMap<(ShapeId, *const ()), Option<&'a Node>>,
     /// One object for each shape and each choice of its fields.
     objects: BTreeMap<(ShapeId, Vec<bool>), (&'a Object, &'a Json<'a>)>,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> VariantWalk<'a> {
     fn visit(&mut self, node: &'a Node, value: &'a Json<'a>, in_untagged: bool) -> Result<(), ArgumentError> {
         match (&self.model[node.shape], value) {
             (Shape::Union(union), Json::Array(_) | Json::Object(_)) => match self.branch(node.shape, value) {
@@ -68,7 +68,7 @@ impl<'a> Walk<'a> {
             (shape @ (Shape::List(_) | Shape::Tuple(_)), Json::Array(items)) => {
                 items.iter().enumerate().try_for_each(|(index, item)| {
                     let visited = item_of(shape, index).map_or(Ok(()), |node| self.visit(node, item, in_untagged));
-                    visited.map_err(|refusal| refusal.within(Step::Index(index)))
+                    visited.map_err(|refusal| refusal.within(ValueStep::Index(index)))
                 })
             }
             (Shape::Object(object), Json::Object(members)) => {

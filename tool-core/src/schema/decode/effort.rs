@@ -6,14 +6,14 @@
 use std::collections::HashMap;
 
 use super::ArgumentError;
-use crate::schema::shape::{Model, Node, Shape, ShapeId};
+use crate::schema::shape::{Node, Shape, ShapeId, ShapeModel};
 use crate::support::json::Json;
 
 /// The values that serde may visit: this many, and [`VISITS_PER_BYTE`] for each byte.
 const FREE_VISITS: usize = 1 << 16;
 const VISITS_PER_BYTE: usize = 16;
 
-pub(super) fn check(model: &Model, value: &Json, bytes: usize) -> Result<(), ArgumentError> {
+pub(super) fn check(model: &ShapeModel, value: &Json, bytes: usize) -> Result<(), ArgumentError> {
     let mut effort = Effort { model, known: HashMap::new() };
     let allowed = FREE_VISITS.saturating_add(bytes.saturating_mul(VISITS_PER_BYTE));
     match effort.visits(&model.root, value) <= allowed {
@@ -23,7 +23,7 @@ pub(super) fn check(model: &Model, value: &Json, bytes: usize) -> Result<(), Arg
 }
 
 struct Effort<'a> {
-    model: &'a Model,
+    model: &'a ShapeModel,
     known: HashMap<(ShapeId, *const ()), usize>,
 }
 

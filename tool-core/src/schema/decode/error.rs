@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::expected;
-use crate::schema::shape::Model;
+use crate::schema::shape::ShapeModel;
 use crate::support::escape::clip;
 use crate::support::json::{Json, ParseError, Quoted};
 
@@ -17,17 +17,17 @@ const LONGEST_PROBLEM: usize = 600;
 /// It displays as the message for the model: the field's path and what was expected there, in under
 /// 1,000 characters. It can quote the arguments, so keep it out of logs.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ArgumentError(Box<Refusal>);
+pub struct ArgumentError(Box<Misfit>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct Refusal {
+struct Misfit {
     path: String,
     problem: String,
 }
 
 /// One step from a value to a value inside it.
 #[derive(Clone, Copy)]
-pub(super) enum Step<'a> {
+pub(super) enum ValueStep<'a> {
     Key(&'a str),
     Index(usize),
 }
@@ -43,16 +43,16 @@ impl ArgumentError {
     }
 
     pub(crate) fn new(problem: &str) -> Self {
-        Self(Box::new(Refusal { path: String::new(), problem: clip(problem, LONGEST_PROBLEM) }))
+        Self(Box::new(Misfit { path: String::new(), problem: clip(problem, LONGEST_PROBLEM) }))
     }
 
     /// The same refusal, seen from the value one step out.
-    pub(super) fn within(mut self, step: Step<'_>) -> Self {
+    pub(super) fn within(mut self, step: ValueStep<'_>) -> Self {
         let is_word = |key: &str| key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
         let mut path = match step {
-            Step::Index(index) => format!("[{index}]"),
-            Step::Key(key) if !key.is_empty() && is_word(key) => clip(key, LONGEST_KEY),
-            Step::Key(key) => format!("[{}]", Quoted(&clip(key, LONGEST_KEY))),
+            ValueStep::Index(index) => format!("[{index}]"),
+            ValueStep::Key(key) if !key.is_empty() && is_word(key) => clip(key, LONGEST_KEY),
+            ValueStep::Key(key) => format!("[{}]", Quoted(&clip(key, LONGEST_KEY))),
         };
         let inner = &self.0.path;
         if !inner.is_empty() && !inner.starts_with('[') {
@@ -71,7 +71,7 @@ impl ArgumentError {
     }
 
     pub(crate) fn under(self, key: &str) -> Self {
-        self.within(Step::Key(key))
+        self.within(ValueStep::Key(key))
     }
 
     pub(super) fn too_large(bytes: usize, limit: usize) -> Self {
@@ -109,7 +109,7 @@ impl ArgumentError {
         Self::new(&format!("unknown field; everything belongs inside `{wrapper}`")).under(key)
     }
 
-    pub(super) fn missing_wrapper(model: &Model, wrapper: &str) -> Self {
+    pub(super) fn missing_wrapper(model: &ShapeModel, wrapper: &str) -> Self {
         let expected = expected::node(model, &model.root);
         Self::new(&format!("missing; expected {expected}")).under(wrapper)
     }
@@ -117,7 +117,7 @@ impl ArgumentError {
 
 impl fmt::Display for ArgumentError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Refusal { path, problem } = &*self.0;
+        let Misfit { path, problem } = &*self.0;
         out.write_str("invalid arguments")?;
         if !path.is_empty() {
             write!(out, " at `{path}`")?;

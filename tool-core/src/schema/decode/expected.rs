@@ -1,14 +1,14 @@
 //! Words for what a schema wants and for what was sent.
 
 use crate::schema::shape::rules::Constraint;
-use crate::schema::shape::{Model, Node, Object, Shape};
+use crate::schema::shape::{Node, Object, Shape, ShapeModel};
 use crate::support::escape::clip;
 use crate::support::json::{Json, Quoted};
 
 /// The most names or values that one message lists.
 const MOST_LISTED: usize = 20;
 
-pub(super) fn node(model: &Model, node: &Node) -> String {
+pub(super) fn node(model: &ShapeModel, node: &Node) -> String {
     let (noun, constraints) = match &model[node.shape] {
         Shape::Any => return "any JSON value".to_owned(),
         Shape::Null => return "null".to_owned(),
@@ -44,7 +44,7 @@ pub(super) fn node(model: &Model, node: &Node) -> String {
     [&noun, that, &phrases.join(" and "), or_null].concat()
 }
 
-fn outline(model: &Model, object: &Object) -> String {
+fn outline(model: &ShapeModel, object: &Object) -> String {
     let required = object.fields.iter().filter(|field| field.required);
     let required = required.map(|field| match model.tag(field) {
         Some(tag) => format!("`{}`: {}", field.name, Quoted(tag)),

@@ -18,11 +18,11 @@ use serde::de::DeserializeOwned;
 
 use self::conform::{Conformer, Reading};
 pub use self::error::ArgumentError;
-use self::probe::{Parent, Place, Probe, Read};
-use self::reader::{Cause, Reader};
+use self::probe::{ParentObject, Read, TypeProbe, ValuePlace};
+use self::reader::{ReadCause, Reader};
 use self::root::Root;
 use super::WRAPPER;
-use super::shape::{self, Model, Shape};
+use super::shape::{self, Shape, ShapeModel};
 use crate::support::json::{self, Json, Kind, OwnedJson, Quoted};
 
 #[derive(Clone, Copy, Debug)]
@@ -58,7 +58,7 @@ impl Deserializing {
 }
 
 pub(crate) struct Decoder {
-    pub(crate) model: Model,
+    pub(crate) model: ShapeModel,
     /// The type, if it can be asked about values that its schema refuses.
     read: Option<Read>,
     /// Whether the type has an untagged enum whose variants serde could mistake for one another.
@@ -67,12 +67,12 @@ pub(crate) struct Decoder {
 
 impl Decoder {
     pub(crate) fn new(schema: &Schema, deserializing: Option<Deserializing>) -> Self {
-        let (mut model, read) = (Model::new(schema, WRAPPER), deserializing.map(|Deserializing(read)| read));
+        let (mut model, read) = (ShapeModel::new(schema, WRAPPER), deserializing.map(|Deserializing(read)| read));
         if model.fault.is_none() {
             survey::complete(&mut model, read);
         }
         let has_untagged = !model.foreign && model.has_contested_union();
-        Self { read: read.filter(|_| !model.foreign && Probe::suits(&model)), has_untagged, model }
+        Self { read: read.filter(|_| !model.foreign && TypeProbe::suits(&model)), has_untagged, model }
     }
 
     /// Closes each object that lists its properties and is open only by its schema's silence.
@@ -131,9 +131,9 @@ impl Decoder {
         text: &str,
         limits: ArgumentLimits,
     ) -> Result<OwnedJson, ArgumentError> {
-        let root = Parent { place: Place::Root, fields, sent: &[] };
+        let root = ParentObject { place: ValuePlace::Root, fields, sent: &[] };
         let read = |value: &Json<'_>| {
-            let place = Place::Member(&root, &field.name);
+            let place = ValuePlace::Member(&root, &field.name);
             let natural = self.conformer(limits.levels(), Reading::Forgiving).rewrite(&field.node, value, place)?;
             parse(&natural, limits.levels()).map(Json::into_owned)
         };
@@ -141,7 +141,7 @@ impl Decoder {
     }
 
     fn conformer(&self, levels: usize, reading: Reading) -> Conformer<'_> {
-        Conformer::new(&self.model, Probe::new(&self.model, self.read), levels, reading)
+        Conformer::new(&self.model, TypeProbe::new(&self.model, self.read), levels, reading)
     }
 
     fn check_usable(&self) -> Result<(), ArgumentError> {
@@ -195,7 +195,7 @@ impl Decoder {
 /// Reads checked, natural JSON, which is given as text and as a tree.
 fn read<T: DeserializeOwned>(text: &str, value: &Json<'_>) -> Result<T, ArgumentError> {
     T::deserialize(Reader { value, watch: None }).or_else(|failure| match failure.cause {
-        Cause::NeedsText => serde_json::from_str(text).map_err(|error| ArgumentError::new(&error.to_string())),
+        ReadCause::NeedsText => serde_json::from_str(text).map_err(|error| ArgumentError::new(&error.to_string())),
         _ => Err(failure.refusal),
     })
 }

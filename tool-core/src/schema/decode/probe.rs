@@ -8,12 +8,12 @@ use std::cell::Cell;
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::reader::{Cause, Failure, Reader, Seen, Watch};
-use crate::schema::shape::{Field, Model, Shape, ShapeId};
-use crate::support::json::{Json, Member};
+use super::reader::{KeySeen, KeyWatch, ReadCause, ReadFailure, Reader};
+use crate::schema::shape::{Field, Shape, ShapeId, ShapeModel};
+use crate::support::json::{Json, JsonMember};
 
 /// Reads a value as the type.
-pub(crate) type Read = fn(Reader<'_>) -> Result<(), Failure>;
+pub(crate) type Read = fn(Reader<'_>) -> Result<(), ReadFailure>;
 
 /// A name that no type has.
 pub(super) const NONSENSE: &str = "\0?";
@@ -23,22 +23,22 @@ const MOST_WHOLE_SAMPLES: usize = 32;
 
 /// Where a value is in the type's natural JSON.
 #[derive(Clone, Copy)]
-pub(super) enum Place<'p> {
+pub(super) enum ValuePlace<'p> {
     Root,
-    Member(&'p Parent<'p>, &'p str),
+    Member(&'p ParentObject<'p>, &'p str),
     /// An item of a list, or of a tuple after these.
-    Item(&'p Place<'p>, &'p [Json<'p>]),
+    Item(&'p ValuePlace<'p>, &'p [Json<'p>]),
 }
 
 /// An object, with its members as they were sent.
-pub(super) struct Parent<'p> {
-    pub(super) place: Place<'p>,
+pub(super) struct ParentObject<'p> {
+    pub(super) place: ValuePlace<'p>,
     pub(super) fields: &'p [Field],
-    pub(super) sent: &'p [Member<'p>],
+    pub(super) sent: &'p [JsonMember<'p>],
 }
 
-pub(super) struct Probe<'a> {
-    model: &'a Model,
+pub(super) struct TypeProbe<'a> {
+    model: &'a ShapeModel,
     read: Option<Read>,
     whole_samples: usize,
     /// Made on first use, since most arguments need no probe.
@@ -51,23 +51,23 @@ struct FoundNames<'a> {
     by_repeating: HashMap<(ShapeId, String), Option<&'a str>>,
 }
 
-impl<'a> Probe<'a> {
+impl<'a> TypeProbe<'a> {
     /// Without `read`, nothing is ever found.
-    pub(super) fn new(model: &'a Model, read: Option<Read>) -> Self {
+    pub(super) fn new(model: &'a ShapeModel, read: Option<Read>) -> Self {
         Self { model, read, whole_samples: 0, found: None }
     }
 
     /// Whether samples are safe. In a recursive untagged enum, serde may take exponential time over one.
-    pub(super) fn suits(model: &Model) -> bool {
+    pub(super) fn suits(model: &ShapeModel) -> bool {
         !(model.is_recursive() && model.has_contested_union())
     }
 
     /// Whether the type takes any object and keeps all of it.
     pub(super) fn holds_raw_json(&self) -> bool {
-        let root = Parent { place: Place::Root, fields: &[], sent: &[] };
+        let root = ParentObject { place: ValuePlace::Root, fields: &[], sent: &[] };
         match self.run(&Json::object([(NONSENSE, Json::Array(vec![Json::Null]))]), None) {
             Ok(()) => self.watch_key(&root, NONSENSE).as_text,
-            Err(cause) => cause == Cause::NeedsText,
+            Err(cause) => cause == ReadCause::NeedsText,
         }
     }
 
@@ -75,7 +75,7 @@ impl<'a> Probe<'a> {
     pub(super) fn field(
         &mut self,
         shape: ShapeId,
-        parent: &Parent<'_>,
+        parent: &ParentObject<'_>,
         key: &str,
         value: &Json<'_>,
     ) -> Option<&'a Field> {
@@ -93,7 +93,7 @@ impl<'a> Probe<'a> {
     pub(super) fn variant(
         &mut self,
         shape: ShapeId,
-        place: Place<'_>,
+        place: ValuePlace<'_>,
         text: &str,
         names: impl Iterator<Item = &'a str>,
     ) -> Option<&'a str> {
@@ -121,7 +121,7 @@ impl<'a> Probe<'a> {
 
     /// serde buffers flattened structs and internally tagged enums, so their keys cannot be watched.
     /// But given a key twice, it complains of the field by its proper name.
-    fn repeated(&mut self, shape: ShapeId, parent: &Parent<'_>, key: &str, value: &Json<'_>) -> Option<&'a str> {
+    fn repeated(&mut self, shape: ShapeId, parent: &ParentObject<'_>, key: &str, value: &Json<'_>) -> Option<&'a str> {
         if let Some(known) = self.found.get_or_insert_default().by_repeating.get(&(shape, key.to_owned())) {
             return *known;
         }
@@ -130,21 +130,21 @@ impl<'a> Probe<'a> {
             this.run(&this.sample(parent.place, this.object(parent, members, whole), whole)?, None).err()
         };
         let cause = match twice(self, false) {
-            Some(Cause::Incomplete) if self.spend_whole_sample() => twice(self, true),
+            Some(ReadCause::Incomplete) if self.spend_whole_sample() => twice(self, true),
             cause => cause,
         };
-        let name = if let Some(Cause::Repeated(name)) = cause { Some(name) } else { None };
+        let name = if let Some(ReadCause::Repeated(name)) = cause { Some(name) } else { None };
         self.found.get_or_insert_default().by_repeating.insert((shape, key.to_owned()), name);
         name
     }
 
     /// Whether the type reads this value at its place, although it does not read just anything there.
     /// Where it does, the schema is the only check.
-    pub(super) fn takes(&mut self, place: Place<'_>, value: &Json<'_>) -> bool {
+    pub(super) fn takes(&mut self, place: ValuePlace<'_>, value: &Json<'_>) -> bool {
         let verdict = |this: &Self, whole| {
             let passes = |value: Json<'_>| {
                 let sample = this.sample(place, value, whole)?;
-                Some(matches!(this.run(&sample, None), Ok(()) | Err(Cause::Incomplete)))
+                Some(matches!(this.run(&sample, None), Ok(()) | Err(ReadCause::Incomplete)))
             };
             if !passes(value.clone())? {
                 return Some(false);
@@ -155,14 +155,14 @@ impl<'a> Probe<'a> {
         verdict(self, false).or_else(|| self.spend_whole_sample().then(|| verdict(self, true))?).unwrap_or(false)
     }
 
-    pub(super) fn watch_key(&self, parent: &Parent<'_>, key: &str) -> Seen {
+    pub(super) fn watch_key(&self, parent: &ParentObject<'_>, key: &str) -> KeySeen {
         // A copy has an address that nothing else in the sample has.
         let key = &key.to_owned();
-        self.watch(key, self.sample(Place::Member(parent, key), Json::Null, false))
+        self.watch(key, self.sample(ValuePlace::Member(parent, key), Json::Null, false))
     }
 
-    fn watch(&self, name: &str, sample: Option<Json<'_>>) -> Seen {
-        let watch = Watch { name, seen: Cell::default() };
+    fn watch(&self, name: &str, sample: Option<Json<'_>>) -> KeySeen {
+        let watch = KeyWatch { name, seen: Cell::default() };
         if let Some(sample) = sample {
             // Only what was seen on the way matters.
             let _ = self.run(&sample, Some(&watch));
@@ -176,19 +176,19 @@ impl<'a> Probe<'a> {
     }
 
     /// The value at its place. A `whole` sample has its neighbours, and only that can have a tuple's later items.
-    fn sample<'s>(&self, place: Place<'s>, value: Json<'s>, whole: bool) -> Option<Json<'s>> {
+    fn sample<'s>(&self, place: ValuePlace<'s>, value: Json<'s>, whole: bool) -> Option<Json<'s>> {
         match place {
-            Place::Root => Some(value),
-            Place::Member(parent, key) => {
+            ValuePlace::Root => Some(value),
+            ValuePlace::Member(parent, key) => {
                 self.sample(parent.place, self.object(parent, vec![(key.into(), value)], whole), whole)
             }
-            Place::Item(_, [_, ..]) if !whole => None,
-            Place::Item(outer, before) => self.sample(*outer, Json::Array([before, &[value]].concat()), whole),
+            ValuePlace::Item(_, [_, ..]) if !whole => None,
+            ValuePlace::Item(outer, before) => self.sample(*outer, Json::Array([before, &[value]].concat()), whole),
         }
     }
 
     /// The members, after the tags that lead serde to their variant and before any neighbours.
-    fn object<'s>(&self, parent: &Parent<'s>, members: Vec<Member<'s>>, whole: bool) -> Json<'s> {
+    fn object<'s>(&self, parent: &ParentObject<'s>, members: Vec<JsonMember<'s>>, whole: bool) -> Json<'s> {
         let (mut tags, mut neighbours) = (Vec::new(), Vec::new());
         for field in parent.fields.iter().filter(|field| members.iter().all(|(key, _)| *key != field.name)) {
             match self.model.tag(field) {
@@ -200,10 +200,10 @@ impl<'a> Probe<'a> {
         Json::Object(tags.into_iter().chain(members).chain(neighbours).collect())
     }
 
-    fn run<'s>(&self, value: &'s Json<'s>, watch: Option<&'s Watch<'s>>) -> Result<(), Cause> {
-        let read = self.read.ok_or(Cause::Other)?;
+    fn run<'s>(&self, value: &'s Json<'s>, watch: Option<&'s KeyWatch<'s>>) -> Result<(), ReadCause> {
+        let read = self.read.ok_or(ReadCause::Other)?;
         // A sample is not what the type's author expects, so a panic only means that it is not taken.
         let outcome = catch_unwind(AssertUnwindSafe(|| read(Reader { value, watch })));
-        outcome.map_err(|_| Cause::Other)?.map_err(|failure| failure.cause)
+        outcome.map_err(|_| ReadCause::Other)?.map_err(|failure| failure.cause)
     }
 }

@@ -1,7 +1,7 @@
 //! The forms that only the arguments as a whole can have: nothing, one string, or inside a wrapper.
 
 use super::conform::Reading;
-use super::probe::Place;
+use super::probe::ValuePlace;
 use super::{ArgumentError, Decoder};
 use crate::schema::shape::Shape;
 use crate::support::json::{self, Json, Kind, ParseError};
@@ -45,7 +45,7 @@ impl Root<'_> {
     }
 
     fn conform(&self, value: &Json<'_>, levels: usize) -> Result<String, ArgumentError> {
-        self.decoder.conformer(levels, self.reading).rewrite(&self.decoder.model.root, value, Place::Root)
+        self.decoder.conformer(levels, self.reading).rewrite(&self.decoder.model.root, value, ValuePlace::Root)
     }
 
     /// Reads a root that is declared inside the property `key`, with or without it.

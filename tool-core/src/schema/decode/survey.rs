@@ -1,16 +1,16 @@
 //! Completes a model with two things that only the type can tell: which objects keep keys that their
 //! schema is silent on, and where null differs from leaving a field out.
 
-use super::probe::{NONSENSE, Parent, Place, Probe, Read};
-use crate::schema::shape::{ANY, Model, Object, Rest, Shape, ShapeId};
+use super::probe::{NONSENSE, ParentObject, Read, TypeProbe, ValuePlace};
+use crate::schema::shape::{ANY, Object, Rest, Shape, ShapeId, ShapeModel};
 use crate::support::json::Json;
 
-pub(super) fn complete(model: &mut Model, read: Option<Read>) {
-    model.foreign = Probe::new(model, read).holds_raw_json();
-    let probe = Probe::new(model, read.filter(|_| !model.foreign && Probe::suits(model)));
+pub(super) fn complete(model: &mut ShapeModel, read: Option<Read>) {
+    model.foreign = TypeProbe::new(model, read).holds_raw_json();
+    let probe = TypeProbe::new(model, read.filter(|_| !model.foreign && TypeProbe::suits(model)));
     let mut survey = Survey { model, probe, seen: vec![false; model.shapes.len()], findings: Vec::new() };
-    survey.visit(model.root.shape, Place::Root, false);
-    for Finding { shape, open, null_differs } in survey.findings {
+    survey.visit(model.root.shape, ValuePlace::Root, false);
+    for Observation { shape, open, null_differs } in survey.findings {
         let Shape::Object(object) = &mut model.shapes[shape.0] else { continue };
         if open {
             object.rest = Some(Rest { key: None, value: ANY.clone() });
@@ -22,13 +22,13 @@ pub(super) fn complete(model: &mut Model, read: Option<Read>) {
 }
 
 struct Survey<'a> {
-    model: &'a Model,
-    probe: Probe<'a>,
+    model: &'a ShapeModel,
+    probe: TypeProbe<'a>,
     seen: Vec<bool>,
-    findings: Vec<Finding>,
+    findings: Vec<Observation>,
 }
 
-struct Finding {
+struct Observation {
     shape: ShapeId,
     open: bool,
     /// For each field.
@@ -36,35 +36,35 @@ struct Finding {
 }
 
 impl Survey<'_> {
-    fn visit(&mut self, shape: ShapeId, place: Place<'_>, is_branch: bool) {
+    fn visit(&mut self, shape: ShapeId, place: ValuePlace<'_>, is_branch: bool) {
         if std::mem::replace(&mut self.seen[shape.0], true) {
             return;
         }
         match &self.model[shape] {
-            Shape::List(list) => self.visit(list.item.shape, Place::Item(&place, &[]), false),
+            Shape::List(list) => self.visit(list.item.shape, ValuePlace::Item(&place, &[]), false),
             Shape::Tuple(members) => {
                 let before = vec![Json::Null; members.len()];
                 for (index, member) in members.iter().enumerate() {
-                    self.visit(member.shape, Place::Item(&place, &before[..index]), false);
+                    self.visit(member.shape, ValuePlace::Item(&place, &before[..index]), false);
                 }
             }
             Shape::Union(union) => union.branches.iter().for_each(|branch| self.visit(branch.shape, place, true)),
             Shape::Object(object) => {
-                let parent = Parent { place, fields: &object.fields, sent: &[] };
+                let parent = ParentObject { place, fields: &object.fields, sent: &[] };
                 self.findings.push(self.examine(shape, object, &parent, is_branch));
                 for field in &object.fields {
-                    self.visit(field.node.shape, Place::Member(&parent, &field.name), false);
+                    self.visit(field.node.shape, ValuePlace::Member(&parent, &field.name), false);
                 }
                 if let Some(rest) = &object.rest {
                     // A key that maps of text and of numbers both take.
-                    self.visit(rest.value.shape, Place::Member(&parent, "0"), false);
+                    self.visit(rest.value.shape, ValuePlace::Member(&parent, "0"), false);
                 }
             }
             _ => {}
         }
     }
 
-    fn examine(&self, shape: ShapeId, object: &Object, parent: &Parent<'_>, is_branch: bool) -> Finding {
+    fn examine(&self, shape: ShapeId, object: &Object, parent: &ParentObject<'_>, is_branch: bool) -> Observation {
         let foreign = self.model.foreign;
         let stranger = self.probe.watch_key(parent, NONSENSE);
         // A derived struct is named, even where a `deserialize_with` reads it by way of a map.
@@ -84,7 +84,7 @@ impl Survey<'_> {
                 seen.identifier.is_some() && seen.identifier != stranger.identifier && !seen.holds_option;
             is_read_by_own_code || (foreign && field.node.default.is_none())
         });
-        Finding {
+        Observation {
             shape,
             open: object.silent_on_rest && (foreign || keeps_others),
             null_differs: null_differs.collect(),

@@ -2,7 +2,7 @@
 
 use super::change::ChangeKind;
 use super::profile::Optional;
-use super::{Draft, Renderer};
+use super::{Renderer, SchemaDraft};
 use crate::schema::shape::rules::{Constraint, Count};
 use crate::schema::shape::{ANY, Field, List, Node, Object, PAIR, Rest, Shape, tuple_key};
 use crate::support::json::{Json, OwnedJson};
@@ -11,7 +11,7 @@ use crate::support::json::{Json, OwnedJson};
 type Property = (String, OwnedJson, bool);
 
 impl Renderer<'_> {
-    pub(super) fn root(&mut self, wrapper: Option<&str>) -> Draft {
+    pub(super) fn root(&mut self, wrapper: Option<&str>) -> SchemaDraft {
         let root = &self.model.root;
         if let Some(wrapper) = wrapper {
             self.reshape(&format!("the root must be a plain object, so the value is sent as `{wrapper}`"));
@@ -35,7 +35,7 @@ impl Renderer<'_> {
         draft
     }
 
-    fn closed(&self, all: Vec<Property>) -> Draft {
+    fn closed(&self, all: Vec<Property>) -> SchemaDraft {
         let mut draft = self.properties(all);
         if self.profile.closes {
             draft.set("additionalProperties", Json::Bool(false));
@@ -47,19 +47,19 @@ impl Renderer<'_> {
         self.profile.reshapes && !self.contested
     }
 
-    pub(super) fn object_or_pairs(&mut self, object: &Object) -> Draft {
+    pub(super) fn object_or_pairs(&mut self, object: &Object) -> SchemaDraft {
         match object.as_map() {
             // Pairs would say no more of free-form JSON than a bare object does.
             Some(map) if self.may_reshape() && map.value.shape != ANY.shape => self.pairs(map, object.count),
             None if object.fields.is_empty() && self.profile.protobuf => {
                 self.cannot_express("an object without fields");
-                Draft::default()
+                SchemaDraft::default()
             }
             _ => self.object(object),
         }
     }
 
-    fn object(&mut self, object: &Object) -> Draft {
+    fn object(&mut self, object: &Object) -> SchemaDraft {
         let fields = object.fields.iter();
         let fields = fields.map(|field| self.within(&format!(".{}", field.name), |r| r.field(field)));
         let fields = fields.collect();
@@ -113,7 +113,7 @@ impl Renderer<'_> {
     }
 
     /// Declares the keys that are not fields. If there is no field, `every_key` is one of them.
-    fn rest(&mut self, draft: &mut Draft, rest: &Rest, every_key: bool) {
+    fn rest(&mut self, draft: &mut SchemaDraft, rest: &Rest, every_key: bool) {
         let free = rest.value.shape == ANY.shape;
         if self.profile.has("additionalProperties") {
             let values = match free {
@@ -142,21 +142,21 @@ impl Renderer<'_> {
         }
     }
 
-    fn pairs(&mut self, map: &Rest, count: Count) -> Draft {
+    fn pairs(&mut self, map: &Rest, count: Count) -> SchemaDraft {
         self.reshape("a map is sent as a list of key and value pairs");
         let key = map.key.iter().map(|key| key.constraint()).collect();
         let key = self.constrained("string", key).finish("");
         let pair = PAIR.into_iter().zip([key, self.child(".*", &map.value)]);
         let pair = pair.map(|(name, schema)| (name.to_owned(), schema, true));
-        let mut draft = Draft::typed("array");
+        let mut draft = SchemaDraft::typed("array");
         draft.set("items", self.closed(pair.collect()).finish(""));
         draft.notes.push("Each key may appear once.".to_owned());
         self.constrain(&mut draft, count.of_items().constraints());
         draft
     }
 
-    pub(super) fn list(&mut self, list: &List) -> Draft {
-        let mut draft = Draft::typed("array");
+    pub(super) fn list(&mut self, list: &List) -> SchemaDraft {
+        let mut draft = SchemaDraft::typed("array");
         draft.set("items", self.child("[]", &list.item));
         let mut constraints = list.count.constraints();
         constraints.extend(list.unique.then(Constraint::unique));
@@ -164,7 +164,7 @@ impl Renderer<'_> {
         draft
     }
 
-    pub(super) fn tuple(&mut self, members: &[Node]) -> Draft {
+    pub(super) fn tuple(&mut self, members: &[Node]) -> SchemaDraft {
         let member = |(index, member)| self.child(&format!("[{index}]"), member);
         let schemas: Vec<_> = members.iter().enumerate().map(member).collect();
         if self.may_reshape() {
@@ -173,7 +173,7 @@ impl Renderer<'_> {
             return self.closed(schemas.into_iter().enumerate().map(property).collect());
         }
 
-        let mut draft = Draft::typed("array");
+        let mut draft = SchemaDraft::typed("array");
         let mut distinct = Vec::new();
         for schema in &schemas {
             if !distinct.contains(schema) {
@@ -193,11 +193,11 @@ impl Renderer<'_> {
         draft
     }
 
-    fn properties(&self, all: Vec<Property>) -> Draft {
+    fn properties(&self, all: Vec<Property>) -> SchemaDraft {
         let required = all.iter().filter(|(.., required)| *required);
         let required: Vec<_> = required.map(|(name, ..)| name.as_str().into()).collect();
         let schemas = all.into_iter().map(|(name, schema, _)| (name.into(), schema));
-        let mut draft = Draft::typed("object");
+        let mut draft = SchemaDraft::typed("object");
         draft.set("properties", Json::Object(schemas.collect()));
         if !required.is_empty() || self.profile.optional == Optional::RequiredOrNull {
             draft.set("required", Json::Array(required));

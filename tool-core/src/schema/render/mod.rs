@@ -8,7 +8,7 @@ mod recursion;
 use self::change::{Change, ChangeKind};
 use self::profile::{Choices, Null, Profile};
 use crate::schema::shape::rules::Constraint;
-use crate::schema::shape::{Choice, Model, Node, Shape, ShapeId, Union};
+use crate::schema::shape::{Choice, Node, Shape, ShapeId, ShapeModel, Union};
 use crate::support::json::{Json, Kind, OwnedJson};
 
 pub(crate) struct Rendered {
@@ -19,7 +19,7 @@ pub(crate) struct Rendered {
 }
 
 /// Renders the root as an object: as it is, or inside the property `wrapper`.
-pub(crate) fn render(tool: &'static str, model: &Model, wrapper: Option<&str>, profile: &Profile) -> Rendered {
+pub(crate) fn render(tool: &'static str, model: &ShapeModel, wrapper: Option<&str>, profile: &Profile) -> Rendered {
     let mut renderer = Renderer {
         tool,
         model,
@@ -41,7 +41,7 @@ pub(crate) fn render(tool: &'static str, model: &Model, wrapper: Option<&str>, p
 
 struct Renderer<'a> {
     tool: &'static str,
-    model: &'a Model,
+    model: &'a ShapeModel,
     profile: &'a Profile,
     path: String,
     /// Inside a union where a reshaped value could be read as another branch.
@@ -55,12 +55,12 @@ struct Renderer<'a> {
 
 /// A schema being written, with the sentences that will end its description.
 #[derive(Default)]
-struct Draft {
+struct SchemaDraft {
     members: Vec<(&'static str, OwnedJson)>,
     notes: Vec<String>,
 }
 
-impl Draft {
+impl SchemaDraft {
     fn with(keyword: &'static str, value: OwnedJson) -> Self {
         Self { members: vec![(keyword, value)], notes: Vec::new() }
     }
@@ -121,7 +121,7 @@ impl Renderer<'_> {
     }
 
     /// Leaves `what` to the description, which a complete profile cannot.
-    fn describe(&mut self, draft: &mut Draft, what: &str, note: String) {
+    fn describe(&mut self, draft: &mut SchemaDraft, what: &str, note: String) {
         if self.profile.complete {
             self.cannot_express(what);
         }
@@ -168,14 +168,14 @@ impl Renderer<'_> {
     }
 
     /// A handle would not meet the type's own bounds, which are checked once it is expanded.
-    fn plain_string(&mut self, node: &Node) -> Draft {
+    fn plain_string(&mut self, node: &Node) -> SchemaDraft {
         if !self.model.takes(node.shape, Kind::String) {
             self.reshape("a name that may be a handle is declared as a string");
         }
-        Draft::typed("string")
+        SchemaDraft::typed("string")
     }
 
-    fn pass_on(&mut self, draft: &mut Draft, node: &Node) {
+    fn pass_on(&mut self, draft: &mut SchemaDraft, node: &Node) {
         for keyword in &node.unchecked {
             let reason = format!("`{keyword}` is in the description, and is not checked");
             self.record(ChangeKind::Unsupported, &reason);
@@ -183,7 +183,7 @@ impl Renderer<'_> {
         }
     }
 
-    fn allow_null(&self, draft: &mut Draft) {
+    fn allow_null(&self, draft: &mut SchemaDraft) {
         let null = || Json::object([("type", "null".into())]);
         let is_simple = !["enum", "$ref", "properties"].iter().any(|keyword| draft.has(keyword));
         match (self.profile.null, draft.members.as_mut_slice()) {
@@ -201,21 +201,21 @@ impl Renderer<'_> {
         }
     }
 
-    fn shape(&mut self, id: ShapeId) -> Draft {
+    fn shape(&mut self, id: ShapeId) -> SchemaDraft {
         match &self.model[id] {
             Shape::Any => {
                 if self.profile.complete {
                     self.cannot_express("a value of any type");
                 }
-                Draft { members: Vec::new(), notes: vec!["Any JSON value.".to_owned()] }
+                SchemaDraft { members: Vec::new(), notes: vec!["Any JSON value.".to_owned()] }
             }
             Shape::Null => {
                 if self.profile.protobuf {
                     self.cannot_express("a value that is always null");
                 }
-                Draft::typed("null")
+                SchemaDraft::typed("null")
             }
-            Shape::Bool => Draft::typed("boolean"),
+            Shape::Bool => SchemaDraft::typed("boolean"),
             Shape::Integer(rules) => self.constrained("integer", rules.constraints()),
             Shape::Number(rules) => self.constrained("number", rules.constraints()),
             Shape::Text(rules) => self.constrained("string", rules.constraints()),
@@ -227,13 +227,13 @@ impl Renderer<'_> {
         }
     }
 
-    fn constrained(&mut self, name: &str, constraints: Vec<Constraint>) -> Draft {
-        let mut draft = Draft::typed(name);
+    fn constrained(&mut self, name: &str, constraints: Vec<Constraint>) -> SchemaDraft {
+        let mut draft = SchemaDraft::typed(name);
         self.constrain(&mut draft, constraints);
         draft
     }
 
-    fn constrain(&mut self, draft: &mut Draft, constraints: Vec<Constraint>) {
+    fn constrain(&mut self, draft: &mut SchemaDraft, constraints: Vec<Constraint>) {
         let mut phrases = Vec::new();
         for constraint in constraints {
             if self.profile.can_say(&constraint) && !draft.has(constraint.keyword) {
@@ -251,7 +251,7 @@ impl Renderer<'_> {
         }
     }
 
-    fn choice(&mut self, choices: &[Choice]) -> Draft {
+    fn choice(&mut self, choices: &[Choice]) -> SchemaDraft {
         let values: Vec<_> = choices.iter().map(|choice| choice.value.clone()).collect();
         let all = |kind| !values.is_empty() && values.iter().all(|value| value.kind() == kind);
         let (name, needs) = if all(Kind::String) {
@@ -268,7 +268,7 @@ impl Renderer<'_> {
         if self.profile.protobuf && values.iter().any(|value| value.as_str() == Some("")) {
             self.cannot_express("an empty string among the choices");
         }
-        let mut draft = name.map(Draft::typed).unwrap_or_default();
+        let mut draft = name.map(SchemaDraft::typed).unwrap_or_default();
         let values = Json::Array(values);
         if listable {
             draft.set("enum", values);
@@ -284,7 +284,7 @@ impl Renderer<'_> {
         draft
     }
 
-    fn union(&mut self, union: &Union) -> Draft {
+    fn union(&mut self, union: &Union) -> SchemaDraft {
         if self.profile.protobuf {
             // `anyOf` is a field of the message, but each node needs a type and Vertex allows none beside it.
             self.cannot_express("a choice between shapes");
@@ -292,7 +292,7 @@ impl Renderer<'_> {
         let outer = self.contested;
         self.contested |= self.model.is_contested(union);
         let branches = union.branches.iter().map(|branch| self.child("", branch));
-        let draft = Draft::with("anyOf", Json::Array(branches.collect()));
+        let draft = SchemaDraft::with("anyOf", Json::Array(branches.collect()));
         self.contested = outer;
         draft
     }

@@ -1,5 +1,6 @@
 //! What each provider's subset of JSON Schema can say. The renderer knows providers only by these.
 
+use crate::schema::shape::NameRule;
 use crate::schema::shape::pattern::tokens;
 use crate::schema::shape::rules::Constraint;
 use crate::support::json::Json;
@@ -13,7 +14,7 @@ pub(crate) struct Profile {
     /// Whether an object may say `"additionalProperties": false`.
     pub(crate) closes: bool,
     pub(crate) choices: Choices,
-    pub(crate) names: Names,
+    pub(crate) names: NameRule,
     pub(crate) null: Null,
     pub(crate) optional: Optional,
     pub(crate) recursion: Recursion,
@@ -44,15 +45,6 @@ pub(crate) enum Choices {
     Numbers,
     Booleans,
     Mixed,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Names {
-    Any,
-    /// `[A-Za-z0-9_.-]{1,64}`
-    Dotted,
-    /// `[A-Za-z_][A-Za-z0-9_]{0,63}`
-    Identifiers,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -93,7 +85,7 @@ const PLAIN: Profile = Profile {
     grammar: Grammar::Nobody,
     closes: true,
     choices: Choices::Mixed,
-    names: Names::Any,
+    names: NameRule::Any,
     null: Null::TypeList,
     optional: Optional::AsIs,
     recursion: Recursion::Reference,
@@ -118,7 +110,7 @@ pub(crate) const OPENAI_STRICT: Profile = Profile {
     ..PLAIN
 };
 
-pub(crate) const ANTHROPIC: Profile = Profile { names: Names::Dotted, ..OPENAI };
+pub(crate) const ANTHROPIC: Profile = Profile { names: NameRule::Dotted, ..OPENAI };
 
 pub(crate) const ANTHROPIC_STRICT: Profile = Profile {
     keywords: "default minItems pattern",
@@ -138,7 +130,7 @@ pub(crate) const GEMINI: Profile = Profile {
     formats: "date-time",
     closes: false,
     choices: Choices::Strings,
-    names: Names::Identifiers,
+    names: NameRule::Identifiers,
     null: Null::Nullable,
     recursion: Recursion::Refused,
     complete: true,
@@ -150,7 +142,7 @@ pub(crate) const GEMINI_JSON_SCHEMA: Profile = Profile {
     keywords: "additionalProperties maxItems maximum minItems minimum prefixItems",
     formats: "date date-time time",
     choices: Choices::Numbers,
-    names: Names::Identifiers,
+    names: NameRule::Identifiers,
     null: Null::AnyOf,
     optional: Optional::WithoutNull,
     recursion: Recursion::OptionalReference,
@@ -169,7 +161,7 @@ pub(crate) const OLLAMA: Profile = Profile {
 
 /// For Bedrock and MCP, which pass the schema on to a model that could be anyone's.
 pub(crate) const RELAYED: Profile =
-    Profile { names: Names::Dotted, null: Null::AnyOf, optional: Optional::WithoutNull, ..PLAIN };
+    Profile { names: NameRule::Dotted, null: Null::AnyOf, optional: Optional::WithoutNull, ..PLAIN };
 
 /// Clients check results against this, so it follows the type's JSON exactly and stays open.
 pub(crate) const MCP_OUTPUT: Profile = Profile { closes: false, null: Null::AnyOf, ..PLAIN };
@@ -193,20 +185,6 @@ impl Profile {
                     && (grammar != Grammar::LlamaCpp || suits_llama_cpp(pattern))
             }
             _ => true,
-        }
-    }
-}
-
-impl Names {
-    pub(crate) fn allow(self, name: &str) -> bool {
-        let made_of = |marks: &str| {
-            let allowed = |c: char| c.is_ascii_alphanumeric() || marks.contains(c);
-            (1..=64).contains(&name.len()) && name.chars().all(allowed)
-        };
-        match self {
-            Self::Any => true,
-            Self::Dotted => made_of("_.-"),
-            Self::Identifiers => made_of("_") && !name.starts_with(|c: char| c.is_ascii_digit()),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Types that contain themselves. Everything else is written in place.
 
 use super::profile::Recursion;
-use super::{Draft, Renderer};
+use super::{Renderer, SchemaDraft};
 use crate::schema::shape::{Node, Shape, ShapeId};
 use crate::support::json::Json;
 
@@ -37,10 +37,10 @@ impl<'a> Renderer<'a> {
     }
 
     /// What stands for a recursive shape, or `None` if it is to be written in place.
-    pub(super) fn recur(&mut self, id: ShapeId) -> Option<Draft> {
+    pub(super) fn recur(&mut self, id: ShapeId) -> Option<SchemaDraft> {
         let name = self.name_of(id)?;
         let earlier = self.meet(id);
-        let mut draft = Draft::default();
+        let mut draft = SchemaDraft::default();
         match self.recursion() {
             Recursion::Refused => {
                 self.cannot_express("a recursive type");
@@ -65,16 +65,16 @@ impl<'a> Renderer<'a> {
         Some(draft)
     }
 
-    fn bare_type(&self, id: ShapeId) -> Draft {
+    fn bare_type(&self, id: ShapeId) -> SchemaDraft {
         let is_object = |id: ShapeId| matches!(self.model[id], Shape::Object(_));
         match &self.model[id] {
-            Shape::Object(_) => Draft::typed("object"),
-            Shape::Union(union) if union.branches.iter().all(|b| is_object(b.shape)) => Draft::typed("object"),
-            _ => Draft::default(),
+            Shape::Object(_) => SchemaDraft::typed("object"),
+            Shape::Union(union) if union.branches.iter().all(|b| is_object(b.shape)) => SchemaDraft::typed("object"),
+            _ => SchemaDraft::default(),
         }
     }
 
-    pub(super) fn keep_reference_bare(&self, draft: &mut Draft, node: &Node) {
+    pub(super) fn keep_reference_bare(&self, draft: &mut SchemaDraft, node: &Node) {
         let has_company = draft.members.len() > 1 || !draft.notes.is_empty() || !node.description.is_empty();
         if has_company && draft.has("$ref") && self.recursion() == Recursion::BareReference {
             draft.enclose_reference();
@@ -82,7 +82,7 @@ impl<'a> Renderer<'a> {
     }
 
     /// Adds `$defs` for the references written so far, and for those that they hold in turn.
-    pub(super) fn define(&mut self, root: &mut Draft) {
+    pub(super) fn define(&mut self, root: &mut SchemaDraft) {
         if matches!(self.recursion(), Recursion::Outline | Recursion::Refused) {
             return;
         }

@@ -10,7 +10,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
-use super::Model;
+use super::ShapeModel;
 use super::lower::percent_decode;
 
 const BOUNDS: [&str; 8] = ["minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "pattern", "format"];
@@ -42,7 +42,7 @@ pub(crate) fn input(generate: Generate) -> (Schema, bool) {
 }
 
 pub(crate) fn has_few_cycles(schema: &Schema) -> bool {
-    Model::new(schema, "").recursive.len() <= 6
+    ShapeModel::new(schema, "").recursive.len() <= 6
 }
 
 pub(crate) fn with_references(generate: Generate) -> Schema {

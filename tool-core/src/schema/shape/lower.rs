@@ -27,13 +27,13 @@ const STRUCTURAL: &str = "additionalItems additionalProperties const enum exclus
 pub(crate) const MOST_SHAPES: usize = 100_000;
 
 /// Shapes as the schema has them: unions may still nest, and hold null.
-pub(crate) struct Lowered {
+pub(crate) struct RawShapes {
     pub(crate) shapes: Vec<Shape>,
     pub(crate) names: BTreeMap<ShapeId, String>,
     pub(crate) root: Node,
 }
 
-pub(crate) fn lower(document: &OwnedJson) -> Lowered {
+pub(crate) fn lower(document: &OwnedJson) -> RawShapes {
     let mut lowering = Lowering {
         document,
         shapes: vec![Shape::Any],
@@ -41,7 +41,7 @@ pub(crate) fn lower(document: &OwnedJson) -> Lowered {
         known: HashMap::from([(Vec::new(), ANY.shape)]),
     };
     let root = lowering.node(&[document], Vec::new());
-    Lowered { shapes: lowering.shapes, names: lowering.names, root }
+    RawShapes { shapes: lowering.shapes, names: lowering.names, root }
 }
 
 #[derive(Clone, Copy)]

@@ -3,6 +3,7 @@
 mod format;
 pub(super) mod generate;
 mod lower;
+mod names;
 mod normalise;
 pub(super) mod pattern;
 pub(super) mod rules;
@@ -10,12 +11,13 @@ pub(super) mod rules;
 use std::collections::BTreeMap;
 use std::ops::Index;
 
+pub(crate) use self::names::NameRule;
 use self::pattern::Pattern;
 use self::rules::{Count, IntegerRules, NumberRules, TextRules};
 use crate::support::json::{Json, Kind, OwnedJson};
 
 /// A graph of shapes. Recursive types are cycles, and each cycle passes through a named shape.
-pub(crate) struct Model {
+pub(crate) struct ShapeModel {
     pub(crate) shapes: Vec<Shape>,
     /// The shapes of named types.
     pub(crate) names: BTreeMap<ShapeId, String>,
@@ -146,7 +148,7 @@ pub(crate) fn tuple_key(index: usize) -> String {
     format!("item_{index}")
 }
 
-impl Index<ShapeId> for Model {
+impl Index<ShapeId> for ShapeModel {
     type Output = Shape;
 
     fn index(&self, id: ShapeId) -> &Shape {
@@ -154,7 +156,7 @@ impl Index<ShapeId> for Model {
     }
 }
 
-impl Model {
+impl ShapeModel {
     pub(crate) fn is_recursive(&self) -> bool {
         !self.recursive.is_empty()
     }

@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::lower::{Lowered, MOST_SHAPES, lower};
+use super::lower::{MOST_SHAPES, RawShapes, lower};
+use super::names::NameRule;
 use super::pattern::Pattern;
-use super::{Choice, Model, Node, Object, Shape, ShapeId, Union};
-use crate::schema::render::profile::Names;
+use super::{Choice, Node, Object, Shape, ShapeId, ShapeModel, Union};
 use crate::support::json::Json;
 
-impl Model {
+impl ShapeModel {
     /// `wrapper` names the property that holds a root which is not an object.
     pub(crate) fn new(schema: &schemars::Schema, wrapper: &str) -> Self {
-        let Lowered { mut shapes, names, mut root } = lower(&Json::from_schema(schema.as_value()));
+        let RawShapes { mut shapes, names, mut root } = lower(&Json::from_schema(schema.as_value()));
         let too_large = shapes.len() > MOST_SHAPES;
         flatten_unions(&mut shapes, &mut root);
         give_safe_names(&mut shapes);
@@ -199,7 +199,7 @@ fn give_safe_names(shapes: &mut [Shape]) {
     }
     let mut given = BTreeMap::new();
     for field in fields {
-        if !Names::Identifiers.allow(&field.name) {
+        if !NameRule::Identifiers.allow(&field.name) {
             let safe = given.entry(field.name.clone()).or_insert_with(|| {
                 let safe = unused(&identifier(&field.name), |name| taken.contains(name));
                 taken.insert(safe.clone());
@@ -214,7 +214,7 @@ fn give_safe_names(shapes: &mut [Shape]) {
 fn identifier(name: &str) -> String {
     let safe = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
     let mut identifier: String = name.chars().map(safe).take(56).collect();
-    if !Names::Identifiers.allow(&identifier) {
+    if !NameRule::Identifiers.allow(&identifier) {
         identifier.insert(0, '_');
     }
     identifier

@@ -199,14 +199,14 @@ pub(crate) fn is_zero(schema: &OwnedJson) -> bool {
 
 #[derive(Debug)]
 pub(crate) struct NumberRules {
-    limits: Vec<(&'static Comparison, f64)>,
+    limits: Vec<(&'static BoundCheck, f64)>,
     largest: f64,
 }
 
 /// A keyword, its words, and whether a value meets a limit.
-type Comparison = (&'static str, &'static str, fn(f64, f64) -> bool);
+type BoundCheck = (&'static str, &'static str, fn(f64, f64) -> bool);
 
-static COMPARISONS: [Comparison; 5] = [
+static COMPARISONS: [BoundCheck; 5] = [
     ("minimum", "at least", |value, limit| value >= limit),
     ("exclusiveMinimum", "above", |value, limit| value > limit),
     ("maximum", "at most", |value, limit| value <= limit),
@@ -232,7 +232,7 @@ impl NumberRules {
     }
 
     pub(crate) fn admits(&self, value: f64) -> bool {
-        let meets = |((.., meets), limit): &(&Comparison, f64)| meets(value, *limit);
+        let meets = |((.., meets), limit): &(&BoundCheck, f64)| meets(value, *limit);
         !self.overflows(value) && self.limits.iter().all(meets)
     }
 
@@ -242,7 +242,7 @@ impl NumberRules {
     }
 
     pub(crate) fn constraints(&self) -> Vec<Constraint> {
-        let constraint = |((keyword, words, _), limit): &(&Comparison, f64)| {
+        let constraint = |((keyword, words, _), limit): &(&BoundCheck, f64)| {
             let text = format!("{limit:?}");
             Constraint::bound(keyword, words, text.trim_end_matches(".0"))
         };
@@ -293,5 +293,12 @@ impl TextRules {
             phrase: format::phrase(name),
         }));
         constraints
+    }
+}
+
+impl Pattern {
+    pub(crate) fn constraint(&self) -> Constraint {
+        let source = self.source.as_str();
+        Constraint { keyword: "pattern", value: source.into(), phrase: format!("a match for `{source}`") }
     }
 }

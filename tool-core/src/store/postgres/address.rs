@@ -24,7 +24,7 @@ const URL_PARAMETERS: &[&str] = &[
     "user",
 ];
 
-pub(super) struct Address {
+pub(super) struct ServerAddress {
     pub(super) options: PgConnectOptions,
     /// Whether the server is verified only because nothing was said about it.
     pub(super) verifies_by_default: bool,
@@ -32,7 +32,7 @@ pub(super) struct Address {
     pub(super) prepares: bool,
 }
 
-impl Address {
+impl ServerAddress {
     /// The server and the database, without credentials.
     pub(super) fn place(&self) -> String {
         let options = &self.options;
@@ -43,7 +43,7 @@ impl Address {
 }
 
 /// No message quotes the URL: where it is malformed, any part may be a piece of the password.
-pub(super) fn parse(url: &str) -> Result<Address, String> {
+pub(super) fn parse(url: &str) -> Result<ServerAddress, String> {
     const ENCODE: &str = "percent-encode any of `/?#@&` in the password";
     let url = Url::parse(url).map_err(|error| format!("{error}; {ENCODE}"))?;
     if !matches!(url.scheme(), "postgres" | "postgresql") || !url.has_authority() {
@@ -86,7 +86,7 @@ pub(super) fn parse(url: &str) -> Result<Address, String> {
     }
     let prepares = last_value(&url, "statement-cache-capacity").is_none_or(|capacity| capacity.parse() != Ok(0));
     // PgBouncer refuses a startup parameter that it does not know, and no statement here reads a float.
-    Ok(Address { options: options.ssl_mode(mode).extra_float_digits(None), verifies_by_default, prepares })
+    Ok(ServerAddress { options: options.ssl_mode(mode).extra_float_digits(None), verifies_by_default, prepares })
 }
 
 fn last_value(url: &Url, parameter: &str) -> Option<String> {

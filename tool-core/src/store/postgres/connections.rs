@@ -11,7 +11,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout};
 
 use crate::store::StoreError;
-use crate::store::sql::{Engine, Fault, Row, Session, Shares, Statement, failure, patiently};
+use crate::store::sql::{Engine, Row, Shares, SqlFault, SqlSession, Statement, failure, patiently};
 
 const CONNECTIONS: u32 = 12;
 
@@ -28,7 +28,7 @@ const LONGEST_PING: Duration = Duration::from_secs(2);
 const WALK_INDEXES: &str = "; SET LOCAL enable_sort = off; SET LOCAL enable_incremental_sort = off; \
     SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off";
 
-pub(super) struct Connections {
+pub(super) struct ConnectionPool {
     options: PgConnectOptions,
     /// Whether each has a session of the server to itself, and so can keep its statements prepared.
     have_sessions: bool,
@@ -39,21 +39,21 @@ pub(super) struct Connections {
     idle: Mutex<Vec<(PgConnection, Instant)>>,
 }
 
-impl Connections {
+impl ConnectionPool {
     pub(super) fn new(options: PgConnectOptions, have_sessions: bool) -> Self {
         let places = Semaphore::new(CONNECTIONS as usize);
         Self { options, have_sessions, shares: Shares::new(SHARE), places, idle: Mutex::default() }
     }
 
     /// One attempt at a statement, as a transaction of its own. If it is cancelled, its connection closes.
-    pub(super) async fn run(&self, statement: &Statement) -> Result<Vec<Row>, Fault> {
+    pub(super) async fn run(&self, statement: &Statement) -> Result<Vec<Row>, SqlFault> {
         let turn = async {
             let share = self.shares.enter(&statement.lane).await?;
             let place = self.places.acquire().await.map_err(|_| failure(sqlx::Error::PoolClosed))?;
             Ok::<_, StoreError>((share, place))
         };
-        let _turn = patiently(turn).await.map_err(Fault::Passing)?.map_err(Fault::Lasting)?;
-        let mut connection = patiently(self.take()).await.map_err(Fault::Passing)??;
+        let _turn = patiently(turn).await.map_err(SqlFault::Passing)?.map_err(SqlFault::Lasting)?;
+        let mut connection = patiently(self.take()).await.map_err(SqlFault::Passing)??;
         match patiently(self.execute(&mut connection, statement)).await {
             Ok(Ok(rows)) => {
                 connection.shrink_buffers();
@@ -63,7 +63,7 @@ impl Connections {
             Ok(Err(error)) => Err(error.into()),
             Err(silence) => {
                 self.forget_idle();
-                Err(Fault::Passing(silence))
+                Err(SqlFault::Passing(silence))
             }
         }
     }
@@ -115,7 +115,7 @@ impl Connections {
     }
 }
 
-async fn in_transaction(session: &mut impl Session, statement: &Statement) -> sqlx::Result<Vec<Row>> {
+async fn in_transaction(session: &mut impl SqlSession, statement: &Statement) -> sqlx::Result<Vec<Row>> {
     let settings = if statement.walks_index { WALK_INDEXES } else { "" };
     session.run(format!("BEGIN ISOLATION LEVEL READ COMMITTED{settings}")).await?;
     let rows = session.fetch(statement).await?;

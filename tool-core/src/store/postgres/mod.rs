@@ -11,13 +11,13 @@ use sqlx::error::BoxDynError;
 use sqlx::postgres::{PgArgumentBuffer, PgTypeInfo};
 use sqlx::{Connection, Encode, PgConnection, Postgres, Type};
 
-use self::address::Address;
-use self::connections::{Connections, shares_sessions};
+use self::address::ServerAddress;
+use self::connections::{ConnectionPool, shares_sessions};
 use self::notices::Notices;
 use super::StoreError;
-use super::erased::{Answer, forward_store};
+use super::erased::{StoreFuture, forward_store};
 use super::sql::{
-    Attempt, Database, Engine, Flavour, PATIENCE, Row, Session, Statement, Tables, TextList, failure, migrate,
+    Database, Engine, Flavour, PATIENCE, Row, SqlAttempt, SqlSession, SqlStore, Statement, TextList, failure, migrate,
     patiently,
 };
 use super::watchers::Watchers;
@@ -103,30 +103,30 @@ const FIND_NARROW_ENCODING: &str = "SELECT 1 WHERE current_setting('server_encod
 /// ```
 #[derive(Clone)]
 pub struct PostgresStore {
-    inner: Arc<Tables<Server>>,
+    inner: Arc<SqlStore<PostgresServer>>,
     /// The server and the database, without credentials.
     place: String,
 }
 
 forward_store!(PostgresStore);
 
-struct Server {
-    connections: Arc<Connections>,
+struct PostgresServer {
+    connections: Arc<ConnectionPool>,
     /// `None` behind a transaction pooler, where no session can listen.
     notices: Option<Notices>,
 }
 
-impl Database for Server {
+impl Database for PostgresServer {
     fn flavour(&self) -> &'static Flavour {
         &FLAVOUR
     }
 
-    fn try_fetch(&self, statement: Arc<Statement>) -> Attempt<Vec<Row>> {
+    fn try_fetch(&self, statement: Arc<Statement>) -> SqlAttempt<Vec<Row>> {
         let connections = self.connections.clone();
         Box::pin(async move { connections.run(&statement).await })
     }
 
-    fn try_write(&self, write: Arc<Statement>, _: bool) -> Attempt<Vec<Row>> {
+    fn try_write(&self, write: Arc<Statement>, _: bool) -> SqlAttempt<Vec<Row>> {
         self.try_fetch(write)
     }
 
@@ -142,7 +142,7 @@ impl Database for Server {
         }
     }
 
-    fn await_records(&self) -> Answer<'_, ()> {
+    fn await_records(&self) -> StoreFuture<'_, ()> {
         Box::pin(async move {
             let (mut awaited, mut pause) = (self.trail_writers().await?, Duration::from_millis(1));
             let start = tokio::time::Instant::now();
@@ -162,7 +162,7 @@ impl Database for Server {
     }
 }
 
-impl Server {
+impl PostgresServer {
     async fn trail_writers(&self) -> Result<Vec<String>, StoreError> {
         let rows = <dyn Database>::fetch(self, Statement::plain(FIND_TRAIL_WRITERS)).await?;
         Ok(rows.into_iter().filter_map(|mut row| row.text()).collect())
@@ -179,15 +179,15 @@ impl PostgresStore {
         let address = address::parse(url).map_err(invalid)?;
         let place = address.place();
         let has_sessions = prepare(&address).await.map_err(|error| error.opening(place.escape_debug()))?;
-        let connections = Arc::new(Connections::new(address.options.clone(), has_sessions));
+        let connections = Arc::new(ConnectionPool::new(address.options.clone(), has_sessions));
         let notices = has_sessions.then(|| Notices::new(connections.clone(), address.options));
-        Ok(Self { inner: Arc::new(Tables::new(Server { connections, notices })), place })
+        Ok(Self { inner: Arc::new(SqlStore::new(PostgresServer { connections, notices })), place })
     }
 
     /// Closes the connections of all clones, once their statements have ended. Nothing is lost without
     /// this call.
     pub async fn close(&self) {
-        let Server { connections, notices } = &self.inner.database;
+        let PostgresServer { connections, notices } = &self.inner.database;
         notices.iter().for_each(Notices::stop_listening);
         connections.close().await;
     }
@@ -200,7 +200,7 @@ impl fmt::Debug for PostgresStore {
 }
 
 /// Brings the tables up to date, and tells whether each connection has a session of the server to itself.
-async fn prepare(address: &Address) -> Result<bool, StoreError> {
+async fn prepare(address: &ServerAddress) -> Result<bool, StoreError> {
     let mut connection = patiently(PgConnection::connect_with(&address.options)).await?.map_err(|error| {
         let is_about_tls = match &error {
             sqlx::Error::Io(error) => error.kind() == std::io::ErrorKind::InvalidData,

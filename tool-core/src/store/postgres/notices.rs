@@ -12,7 +12,7 @@ use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::connections::Connections;
+use super::connections::ConnectionPool;
 use crate::store::sql::Statement;
 use crate::store::watchers::Watchers;
 
@@ -27,7 +27,7 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 pub(super) struct Notices {
-    connections: Arc<Connections>,
+    connections: Arc<ConnectionPool>,
     options: PgConnectOptions,
     /// The ids of the threads to announce. While there are any, a task is waiting to send them.
     unsent: Arc<Mutex<BTreeSet<String>>>,
@@ -35,7 +35,7 @@ pub(super) struct Notices {
 }
 
 impl Notices {
-    pub(super) fn new(connections: Arc<Connections>, options: PgConnectOptions) -> Self {
+    pub(super) fn new(connections: Arc<ConnectionPool>, options: PgConnectOptions) -> Self {
         Self { connections, options, unsent: Arc::default(), listener: Mutex::default() }
     }
 
@@ -67,7 +67,7 @@ impl Notices {
     }
 }
 
-async fn send(connections: Arc<Connections>, unsent: Arc<Mutex<BTreeSet<String>>>) {
+async fn send(connections: Arc<ConnectionPool>, unsent: Arc<Mutex<BTreeSet<String>>>) {
     sleep(GATHERED_FOR).await;
     let threads = std::mem::take(&mut *locked(&unsent));
     let notify = Statement::build(|s| {

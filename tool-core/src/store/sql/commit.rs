@@ -95,14 +95,14 @@ fn plan(s: &mut Statement, flavour: &Flavour, commit: &Commit, marks: &Marks) ->
     let writers = Writers { later: format!("substr({token} || writers, 1, {})", TOKENS_KEPT * TOKEN_LENGTH), token };
     let run = commit.run.as_ref().map(|change| RunSwap::new(s, change));
     let thread = commit.thread.as_ref().map(|change| threads::Swap::new(s, change));
-    let parts = Parts { flavour, commit, marks, writers, run, thread };
+    let parts = CommitParts { flavour, commit, marks, writers, run, thread };
     match flavour.durably {
         Some(durably) => parts.as_one_statement(s, durably),
         None => parts.as_script(s),
     }
 }
 
-struct Parts<'a> {
+struct CommitParts<'a> {
     flavour: &'a Flavour,
     commit: &'a Commit,
     marks: &'a Marks,
@@ -111,7 +111,7 @@ struct Parts<'a> {
     thread: Option<threads::Swap<'a>>,
 }
 
-impl Parts<'_> {
+impl CommitParts<'_> {
     /// For PostgreSQL, where others write meanwhile. Two swaps cannot undo each other, so the run's row is locked
     /// first, the thread's swap decides, and the run's then cannot lose. A new run has no row to lock: if a rival
     /// inserts it meanwhile, the whole statement fails, and its repeat finds that run.

@@ -2,24 +2,24 @@
 
 use std::sync::Arc;
 
-use super::fault::{Attempt, retrying};
+use super::fault::{SqlAttempt, retrying};
 use super::flavour::Flavour;
 use super::value::{Row, Statement};
 use crate::store::StoreError;
-use crate::store::erased::Answer;
+use crate::store::erased::StoreFuture;
 use crate::store::watchers::Watchers;
 
 pub(in crate::store) trait Database: Send + Sync + 'static {
     fn flavour(&self) -> &'static Flavour;
 
     /// Runs a statement that only reads, as a transaction of its own.
-    fn try_fetch(&self, statement: Arc<Statement>) -> Attempt<Vec<Row>>;
+    fn try_fetch(&self, statement: Arc<Statement>) -> SqlAttempt<Vec<Row>>;
 
     /// Stores all of `write` or nothing. `repeated` says whether an earlier attempt failed.
-    fn try_write(&self, write: Arc<Statement>, repeated: bool) -> Attempt<Vec<Row>>;
+    fn try_write(&self, write: Arc<Statement>, repeated: bool) -> SqlAttempt<Vec<Row>>;
 
     /// Waits until every audit record that has been given a position is stored or has failed.
-    fn await_records(&self) -> Answer<'_, ()> {
+    fn await_records(&self) -> StoreFuture<'_, ()> {
         Box::pin(async { Ok(()) })
     }
 
@@ -33,7 +33,7 @@ pub(in crate::store) trait Database: Send + Sync + 'static {
     fn scrub_soon(&self) {}
 
     /// Removes such copies at once, after a purge.
-    fn scrub(&self) -> Answer<'_, ()> {
+    fn scrub(&self) -> StoreFuture<'_, ()> {
         Box::pin(async { Ok(()) })
     }
 }

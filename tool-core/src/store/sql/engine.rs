@@ -3,11 +3,11 @@
 use sqlx::database::HasStatementCache;
 use sqlx::{AssertSqlSafe, ColumnIndex, Decode, Encode, Executor, IntoArguments, Row as _, Type, ValueRef};
 
-use super::value::{Cell, Parameter, Row, Statement, TextList};
+use super::value::{Parameter, Row, SqlValue, Statement, TextList};
 use crate::support::BoxFuture;
 
 /// One connection.
-pub(in crate::store) trait Session: Send {
+pub(in crate::store) trait SqlSession: Send {
     /// Runs one statement to its end.
     fn fetch(&mut self, statement: &Statement) -> BoxFuture<'_, sqlx::Result<Vec<Row>>> {
         self.fetch_between("", statement, "")
@@ -28,12 +28,12 @@ pub(in crate::store) trait Session: Send {
 /// One of sqlx's drivers.
 pub(in crate::store) trait Engine: sqlx::Database {
     /// A session that keeps its statements prepared on the connection.
-    fn session(connection: &mut Self::Connection) -> impl Session;
+    fn session(connection: &mut Self::Connection) -> impl SqlSession;
 
     /// One that leaves nothing on the server. Behind a transaction pooler, a statement that has parameters must be
     /// inside a transaction, since it takes two exchanges.
     #[cfg(feature = "postgres")]
-    fn unprepared_session(connection: &mut Self::Connection) -> impl Session;
+    fn unprepared_session(connection: &mut Self::Connection) -> impl SqlSession;
 }
 
 impl<DB: sqlx::Database + HasStatementCache> Engine for DB
@@ -46,12 +46,12 @@ where
     DB::Arguments: IntoArguments<DB>,
     usize: ColumnIndex<DB::Row>,
 {
-    fn session(connection: &mut Self::Connection) -> impl Session {
+    fn session(connection: &mut Self::Connection) -> impl SqlSession {
         Connected::<DB> { connection, prepares: true }
     }
 
     #[cfg(feature = "postgres")]
-    fn unprepared_session(connection: &mut Self::Connection) -> impl Session {
+    fn unprepared_session(connection: &mut Self::Connection) -> impl SqlSession {
         Connected::<DB> { connection, prepares: false }
     }
 }
@@ -61,7 +61,7 @@ struct Connected<'a, DB: sqlx::Database> {
     prepares: bool,
 }
 
-impl<DB: sqlx::Database + HasStatementCache> Session for Connected<'_, DB>
+impl<DB: sqlx::Database + HasStatementCache> SqlSession for Connected<'_, DB>
 where
     for<'c> &'c mut DB::Connection: Executor<'c, Database = DB>,
     for<'v> i64: Type<DB> + Encode<'v, DB> + Decode<'v, DB>,
@@ -91,15 +91,15 @@ where
         let cell = |row: &DB::Row, column: usize| {
             let value = row.try_get_raw(column)?;
             if value.is_null() {
-                Ok(Cell::Null)
+                Ok(SqlValue::Null)
             } else if i64::compatible(&value.type_info()) {
-                row.try_get(column).map(Cell::Integer)
+                row.try_get(column).map(SqlValue::Integer)
             } else {
-                row.try_get::<Option<String>, _>(column).map(|text| text.map_or(Cell::Null, Cell::Text))
+                row.try_get::<Option<String>, _>(column).map(|text| text.map_or(SqlValue::Null, SqlValue::Text))
             }
         };
         let read = move |row: DB::Row| {
-            Row::new((0..row.len()).map(|column| cell(&row, column).unwrap_or(Cell::Unreadable)).collect())
+            Row::new((0..row.len()).map(|column| cell(&row, column).unwrap_or(SqlValue::Unreadable)).collect())
         };
         Box::pin(async move { Ok(rows.await?.into_iter().map(read).collect()) })
     }

@@ -16,15 +16,15 @@ const FIRST_PAUSE: Duration = Duration::from_millis(4);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 /// Why one attempt failed. After either kind, the statement may have taken effect.
-pub(in crate::store) enum Fault {
+pub(in crate::store) enum SqlFault {
     /// Another attempt may succeed.
     Passing(StoreError),
     Lasting(StoreError),
 }
 
-pub(in crate::store) type Attempt<T> = BoxFuture<'static, Result<T, Fault>>;
+pub(in crate::store) type SqlAttempt<T> = BoxFuture<'static, Result<T, SqlFault>>;
 
-impl From<sqlx::Error> for Fault {
+impl From<sqlx::Error> for SqlFault {
     fn from(error: sqlx::Error) -> Self {
         let passes = match &error {
             sqlx::Error::Io(_) | sqlx::Error::Protocol(_) => true,
@@ -51,14 +51,16 @@ fn is_outage(code: &str) -> bool {
 ///
 /// An attempt is a task of its own: a run whose events nobody reads stands still, and must not hold a connection or a
 /// lock meanwhile.
-pub(super) async fn retrying<T: Send + 'static>(mut attempt: impl FnMut(bool) -> Attempt<T>) -> Result<T, StoreError> {
+pub(super) async fn retrying<T: Send + 'static>(
+    mut attempt: impl FnMut(bool) -> SqlAttempt<T>,
+) -> Result<T, StoreError> {
     let (mut first_fault, mut pause) = (None, FIRST_PAUSE);
     loop {
         let task = AbortOnDropHandle::new(tokio::spawn(attempt(first_fault.is_some()).in_current_span()));
         let error = match task.await.map_err(StoreError::new)? {
             Ok(answer) => return Ok(answer),
-            Err(Fault::Lasting(error)) => return Err(error),
-            Err(Fault::Passing(error)) => error,
+            Err(SqlFault::Lasting(error)) => return Err(error),
+            Err(SqlFault::Passing(error)) => error,
         };
         if first_fault.get_or_insert_with(Instant::now).elapsed() >= PATIENCE {
             return Err(StoreError::new(format!("gave up after {} seconds: {}", PATIENCE.as_secs(), error.0)));

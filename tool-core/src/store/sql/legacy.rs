@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::engine::Session;
+use super::engine::SqlSession;
 use super::fault::failure;
 use super::flavour::Flavour;
 use super::threads::Swap;
@@ -25,7 +25,7 @@ DELETE FROM tool_core_pieces;";
 /// Gives each open run its keys, terms and summary, and each transcript that was kept its thread.
 ///
 /// A row that cannot be read is passed over. It is reported when it is listed.
-pub(super) async fn adopt_old_runs(session: &mut dyn Session, flavour: &Flavour) -> Result<(), StoreError> {
+pub(super) async fn adopt_old_runs(session: &mut dyn SqlSession, flavour: &Flavour) -> Result<(), StoreError> {
     // Inside a JSON string the quotes would be escaped, so this text can only be the field itself.
     let select = format!(
         "SELECT id, phase, owner_id, tenant, saved, search_keys FROM tool_core_runs \
@@ -62,13 +62,13 @@ fn read_row(mut row: Row) -> Option<(RunRow, bool)> {
     Some((run, stored_keys.is_some()))
 }
 
-async fn load_state(session: &mut dyn Session, id: &str) -> Result<OldState, StoreError> {
+async fn load_state(session: &mut dyn SqlSession, id: &str) -> Result<IndexedState, StoreError> {
     let select = Statement::build(|s| format!("SELECT head FROM tool_core_runs WHERE id = {}", s.bind(id)));
     let head = session.fetch(&select).await.map_err(failure)?.pop().and_then(|mut row| row.text());
     Ok(head.and_then(|head| serde_json::from_str(&head).ok()).unwrap_or_default())
 }
 
-async fn file(session: &mut dyn Session, flavour: &Flavour, run: &RunRow) -> Result<(), StoreError> {
+async fn file(session: &mut dyn SqlSession, flavour: &Flavour, run: &RunRow) -> Result<(), StoreError> {
     let mut update = Statement::default();
     let (id, keys, summary) = (update.bind(&*run.id), update.bind_json(&run.keys)?, update.bind(&*run.summary));
     update.sql = format!("UPDATE tool_core_runs SET search_keys = {keys}, summary = {summary} WHERE id = {id}");
@@ -85,7 +85,7 @@ async fn file(session: &mut dyn Session, flavour: &Flavour, run: &RunRow) -> Res
 }
 
 /// The thread is named by the run's id, and is empty: its history stays in the run's head until it is continued.
-async fn add_thread(session: &mut dyn Session, run: &RunRow) -> Result<(), StoreError> {
+async fn add_thread(session: &mut dyn SqlSession, run: &RunRow) -> Result<(), StoreError> {
     let Some(owner) = run.owner.clone() else { return Ok(()) };
     let key = ThreadKey { tenant: run.tenant.clone(), owner, name: run.id.clone() };
     let row = ThreadRow { key, life: run.id.clone(), revision: 1, saved: run.saved, run: run.id.clone() };
@@ -98,26 +98,26 @@ async fn add_thread(session: &mut dyn Session, run: &RunRow) -> Result<(), Store
 /// As much of run formats 1 and 2 as the migration needs.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct OldState {
+struct IndexedState {
     ended: Option<IgnoredAny>,
     keep_transcript: bool,
     metadata: BTreeMap<String, String>,
-    unknown_writes: Vec<OldWrite>,
-    turn: Option<OldTurn>,
+    unknown_writes: Vec<IndexedWrite>,
+    turn: Option<IndexedTurn>,
 }
 
 #[derive(Deserialize)]
-struct OldWrite {
+struct IndexedWrite {
     tool: String,
 }
 
 #[derive(Deserialize)]
-struct OldTurn {
-    batch: Vec<OldSlot>,
+struct IndexedTurn {
+    batch: Vec<IndexedSlot>,
 }
 
 #[derive(Deserialize)]
-struct OldSlot {
+struct IndexedSlot {
     call: OldCall,
     stage: Value,
 }
@@ -128,15 +128,15 @@ struct OldCall {
     arguments: String,
 }
 
-impl OldState {
-    fn slots(&self) -> impl Iterator<Item = &OldSlot> {
+impl IndexedState {
+    fn slots(&self) -> impl Iterator<Item = &IndexedSlot> {
         self.turn.iter().flat_map(|turn| &turn.batch)
     }
 
     /// A version 1 run has no metadata, so its keys are the tools that wait or whose outcome is unknown.
     fn keys(&self) -> Vec<String> {
         let is_open =
-            |slot: &&OldSlot| slot.stage["waiting"].is_object() || slot.stage["started"] == "nonIdempotentWrite";
+            |slot: &&IndexedSlot| slot.stage["waiting"].is_object() || slot.stage["started"] == "nonIdempotentWrite";
         let open = self.slots().filter(is_open).map(|slot| &slot.call.name);
         let tools = open.chain(self.unknown_writes.iter().map(|write| &write.tool));
         let mut keys: Vec<_> = tools.map(|tool| format!("tool:{tool}")).collect();

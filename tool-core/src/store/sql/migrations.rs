@@ -1,6 +1,6 @@
 //! The tables, version by version. A released migration never changes.
 
-use super::engine::Session;
+use super::engine::SqlSession;
 use super::fault::failure;
 use super::flavour::Flavour;
 use super::legacy::{JOIN_PIECES, adopt_old_runs};
@@ -113,7 +113,7 @@ CREATE INDEX tool_core_audit_by_tenant_and_kind ON tool_core_audit (tenant, kind
 
 /// The version of the tables, or 0 if there are none. One that is too new is an error. Changes nothing.
 pub(in crate::store) async fn installed_version(
-    session: &mut dyn Session,
+    session: &mut dyn SqlSession,
     flavour: &Flavour,
 ) -> Result<usize, StoreError> {
     if session.fetch(&Statement::plain(flavour.find_migrations)).await.map_err(failure)?.is_empty() {
@@ -133,7 +133,7 @@ pub(in crate::store) async fn installed_version(
 }
 
 /// Brings the tables up to date, wholly or not at all. After an error, close the connection.
-pub(in crate::store) async fn migrate(session: &mut dyn Session, flavour: &Flavour) -> Result<(), StoreError> {
+pub(in crate::store) async fn migrate(session: &mut dyn SqlSession, flavour: &Flavour) -> Result<(), StoreError> {
     // The usual start takes no lock, and needs no right to create tables.
     if installed_version(session, flavour).await? == MIGRATIONS.len() {
         return Ok(());

@@ -12,18 +12,18 @@ use crate::store::{
 };
 use crate::support::Timestamp;
 
-pub(in crate::store) struct Tables<D> {
+pub(in crate::store) struct SqlStore<D> {
     pub(in crate::store) database: D,
     watchers: Arc<Watchers>,
 }
 
-impl<D> Tables<D> {
+impl<D> SqlStore<D> {
     pub(in crate::store) fn new(database: D) -> Self {
         Self { database, watchers: Arc::default() }
     }
 }
 
-impl<D: Database> Store for Tables<D> {
+impl<D: Database> Store for SqlStore<D> {
     async fn commit(&self, commit: &Commit) -> Result<bool, StoreError> {
         if !commit::commit(&self.database, commit).await? {
             return Ok(false);

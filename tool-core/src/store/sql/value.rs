@@ -113,7 +113,7 @@ impl From<Option<&str>> for Parameter {
 }
 
 /// One column of a row, whatever someone has put there.
-pub(in crate::store) enum Cell {
+pub(in crate::store) enum SqlValue {
     Null,
     Integer(i64),
     Text(String),
@@ -121,24 +121,24 @@ pub(in crate::store) enum Cell {
 }
 
 /// Each method takes the next column, and gives `None` if that is not what it should be.
-pub(in crate::store) struct Row(std::vec::IntoIter<Cell>);
+pub(in crate::store) struct Row(std::vec::IntoIter<SqlValue>);
 
 impl Row {
-    pub(super) fn new(cells: Vec<Cell>) -> Self {
+    pub(super) fn new(cells: Vec<SqlValue>) -> Self {
         Self(cells.into_iter())
     }
 
     pub(in crate::store) fn integer<T: TryFrom<i64>>(&mut self) -> Option<T> {
         match self.0.next()? {
-            Cell::Integer(number) => number.try_into().ok(),
+            SqlValue::Integer(number) => number.try_into().ok(),
             _ => None,
         }
     }
 
     pub(super) fn nullable_text(&mut self) -> Option<Option<String>> {
         match self.0.next()? {
-            Cell::Null => Some(None),
-            Cell::Text(text) => unescape(text).map(Some),
+            SqlValue::Null => Some(None),
+            SqlValue::Text(text) => unescape(text).map(Some),
             _ => None,
         }
     }

@@ -12,10 +12,10 @@ use sqlx::{Connection, Encode, Sqlite, SqliteConnection, SqlitePool, Type};
 
 use self::writes::Writes;
 use super::StoreError;
-use super::erased::{Answer, forward_store};
+use super::erased::{StoreFuture, forward_store};
 use super::sql::{
-    Attempt, Database, Engine, Fault, Flavour, PATIENCE, Row, Session, Shares, Statement, Tables, TextList, failure,
-    installed_version, migrate, patiently,
+    Database, Engine, Flavour, PATIENCE, Row, Shares, SqlAttempt, SqlFault, SqlSession, SqlStore, Statement, TextList,
+    failure, installed_version, migrate, patiently,
 };
 
 /// For reading. Writes have one more.
@@ -60,7 +60,7 @@ END;",
 /// ```
 #[derive(Clone)]
 pub struct SqliteStore {
-    inner: Arc<Tables<File>>,
+    inner: Arc<SqlStore<File>>,
     path: PathBuf,
 }
 
@@ -77,27 +77,27 @@ impl Database for File {
         &FLAVOUR
     }
 
-    fn try_fetch(&self, statement: Arc<Statement>) -> Attempt<Vec<Row>> {
+    fn try_fetch(&self, statement: Arc<Statement>) -> SqlAttempt<Vec<Row>> {
         let (pool, shares) = (self.pool.clone(), self.shares.clone());
         let read = async move {
-            let _share = shares.enter(&statement.lane).await.map_err(Fault::Lasting)?;
+            let _share = shares.enter(&statement.lane).await.map_err(SqlFault::Lasting)?;
             let mut connection = pool.acquire().await?;
             Ok(Sqlite::session(&mut connection).fetch(&statement).await?)
         };
-        Box::pin(async move { patiently(read).await.map_err(Fault::Lasting)? })
+        Box::pin(async move { patiently(read).await.map_err(SqlFault::Lasting)? })
     }
 
-    fn try_write(&self, write: Arc<Statement>, repeated: bool) -> Attempt<Vec<Row>> {
+    fn try_write(&self, write: Arc<Statement>, repeated: bool) -> SqlAttempt<Vec<Row>> {
         let writes = self.writes.clone();
         let stored = async move { if repeated { writes.alone(&write).await } else { writes.together(write).await } };
-        Box::pin(async move { patiently(stored).await.map_err(Fault::Lasting)? })
+        Box::pin(async move { patiently(stored).await.map_err(SqlFault::Lasting)? })
     }
 
     fn scrub_soon(&self) {
         self.writes.empty_log_soon();
     }
 
-    fn scrub(&self) -> Answer<'_, ()> {
+    fn scrub(&self) -> StoreFuture<'_, ()> {
         Box::pin(async {
             if !self.writes.empty_log().await.map_err(failure)? {
                 self.writes.empty_log_soon();
@@ -169,7 +169,7 @@ impl SqliteStore {
             let pool = SqlitePoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(PATIENCE);
             let pool = pool.test_before_acquire(false).connect_lazy_with(options);
             let file = File { writes: Arc::new(Writes::new(pool.clone())), pool, shares: Arc::new(Shares::new(SHARE)) };
-            Ok(found?.then(|| Self { inner: Arc::new(Tables::new(file)), path }))
+            Ok(found?.then(|| Self { inner: Arc::new(SqlStore::new(file)), path }))
         };
         open.await.map_err(|error: StoreError| error.opening(format_args!("{path:?}")))
     }
@@ -182,7 +182,7 @@ impl fmt::Debug for SqliteStore {
 }
 
 /// Whether there is a store now. Nothing is changed before the file is known to be one that we can read.
-async fn prepare(session: &mut dyn Session, path: &Path, if_absent: IfAbsent) -> Result<bool, StoreError> {
+async fn prepare(session: &mut dyn SqlSession, path: &Path, if_absent: IfAbsent) -> Result<bool, StoreError> {
     let installed = installed_version(session, &FLAVOUR).await?;
     match if_absent {
         IfAbsent::Leave if installed == 0 => return Ok(false),
@@ -197,7 +197,7 @@ async fn prepare(session: &mut dyn Session, path: &Path, if_absent: IfAbsent) ->
 }
 
 /// SQLite does not wait for the lock that this needs, lest two processes wait for each other.
-async fn switch_to_wal(session: &mut dyn Session) -> sqlx::Result<()> {
+async fn switch_to_wal(session: &mut dyn SqlSession) -> sqlx::Result<()> {
     const BUSY: u32 = 5;
     let is_busy = |code: &str| code.parse::<u32>().is_ok_and(|extended| extended & 0xff == BUSY);
     loop {

@@ -13,7 +13,7 @@ use sqlx::{Connection, Sqlite, SqliteConnection, SqlitePool};
 use tokio::sync::oneshot;
 
 use crate::store::StoreError;
-use crate::store::sql::{Engine, Fault, Lane, PATIENCE, Row, Session, Statement};
+use crate::store::sql::{Engine, Lane, PATIENCE, Row, SqlFault, SqlSession, Statement};
 
 /// The most writes of one tenant in one transaction. Another tenant's write waits for two transactions at most.
 const SHARE: usize = 64;
@@ -23,14 +23,14 @@ const LOG_EMPTIED_AFTER: Duration = Duration::from_secs(5);
 
 pub(super) struct Writes {
     pool: SqlitePool,
-    queues: Mutex<HashMap<Lane, VecDeque<Queued>>>,
+    queues: Mutex<HashMap<Lane, VecDeque<QueuedWrite>>>,
     /// Whoever holds this has the turn. One connection does all writing, since another's write would empty its cache.
     writer: tokio::sync::Mutex<Option<SqliteConnection>>,
     /// Whether a task is waiting to empty the log.
     will_empty_log: AtomicBool,
 }
 
-struct Queued {
+struct QueuedWrite {
     write: Arc<Statement>,
     answer: oneshot::Sender<Vec<Row>>,
 }
@@ -42,16 +42,16 @@ impl Writes {
 
     /// Whoever gets the turn stores the next group. If that fails or is cancelled, each of its writes gets a passing
     /// fault and comes back [`alone`](Self::alone), so one write's error is never another's.
-    pub(super) async fn together(&self, write: Arc<Statement>) -> Result<Vec<Row>, Fault> {
+    pub(super) async fn together(&self, write: Arc<Statement>) -> Result<Vec<Row>, SqlFault> {
         let (answer, mut answered) = oneshot::channel();
-        self.queues().entry(write.lane.clone()).or_default().push_back(Queued { write: write.clone(), answer });
+        self.queues().entry(write.lane.clone()).or_default().push_back(QueuedWrite { write: write.clone(), answer });
         loop {
             let mut turn = pin!(self.writer.lock());
             let answer_or_turn = poll_fn(|cx| match Pin::new(&mut answered).poll(cx) {
                 Poll::Ready(answer) => Poll::Ready(Ok(answer)),
                 Poll::Pending => turn.as_mut().poll(cx).map(Err),
             });
-            let unfinished = |_| Fault::Passing(StoreError::new("a shared transaction did not finish"));
+            let unfinished = |_| SqlFault::Passing(StoreError::new("a shared transaction did not finish"));
             let mut writer = match answer_or_turn.await {
                 Ok(answer) => return answer.map_err(unfinished),
                 Err(writer) => writer,
@@ -69,7 +69,7 @@ impl Writes {
     }
 
     /// Each lane's oldest writes, up to its share, without those whose callers have gone.
-    fn next_group(&self) -> Vec<Queued> {
+    fn next_group(&self) -> Vec<QueuedWrite> {
         let mut group = Vec::new();
         self.queues().retain(|_, queue| {
             let oldest_first = std::iter::from_fn(|| queue.pop_front());
@@ -79,7 +79,7 @@ impl Writes {
         group
     }
 
-    pub(super) async fn alone(&self, write: &Statement) -> Result<Vec<Row>, Fault> {
+    pub(super) async fn alone(&self, write: &Statement) -> Result<Vec<Row>, SqlFault> {
         Ok(self.store(&mut *self.writer.lock().await, &[write]).await?.pop().unwrap_or_default())
     }
 
@@ -122,7 +122,7 @@ impl Writes {
         self.pool.close().await;
     }
 
-    fn queues(&self) -> MutexGuard<'_, HashMap<Lane, VecDeque<Queued>>> {
+    fn queues(&self) -> MutexGuard<'_, HashMap<Lane, VecDeque<QueuedWrite>>> {
         self.queues.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

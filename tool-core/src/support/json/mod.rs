@@ -19,12 +19,12 @@ pub(crate) enum Json<'a> {
     Number(Cow<'a, str>),
     String(Cow<'a, str>),
     Array(Vec<Json<'a>>),
-    Object(Vec<Member<'a>>),
+    Object(Vec<JsonMember<'a>>),
 }
 
 pub(crate) type OwnedJson = Json<'static>;
 
-pub(crate) type Member<'a> = (Cow<'a, str>, Json<'a>);
+pub(crate) type JsonMember<'a> = (Cow<'a, str>, Json<'a>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -54,7 +54,7 @@ impl<'a> Json<'a> {
             Value::String(text) => text.as_str().into(),
             Value::Array(items) => Self::Array(items.iter().map(Self::from_schema).collect()),
             Value::Object(map) => {
-                let mut members = Vec::<Member<'a>>::with_capacity(map.len());
+                let mut members = Vec::<JsonMember<'a>>::with_capacity(map.len());
                 for (key, value) in map {
                     let mut value = Self::from_schema(value);
                     // A `HashSet` lists its default in a new order in each process.
@@ -79,7 +79,7 @@ impl<'a> Json<'a> {
             Self::String(text) => Value::String(text.into_owned()),
             Self::Array(items) => items.into_iter().map(Self::into_value).collect(),
             Self::Object(members) => {
-                let convert = |(key, value): Member<'a>| (key.into_owned(), value.into_value());
+                let convert = |(key, value): JsonMember<'a>| (key.into_owned(), value.into_value());
                 Value::Object(members.into_iter().map(convert).collect())
             }
         }
@@ -109,7 +109,7 @@ impl<'a> Json<'a> {
     }
 
     /// An object's members; none for any other value.
-    pub(crate) fn members(&self) -> &[Member<'a>] {
+    pub(crate) fn members(&self) -> &[JsonMember<'a>] {
         match self {
             Self::Object(members) => members,
             _ => &[],
@@ -168,7 +168,7 @@ impl<'a> Json<'a> {
 }
 
 /// Members with the same key keep their order.
-fn by_key<'m, 'a>(members: &'m [Member<'a>]) -> impl Iterator<Item = &'m Member<'a>> {
+fn by_key<'m, 'a>(members: &'m [JsonMember<'a>]) -> impl Iterator<Item = &'m JsonMember<'a>> {
     let mut sorted = Vec::from_iter(members);
     sorted.sort_by(|a, b| a.0.cmp(&b.0));
     sorted.into_iter()

@@ -1,7 +1,7 @@
 //! Text to tree. Duplicate keys are kept, for the caller to refuse by name.
 
 use super::lexer::Lexer;
-use super::{Json, Kind, Member};
+use super::{Json, JsonMember, Kind};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum ParseError {
@@ -46,7 +46,7 @@ impl<'a> Parser<'a> {
         self.separated(*b"[]", |parser| parser.value(depth))
     }
 
-    fn members(&mut self, depth: usize) -> Option<Vec<Member<'a>>> {
+    fn members(&mut self, depth: usize) -> Option<Vec<JsonMember<'a>>> {
         self.separated(*b"{}", |parser| {
             let key = parser.lexer.string()?;
             parser.lexer.expect(b':')?;

@@ -1,11 +1,11 @@
 //! A run's entries.
 
-use super::{Checked, require, runs};
+use super::{CheckResult, require, runs};
 use crate::store::{Commit, Entry, Phase, RunChange, RunQuery, Store};
 
 const ID: &str = "with entries";
 
-pub(super) async fn keeping(store: &impl Store) -> Checked {
+pub(super) async fn keeping(store: &impl Store) -> CheckResult {
     let mut expected = Vec::new();
     // More than ten, since numbers that are ordered as text go wrong from there.
     for (revision, (keep, added)) in

@@ -56,9 +56,9 @@ pub async fn check_store(store: impl Store) -> Result<(), StoreError> {
     trail::races(&store).await
 }
 
-type Checked = Result<(), StoreError>;
+type CheckResult = Result<(), StoreError>;
 
-fn require<T: PartialEq + Debug>(rule: &str, found: T, expected: T) -> Checked {
+fn require<T: PartialEq + Debug>(rule: &str, found: T, expected: T) -> CheckResult {
     if found == expected {
         return Ok(());
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Checked, at_once, require};
+use super::{CheckResult, at_once, require};
 use crate::store::{
     AuditQuery, Commit, Entry, Phase, RunChange, RunQuery, RunRow, Store, StoreError, StoredRun, Tenants,
 };
@@ -36,11 +36,11 @@ async fn save(store: &impl Store, run: &StoredRun) -> Result<bool, StoreError> {
     store.commit(&whole(run)).await
 }
 
-pub(super) async fn put(store: &impl Store, run: &StoredRun) -> Checked {
+pub(super) async fn put(store: &impl Store, run: &StoredRun) -> CheckResult {
     require("the next revision is saved", save(store, run).await?, true)
 }
 
-async fn holds(store: &impl Store, rule: &str, run: &StoredRun) -> Checked {
+async fn holds(store: &impl Store, rule: &str, run: &StoredRun) -> CheckResult {
     let found = store.load(&run.row.id).await?;
     require(rule, found.as_ref().map(|found| &found.row), Some(&run.row))?;
     require("a head and its entries come back byte for byte", found.as_ref() == Some(run), true)
@@ -51,7 +51,7 @@ async fn ids(store: &impl Store, query: &RunQuery) -> Result<Vec<String>, StoreE
 }
 
 /// Checks the page and the count of `query`, given the ids of all runs that it matches, in order.
-pub(super) async fn finds(store: &impl Store, query: &RunQuery, matching: Vec<String>) -> Checked {
+pub(super) async fn finds(store: &impl Store, query: &RunQuery, matching: Vec<String>) -> CheckResult {
     let page = matching.iter().take(query.limit as usize).cloned().collect();
     require(&format!("a page holds the first runs that match {query:?}"), ids(store, query).await?, page)?;
     require(&format!("a count is of all runs that match {query:?}"), store.count(query).await?, matching.len() as u64)
@@ -62,7 +62,7 @@ fn owned_by(owner: Option<&str>, mut run: StoredRun) -> StoredRun {
     run
 }
 
-pub(super) async fn listing(store: &impl Store) -> Checked {
+pub(super) async fn listing(store: &impl Store) -> CheckResult {
     // In byte order, which no language's collation agrees with, nor UTF-16's.
     let sorted = ["10", "9", "B", "Z", "_", "a", "a ", "a-c", "ab", "b", "é", "\u{ff5e}", "😀"].map(str::to_owned);
     let owners = [Some("owner"), Some("Owner"), Some(""), None].into_iter().cycle();
@@ -92,7 +92,7 @@ pub(super) async fn listing(store: &impl Store) -> Checked {
     Ok(())
 }
 
-pub(super) async fn revisions(store: &impl Store) -> Checked {
+pub(super) async fn revisions(store: &impl Store) -> CheckResult {
     const ID: &str = "revised";
     for revision in [0, 2, u64::MAX] {
         require("a new run starts at revision 1", save(store, &run(ID, revision, Phase::Running)).await?, false)?;
@@ -116,7 +116,7 @@ pub(super) async fn revisions(store: &impl Store) -> Checked {
     Ok(())
 }
 
-pub(super) async fn races(store: &Arc<impl Store>) -> Checked {
+pub(super) async fn races(store: &Arc<impl Store>) -> CheckResult {
     for revision in 1..=5 {
         let attempts = (0..16).map(|rival| {
             let (store, head) = (Arc::clone(store), format!("rival {rival}"));
@@ -131,7 +131,7 @@ pub(super) async fn races(store: &Arc<impl Store>) -> Checked {
     Ok(())
 }
 
-pub(super) async fn any_text(store: &impl Store) -> Checked {
+pub(super) async fn any_text(store: &impl Store) -> CheckResult {
     let ordinary = ["'; DELETE FROM runs; --", "\"\\ $1 ?1 %_", "line\r\nbreak\t", "é e\u{301} 😀", "NULL", "007"];
     let long = "long ".repeat(2000);
     let awkward = ["\0", "\0a", "\0b", "\u{1}", "\u{1}\u{1}", "\u{feff}\u{ffff}", &long];
@@ -158,7 +158,7 @@ pub(super) async fn any_text(store: &impl Store) -> Checked {
     holds(store, "a head and an entry of 2 MiB are kept", &large).await
 }
 
-pub(super) async fn due(store: &impl Store) -> Checked {
+pub(super) async fn due(store: &impl Store) -> CheckResult {
     let at = |millis| Some(Timestamp::from_unix_millis(millis));
     let mut runs = Vec::new();
     for (id, due) in [("due a", at(30)), ("due b", None), ("due c", at(10)), ("due d", at(20))] {
@@ -183,7 +183,7 @@ pub(super) async fn due(store: &impl Store) -> Checked {
     Ok(())
 }
 
-pub(super) async fn summaries(store: &impl Store) -> Checked {
+pub(super) async fn summaries(store: &impl Store) -> CheckResult {
     let texts = ["refund 100% of order 7", "refund 1000 of order_7", "é \\ 'mail'", ""];
     // The second revision gives each run another summary.
     for revision in 1..=2 {
@@ -206,7 +206,7 @@ pub(super) async fn summaries(store: &impl Store) -> Checked {
     Ok(())
 }
 
-pub(super) async fn purging(store: &impl Store) -> Checked {
+pub(super) async fn purging(store: &impl Store) -> CheckResult {
     let trail = store.audit(&AuditQuery::default()).await?;
     let aged = |phase: Phase, millis| {
         let mut run = run(&format!("{phase} at {millis}"), 1, phase);

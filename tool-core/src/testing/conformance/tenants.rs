@@ -1,6 +1,6 @@
 //! Runs by tenant and by key.
 
-use super::{Checked, require, runs};
+use super::{CheckResult, require, runs};
 use crate::store::{Phase, RunQuery, Store, StoreError, StoredRun, Tenants};
 use crate::support::Timestamp;
 
@@ -32,7 +32,7 @@ async fn all_in(store: &impl Store, phase: Phase) -> Result<Vec<StoredRun>, Stor
     store.list(&RunQuery { limit: u32::MAX, ..RunQuery::new(phase) }).await
 }
 
-pub(super) async fn listing(store: &impl Store) -> Checked {
+pub(super) async fn listing(store: &impl Store) -> CheckResult {
     for (revision, phase) in [(1, Phase::Suspended), (2, Phase::Suspended), (3, Phase::Running)] {
         for number in 0..30 {
             let run = sample(number, revision, phase);
@@ -45,7 +45,7 @@ pub(super) async fn listing(store: &impl Store) -> Checked {
     filters(store, Phase::Suspended).await
 }
 
-async fn filters(store: &impl Store, phase: Phase) -> Checked {
+async fn filters(store: &impl Store, phase: Phase) -> CheckResult {
     let all = all_in(store, phase).await?;
     for tenants in scopes() {
         for keys in [&[][..], &["round"], &["round", "red"], &["red", "absent"], &["\"é\", %"]] {
@@ -65,7 +65,7 @@ async fn filters(store: &impl Store, phase: Phase) -> Checked {
     Ok(())
 }
 
-pub(super) async fn purging(store: &impl Store) -> Checked {
+pub(super) async fn purging(store: &impl Store) -> CheckResult {
     let mut left = Vec::new();
     for tenant in TENANTS {
         for &phase in Phase::ALL {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::runs::{self, NOW};
-use super::{Checked, at_once, require, tenants, trail};
+use super::{CheckResult, at_once, require, tenants, trail};
 use crate::gate::audit::AuditRecord;
 use crate::store::{
     Commit, Phase, Store, StoreError, StoredRun, StoredThread, Tenants, ThreadChange, ThreadKey, ThreadQuery, ThreadRow,
@@ -29,11 +29,11 @@ async fn change(store: &impl Store, change: ThreadChange) -> Result<bool, StoreE
     store.commit(&Commit { thread: Some(change), ..Commit::default() }).await
 }
 
-async fn put(store: &impl Store, row: &ThreadRow) -> Checked {
+async fn put(store: &impl Store, row: &ThreadRow) -> CheckResult {
     require("different keys are different threads", change(store, save(row, 0, &["entry".to_owned()])).await?, true)
 }
 
-pub(super) async fn revisions(store: &impl Store) -> Checked {
+pub(super) async fn revisions(store: &impl Store) -> CheckResult {
     const NAME: &str = "revised";
     let (key, stray) = (row(NAME, "", 0).key, ["stray".to_owned()]);
     for (life, other_life) in [("first", "second"), ("second", "first")] {
@@ -76,7 +76,7 @@ pub(super) async fn revisions(store: &impl Store) -> Checked {
     Ok(())
 }
 
-pub(super) async fn listing(store: &impl Store) -> Checked {
+pub(super) async fn listing(store: &impl Store) -> CheckResult {
     let longest = "é".repeat(128);
     // Newest first, and then against the byte order of names.
     let listed = [(3, "a"), (2, "😀"), (2, &longest), (2, "b"), (2, "B"), (2, "%"), (2, ""), (1, "z")];
@@ -117,14 +117,14 @@ fn step(run: (&str, u64), thread: (&str, u64), by: &str) -> Commit {
 }
 
 /// Checks that the thread's entries and records are those of the commits that won.
-async fn holds_steps(store: &impl Store, thread: &str, winners: &[String]) -> Checked {
+async fn holds_steps(store: &impl Store, thread: &str, winners: &[String]) -> CheckResult {
     let entries = store.load_thread(&row(thread, "", 0).key, 0).await?.map(|thread| thread.entries);
     require("a thread's change stands or falls with its commit", &entries.unwrap_or_default()[..], winners)?;
     let actors: Vec<_> = trail::of_run(store, thread).await?.into_iter().filter_map(|record| record.actor).collect();
     require("records stand or fall with their commit", &actors[..], winners)
 }
 
-pub(super) async fn with_runs(store: &impl Store) -> Checked {
+pub(super) async fn with_runs(store: &impl Store) -> CheckResult {
     const THREAD: &str = "joint";
     runs::put(store, &runs::run("joint 0", 1, Phase::Ended)).await?;
     let mut winners = Vec::new();
@@ -153,7 +153,7 @@ pub(super) async fn with_runs(store: &impl Store) -> Checked {
 }
 
 /// Rivals start different runs in one thread, and then move one run on from different threads.
-pub(super) async fn races(store: &Arc<impl Store>) -> Checked {
+pub(super) async fn races(store: &Arc<impl Store>) -> CheckResult {
     let race = async |commits: Vec<Commit>| {
         let attempts = commits.into_iter().enumerate().map(|(rival, commit)| {
             let store = Arc::clone(store);
@@ -184,7 +184,7 @@ pub(super) async fn races(store: &Arc<impl Store>) -> Checked {
     Ok(())
 }
 
-pub(super) async fn purging(store: &impl Store) -> Checked {
+pub(super) async fn purging(store: &impl Store) -> CheckResult {
     let at = Timestamp::from_unix_millis;
     let mut threads = Vec::new();
     for (name, millis, its_run, is_purged) in [
@@ -218,7 +218,7 @@ pub(super) async fn purging(store: &impl Store) -> Checked {
 }
 
 /// The limit is far above the half second that is promised, so that a busy machine fails no store.
-pub(super) async fn waiting(store: &impl Store) -> Checked {
+pub(super) async fn waiting(store: &impl Store) -> CheckResult {
     let thread = row("awaited", "life", 1);
     put(store, &thread).await?;
     for revision in [0, 1] {

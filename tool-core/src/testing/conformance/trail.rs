@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Checked, at_once, require, runs, tenants};
+use super::{CheckResult, at_once, require, runs, tenants};
 use crate::gate::audit::{AuditKind, AuditRecord};
 use crate::label::{DataClass, TrustZone};
 use crate::store::{AuditQuery, Commit, Phase, Store, StoreError};
@@ -40,7 +40,7 @@ fn page_of(trail: &[(u64, AuditRecord)], query: &AuditQuery) -> Vec<(u64, AuditR
     if query.before.is_some() { matching.rev().take(limit).collect() } else { matching.take(limit).collect() }
 }
 
-pub(super) async fn queries(store: &impl Store) -> Checked {
+pub(super) async fn queries(store: &impl Store) -> CheckResult {
     // The last two are alike, and both count.
     let records: Vec<_> = (0..60).chain([59]).map(sample).collect();
     for record in &records {
@@ -79,7 +79,7 @@ pub(super) async fn of_run(store: &impl Store, run: &str) -> Result<Vec<AuditRec
     Ok(page.into_iter().map(|(_, record)| record).collect())
 }
 
-pub(super) async fn commits(store: &impl Store) -> Checked {
+pub(super) async fn commits(store: &impl Store) -> CheckResult {
     const RUN: &str = "recorded";
     let records: Vec<_> = (0..3).map(|number| AuditRecord { run: Some(RUN.to_owned()), ..sample(number) }).collect();
     let step = |revision| Commit { records: records.clone(), ..runs::whole(&runs::run(RUN, revision, Phase::Ended)) };
@@ -101,7 +101,7 @@ pub(super) async fn commits(store: &impl Store) -> Checked {
     Ok(())
 }
 
-pub(super) async fn races(store: &Arc<impl Store>) -> Checked {
+pub(super) async fn races(store: &Arc<impl Store>) -> CheckResult {
     const WRITERS: usize = 48;
     let mut query = AuditQuery { run: Some("busy".to_owned()), ..AuditQuery::default() };
     let writers = (0..WRITERS).map(|number| {

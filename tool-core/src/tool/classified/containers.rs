@@ -10,7 +10,7 @@ use std::ops::{Bound, Range, RangeInclusive};
 use std::rc::{self, Rc};
 use std::sync::{self, Arc, Mutex, RwLock};
 
-use super::proof::Content;
+use super::proof::ProvenContent;
 use super::{Claim, Classified, Outline, Proof, Proven};
 use crate::label::Untrusted;
 use crate::support::Timestamp;
@@ -23,7 +23,7 @@ macro_rules! plain {
         }
 
         impl<Lazy> Proven<Lazy> for $type {
-            const PROOF: Proof = Proof::of(Content::$content);
+            const PROOF: Proof = Proof::of(ProvenContent::$content);
         }
     )*)*};
 }
@@ -172,7 +172,7 @@ impl<T: ?Sized> Outline for PhantomData<T> {
 }
 
 impl<Lazy, T: ?Sized> Proven<Lazy> for PhantomData<T> {
-    const PROOF: Proof = Proof::of(Content::Harmless);
+    const PROOF: Proof = Proof::of(ProvenContent::Harmless);
 }
 
 // Hiding a value keeps its class and its tags.
@@ -188,5 +188,5 @@ impl<T> Outline for Untrusted<T> {
 }
 
 impl<Lazy, T> Proven<Lazy> for Untrusted<T> {
-    const PROOF: Proof = Proof::of(Content::Harmless);
+    const PROOF: Proof = Proof::of(ProvenContent::Harmless);
 }

@@ -24,7 +24,7 @@ impl<S: Subject<Type: Proven<Lazy>>, Lazy> Prover<S, Lazy> {
 
 #[doc(hidden)]
 pub trait Unproven {
-    const PROOF: Proof = Proof::of(Content::Unknown);
+    const PROOF: Proof = Proof::of(ProvenContent::Unknown);
 }
 
 impl<S, Lazy> Unproven for Prover<S, Lazy> {}
@@ -35,7 +35,7 @@ impl<S, Lazy> Unproven for Prover<S, Lazy> {}
 pub struct Proof {
     /// Such as `Mail.body`. It is empty for a type or an item.
     field: &'static str,
-    content: Content,
+    content: ProvenContent,
     parts: &'static [Proof],
     /// Whether neither it nor any part could show a third party's text.
     holds: bool,
@@ -43,7 +43,7 @@ pub struct Proof {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Content {
+pub(super) enum ProvenContent {
     /// Numbers, times, `Untrusted`, or nothing but its parts.
     Harmless,
     /// A number, but a list of them can spell a text.
@@ -60,16 +60,16 @@ pub(super) enum Content {
 }
 
 impl Proof {
-    pub const OWN: Self = Self::of(Content::Own);
-    pub const CONVERTED: Self = Self::of(Content::Converted);
+    pub const OWN: Self = Self::of(ProvenContent::Own);
+    pub const CONVERTED: Self = Self::of(ProvenContent::Converted);
 
-    pub(super) const fn of(content: Content) -> Self {
-        let holds = matches!(content, Content::Harmless | Content::Byte | Content::Own);
-        Self { field: "", content, parts: &[], holds, has_own: matches!(content, Content::Own) }
+    pub(super) const fn of(content: ProvenContent) -> Self {
+        let holds = matches!(content, ProvenContent::Harmless | ProvenContent::Byte | ProvenContent::Own);
+        Self { field: "", content, parts: &[], holds, has_own: matches!(content, ProvenContent::Own) }
     }
 
     pub const fn all(parts: &'static [Self]) -> Self {
-        let (mut whole, mut rest) = (Self { parts, ..Self::of(Content::Harmless) }, parts);
+        let (mut whole, mut rest) = (Self { parts, ..Self::of(ProvenContent::Harmless) }, parts);
         while let [part, others @ ..] = rest {
             whole.holds &= part.holds;
             whole.has_own |= part.has_own;
@@ -84,15 +84,15 @@ impl Proof {
 
     /// For a field that is marked `ThirdParty`, which overrules what the types inside say of themselves.
     pub const fn distrusted(self) -> Self {
-        if self.has_own { Self::of(Content::Distrusted) } else { self }
+        if self.has_own { Self::of(ProvenContent::Distrusted) } else { self }
     }
 
     pub(super) const fn repeated(self) -> Self {
-        if matches!(self.content, Content::Byte) { Self::of(Content::Bytes) } else { self }
+        if matches!(self.content, ProvenContent::Byte) { Self::of(ProvenContent::Bytes) } else { self }
     }
 
     pub(super) const fn as_key(self) -> Self {
-        if matches!(self.content, Content::Text) { Self::of(Content::TextAsKey) } else { self }
+        if matches!(self.content, ProvenContent::Text) { Self::of(ProvenContent::TextAsKey) } else { self }
     }
 
     pub(crate) const fn holds(&self) -> bool {
@@ -104,7 +104,7 @@ impl Proof {
         let mut seen = std::collections::HashSet::new();
         let mut next = vec![self];
         while let Some(proof) = next.pop() {
-            if matches!(proof.content, Content::Own) {
+            if matches!(proof.content, ProvenContent::Own) {
                 found.push(proof.field);
             }
             next.extend(proof.parts.iter().filter(|part| part.has_own && seen.insert(std::ptr::from_ref(*part))));
@@ -133,19 +133,19 @@ impl Proof {
         let here = FieldPath { outer, field: self.field };
         let path = if self.field.is_empty() { outer } else { Some(&here) };
         let problem = match self.content {
-            Content::Harmless | Content::Byte | Content::Own => {
+            ProvenContent::Harmless | ProvenContent::Byte | ProvenContent::Own => {
                 let mut rest = self.parts;
                 while let [part, others @ ..] = rest {
                     (room, rest) = (part.name_faults(path, room, error), others);
                 }
                 return room;
             }
-            Content::Text => " holds bare text",
-            Content::Bytes => " holds bytes, which can spell a text",
-            Content::TextAsKey => " holds a map whose keys are bare text",
-            Content::Converted => " is written through serde's `with`, `serialize_with`, `into` or `remote`",
-            Content::Distrusted => " is marked `ThirdParty`, but holds a field that is marked `Own`",
-            Content::Unknown => " holds a type that proves nothing, as it does not derive `Classified`",
+            ProvenContent::Text => " holds bare text",
+            ProvenContent::Bytes => " holds bytes, which can spell a text",
+            ProvenContent::TextAsKey => " holds a map whose keys are bare text",
+            ProvenContent::Converted => " is written through serde's `with`, `serialize_with`, `into` or `remote`",
+            ProvenContent::Distrusted => " is marked `ThirdParty`, but holds a field that is marked `Own`",
+            ProvenContent::Unknown => " holds a type that proves nothing, as it does not derive `Classified`",
         };
         error.add_line(&[]);
         match path {

@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::calls::{Assembly, Piece, is_empty};
+use super::calls::{Assembly, CallPiece, is_empty};
 use super::draft::Draft;
-use super::{Fault, Format, turn_json, usage};
+use super::{ReadFault, ReplyFormat, turn_json, usage};
 use crate::conversation::{Finish, Reply, Usage};
-use crate::provider::wire::json::{List, Object, Raw, check_entries};
+use crate::provider::wire::json::{Raw, WireList, WireObject, check_entries};
 
 #[derive(Default)]
 pub(super) struct Anthropic {
-    blocks: List<Block>,
+    blocks: WireList<Block>,
     calls: Assembly,
     /// The blocks that have started and not stopped, by stream index.
     open: HashMap<u64, Open>,
@@ -39,18 +39,18 @@ enum Open {
 }
 
 impl Anthropic {
-    fn note_usage(&mut self, holder: &Object) {
+    fn note_usage(&mut self, holder: &WireObject) {
         self.usage = usage::anthropic(&holder.get("usage").unwrap_or_default(), self.usage);
     }
 
-    fn add_piece(&mut self, piece: Piece) -> Result<(), Fault> {
+    fn add_piece(&mut self, piece: CallPiece) -> Result<(), ReadFault> {
         if let Some(position) = self.calls.add(piece)? {
             self.blocks.push(Block::Call(position))?;
         }
         Ok(())
     }
 
-    fn add_block(&mut self, index: u64, block: Object) -> Result<Open, Fault> {
+    fn add_block(&mut self, index: u64, block: WireObject) -> Result<Open, ReadFault> {
         if !block.is("tool_use") {
             let open = if block.is("text") { Open::Text } else { Open::Other };
             return Ok(open(self.blocks.push(Block::Other { fields: Draft::new(block), input: String::new() })?));
@@ -61,14 +61,15 @@ impl Anthropic {
             arguments.clear();
         }
         let piece =
-            Piece { index: Some(index), id: id.clone(), name, arguments, is_whole: !self.streamed, rest: block };
+            CallPiece { index: Some(index), id: id.clone(), name, arguments, is_whole: !self.streamed, rest: block };
         self.add_piece(piece).map(|()| Open::Call { id })
     }
 
-    fn add_delta(&mut self, index: u64, mut delta: Object) -> Result<String, Fault> {
+    fn add_delta(&mut self, index: u64, mut delta: WireObject) -> Result<String, ReadFault> {
         let (kind, open) = (delta.text("type"), self.open.get(&index));
         if kind == "input_json_delta" && !matches!(open, Some(Open::Other(_))) {
-            let piece = Piece { index: Some(index), arguments: delta.arguments("partial_json")?, ..Piece::default() };
+            let piece =
+                CallPiece { index: Some(index), arguments: delta.arguments("partial_json")?, ..CallPiece::default() };
             return self.add_piece(piece).map(|()| String::new());
         }
         let block = match open {
@@ -77,7 +78,7 @@ impl Anthropic {
             None => None,
         };
         let Some(Block::Other { fields, input }) = block else {
-            return Err(Fault::invalid("a delta belongs to no open block"));
+            return Err(ReadFault::invalid("a delta belongs to no open block"));
         };
         let text = if matches!(open, Some(Open::Text(_))) { delta.read("text")? } else { String::new() };
         match kind.as_str() {
@@ -97,14 +98,14 @@ impl Anthropic {
     }
 }
 
-impl Format for Anthropic {
-    fn event(&mut self, event: Object) -> Result<String, Fault> {
+impl ReplyFormat for Anthropic {
+    fn event(&mut self, event: WireObject) -> Result<String, ReadFault> {
         self.streamed = true;
         let index = event.count("index");
         match event.text("type").as_str() {
             "message_start" => self.note_usage(&event.read("message")?),
             "content_block_start" => {
-                let block: Object = event.read("content_block")?;
+                let block: WireObject = event.read("content_block")?;
                 let text = if block.is("text") { block.read("text")? } else { String::new() };
                 let open = self.add_block(index, block)?;
                 self.has_abandoned_block |= self.open.get(&index).is_some_and(|earlier| *earlier != open);
@@ -116,18 +117,18 @@ impl Format for Anthropic {
             "content_block_stop" => drop(self.open.remove(&index)),
             "message_delta" => {
                 self.note_usage(&event);
-                self.stop_reason = event.read::<Object>("delta")?.get("stop_reason").or(self.stop_reason.take());
+                self.stop_reason = event.read::<WireObject>("delta")?.get("stop_reason").or(self.stop_reason.take());
             }
             "message_stop" => self.done = true,
-            "" => return Err(Fault::invalid("an event has no `type`")),
+            "" => return Err(ReadFault::invalid("an event has no `type`")),
             _ => {}
         }
         Ok(String::new())
     }
 
-    fn document(&mut self, document: Object) -> Result<(), Fault> {
+    fn document(&mut self, document: WireObject) -> Result<(), ReadFault> {
         if !document.has("content") {
-            return Err(Fault::invalid("it has no `content`"));
+            return Err(ReadFault::invalid("it has no `content`"));
         }
         for (index, block) in (0..).zip(document.objects("content")?) {
             self.add_block(index, block)?;
@@ -141,8 +142,8 @@ impl Format for Anthropic {
         self.done
     }
 
-    fn finish(self: Box<Self>) -> Result<(Reply, String), Fault> {
-        let finish = match self.stop_reason.ok_or(Fault::INCOMPLETE)?.as_str() {
+    fn finish(self: Box<Self>) -> Result<(Reply, String), ReadFault> {
+        let finish = match self.stop_reason.ok_or(ReadFault::INCOMPLETE)?.as_str() {
             "refusal" => Finish::Filtered,
             "schema_enforcement_failed" => Finish::Malformed,
             _ if self.has_abandoned_block || !self.open.is_empty() => Finish::CutOff,

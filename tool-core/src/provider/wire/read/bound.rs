@@ -1,7 +1,7 @@
 //! The bound on what a reply can make its reader hold. [`Framing`](super::framing::Framing) applies it to each
 //! frame before the frame is parsed, so no format has to.
 
-use super::Fault;
+use super::ReadFault;
 use crate::provider::wire::error::ReadError;
 
 /// The most that a reply may say, and the longest single event, line or document.
@@ -23,7 +23,7 @@ fn is_opaque(key: &[u8]) -> bool {
     matches!(key, b"args" | b"arguments" | b"input" | b"tools")
 }
 
-pub(super) struct Bound {
+pub(super) struct ReplyBound {
     max_body_bytes: usize,
     pub(super) max_said_bytes: usize,
     body_bytes: usize,
@@ -31,34 +31,34 @@ pub(super) struct Bound {
     fields: usize,
 }
 
-impl Default for Bound {
+impl Default for ReplyBound {
     fn default() -> Self {
         Self { max_said_bytes: MAX_SAID_BYTES, ..Self::on_body(MAX_BODY_BYTES) }
     }
 }
 
-impl Bound {
+impl ReplyBound {
     /// Limits the bytes of the body, whatever they say.
     pub(super) fn on_body(max_body_bytes: usize) -> Self {
         Self { max_body_bytes, max_said_bytes: usize::MAX, body_bytes: 0, said_bytes: 0, fields: 0 }
     }
 
-    pub(super) fn admit_bytes(&mut self, bytes: usize) -> Result<(), Fault> {
+    pub(super) fn admit_bytes(&mut self, bytes: usize) -> Result<(), ReadFault> {
         add_within(&mut self.body_bytes, bytes, self.max_body_bytes)
     }
 
-    pub(super) fn admit_frame(&mut self, json: &str) -> Result<(), Fault> {
+    pub(super) fn admit_frame(&mut self, json: &str) -> Result<(), ReadFault> {
         let (text_bytes, fields) = measure(json.as_bytes());
         self.fields += fields.saturating_sub(ENVELOPE_FIELDS);
         if self.fields > MAX_FIELDS {
-            return Err(Fault::invalid(format_args!("it has more than {MAX_FIELDS} fields")));
+            return Err(ReadFault::invalid(format_args!("it has more than {MAX_FIELDS} fields")));
         }
         let said = text_bytes.max(json.len().saturating_sub(ENVELOPE_BYTES));
         add_within(&mut self.said_bytes, said, self.max_said_bytes)
     }
 }
 
-fn add_within(total: &mut usize, bytes: usize, limit: usize) -> Result<(), Fault> {
+fn add_within(total: &mut usize, bytes: usize, limit: usize) -> Result<(), ReadFault> {
     *total = total.saturating_add(bytes);
     if *total > limit { Err(ReadError::TooLarge { limit }.into()) } else { Ok(()) }
 }

@@ -2,20 +2,20 @@
 
 use std::mem;
 
-use super::calls::{Assembly, Call, Piece};
-use super::draft::{Draft, Runs};
-use super::{Fault, Format, turn_json, usage};
+use super::calls::{Assembly, CallPiece, StreamedCall};
+use super::draft::{Draft, GrowingList};
+use super::{ReadFault, ReplyFormat, turn_json, usage};
 use crate::conversation::{Finish, Reply, Usage};
-use crate::provider::wire::error::Failure;
-use crate::provider::wire::json::{Object, is_unfinished};
+use crate::provider::wire::error::ReportedError;
+use crate::provider::wire::json::{WireObject, is_unfinished};
 
 #[derive(Default)]
 pub(super) struct Chat {
     /// The message, if it came in one piece.
-    whole: Option<Object>,
+    whole: Option<WireObject>,
     message: Draft,
-    content: Runs,
-    reasoning_details: Runs,
+    content: GrowingList,
+    reasoning_details: GrowingList,
     calls: Assembly,
     has_choice: bool,
     finish: Option<Finish>,
@@ -25,7 +25,7 @@ pub(super) struct Chat {
 
 impl Chat {
     /// Notes the usage and the way the reply ended, and returns the first choice.
-    fn choice(&mut self, reply: Object) -> Result<Option<Object>, Fault> {
+    fn choice(&mut self, reply: WireObject) -> Result<Option<WireObject>, ReadFault> {
         if let Some(counts) = reply.get("usage") {
             self.usage = usage::openai(&counts, "prompt_tokens", "completion_tokens");
         }
@@ -33,14 +33,14 @@ impl Chat {
             return Ok(None);
         };
         self.has_choice = true;
-        if let Some(failure) = Failure::within(&choice) {
+        if let Some(failure) = ReportedError::within(&choice) {
             return Err(failure.into());
         }
         // OpenRouter says `tool_calls` for a call that was cut, and the truth in the native reason.
         let native = finish(&choice.text("native_finish_reason")).filter(|native| *native != Finish::Complete);
         let reason = choice.text("finish_reason");
         if reason == "error" {
-            return Err(Failure::new(Object::new().with("message", "the reply ended with an error")).into());
+            return Err(ReportedError::new(WireObject::new().with("message", "the reply ended with an error")).into());
         }
         if let Some(finish) = native.or_else(|| finish(&reason))
             && self.finish.is_none_or(|earlier| earlier == Finish::Complete)
@@ -51,7 +51,7 @@ impl Chat {
     }
 
     /// Mistral streams its reasoning as content parts, each holding a list of text parts.
-    fn add_content(&mut self, mut part: Object) -> Result<(), Fault> {
+    fn add_content(&mut self, mut part: WireObject) -> Result<(), ReadFault> {
         if part.is("thinking") && part.json("thinking").is_some_and(|json| json.starts_with('[')) {
             part.set("thinking", parts_text(&part.objects("thinking")?));
         }
@@ -60,24 +60,24 @@ impl Chat {
     }
 
     /// Takes the calls of the whole `message` that some gateways put in their last event.
-    fn add_summary(&mut self, message: &Object) -> Result<(), Fault> {
+    fn add_summary(&mut self, message: &WireObject) -> Result<(), ReadFault> {
         let is_all_there_is = self.calls.is_empty();
         for (index, call) in (0..).zip(message.objects("tool_calls")?) {
             let piece = piece(call)?;
             // Without an id, a call in a summary cannot be told from a new one. Its arguments alone can.
             let name = if piece.id.is_empty() && !is_all_there_is { String::new() } else { piece.name };
-            self.calls.add(Piece { index: Some(index), is_whole: !name.is_empty(), name, ..piece })?;
+            self.calls.add(CallPiece { index: Some(index), is_whole: !name.is_empty(), name, ..piece })?;
         }
         Ok(())
     }
 
-    fn streamed_message(&mut self) -> Object {
+    fn streamed_message(&mut self) -> WireObject {
         let mut message = mem::take(&mut self.message).finish();
         match mem::take(&mut self.content).finish() {
             parts if parts.iter().all(|part| part.is("text")) => message.set("content", parts_text(&parts)),
             mut parts => {
                 for part in parts.iter_mut().filter(|part| part.is("thinking")) {
-                    part.set("thinking", [Object::of_type("text").with("text", part.text("thinking"))]);
+                    part.set("thinking", [WireObject::of_type("text").with("text", part.text("thinking"))]);
                 }
                 message.set("content", parts);
             }
@@ -87,12 +87,12 @@ impl Chat {
     }
 }
 
-impl Format for Chat {
-    fn event(&mut self, event: Object) -> Result<String, Fault> {
+impl ReplyFormat for Chat {
+    fn event(&mut self, event: WireObject) -> Result<String, ReadFault> {
         let Some(choice) = self.choice(event)? else {
             return Ok(String::new());
         };
-        let mut delta: Object = choice.read("delta")?;
+        let mut delta: WireObject = choice.read("delta")?;
         let parts = content_parts(&delta)?;
         let text = parts_text(&parts) + &delta.text("refusal");
         for part in parts {
@@ -119,11 +119,11 @@ impl Format for Chat {
         self.message.merge(delta, grows).map(|()| text)
     }
 
-    fn document(&mut self, document: Object) -> Result<(), Fault> {
+    fn document(&mut self, document: WireObject) -> Result<(), ReadFault> {
         let message = self.choice(document)?.and_then(|choice| choice.get("message"));
-        let message: Object = message.ok_or_else(|| Fault::invalid("it has no `choices` with a `message`"))?;
+        let message: WireObject = message.ok_or_else(|| ReadFault::invalid("it has no `choices` with a `message`"))?;
         for call in message.objects("tool_calls")? {
-            self.calls.add(Piece { is_whole: true, ..piece(call)? })?;
+            self.calls.add(CallPiece { is_whole: true, ..piece(call)? })?;
         }
         (self.whole, self.done) = (Some(message), true);
         Ok(())
@@ -137,17 +137,17 @@ impl Format for Chat {
         self.done
     }
 
-    fn finish(mut self: Box<Self>) -> Result<(Reply, String), Fault> {
+    fn finish(mut self: Box<Self>) -> Result<(Reply, String), ReadFault> {
         if !self.has_choice {
-            return Err(Fault::invalid("no event has `choices`"));
+            return Err(ReadFault::invalid("no event has `choices`"));
         }
         if !self.done && self.finish.is_none() {
-            return Err(Fault::INCOMPLETE);
+            return Err(ReadFault::INCOMPLETE);
         }
         let streamed = self.whole.is_none();
         let mut message = self.whole.take().unwrap_or_else(|| self.streamed_message());
         let (refusal, calls) = (message.text("refusal"), mem::take(&mut self.calls).finish(streamed));
-        let looks_cut = |call: &Call| call.arguments.trim().is_empty() || is_unfinished(&call.arguments);
+        let looks_cut = |call: &StreamedCall| call.arguments.trim().is_empty() || is_unfinished(&call.arguments);
         let finish = match self.finish {
             None | Some(Finish::Complete) if !refusal.is_empty() => Finish::Filtered,
             Some(finish) => finish,
@@ -156,8 +156,8 @@ impl Format for Chat {
         };
         let text = parts_text(&content_parts(&message)?) + &refusal;
         let reply = Reply { text, usage: self.usage, ..calls.reply(finish) };
-        let item = |call: Call| {
-            let function: Object = call.rest.get("function").unwrap_or_default();
+        let item = |call: StreamedCall| {
+            let function: WireObject = call.rest.get("function").unwrap_or_default();
             let function = function.with("name", call.name).with("arguments", call.arguments);
             call.rest.with("id", call.id).with("function", function)
         };
@@ -182,8 +182,8 @@ fn finish(reason: &str) -> Option<Finish> {
     })
 }
 
-fn piece(mut call: Object) -> serde_json::Result<Piece> {
-    let mut function: Object = call.read("function")?;
+fn piece(mut call: WireObject) -> serde_json::Result<CallPiece> {
+    let mut function: WireObject = call.read("function")?;
     let (name, arguments) = (function.text("name"), function.arguments("arguments")?);
     // Some servers write the index as a string.
     let (index, id) = (call.get("index").or_else(|| call.text("index").parse().ok()), call.text("id"));
@@ -194,17 +194,17 @@ fn piece(mut call: Object) -> serde_json::Result<Piece> {
         function.remove(key);
     }
     let rest = if function.len() == 0 { call } else { call.with("function", function) };
-    Ok(Piece { index, id, name, arguments, is_whole: false, rest })
+    Ok(CallPiece { index, id, name, arguments, is_whole: false, rest })
 }
 
-fn content_parts(message: &Object) -> serde_json::Result<Vec<Object>> {
+fn content_parts(message: &WireObject) -> serde_json::Result<Vec<WireObject>> {
     match message.json("content") {
         None | Some(r#""""#) => Ok(Vec::new()),
         Some(json) if json.starts_with('[') => Ok(message.objects("content")?.into_iter().collect()),
-        Some(_) => Ok(vec![Object::of_type("text").with("text", message.read::<String>("content")?)]),
+        Some(_) => Ok(vec![WireObject::of_type("text").with("text", message.read::<String>("content")?)]),
     }
 }
 
-fn parts_text(parts: &[Object]) -> String {
+fn parts_text(parts: &[WireObject]) -> String {
     parts.iter().filter(|part| part.is("text")).map(|part| part.text("text")).collect()
 }

@@ -2,32 +2,32 @@
 
 use std::collections::BTreeMap;
 
-use super::Fault;
-use crate::provider::wire::json::{List, Object, check_entries};
+use super::ReadFault;
+use crate::provider::wire::json::{WireList, WireObject, check_entries};
 
 /// The most keys that later events may add to an entry of a list. Each event's envelope is free of the
-/// [`Bound`](super::bound::Bound), so without this a stream could fill every entry with small events.
+/// [`Bound`](super::bound::ReplyBound), so without this a stream could fill every entry with small events.
 const MAX_LATE_KEYS: usize = 8;
 
 /// An object that a stream sends in pieces. Growing a field costs only the length of the piece.
 #[derive(Default)]
 pub(super) struct Draft {
-    fields: Object,
+    fields: WireObject,
     texts: BTreeMap<String, String>,
-    lists: BTreeMap<String, List>,
+    lists: BTreeMap<String, WireList>,
     /// How many more keys it may gain, if it is an entry of a list.
     room: Option<usize>,
 }
 
 impl Draft {
     /// An entry of a list. The default is a reply's one message.
-    pub(super) fn new(fields: Object) -> Self {
+    pub(super) fn new(fields: WireObject) -> Self {
         Self { fields, room: Some(MAX_LATE_KEYS), ..Self::default() }
     }
 
     /// Adds to the list at `key`.
-    pub(super) fn push(&mut self, key: &str, item: Object) -> Result<(), Fault> {
-        let earlier = if self.lists.contains_key(key) { List::default() } else { self.fields.objects(key)? };
+    pub(super) fn push(&mut self, key: &str, item: WireObject) -> Result<(), ReadFault> {
+        let earlier = if self.lists.contains_key(key) { WireList::default() } else { self.fields.objects(key)? };
         let list = self.lists.entry(key.to_owned()).or_default();
         for item in earlier.into_iter().chain([item]) {
             list.push(item)?;
@@ -36,11 +36,11 @@ impl Draft {
     }
 
     /// Takes the fields of `delta`: strings for which `grows` holds are added to, and the rest replaced.
-    pub(super) fn merge(&mut self, mut delta: Object, grows: impl Fn(&str) -> bool) -> Result<(), Fault> {
+    pub(super) fn merge(&mut self, mut delta: WireObject, grows: impl Fn(&str) -> bool) -> Result<(), ReadFault> {
         delta.remove_nulls();
         for (key, value) in delta.into_entries() {
             if let Some(room) = self.room.filter(|_| !self.fields.has(&key) && !self.texts.contains_key(&key)) {
-                let crowded = || Fault::invalid(format_args!("a part of it gains more than {MAX_LATE_KEYS} keys"));
+                let crowded = || ReadFault::invalid(format_args!("a part of it gains more than {MAX_LATE_KEYS} keys"));
                 self.room = Some(room.checked_sub(1).ok_or_else(crowded)?);
             }
             if grows(&key) && value.get().starts_with('"') {
@@ -53,7 +53,7 @@ impl Draft {
         Ok(check_entries::<serde_json::Error>(self.fields.len() + self.texts.len())?)
     }
 
-    pub(super) fn finish(mut self) -> Object {
+    pub(super) fn finish(mut self) -> WireObject {
         for (key, text) in self.texts {
             self.fields.set(&key, text);
         }
@@ -66,20 +66,20 @@ impl Draft {
 
 /// A list whose last entry a stream may still be adding to.
 #[derive(Default)]
-pub(super) struct Runs {
-    entries: List<Draft>,
+pub(super) struct GrowingList {
+    entries: WireList<Draft>,
     open: Option<String>,
 }
 
-impl Runs {
+impl GrowingList {
     /// Merges `piece` into the last entry if both have the same `run`. Without one, it stands alone.
     /// Returns the entry's position.
     pub(super) fn add(
         &mut self,
         run: Option<String>,
-        piece: Object,
+        piece: WireObject,
         grows: impl Fn(&str) -> bool,
-    ) -> Result<usize, Fault> {
+    ) -> Result<usize, ReadFault> {
         let continues = run.is_some() && run == self.open;
         self.open = run;
         match self.entries.last_mut() {
@@ -88,7 +88,7 @@ impl Runs {
         }
     }
 
-    pub(super) fn finish(self) -> Vec<Object> {
+    pub(super) fn finish(self) -> Vec<WireObject> {
         self.entries.into_iter().map(Draft::finish).collect()
     }
 }

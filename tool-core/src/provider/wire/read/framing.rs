@@ -5,10 +5,10 @@ use std::num::NonZeroUsize;
 
 use sse_core::{SseDecoder, SseEvent};
 
-use super::Fault;
-use super::bound::Bound;
+use super::ReadFault;
+use super::bound::ReplyBound;
 use crate::provider::wire::error::{ReadError, sample};
-use crate::provider::wire::json::Object;
+use crate::provider::wire::json::WireObject;
 use crate::provider::wire::unicode::{Utf8, shelter};
 use crate::schema::Adapter;
 
@@ -19,15 +19,15 @@ const SAMPLE_BYTES: usize = 200;
 const STEP_BYTES: usize = 64 << 10;
 
 pub(super) enum Frame {
-    Event(Object),
-    Document(Object),
+    Event(WireObject),
+    Document(WireObject),
     End,
 }
 
-type Sink<'a> = dyn FnMut(Frame) -> Result<(), Fault> + 'a;
+type OnFrame<'a> = dyn FnMut(Frame) -> Result<(), ReadFault> + 'a;
 
 pub(super) struct Framing {
-    pub(super) bound: Bound,
+    pub(super) bound: ReplyBound,
     start: Vec<u8>,
     utf8: Utf8,
     form: Form,
@@ -52,10 +52,10 @@ enum Form {
 impl Framing {
     pub(super) fn new(adapter: Adapter) -> Self {
         let form = Form::Undecided { lines: adapter == Adapter::Ollama };
-        Self { bound: Bound::default(), start: Vec::new(), utf8: Utf8::default(), form }
+        Self { bound: ReplyBound::default(), start: Vec::new(), utf8: Utf8::default(), form }
     }
 
-    pub(super) fn push(&mut self, bytes: &[u8], sink: &mut Sink<'_>) -> Result<(), Fault> {
+    pub(super) fn push(&mut self, bytes: &[u8], sink: &mut OnFrame<'_>) -> Result<(), ReadFault> {
         self.bound.admit_bytes(bytes.len())?;
         self.start.extend(bytes.iter().take(SAMPLE_BYTES - self.start.len()));
         bytes.chunks(STEP_BYTES).try_for_each(|step| {
@@ -64,7 +64,7 @@ impl Framing {
         })
     }
 
-    fn push_text(&mut self, mut text: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    fn push_text(&mut self, mut text: &str, sink: &mut OnFrame<'_>) -> Result<(), ReadFault> {
         let (limit, bound) = (self.bound.max_said_bytes, &mut self.bound);
         let grow = |frame: &mut String, more: &str| {
             if more.len() > limit - frame.len() {
@@ -119,17 +119,17 @@ impl Framing {
         Ok(())
     }
 
-    pub(super) fn finish(mut self, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    pub(super) fn finish(mut self, sink: &mut OnFrame<'_>) -> Result<(), ReadFault> {
         let rest: String = self.utf8.rest().collect();
         self.push_text(&rest, sink)?;
         let (limit, bound) = (self.bound.max_said_bytes, &mut self.bound);
         match self.form {
-            Form::Undecided { .. } => Err(Fault::invalid("the body is empty")),
+            Form::Undecided { .. } => Err(ReadFault::invalid("the body is empty")),
             // Some servers leave out the blank line after their last event.
             Form::Events { mut decoder, any } => match next_data(&mut decoder, &mut &b"\n\n"[..], limit)? {
                 Some(data) => sink(event(data, bound)?.map_err(|_| ReadError::Incomplete)?),
                 None if any => Ok(()),
-                None => Err(Fault::invalid(format_args!(
+                None => Err(ReadFault::invalid(format_args!(
                     "the body holds no JSON object and no event: {}",
                     sample(&self.start)
                 ))),
@@ -141,7 +141,7 @@ impl Framing {
     }
 }
 
-fn next_data(decoder: &mut SseDecoder, bytes: &mut &[u8], limit: usize) -> Result<Option<String>, Fault> {
+fn next_data(decoder: &mut SseDecoder, bytes: &mut &[u8], limit: usize) -> Result<Option<String>, ReadFault> {
     while let Some(event) = decoder.next(bytes) {
         if let SseEvent::Message(message) = event.map_err(|_| ReadError::TooLarge { limit })?
             && !message.data.trim().is_empty()
@@ -153,16 +153,16 @@ fn next_data(decoder: &mut SseDecoder, bytes: &mut &[u8], limit: usize) -> Resul
 }
 
 /// The outer error is the bound's. What the inner one means depends on where in the body the text stands.
-fn object(json: &str, bound: &mut Bound) -> Result<serde_json::Result<Object>, Fault> {
+fn object(json: &str, bound: &mut ReplyBound) -> Result<serde_json::Result<WireObject>, ReadFault> {
     bound.admit_frame(json)?;
     Ok(serde_json::from_str(&shelter(json)))
 }
 
 // These two take their text, so that it is freed before the object is worked on.
-fn event(data: String, bound: &mut Bound) -> Result<serde_json::Result<Frame>, Fault> {
+fn event(data: String, bound: &mut ReplyBound) -> Result<serde_json::Result<Frame>, ReadFault> {
     Ok(if data.trim() == "[DONE]" { Ok(Frame::End) } else { object(&data, bound)?.map(Frame::Event) })
 }
 
-fn last_object(json: String, bound: &mut Bound) -> Result<Object, Fault> {
+fn last_object(json: String, bound: &mut ReplyBound) -> Result<WireObject, ReadFault> {
     object(&json, bound)?.map_err(|error| if error.is_eof() { ReadError::Incomplete.into() } else { error.into() })
 }

@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::calls::{Assembly, Piece};
-use super::draft::Runs;
-use super::{Fault, Format, turn_json, usage};
+use super::calls::{Assembly, CallPiece};
+use super::draft::GrowingList;
+use super::{ReadFault, ReplyFormat, turn_json, usage};
 use crate::conversation::{Finish, Reply, Usage};
-use crate::provider::wire::json::Object;
+use crate::provider::wire::json::WireObject;
 
 #[derive(Default)]
 pub(super) struct Gemini {
-    parts: Runs,
+    parts: GrowingList,
     calls: Assembly,
     /// The position of each call, by that of the empty part which holds its place.
     places: HashMap<usize, usize>,
@@ -23,14 +23,14 @@ pub(super) struct Gemini {
 }
 
 impl Gemini {
-    fn add_part(&mut self, part: Object) -> Result<String, Fault> {
+    fn add_part(&mut self, part: WireObject) -> Result<String, ReadFault> {
         let text = answer(&part)?;
         if part.has("functionCall") {
-            let call: Object = part.read("functionCall")?;
+            let call: WireObject = part.read("functionCall")?;
             self.has_unread_arguments |= call.has("partialArgs") || call.get("willContinue") == Some(true);
-            let piece = Piece { rest: part, ..Piece::of_function(call.text("id"), &call, "args")? };
+            let piece = CallPiece { rest: part, ..CallPiece::of_function(call.text("id"), &call, "args")? };
             if let Some(position) = self.calls.add(piece)? {
-                self.places.insert(self.parts.add(None, Object::new(), |_| false)?, position);
+                self.places.insert(self.parts.add(None, WireObject::new(), |_| false)?, position);
             }
             return Ok(text);
         }
@@ -41,19 +41,19 @@ impl Gemini {
     }
 }
 
-impl Format for Gemini {
-    fn event(&mut self, event: Object) -> Result<String, Fault> {
+impl ReplyFormat for Gemini {
+    fn event(&mut self, event: WireObject) -> Result<String, ReadFault> {
         self.events += 1;
         if let Some(counts) = event.get("usageMetadata") {
             self.usage = usage::gemini(&counts);
         }
-        if event.read::<Object>("promptFeedback")?.has("blockReason") {
+        if event.read::<WireObject>("promptFeedback")?.has("blockReason") {
             self.finish = Some(Finish::Filtered);
         }
         let mut text = String::new();
         if let Some(candidate) = event.objects("candidates")?.iter().find(|it| it.count("index") == 0) {
             self.has_candidate = true;
-            for part in candidate.read::<Object>("content")?.objects("parts")? {
+            for part in candidate.read::<WireObject>("content")?.objects("parts")? {
                 text += &self.add_part(part)?;
             }
             if self.finish.is_none_or(|earlier| earlier == Finish::Complete) {
@@ -63,7 +63,7 @@ impl Format for Gemini {
         Ok(text)
     }
 
-    fn document(&mut self, document: Object) -> Result<(), Fault> {
+    fn document(&mut self, document: WireObject) -> Result<(), ReadFault> {
         self.event(document)?;
         if self.has_candidate {
             self.finish.get_or_insert(Finish::Complete);
@@ -76,11 +76,11 @@ impl Format for Gemini {
         false
     }
 
-    fn finish(self: Box<Self>) -> Result<(Reply, String), Fault> {
+    fn finish(self: Box<Self>) -> Result<(Reply, String), ReadFault> {
         let finish = match self.finish {
             Some(finish) => finish,
-            None if self.has_candidate => return Err(Fault::INCOMPLETE),
-            None => return Err(Fault::invalid("it has no `candidates`")),
+            None if self.has_candidate => return Err(ReadFault::INCOMPLETE),
+            None => return Err(ReadFault::invalid("it has no `candidates`")),
         };
         let mut calls = self.calls.finish(self.events > 1);
         calls.in_doubt |= self.has_unread_arguments;
@@ -94,18 +94,18 @@ impl Format for Gemini {
             }
             Some(call.rest.with("functionCall", function))
         };
-        let parts: Vec<Object> = self.parts.finish().into_iter().enumerate().filter_map(fill).collect();
+        let parts: Vec<WireObject> = self.parts.finish().into_iter().enumerate().filter_map(fill).collect();
         let text = parts.iter().map(answer).collect::<Result<_, _>>()?;
         Ok((Reply { text, ..reply }, turn_json(parts)))
     }
 }
 
-fn is_thought(part: &Object) -> bool {
+fn is_thought(part: &WireObject) -> bool {
     part.get("thought") == Some(true)
 }
 
 /// The text that a part adds to the answer.
-fn answer(part: &Object) -> serde_json::Result<String> {
+fn answer(part: &WireObject) -> serde_json::Result<String> {
     if is_thought(part) { Ok(String::new()) } else { part.read("text") }
 }
 

@@ -15,17 +15,17 @@ use std::fmt;
 
 use serde::Serialize;
 
-use self::bound::Bound;
+use self::bound::ReplyBound;
 use self::framing::{Frame, Framing};
-use super::error::{Failure, ReadError};
-use super::json::{Object, raw};
+use super::error::{ReadError, ReportedError};
+use super::json::{WireObject, raw};
 use super::unicode::{Shown, mend};
 use crate::conversation::{Author, Finish, Original, Reply};
 use crate::schema::Adapter;
 
 /// What a reply is held to, by the request that it answers.
 #[derive(Default)]
-pub(super) struct Terms {
+pub(super) struct ReplyTerms {
     pub(super) token_limit: Option<u64>,
     pub(super) must_stay_local: bool,
 }
@@ -49,7 +49,7 @@ pub struct ReplyReader {
     /// Whom the request went to, which [`Request::reader`](super::Request::reader) knows.
     pub(super) author: Option<Box<Author>>,
     framing: Framing,
-    content: Content,
+    content: ReplySoFar,
     /// Once set, the reply has a hole and must never be completed.
     failed: Option<ReadError>,
 }
@@ -58,11 +58,11 @@ impl ReplyReader {
     /// A reader for `adapter`'s format. [`Request::reader`](super::Request::reader) makes one that
     /// also knows the request's token limit and zone.
     pub fn new(adapter: Adapter) -> Self {
-        Self::on_terms(adapter, Terms::default())
+        Self::on_terms(adapter, ReplyTerms::default())
     }
 
-    pub(super) fn on_terms(adapter: Adapter, terms: Terms) -> Self {
-        let format: Box<dyn Format> = match adapter {
+    pub(super) fn on_terms(adapter: Adapter, terms: ReplyTerms) -> Self {
+        let format: Box<dyn ReplyFormat> = match adapter {
             Adapter::OpenAiChat => Box::<chat::Chat>::default(),
             Adapter::OpenAiResponses => Box::new(responses::Responses::new(terms.token_limit)),
             Adapter::Anthropic => Box::<anthropic::Anthropic>::default(),
@@ -73,7 +73,7 @@ impl ReplyReader {
             adapter,
             author: None,
             framing: Framing::new(adapter),
-            content: Content { format, shown: Shown::default(), instead: None },
+            content: ReplySoFar { format, shown: Shown::default(), instead: None },
             failed: None,
         }
     }
@@ -83,7 +83,7 @@ impl ReplyReader {
     /// It replaces both default limits: 32 MiB for what a reply says, and 512 MiB for a stream with its framing.
     #[must_use]
     pub fn with_max_bytes(mut self, bytes: usize) -> Self {
-        self.framing.bound = Bound::on_body(bytes);
+        self.framing.bound = ReplyBound::on_body(bytes);
         self
     }
 
@@ -146,24 +146,24 @@ impl fmt::Debug for ReplyReader {
 }
 
 /// What the frames so far have said.
-struct Content {
-    format: Box<dyn Format>,
+struct ReplySoFar {
+    format: Box<dyn ReplyFormat>,
     shown: Shown,
     /// The reply that a provider's error stands for.
     instead: Option<Reply>,
 }
 
-impl Content {
+impl ReplySoFar {
     fn is_done(&self) -> bool {
         self.instead.is_some() || self.format.is_done()
     }
 
-    fn read(&mut self, frame: Frame, on_text: &mut dyn FnMut(&str)) -> Result<(), Fault> {
+    fn read(&mut self, frame: Frame, on_text: &mut dyn FnMut(&str)) -> Result<(), ReadFault> {
         if self.is_done() {
             return Ok(());
         }
         let text = match self.text_of(frame) {
-            Err(Fault::Reported(failure)) => {
+            Err(ReadFault::Reported(failure)) => {
                 self.instead = Some(failure.malformed_reply().ok_or(failure)?);
                 return Ok(());
             }
@@ -176,9 +176,9 @@ impl Content {
         Ok(())
     }
 
-    fn text_of(&mut self, frame: Frame) -> Result<String, Fault> {
+    fn text_of(&mut self, frame: Frame) -> Result<String, ReadFault> {
         if let Frame::Event(object) | Frame::Document(object) = &frame
-            && let Some(failure) = Failure::within(object)
+            && let Some(failure) = ReportedError::within(object)
         {
             return Err(failure.into());
         }
@@ -192,12 +192,12 @@ impl Content {
 }
 
 /// One provider's way to build a reply.
-trait Format: Send + Sync {
+trait ReplyFormat: Send + Sync {
     /// Takes one event of a stream, and returns the text that it adds to the answer.
-    fn event(&mut self, event: Object) -> Result<String, Fault>;
+    fn event(&mut self, event: WireObject) -> Result<String, ReadFault>;
 
     /// Takes a reply that was not streamed.
-    fn document(&mut self, document: Object) -> Result<(), Fault>;
+    fn document(&mut self, document: WireObject) -> Result<(), ReadFault>;
 
     /// Takes the `[DONE]` that ends a Chat stream, and that gateways add to others.
     fn end(&mut self) {}
@@ -205,7 +205,7 @@ trait Format: Send + Sync {
     fn is_done(&self) -> bool;
 
     /// The reply, and as JSON the turn to send back.
-    fn finish(self: Box<Self>) -> Result<(Reply, String), Fault>;
+    fn finish(self: Box<Self>) -> Result<(Reply, String), ReadFault>;
 }
 
 fn turn_json(turn: impl Serialize) -> String {
@@ -213,12 +213,12 @@ fn turn_json(turn: impl Serialize) -> String {
 }
 
 /// What becomes a [`ReadError`]. `?` makes it from a JSON error, a conversion that the public type does not promise.
-enum Fault {
+enum ReadFault {
     Unreadable(ReadError),
-    Reported(Failure),
+    Reported(ReportedError),
 }
 
-impl Fault {
+impl ReadFault {
     const INCOMPLETE: Self = Self::Unreadable(ReadError::Incomplete);
 
     fn invalid(reason: impl fmt::Display) -> Self {
@@ -226,29 +226,29 @@ impl Fault {
     }
 }
 
-impl From<ReadError> for Fault {
+impl From<ReadError> for ReadFault {
     fn from(error: ReadError) -> Self {
         Self::Unreadable(error)
     }
 }
 
-impl From<serde_json::Error> for Fault {
+impl From<serde_json::Error> for ReadFault {
     fn from(error: serde_json::Error) -> Self {
         Self::invalid(error)
     }
 }
 
-impl From<Failure> for Fault {
-    fn from(failure: Failure) -> Self {
+impl From<ReportedError> for ReadFault {
+    fn from(failure: ReportedError) -> Self {
         Self::Reported(failure)
     }
 }
 
-impl From<Fault> for ReadError {
-    fn from(fault: Fault) -> Self {
+impl From<ReadFault> for ReadError {
+    fn from(fault: ReadFault) -> Self {
         match fault {
-            Fault::Unreadable(error) => error,
-            Fault::Reported(failure) => failure.into(),
+            ReadFault::Unreadable(error) => error,
+            ReadFault::Reported(failure) => failure.into(),
         }
     }
 }

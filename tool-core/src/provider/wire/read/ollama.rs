@@ -1,11 +1,11 @@
 //! Ollama's `/api/chat`. A reply that is not streamed is a stream of one line.
 
-use super::calls::{Assembly, Call, Piece};
+use super::calls::{Assembly, CallPiece, StreamedCall};
 use super::draft::Draft;
-use super::{Fault, Format, turn_json};
+use super::{ReadFault, ReplyFormat, turn_json};
 use crate::conversation::{Finish, Reply, Usage};
 use crate::provider::wire::error::ReadError;
-use crate::provider::wire::json::Object;
+use crate::provider::wire::json::WireObject;
 
 #[derive(Default)]
 pub(super) struct Ollama {
@@ -22,21 +22,21 @@ impl Ollama {
     }
 }
 
-impl Format for Ollama {
-    fn event(&mut self, event: Object) -> Result<String, Fault> {
+impl ReplyFormat for Ollama {
+    fn event(&mut self, event: WireObject) -> Result<String, ReadFault> {
         if !event.has("message") && !event.has("done") {
-            return Err(Fault::invalid("it has no `message`"));
+            return Err(ReadFault::invalid("it has no `message`"));
         }
         if self.must_stay_local && !event.text("remote_host").is_empty() {
             return Err(ReadError::Forwarded.into());
         }
         self.lines += 1;
-        let mut delta: Object = event.read("message")?;
+        let mut delta: WireObject = event.read("message")?;
         let text = delta.read("content")?;
         for call in delta.objects("tool_calls")? {
-            let function: Object = call.read("function")?;
-            let piece = Piece::of_function(call.text("id"), &function, "arguments")?;
-            self.calls.add(Piece { index: function.get("index"), rest: call, ..piece })?;
+            let function: WireObject = call.read("function")?;
+            let piece = CallPiece::of_function(call.text("id"), &function, "arguments")?;
+            self.calls.add(CallPiece { index: function.get("index"), rest: call, ..piece })?;
         }
         delta.remove("tool_calls");
         self.message.merge(delta, |key| matches!(key, "content" | "thinking"))?;
@@ -50,7 +50,7 @@ impl Format for Ollama {
         Ok(text)
     }
 
-    fn document(&mut self, document: Object) -> Result<(), Fault> {
+    fn document(&mut self, document: WireObject) -> Result<(), ReadFault> {
         self.event(document).map(drop)
     }
 
@@ -58,11 +58,11 @@ impl Format for Ollama {
         self.end.is_some()
     }
 
-    fn finish(self: Box<Self>) -> Result<(Reply, String), Fault> {
-        let (finish, usage) = self.end.ok_or(Fault::INCOMPLETE)?;
+    fn finish(self: Box<Self>) -> Result<(Reply, String), ReadFault> {
+        let (finish, usage) = self.end.ok_or(ReadFault::INCOMPLETE)?;
         let (mut message, calls) = (self.message.finish(), self.calls.finish(self.lines > 1));
         let reply = Reply { text: message.text("content"), usage, ..calls.reply(finish) };
-        let item = |call: Call| {
+        let item = |call: StreamedCall| {
             let function = call.written_into(call.rest.get("function").unwrap_or_default(), "arguments");
             call.labelled().with("function", function)
         };

@@ -6,11 +6,11 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, Hash};
 
-use super::calls::{Assembly, Calls, Piece, is_empty, is_json, same_value};
-use super::{Fault, Format, turn_json, usage};
+use super::calls::{Assembly, CallPiece, StreamedCalls, is_empty, is_json, same_value};
+use super::{ReadFault, ReplyFormat, turn_json, usage};
 use crate::conversation::{Finish, Reply};
-use crate::provider::wire::error::Failure;
-use crate::provider::wire::json::{List, Object, check_entries, is_unfinished, raw};
+use crate::provider::wire::error::ReportedError;
+use crate::provider::wire::json::{WireList, WireObject, check_entries, is_unfinished, raw};
 
 #[derive(Default)]
 pub(super) struct Responses {
@@ -19,14 +19,14 @@ pub(super) struct Responses {
     seen: HashSet<u64>,
     items_begun: usize,
     /// Each finished item with its `output_index`, which llama.cpp leaves out.
-    items: List<(u64, Object)>,
+    items: WireList<(u64, WireObject)>,
     /// The calls as the events before `output_item.done` tell them.
     sketches: Assembly,
     /// By the id of a call's item, which is what its deltas bear.
     call_ids: HashMap<String, String>,
     /// The message that is being streamed is commentary, which is not passed on as the answer is.
     in_commentary: bool,
-    response: Option<Object>,
+    response: Option<WireObject>,
     streamed: bool,
 }
 
@@ -36,12 +36,12 @@ impl Responses {
     }
 
     /// Whether this very event came before. Without an id, two items can be alike and still be two.
-    fn is_repeat(&mut self, event: impl Hash, item: &Object) -> bool {
+    fn is_repeat(&mut self, event: impl Hash, item: &WireObject) -> bool {
         let has_id = !item.text("id").is_empty() || !item.text("call_id").is_empty();
         has_id && !self.seen.insert(self.seen.hasher().hash_one((event, raw(item).get())))
     }
 
-    fn begin_item(&mut self, index: Option<u64>, item: &Object) -> Result<(), Fault> {
+    fn begin_item(&mut self, index: Option<u64>, item: &WireObject) -> Result<(), ReadFault> {
         if self.is_repeat(("added", index), item) {
             return Ok(());
         }
@@ -49,23 +49,27 @@ impl Responses {
         check_entries::<serde_json::Error>(self.items_begun)?;
         self.in_commentary = is_commentary(item);
         if item.is("function_call") {
-            let (item_id, piece) = (item.text("id"), Piece { index, is_whole: false, ..piece(item)? });
+            let (item_id, piece) = (item.text("id"), CallPiece { index, is_whole: false, ..piece(item)? });
             self.call_ids.extend((!item_id.is_empty()).then(|| (item_id, piece.id.clone())));
             self.sketches.add(piece)?;
         }
         Ok(())
     }
 
-    fn sketch(&mut self, event: &Object, key: &str) -> Result<(), Fault> {
+    fn sketch(&mut self, event: &WireObject, key: &str) -> Result<(), ReadFault> {
         let id = self.call_ids.get(&event.text("item_id")).cloned().unwrap_or_default();
-        let piece =
-            Piece { index: event.get("output_index"), id, arguments: event.arguments(key)?, ..Piece::default() };
+        let piece = CallPiece {
+            index: event.get("output_index"),
+            id,
+            arguments: event.arguments(key)?,
+            ..CallPiece::default()
+        };
         self.sketches.add(piece).map(drop)
     }
 }
 
-impl Format for Responses {
-    fn event(&mut self, event: Object) -> Result<String, Fault> {
+impl ReplyFormat for Responses {
+    fn event(&mut self, event: WireObject) -> Result<String, ReadFault> {
         self.streamed = true;
         let index = event.get("output_index");
         match event.text("type").as_str() {
@@ -81,8 +85,8 @@ impl Format for Responses {
                 }
             }
             kind @ ("response.completed" | "response.incomplete" | "response.failed") => {
-                let mut response: Object = event.read("response")?;
-                if let Some(failure) = Failure::within(&response) {
+                let mut response: WireObject = event.read("response")?;
+                if let Some(failure) = ReportedError::within(&response) {
                     return Err(failure.into());
                 }
                 if kind != "response.completed" {
@@ -90,16 +94,16 @@ impl Format for Responses {
                 }
                 self.response = Some(response);
             }
-            "error" => return Err(Failure::new(event).into()),
-            "" => return Err(Fault::invalid("an event has no `type`")),
+            "error" => return Err(ReportedError::new(event).into()),
+            "" => return Err(ReadFault::invalid("an event has no `type`")),
             _ => {}
         }
         Ok(String::new())
     }
 
-    fn document(&mut self, document: Object) -> Result<(), Fault> {
+    fn document(&mut self, document: WireObject) -> Result<(), ReadFault> {
         if !document.has("output") {
-            return Err(Fault::invalid("it has no `output`"));
+            return Err(ReadFault::invalid("it has no `output`"));
         }
         self.response = Some(document);
         Ok(())
@@ -109,11 +113,11 @@ impl Format for Responses {
         self.response.is_some()
     }
 
-    fn finish(mut self: Box<Self>) -> Result<(Reply, String), Fault> {
-        let response = self.response.ok_or(Fault::INCOMPLETE)?;
+    fn finish(mut self: Box<Self>) -> Result<(Reply, String), ReadFault> {
+        let response = self.response.ok_or(ReadFault::INCOMPLETE)?;
         self.items.sort_by_key(|(index, _)| *index);
-        let done = Output::of(self.items.into_iter().map(|(_, item)| item), self.streamed)?;
-        let listed = Output::of(response.objects("output")?, self.streamed)?;
+        let done = FinishedItems::of(self.items.into_iter().map(|(_, item)| item), self.streamed)?;
+        let listed = FinishedItems::of(response.objects("output")?, self.streamed)?;
         let is_missing_items = done.stated.max(listed.stated) < self.items_begun;
         // The streamed items come first: the closing list may lack their encrypted reasoning.
         let (mut output, other) = if listed.len() > done.len() { (listed, done) } else { (done, listed) };
@@ -129,7 +133,7 @@ impl Format for Responses {
             // llama.cpp calls a reply completed whatever ended it.
             || output.calls.iter().last().is_some_and(|call| is_unfinished(&call.arguments))
             || self.token_limit == Some(usage.output_tokens);
-        let reason = response.get::<Object>("incomplete_details").unwrap_or_default().text("reason");
+        let reason = response.get::<WireObject>("incomplete_details").unwrap_or_default().text("reason");
         let finish = match response.text("status").as_str() {
             "incomplete" if reason == "content_filter" => Finish::Filtered,
             "incomplete" => Finish::CutOff,
@@ -138,7 +142,9 @@ impl Format for Responses {
             "completed" | "" if only_comments => Finish::Paused,
             "completed" | "" => Finish::Complete,
             status => {
-                return Err(Failure::new(Object::new().with("message", format!("the response is {status}"))).into());
+                return Err(
+                    ReportedError::new(WireObject::new().with("message", format!("the response is {status}"))).into()
+                );
             }
         };
         // Commentary stands in only where the model goes on, so that it is never taken for the answer.
@@ -147,12 +153,12 @@ impl Format for Responses {
     }
 }
 
-fn piece(item: &Object) -> serde_json::Result<Piece> {
+fn piece(item: &WireObject) -> serde_json::Result<CallPiece> {
     let (id, name, arguments) = (item.text("call_id"), item.text("name"), item.arguments("arguments")?);
-    Ok(Piece { id, name, arguments, is_whole: true, ..Piece::default() })
+    Ok(CallPiece { id, name, arguments, is_whole: true, ..CallPiece::default() })
 }
 
-fn is_commentary(item: &Object) -> bool {
+fn is_commentary(item: &WireObject) -> bool {
     item.text("phase") == "commentary"
 }
 
@@ -166,21 +172,21 @@ struct Said {
 }
 
 /// A list of finished items, each call among them once.
-struct Output {
+struct FinishedItems {
     /// Each with the position of its call, if it is one.
-    items: Vec<(Object, Option<usize>)>,
-    calls: Calls,
+    items: Vec<(WireObject, Option<usize>)>,
+    calls: StreamedCalls,
     /// How many items there were, repeats included.
     stated: usize,
 }
 
-impl Output {
-    fn of(stated: impl IntoIterator<Item = Object>, streamed: bool) -> Result<Self, Fault> {
+impl FinishedItems {
+    fn of(stated: impl IntoIterator<Item = WireObject>, streamed: bool) -> Result<Self, ReadFault> {
         let mut assembly = Assembly::default();
         let mut items = Vec::new();
         for (index, item) in (0..).zip(stated) {
             let piece = item.is("function_call").then(|| piece(&item)).transpose()?;
-            let position = piece.map(|piece| assembly.add(Piece { index: Some(index), ..piece }));
+            let position = piece.map(|piece| assembly.add(CallPiece { index: Some(index), ..piece }));
             items.push((item, position.transpose()?.flatten()));
         }
         Ok(Self { stated: items.len(), items, calls: assembly.finish(streamed) })
@@ -191,7 +197,7 @@ impl Output {
     }
 
     /// Fills in the arguments that an item left out, and doubts those that another statement contradicts.
-    fn check_against(&mut self, other: &Calls) {
+    fn check_against(&mut self, other: &StreamedCalls) {
         let mut told: HashMap<(String, String), Vec<&str>> = HashMap::new();
         for call in other.iter().filter(|call| !is_empty(&call.arguments)) {
             told.entry((call.id.clone(), call.name.clone())).or_default().push(&call.arguments);
@@ -211,7 +217,7 @@ impl Output {
         self.calls.in_doubt |= is_contradicted || (lacks_arguments && !told.is_empty());
     }
 
-    fn said(&self) -> Result<Said, Fault> {
+    fn said(&self) -> Result<Said, ReadFault> {
         let mut said = Said::default();
         for (message, _) in self.items.iter().filter(|(item, _)| item.is("message")) {
             let text = if is_commentary(message) {
@@ -228,8 +234,8 @@ impl Output {
         Ok(said)
     }
 
-    fn into_items(mut self) -> Vec<Object> {
-        let item = |(item, position): (Object, Option<usize>)| match position {
+    fn into_items(mut self) -> Vec<WireObject> {
+        let item = |(item, position): (WireObject, Option<usize>)| match position {
             Some(position) => self.calls.take(position).map(|call| item.with("arguments", call.arguments)),
             None => Some(item),
         };

@@ -1,8 +1,8 @@
 //! Anthropic Messages.
 
-use super::Format;
-use super::fields::{Field, Fields};
-use super::history::{Call, Entry, Turn, is_name_char};
+use super::RequestFormat;
+use super::fields::{BodyField, BodyFields};
+use super::history::{HistoryEntry, SentCall, SentTurn, is_name_char};
 use super::writer::{Alternating, Writer};
 use crate::conversation::{Message, ToolChoice};
 use crate::gate::outgoing::Outgoing;
@@ -15,57 +15,58 @@ const ROOM_TO_ANSWER: u64 = 8_000;
 
 const CACHED: &str = r#"{"type":"ephemeral"}"#;
 
-pub(super) const FORMAT: Format = Format { fields, history, heeds_choice: |_| true };
+pub(super) const FORMAT: RequestFormat = RequestFormat { fields, history, heeds_choice: |_| true };
 
-fn fields<'a>(request: &'a Outgoing<'_>, body: &mut Fields<'a>) {
+fn fields<'a>(request: &'a Outgoing<'_>, body: &mut BodyFields<'a>) {
     let configuration = request.configuration;
-    body.set("messages", Field::History);
+    body.set("messages", BodyField::History);
     if request.provider.path.as_deref().is_some_and(|path| path.contains("{model}")) {
         // Vertex AI, which refuses a model in the body.
-        body.suggest("anthropic_version", Field::Text("vertex-2023-10-16"));
+        body.suggest("anthropic_version", BodyField::Text("vertex-2023-10-16"));
     } else {
-        body.set("model", Field::Text(configuration.model()));
+        body.set("model", BodyField::Text(configuration.model()));
     }
     let budget = configuration.thinking_budget();
     let default = DEFAULT_MAX_TOKENS.max(budget.unwrap_or(0).saturating_add(ROOM_TO_ANSWER));
-    body.set_default("max_tokens", Field::Count(request.max_tokens().unwrap_or(default)));
+    body.set_default("max_tokens", BodyField::Count(request.max_tokens().unwrap_or(default)));
     if request.streamed {
-        body.set("stream", Field::Flag(true));
+        body.set("stream", BodyField::Flag(true));
     }
     match request.system() {
         // This mark covers the tools too, and serves every conversation that starts with the same two.
         Some(system) if configuration.prompt_cache => {
             // A longer lifetime may not follow a shorter one, so this mark follows the option's.
             let chosen = configuration.options.get("cache_control").filter(|control| !control.is_null());
-            let control = ("cache_control", chosen.map_or(Field::Json(CACHED), Field::Option));
-            let block = Field::object([control, ("text", Field::Text(system)), ("type", Field::Text("text"))]);
-            body.set("system", Field::only(block));
+            let control = ("cache_control", chosen.map_or(BodyField::Json(CACHED), BodyField::Option));
+            let block =
+                BodyField::object([control, ("text", BodyField::Text(system)), ("type", BodyField::Text("text"))]);
+            body.set("system", BodyField::only(block));
         }
-        Some(system) => body.set("system", Field::Text(system)),
+        Some(system) => body.set("system", BodyField::Text(system)),
         None => {}
     }
     if configuration.prompt_cache {
         // At the top level it marks the last block, without changing a byte of the history.
-        body.suggest("cache_control", Field::Json(CACHED));
+        body.suggest("cache_control", BodyField::Json(CACHED));
     }
     match request.choice() {
         ToolChoice::Auto => {}
-        ToolChoice::None => body.set("tool_choice", Field::Json(r#"{"type":"none"}"#)),
+        ToolChoice::None => body.set("tool_choice", BodyField::Json(r#"{"type":"none"}"#)),
         // Forcing is refused beside manual thinking. The loop then asks in words.
         _ if budget.is_some() || body.is_left_out("tool_choice") => {}
         ToolChoice::Any => body.within("tool_choice", |choice| {
-            choice.set("type", Field::Text("any"));
+            choice.set("type", BodyField::Text("any"));
             choice.remove("name");
         }),
         ToolChoice::One(name) => body.within("tool_choice", |choice| {
-            choice.set("type", Field::Text("tool"));
-            choice.set("name", Field::Text(name));
+            choice.set("type", BodyField::Text("tool"));
+            choice.set("name", BodyField::Text(name));
         }),
     }
     // A schema that strict mode cannot hold would be refused, and there is no other mode.
     let takes_schema = request.answer_is_strict && !request.provider.is_claude_on_bedrock();
     if let Some(schema) = request.answer_schema.filter(|_| takes_schema) {
-        let format = Field::object([("schema", Field::Json(schema)), ("type", Field::Text("json_schema"))]);
+        let format = BodyField::object([("schema", BodyField::Json(schema)), ("type", BodyField::Text("json_schema"))]);
         body.within("output_config", |config| config.suggest("format", format));
     }
 }
@@ -76,14 +77,14 @@ fn history(request: &Outgoing<'_>, out: &mut Writer) {
     request.for_each_entry(
         |id| id.chars().all(is_name_char),
         |entry| match entry {
-            Entry::User(text, attachments) => {
+            HistoryEntry::User(text, attachments) => {
                 let out = messages.part("user");
                 out.each(attachments, |out, file| {
                     media(out, if file.is_pdf() { "document" } else { "image" }, file.media_type(), file.base64())
                 });
                 out.each(text, text_block);
             }
-            Entry::Model(turn) => {
+            HistoryEntry::Model(turn) => {
                 model_turn(&mut messages, &turn, thinking.is_kept(&turn));
                 for call in turn.calls {
                     result(messages.part("user"), call);
@@ -117,7 +118,7 @@ impl Thinking {
         }
     }
 
-    fn is_kept(&self, turn: &Turn<'_>) -> bool {
+    fn is_kept(&self, turn: &SentTurn<'_>) -> bool {
         turn.position >= self.valid_from || (self.open_turn == Some(turn.position) && !turn.calls.is_empty())
     }
 }
@@ -135,7 +136,7 @@ pub(super) fn preamble(request: &Outgoing<'_>) -> u32 {
     (hash ^ (hash >> 32)) as u32 | 1
 }
 
-fn model_turn(messages: &mut Alternating<'_>, turn: &Turn<'_>, keeps_thinking: bool) {
+fn model_turn(messages: &mut Alternating<'_>, turn: &SentTurn<'_>, keeps_thinking: bool) {
     let Some(mut blocks) = turn.original_items(|block| block.is("tool_use")) else {
         if turn.has_text() {
             text_block(messages.part("assistant"), turn.text);
@@ -158,14 +159,14 @@ fn model_turn(messages: &mut Alternating<'_>, turn: &Turn<'_>, keeps_thinking: b
     }
 }
 
-fn tool_use<'w>(out: &'w mut Writer, call: &Call<'_>, received: &ObjectView<'_>) -> &'w mut Writer {
+fn tool_use<'w>(out: &'w mut Writer, call: &SentCall<'_>, received: &ObjectView<'_>) -> &'w mut Writer {
     out.object(|out| {
         out.members(received, &["id", "input", "name", "type"]).field("id", &call.id);
         out.key("input").json(&call.arguments).field("name", &call.name).field("type", "tool_use")
     })
 }
 
-fn result<'w>(out: &'w mut Writer, call: &Call<'_>) -> &'w mut Writer {
+fn result<'w>(out: &'w mut Writer, call: &SentCall<'_>) -> &'w mut Writer {
     out.object(|out| {
         match &call.images[..] {
             [] => out.field("content", &call.result),

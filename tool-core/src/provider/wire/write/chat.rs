@@ -1,9 +1,9 @@
 //! OpenAI Chat Completions, and the servers that imitate it.
 
-use super::fields::{Field, Fields};
-use super::history::{Call, Entry, Turn};
+use super::fields::{BodyField, BodyFields};
+use super::history::{HistoryEntry, SentCall, SentTurn};
 use super::writer::Writer;
-use super::{ANSWER_NAME, Format, PDF_NAME, data_url};
+use super::{ANSWER_NAME, PDF_NAME, RequestFormat, data_url};
 use crate::conversation::{Attachment, ToolChoice};
 use crate::gate::outgoing::Outgoing;
 use crate::policy::Service;
@@ -14,52 +14,55 @@ const MAX_ID_BYTES: usize = 40;
 const MISTRAL_MODELS: &[&str] = &["codestral", "devstral", "magistral", "ministral", "mistral", "mixtral", "pixtral"];
 
 /// Several imitations ignore `"none"` or a named tool, so they are declared only what may be called.
-pub(super) const FORMAT: Format = Format { fields, history, heeds_choice: is_openai };
+pub(super) const FORMAT: RequestFormat = RequestFormat { fields, history, heeds_choice: is_openai };
 
 fn is_openai(request: &Outgoing<'_>) -> bool {
     matches!(request.provider.service(), Service::OpenAi | Service::Azure)
 }
 
-fn fields<'a>(request: &'a Outgoing<'_>, body: &mut Fields<'a>) {
+fn fields<'a>(request: &'a Outgoing<'_>, body: &mut BodyFields<'a>) {
     let (service, at_openai) = (request.provider.service(), is_openai(request));
-    body.set("messages", Field::History);
-    body.set("model", Field::Text(request.configuration.model()));
+    body.set("messages", BodyField::History);
+    body.set("model", BodyField::Text(request.configuration.model()));
     if let Some(tokens) = request.max_tokens()
         && !body.has("max_completion_tokens")
     {
         let usual = if at_openai { "max_completion_tokens" } else { "max_tokens" };
-        body.set_default(request.provider.max_tokens_field.as_deref().unwrap_or(usual), Field::Count(tokens));
+        body.set_default(request.provider.max_tokens_field.as_deref().unwrap_or(usual), BodyField::Count(tokens));
     }
     // Without it, a project's logging setting decides. Other servers refuse the key, or keep nothing unasked.
     if service == Service::OpenAi {
-        body.suggest("store", Field::Flag(false));
+        body.suggest("store", BodyField::Flag(false));
     }
     if !request.streamed {
         body.remove("stream_options");
     } else {
-        body.set("stream", Field::Flag(true));
+        body.set("stream", BodyField::Flag(true));
         if service != Service::Mistral {
-            body.suggest("stream_options", Field::Json(r#"{"include_usage":true}"#));
+            body.suggest("stream_options", BodyField::Json(r#"{"include_usage":true}"#));
         }
     }
     match request.choice() {
         ToolChoice::Auto => {}
-        ToolChoice::None => body.set("tool_choice", Field::Text("none")),
+        ToolChoice::None => body.set("tool_choice", BodyField::Text("none")),
         _ if body.is_left_out("tool_choice") => {}
         ToolChoice::One(name) if at_openai => {
-            let function = Field::object([("name", Field::Text(name))]);
-            body.set("tool_choice", Field::object([("function", function), ("type", Field::Text("function"))]));
+            let function = BodyField::object([("name", BodyField::Text(name))]);
+            body.set("tool_choice", BodyField::object([("function", function), ("type", BodyField::Text("function"))]));
         }
-        ToolChoice::Any | ToolChoice::One(_) => body.set("tool_choice", Field::Text("required")),
+        ToolChoice::Any | ToolChoice::One(_) => body.set("tool_choice", BodyField::Text("required")),
     }
     // An imitation holds the whole reply to the schema, so the model could call no tool.
     if let Some(schema) = request.answer_schema.filter(|_| at_openai || request.callable.is_empty()) {
-        let strict = Field::Flag(request.answer_is_strict);
-        let schema =
-            Field::object([("name", Field::Text(ANSWER_NAME)), ("schema", Field::Json(schema)), ("strict", strict)]);
+        let strict = BodyField::Flag(request.answer_is_strict);
+        let schema = BodyField::object([
+            ("name", BodyField::Text(ANSWER_NAME)),
+            ("schema", BodyField::Json(schema)),
+            ("strict", strict),
+        ]);
         let format = match service {
-            Service::DeepSeek => Field::Json(r#"{"type":"json_object"}"#),
-            _ => Field::object([("json_schema", schema), ("type", Field::Text("json_schema"))]),
+            Service::DeepSeek => BodyField::Json(r#"{"type":"json_object"}"#),
+            _ => BodyField::object([("json_schema", schema), ("type", BodyField::Text("json_schema"))]),
         };
         body.suggest("response_format", format);
     }
@@ -81,13 +84,13 @@ fn history(request: &Outgoing<'_>, out: &mut Writer) {
     out.each(request.system(), |out, system| plain(out, "system", system));
     let mut after_result = false;
     request.for_each_entry(accepts_id, |entry| match entry {
-        Entry::User(text, attachments) => {
+        HistoryEntry::User(text, attachments) => {
             out.when(mistral && after_result, acknowledge);
             user(out, text, attachments);
             after_result = false;
         }
-        Entry::Model(turn) if turn.is_empty() => {}
-        Entry::Model(turn) => {
+        HistoryEntry::Model(turn) if turn.is_empty() => {}
+        HistoryEntry::Model(turn) => {
             assistant(out, &turn, at_deepseek || (deepseek_model && !turn.by_this_model)).each(turn.calls, result);
             after_result = !turn.calls.is_empty();
             if turn.calls.iter().any(|call| !call.images.is_empty()) {
@@ -126,7 +129,7 @@ fn attachment<'w>(out: &'w mut Writer, file: &Attachment) -> &'w mut Writer {
     })
 }
 
-fn assistant<'w>(out: &'w mut Writer, turn: &Turn<'_>, needs_reasoning: bool) -> &'w mut Writer {
+fn assistant<'w>(out: &'w mut Writer, turn: &SentTurn<'_>, needs_reasoning: bool) -> &'w mut Writer {
     let (mut message, items) = turn.original_message().unwrap_or_default();
     message.remove_nulls();
     out.object(|out| {
@@ -146,7 +149,7 @@ fn assistant<'w>(out: &'w mut Writer, turn: &Turn<'_>, needs_reasoning: bool) ->
     })
 }
 
-fn tool_call<'w>(out: &'w mut Writer, call: &Call<'_>, received: &ObjectView<'_>) -> &'w mut Writer {
+fn tool_call<'w>(out: &'w mut Writer, call: &SentCall<'_>, received: &ObjectView<'_>) -> &'w mut Writer {
     out.object(|out| {
         out.members(received, &["function", "id", "index", "type"]).key("function").object(|out| {
             out.members(&received.view("function"), &["arguments", "name"]);
@@ -156,12 +159,12 @@ fn tool_call<'w>(out: &'w mut Writer, call: &Call<'_>, received: &ObjectView<'_>
     })
 }
 
-fn result<'w>(out: &'w mut Writer, call: &Call<'_>) -> &'w mut Writer {
+fn result<'w>(out: &'w mut Writer, call: &SentCall<'_>) -> &'w mut Writer {
     out.object(|out| out.field("content", &call.result).field("role", "tool").field("tool_call_id", &call.id))
 }
 
 /// A tool message holds only text, so images follow as the user's.
-fn images<'w>(out: &'w mut Writer, turn: &Turn<'_>) -> &'w mut Writer {
+fn images<'w>(out: &'w mut Writer, turn: &SentTurn<'_>) -> &'w mut Writer {
     out.object(|out| {
         out.key("content").list(|out| {
             out.each(turn.calls.iter().filter(|call| !call.images.is_empty()), |out, call| {

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::Format;
-use super::fields::{Field, Fields};
-use super::history::{Call, Entry, Item, Turn};
+use super::RequestFormat;
+use super::fields::{BodyField, BodyFields};
+use super::history::{HistoryEntry, Item, SentCall, SentTurn};
 use super::writer::{Alternating, Writer};
 use crate::conversation::ToolChoice;
 use crate::gate::outgoing::Outgoing;
@@ -15,32 +15,32 @@ const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
 
 const DEVELOPER_API: &str = "generativelanguage.googleapis.com";
 
-pub(super) const FORMAT: Format = Format { fields, history, heeds_choice: |_| true };
+pub(super) const FORMAT: RequestFormat = RequestFormat { fields, history, heeds_choice: |_| true };
 
-fn fields<'a>(request: &'a Outgoing<'_>, body: &mut Fields<'a>) {
-    body.set("contents", Field::History);
+fn fields<'a>(request: &'a Outgoing<'_>, body: &mut BodyFields<'a>) {
+    body.set("contents", BodyField::History);
     if let Some(system) = request.system() {
-        let parts = Field::only(Field::object([("text", Field::Text(system))]));
-        body.set("systemInstruction", Field::object([("parts", parts)]));
+        let parts = BodyField::only(BodyField::object([("text", BodyField::Text(system))]));
+        body.set("systemInstruction", BodyField::object([("parts", parts)]));
     }
     // Without it, a project's logging setting decides. Vertex AI refuses the key.
     if request.provider.host() == DEVELOPER_API {
-        body.suggest("store", Field::Flag(false));
+        body.suggest("store", BodyField::Flag(false));
     }
     let generation = spelling(body, "generationConfig", "generation_config");
     if let Some(tokens) = request.max_tokens() {
         body.within(generation, |config| {
-            config.set_default(spelling(config, "maxOutputTokens", "max_output_tokens"), Field::Count(tokens));
+            config.set_default(spelling(config, "maxOutputTokens", "max_output_tokens"), BodyField::Count(tokens));
         });
     }
-    let mode = |mode| ("mode", Field::Text(mode));
+    let mode = |mode| ("mode", BodyField::Text(mode));
     let tool_config = spelling(body, "toolConfig", "tool_config");
     let calling = match request.choice() {
         ToolChoice::Auto => None,
-        ToolChoice::None => Some(Field::object([mode("NONE")])),
-        ToolChoice::Any => Some(Field::object([mode("ANY")])),
+        ToolChoice::None => Some(BodyField::object([mode("NONE")])),
+        ToolChoice::Any => Some(BodyField::object([mode("ANY")])),
         ToolChoice::One(name) => {
-            Some(Field::object([("allowedFunctionNames", Field::only(Field::Text(name))), mode("ANY")]))
+            Some(BodyField::object([("allowedFunctionNames", BodyField::only(BodyField::Text(name))), mode("ANY")]))
         }
     };
     if let Some(calling) = calling {
@@ -52,14 +52,14 @@ fn fields<'a>(request: &'a Outgoing<'_>, body: &mut Fields<'a>) {
         && takes_schema(request)
     {
         body.within(generation, |config| {
-            config.set(spelling(config, "responseMimeType", "response_mime_type"), Field::Text("application/json"));
-            config.set(spelling(config, "responseJsonSchema", "response_json_schema"), Field::Json(schema));
+            config.set(spelling(config, "responseMimeType", "response_mime_type"), BodyField::Text("application/json"));
+            config.set(spelling(config, "responseJsonSchema", "response_json_schema"), BodyField::Json(schema));
         });
     }
 }
 
 /// Gemini reads a key in either spelling, and refuses both at once.
-fn spelling(fields: &Fields<'_>, usual: &'static str, snake: &'static str) -> &'static str {
+fn spelling(fields: &BodyFields<'_>, usual: &'static str, snake: &'static str) -> &'static str {
     if fields.has(snake) { snake } else { usual }
 }
 
@@ -75,11 +75,11 @@ fn history(request: &Outgoing<'_>, out: &mut Writer) {
     request.for_each_entry(
         |_| true,
         |entry| match entry {
-            Entry::User(text, attachments) => {
+            HistoryEntry::User(text, attachments) => {
                 let out = contents.part("user");
                 out.each(attachments, |out, file| inline(out, file.media_type(), file.base64())).each(text, text_part);
             }
-            Entry::Model(turn) => {
+            HistoryEntry::Model(turn) => {
                 match turn.original_items(|part| part.has("functionCall")) {
                     Some(parts) => replayed(&mut contents, &parts),
                     None => translated(&mut contents, &turn),
@@ -124,7 +124,7 @@ fn replayed(contents: &mut Alternating<'_>, parts: &[Item<'_>]) {
     }
 }
 
-fn translated(contents: &mut Alternating<'_>, turn: &Turn<'_>) {
+fn translated(contents: &mut Alternating<'_>, turn: &SentTurn<'_>) {
     if turn.has_text() {
         text_part(contents.part("model"), turn.text);
     }
@@ -141,7 +141,7 @@ fn translated(contents: &mut Alternating<'_>, turn: &Turn<'_>) {
     }
 }
 
-fn result(out: &mut Writer, call: &Call<'_>, name: &str, with_id: bool) {
+fn result(out: &mut Writer, call: &SentCall<'_>, name: &str, with_id: bool) {
     // Always a string: in structured data, Gemini reads a `$ref` key as a pointer to an attachment.
     let key = if call.failed { "error" } else { "output" };
     out.object(|out| {

@@ -17,17 +17,17 @@ const MAX_NAME_CHARS: usize = 64;
 /// The longest side of an image that Claude takes.
 const MAX_CLAUDE_PIXELS: u32 = 8000;
 
-pub(super) enum Entry<'a> {
+pub(super) enum HistoryEntry<'a> {
     /// The text is absent only beside attachments.
     User(Option<&'a str>, &'a [Attachment]),
-    Model(Turn<'a>),
+    Model(SentTurn<'a>),
 }
 
-pub(super) struct Turn<'a> {
+pub(super) struct SentTurn<'a> {
     /// Its place among the conversation's messages.
     pub(super) position: usize,
     pub(super) text: &'a str,
-    pub(super) calls: &'a [Call<'a>],
+    pub(super) calls: &'a [SentCall<'a>],
     /// Whether the model that the request is for is known to have written it.
     pub(super) by_this_model: bool,
     /// The turn as received, if it may go back that way.
@@ -35,7 +35,7 @@ pub(super) struct Turn<'a> {
 }
 
 /// A call in a form that can be sent back. What the model got wrong is in the result.
-pub(super) struct Call<'a> {
+pub(super) struct SentCall<'a> {
     pub(super) id: Cow<'a, str>,
     pub(super) name: Cow<'a, str>,
     /// Always a JSON object.
@@ -47,7 +47,7 @@ pub(super) struct Call<'a> {
 
 impl<'a> Outgoing<'a> {
     /// Visits the conversation's entries. An id that another model made is kept where `accepts_id` holds.
-    pub(super) fn for_each_entry(&self, accepts_id: fn(&str) -> bool, mut visit: impl FnMut(Entry<'_>)) {
+    pub(super) fn for_each_entry(&self, accepts_id: fn(&str) -> bool, mut visit: impl FnMut(HistoryEntry<'_>)) {
         let (messages, host) = (self.conversation.messages(), self.provider.host());
         let mut ids = Ids { taken: HashSet::with_capacity(messages.len()), next: 0 };
         let mut calls = Vec::new();
@@ -55,7 +55,7 @@ impl<'a> Outgoing<'a> {
             let turn = match message {
                 Message::Model(turn) => turn,
                 Message::User(user) => {
-                    visit(Entry::User(sendable_text(user), user.attachments()));
+                    visit(HistoryEntry::User(sendable_text(user), user.attachments()));
                     continue;
                 }
             };
@@ -65,7 +65,7 @@ impl<'a> Outgoing<'a> {
             calls.clear();
             calls.extend(turn.calls().map(|(call, result)| {
                 let (text, images) = self.sendable_result(result);
-                Call {
+                SentCall {
                     id: ids.claim(call.id(), by_this_model || accepts_id(call.id())),
                     name: sendable_name(call.name()),
                     arguments: sendable_arguments(call.arguments()),
@@ -75,7 +75,7 @@ impl<'a> Outgoing<'a> {
                 }
             }));
             let (text, original) = (turn.reply().text(), original.map(|original| &*original.json));
-            visit(Entry::Model(Turn { position, text, calls: &calls, by_this_model, original }));
+            visit(HistoryEntry::Model(SentTurn { position, text, calls: &calls, by_this_model, original }));
         }
     }
 
@@ -106,7 +106,7 @@ impl<'a> Outgoing<'a> {
     }
 }
 
-impl<'a> Turn<'a> {
+impl<'a> SentTurn<'a> {
     pub(super) fn has_text(&self) -> bool {
         !self.text.trim().is_empty()
     }
@@ -137,7 +137,7 @@ impl<'a> Turn<'a> {
     }
 }
 
-pub(super) type Item<'a> = (ObjectView<'a>, Option<&'a Call<'a>>);
+pub(super) type Item<'a> = (ObjectView<'a>, Option<&'a SentCall<'a>>);
 
 /// Call ids, each used once. They are given out in order, so a longer history starts with the same bytes.
 struct Ids<'a> {

@@ -16,9 +16,9 @@ use std::fmt;
 
 use serde_json::Value;
 
-use self::fields::{Field, Fields};
+use self::fields::{BodyField, BodyFields};
 use self::writer::Writer;
-use super::read::Terms;
+use super::read::ReplyTerms;
 use super::{ReplyReader, RequestError};
 use crate::conversation::{Author, Conversation, ToolChoice};
 use crate::gate::Offer;
@@ -35,8 +35,8 @@ const ANSWER_NAME: &str = "answer";
 const PDF_NAME: &str = "attachment.pdf";
 
 /// One provider's way to write a request.
-struct Format {
-    fields: for<'a> fn(&'a Outgoing<'_>, &mut Fields<'a>),
+struct RequestFormat {
+    fields: for<'a> fn(&'a Outgoing<'_>, &mut BodyFields<'a>),
     /// Writes the items of the history's list.
     history: fn(&Outgoing<'_>, &mut Writer),
     /// Whether a tool choice holds, so that the whole offer can be declared beside it. That keeps the
@@ -103,11 +103,11 @@ impl<'a> Request<'a> {
     pub fn body(&self) -> String {
         let request = &self.0;
         let (format, tools) = (request.format(), request.declared());
-        let mut body = Fields::of(request.configuration.options());
+        let mut body = BodyFields::of(request.configuration.options());
         if tools.is_empty() {
             TOOL_OPTIONS.iter().for_each(|key| body.remove(key));
         } else {
-            body.set("tools", Field::Json(tools.json()));
+            body.set("tools", BodyField::Json(tools.json()));
         }
         (format.fields)(request, &mut body);
         let mut out = Writer::default();
@@ -119,7 +119,8 @@ impl<'a> Request<'a> {
     pub fn reader(&self) -> ReplyReader {
         let Outgoing { provider, configuration, .. } = self.0;
         let option = configuration.options.get("max_output_tokens").and_then(Value::as_u64);
-        let terms = Terms { token_limit: option.or(self.0.max_tokens()), must_stay_local: self.0.must_stay_local() };
+        let terms =
+            ReplyTerms { token_limit: option.or(self.0.max_tokens()), must_stay_local: self.0.must_stay_local() };
         let mut reader = ReplyReader::on_terms(provider.adapter(), terms);
         reader.author = Some(Box::new(Author {
             provider: configuration.provider().to_owned(),
@@ -132,7 +133,7 @@ impl<'a> Request<'a> {
 }
 
 impl<'a> Outgoing<'a> {
-    fn format(&self) -> Format {
+    fn format(&self) -> RequestFormat {
         match self.provider.adapter() {
             Adapter::OpenAiChat => chat::FORMAT,
             Adapter::OpenAiResponses => responses::FORMAT,

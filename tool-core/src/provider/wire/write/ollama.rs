@@ -1,40 +1,40 @@
 //! Ollama's `/api/chat`.
 
-use super::Format;
+use super::RequestFormat;
 use super::chat::plain;
-use super::fields::{Field, Fields};
-use super::history::{Call, Entry, Turn};
+use super::fields::{BodyField, BodyFields};
+use super::history::{HistoryEntry, SentCall, SentTurn};
 use super::writer::Writer;
 use crate::conversation::Attachment;
 use crate::gate::outgoing::Outgoing;
 use crate::provider::wire::json::ObjectView;
 
-pub(super) const FORMAT: Format = Format { fields, history, heeds_choice: |_| false };
+pub(super) const FORMAT: RequestFormat = RequestFormat { fields, history, heeds_choice: |_| false };
 
-fn fields<'a>(request: &'a Outgoing<'_>, body: &mut Fields<'a>) {
-    body.set("messages", Field::History);
+fn fields<'a>(request: &'a Outgoing<'_>, body: &mut BodyFields<'a>) {
+    body.set("messages", BodyField::History);
     body.set("model", model(request));
     // Unless told not to, Ollama streams, and silently drops the oldest messages of a full context.
-    body.set("stream", Field::Flag(request.streamed));
-    body.suggest("truncate", Field::Flag(false));
-    body.suggest("shift", Field::Flag(false));
+    body.set("stream", BodyField::Flag(request.streamed));
+    body.suggest("truncate", BodyField::Flag(false));
+    body.suggest("shift", BodyField::Flag(false));
     if let Some(tokens) = request.max_tokens() {
-        body.within("options", |options| options.set_default("num_predict", Field::Count(tokens)));
+        body.within("options", |options| options.set_default("num_predict", BodyField::Count(tokens)));
     }
     // A format keeps the model from calling tools.
     if let Some(schema) = request.answer_schema.filter(|_| request.callable.is_empty()) {
-        body.suggest("format", Field::Json(schema));
+        body.suggest("format", BodyField::Json(schema));
     }
 }
 
 /// Any name can be an alias of a model in Ollama's cloud. With this suffix, the server refuses such an alias.
-fn model<'a>(request: &'a Outgoing<'_>) -> Field<'a> {
+fn model<'a>(request: &'a Outgoing<'_>) -> BodyField<'a> {
     const SUFFIX: &str = ":local";
     let name = request.configuration.model().trim();
     if request.must_stay_local() && request.provider.local_suffix && !name.to_ascii_lowercase().ends_with(SUFFIX) {
-        Field::OwnedText(format!("{name}{SUFFIX}"))
+        BodyField::OwnedText(format!("{name}{SUFFIX}"))
     } else {
-        Field::Text(name)
+        BodyField::Text(name)
     }
 }
 
@@ -43,19 +43,19 @@ fn history(request: &Outgoing<'_>, out: &mut Writer) {
     request.for_each_entry(
         |_| true,
         |entry| match entry {
-            Entry::User(text, attachments) => {
+            HistoryEntry::User(text, attachments) => {
                 out.object(|out| {
                     out.field("content", text.unwrap_or_default());
                     images(out, attachments.iter().map(Attachment::base64)).field("role", "user")
                 });
             }
-            Entry::Model(turn) if turn.is_empty() => {}
-            Entry::Model(turn) => model_turn(out, &turn),
+            HistoryEntry::Model(turn) if turn.is_empty() => {}
+            HistoryEntry::Model(turn) => model_turn(out, &turn),
         },
     );
 }
 
-fn model_turn(out: &mut Writer, turn: &Turn<'_>) {
+fn model_turn(out: &mut Writer, turn: &SentTurn<'_>) {
     let original = turn.original_message();
     let items = original.as_ref().map_or(&[][..], |(_, items)| items);
     // An older server makes no ids, and gets none.
@@ -79,7 +79,7 @@ fn model_turn(out: &mut Writer, turn: &Turn<'_>) {
     out.each(calls, |out, (call, _, with_id)| result(out, call, with_id));
 }
 
-fn tool_call<'w>(out: &'w mut Writer, call: &Call<'_>, received: &ObjectView<'_>, with_id: bool) -> &'w mut Writer {
+fn tool_call<'w>(out: &'w mut Writer, call: &SentCall<'_>, received: &ObjectView<'_>, with_id: bool) -> &'w mut Writer {
     out.object(|out| {
         out.key("function").object(|out| {
             out.key("arguments").json(&call.arguments);
@@ -89,7 +89,7 @@ fn tool_call<'w>(out: &'w mut Writer, call: &Call<'_>, received: &ObjectView<'_>
     })
 }
 
-fn result<'w>(out: &'w mut Writer, call: &Call<'_>, with_id: bool) -> &'w mut Writer {
+fn result<'w>(out: &'w mut Writer, call: &SentCall<'_>, with_id: bool) -> &'w mut Writer {
     out.object(|out| {
         images(out.field("content", &call.result), call.images.iter().map(|image| image.base64()))
             .field("role", "tool");

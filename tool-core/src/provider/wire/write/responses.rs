@@ -1,47 +1,50 @@
 //! OpenAI Responses.
 
 use super::chat::plain;
-use super::fields::{Field, Fields};
-use super::history::{Call, Entry, Turn};
+use super::fields::{BodyField, BodyFields};
+use super::history::{HistoryEntry, SentCall, SentTurn};
 use super::writer::Writer;
-use super::{ANSWER_NAME, Format, PDF_NAME, data_url};
+use super::{ANSWER_NAME, PDF_NAME, RequestFormat, data_url};
 use crate::conversation::{Attachment, ToolChoice};
 use crate::gate::outgoing::Outgoing;
 use crate::provider::wire::json::ObjectView;
 
 const MAX_ID_BYTES: usize = 64;
 
-pub(super) const FORMAT: Format = Format { fields, history, heeds_choice: |_| true };
+pub(super) const FORMAT: RequestFormat = RequestFormat { fields, history, heeds_choice: |_| true };
 
-fn fields<'a>(request: &'a Outgoing<'_>, body: &mut Fields<'a>) {
-    body.set("input", Field::History);
-    body.set("model", Field::Text(request.configuration.model()));
+fn fields<'a>(request: &'a Outgoing<'_>, body: &mut BodyFields<'a>) {
+    body.set("input", BodyField::History);
+    body.set("model", BodyField::Text(request.configuration.model()));
     // Unless told not to, the provider keeps the whole request, and the loop never uses that copy.
-    body.suggest("store", Field::Flag(false));
+    body.suggest("store", BodyField::Flag(false));
     if let Some(system) = request.system() {
-        body.set("instructions", Field::Text(system));
+        body.set("instructions", BodyField::Text(system));
     }
     if let Some(tokens) = request.max_tokens() {
-        body.set_default("max_output_tokens", Field::Count(tokens));
+        body.set_default("max_output_tokens", BodyField::Count(tokens));
     }
     if request.streamed {
-        body.set("stream", Field::Flag(true));
+        body.set("stream", BodyField::Flag(true));
     }
     match request.choice() {
         ToolChoice::Auto => {}
-        ToolChoice::None => body.set("tool_choice", Field::Text("none")),
+        ToolChoice::None => body.set("tool_choice", BodyField::Text("none")),
         _ if body.is_left_out("tool_choice") => {}
-        ToolChoice::Any => body.set("tool_choice", Field::Text("required")),
+        ToolChoice::Any => body.set("tool_choice", BodyField::Text("required")),
         ToolChoice::One(name) => {
-            body.set("tool_choice", Field::object([("name", Field::Text(name)), ("type", Field::Text("function"))]));
+            body.set(
+                "tool_choice",
+                BodyField::object([("name", BodyField::Text(name)), ("type", BodyField::Text("function"))]),
+            );
         }
     }
     if let Some(schema) = request.answer_schema {
-        let format = Field::object([
-            ("name", Field::Text(ANSWER_NAME)),
-            ("schema", Field::Json(schema)),
-            ("strict", Field::Flag(request.answer_is_strict)),
-            ("type", Field::Text("json_schema")),
+        let format = BodyField::object([
+            ("name", BodyField::Text(ANSWER_NAME)),
+            ("schema", BodyField::Json(schema)),
+            ("strict", BodyField::Flag(request.answer_is_strict)),
+            ("type", BodyField::Text("json_schema")),
         ]);
         body.within("text", |text| text.suggest("format", format));
     }
@@ -53,12 +56,12 @@ fn history(request: &Outgoing<'_>, out: &mut Writer) {
         |id| id.len() <= MAX_ID_BYTES,
         |entry| {
             match entry {
-                Entry::User(text, []) => plain(out, "user", text.unwrap_or_default()),
-                Entry::User(text, attachments) => out.object(|out| {
+                HistoryEntry::User(text, []) => plain(out, "user", text.unwrap_or_default()),
+                HistoryEntry::User(text, attachments) => out.object(|out| {
                     out.key("content").list(|out| out.each(attachments, attachment).each(text, text_part));
                     out.field("role", "user")
                 }),
-                Entry::Model(turn) => model_turn(out, &turn, is_stored).each(turn.calls, result),
+                HistoryEntry::Model(turn) => model_turn(out, &turn, is_stored).each(turn.calls, result),
             };
         },
     );
@@ -74,7 +77,7 @@ fn attachment<'w>(out: &'w mut Writer, file: &Attachment) -> &'w mut Writer {
     })
 }
 
-fn model_turn<'w>(out: &'w mut Writer, turn: &Turn<'_>, is_stored: bool) -> &'w mut Writer {
+fn model_turn<'w>(out: &'w mut Writer, turn: &SentTurn<'_>, is_stored: bool) -> &'w mut Writer {
     let Some(mut items) = turn.original_items(|item| item.is("function_call")) else {
         out.when(turn.has_text(), |out| message(out, turn.text));
         return out.each(turn.calls, |out, call| function_call(out, call, &ObjectView::default()));
@@ -105,7 +108,7 @@ fn message<'w>(out: &'w mut Writer, text: &str) -> &'w mut Writer {
     })
 }
 
-fn function_call<'w>(out: &'w mut Writer, call: &Call<'_>, received: &ObjectView<'_>) -> &'w mut Writer {
+fn function_call<'w>(out: &'w mut Writer, call: &SentCall<'_>, received: &ObjectView<'_>) -> &'w mut Writer {
     out.object(|out| {
         out.field("arguments", &call.arguments).field("call_id", &call.id);
         out.members(received, &["arguments", "call_id", "name", "type"]);
@@ -113,7 +116,7 @@ fn function_call<'w>(out: &'w mut Writer, call: &Call<'_>, received: &ObjectView
     })
 }
 
-fn result<'w>(out: &'w mut Writer, call: &Call<'_>) -> &'w mut Writer {
+fn result<'w>(out: &'w mut Writer, call: &SentCall<'_>) -> &'w mut Writer {
     out.object(|out| {
         out.field("call_id", &call.id).key("output");
         match &call.images[..] {

@@ -2,29 +2,29 @@
 
 use std::collections::HashSet;
 
-use super::{Conformer, Outcome, at};
-use crate::schema::decode::error::Step;
+use super::{Conformed, Conformer, at};
+use crate::schema::decode::error::ValueStep;
 use crate::schema::decode::expected;
-use crate::schema::decode::probe::Place;
+use crate::schema::decode::probe::ValuePlace;
 use crate::schema::shape::{ANY, List, Node, Object, PAIR, tuple_key};
 use crate::support::json::Json;
 
 impl<'a> Conformer<'a> {
     /// Nothing in free-form JSON needs its place, since nothing there is refused for its kind.
-    pub(super) fn free_form(&mut self, value: &Json) -> Outcome {
+    pub(super) fn free_form(&mut self, value: &Json) -> Conformed {
         if let Json::Array(items) = value {
-            return self.tuple(std::iter::repeat(&ANY), items, Place::Root);
+            return self.tuple(std::iter::repeat(&ANY), items, ValuePlace::Root);
         }
         self.check_keys(value.members().iter().map(|(key, _)| &**key))?;
         self.write('{');
         for (key, value) in value.members() {
-            self.member(key, key, &ANY, value, Place::Root)?;
+            self.member(key, key, &ANY, value, ValuePlace::Root)?;
         }
         self.write('}');
         Ok(())
     }
 
-    pub(super) fn list(&mut self, list: &List, items: &[Json], place: Place<'_>) -> Outcome {
+    pub(super) fn list(&mut self, list: &List, items: &[Json], place: ValuePlace<'_>) -> Conformed {
         // Items are compared as they are written.
         self.unsettled |= list.unique;
         let mut seen = HashSet::new();
@@ -32,10 +32,10 @@ impl<'a> Conformer<'a> {
         for (index, item) in items.iter().enumerate() {
             self.separate();
             let start = self.out.len();
-            self.child(Step::Index(index), &list.item, item, Place::Item(&place, &[]))?;
+            self.child(ValueStep::Index(index), &list.item, item, ValuePlace::Item(&place, &[]))?;
             if list.unique && !self.trial && !seen.insert(self.out[start..].to_owned()) {
                 let problem = || "repeats an earlier item; each may appear once".to_owned();
-                return at(Step::Index(index), self.refuse(problem));
+                return at(ValueStep::Index(index), self.refuse(problem));
             }
         }
         self.write(']');
@@ -46,12 +46,12 @@ impl<'a> Conformer<'a> {
         &mut self,
         members: impl IntoIterator<Item = &'n Node>,
         items: &[Json],
-        place: Place<'_>,
-    ) -> Outcome {
+        place: ValuePlace<'_>,
+    ) -> Conformed {
         self.write('[');
         for (index, (member, item)) in members.into_iter().zip(items).enumerate() {
             self.separate();
-            self.child(Step::Index(index), member, item, Place::Item(&place, &items[..index]))?;
+            self.child(ValueStep::Index(index), member, item, ValuePlace::Item(&place, &items[..index]))?;
         }
         self.write(']');
         Ok(())
@@ -62,8 +62,8 @@ impl<'a> Conformer<'a> {
         node: &Node,
         members: &[Node],
         value: &Json,
-        place: Place<'_>,
-    ) -> Outcome {
+        place: ValuePlace<'_>,
+    ) -> Conformed {
         let before = vec![Json::Null; members.len()];
         self.write('[');
         for (index, member) in members.iter().enumerate() {
@@ -72,13 +72,19 @@ impl<'a> Conformer<'a> {
                 return self.mismatch(node, value);
             };
             self.separate();
-            self.child(Step::Key(&key), member, item, Place::Item(&place, &before[..index]))?;
+            self.child(ValueStep::Key(&key), member, item, ValuePlace::Item(&place, &before[..index]))?;
         }
         self.write(']');
         Ok(())
     }
 
-    pub(super) fn map_from_pairs(&mut self, node: &Node, map: &'a Object, value: &Json, place: Place<'_>) -> Outcome {
+    pub(super) fn map_from_pairs(
+        &mut self,
+        node: &Node,
+        map: &'a Object,
+        value: &Json,
+        place: ValuePlace<'_>,
+    ) -> Conformed {
         let mut members = Vec::new();
         for (index, pair) in value.items().iter().enumerate() {
             match (PAIR.map(|name| pair.get(name)), pair.members().len()) {
@@ -90,7 +96,7 @@ impl<'a> Conformer<'a> {
                         let found = expected::found(pair);
                         format!("expected an object with a string `key` and a `value`, got {found}")
                     };
-                    return at(Step::Index(index), self.refuse(problem));
+                    return at(ValueStep::Index(index), self.refuse(problem));
                 }
             }
         }

@@ -2,14 +2,14 @@
 
 use std::slice;
 
-use super::{Conformer, Outcome, Reading};
-use crate::schema::decode::probe::Place;
+use super::{Conformed, Conformer, Reading};
+use crate::schema::decode::probe::ValuePlace;
 use crate::schema::shape::{Choice, Node, Shape, ShapeId};
 use crate::support::json::{self, Json, Kind};
 
 impl<'a> Conformer<'a> {
     /// Reads the value as the one thing that it can stand for, or refuses it.
-    pub(super) fn forgive(&mut self, node: &Node, value: &Json<'_>, place: Place<'_>) -> Outcome {
+    pub(super) fn forgive(&mut self, node: &Node, value: &Json<'_>, place: ValuePlace<'_>) -> Conformed {
         if self.reading < Reading::Forgiving || value.kind() == Kind::Null {
             return self.mismatch(node, value);
         }
@@ -50,7 +50,7 @@ impl<'a> Conformer<'a> {
         self.untagged == 0
     }
 
-    fn type_takes(&mut self, place: Place<'_>, value: &Json<'_>) -> bool {
+    fn type_takes(&mut self, place: ValuePlace<'_>, value: &Json<'_>) -> bool {
         self.may_probe() && self.probe.takes(place, value)
     }
 
@@ -60,7 +60,7 @@ impl<'a> Conformer<'a> {
         shape: ShapeId,
         choices: &'a [Choice],
         text: &str,
-        place: Place<'_>,
+        place: ValuePlace<'_>,
     ) -> Option<&'a str> {
         if self.reading < Reading::Forgiving || !self.may_probe() {
             return None;

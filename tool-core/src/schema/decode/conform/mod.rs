@@ -9,10 +9,10 @@ use std::collections::HashMap;
 use std::fmt::{Display, Write};
 use std::rc::Rc;
 
-use super::error::Step;
-use super::probe::{Place, Probe};
+use super::error::ValueStep;
+use super::probe::{TypeProbe, ValuePlace};
 use super::{ArgumentError, expected};
-use crate::schema::shape::{Model, Node, Shape, ShapeId};
+use crate::schema::shape::{Node, Shape, ShapeId, ShapeModel};
 use crate::support::json::{self, Json, Kind, OwnedJson, ParseError};
 
 /// How far from natural JSON a value may be. A union takes the nearest reading that fits.
@@ -28,18 +28,18 @@ pub(super) enum Reading {
 }
 
 /// A refusal has no words during a trial, where nobody would read them.
-type Outcome = Result<(), Option<ArgumentError>>;
+type Conformed = Result<(), Option<ArgumentError>>;
 
 /// A value in a tree that outlives the conformer.
-type Address = *const ();
+type ValueAddress = *const ();
 
-fn address(value: &Json<'_>) -> Address {
+fn address(value: &Json<'_>) -> ValueAddress {
     std::ptr::from_ref(value).cast()
 }
 
 pub(super) struct Conformer<'a> {
-    model: &'a Model,
-    probe: Probe<'a>,
+    model: &'a ShapeModel,
+    probe: TypeProbe<'a>,
     out: String,
     reading: Reading,
     /// Whether this only finds out if a value fits, and writes nothing.
@@ -51,19 +51,19 @@ pub(super) struct Conformer<'a> {
     /// How many untagged unions the value is inside.
     untagged: usize,
     /// Made on first use, since most arguments need none.
-    memory: Option<Memory>,
+    memory: Option<Memo>,
 }
 
 #[derive(Default)]
-struct Memory {
+struct Memo {
     /// Strings read as JSON. They are kept so that no address in `verdicts` is used twice.
-    unquoted: HashMap<Address, Result<Rc<OwnedJson>, ParseError>>,
+    unquoted: HashMap<ValueAddress, Result<Rc<OwnedJson>, ParseError>>,
     /// The branch that fits each union and value, so that nested unions are tried once.
-    verdicts: HashMap<(Address, ShapeId, Reading), union::Verdict>,
+    verdicts: HashMap<(ValueAddress, ShapeId, Reading), union::BranchChoice>,
 }
 
 impl<'a> Conformer<'a> {
-    pub(super) fn new(model: &'a Model, probe: Probe<'a>, levels: usize, reading: Reading) -> Self {
+    pub(super) fn new(model: &'a ShapeModel, probe: TypeProbe<'a>, levels: usize, reading: Reading) -> Self {
         Self {
             model,
             probe,
@@ -81,10 +81,15 @@ impl<'a> Conformer<'a> {
     /// Whether the arguments are valid, and can go to serde as they are.
     pub(super) fn passes_unchanged(&mut self, arguments: &Json<'_>) -> bool {
         self.trial = true;
-        self.node(&self.model.root, arguments, Place::Root).is_ok() && !self.unsettled
+        self.node(&self.model.root, arguments, ValuePlace::Root).is_ok() && !self.unsettled
     }
 
-    pub(super) fn rewrite(mut self, node: &Node, value: &Json<'_>, place: Place<'_>) -> Result<String, ArgumentError> {
+    pub(super) fn rewrite(
+        mut self,
+        node: &Node,
+        value: &Json<'_>,
+        place: ValuePlace<'_>,
+    ) -> Result<String, ArgumentError> {
         match self.node(node, value, place) {
             Ok(()) => Ok(self.out),
             Err(refusal) => Err(refusal.unwrap_or_else(|| ArgumentError::not_an_object(value))),
@@ -109,7 +114,7 @@ impl<'a> Conformer<'a> {
         Err((!self.trial).then(|| ArgumentError::new(&problem())))
     }
 
-    fn mismatch(&self, node: &Node, value: &Json) -> Outcome {
+    fn mismatch(&self, node: &Node, value: &Json) -> Conformed {
         self.refuse(|| {
             let hint = match (&self.model[node.shape], value) {
                 (Shape::Choice(choices), Json::String(sent)) => {
@@ -122,11 +127,11 @@ impl<'a> Conformer<'a> {
         })
     }
 
-    fn overflow(&self, value: &Json) -> Outcome {
+    fn overflow(&self, value: &Json) -> Conformed {
         self.refuse(|| format!("{} is too far from 0 for this field", expected::found(value)))
     }
 
-    fn child(&mut self, step: Step<'_>, node: &Node, value: &Json, place: Place<'_>) -> Outcome {
+    fn child(&mut self, step: ValueStep<'_>, node: &Node, value: &Json, place: ValuePlace<'_>) -> Conformed {
         self.depth += 1;
         let outcome = self.node(node, value, place);
         self.depth -= 1;
@@ -134,7 +139,7 @@ impl<'a> Conformer<'a> {
     }
 
     /// Checks a scalar that fits as it is, or an object.
-    fn node(&mut self, node: &Node, value: &Json, place: Place<'_>) -> Outcome {
+    fn node(&mut self, node: &Node, value: &Json, place: ValuePlace<'_>) -> Conformed {
         match (&self.model[node.shape], value) {
             (_, Json::Null) if node.nullable => {}
             (Shape::Bool, Json::Bool(_)) => {}
@@ -152,7 +157,7 @@ impl<'a> Conformer<'a> {
         Ok(())
     }
 
-    fn rarer_node(&mut self, node: &Node, value: &Json, place: Place<'_>) -> Outcome {
+    fn rarer_node(&mut self, node: &Node, value: &Json, place: ValuePlace<'_>) -> Conformed {
         let model = self.model;
         let declared = self.reading >= Reading::Declared;
         match (&model[node.shape], value) {
@@ -212,7 +217,7 @@ impl<'a> Conformer<'a> {
     }
 
     /// Reads a string as the JSON it holds, where the schema has no place for a string.
-    fn unquote(&mut self, node: &Node, value: &Json, text: &str, place: Place<'_>) -> Outcome {
+    fn unquote(&mut self, node: &Node, value: &Json, text: &str, place: ValuePlace<'_>) -> Conformed {
         if self.reading < Reading::Quoted {
             return self.mismatch(node, value);
         }
@@ -233,6 +238,6 @@ impl<'a> Conformer<'a> {
 }
 
 /// Places a refusal one step further in.
-fn at(step: Step<'_>, outcome: Outcome) -> Outcome {
+fn at(step: ValueStep<'_>, outcome: Conformed) -> Conformed {
     outcome.map_err(|refusal| refusal.map(|refusal| refusal.within(step)))
 }

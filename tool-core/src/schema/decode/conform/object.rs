@@ -2,15 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::{Conformer, Outcome, Reading, at};
-use crate::schema::decode::error::Step;
-use crate::schema::decode::probe::{Parent, Place};
+use super::{Conformed, Conformer, Reading, at};
+use crate::schema::decode::error::ValueStep;
+use crate::schema::decode::probe::{ParentObject, ValuePlace};
 use crate::schema::decode::reader::is_reserved;
 use crate::schema::decode::{ArgumentError, expected};
 use crate::schema::shape::{Field, Node, Object, Shape};
 use crate::support::json::{Json, Kind, Quoted};
 
-type Sent<'v> = (&'v str, &'v Json<'v>);
+type SentMember<'v> = (&'v str, &'v Json<'v>);
 
 /// What a key is that is no field's name.
 enum Other<'a> {
@@ -21,7 +21,7 @@ enum Other<'a> {
 }
 
 impl<'a> Conformer<'a> {
-    pub(super) fn object(&mut self, node: &Node, object: &'a Object, value: &Json, place: Place<'_>) -> Outcome {
+    pub(super) fn object(&mut self, node: &Node, object: &'a Object, value: &Json, place: ValuePlace<'_>) -> Conformed {
         let sent = value.members();
         // The usual case, in which no key can be unknown, missing or repeated.
         let is_as_declared = sent.len() == object.fields.len()
@@ -30,7 +30,7 @@ impl<'a> Conformer<'a> {
         if !is_as_declared {
             return self.members(node, object, value, members, place);
         }
-        let parent = Parent { place, fields: &object.fields, sent };
+        let parent = ParentObject { place, fields: &object.fields, sent };
         let count = self.entries(&parent, members.map(Some), &[])?;
         if object.count.admits(count) { Ok(()) } else { self.mismatch(node, value) }
     }
@@ -41,12 +41,12 @@ impl<'a> Conformer<'a> {
         node: &Node,
         object: &'a Object,
         value: &Json,
-        members: impl Iterator<Item = Sent<'v>> + Clone,
-        place: Place<'_>,
-    ) -> Outcome {
+        members: impl Iterator<Item = SentMember<'v>> + Clone,
+        place: ValuePlace<'_>,
+    ) -> Conformed {
         self.check_keys(members.clone().map(|(key, _)| key))?;
-        let parent = Parent { place, fields: &object.fields, sent: value.members() };
-        let (mut renamed, mut kept) = (Vec::<(&str, Sent<'v>)>::new(), Vec::new());
+        let parent = ParentObject { place, fields: &object.fields, sent: value.members() };
+        let (mut renamed, mut kept) = (Vec::<(&str, SentMember<'v>)>::new(), Vec::new());
         for (key, value) in members.clone().filter(|(key, _)| object.field(key).is_none()) {
             let taken = |field: &Field| {
                 members.clone().any(|(key, _)| key == field.name) || renamed.iter().any(|(name, _)| *name == field.name)
@@ -54,7 +54,7 @@ impl<'a> Conformer<'a> {
             match self.other_key(node, object, &parent, (key, value), taken) {
                 Ok(Other::Field(field)) => renamed.push((&field.name, (key, value))),
                 Ok(Other::Kept(node)) => kept.push((key, node, value)),
-                Err(refusal) => return at(Step::Key(key), Err(refusal)),
+                Err(refusal) => return at(ValueStep::Key(key), Err(refusal)),
             }
         }
         let sent = |field: &Field| {
@@ -73,8 +73,8 @@ impl<'a> Conformer<'a> {
     /// Writes what was sent for each field, in the declared order, and then the other keys. Gives their number.
     fn entries<'v>(
         &mut self,
-        parent: &Parent<'_>,
-        sent: impl Iterator<Item = Option<Sent<'v>>>,
+        parent: &ParentObject<'_>,
+        sent: impl Iterator<Item = Option<SentMember<'v>>>,
         kept: &[(&str, &Node, &Json<'_>)],
     ) -> Result<usize, Option<ArgumentError>> {
         let mut count = kept.len();
@@ -84,13 +84,13 @@ impl<'a> Conformer<'a> {
                 None if field.required => return Err(None),
                 Some((key, value)) if !self.stands_for_absent(field, value) => {
                     count += 1;
-                    self.member(&field.name, key, &field.node, value, Place::Member(parent, &field.name))?;
+                    self.member(&field.name, key, &field.node, value, ValuePlace::Member(parent, &field.name))?;
                 }
                 _ => {}
             }
         }
         for &(key, node, value) in kept {
-            self.member(key, key, node, value, Place::Member(parent, key))?;
+            self.member(key, key, node, value, ValuePlace::Member(parent, key))?;
         }
         self.write('}');
         Ok(count)
@@ -100,8 +100,8 @@ impl<'a> Conformer<'a> {
         &mut self,
         node: &Node,
         object: &'a Object,
-        parent: &Parent<'_>,
-        (key, value): Sent<'_>,
+        parent: &ParentObject<'_>,
+        (key, value): SentMember<'_>,
         is_taken: impl Fn(&Field) -> bool,
     ) -> Result<Other<'a>, Option<ArgumentError>> {
         let by_safe_name = object.fields.iter().find(|field| field.safe_name.as_deref() == Some(key));
@@ -146,13 +146,20 @@ impl<'a> Conformer<'a> {
         }
     }
 
-    pub(super) fn member(&mut self, name: &str, sent_as: &str, node: &Node, value: &Json, place: Place<'_>) -> Outcome {
+    pub(super) fn member(
+        &mut self,
+        name: &str,
+        sent_as: &str,
+        node: &Node,
+        value: &Json,
+        place: ValuePlace<'_>,
+    ) -> Conformed {
         self.separate();
         self.write(format_args!("{}:", Quoted(name)));
-        self.child(Step::Key(sent_as), node, value, place)
+        self.child(ValueStep::Key(sent_as), node, value, place)
     }
 
-    pub(super) fn check_keys<'k>(&self, keys: impl Iterator<Item = &'k str> + Clone) -> Outcome {
+    pub(super) fn check_keys<'k>(&self, keys: impl Iterator<Item = &'k str> + Clone) -> Conformed {
         // Most objects have so few keys that a set would cost more than it saves.
         const FEW: usize = 16;
         let mut later = HashSet::new();
@@ -166,12 +173,12 @@ impl<'a> Conformer<'a> {
             } else {
                 continue;
             };
-            return at(Step::Key(key), self.refuse(|| problem.to_owned()));
+            return at(ValueStep::Key(key), self.refuse(|| problem.to_owned()));
         }
         Ok(())
     }
 
-    fn check_required<'f>(&self, mut missing: impl Iterator<Item = &'f Field>) -> Outcome {
+    fn check_required<'f>(&self, mut missing: impl Iterator<Item = &'f Field>) -> Conformed {
         let Some(first) = missing.next() else { return Ok(()) };
         let problem = || {
             let expected = expected::node(self.model, &first.node);
@@ -180,6 +187,6 @@ impl<'a> Conformer<'a> {
                 others => format!("missing; expected {expected}; also missing: {others}"),
             }
         };
-        at(Step::Key(&first.name), self.refuse(problem))
+        at(ValueStep::Key(&first.name), self.refuse(problem))
     }
 }

@@ -2,22 +2,22 @@
 
 use std::mem;
 
-use super::{Conformer, Outcome, Reading, address, at};
-use crate::schema::decode::error::Step;
+use super::{Conformed, Conformer, Reading, address, at};
+use crate::schema::decode::error::ValueStep;
 use crate::schema::decode::expected;
-use crate::schema::decode::probe::{Parent, Place};
+use crate::schema::decode::probe::{ParentObject, ValuePlace};
 use crate::schema::shape::{Node, Shape, Union};
 use crate::support::json::{Json, Kind, Quoted};
 
 #[derive(Clone, Copy)]
-pub(super) enum Verdict {
+pub(super) enum BranchChoice {
     Branch(usize),
     NoBranch,
     Ambiguous,
 }
 
 impl<'a> Conformer<'a> {
-    pub(super) fn union(&mut self, node: &Node, union: &Union, value: &Json, place: Place<'_>) -> Outcome {
+    pub(super) fn union(&mut self, node: &Node, union: &Union, value: &Json, place: ValuePlace<'_>) -> Conformed {
         let (untagged, reading) = (usize::from(!union.tagged), self.reading);
         if self.model.is_contested(union) {
             // Only the kinds of their parts may tell these variants apart, so changing a kind would be a guess.
@@ -29,7 +29,7 @@ impl<'a> Conformer<'a> {
         outcome
     }
 
-    fn nearest_reading(&mut self, node: &Node, union: &Union, value: &Json, place: Place<'_>) -> Outcome {
+    fn nearest_reading(&mut self, node: &Node, union: &Union, value: &Json, place: ValuePlace<'_>) -> Conformed {
         let allowed = self.reading;
         for reading in [Reading::Natural, Reading::Declared, Reading::Quoted, Reading::Forgiving] {
             if reading > allowed {
@@ -37,10 +37,10 @@ impl<'a> Conformer<'a> {
             }
             self.reading = reading;
             let outcome = match self.verdict(node, union, value, place) {
-                Verdict::NoBranch => None,
-                Verdict::Branch(_) if self.trial => Some(Ok(())),
-                Verdict::Branch(index) => Some(self.node(&union.branches[index], value, place)),
-                Verdict::Ambiguous => Some(self.refuse(|| {
+                BranchChoice::NoBranch => None,
+                BranchChoice::Branch(_) if self.trial => Some(Ok(())),
+                BranchChoice::Branch(index) => Some(self.node(&union.branches[index], value, place)),
+                BranchChoice::Ambiguous => Some(self.refuse(|| {
                     "could be read in more than one way; send numbers, booleans, arrays and \
                      objects as JSON, not as strings"
                         .to_owned()
@@ -57,7 +57,7 @@ impl<'a> Conformer<'a> {
         }
     }
 
-    fn verdict(&mut self, node: &Node, union: &Union, value: &Json, place: Place<'_>) -> Verdict {
+    fn verdict(&mut self, node: &Node, union: &Union, value: &Json, place: ValuePlace<'_>) -> BranchChoice {
         let key = (address(value), node.shape, self.reading);
         if let Some(verdict) = self.memory.get_or_insert_default().verdicts.get(&key) {
             return *verdict;
@@ -79,9 +79,9 @@ impl<'a> Conformer<'a> {
         }
         self.trial = trial;
         let verdict = match first {
-            None => Verdict::NoBranch,
-            Some(_) if ambiguous => Verdict::Ambiguous,
-            Some(index) => Verdict::Branch(index),
+            None => BranchChoice::NoBranch,
+            Some(_) if ambiguous => BranchChoice::Ambiguous,
+            Some(index) => BranchChoice::Branch(index),
         };
         if matches!(value.kind(), Kind::Array | Kind::Object) {
             self.memory.get_or_insert_default().verdicts.insert(key, verdict);
@@ -90,7 +90,7 @@ impl<'a> Conformer<'a> {
     }
 
     /// A tag of this branch that the value holds something else in: its key and the right text.
-    fn wrong_tag(&mut self, branch: &Node, value: &Json, place: Place<'_>) -> Option<(&'a str, &'a str)> {
+    fn wrong_tag(&mut self, branch: &Node, value: &Json, place: ValuePlace<'_>) -> Option<(&'a str, &'a str)> {
         let model = self.model;
         let Shape::Object(object) = &model[branch.shape] else {
             return None;
@@ -98,18 +98,18 @@ impl<'a> Conformer<'a> {
         object.fields.iter().find_map(|field| {
             let tag = model.tag(field)?;
             let sent = (value.get(&field.name)).or_else(|| value.get(field.safe_name.as_ref()?))?;
-            let parent = Parent { place, fields: &object.fields, sent: value.members() };
+            let parent = ParentObject { place, fields: &object.fields, sent: value.members() };
             let is_right = sent.as_str().is_some_and(|sent| {
                 let Shape::Choice(only) = &model[field.node.shape] else { return false };
                 sent == tag
-                    || self.other_name(field.node.shape, only, sent, Place::Member(&parent, &field.name)).is_some()
+                    || self.other_name(field.node.shape, only, sent, ValuePlace::Member(&parent, &field.name)).is_some()
             });
             (!is_right).then_some((field.name.as_str(), tag))
         })
     }
 
     /// Refuses in the words of the branch that the model most likely meant.
-    fn explain(&mut self, node: &Node, union: &Union, value: &Json, place: Place<'_>) -> Outcome {
+    fn explain(&mut self, node: &Node, union: &Union, value: &Json, place: ValuePlace<'_>) -> Conformed {
         let model = self.model;
         let same_kind = union.branches.iter();
         let same_kind = same_kind.filter(|branch| model.takes(branch.shape, value.kind()));
@@ -131,7 +131,7 @@ impl<'a> Conformer<'a> {
                 let found = value.get(key).map(expected::found);
                 let found = found.unwrap_or_else(|| "something else".to_owned());
                 let problem = || format!("expected one of {}, got {found}", expected::list(tags, ", "));
-                return at(Step::Key(key), self.refuse(problem));
+                return at(ValueStep::Key(key), self.refuse(problem));
             }
             _ => {}
         }

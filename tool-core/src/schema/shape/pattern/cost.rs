@@ -12,29 +12,29 @@ const STEPS_PER_CHARACTER: usize = 200;
 const MOST_STEPS: usize = 1 << 22;
 
 #[derive(Debug)]
-pub(super) struct Cost(Piece);
+pub(super) struct MatchCost(PatternPiece);
 
 #[derive(Debug)]
-enum Piece {
+enum PatternPiece {
     /// One character: those of ASCII that fit, and a test for the others.
     Character(u128, Option<regress::Regex>),
     Start,
     /// Any other test that takes no character.
     Boundary,
     BackReference,
-    Alternatives(Vec<Vec<Piece>>),
+    Alternatives(Vec<Vec<PatternPiece>>),
     Repeat {
-        piece: Box<Piece>,
+        piece: Box<PatternPiece>,
         least: usize,
         most: usize,
     },
     Look {
-        piece: Box<Piece>,
+        piece: Box<PatternPiece>,
         backwards: bool,
     },
 }
 
-impl Cost {
+impl MatchCost {
     /// `source` has compiled with these flags.
     pub(super) fn new(source: &str, flags: &str) -> Self {
         // Modifiers change what a character or `^` takes, so then nothing is assumed of either.
@@ -46,11 +46,11 @@ impl Cost {
         let text = Vec::from_iter(text.chars());
         let steps = MOST_STEPS.min(STEPS_PER_CHARACTER.saturating_mul(text.len() + 10));
         let starts = (0..=text.len()).collect();
-        Walk { text: &text, steps }.follow(&self.0, starts, false).is_some()
+        CostWalk { text: &text, steps }.follow(&self.0, starts, false).is_some()
     }
 }
 
-fn alternatives<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a str>>, flags: Option<&str>) -> Piece {
+fn alternatives<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a str>>, flags: Option<&str>) -> PatternPiece {
     let (mut all, mut sequence) = (Vec::new(), Vec::new());
     while let Some(token) = tokens.next().filter(|token| *token != ")") {
         let piece = match token.as_bytes() {
@@ -58,11 +58,11 @@ fn alternatives<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a str>>, flags:
                 all.push(std::mem::take(&mut sequence));
                 continue;
             }
-            b"^" if flags.is_some() => Piece::Start,
-            b"^" | b"$" | b"\\b" | b"\\B" => Piece::Boundary,
-            [b'\\', b'1'..=b'9' | b'k', ..] => Piece::BackReference,
+            b"^" if flags.is_some() => PatternPiece::Start,
+            b"^" | b"$" | b"\\b" | b"\\B" => PatternPiece::Boundary,
+            [b'\\', b'1'..=b'9' | b'k', ..] => PatternPiece::BackReference,
             b"(?=" | b"(?!" | b"(?<=" | b"(?<!" => {
-                Piece::Look { piece: alternatives(tokens, flags).into(), backwards: token.contains('<') }
+                PatternPiece::Look { piece: alternatives(tokens, flags).into(), backwards: token.contains('<') }
             }
             [b'(', ..] => alternatives(tokens, flags),
             _ => character(token, flags),
@@ -70,19 +70,19 @@ fn alternatives<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a str>>, flags:
         sequence.push(match tokens.peek().and_then(|next| counts(next)) {
             Some((least, most)) => {
                 tokens.next();
-                Piece::Repeat { piece: piece.into(), least, most }
+                PatternPiece::Repeat { piece: piece.into(), least, most }
             }
             None => piece,
         });
     }
     all.push(sequence);
-    Piece::Alternatives(all)
+    PatternPiece::Alternatives(all)
 }
 
-fn character(token: &str, flags: Option<&str>) -> Piece {
+fn character(token: &str, flags: Option<&str>) -> PatternPiece {
     let test = flags.and_then(|flags| regress::Regex::with_flags(token, flags).ok());
     let ascii = (0..128_u8).filter(|byte| fits(test.as_ref(), char::from(*byte)));
-    Piece::Character(ascii.fold(0, |set, byte| set | 1 << byte), test)
+    PatternPiece::Character(ascii.fold(0, |set, byte| set | 1 << byte), test)
 }
 
 fn fits(test: Option<&regress::Regex>, character: char) -> bool {
@@ -104,20 +104,20 @@ fn counts(token: &str) -> Option<(usize, usize)> {
     })
 }
 
-struct Walk<'a> {
+struct CostWalk<'a> {
     text: &'a [char],
     steps: usize,
 }
 
-impl Walk<'_> {
+impl CostWalk<'_> {
     /// Where each of the `ways` is after the piece. Two ways to one place stay two, since an engine
     /// that backtracks tries both. `None` when the steps have run out.
-    fn follow(&mut self, piece: &Piece, mut ways: Vec<usize>, backwards: bool) -> Option<Vec<usize>> {
+    fn follow(&mut self, piece: &PatternPiece, mut ways: Vec<usize>, backwards: bool) -> Option<Vec<usize>> {
         self.spend(ways.len())?;
         let mut ends = Vec::new();
         match piece {
             _ if ways.is_empty() => {}
-            Piece::Character(ascii, test) => {
+            PatternPiece::Character(ascii, test) => {
                 let admits =
                     |c: char| if c.is_ascii() { ascii >> u32::from(c) & 1 == 1 } else { fits(test.as_ref(), c) };
                 ends.extend(ways.into_iter().filter_map(|at| {
@@ -125,16 +125,16 @@ impl Walk<'_> {
                     admits(*self.text.get(index)?).then_some(end)
                 }));
             }
-            Piece::Start => ends.extend(ways.into_iter().filter(|at| *at == 0)),
-            Piece::Boundary => ends = ways,
-            Piece::BackReference => {
+            PatternPiece::Start => ends.extend(ways.into_iter().filter(|at| *at == 0)),
+            PatternPiece::Boundary => ends = ways,
+            PatternPiece::BackReference => {
                 for at in ways {
                     let reach = if backwards { 0..at + 1 } else { at..self.text.len() + 1 };
                     self.spend(reach.len())?;
                     ends.extend(reach);
                 }
             }
-            Piece::Alternatives(all) => {
+            PatternPiece::Alternatives(all) => {
                 for sequence in all {
                     self.spend(ways.len())?;
                     let mut follow = |ways, piece| self.follow(piece, ways, backwards);
@@ -144,7 +144,7 @@ impl Walk<'_> {
                     });
                 }
             }
-            Piece::Repeat { piece, least, most } => {
+            PatternPiece::Repeat { piece, least, most } => {
                 // Past the least, a repeat must take a character, so the text's length is the most.
                 for done in 0..=least.saturating_add(self.text.len()).min(*most) {
                     if done > 0 {
@@ -156,7 +156,7 @@ impl Walk<'_> {
                     ends.extend(ways.iter().filter(|_| done >= *least));
                 }
             }
-            Piece::Look { piece, backwards } => {
+            PatternPiece::Look { piece, backwards } => {
                 self.follow(piece, ways.clone(), *backwards)?;
                 ends = ways;
             }

@@ -6,15 +6,14 @@
 
 mod cost;
 
-use self::cost::Cost;
-use super::rules::Constraint;
+use self::cost::MatchCost;
 
 #[derive(Debug)]
 pub(crate) struct Pattern {
-    source: String,
+    pub(super) source: String,
     linear: Option<regex_lite::Regex>,
     /// An error is why the pattern is not ECMAScript.
-    exact: Result<(Box<regress::Regex>, Box<Cost>), String>,
+    exact: Result<(Box<regress::Regex>, Box<MatchCost>), String>,
 }
 
 impl Pattern {
@@ -22,7 +21,7 @@ impl Pattern {
         let linear = regex_lite::Regex::new(source).ok();
         let compile = |source: &str, flags| {
             let regex = regress::Regex::with_flags(source, flags).map_err(|error| error.to_string())?;
-            Ok((Box::new(regex), Box::new(Cost::new(source, flags))))
+            Ok((Box::new(regex), Box::new(MatchCost::new(source, flags))))
         };
         // Outside Unicode mode ECMAScript allows more, such as `[\w-.]`, but reads these escapes as plain letters.
         let may_relax =
@@ -56,14 +55,6 @@ impl Pattern {
     pub(crate) fn fault(&self) -> Option<String> {
         let error = self.exact.as_ref().err().filter(|_| self.linear.is_none())?;
         Some(format!("its pattern `{}` cannot be checked: {error}", self.source))
-    }
-
-    pub(crate) fn constraint(&self) -> Constraint {
-        Constraint {
-            keyword: "pattern",
-            value: self.source.as_str().into(),
-            phrase: format!("a match for `{}`", self.source),
-        }
     }
 }
 

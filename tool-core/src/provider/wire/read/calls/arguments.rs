@@ -5,18 +5,12 @@ use std::ops::Range;
 use serde::de::IgnoredAny;
 
 use super::same_value;
-use crate::provider::wire::json::List;
-use crate::provider::wire::read::Fault;
+use crate::provider::wire::json::WireList;
+use crate::provider::wire::read::ReadFault;
 use crate::provider::wire::unicode::is_half;
 
 pub(in super::super) fn is_json(text: &str) -> bool {
     serde_json::from_str::<IgnoredAny>(text).is_ok()
-}
-
-/// Whether a tool would get no argument from `text`.
-pub(in super::super) fn is_empty(text: &str) -> bool {
-    let inside = text.trim().strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
-    inside.unwrap_or(text).trim().is_empty() || text.trim() == "null"
 }
 
 /// Whether `piece` could be the start of a call's arguments.
@@ -26,7 +20,7 @@ pub(super) fn opens(piece: &str) -> bool {
 
 /// How far the arguments have come, in the order in which calls claim a piece that has no label.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Progress {
+pub(super) enum Completeness {
     Open,
     Blank,
     /// `{}`, which may be all or may only hold the place.
@@ -39,13 +33,13 @@ pub(super) struct Arguments {
     /// Every piece, joined.
     text: String,
     /// The values that were complete when another began.
-    earlier: List<Statement>,
-    current: Statement,
+    earlier: WireList<StatedValue>,
+    current: StatedValue,
 }
 
 /// The pieces of one value, by their place in the joined text.
 #[derive(Default)]
-struct Statement {
+struct StatedValue {
     whole: Range<usize>,
     nesting: Nesting,
     /// The last piece, for as long as each one extends the one before.
@@ -53,27 +47,27 @@ struct Statement {
 }
 
 impl Arguments {
-    pub(super) fn progress(&self) -> Progress {
+    pub(super) fn progress(&self) -> Completeness {
         match self.current.nesting() {
-            Nesting { length: 0, .. } => Progress::Blank,
-            nesting if !nesting.is_closed() => Progress::Open,
-            Nesting { length: 2, .. } if self.earlier.is_empty() => Progress::Placeholder,
-            _ => Progress::Closed,
+            Nesting { length: 0, .. } => Completeness::Blank,
+            nesting if !nesting.is_closed() => Completeness::Open,
+            Nesting { length: 2, .. } if self.earlier.is_empty() => Completeness::Placeholder,
+            _ => Completeness::Closed,
         }
     }
 
-    pub(super) fn push(&mut self, piece: &str) -> Result<(), Fault> {
+    pub(super) fn push(&mut self, piece: &str) -> Result<(), ReadFault> {
         let progress = self.progress();
         let range = self.text.len()..self.text.len() + piece.len();
         self.text.push_str(piece);
-        if piece.is_empty() || (piece.trim().is_empty() && progress != Progress::Open) {
+        if piece.is_empty() || (piece.trim().is_empty() && progress != Completeness::Open) {
             return Ok(());
         }
-        if progress == Progress::Blank || (progress != Progress::Open && opens(piece)) {
+        if progress == Completeness::Blank || (progress != Completeness::Open && opens(piece)) {
             let nesting = Nesting::of(piece);
-            let next = Statement { whole: range.clone(), nesting, snapshot: Some((range, nesting)) };
+            let next = StatedValue { whole: range.clone(), nesting, snapshot: Some((range, nesting)) };
             let done = std::mem::replace(&mut self.current, next);
-            if progress == Progress::Closed {
+            if progress == Completeness::Closed {
                 self.earlier.push(done)?;
             }
             return Ok(());
@@ -104,7 +98,7 @@ impl Arguments {
     }
 }
 
-impl Statement {
+impl StatedValue {
     /// Snapshots that are joined can seem to close anywhere, so there the last one alone counts.
     fn nesting(&self) -> Nesting {
         self.snapshot.as_ref().map_or(self.nesting, |(_, nesting)| *nesting)

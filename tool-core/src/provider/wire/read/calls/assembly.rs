@@ -2,21 +2,21 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::arguments::{Arguments, Progress, opens};
-use super::{Call, Calls, Piece, is_empty, is_json, same_value};
-use crate::provider::wire::json::{List, is_unfinished};
-use crate::provider::wire::read::Fault;
+use super::arguments::{Arguments, Completeness, opens};
+use super::{CallPiece, StreamedCall, StreamedCalls, is_empty, is_json, same_value};
+use crate::provider::wire::json::{WireList, is_unfinished};
+use crate::provider::wire::read::ReadFault;
 use crate::provider::wire::read::draft::Draft;
 
 #[derive(Default)]
 pub(in super::super) struct Assembly {
-    calls: List<Growing>,
+    calls: WireList<Growing>,
     /// Each map gives the position of the latest call with that index, id or both.
     by_index: HashMap<Option<u64>, usize>,
     by_id: HashMap<String, usize>,
     by_both: HashMap<(Option<u64>, String), usize>,
     /// The calls that have a name and may get more arguments.
-    unfinished: BTreeSet<(Progress, usize)>,
+    unfinished: BTreeSet<(Completeness, usize)>,
     /// The last id that came with arguments for a call that has another. This server's ids then prove little.
     stray_id: Option<String>,
     /// Some piece went to another call than its index says.
@@ -39,7 +39,7 @@ struct Growing {
 
 impl Assembly {
     /// Returns the position of the call that `piece` starts, if it starts one.
-    pub(in super::super) fn add(&mut self, piece: Piece) -> Result<Option<usize>, Fault> {
+    pub(in super::super) fn add(&mut self, piece: CallPiece) -> Result<Option<usize>, ReadFault> {
         let continued = match piece.name.is_empty() {
             _ if piece.is_whole => None,
             true => self.continued_by_unnamed(&piece),
@@ -56,7 +56,7 @@ impl Assembly {
     }
 
     /// Rule 1: the call that has the piece's id, else the latest at its index.
-    fn addressed_by(&self, piece: &Piece) -> Option<usize> {
+    fn addressed_by(&self, piece: &CallPiece) -> Option<usize> {
         let by_id = self.by_both.get(&(piece.index, piece.id.clone())).or_else(|| self.by_id.get(&piece.id));
         by_id.or_else(|| self.by_index.get(&piece.index)).copied()
     }
@@ -66,7 +66,7 @@ impl Assembly {
     }
 
     /// Rule 2.
-    fn continued_by_named(&mut self, piece: &Piece) -> Option<usize> {
+    fn continued_by_named(&mut self, piece: &CallPiece) -> Option<usize> {
         let position = self.addressed_by(piece).or(self.latest())?;
         let call = &self.calls[position];
         let is_new = call.index != piece.index || call.has_other_id(piece);
@@ -74,16 +74,16 @@ impl Assembly {
         let continues = match call.arguments.progress() {
             _ if call.name.is_empty() => !is_new || (!call.id.is_empty() && call.id == piece.id),
             // A name may come in pieces too, ahead of the arguments.
-            Progress::Blank if call.name != piece.name => {
+            Completeness::Blank if call.name != piece.name => {
                 !is_new && !call.id.is_empty() && (piece.id.is_empty() || piece.name.starts_with(&call.name))
             }
             _ if call.name != piece.name => false,
-            Progress::Open => !is_new || is_middle,
+            Completeness::Open => !is_new || is_middle,
             _ if is_new => false,
             // Without ids, a second `{}` is a second call.
-            Progress::Placeholder => !call.id.is_empty() || !piece.id.is_empty(),
-            Progress::Blank => true,
-            Progress::Closed => is_middle && !piece.arguments.trim().is_empty(),
+            Completeness::Placeholder => !call.id.is_empty() || !piece.id.is_empty(),
+            Completeness::Blank => true,
+            Completeness::Closed => is_middle && !piece.arguments.trim().is_empty(),
         };
         if continues && is_new && call.id != piece.id {
             self.guessed = true;
@@ -95,12 +95,12 @@ impl Assembly {
     }
 
     /// Rule 3.
-    fn continued_by_unnamed(&mut self, piece: &Piece) -> Option<usize> {
+    fn continued_by_unnamed(&mut self, piece: &CallPiece) -> Option<usize> {
         let Some(position) = self.addressed_by(piece) else { return self.only_candidate_for(piece) };
         let (call, latest) = (&self.calls[position], self.latest()?);
         self.guessed |= call.index != piece.index && self.by_index.contains_key(&piece.index);
         let has_its_id = !piece.id.is_empty() && call.id == piece.id;
-        if call.arguments.progress() == Progress::Closed && !has_its_id && self.calls[latest].awaits(piece) {
+        if call.arguments.progress() == Completeness::Closed && !has_its_id && self.calls[latest].awaits(piece) {
             self.guessed = true;
             self.calls[latest].may_restate = Some(position);
             return Some(latest);
@@ -109,7 +109,7 @@ impl Assembly {
     }
 
     /// The call for a piece without a name whose index and id are both new, unless its own name may yet follow.
-    fn only_candidate_for(&mut self, piece: &Piece) -> Option<usize> {
+    fn only_candidate_for(&mut self, piece: &CallPiece) -> Option<usize> {
         if piece.arguments.is_empty() {
             return None;
         }
@@ -122,7 +122,7 @@ impl Assembly {
         Some(position)
     }
 
-    fn start(&mut self, mut piece: Piece) -> Result<usize, Fault> {
+    fn start(&mut self, mut piece: CallPiece) -> Result<usize, ReadFault> {
         let rest = Draft::new(std::mem::take(&mut piece.rest));
         let mut call = Growing { index: piece.index, rest, ..Growing::default() };
         if let Some(position) = self.addressed_by(&piece).or(self.latest()).filter(|_| !piece.is_whole) {
@@ -133,14 +133,14 @@ impl Assembly {
     }
 
     /// Notes what a new `call`, which `piece` begins, may have to do with the earlier one at `position`.
-    fn relate(&mut self, position: usize, call: &mut Growing, piece: &mut Piece) {
+    fn relate(&mut self, position: usize, call: &mut Growing, piece: &mut CallPiece) {
         let earlier = &mut self.calls[position];
         let (same_index, same_name) = (earlier.index == piece.index, earlier.name == piece.name);
         let (has_other_id, has_arguments) = (earlier.has_other_id(piece), !piece.arguments.trim().is_empty());
         let is_whole_value = !is_empty(&piece.arguments) && is_json(&piece.arguments);
         // The arguments of the call that is named here came first, and went to another.
         self.in_doubt |= self.stray_id.as_ref() == Some(&piece.id);
-        if same_index && earlier.arguments.progress() == Progress::Blank {
+        if same_index && earlier.arguments.progress() == Completeness::Blank {
             // The piece may hold the earlier call's arguments, or the rest of its name.
             let has_id = !earlier.id.is_empty();
             self.in_doubt |= if same_name { has_arguments } else { has_id && !has_other_id };
@@ -155,7 +155,7 @@ impl Assembly {
         }
     }
 
-    fn extend(&mut self, position: usize, piece: Piece) -> Result<(), Fault> {
+    fn extend(&mut self, position: usize, piece: CallPiece) -> Result<(), ReadFault> {
         let call = &mut self.calls[position];
         if call.index == piece.index {
             self.by_index.insert(piece.index, position);
@@ -171,14 +171,14 @@ impl Assembly {
         call.name.push_str(more_of_name);
         self.unfinished.remove(&(call.arguments.progress(), position));
         call.arguments.push(&piece.arguments)?;
-        if call.arguments.progress() != Progress::Closed && !call.name.is_empty() {
+        if call.arguments.progress() != Completeness::Closed && !call.name.is_empty() {
             self.unfinished.insert((call.arguments.progress(), position));
         }
         call.rest.merge(piece.rest, |_| false)
     }
 
     /// The calls. Only in a reply that was `streamed` can one have been spread over several.
-    pub(in super::super) fn finish(self, streamed: bool) -> Calls {
+    pub(in super::super) fn finish(self, streamed: bool) -> StreamedCalls {
         let with_ids = self.calls.iter().filter(|call| !call.id.is_empty()).count();
         let is_irregular = self.guessed
             || self.by_index.len() < self.calls.len()
@@ -187,7 +187,7 @@ impl Assembly {
         let restatements: Vec<_> =
             self.calls.iter().enumerate().filter_map(|(position, call)| Some((call.may_restate?, position))).collect();
         let by_position = self.calls.into_iter().map(|call| call.settle(streamed)).collect();
-        let mut calls = Calls { by_position, in_doubt: self.in_doubt };
+        let mut calls = StreamedCalls { by_position, in_doubt: self.in_doubt };
         calls.in_doubt |= restatements.into_iter().any(|(first, second)| {
             let arguments = calls.arguments_at(second);
             !is_empty(arguments) && same_value(calls.arguments_at(first), arguments)
@@ -197,7 +197,7 @@ impl Assembly {
             // What is missing from one call, or too much in it, may be another's.
             let has_ends_apart = calls.iter().any(|call| is_unfinished(&call.arguments))
                 && calls.iter().any(|call| !is_empty(&call.arguments) && !opens(&call.arguments));
-            let is_suspect = |call: &Call| match call.arguments.trim() {
+            let is_suspect = |call: &StreamedCall| match call.arguments.trim() {
                 _ if call.name.is_empty() => true,
                 "" => self.guessed,
                 arguments => (is_irregular || has_ends_apart) && !is_json(arguments),
@@ -210,28 +210,28 @@ impl Assembly {
 }
 
 impl Growing {
-    fn has_other_id(&self, piece: &Piece) -> bool {
+    fn has_other_id(&self, piece: &CallPiece) -> bool {
         !self.id.is_empty() && !piece.id.is_empty() && self.id != piece.id
     }
 
     fn has_no_arguments(&self) -> bool {
-        matches!(self.arguments.progress(), Progress::Blank | Progress::Placeholder)
+        matches!(self.arguments.progress(), Completeness::Blank | Completeness::Placeholder)
     }
 
     /// Whether `piece`, which bears a complete call's index, can only be this call's.
-    fn awaits(&self, piece: &Piece) -> bool {
+    fn awaits(&self, piece: &CallPiece) -> bool {
         match self.arguments.progress() {
             _ if self.name.is_empty() => false,
-            Progress::Blank | Progress::Placeholder => !piece.arguments.trim().is_empty(),
-            Progress::Open => self.may_restate.is_some(),
-            Progress::Closed => false,
+            Completeness::Blank | Completeness::Placeholder => !piece.arguments.trim().is_empty(),
+            Completeness::Open => self.may_restate.is_some(),
+            Completeness::Closed => false,
         }
     }
 
-    fn settle(self, streamed: bool) -> Option<Call> {
-        let is_blank = self.arguments.progress() == Progress::Blank;
+    fn settle(self, streamed: bool) -> Option<StreamedCall> {
+        let is_blank = self.arguments.progress() == Completeness::Blank;
         let is_nothing = streamed && is_blank && (self.name.is_empty() || (self.may_be_echo && self.id.is_empty()));
         let Self { id, name, arguments, rest, .. } = self;
-        (!is_nothing).then(|| Call { id, name, arguments: arguments.settle(), rest: rest.finish() })
+        (!is_nothing).then(|| StreamedCall { id, name, arguments: arguments.settle(), rest: rest.finish() })
     }
 }

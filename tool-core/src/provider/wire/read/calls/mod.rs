@@ -28,15 +28,15 @@ mod arguments;
 mod assembly;
 mod repeats;
 
-pub(super) use self::arguments::{is_empty, is_json};
+pub(super) use self::arguments::is_json;
 pub(super) use self::assembly::Assembly;
-pub(super) use self::repeats::same_value;
+pub(super) use self::repeats::{is_empty, same_value};
 use crate::conversation::{Finish, Reply, ToolCall};
-use crate::provider::wire::json::{Object, Raw};
+use crate::provider::wire::json::{Raw, WireObject};
 
 /// One thing that a server said about a call. An empty label is one that it left out.
 #[derive(Default)]
-pub(super) struct Piece {
+pub(super) struct CallPiece {
     pub(super) index: Option<u64>,
     pub(super) id: String,
     pub(super) name: String,
@@ -44,29 +44,29 @@ pub(super) struct Piece {
     /// Its format sends a call in one piece, so it continues none.
     pub(super) is_whole: bool,
     /// What must go back to the provider with the call, such as a signature.
-    pub(super) rest: Object,
+    pub(super) rest: WireObject,
 }
 
-pub(super) struct Call {
+pub(super) struct StreamedCall {
     pub(super) id: String,
     pub(super) name: String,
     pub(super) arguments: String,
-    pub(super) rest: Object,
+    pub(super) rest: WireObject,
 }
 
-impl Piece {
+impl CallPiece {
     /// From an object with a `name`, in a format that sends each call whole with its arguments as a value.
     /// A gateway that translates from Chat may still pass on nameless pieces, or pieces of text.
-    pub(super) fn of_function(id: String, function: &Object, arguments: &str) -> serde_json::Result<Self> {
+    pub(super) fn of_function(id: String, function: &WireObject, arguments: &str) -> serde_json::Result<Self> {
         let name = function.text("name");
         let is_whole = !name.is_empty() && !function.json(arguments).is_some_and(|json| json.starts_with('"'));
         Ok(Self { id, name, arguments: function.arguments(arguments)?, is_whole, ..Self::default() })
     }
 }
 
-impl Call {
+impl StreamedCall {
     /// `object` with this call's name, and its arguments as a value if they are one.
-    pub(super) fn written_into(&self, mut object: Object, arguments: &str) -> Object {
+    pub(super) fn written_into(&self, mut object: WireObject, arguments: &str) -> WireObject {
         if let Ok(value) = serde_json::from_str::<Raw>(&self.arguments) {
             object.set(arguments, value);
         }
@@ -74,24 +74,24 @@ impl Call {
     }
 
     /// The rest of the call, with its id if it has one.
-    pub(super) fn labelled(self) -> Object {
+    pub(super) fn labelled(self) -> WireObject {
         if self.id.is_empty() { self.rest } else { self.rest.with("id", self.id) }
     }
 }
 
 /// The calls of one reply.
-pub(super) struct Calls {
+pub(super) struct StreamedCalls {
     /// By the positions that [`Assembly::add`] gave. A call that turned out to be part of another is `None`.
-    pub(super) by_position: Vec<Option<Call>>,
+    pub(super) by_position: Vec<Option<StreamedCall>>,
     pub(super) in_doubt: bool,
 }
 
-impl Calls {
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Call> {
+impl StreamedCalls {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &StreamedCall> {
         self.by_position.iter().flatten()
     }
 
-    pub(super) fn take(&mut self, position: usize) -> Option<Call> {
+    pub(super) fn take(&mut self, position: usize) -> Option<StreamedCall> {
         self.by_position.get_mut(position)?.take()
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Calls, is_empty};
+use super::StreamedCalls;
 use crate::provider::wire::unicode;
 use crate::support::json;
 
@@ -11,6 +11,12 @@ use crate::support::json;
 const MAX_COMPARED_BYTES: usize = 4 << 20;
 const MAX_COMPARED_CALLS: usize = 64;
 const MAX_COMPARED_DEPTH: usize = 128;
+
+/// Whether a tool would get no argument from `text`.
+pub(in super::super) fn is_empty(text: &str) -> bool {
+    let inside = text.trim().strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+    inside.unwrap_or(text).trim().is_empty() || text.trim() == "null"
+}
 
 /// Whether two texts are the same arguments, whatever their spacing, order of keys, escapes and spelling of numbers.
 pub(in super::super) fn same_value(a: &str, b: &str) -> bool {
@@ -32,7 +38,7 @@ fn as_decoded(arguments: &str) -> String {
     if is_empty(&text) { "{}".to_owned() } else { text }
 }
 
-impl Calls {
+impl StreamedCalls {
     /// Keeps the first of the calls that have one id, one name and equal arguments.
     pub(super) fn merge_repeats(&mut self, streamed: bool) {
         let mut by_label: HashMap<(String, String), Vec<usize>> = HashMap::new();
