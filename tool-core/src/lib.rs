@@ -137,18 +137,14 @@ pub use crate::support::{Timestamp, UnknownName};
 pub use crate::tables::{Table, TablePolicy, Tables};
 pub use crate::tool::classified::Classified;
 pub use crate::tool::{Effect, NoState, Provide, Run, Tool, ToolError, ToolInfo, groups};
-#[cfg(feature = "runtime")]
-pub use crate::turn::Finding;
-pub use crate::turn::{ApprovalError, ApprovalRefused, PendingCall, PendingTurn, ReadyTurn, Turn, Verdict};
+pub use crate::turn::{ApprovalError, ApprovalRefused, Finding, PendingCall, PendingTurn, ReadyTurn, Turn, Verdict};
 
 /// Releasing calls, and finding the runs that wait for it.
 pub mod approval {
     #[cfg(feature = "runtime")]
     pub use crate::agent::{CallReceipt, CallState, Edit, Findings, Metadata, Page, Receipt, ReleasedBy};
     pub use crate::gate::{Need, Reason};
-    #[cfg(feature = "runtime")]
-    pub use crate::turn::HeldGrant;
-    pub use crate::turn::{Grant, HiddenPart, Lasts};
+    pub use crate::turn::{Grant, HeldGrant, HiddenPart, Lasts};
 }
 
 /// Stored conversations with one owner and one line of history. [`Agent::thread`] opens one.

@@ -8,7 +8,7 @@ use tool_core_tests::mock_provider::{Answer, MockProvider};
 use crate::running::{agent, streaming};
 use crate::tools::TOOLS;
 
-const MANUAL: &str = include_str!("../../../docs/clouds.md");
+const MANUAL: &str = include_str!("../../../docs/providers.md");
 
 /// The recipe for `name`, with the server in the place of its host.
 fn recipe(name: &str, server: &MockProvider) -> Gate {

@@ -16,6 +16,8 @@ use crate::label::Label;
 use crate::support::BoxFuture;
 
 /// Something that happened in a run. Events hold data of any class, so they are no material for logs.
+///
+#[doc = include_str!("event.md")]
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 #[expect(clippy::large_enum_variant, reason = "callers match on the outcome in `Ended`, which a box would hide")]

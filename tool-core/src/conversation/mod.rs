@@ -36,6 +36,7 @@ pub use self::history::Conversation;
 pub use self::message::{Message, ModelTurn, UserTurn};
 pub(crate) use self::output::{LongText, RawOutput};
 pub(crate) use self::recent::RecentTools;
+#[cfg(feature = "wire")]
 pub(crate) use self::reply::Author;
 #[cfg(feature = "wire")]
 pub(crate) use self::reply::Original;

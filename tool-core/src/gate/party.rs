@@ -59,6 +59,7 @@ impl<'a> From<&'a Endpoint> for Party<'a> {
 
 impl Policy {
     /// The parties that get the arguments of every call of `tool`: its sink, and its upstream.
+    #[cfg(feature = "runtime")]
     pub(crate) fn recipients<'a>(&'a self, tool: &'a ToolInfo) -> impl Iterator<Item = Party<'a>> {
         tool.sends_to().map(Party::from).into_iter().chain(self.upstream_of(tool).map(Party::from))
     }

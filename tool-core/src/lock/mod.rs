@@ -2,6 +2,8 @@
 //!
 //! Commit it, and check it in a test with [`assert_current`] or in CI with the `lock --check` command.
 //! The gate never reads it.
+//!
+#![doc = include_str!("format.md")]
 
 mod difference;
 mod entry;

@@ -44,6 +44,8 @@ const ALWAYS_DENIED: &[&str] = &["tool_core_*", "sqlite_*", "pg_*", "information
 /// assert_eq!(ask(r#"{"table": "[PAGES]"}"#).text(), r#"SELECT count(*) FROM "pages""#);
 /// assert_eq!(ask(r#"{"table": "payroll"}"#).text(), ask(r#"{"table": "nothing"}"#).text());
 /// ```
+///
+#[doc = include_str!("columns.md")]
 #[derive(Debug)]
 #[must_use]
 pub struct TablePolicy {

@@ -21,7 +21,6 @@ pages! {
     upstream = "docs/upstream.md",
     own_client = "docs/own-client.md",
     providers = "docs/providers.md",
-    clouds = "docs/clouds.md",
     steering = "docs/steering.md",
     tables_and_egress = "docs/tables-and-egress.md",
     schemas = "docs/schemas.md",

@@ -34,7 +34,6 @@ pub(super) fn is_under(argument: &Value, folder: &str) -> bool {
 }
 
 /// The deepest folder that holds every path in `argument`, unless that is the root of the file system.
-#[cfg_attr(not(feature = "runtime"), expect(dead_code))]
 pub(super) fn common_folder(argument: &Value) -> Option<String> {
     let paths = paths(argument)?;
     let mut folder = paths.first()?.split_last()?.1;

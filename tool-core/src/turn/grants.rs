@@ -25,7 +25,6 @@ pub struct HeldGrant {
     pub(crate) definition: Option<String>,
 }
 
-#[cfg_attr(not(feature = "runtime"), expect(dead_code))]
 impl HeldGrant {
     /// The number by which it is revoked. No other grant of its thread ever has it.
     pub fn id(&self) -> u32 {

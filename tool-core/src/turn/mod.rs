@@ -35,5 +35,4 @@ pub(crate) use self::{
     slot::{Fate, Place, Proposal, Slot, Stage},
     together::together,
 };
-#[cfg(feature = "runtime")]
 pub use self::{grants::HeldGrant, slot::Finding};

@@ -56,6 +56,7 @@ pub(crate) struct Slot {
     pub(super) is_announced: bool,
     /// Whether the call's result is in the run's log.
     #[serde(skip)]
+    #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
     pub(crate) is_logged: bool,
 }
 

@@ -45,6 +45,8 @@ use crate::tool::ToolInfo;
 ///     }
 /// }
 /// ```
+///
+#[doc = include_str!("reference.md")]
 #[derive(Clone, Copy)]
 pub struct Egress<'a> {
     pub(crate) access: &'a Access,

@@ -24,6 +24,8 @@ use crate::conversation::Reply;
 ///
 /// let model = HttpModel::new().with_idle_timeout(Duration::from_secs(60));
 /// ```
+///
+#[doc = include_str!("model.md")]
 #[derive(Clone)]
 #[must_use]
 pub struct HttpModel {

@@ -25,6 +25,8 @@
 //!     Ok(())
 //! }
 //! ```
+//!
+#![doc = include_str!("formats.md")]
 
 mod complaint;
 mod error;

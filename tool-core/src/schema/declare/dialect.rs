@@ -6,6 +6,8 @@ use std::fmt;
 ///
 /// In a strict dialect the provider holds the model to the schema. A tool that strict mode cannot
 /// express is declared without it, and [`Declarations::changes`](crate::Declarations::changes) says why.
+///
+#[doc = include_str!("dialect.md")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Dialect {

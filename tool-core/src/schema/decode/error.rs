@@ -16,6 +16,8 @@ const LONGEST_PROBLEM: usize = 600;
 ///
 /// It displays as the message for the model: the field's path and what was expected there, in under
 /// 1,000 characters. It can quote the arguments, so keep it out of logs.
+///
+#[doc = include_str!("error.md")]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ArgumentError(Box<Misfit>);
 

@@ -59,6 +59,8 @@ use crate::label::DataClass;
 ///
 /// A type may hold itself, inside the standard containers. For any other cycle the compiler reports that it cannot
 /// evaluate the proof, until a field in the cycle is wrapped or marked.
+///
+#[doc = include_str!("reference.md")]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no data class",
     label = "not classified",
