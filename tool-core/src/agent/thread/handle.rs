@@ -115,7 +115,7 @@ impl Thread {
             let Some(thread) = agent.load_thread(key, 0).await? else { return Ok(None) };
             let revision = thread.stored.row.revision;
             match agent.vacate(thread, self.caller.actor()).await? {
-                Occupancy::Free(thread) => return Ok(Some(thread)),
+                Occupancy::Free(thread) => return Ok(Some(*thread)),
                 Occupancy::Changed => tries += 1,
                 Occupancy::Working(found) if found.state.custody.stop_requested => {
                     agent.store.thread_changed(key, revision).await

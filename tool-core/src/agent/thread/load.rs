@@ -26,7 +26,7 @@ pub(super) struct LoadedThread {
 
 /// What stands in the way of a thread's next run.
 pub(super) enum Occupancy {
-    Free(LoadedThread),
+    Free(Box<LoadedThread>),
     Working(Box<Found>),
     /// Its last run has just been ended, here or elsewhere. Read the thread again.
     Changed,
@@ -63,11 +63,11 @@ impl Agent {
     /// thread's run is working. `thread` must have all its entries.
     pub(super) async fn vacate(&self, thread: LoadedThread, owner: &Actor) -> Result<Occupancy, StoreError> {
         if thread.head.status.has_ended() {
-            return Ok(Occupancy::Free(thread));
+            return Ok(Occupancy::Free(thread.into()));
         }
         let run = thread.stored.row.run.clone();
         // A run that is gone was purged while it waited.
-        let Some(found) = self.find(&run, owner).await? else { return Ok(Occupancy::Free(thread)) };
+        let Some(found) = self.find(&run, owner).await? else { return Ok(Occupancy::Free(thread.into())) };
         if found.is_alive() {
             return Ok(Occupancy::Working(Box::new(found)));
         }
