@@ -196,9 +196,9 @@ pub mod http {
 
 /// Other people's MCP servers. [`upstream!`](macro@crate::upstream) makes tools of them.
 pub mod upstream {
-    pub use crate::gate::Tokens;
+    pub use crate::gate::{HttpServer, Servers, Tokens};
     #[cfg(feature = "upstream")]
-    pub use crate::mcp::upstream::{Difference, Snapshot, UpstreamError, check, close, snapshot};
+    pub use crate::mcp::upstream::{Difference, Snapshot, UpstreamError, check, close, snapshot, version_of};
     pub use crate::policy::Upstream;
 }
 
@@ -228,12 +228,12 @@ pub mod __private {
     pub use crate::call::Handler;
     pub use crate::call::forward;
     #[cfg(feature = "upstream")]
-    pub use crate::mcp::upstream::DRIVER;
+    pub use crate::mcp::upstream::{DRIVER, brought};
     pub use crate::registry::{Branch, Layout, Listed, Member, Set, SetFor, SetInfo, ToolFor, Unlisted, slot_count};
     pub use crate::tool::classified::{
         Claim, Lowered, NoClaim, Outline, Pair, Probe, Proof, Proven, Prover, Type, Unproven,
     };
-    pub use crate::tool::remote::{Driver, Pinned};
+    pub use crate::tool::remote::{Brought, Driver, Pinned};
     pub use crate::tool::{
         Declaration, Faults, Hook, Need, Needs, NoResult, Outcome, Question, Returned, Returns, Titled, finish,
         finish_now,

@@ -1,5 +1,6 @@
 //! Other people's MCP servers behind the gate: a child that misbehaves when told to, and servers on loopback.
 
+mod brought;
 mod changes;
 #[cfg(target_os = "linux")]
 mod children;

@@ -10,7 +10,6 @@ use super::outcome::{Refusal, failed, unknown_after};
 use super::permit::{Hiding, Permit};
 use super::scope::{Effects, Scope, Surroundings};
 use crate::conversation::ToolResult;
-use crate::gate::Denial;
 use crate::tool::{Effect, Extent};
 
 /// What came of one try of a call.
@@ -60,10 +59,10 @@ pub(super) async fn run(
             let images = std::mem::take(&mut *effects.images.lock().unwrap_or_else(PoisonError::into_inner));
             return Attempt::Ended(output.into_result(images));
         }
-        Ok(Err(error)) if error.is_changed_upstream(tool) => {
-            return Attempt::Withheld(Refusal::withheld(scope.access(), Some(tool), Denial::ChangedUpstream));
-        }
-        Ok(Err(error)) => effects.traffic.explain(error),
+        Ok(Err(error)) => match error.as_refusal(tool, scope.access()) {
+            Some(refusal) => return Attempt::Withheld(refusal),
+            None => effects.traffic.explain(error),
+        },
         Err(stop @ Stop::Panicked(_)) if is_half_done => {
             return Attempt::Ended(unknown_after(stop.in_body(tool.effect())));
         }

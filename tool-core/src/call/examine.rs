@@ -70,6 +70,7 @@ impl<'a> Examined<'a> {
     /// What the call needs: what [`Access::need`] says, or more if the tool's hooks ask for it. A panic or a
     /// timeout in `needs_approval` fails the call.
     pub(crate) async fn need(&mut self) -> Result<Need<'static>, Refusal> {
+        self.can_be_sent().await?;
         let asks = self.decide(Question::NeedsApproval).await.map_err(Refusal::stopped)? == Some(true);
         let need = match self.access.need(self.tool, &self.seen) {
             Need::Refused(excess) => return Err(Refusal::leak(self.tool, excess)),
@@ -80,6 +81,17 @@ impl<'a> Examined<'a> {
             Need::SecondPerson => Need::SecondPerson,
         };
         Ok(if self.needs_second_person().await { Need::SecondPerson } else { need })
+    }
+
+    /// Refuses a call that a brought server would not be sent, so that nobody is asked about it.
+    pub(crate) async fn can_be_sent(&mut self) -> Result<(), Refusal> {
+        if !self.tool.calls_brought_tools() {
+            return Ok(());
+        }
+        let (timeout, cancellation) = (self.timeout(), self.cancellation);
+        let Hook::Checks(check) = self.ask(Question::CanBeSent).map_err(Refusal::stopped)? else { return Ok(()) };
+        let checked = contain(check, timeout, cancellation).await.map_err(Refusal::stopped)?;
+        checked.err().and_then(|error| error.as_refusal(self.tool, &self.access)).map_or(Ok(()), Err)
     }
 
     /// A `second_person_if` that panics or times out has said yes.

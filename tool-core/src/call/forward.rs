@@ -1,13 +1,18 @@
 //! The way of a call to its upstream.
 
+use std::error::Error;
+use std::fmt;
+
 use serde_json::{Map, Value};
 
 use super::contain::Cancel;
 use super::cx::Cx;
+use super::outcome::Refusal;
 use super::scope::Scope;
-use crate::gate::Denial;
+use crate::conversation::{CallStatus, ToolResult};
+use crate::gate::{Access, Denial};
 use crate::support::json::{self, Json};
-use crate::tool::remote::{RemoteAnswer, RemoteCall};
+use crate::tool::remote::{Contact, RemoteAnswer, RemoteCall};
 use crate::tool::{Run, ToolError, ToolInfo};
 
 /// The body of every upstream tool.
@@ -25,18 +30,21 @@ impl Scope<'_> {
             Value::Null => Map::new(),
             _ => return Err(ToolError::literal("The arguments must be a JSON object.")),
         };
-        let timeout = tool.timeout().unwrap_or(access.gate.limits().tool_timeout);
+        let call = self.remote_call(access.contact(upstream)?, arguments);
+        Ok(self.with_images(remote.client.call(call).await?))
+    }
+
+    /// This call, as it goes to `contact`.
+    pub(crate) fn remote_call<'c>(&'c self, contact: Contact<'c>, arguments: Map<String, Value>) -> RemoteCall<'c> {
+        let tool = self.permit.tool();
+        let timeout = tool.timeout().unwrap_or(self.access().gate.limits().tool_timeout);
         // An inner call is dropped with the outer one, and has no ending of its own.
         let stopped = self.around.cancellation.0.filter(|_| self.depth == 0).map(Cancel::cancelled);
-        let call = RemoteCall { tool, contact: access.contact(upstream)?, arguments, timeout, stopped };
-        match remote.client.call(call).await? {
-            RemoteAnswer::Changed => Err(ToolError::new(Denial::ChangedUpstream)),
-            RemoteAnswer::Output { text, images } => Ok(self.with_images(text, images)),
-        }
+        RemoteCall { tool, contact, arguments, timeout, stopped }
     }
 
     /// The call has run, so an image that cannot be passed on is noted in the text, and is no failure.
-    fn with_images(&self, mut text: String, images: Vec<(&str, Vec<u8>)>) -> String {
+    pub(crate) fn with_images(&self, RemoteAnswer { mut text, images }: RemoteAnswer) -> String {
         for (media_type, bytes) in images {
             if self.attach_image(media_type, &bytes).is_err() {
                 text += &format!("\n[{media_type}, {} bytes, was left out: it is over a limit on images]", bytes.len());
@@ -46,7 +54,7 @@ impl Scope<'_> {
     }
 
     /// A model's arguments have met the pinned schema. Those that another tool put together have not.
-    fn checked(&self, tool: &ToolInfo, arguments: Value) -> Result<Value, ToolError> {
+    pub(crate) fn checked(&self, tool: &ToolInfo, arguments: Value) -> Result<Value, ToolError> {
         let canonical = |text: &str| -> Result<String, ToolError> {
             let (gate, (index, _)) =
                 (&self.access().gate, self.access().find(tool.name()).ok_or(Denial::NotRegistered)?);
@@ -73,10 +81,33 @@ fn has_long_integer(value: &Json<'_>) -> bool {
     }
 }
 
+/// The cause of a call that a brought server is never sent, however often it is tried.
+#[derive(Debug, Clone)]
+pub(crate) struct Unsendable {
+    /// For the audit trail.
+    pub(crate) word: &'static str,
+    pub(crate) status: CallStatus,
+    /// For the application.
+    pub(crate) why: String,
+}
+
+impl fmt::Display for Unsendable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.why)
+    }
+}
+
+impl Error for Unsendable {}
+
 impl ToolError {
-    /// Whether an upstream tool found, when it came to send, that it is withheld.
-    pub(super) fn is_changed_upstream(&self, tool: &ToolInfo) -> bool {
-        tool.upstream().is_some()
-            && self.cause().and_then(|cause| cause.downcast_ref()) == Some(&Denial::ChangedUpstream)
+    /// The refusal that this stands for, if a tool on another's server found that the call may not be sent.
+    pub(super) fn as_refusal(&self, tool: &'static ToolInfo, access: &Access) -> Option<Refusal> {
+        let cause = self.cause()?;
+        if tool.upstream().is_some() && cause.downcast_ref() == Some(&Denial::ChangedUpstream) {
+            return Some(Refusal::withheld(access, Some(tool), Denial::ChangedUpstream));
+        }
+        let unsendable = cause.downcast_ref::<Unsendable>().filter(|_| tool.brought.is_some())?;
+        let result = ToolResult::new(unsendable.status, self.model_message()?).caused_by(unsendable.clone());
+        Some(Refusal::unsendable(tool, unsendable.word, result))
     }
 }

@@ -23,6 +23,8 @@ pub(crate) use self::contain::{Cancellation, catch};
 pub use self::cx::Cx;
 pub(crate) use self::encode::cap;
 pub(crate) use self::examine::Examined;
+#[cfg(feature = "upstream")]
+pub(crate) use self::forward::Unsendable;
 pub use self::forward::forward;
 pub use self::handler::Handler;
 pub(crate) use self::outcome::{Refusal, interrupted, never_started, unrecorded};

@@ -25,6 +25,8 @@ enum Grounds {
     Leak(&'static ToolInfo, &'static str, String),
     /// With the word for the audit trail, and the text for the model.
     Unreleased(Option<&'static ToolInfo>, &'static str, String),
+    /// A brought server may not be sent the call. With the word for the audit trail.
+    Unsendable(&'static ToolInfo, &'static str, ToolResult),
     /// It is no decision of the gate's, so it leaves no `denied` record.
     Other(&'static str, ToolResult),
 }
@@ -50,6 +52,14 @@ impl Refusal {
         Self(Grounds::Unreleased(tool, word, text.unwrap_or(NOT_APPROVED).to_owned()).into())
     }
 
+    /// Invalid arguments are no decision of the gate's here either.
+    pub(super) fn unsendable(tool: &'static ToolInfo, word: &'static str, result: ToolResult) -> Self {
+        match result.status() {
+            CallStatus::InvalidArguments => Self(Grounds::Other(word, result).into()),
+            _ => Self(Grounds::Unsendable(tool, word, result).into()),
+        }
+    }
+
     pub(crate) fn unrecorded(result: ToolResult) -> Self {
         Self(Grounds::Other("unrecorded", result).into())
     }
@@ -72,7 +82,10 @@ impl Refusal {
     pub(crate) fn why(&self) -> &'static str {
         match &*self.0 {
             Grounds::Withheld(_, denial) => denial.as_str(),
-            Grounds::Leak(_, word, _) | Grounds::Unreleased(_, word, _) | Grounds::Other(word, _) => word,
+            Grounds::Leak(_, word, _)
+            | Grounds::Unreleased(_, word, _)
+            | Grounds::Unsendable(_, word, _)
+            | Grounds::Other(word, _) => word,
         }
     }
 
@@ -80,7 +93,7 @@ impl Refusal {
     pub(crate) fn entry(&self) -> Option<Entry<'static>> {
         let tool = match *self.0 {
             Grounds::Withheld(tool, _) | Grounds::Unreleased(tool, ..) => tool,
-            Grounds::Leak(tool, ..) => Some(tool),
+            Grounds::Leak(tool, ..) | Grounds::Unsendable(tool, ..) => Some(tool),
             Grounds::Other(..) => return None,
         };
         let entry = tool.map_or(Entry::new(AuditKind::Denied, None, DataClass::SecretAdjacent), |it| {
@@ -97,7 +110,7 @@ impl Refusal {
                 format!("This call was refused, and no approval can change that: {why}."),
             ),
             Grounds::Unreleased(_, _, text) => ToolResult::new(CallStatus::NotApproved, text),
-            Grounds::Other(_, result) => result,
+            Grounds::Unsendable(_, _, result) | Grounds::Other(_, result) => result,
         }
     }
 }
@@ -108,7 +121,9 @@ impl fmt::Display for Refusal {
         match &*self.0 {
             Grounds::Withheld(_, denial) => denial.fmt(f),
             Grounds::Leak(_, _, why) | Grounds::Unreleased(_, _, why) => f.write_str(why),
-            Grounds::Other(_, result) => result.cause().map_or(Ok(()), |cause| fmt::Display::fmt(cause, f)),
+            Grounds::Unsendable(_, _, result) | Grounds::Other(_, result) => {
+                result.cause().map_or(Ok(()), |cause| fmt::Display::fmt(cause, f))
+            }
         }
     }
 }

@@ -28,6 +28,11 @@ impl<'a, T: Run> Review<'a, T> {
         Self { state, at }
     }
 
+    #[cfg(feature = "upstream")]
+    pub(crate) fn access(&self) -> &'a Access {
+        self.at.access
+    }
+
     /// The state that the tool asked for.
     pub fn state(&self) -> &'a T::State {
         self.state

@@ -25,6 +25,7 @@ mod party;
 mod recording;
 mod remote;
 mod rules;
+mod servers;
 mod toolbox;
 mod validate;
 mod warnings;
@@ -42,3 +43,4 @@ pub(crate) use self::party::Party;
 pub use self::remote::Tokens;
 #[cfg(feature = "runtime")]
 pub(crate) use self::rules::Route;
+pub use self::servers::{HttpServer, Servers};

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{Access, Caller, Context, Denial, Gate};
+use super::{Access, Caller, Context, Denial, Gate, Servers};
 use crate::label::TrustZone;
 use crate::policy::{Policy, Upstream};
 use crate::registry::Catalogue;
@@ -58,7 +58,8 @@ pub(crate) struct Remote {
 
 impl Remote {
     pub(super) fn of(catalogue: &Catalogue, on_change: impl FnOnce() -> OnChange) -> Option<Self> {
-        let driver = catalogue.tools().iter().find_map(|tool| tool.pinned)?.driver;
+        let driver_of = |tool: &&ToolInfo| tool.pinned.map(|it| it.driver).or(tool.brought.map(|it| it.driver));
+        let driver = catalogue.tools().iter().find_map(driver_of)?;
         let (mut tools, mut all) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for (index, &tool) in catalogue.tools().iter().enumerate() {
             if let Some(upstream) = tool.upstream() {
@@ -98,11 +99,16 @@ impl Gate {
         } else {
             None
         };
-        Ok(Contact { upstream, address, token, link_limits: self.own_limits(), caller_limits: self.limits() })
+        let (link_limits, caller_limits) = (self.own_limits(), self.limits());
+        Ok(Contact { upstream, address, holder: None, token, link_limits, caller_limits })
     }
 
     /// Why this caller cannot have `tool` from its upstream, if it has one.
     pub(super) fn upstream_denial(&self, tool: &ToolInfo, policy: &Policy, caller: &Caller) -> Option<Denial> {
+        if tool.brought.is_some() {
+            let has_none = caller.context.get::<Servers>().is_none_or(|servers| servers.0.is_empty());
+            return has_none.then_some(Denial::MissingContext("upstream::Servers"));
+        }
         let upstream = tool.upstream()?;
         if policy.upstream_of(tool).is_some_and(|it| policy.upstream_in_clear(it).is_some()) {
             return Some(Denial::UnencryptedUpstream(upstream));

@@ -40,7 +40,8 @@ impl Toolbox {
                 idempotent: tool.effect() != Effect::NonIdempotentWrite,
                 open_world: tool.group().egress() != EgressScope::None
                     || tool.sends_to().is_some()
-                    || tool.upstream().is_some(),
+                    || tool.upstream().is_some()
+                    || tool.brought.is_some(),
                 is_own: !tool.label().is_tainted(),
                 source: self.handlers.source(index).refusing_unlisted_keys(is_upstream_write),
             })

@@ -73,7 +73,8 @@ pub struct Limits {
     pub upstream_recheck: Duration,
     /// The size of one message from an upstream. A run cannot change it. Default 8 MiB.
     pub upstream_message_bytes: usize,
-    /// The connections to one upstream, of which each token has its own. A run cannot change it. Default 256.
+    /// The connections to one upstream, of which each token has its own. Also those that one tenant may have in use
+    /// to brought servers. A run cannot change it. Default 256.
     pub upstream_connections: usize,
     /// The tokens that a run and its sub-agents may read and write. Once they are used, no further request is
     /// sent. No limit by default.

@@ -6,6 +6,11 @@ pub(crate) fn is_http(url: &Url) -> bool {
     matches!(url.scheme(), "http" | "https")
 }
 
+#[cfg(feature = "http")]
+pub(crate) fn has_credentials(url: &Url) -> bool {
+    !url.username().is_empty() || url.password().is_some()
+}
+
 /// The error leaves the URL out, because people put credentials in them.
 pub(crate) fn parse(url: &str) -> Result<Url, String> {
     match Url::parse(url) {

@@ -49,7 +49,12 @@ impl Web {
     }
 }
 
-pub(super) struct PublicOnly(pub(super) Arc<Web>);
+/// Whether `url` names a public address, or a name that may have one. [`PublicOnly`] judges a name by its addresses.
+pub(crate) fn may_be_public(url: &Url) -> bool {
+    url.host().is_some_and(|host| Distance::of(&host) == Distance::Public)
+}
+
+pub(crate) struct PublicOnly(pub(crate) Arc<Web>);
 
 impl Resolve for PublicOnly {
     fn resolve(&self, name: Name) -> Resolving {

@@ -78,8 +78,10 @@ impl Faults {
         }
     }
 
+    /// The tool that lists brought servers sends none of its arguments, and `upstream!` checks the one that calls them.
     const fn lacks_sink(&self) -> bool {
         matches!(self.tool.group.egress, EgressScope::OpenWeb)
+            && self.tool.brought.is_none()
             && !matches!(self.tool.sink, Some(Sink { zone: TrustZone::ExternalGlobal, .. }))
     }
 

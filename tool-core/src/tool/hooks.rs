@@ -1,5 +1,6 @@
 //! The author's functions that the gate asks about a call before it runs. Each may be plain or async.
 
+use super::ToolError;
 use crate::support::BoxFuture;
 
 /// What the gate can ask a tool about one call.
@@ -15,6 +16,8 @@ pub enum Question {
     MayRunUnattended,
     /// `preview`
     Preview,
+    /// Whether a brought server would be sent this call. Only `upstream!` answers it.
+    CanBeSent,
 }
 
 /// The answer to come of the function that a tool names for a [`Question`].
@@ -24,6 +27,7 @@ pub enum Hook<'a> {
     Absent,
     Decides(BoxFuture<'a, bool>),
     Describes(BoxFuture<'a, Option<String>>),
+    Checks(BoxFuture<'a, Result<(), ToolError>>),
 }
 
 impl<'a> Hook<'a> {
@@ -33,6 +37,10 @@ impl<'a> Hook<'a> {
 
     pub fn describes<const IS_LATER: bool>(answer: impl Answer<Option<String>, IS_LATER> + 'a) -> Self {
         Self::Describes(Box::pin(answer.get()))
+    }
+
+    pub fn checks(answer: impl Future<Output = Result<(), ToolError>> + Send + 'a) -> Self {
+        Self::Checks(Box::pin(answer))
     }
 
     pub(crate) fn decision(self) -> Option<BoxFuture<'a, bool>> {

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use super::Need;
 use super::classified::Proof;
-use super::remote::Pinned;
+use super::remote::{Brought, Pinned};
 use crate::label::{DataClass, GroupInfo, Label, Origin, Sink, Tags, TrustZone};
 use crate::support::const_text;
 use crate::support::named::named;
@@ -28,6 +28,7 @@ pub struct ToolInfo {
     calls: &'static [&'static ToolInfo],
     result_bytes: Option<usize>,
     pub(crate) pinned: Option<&'static Pinned>,
+    pub(crate) brought: Option<&'static Brought>,
     pub(crate) needs: &'static [Need],
     /// The arguments that a grant may leave open, by their names in the schema.
     pub(crate) open: &'static [&'static str],
@@ -108,6 +109,11 @@ impl ToolInfo {
             Some(pinned) => Some(pinned.upstream),
             None => None,
         }
+    }
+
+    /// Whether it calls the tools of the servers that a caller brings.
+    pub(crate) const fn calls_brought_tools(&self) -> bool {
+        matches!(self.brought, Some(Brought { is_call: true, .. }))
     }
 
     /// The types that it needs in its caller's context, as its author wrote them.
@@ -213,6 +219,7 @@ impl Declaration {
             calls: &[],
             result_bytes: None,
             pinned: None,
+            brought: None,
             needs: &[],
             open: &[],
             paths: &[],
@@ -277,6 +284,10 @@ impl Declaration {
 
     pub const fn pinned(self, pinned: &'static Pinned) -> Self {
         Self(ToolInfo { pinned: Some(pinned), ..self.0 })
+    }
+
+    pub const fn brought(self, brought: &'static Brought) -> Self {
+        Self(ToolInfo { brought: Some(brought), ..self.0 })
     }
 
     pub const fn needs(self, needs: &'static [Need]) -> Self {

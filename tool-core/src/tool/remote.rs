@@ -1,5 +1,6 @@
 //! A tool that lives on someone else's server, and what the gate asks of the client that reaches it.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -34,6 +35,20 @@ impl Pinned {
     }
 }
 
+/// One of the two tools for the servers that a caller brings in its context.
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy)]
+pub struct Brought {
+    /// Whether it calls the servers' tools. The other lists them.
+    pub is_call: bool,
+    pub driver: Driver,
+}
+
+impl Brought {
+    /// The arguments that say where a call goes. A grant must pin each.
+    pub(crate) const TARGET: [&str; 3] = ["server", "tool", "version"];
+}
+
 /// The way to the client's code. It comes with each tool, so that a gate needs no setting up for it.
 #[doc(hidden)]
 #[derive(Debug, Clone, Copy)]
@@ -50,14 +65,26 @@ pub(crate) type OnChange = Arc<dyn Fn() + Send + Sync>;
 /// One upstream, as one caller reaches it.
 #[derive(Clone, Copy)]
 pub(crate) struct Contact<'a> {
-    pub(crate) upstream: &'static str,
+    pub(crate) upstream: &'a str,
     pub(crate) address: &'a Address,
+    /// Set for a server that the caller brought, whose link nobody else may use.
+    pub(crate) holder: Option<&'a Holder>,
     /// The caller's own token, if the policy asks for one.
     pub(crate) token: Option<&'a str>,
     /// The gate's own limits, for the link that this caller may share with others.
     pub(crate) link_limits: &'a Limits,
     /// How long this caller waits for a list, and how old a list it takes. A run may have changed these.
     pub(crate) caller_limits: &'a Limits,
+}
+
+/// Who brought a server, and which.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Holder {
+    pub(crate) tenant: Option<String>,
+    pub(crate) user: Option<String>,
+    pub(crate) url: String,
+    /// Tells anonymous callers apart, who have no name to do so.
+    pub(crate) nonce: Option<String>,
 }
 
 /// One call, on its way to a server.
@@ -75,7 +102,7 @@ pub(crate) struct RemoteCall<'a> {
 pub(crate) type StandIn = Arc<dyn Fn(&RemoteCall<'_>) -> Option<Value> + Send + Sync>;
 
 /// One gate's connections.
-pub(crate) trait Client: Send + Sync {
+pub(crate) trait Client: Any + Send + Sync {
     /// Whether the server's definition differed from the pinned one when it was last seen.
     fn has_changed(&self, tool: &ToolInfo, contact: Contact<'_>) -> bool;
 
@@ -96,10 +123,9 @@ pub(crate) trait Client: Send + Sync {
     fn close(&self) -> BoxFuture<'_, ()>;
 }
 
-/// What became of a call that did not fail.
-pub(crate) enum RemoteAnswer {
+/// The output of a call that did not fail.
+pub(crate) struct RemoteAnswer {
+    pub(crate) text: String,
     /// Each image is its media type and its bytes.
-    Output { text: String, images: Vec<(&'static str, Vec<u8>)> },
-    /// It was not sent, because the definition has changed.
-    Changed,
+    pub(crate) images: Vec<(&'static str, Vec<u8>)>,
 }

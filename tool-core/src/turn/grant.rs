@@ -15,6 +15,7 @@ use crate::support::json::Json;
 use crate::support::named::named;
 use crate::support::{UnknownName, escape, is_default};
 use crate::tool::ToolInfo;
+use crate::tool::remote::Brought;
 
 /// The size of a grant as JSON, since each step of a run stores it.
 const MOST_BYTES: usize = 64 << 10;
@@ -146,8 +147,16 @@ impl Grant {
         let open: String = self.open.iter().map(|name| format!(", with any {name}")).collect();
         format!(
             "Any text that the model reads, a stranger's too, can then use {} {times} in this {place} without asking you{folders}{open}.",
-            self.tool
+            self.subject()
         )
+    }
+
+    /// Its tool's name. One tool stands for all of the servers that a caller brings, so the pinned one is named too.
+    fn subject(&self) -> String {
+        match Brought::TARGET.map(|name| self.pinned.get(name).and_then(Value::as_str)) {
+            [Some(server), Some(tool), Some(_)] => format!("{} for `{tool}` of the server `{server}`", self.tool),
+            _ => self.tool.clone(),
+        }
     }
 }
 
@@ -208,6 +217,8 @@ impl Grant {
             Err(format!("the folder of `{argument}` must be a path with `/` between its names, and no `..` or `~`"))
         } else if let Some(tag) = self.accepts.iter().find(|tag| !is_tag_name(tag)) {
             Err(format!("`{}` is not a tag's name", escape::line(tag)))
+        } else if tool.calls_brought_tools() && !Brought::TARGET.iter().all(|&name| self.pinned.contains_key(name)) {
+            Err("it must pin `server`, `tool` and `version`; `upstream::version_of` gives the last".to_owned())
         } else if self.times == 0 {
             Err("`times` must be at least 1".to_owned())
         } else if serde_json::to_string(self).is_ok_and(|json| json.len() > MOST_BYTES) {

@@ -129,6 +129,7 @@ impl Calls {
             why: refusal.into_result(&access.current()).text,
         };
         let mut examined = assessor.examine(tool.name(), arguments).map_err(invalid)?;
+        examined.can_be_sent().await.map_err(invalid)?;
         let mut proposal =
             assessor.propose(&examined, id, arguments, Some(&editor.without_rights())).map_err(invalid)?;
         let parts = slot.proposals.first().into_iter().flat_map(|first| &first.hidden_parts);

@@ -85,7 +85,7 @@ fn has_effect(tool: &Tool<'_>, errors: &mut Errors) {
 /// Only a tool's body shows where its arguments go, and an upstream's cannot be seen.
 fn upstream_states_sink(tool: &Tool<'_>, errors: &mut Errors) {
     let ident = &tool.input.ident;
-    if tool.form == Form::Upstream && !tool.entries.mentions("sends_to") {
+    if tool.form == Form::Upstream && tool.brought.is_none() && !tool.entries.mentions("sends_to") {
         errors.at(
             ident,
             format!(

@@ -25,6 +25,8 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
     let holds = tool.holds.iter().map(|tag| label::tag_name(krate, tag));
     let accepts = tool.accepts.iter().map(|tag| label::tag_name(krate, tag));
     let mut needs: Vec<_> = tool.needs.iter().map(|need| (attr::written(need), need)).collect();
+    let servers: Option<syn::Type> = tool.brought.as_ref().map(|_| syn::parse_quote!(#krate::upstream::Servers));
+    needs.extend(servers.iter().map(|servers| ("upstream::Servers".to_owned(), servers)));
     needs.sort_by(|a, b| a.0.cmp(&b.0));
     needs.dedup_by(|a, b| a.0 == b.0);
     let (need_names, needs): (Vec<_>, Vec<_>) = needs.into_iter().unzip();
@@ -47,6 +49,7 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
         tool.needs_approval.as_ref().map(attr::written).map(|test| quote!(.needs_approval_if(#test))),
         tool.rule.as_ref().map(attr::written).map(|rule| quote!(.unattended_if(#rule, #even_if_tainted))),
         tool.pinned.as_ref().map(|pinned| quote!(.pinned(const { &#pinned }))),
+        tool.brought.as_ref().map(|brought| quote!(.brought(const { &#brought }))),
         second_person.then(|| quote!(.second_person())),
         tool.second_person_if.as_ref().map(attr::written).map(|test| quote!(.second_person_if(#test))),
         class.map(|class| quote!(.class(#class))),
@@ -124,6 +127,7 @@ fn hooks(tool: &Tool<'_>) -> Option<TokenStream> {
         (quote!(NeedsSecondPerson), "decides", &tool.second_person_if),
         (quote!(MayRunUnattended), "decides", &tool.rule),
         (quote!(Preview), "describes", &tool.preview),
+        (quote!(CanBeSent), "checks", &tool.can_be_sent),
     ];
     let local = |name, place| Ident::new(name, Span::mixed_site().located_at(place));
     let arms = hooks.into_iter().filter_map(|(question, kind, function)| {

@@ -50,17 +50,17 @@ pub(crate) enum Form {
 pub(crate) struct Tool<'a> {
     pub(super) form: Form,
     pub(crate) input: &'a DeriveInput,
-    pub(super) entries: Entries,
+    pub(crate) entries: Entries,
     pub(crate) krate: TokenStream,
     pub(super) name: LitStr,
     pub(super) doc_comment: Vec<DocLine<'a>>,
     /// From `#[schemars(description = …)]`, which overrides the doc comment.
     pub(super) description: Option<TokenStream>,
     pub(super) class: ClassAttr,
-    pub(super) origin: Option<Ident>,
+    pub(crate) origin: Option<Ident>,
     pub(super) holds: Vec<Path>,
     /// A zone, or [`NOBODY`].
-    pub(super) sends_to: Option<Ident>,
+    pub(crate) sends_to: Option<Ident>,
     pub(super) accepts: Vec<Path>,
     /// The class and the tags up to which a person may send what the sink would be refused.
     pub(super) reviewed_up_to: Option<(Ident, Vec<Path>)>,
@@ -84,6 +84,10 @@ pub(crate) struct Tool<'a> {
     pub(super) needs_approval: Option<Path>,
     /// The expression of an upstream tool's `Pinned`.
     pub(super) pinned: Option<TokenStream>,
+    /// The expression of its `Brought`, if it is for the servers in a caller's context.
+    pub(super) brought: Option<TokenStream>,
+    /// The function that says whether such a server would be sent a call.
+    pub(super) can_be_sent: Option<Path>,
 }
 
 pub(super) enum DocLine<'a> {
@@ -127,6 +131,8 @@ impl<'a> Tool<'a> {
             preview: entries.value("preview", "describe_change", errors),
             needs_approval: entries.value("needs_approval", "is_large", errors),
             pinned: None,
+            brought: None,
+            can_be_sent: None,
             entries,
         }
     }
@@ -179,6 +185,18 @@ impl Tool<'_> {
 
     pub(crate) fn pinned(self, pinned: Option<TokenStream>) -> Self {
         Self { pinned, ..self }
+    }
+
+    /// Makes it one of the two tools for the servers in a caller's context.
+    pub(crate) fn brought(self, is_call: bool) -> Self {
+        let krate = &self.krate;
+        let private = quote::quote!(#krate::__private);
+        Self {
+            brought: Some(quote::quote!(#private::Brought { is_call: #is_call, driver: #private::DRIVER })),
+            can_be_sent: is_call.then(|| syn::parse_quote!(#private::brought::can_be_sent)),
+            preview: self.preview.or_else(|| is_call.then(|| syn::parse_quote!(#private::brought::preview))),
+            ..self
+        }
     }
 }
 

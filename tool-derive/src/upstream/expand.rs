@@ -30,7 +30,7 @@ pub(super) fn arguments(invocation: &Invocation, entry: &Entry) -> DeriveInput {
 }
 
 /// A name that no tool may have is reported elsewhere, and only has to give some identifier.
-fn identifier(name: &LitStr, span: Span) -> Ident {
+pub(super) fn identifier(name: &LitStr, span: Span) -> Ident {
     let name: String = name.value().chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
     let spellings = [name.clone(), format!("r#{name}"), format!("_{name}_")];
     let mut spellings = spellings.iter().filter_map(|spelling| syn::parse_str::<Ident>(spelling).ok());
@@ -50,14 +50,40 @@ pub(super) fn tool(
     tool: &Tool<'_>,
     definition: Option<&Definition>,
 ) -> TokenStream {
+    let (krate, json) = (&invocation.krate, definition.map_or("", |definition| &definition.json));
+    let parts = Parts {
+        // The server's description stays out of the docs, where rustdoc would run the code in it as a test.
+        docs: format!("The upstream's tool `{}`.", entry.name.value()),
+        title: &entry.name,
+        schema: quote!(#krate::__private::Pinned::input_schema(#json)),
+        from_decoded: quote!(|__arguments| Self { arguments: __arguments }),
+        to_encode: quote!(&self.arguments),
+        body: quote!(#krate::__private::forward(__cx, self.arguments)),
+    };
+    with_parts(invocation, entry, tool, parts)
+}
+
+/// What differs between a pinned tool and one for the servers in a context.
+pub(super) struct Parts<'a> {
+    /// For a struct that has no doc comment.
+    pub(super) docs: String,
+    pub(super) title: &'a LitStr,
+    pub(super) schema: TokenStream,
+    /// A closure that makes the struct of what serde has read.
+    pub(super) from_decoded: TokenStream,
+    /// What serde writes in place of `self`.
+    pub(super) to_encode: TokenStream,
+    pub(super) body: TokenStream,
+}
+
+/// A tool's struct, and all its impls.
+pub(super) fn with_parts(invocation: &Invocation, entry: &Entry, tool: &Tool<'_>, parts: Parts<'_>) -> TokenStream {
+    let Parts { docs, title, schema, from_decoded, to_encode, body } = parts;
     let (krate, mut structure) = (&invocation.krate, tool.input.clone());
     structure.attrs.retain(|attr| !tool::is_ours(attr));
-    // The server's description stays out of the docs, where rustdoc would run the code in it as a test.
-    let docs = format!("The upstream's tool `{}`.", entry.name.value());
     let docs = (!structure.attrs.iter().any(|attr| attr.path().is_ident("doc"))).then(|| quote!(#[doc = #docs]));
     let (name, conditions) = (&structure.ident, entry.conditions());
     let declaration = tool::expand(tool);
-    let (title, json) = (&entry.name, definition.map_or("", |definition| &definition.json));
     quote! {
         #docs
         #[derive(::core::fmt::Debug, ::core::clone::Clone)]
@@ -73,14 +99,14 @@ pub(super) fn tool(
             #[automatically_derived]
             impl<'de> __serde::Deserialize<'de> for #name {
                 fn deserialize<__D: __serde::Deserializer<'de>>(__json: __D) -> ::core::result::Result<Self, __D::Error> {
-                    __serde::Deserialize::deserialize(__json).map(|__arguments| Self { arguments: __arguments })
+                    __serde::Deserialize::deserialize(__json).map(#from_decoded)
                 }
             }
 
             #[automatically_derived]
             impl __serde::Serialize for #name {
                 fn serialize<__S: __serde::Serializer>(&self, __json: __S) -> ::core::result::Result<__S::Ok, __S::Error> {
-                    __serde::Serialize::serialize(&self.arguments, __json)
+                    __serde::Serialize::serialize(#to_encode, __json)
                 }
             }
 
@@ -91,7 +117,7 @@ pub(super) fn tool(
                 }
 
                 fn json_schema(_: &mut __schemars::SchemaGenerator) -> __schemars::Schema {
-                    #krate::__private::Pinned::input_schema(#json)
+                    #schema
                 }
             }
 
@@ -103,7 +129,7 @@ pub(super) fn tool(
                 fn call(self, __cx: #krate::Cx<'_, Self>)
                     -> impl ::core::future::Future<Output = #krate::__private::Outcome<Self::Output>> + ::core::marker::Send
                 {
-                    #krate::__private::forward(__cx, self.arguments)
+                    #body
                 }
             }
         };

@@ -3,6 +3,7 @@
 //! For each listed tool it writes the struct that the derive would be given, and hands that to the derive's own
 //! code. The description and the schema come from the snapshot.
 
+mod brought;
 mod expand;
 mod parse;
 mod shared;
@@ -23,6 +24,10 @@ use crate::{attr, case};
 pub(crate) fn expand(invocation: &Invocation) -> TokenStream {
     let mut errors = Errors::default();
     let upstream = upstream_name(invocation, &mut errors);
+    if invocation.is_from_context() {
+        let tools = brought::tools(invocation, &upstream, &mut errors);
+        return errors.before(tools);
+    }
     let snapshot = Snapshot::read(&invocation.path).map_err(|error| errors.at(&invocation.path, error)).ok();
     let (mut tools, mut listed) = (Vec::new(), Vec::<(Ident, &Entry)>::new());
     for entry in &invocation.entries {

@@ -57,7 +57,7 @@ pub(super) fn merge(shared: &[Attribute], own: Vec<Attribute>) -> Vec<Attribute>
 }
 
 /// The entries of a `#[tool(…)]`, none of which is empty.
-fn entries(attr: &Attribute) -> Vec<Vec<TokenTree>> {
+pub(super) fn entries(attr: &Attribute) -> Vec<Vec<TokenTree>> {
     match &attr.meta {
         Meta::List(list) if list.path.is_ident("tool") => attr::split_at_commas(list.tokens.clone()),
         _ => Vec::new(),

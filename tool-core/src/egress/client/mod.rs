@@ -16,9 +16,9 @@ use super::{Sender, Traffic};
 use crate::gate::{Access, Party};
 use crate::label::EgressScope;
 use crate::policy::Endpoint;
-use crate::support::address::{Distance, Location};
-use crate::support::http_url::is_http;
-use crate::support::open_web::NotPublic;
+use crate::support::address::Location;
+use crate::support::http_url::{has_credentials, is_http};
+use crate::support::open_web::{NotPublic, may_be_public};
 use crate::tool::ToolInfo;
 
 /// A tool's HTTP client. [`Cx::egress`](crate::Cx::egress) makes one.
@@ -114,13 +114,13 @@ impl<'a> Egress<'a> {
         if !is_http(&url) {
             return Err(EgressError::denied("only http and https URLs are allowed"));
         }
-        if !url.username().is_empty() || url.password().is_some() {
+        if has_credentials(&url) {
             return Err(EgressError::denied("a URL may not hold a user name or password"));
         }
         match self.tool.group().egress() {
             // A name is judged again by its addresses, when it is resolved. The label was checked against the
             // tool's sink, before the call began.
-            EgressScope::OpenWeb if url.host().is_some_and(|host| Distance::of(&host) == Distance::Public) => {}
+            EgressScope::OpenWeb if may_be_public(&url) => {}
             _ => self.admit_to_endpoint(&url.origin())?,
         }
         Ok(url)

@@ -12,8 +12,8 @@ use super::definition::Definition;
 use super::fault::{FaultKind, LinkFault};
 use crate::schema::decode::{ArgumentLimits, Decoder, Deserializing};
 use crate::support::secrets::Secrets;
-use crate::tool::remote::{Pinned, RemoteAnswer};
-use crate::tool::{Effect, Extent, ToolError, ToolInfo};
+use crate::tool::remote::RemoteAnswer;
+use crate::tool::{Effect, Extent, ToolError};
 
 /// The errors that say that a request was not carried out.
 const REFUSALS: [ErrorCode; 6] = [
@@ -46,16 +46,16 @@ impl CallReply {
 
 /// Reads the answers of one tool.
 pub(super) struct AnswerReader {
-    pub(super) pinned: &'static Pinned,
+    upstream: String,
     effect: Effect,
     output_schema: Option<Schema>,
     decoder: OnceLock<Decoder>,
 }
 
 impl AnswerReader {
-    pub(super) fn new(tool: &ToolInfo, pinned: &'static Pinned, definition: &Definition) -> Self {
+    pub(super) fn new(upstream: &str, effect: Effect, definition: &Definition) -> Self {
         let output_schema = definition.output_schema.clone().try_into().ok();
-        Self { pinned, effect: tool.effect(), output_schema, decoder: OnceLock::new() }
+        Self { upstream: upstream.to_owned(), effect, output_schema, decoder: OnceLock::new() }
     }
 
     pub(super) fn read(&self, reply: CallReply, secrets: &Secrets) -> Result<RemoteAnswer, ToolError> {
@@ -67,7 +67,7 @@ impl AnswerReader {
             CallReply::ProtocolError(error) => return Err(self.protocol_error(&error, secrets)),
             CallReply::Fault(fault) => fault,
         };
-        Err(fault.hiding(secrets).at(self.pinned.upstream).after_sending(self.effect.is_write()))
+        Err(fault.hiding(secrets).at(&self.upstream).after_sending(self.effect.is_write()))
     }
 
     fn check(&self, result: &Value) -> Result<(), &'static str> {
@@ -112,5 +112,5 @@ fn output(result: &Value, secrets: &Secrets) -> Result<RemoteAnswer, ToolError> 
     }
     let says_nothing = blocks.is_empty() && structured.is_null();
     let text = if says_nothing { "Done.".to_owned() } else { secrets.hide_in_output(text) };
-    Ok(RemoteAnswer::Output { text, images: content.images })
+    Ok(RemoteAnswer { text, images: content.images })
 }

@@ -1,7 +1,7 @@
 //! What a gate holds of its upstreams, and the one way in for its calls.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use tokio::time::timeout;
 
@@ -9,8 +9,9 @@ use super::answer::{AnswerReader, CallReply};
 use super::definition::Definition;
 use super::delivery::deliver;
 use super::fault::{FaultKind, LinkFault};
-use super::link::Pins;
+use super::link::{Link, ListedSession, Pins, Purpose};
 use super::links::Links;
+use crate::gate::Denial;
 use crate::policy::Policy;
 use crate::support::BoxFuture;
 use crate::support::secrets::Secrets;
@@ -21,6 +22,8 @@ pub(super) struct McpClient {
     servers: BTreeMap<&'static str, UpstreamServer>,
     /// By the tool's name in the registry.
     readers: BTreeMap<&'static str, AnswerReader>,
+    /// The links to the servers that callers have brought.
+    pub(super) brought: OnceLock<Links>,
 }
 
 struct UpstreamServer {
@@ -33,19 +36,30 @@ impl McpClient {
         let (mut pins, mut readers) = (BTreeMap::<_, Pins>::new(), BTreeMap::new());
         for (tool, pinned) in tools.into_iter().filter_map(|tool| Some((tool, tool.pinned?))) {
             let definition = Definition::of(pinned);
-            readers.insert(tool.name(), AnswerReader::new(tool, pinned, &definition));
+            readers.insert(tool.name(), AnswerReader::new(pinned.upstream, tool.effect(), &definition));
             pins.entry(pinned.upstream).or_default().insert(tool.name(), definition);
         }
-        let server = |pins| UpstreamServer { links: Links::new(pins, on_change.clone()), stand_in: OnceLock::new() };
-        Box::new(Self { servers: pins.into_iter().map(|(name, pins)| (name, server(pins))).collect(), readers })
+        let server = |pins| {
+            let purpose = Purpose::Pinned { pins: Arc::new(pins), on_change: on_change.clone() };
+            UpstreamServer { links: Links::new(purpose), stand_in: OnceLock::new() }
+        };
+        let servers = pins.into_iter().map(|(name, pins)| (name, server(pins))).collect();
+        Box::new(Self { servers, readers, brought: OnceLock::new() })
     }
 
     async fn send(&self, call: RemoteCall<'_>) -> Result<RemoteAnswer, ToolError> {
         let upstream = call.contact.upstream;
         let unsent = |kind| LinkFault::from(kind).at(upstream).before_sending();
         let found = self.servers.get(upstream).zip(self.readers.get(call.tool.name()));
-        let (server, reader) = found.ok_or_else(|| unsent(FaultKind::Setup))?;
-        let Some(stand_in) = server.stand_in.get() else { return deliver(call, &server.links, reader).await };
+        let ((server, reader), pinned) = found.zip(call.tool.pinned).ok_or_else(|| unsent(FaultKind::Setup))?;
+        let Some(stand_in) = server.stand_in.get() else {
+            let tool = call.tool.name();
+            let confirm = |link: &Link, _: &ListedSession| match link.has_changed(tool) {
+                true => Err(ToolError::new(Denial::ChangedUpstream)),
+                false => Ok(reader),
+            };
+            return deliver(call, &server.links, pinned.name, confirm).await;
+        };
         let result = stand_in(&call).ok_or_else(|| unsent(FaultKind::Unreachable))?;
         reader.read(CallReply::Result(result), &Secrets::default())
     }
@@ -86,7 +100,8 @@ impl Client for McpClient {
     }
 
     fn close(&self) -> BoxFuture<'_, ()> {
-        let links: Vec<_> = self.servers.values().flat_map(|server| server.links.end_all()).collect();
+        let pools = self.servers.values().map(|server| &server.links).chain(self.brought.get());
+        let links: Vec<_> = pools.flat_map(Links::end_all).collect();
         Box::pin(async move {
             for link in links {
                 link.stopped().await;

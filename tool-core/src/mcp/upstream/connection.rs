@@ -12,10 +12,11 @@ use tokio::time::timeout;
 use super::child::ServerProcess;
 use super::fault::{FaultKind, LinkFault};
 use super::http;
-use super::listing::Listing;
+use super::listing::{Listing, Room};
 use super::pipes::Pipes;
 use super::tap::{Declining, Signals, Tap};
 use crate::policy::{Address, Limits};
+use crate::support::open_web::Web;
 use crate::support::secrets::Secrets;
 
 /// How long a server has to confirm a subscription, or to take its leave.
@@ -31,14 +32,19 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    /// Sets no time limit of its own.
-    pub(super) async fn open(address: &Address, token: Option<&str>, limits: &Limits) -> Result<Self, LinkFault> {
+    /// Sets no time limit of its own. With a `web`, it connects to public addresses only.
+    pub(super) async fn open(
+        address: &Address,
+        token: Option<&str>,
+        limits: &Limits,
+        web: Option<&Arc<Web>>,
+    ) -> Result<Self, LinkFault> {
         let newest =
             ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::LATEST], legacy_version: None };
         if let Some(url) = &address.url {
             let token = http::token(address, token)?;
             let secrets = Arc::new(Secrets::of(token.clone()));
-            let transport = http::transport(url, address, token.as_deref(), limits)?;
+            let transport = http::transport(url, address, token.as_deref(), limits, web)?;
             let connection = Self::greet(transport, newest).await.map_err(|fault| fault.hiding(&secrets))?;
             return Ok(Self { secrets, ..connection });
         }
@@ -76,8 +82,8 @@ impl Connection {
     }
 
     /// Those of the server's tools whose names are wanted.
-    pub(super) async fn list(&self, limits: &Limits, is_wanted: impl Fn(&str) -> bool) -> Result<Listing, LinkFault> {
-        Listing::fetch(self.peer(), limits, is_wanted).await.map_err(|fault| fault.hiding(&self.secrets))
+    pub(super) async fn list(&self, room: Room, is_wanted: impl Fn(&str) -> bool) -> Result<Listing, LinkFault> {
+        Listing::fetch(self.peer(), room, is_wanted).await.map_err(|fault| fault.hiding(&self.secrets))
     }
 
     /// Asks to be told of changes, if the server needs asking. A refusal leaves it one that announces none.

@@ -26,7 +26,7 @@ pub(super) struct Definition {
     pub(super) name: String,
     #[serde(default)]
     pub(super) description: String,
-    input_schema: Value,
+    pub(super) input_schema: Value,
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub(super) output_schema: Value,
 }

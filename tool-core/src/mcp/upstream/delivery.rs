@@ -2,6 +2,7 @@
 //!
 //! A call is sent again only when the server has said that it did not take it, or has asked for it.
 
+use std::borrow::Borrow;
 use std::time::Duration;
 
 use rmcp::model::{CallToolRequestParams, CallToolResponse};
@@ -10,6 +11,7 @@ use tokio::time::{Instant, sleep};
 
 use super::answer::{AnswerReader, CallReply};
 use super::fault::{FaultKind, LinkFault};
+use super::link::{Link, ListedSession};
 use super::links::Links;
 use super::message;
 use crate::support::BoxFuture;
@@ -22,28 +24,31 @@ const MOST_CONTINUATIONS: u32 = 8;
 /// The pause before such a request grows by this each time.
 const CONTINUATION_PAUSE: Duration = Duration::from_millis(50);
 
-pub(super) async fn deliver(
+/// Calls the tool that has this `name` on the server. `confirm` is asked with the list of the very session that would
+/// take the call, and gives the reader for its answer or refuses it.
+pub(super) async fn deliver<Reader: Borrow<AnswerReader>>(
     call: RemoteCall<'_>,
     links: &Links,
-    reader: &AnswerReader,
+    name: &str,
+    confirm: impl Fn(&Link, &ListedSession) -> Result<Reader, ToolError>,
 ) -> Result<RemoteAnswer, ToolError> {
     let RemoteCall { tool, contact, arguments, timeout, stopped } = call;
     let stopped = stopped.unwrap_or_else(|| Box::pin(std::future::pending()));
     let mut patience = Patience { since: Instant::now(), allowed: timeout / 2, stopped };
     let unsent = |fault: LinkFault| fault.at(contact.upstream).before_sending();
-    let request = CallToolRequestParams::new(reader.pinned.name).with_arguments(arguments);
+    let request = CallToolRequestParams::new(name.to_owned()).with_arguments(arguments);
 
     let lease = patience.wait(links.lease(contact)).await;
     let lease = lease.ok_or_else(|| unsent(LinkFault::no_free_connection(contact.link_limits)))?;
+    // No operator has vouched for a brought server, so its word on how long a list holds counts for nothing.
+    let recheck = if contact.holder.is_some() { Duration::ZERO } else { contact.caller_limits.upstream_recheck };
     let mut may_renew = true;
     loop {
-        let demand = lease.link.demand(contact.caller_limits.upstream_recheck, tool.effect().is_write());
+        let demand = lease.link.demand(recheck, tool.effect().is_write());
         let in_flight = patience.wait(lease.link.begin_call(demand)).await;
         let in_flight = in_flight.unwrap_or_else(|| Err(FaultKind::StillStarting.into())).map_err(unsent)?;
-        if lease.link.has_changed(tool.name()) {
-            return Ok(RemoteAnswer::Changed);
-        }
         let session = in_flight.session.clone();
+        let reader = confirm(&lease.link, &session)?;
         let reply = exchange(&session.peer, request.clone()).await;
         if reply.is_surely_from_server() {
             in_flight.answered();
@@ -54,7 +59,7 @@ pub(super) async fn deliver(
                 continue;
             }
         }
-        return reader.read(reply, &session.secrets);
+        return reader.borrow().read(reply, &session.secrets);
     }
 }
 

@@ -42,7 +42,7 @@ pub(super) enum FaultKind {
 }
 
 impl FaultKind {
-    fn words(self) -> &'static str {
+    pub(super) fn words(self) -> &'static str {
         match self {
             Self::Setup => "cannot be used as it is set up",
             Self::NotStarted => "could not be started",
@@ -205,9 +205,13 @@ pub struct UpstreamError {
 }
 
 impl UpstreamError {
-    /// The upstream's name in the policy.
+    /// The upstream's name in the policy, or the server's in its caller's [`Servers`](crate::upstream::Servers).
     pub fn upstream(&self) -> &str {
         &self.upstream
+    }
+
+    pub(super) fn kind(&self) -> FaultKind {
+        self.fault.kind
     }
 
     /// The failure of a call that never left this program, whatever kept it.

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 use super::connection::Connection;
 use super::definition::Definition;
 use super::fault::{FaultKind, LinkFault, UpstreamError};
-use super::listing::Listing;
+use super::listing::{Listing, Room};
 use crate::gate::{Context, Gate, Tokens};
 use crate::support::version::Version;
 use crate::support::{UnknownName, escape};
@@ -119,8 +119,8 @@ async fn list(
         || LinkFault::new(FaultKind::Setup, "it takes each caller's own token, and the context has none for it");
     let token = address.api_key_from_context.then(|| Tokens::find(context, name).ok_or_else(no_token)).transpose()?;
     let listing = async {
-        let connection = Connection::open(address, token, limits).await?;
-        Ok::<_, LinkFault>((connection.list(limits, is_wanted).await, connection))
+        let connection = Connection::open(address, token, limits, None).await?;
+        Ok::<_, LinkFault>((connection.list(Room::of_upstream(limits), is_wanted).await, connection))
     };
     let (tools, connection) =
         timeout(limits.upstream_start, listing).await.map_err(|_| LinkFault::too_slow(limits))??;

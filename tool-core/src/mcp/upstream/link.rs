@@ -16,8 +16,10 @@ use tokio_util::sync::CancellationToken;
 use super::connection::Connection;
 use super::definition::Definition;
 use super::fault::{FaultKind, LinkFault};
+use super::listing::{Listing, Room};
 use super::tap::Signals;
 use crate::policy::{Address, Limits};
+use crate::support::open_web::Web;
 use crate::support::secrets::Secrets;
 use crate::tool::remote::{Contact, OnChange};
 
@@ -28,15 +30,26 @@ const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
 /// The least time between two listings that no caller waits for.
 const QUIET: Duration = Duration::from_millis(250);
 
+/// How long the connection to a brought server outlasts its last listing.
+const LINGERING: Duration = Duration::from_secs(5 * 60);
+
 /// An upstream's pinned definitions, by their tools' names in the registry.
 pub(super) type Pins = BTreeMap<&'static str, Definition>;
+
+/// What a link does with its server's list.
+#[derive(Clone)]
+pub(super) enum Purpose {
+    /// Compares it with a snapshot, for an upstream of the policy.
+    Pinned { pins: Arc<Pins>, on_change: OnChange },
+    /// Keeps it, for a server that a caller brought and that is reached through this web.
+    Brought(Arc<Web>),
+}
 
 pub(super) struct Link {
     pub(super) address: Address,
     token: Option<String>,
     limits: Limits,
-    pins: Arc<Pins>,
-    on_change: OnChange,
+    purpose: Purpose,
     status: watch::Sender<LinkStatus>,
     /// How many listings have begun. The count, unlike a clock, always tells which came after a caller.
     listings: AtomicU64,
@@ -80,6 +93,8 @@ pub(super) struct ListedSession {
     pub(super) peer: Peer<RoleClient>,
     pub(super) signals: Arc<Signals>,
     pub(super) secrets: Arc<Secrets>,
+    /// The list, if the server is a brought one.
+    pub(super) kept: Option<Listing>,
     /// The listing's place among the link's, counted from 1.
     number: u64,
     /// When the list was asked for.
@@ -112,13 +127,12 @@ impl ListedSession {
 }
 
 impl Link {
-    pub(super) fn new(contact: Contact<'_>, pins: Arc<Pins>, on_change: OnChange) -> Self {
+    pub(super) fn new(contact: Contact<'_>, purpose: Purpose) -> Self {
         Self {
             address: contact.address.clone(),
             token: contact.token.map(str::to_owned),
             limits: *contact.link_limits,
-            pins,
-            on_change,
+            purpose,
             status: watch::Sender::new(LinkStatus { phase: LinkPhase::Unused, changed: BTreeSet::new(), failures: 0 }),
             listings: AtomicU64::new(0),
             wanted_listing: AtomicU64::new(0),
@@ -221,23 +235,43 @@ impl Link {
     /// Lists the server's tools, and publishes the session with what has changed.
     async fn compare(&self, connection: &mut Connection) -> Result<(), LinkFault> {
         // In this order no change falls between the list and the announcements.
-        connection.subscribe().await;
+        if self.web().is_none() {
+            connection.subscribe().await;
+        }
         let number = self.listings.fetch_add(1, Ordering::SeqCst) + 1;
         let (listed_at, doubts) = (Instant::now(), connection.signals.doubts());
-        let names: BTreeSet<&str> = self.pins.values().map(|pinned| pinned.name.as_str()).collect();
-        let live = connection.list(&self.limits, |name| names.contains(name)).await?;
-        let changed = self.pins.iter().filter(|(_, pinned)| !live.differences_from(pinned).is_empty());
-        let changed: BTreeSet<_> = changed.map(|(&tool, _)| tool).collect();
-        let (signals, secrets) = (connection.signals.clone(), connection.secrets.clone());
-        let (peer, lifetime) = (connection.peer().clone(), live.lifetime);
-        let session = Arc::new(ListedSession { peer, signals, secrets, number, listed_at, doubts, lifetime });
-        if self.status.borrow().changed != changed {
-            // The gate learns of it before any caller that waits here goes on.
-            self.status.send_modify(|status| status.changed = changed);
-            (self.on_change)();
-        }
+        let (lifetime, kept) = match &self.purpose {
+            Purpose::Pinned { pins, on_change } => {
+                let names: BTreeSet<&str> = pins.values().map(|pinned| pinned.name.as_str()).collect();
+                let live = connection.list(Room::of_upstream(&self.limits), |name| names.contains(name)).await?;
+                self.note_changes(&live, pins, on_change);
+                (live.lifetime, None)
+            }
+            Purpose::Brought(_) => (Duration::MAX, Some(connection.list(Room::OF_BROUGHT, |_| true).await?)),
+        };
+        let (peer, signals, secrets) =
+            (connection.peer().clone(), connection.signals.clone(), connection.secrets.clone());
+        let session = Arc::new(ListedSession { peer, signals, secrets, kept, number, listed_at, doubts, lifetime });
         self.status.send_modify(|status| status.phase = LinkPhase::Up(session));
         Ok(())
+    }
+
+    /// The gate learns of a change before any caller that waits for this list goes on.
+    fn note_changes(&self, live: &Listing, pins: &Pins, on_change: &OnChange) {
+        let changed = pins.iter().filter(|(_, pinned)| !live.differences_from(pinned).is_empty());
+        let changed: BTreeSet<_> = changed.map(|(&tool, _)| tool).collect();
+        if self.status.borrow().changed != changed {
+            self.status.send_modify(|status| status.changed = changed);
+            on_change();
+        }
+    }
+
+    /// There is one if the server is a brought one.
+    fn web(&self) -> Option<&Arc<Web>> {
+        match &self.purpose {
+            Purpose::Pinned { .. } => None,
+            Purpose::Brought(web) => Some(web),
+        }
     }
 
     /// Ends when the server has had its time for a list. One that is busy with a call has until that call ends.
@@ -284,17 +318,18 @@ impl Keeper {
         let Link { address, token, limits, .. } = &*self.link;
         sleep_until(begin).await;
         let opening = async {
-            let mut connection = Connection::open(address, token.as_deref(), limits).await?;
+            let mut connection = Connection::open(address, token.as_deref(), limits, self.link.web()).await?;
             self.link.compare(&mut connection).await?;
             Ok(connection)
         };
         timeout(limits.upstream_start, opening).await.map_err(|_| LinkFault::too_slow(limits))?
     }
 
-    /// Lists again whenever there is a reason to, until the connection fails.
+    /// Lists again whenever there is a reason to, until the connection fails. A brought server is listed only for a
+    /// caller, so that it cannot keep this program busy, and its connection ends when none has come for a while.
     async fn watch(&self, connection: &mut Connection) {
         let (link, signals) = (&*self.link, connection.signals.clone());
-        let mut quiet_until = Instant::now();
+        let (is_brought, mut quiet_until) = (link.web().is_some(), Instant::now());
         loop {
             let doubted = async {
                 sleep_until(quiet_until).await;
@@ -308,7 +343,8 @@ impl Keeper {
                         continue;
                     }
                 }
-                () = doubted => {}
+                () = doubted, if !is_brought => {}
+                () = async { sleep(LINGERING).await; link.idle().await }, if is_brought => return,
                 () = connection.unsubscribed() => {
                     signals.outdate();
                     continue;

@@ -1,4 +1,4 @@
-//! One upstream's links, one for each credential, and who has to make room when there are too many.
+//! The links to one upstream, or to all brought servers, and who has to make room when there are too many.
 
 use std::collections::HashMap;
 use std::pin::pin;
@@ -8,17 +8,33 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-use super::link::{Link, Pins};
+use super::link::{Link, Purpose};
 use crate::policy::Address;
-use crate::tool::remote::{Contact, OnChange};
+use crate::tool::remote::{Contact, Holder};
 
 pub(super) struct Links {
-    pins: Arc<Pins>,
-    on_change: OnChange,
-    /// By the caller's token. The link that all callers share is under the empty one.
-    pooled: Mutex<HashMap<String, PooledLink>>,
+    purpose: Purpose,
+    pooled: Mutex<HashMap<LinkKey, PooledLink>>,
     /// Wakes a caller that waits for room.
     freed: Arc<Notify>,
+}
+
+/// Callers share a link only if they agree in all of this.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct LinkKey {
+    holder: Option<Holder>,
+    token: Option<String>,
+}
+
+impl LinkKey {
+    fn of(contact: Contact<'_>) -> Self {
+        Self { holder: contact.holder.cloned(), token: contact.token.map(str::to_owned) }
+    }
+
+    /// Whose links in use are counted together: a tenant's, or those of one user who has no tenant.
+    fn share(&self) -> Option<(&Option<String>, Option<&String>)> {
+        self.holder.as_ref().map(|Holder { tenant, user, .. }| (tenant, user.as_ref().filter(|_| tenant.is_none())))
+    }
 }
 
 /// A link that ends when the pool lets go of it.
@@ -50,8 +66,8 @@ impl Drop for LinkLease {
 }
 
 impl Links {
-    pub(super) fn new(pins: Pins, on_change: OnChange) -> Self {
-        Self { pins: pins.into(), on_change, pooled: Mutex::default(), freed: Arc::default() }
+    pub(super) fn new(purpose: Purpose) -> Self {
+        Self { purpose, pooled: Mutex::default(), freed: Arc::default() }
     }
 
     /// The caller's link. If it has none and all the others are in use, this waits its turn.
@@ -67,21 +83,26 @@ impl Links {
     }
 
     /// The caller's link. At the limit, a new one takes the place of the idle link that was unused for longest.
+    /// If none is idle, a caller waits only for its own share, so that no tenant can keep another out.
     pub(super) fn try_lease(&self, contact: Contact<'_>) -> Option<LinkLease> {
-        let (token, mut pooled) = (contact.token.unwrap_or_default(), self.pooled());
-        if let Some(own) = pooled.get_mut(token).filter(|own| own.link.address == *contact.address) {
+        let (key, mut pooled) = (LinkKey::of(contact), self.pooled());
+        if let Some(own) = pooled.get_mut(&key).filter(|own| own.link.address == *contact.address) {
             return Some(self.lend(own));
         }
-        let mut replaced = pooled.remove(token);
-        if replaced.is_none() && pooled.len() >= contact.link_limits.upstream_connections.max(1) {
+        let (most, mut replaced) =
+            (contact.link_limits.upstream_connections.max(1), Vec::from_iter(pooled.remove(&key)));
+        while pooled.len() >= most {
             let idle = pooled.iter().filter(|(_, other)| other.leases.load(Ordering::SeqCst) == 0);
-            let stalest = idle.min_by_key(|(_, other)| other.used)?.0.clone();
-            replaced = pooled.remove(&stalest);
+            let Some(stalest) = idle.min_by_key(|(_, other)| other.used).map(|(key, _)| key.clone()) else { break };
+            replaced.extend(pooled.remove(&stalest));
         }
-        let link = Arc::new(Link::new(contact, self.pins.clone(), self.on_change.clone()));
+        if replaced.is_empty() && pooled.keys().filter(|other| other.share() == key.share()).count() >= most {
+            return None;
+        }
+        let link = Arc::new(Link::new(contact, self.purpose.clone()));
         let mut own = PooledLink { link, leases: Arc::default(), used: Instant::now() };
         let lease = self.lend(&mut own);
-        pooled.insert(token.to_owned(), own);
+        pooled.insert(key, own);
         drop(pooled);
         self.forget(replaced.iter().map(|replaced| &*replaced.link));
         Some(lease)
@@ -89,8 +110,14 @@ impl Links {
 
     pub(super) fn has_changed(&self, tool: &str, contact: Contact<'_>) -> bool {
         let pooled = self.pooled();
-        let own = pooled.get(contact.token.unwrap_or_default());
+        let own = pooled.get(&LinkKey::of(contact));
         own.is_some_and(|own| own.link.address == *contact.address && own.link.has_changed(tool))
+    }
+
+    /// Ends the caller's link.
+    pub(super) fn end(&self, contact: Contact<'_>) {
+        self.pooled().remove(&LinkKey::of(contact));
+        self.freed.notify_waiters();
     }
 
     /// Ends the links that lead anywhere else.
@@ -115,12 +142,14 @@ impl Links {
 
     /// Tells the gate that what these links knew is gone. No lock may be held, since the gate takes its own.
     fn forget<'a>(&self, mut links: impl Iterator<Item = &'a Link>) {
-        if links.any(Link::has_any_changed) {
-            (self.on_change)();
+        if let Purpose::Pinned { on_change, .. } = &self.purpose
+            && links.any(Link::has_any_changed)
+        {
+            on_change();
         }
     }
 
-    fn pooled(&self) -> MutexGuard<'_, HashMap<String, PooledLink>> {
+    fn pooled(&self) -> MutexGuard<'_, HashMap<LinkKey, PooledLink>> {
         self.pooled.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

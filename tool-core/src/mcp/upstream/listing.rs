@@ -15,13 +15,31 @@ use crate::support::json_size::{MESSAGE_VALUES, count_values};
 
 const MOST_PAGES: usize = 64;
 
+/// How much is kept of one list.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    /// With more, the list is refused.
+    tools: usize,
+    /// Of all definitions together. The further ones cannot be used.
+    bytes: usize,
+}
+
+impl Room {
+    /// Any caller can have this program keep such a list.
+    pub(super) const OF_BROUGHT: Self = Self { tools: 1000, bytes: 1 << 20 };
+
+    /// What is kept of all pages together may be as large as one message.
+    pub(super) fn of_upstream(limits: &Limits) -> Self {
+        Self { tools: MOST_TOOLS, bytes: limits.upstream_message_bytes }
+    }
+}
+
 pub(super) struct Listing {
     /// By name: each tool's definition, or why its entry cannot be used.
     pub(super) tools: BTreeMap<String, Result<Definition, String>>,
     pub(super) has_nameless_entry: bool,
     /// How long the server says that the list holds. No word of that means no time at all.
     pub(super) lifetime: Duration,
-    /// What is kept of all pages together may be as large as one message.
     bytes_left: usize,
     values_left: usize,
 }
@@ -30,14 +48,14 @@ impl Listing {
     /// Keeps only the tools whose names are wanted.
     pub(super) async fn fetch(
         peer: &Peer<RoleClient>,
-        limits: &Limits,
+        room: Room,
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<Self, LinkFault> {
         let mut listing = Self {
             tools: BTreeMap::new(),
             has_nameless_entry: false,
             lifetime: Duration::MAX,
-            bytes_left: limits.upstream_message_bytes,
+            bytes_left: room.bytes,
             values_left: MESSAGE_VALUES,
         };
         // A cursor may be as long as a message, so only its digest is remembered.
@@ -54,8 +72,8 @@ impl Listing {
             };
             listing.lifetime = listing.lifetime.min(Duration::from_millis(page.ttl_ms.unwrap_or(0)));
             page.tools.into_iter().filter(|tool| is_wanted(&tool.name)).for_each(|tool| listing.add(tool));
-            if listing.tools.len() > MOST_TOOLS {
-                return Err(LinkFault::new(FaultKind::TooLarge, format_args!("a list may have {MOST_TOOLS} tools")));
+            if listing.tools.len() > room.tools {
+                return Err(LinkFault::new(FaultKind::TooLarge, format_args!("a list may have {} tools", room.tools)));
             }
             cursor = page.next_cursor.filter(|next| followed.insert(Sha256::digest(next)));
             if cursor.is_none() {

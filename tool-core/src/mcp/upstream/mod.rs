@@ -3,8 +3,10 @@
 //! The gate's [`client`] has [`links`] to each upstream, one for each credential. A [`link`] keeps one [`connection`]
 //! alive, and compares the server's [`listing`] with each pinned [`definition`]. [`delivery`] takes one call through
 //! a link, and [`answer`] reads what comes back. Every byte from a server passes [`message`] first.
+//! The servers that a caller has [`brought`] take the same way.
 
 mod answer;
+pub mod brought;
 mod child;
 mod client;
 mod connection;
@@ -23,6 +25,7 @@ mod pipes;
 mod posting;
 mod tap;
 
+pub use self::brought::version_of;
 pub use self::fault::UpstreamError;
 pub use self::inspect::{Difference, Snapshot, check, snapshot};
 use crate::gate::Gate;
