@@ -98,3 +98,12 @@ async fn explain_shows_what_only_a_person_who_reads_it_can_send() {
     assert!(shown.lines().rfind(|line| line.starts_with("read_profile")).unwrap().ends_with("after review"), "{shown}");
     site.run("explain --graph").await.exits(0).prints("c0s2 -.->|after review| c0k1");
 }
+
+#[tokio::test]
+async fn check_warns_of_a_reviewed_sink_only_for_what_is_beyond_its_review() {
+    let site = Site::desk([]).await.with_tool("publish");
+    site.run("check").await.exits(0).remarks("the sink `publish` may not get the secretAdjacent data of `read_keys`");
+    site.write_policy(&format!("tools.read_keys = false\n{}", site.policy()));
+    let checked = site.run("check").await.exits(0).remarks("the sink `search_web` may not get");
+    assert!(!checked.stderr.contains("`publish`"), "{checked:?}");
+}

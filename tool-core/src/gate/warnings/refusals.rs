@@ -3,9 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::gate::Excess;
 use crate::gate::flows::Flows;
 use crate::gate::party::Party;
+use crate::gate::{Access, Excess};
 use crate::label::EgressScope;
 use crate::policy::{Policy, Problem};
 use crate::tool::ToolInfo;
@@ -57,7 +57,11 @@ impl<'a> Sources<'a> {
         let mut distinct = Vec::new();
         add_new_labels(&mut distinct, offered);
         for outlet in offered.iter().flat_map(|tool| outlets(tool)).collect::<BTreeSet<_>>() {
-            add_new_labels(self.0.entry(outlet).or_default(), &distinct);
+            // What a person may send after reading it makes a sink's calls wait, and refuses none.
+            let sink = offered.iter().find(|tool| outlet == Outlet::Sink(tool.name()));
+            let is_reviewed = |source: &ToolInfo| sink.is_some_and(|sink| Access::needs_review(sink, source.label()));
+            let sources: Vec<_> = distinct.iter().copied().filter(|source| !is_reviewed(source)).collect();
+            add_new_labels(self.0.entry(outlet).or_default(), &sources);
         }
     }
 
