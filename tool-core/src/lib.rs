@@ -235,8 +235,8 @@ pub mod __private {
     };
     pub use crate::tool::remote::{Brought, Driver, Pinned};
     pub use crate::tool::{
-        Declaration, Faults, Hook, Need, Needs, NoResult, Outcome, Question, Returned, Returns, Titled, finish,
-        finish_now,
+        ArgumentList, BodyResult, ContextNeed, Declaration, Faults, Hook, Needs, NoResult, Question, Returned, Returns,
+        Titled, finish, finish_now, write_arguments,
     };
 
     /// Gives `dyn Trait` the same `'static` bound behind a reference as it has in a type argument.

@@ -5,11 +5,12 @@ use std::marker::PhantomData;
 
 use schemars::Schema;
 use schemars::transform::Transform;
+use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::ToolError;
 
 #[doc(hidden)]
-pub type Outcome<T> = Result<T, ToolError>;
+pub type BodyResult<T> = Result<T, ToolError>;
 
 /// Tells whether `T` is a `Result` under any name: the inherent const shadows [`NoResult`]'s if it is.
 #[doc(hidden)]
@@ -36,14 +37,14 @@ impl<T> NoResult for Returns<T> {}
 pub trait Returned<const IS_RESULT: bool> {
     type Output;
 
-    fn into_outcome(self) -> Outcome<Self::Output>;
+    fn into_outcome(self) -> BodyResult<Self::Output>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T> Returned<false> for T {
     type Output = T;
 
-    fn into_outcome(self) -> Outcome<T> {
+    fn into_outcome(self) -> BodyResult<T> {
         Ok(self)
     }
 }
@@ -52,7 +53,7 @@ impl<T> Returned<false> for T {
 impl<T, E: Into<ToolError>> Returned<true> for Result<T, E> {
     type Output = T;
 
-    fn into_outcome(self) -> Outcome<T> {
+    fn into_outcome(self) -> BodyResult<T> {
         self.map_err(Into::into)
     }
 }
@@ -61,13 +62,13 @@ impl<T, E: Into<ToolError>> Returned<true> for Result<T, E> {
 #[doc(hidden)]
 pub async fn finish<const IS_RESULT: bool, R: Returned<IS_RESULT>>(
     body: impl Future<Output = R>,
-) -> Outcome<R::Output> {
+) -> BodyResult<R::Output> {
     body.await.into_outcome()
 }
 
 /// For a plain `fn`.
 #[doc(hidden)]
-pub fn finish_now<const IS_RESULT: bool, R: Returned<IS_RESULT>>(returned: R) -> Ready<Outcome<R::Output>> {
+pub fn finish_now<const IS_RESULT: bool, R: Returned<IS_RESULT>>(returned: R) -> Ready<BodyResult<R::Output>> {
     ready(returned.into_outcome())
 }
 
@@ -80,4 +81,39 @@ impl Transform for Titled {
     fn transform(&mut self, schema: &mut Schema) {
         schema.ensure_object().entry("title").or_insert_with(|| self.0.into());
     }
+}
+
+/// A function's arguments with their names, as `("a", &a, ("b", &b, ()))`.
+#[doc(hidden)]
+pub trait ArgumentList {
+    const LENGTH: usize;
+
+    fn write<S: SerializeStruct>(self, fields: S) -> Result<S::Ok, S::Error>;
+}
+
+impl ArgumentList for () {
+    const LENGTH: usize = 0;
+
+    fn write<S: SerializeStruct>(self, fields: S) -> Result<S::Ok, S::Error> {
+        fields.end()
+    }
+}
+
+impl<First: Serialize, Rest: ArgumentList> ArgumentList for (&'static str, &First, Rest) {
+    const LENGTH: usize = Rest::LENGTH + 1;
+
+    fn write<S: SerializeStruct>(self, mut fields: S) -> Result<S::Ok, S::Error> {
+        let (name, first, rest) = self;
+        fields.serialize_field(name, first)?;
+        rest.write(fields)
+    }
+}
+
+#[doc(hidden)]
+pub fn write_arguments<S: Serializer, List: ArgumentList>(
+    to: S,
+    tool: &'static str,
+    list: List,
+) -> Result<S::Ok, S::Error> {
+    list.write(to.serialize_struct(tool, List::LENGTH)?)
 }

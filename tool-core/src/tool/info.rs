@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::Need;
+use super::ContextNeed;
 use super::classified::Proof;
 use super::remote::{Brought, Pinned};
 use crate::label::{DataClass, GroupInfo, Label, Origin, Sink, Tags, TrustZone};
@@ -29,7 +29,7 @@ pub struct ToolInfo {
     result_bytes: Option<usize>,
     pub(crate) pinned: Option<&'static Pinned>,
     pub(crate) brought: Option<&'static Brought>,
-    pub(crate) needs: &'static [Need],
+    pub(crate) needs: &'static [ContextNeed],
     /// The arguments that a grant may leave open, by their names in the schema.
     pub(crate) open: &'static [&'static str],
     /// The arguments that are paths, so that a grant for one may cover its folder.
@@ -290,7 +290,7 @@ impl Declaration {
         Self(ToolInfo { brought: Some(brought), ..self.0 })
     }
 
-    pub const fn needs(self, needs: &'static [Need]) -> Self {
+    pub const fn needs(self, needs: &'static [ContextNeed]) -> Self {
         Self(ToolInfo { needs, ..self.0 })
     }
 

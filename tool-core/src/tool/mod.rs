@@ -21,10 +21,12 @@ use serde::de::DeserializeOwned;
 pub(crate) use self::error::Extent;
 pub use self::error::ToolError;
 pub use self::faults::Faults;
-pub use self::function::{NoResult, Outcome, Returned, Returns, Titled, finish, finish_now};
+pub use self::function::{
+    ArgumentList, BodyResult, NoResult, Returned, Returns, Titled, finish, finish_now, write_arguments,
+};
 pub use self::hooks::{Hook, Question};
 pub use self::info::{Declaration, Effect, ToolInfo};
-pub use self::need::{Need, Needs};
+pub use self::need::{ContextNeed, Needs};
 pub use self::state::{Both, NoState, Provide};
 use crate::call::{Cx, Review};
 

@@ -14,13 +14,13 @@ pub trait Needs<Value> {}
 /// One type that a tool needs in the context.
 #[doc(hidden)]
 #[derive(Debug)]
-pub struct Need {
+pub struct ContextNeed {
     pub(crate) id: TypeId,
     /// As the author wrote it.
     pub(crate) name: &'static str,
 }
 
-impl Need {
+impl ContextNeed {
     pub const fn of<Value: Send + Sync + 'static>(name: &'static str) -> Self {
         Self { id: TypeId::of::<Value>(), name }
     }

@@ -81,7 +81,8 @@ pub(super) fn structure(tool: &Tool<'_>, function: &Function) -> TokenStream {
         }
     });
     let [serde, schemars] = ["serde", "schemars"].map(|dependency| format!("{krate}::__private::{dependency}"));
-    let (allowed, serialize) = (allowed(&function.attrs), serialize(krate, &structure));
+    let (allowed, plain) = (allowed(&function.attrs), serialize_plainly(krate, &structure));
+    let serialize = serialize(krate, &structure).filter(|_| plain.is_none());
     quote! {
         #[derive(#krate::__private::serde::Deserialize, #krate::__private::schemars::JsonSchema)]
         #serialize
@@ -90,7 +91,33 @@ pub(super) fn structure(tool: &Tool<'_>, function: &Function) -> TokenStream {
         #[allow(non_camel_case_types, missing_docs)]
         #title #as_unit #allowed #structure
         #from_unit
+        #plain
     }
+}
+
+/// The same as [`serialize`], for a struct whose attributes tell serde nothing. The derive's code would add about a
+/// tenth to the time that checking a tool takes.
+fn serialize_plainly(krate: &TokenStream, structure: &DeriveInput) -> Option<TokenStream> {
+    let Data::Struct(DataStruct { fields, .. }) = &structure.data else { return None };
+    let mut attrs = structure.attrs.iter().chain(fields.iter().flat_map(|field| &field.attrs));
+    if !attrs.all(|attr| ["doc", "schemars", "allow"].iter().any(|name| attr.path().is_ident(name))) {
+        return None;
+    }
+    let (name, serde, types) =
+        (&structure.ident, quote!(#krate::__private::serde), fields.iter().map(|field| &field.ty));
+    let list = fields.iter().filter_map(|field| field.ident.as_ref()).rev().fold(quote!(()), |rest, field| {
+        let key = field.unraw().to_string();
+        quote!((#key, &self.#field, #rest))
+    });
+    let title = name.unraw().to_string();
+    Some(quote! {
+        #[automatically_derived]
+        impl #serde::Serialize for #name where #(for<'__any> #types: #serde::Serialize,)* {
+            fn serialize<__S: #serde::Serializer>(&self, __to: __S) -> ::core::result::Result<__S::Ok, __S::Error> {
+                #krate::__private::write_arguments(__to, #title, #list)
+            }
+        }
+    })
 }
 
 /// Derives `Serialize`, which `cx.call` asks for, on the condition that every argument has it.
@@ -148,7 +175,7 @@ pub(super) fn run(tool: &Tool<'_>, function: &Function, signature: &Signature<'_
     let (this, blocks) = (quote!(self), !function.is_async());
     // A future that is not `Send` is blamed on the function's name.
     let future = quote_spanned! {name.span()=>
-        impl ::core::future::Future<Output = #krate::__private::Outcome<Self::Output>> + ::core::marker::Send
+        impl ::core::future::Future<Output = #krate::__private::BodyResult<Self::Output>> + ::core::marker::Send
     };
     quote! {
         #[automatically_derived]

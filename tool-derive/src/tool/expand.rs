@@ -43,7 +43,7 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
         Some(quote!(#(.holds(#holds))*)),
         tool.sink().map(|zone| quote!(.sends_to(#krate::TrustZone::#zone, &[#(#accepts),*]))),
         (!needs.is_empty())
-            .then(|| quote!(.needs(const { &[#(#krate::__private::Need::of::<#needs>(#need_names)),*] }))),
+            .then(|| quote!(.needs(const { &[#(#krate::__private::ContextNeed::of::<#needs>(#need_names)),*] }))),
         (!open.is_empty()).then(|| quote!(.open(&[#(#open),*]))),
         (!paths.is_empty()).then(|| quote!(.paths(&[#(#paths),*]))),
         tool.needs_approval.as_ref().map(attr::written).map(|test| quote!(.needs_approval_if(#test))),

@@ -127,7 +127,7 @@ pub(super) fn with_parts(invocation: &Invocation, entry: &Entry, tool: &Tool<'_>
                 type Output = ::std::string::String;
 
                 fn call(self, __cx: #krate::Cx<'_, Self>)
-                    -> impl ::core::future::Future<Output = #krate::__private::Outcome<Self::Output>> + ::core::marker::Send
+                    -> impl ::core::future::Future<Output = #krate::__private::BodyResult<Self::Output>> + ::core::marker::Send
                 {
                     #body
                 }
