@@ -144,7 +144,7 @@ pub mod approval {
     #[cfg(feature = "runtime")]
     pub use crate::agent::{CallReceipt, CallState, Edit, Findings, Metadata, Page, Receipt, ReleasedBy};
     pub use crate::gate::{Need, Reason};
-    pub use crate::turn::{Grant, HeldGrant, HiddenPart, Lasts};
+    pub use crate::turn::{Appears, Grant, HeldGrant, HiddenPart, Lasts, Mark};
 }
 
 /// Stored conversations with one owner and one line of history. [`Agent::thread`] opens one.

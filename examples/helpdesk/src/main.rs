@@ -50,8 +50,9 @@ async fn main() -> anyhow::Result<()> {
     let agent = agent(&options, &db)?.with_store(store);
     let console = Console::new(agent.clone(), |request| async move { demo_sign_in::actor(&request.headers) })
         .with_home("Helpdesk", "/")
+        .showing_requests()
         .only_hosts(["localhost".to_owned(), options.http.to_string()]);
-    let router = web::router(agent.clone(), db).nest("/review", console.router());
+    let router = web::router(agent.clone(), db).nest_service("/review", console.router());
 
     let listener = TcpListener::bind(options.http).await.context("cannot listen; `--http` takes another address")?;
     let told_to_stop = stop_signal()?;

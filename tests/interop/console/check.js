@@ -4,30 +4,21 @@
 const assert = require("node:assert/strict");
 const axe = require("axe-core");
 const { run, shoot } = require("./browser.js");
+const { button, payment, review, sees, site, start } = require("./shop.js");
 
 /** @typedef {import("playwright-core").Page} Page */
 
-const site = `http://127.0.0.1:${process.argv[2]}`;
-const review = `${site}/ops/review`;
-
 /**
- * Starts a run that waits with these calls, and returns the address of its page.
+ * Starts a run that waits with these calls, after its model has read some mail, and returns the address of its page.
  * @param {...[string, string]} calls
  * @returns {Promise<string>}
  */
-async function suspend(...calls) {
-  const request = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(calls) };
-  return `${review}/runs/${await (await fetch(`${site}/suspend`, request)).text()}`;
-}
+const suspend = (...calls) => start({ replies: [[["read_mail", "{}"]], calls] });
 
 /** @type {(cents: number) => [string, string]} */
 const refund = (cents) => ["refund", JSON.stringify({ cents })];
 /** @type {() => Promise<[string, string]>} */
 const parcel = async () => ["ship", await (await fetch(`${site}/parcel`)).text()];
-/** @type {(page: Page, text: string) => Promise<void>} */
-const sees = (page, text) => page.getByText(text).first().waitFor();
-/** @type {(page: Page, name: string) => import("playwright-core").Locator} */
-const button = (page, name) => page.getByRole("button", { name, exact: true });
 
 /**
  * @param {Page} page
@@ -61,13 +52,13 @@ run({
     await page.keyboard.press("ArrowRight");
     await tabTo(page, "button.primary");
     await page.keyboard.press("Enter");
-    await sees(page, "denied, did not run");
+    await sees(page, "Denied, did not run");
     await shoot(page, "decided");
 
     await page.goto(later);
     await page.getByLabel("Reason").press("Enter");
     await button(page, "Approve").dblclick();
-    await sees(page, "Your decision was taken");
+    await sees(page, "1 call ran.");
   },
 
   async "the second half of a double click approves nothing on the page that the first half opened"(open) {
@@ -77,14 +68,14 @@ run({
     await page.mouse.down({ clickCount: 2 });
     await page.mouse.up({ clickCount: 2 });
     await button(page, "Deny").click();
-    await sees(page, "denied, did not run");
+    await sees(page, "Denied, did not run");
   },
 
   async "a second reviewer is warned, and then refused"(open) {
     const [first, second, address] = [await open(), await open(), await suspend(refund(4))];
     await Promise.all([first.goto(address), second.goto(address)]);
     await button(first, "Approve").click();
-    await sees(second, "This run has changed since you opened it");
+    await second.locator("#changed").waitFor();
     await button(second, "Approve").click();
     await sees(second, "already been decided");
   },
@@ -104,7 +95,7 @@ run({
     await page.getByLabel("to", { exact: true }).fill("Berlin");
     await button(page, "Save").click();
     await button(page, "Approve").click();
-    await sees(page, "Your decision was taken");
+    await sees(page, "1 call ran.");
   },
 
   async "it works without JavaScript"(open) {
@@ -114,7 +105,7 @@ run({
     await page.getByLabel("cents").first().fill("60");
     await page.keyboard.press("Enter");
     await button(page, "Approve").click();
-    await sees(page, "Your decision was taken");
+    await sees(page, "1 call ran.");
   },
 
   async "another origin can neither frame the page nor post to it"(open) {
@@ -131,7 +122,7 @@ run({
     await sees(page, "sent from another site");
     await page.goto(address);
     await button(page, "Approve").click();
-    await sees(page, "Your decision was taken");
+    await sees(page, "1 call ran.");
   },
 
   async "every page fits a desktop and a phone, and passes axe in light and dark"(open) {
@@ -139,13 +130,28 @@ run({
     const unknown = await suspend(refund(500));
     await page.goto(unknown);
     await button(page, "Approve").click();
-    await sees(page, "outcome unknown");
+    await sees(page, "Needs settling");
     await suspend(refund(1250));
     const waiting = await suspend(await parcel(), ["close_account", '{"account": 7}'], ["publish", '{"path": "/\\u05d0/1 2"}']);
     await page.goto(waiting);
     const edit = site + (await page.getByRole("link", { name: "Edit" }).first().getAttribute("href"));
     const lists = Object.fromEntries(["inbox", "unsettled", "audit", "tools"].map((name) => [name, `${review}/${name}`]));
-    for (const [name, address] of Object.entries({ ...lists, waiting, edit, unknown })) {
+    const ticket = ["read_ticket", JSON.stringify({ says: "The toaster broke. Refund €24.00 of order 1002." })];
+    const marked = await start({ request: "Read ticket 2.", replies: [[ticket], [payment(1002, 2400)]] });
+    const released = await start({ replies: [[payment(1001, 2000), payment(1002, 20000)]] });
+    const killed = await start({ replies: [[payment(1060, 6000), payment(1500, 50000)]], killed: true });
+    const large = await start({ replies: [[["plot", JSON.stringify({ points: Array(20000).fill(1) })]]] });
+    const hidden = await start({ replies: [[["read_review", "{}"]], [["add_note", '{"text": "They say: {{hidden:1}}"}']]] });
+    const write = (path) => [["write_file", JSON.stringify({ path, text: "x" })]];
+    const granted = await start({ thread: "work", replies: [write("src/a"), write("etc/b")] });
+    await page.goto(granted);
+    await page.getByLabel("do not ask again").check();
+    await Promise.all([page.waitForEvent("load"), page.keyboard.press("Enter")]);
+    assert.equal(await button(page, "Revoke").count(), 0, "Enter on the checkbox approved the call");
+    await button(page, "Approve").click();
+    await button(page, "Revoke").waitFor();
+    const runs = { waiting, edit, unknown, marked, released, killed, large, hidden, granted };
+    for (const [name, address] of Object.entries({ ...lists, ...runs })) {
       await page.goto(address);
       await page.evaluate(axe.source);
       for (const [width, colorScheme] of [[1100, "light"], [360, "dark"]]) {

@@ -38,9 +38,15 @@ impl Client {
         self.get(&format!("/runs/{}", run.run())).await
     }
 
+    /// It follows a redirect, as a browser does.
     pub async fn post(&self, address: &str, fields: &[(&str, &str)]) -> Page {
         let form = Serializer::new(String::new()).extend_pairs(fields).finish();
-        self.send("POST", address, form).await
+        let page = self.send("POST", address, form).await;
+        let Some(location) = page.headers.get("location").map(|it| it.to_str().unwrap().to_owned()) else {
+            return page;
+        };
+        assert_eq!(page.status, 303);
+        Page { redirected_to: Some(location.clone()), ..self.get(&location).await }
     }
 
     /// Posts to one of a run's forms, with the run's digest.
@@ -62,7 +68,7 @@ impl Client {
         let (head, body) = self.router.clone().call(request).await.unwrap().into_parts();
         let html = String::from_utf8(to_bytes(body, usize::MAX).await.unwrap().into()).unwrap();
         assert!(!html.contains(PRIVATE), "{method} {address} shows what is the owner's: {html}");
-        Page { status: head.status.as_u16(), headers: head.headers, html }
+        Page { status: head.status.as_u16(), headers: head.headers, html, redirected_to: None }
     }
 }
 
@@ -70,6 +76,7 @@ pub struct Page {
     pub status: u16,
     pub headers: HeaderMap,
     pub html: String,
+    pub redirected_to: Option<String>,
 }
 
 impl Page {
@@ -84,6 +91,20 @@ impl Page {
         assert_eq!(self.status, status, "{text}");
         phrases.iter().for_each(|phrase| assert!(text.contains(phrase), "no {phrase:?} in: {text}"));
         self
+    }
+
+    #[track_caller]
+    pub fn lacks(&self, phrases: &[&str]) -> &Self {
+        let text = self.text();
+        phrases.iter().for_each(|phrase| assert!(!text.contains(phrase), "{phrase:?} is in: {text}"));
+        self
+    }
+
+    /// Whether the button with this text can be pressed.
+    #[track_caller]
+    pub fn offers(&self, button: &str) -> bool {
+        let (before, _) = self.html.split_once(&format!(">{button}</button>")).expect("there is such a button");
+        !before.rsplit('<').next().unwrap().contains("disabled")
     }
 
     /// What stands between each `start` and the next quote.
@@ -101,7 +122,8 @@ impl Page {
 
     /// The ids in a list.
     pub fn runs(&self) -> Vec<String> {
-        self.quoted_after(r#"class="row" href="/runs/"#)
+        let links = self.quoted_after(r#"class="row" href="/runs/"#);
+        links.iter().map(|link| link.split('?').next().unwrap().to_owned()).collect()
     }
 }
 

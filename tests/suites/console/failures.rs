@@ -30,7 +30,7 @@ async fn waiting_in(store: &MemoryStore) -> (Client, PendingRun) {
 #[tokio::test(start_paused = true)]
 async fn a_write_that_keeps_timing_out_is_said_to_have_started() {
     let (client, run) = waiting_in(&MemoryStore::new()).await;
-    client.approve(&run).await.says(200, &["started, outcome unknown"]);
+    client.approve(&run).await.says(200, &["Started, outcome unknown"]);
 }
 
 #[tokio::test]

@@ -21,7 +21,7 @@ async fn a_post_from_another_site_is_refused() {
         ("referer", "https://other.test/app.test"),
     ] {
         let client = client.with_headers(&[HOST, foreign]);
-        for form in ["decide", "edit", "settle"] {
+        for form in ["decide", "edit", "settle", "stop", "open", "revoke"] {
             client.submit(&run, form, &[("call-0", "approve")]).await.says(403, &["another site"]);
         }
         client.open(&run).await.says(200, &["Pay back"]);
@@ -31,7 +31,7 @@ async fn a_post_from_another_site_is_refused() {
 
     let behind_a_proxy = [("host", "backend:3000"), ("origin", "https://app.test"), ("sec-fetch-site", "same-origin")];
     for own in [&[HOST, ("origin", "https://app.test")][..], &behind_a_proxy, &[HOST]] {
-        client.with_headers(own).approve(&app.refund(1).await).await.says(200, &["cents.ran"]);
+        client.with_headers(own).approve(&app.refund(1).await).await.says(200, &["1 call ran."]);
     }
     assert_eq!(app.ran().len(), 3);
 }
@@ -96,16 +96,25 @@ async fn to_a_stranger_a_run_is_like_a_wrong_id() {
             assert!(!page.contains(waiting.run()) && !page.contains(unsettled.run()), "{page}");
         }
         for (run, digest) in [(waiting.run(), waiting.digest()), (unsettled.run(), &settle)] {
-            let form =
-                [("digest", digest), ("call-0", "approve"), ("call", "0"), ("field-0", "1"), ("finding", "applied")];
+            let form = [
+                ("digest", digest),
+                ("call-0", "approve"),
+                ("call", "0"),
+                ("field-0", "1"),
+                ("finding", "applied"),
+                ("grant", "1"),
+            ];
             let mut answers = Vec::new();
             for id in [run, "no-such-run"] {
                 let mut pages = vec![client.get(&format!("/runs/{id}")).await];
                 pages.push(client.get(&format!("/runs/{id}/edit?call=0&digest={digest}")).await);
-                for action in ["decide", "edit", "settle"] {
+                pages.push(client.get(&format!("/runs/{id}/stamp")).await);
+                pages.push(client.get(&format!("/runs/{id}/arguments?call=1.1")).await);
+                for action in ["decide", "edit", "settle", "stop", "open", "revoke"] {
                     pages.push(client.post(&format!("/runs/{id}/{action}"), &form).await);
                 }
-                assert_eq!(pages.iter().map(|page| page.status).collect::<Vec<_>>(), [404, 409, 409, 409, 409]);
+                let statuses: Vec<_> = pages.iter().map(|page| page.status).collect();
+                assert_eq!(statuses, [404, 303, 200, 404, 409, 409, 409, 409, 404, 404]);
                 answers.push(pages.iter().map(|page| page.html.replace(id, "ID")).collect::<String>());
             }
             assert_eq!(answers[0], answers[1]);
@@ -132,7 +141,7 @@ async fn nobody_sees_anything_and_an_owner_only_their_runs() {
     assert_eq!(client.get("/").await.runs(), [run.run()]);
     client.get("/audit").await.says(403, &["For approvers only"]);
     client.get("/tools").await.says(403, &["For approvers only"]);
-    client.approve(&run).await.says(200, &["cents.ran"]);
+    client.approve(&run).await.says(200, &["1 call ran."]);
 }
 
 #[tokio::test]
@@ -147,6 +156,8 @@ async fn every_address_is_root_relative_under_any_mount_path() {
         (nested("/inbox"), "/inbox", "/inbox"),
         (Router::new().nest("/t/{tenant}", nested("/review")), "/t/a%20b/review", "/t/a%20b/review"),
         (Router::new().nest_service("/ops", app.router()), "/ops", "/ops"),
+        (Router::new().nest_service("/review", app.router()), "/review/", "/review"),
+        (Router::new().nest_service("/t/{tenant}", app.router()), "/t/a/", "/t/a"),
     ] {
         let (client, run) = (Client::new(router), app.refund(7).await);
         let (mut found, mut visited) = (vec![start.to_owned()], 0);
@@ -161,7 +172,8 @@ async fn every_address_is_root_relative_under_any_mount_path() {
                     "{address}"
                 );
                 // An edit form's own address needs its hidden fields.
-                if !is_local && !address.ends_with("/edit") && !found.contains(&address) {
+                if !is_local && (!address.contains("/edit") || address.contains("digest=")) && !found.contains(&address)
+                {
                     found.push(address);
                 }
             }
@@ -171,7 +183,7 @@ async fn every_address_is_root_relative_under_any_mount_path() {
         assert!(found.contains(&format!("{at}/decide")) && found.contains(&format!("{base}/console.js")));
         let edited =
             client.post(&format!("{at}/edit"), &[("digest", run.digest()), ("call", "0"), ("field-0", "8")]).await;
-        assert_eq!(edited.headers["location"], format!("{at}?edited=1"));
+        assert_eq!(edited.redirected_to, Some(at));
     }
     let proxied = Router::new().nest("/review", app.console().with_proxy_prefix("/ops/").router());
     assert!(Client::new(proxied).get("/review").await.html.contains(r#"href="/ops/review/audit""#));
@@ -189,4 +201,25 @@ async fn an_oversized_form_is_refused() {
     let fields: Vec<_> = names.iter().map(|name| (name.as_str(), "")).chain([("call-0", "approve")]).collect();
     client.submit(&run, "decide", &fields).await.says(400, &["too many fields"]);
     assert!(app.ran().is_empty());
+}
+
+#[tokio::test]
+async fn a_form_is_not_taken_in_the_name_of_someone_who_signed_in_after_it_was_opened() {
+    let app = App::new();
+    let (client, run) = (Client::new(app.router()), app.refund(7).await);
+    let viewer = client.open(&run).await.quoted_after(r#"name="viewer" value=""#).remove(0);
+    let form = [("viewer", viewer.as_str()), ("call-0", "approve")];
+    client.signed_in(approver("bob")).submit(&run, "decide", &form).await.says(409, &["signed in as someone else"]);
+    assert!(app.ran().is_empty());
+    client.submit(&run, "decide", &form).await.says(200, &["Approved by ann"]);
+}
+
+#[tokio::test]
+async fn no_message_comes_from_an_address() {
+    let app = App::new();
+    let (client, run) = (Client::new(app.router()), app.refund(7).await);
+    let plain = client.open(&run).await.html;
+    for rest in ["?edited=1", "?seen=x", "?open=0&opened-0=yes", "/decide?call-0=approve", "/stop", "/open"] {
+        assert_eq!(client.get(&format!("/runs/{}{rest}", run.run())).await.html, plain, "{rest}");
+    }
 }

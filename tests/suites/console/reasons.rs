@@ -55,6 +55,6 @@ async fn each_denial_names_the_setting_behind_it() {
     ] {
         let agent = Agent::new(Gate::new(&TOOLS, (), policy).unwrap(), ScriptedModel::new());
         let router = Console::new(agent, |_| async { Some(approver("ann")) }).router();
-        Client::new(router).get("/tools").await.says(200, &[words]);
+        Client::new(router).get("/tools").await.says(200, &[&words.replace('`', "")]).lacks(&["`"]);
     }
 }

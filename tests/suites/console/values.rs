@@ -10,7 +10,7 @@ async fn what_is_shown_is_what_will_run() {
     let page = client.open(&run).await;
     page.says(200, &["to<img src=x onerror=alert(1)>\"", "serial340282366920938463463374607431768211455"]);
     page.says(200, &["notes\\n\n one &amp;\\n\n\\n\n</textarea>two \\n\n", "b\\u{200b}-9007199254740993"]);
-    page.says(200, &["text from read_mail", "an outside party in externalGlobal", "editorContentthird-party text"]);
+    page.says(200, &["came from read_mail", "an outside party, anywhere in the world", "has seenunpublished records"]);
     // Only the real override is marked, and not the letters that spell its escape.
     let hidden = "a<mark>\\u{202e}</mark>b<mark>\\r\\n</mark>\nc<mark>\\u{0}</mark>\\u{202e}<mark>\\u{e0041}</mark>";
     assert!(page.html.contains(hidden), "{}", page.html);
@@ -27,9 +27,8 @@ async fn an_edit_changes_only_what_was_edited_and_runs_nothing() {
     let app = App::new();
     let (client, run) = (Client::new(app.router()), app.suspend(&[&[("ship", PARCEL)]]).await);
 
-    let saved = client.submit(&run, "edit", &[("call", "0"), ("field-0", "Berlin\r\n\"Mitte\"")]).await;
-    let page = client.get(saved.headers["location"].to_str().unwrap()).await;
-    page.says(200, &["The edit was saved", "Ship to Berlin", "an approver edited it", "Editedshipann"]);
+    let page = client.submit(&run, "edit", &[("call", "0"), ("field-0", "Berlin\r\n\"Mitte\"")]).await;
+    page.says(200, &["Edited by ann: to from", "Ship to Berlin", "an approver edited it", "Editedshipann"]);
     assert!(app.ran().is_empty());
 
     client.post(&format!("/runs/{}/decide", run.run()), &[("digest", &page.digest()), ("call-0", "approve")]).await;
@@ -41,9 +40,11 @@ async fn a_bad_edit_changes_nothing_and_keeps_what_was_typed() {
     let app = App::new();
     let (client, run) = (Client::new(app.router()), app.refund(7).await);
     for (field, typed, why) in [
-        ("field-0", "seven", "`cents` is not valid JSON"),
-        ("field-0", r#"1, "other": 2"#, "`cents` is not valid JSON"),
+        ("field-0", "seven", "cents must be a number"),
+        ("field-0", r#"1, "other": 2"#, "cents must be a number"),
         ("field-0", "-1", "cents"),
+        ("field-0", "", "cents must be a number"),
+        ("field-0", "007", "You changed nothing"),
         ("field-0", "7", "You changed nothing"),
         ("arguments", "{ \"cents\": 7 }", "You changed nothing"),
         ("arguments", r#"{"cents": 1, "other": 2}"#, "other"),
@@ -55,8 +56,10 @@ async fn a_bad_edit_changes_nothing_and_keeps_what_was_typed() {
     client.submit(&run, "edit", &[("call", "1"), ("field-0", "8")]).await.says(400, &["No such call"]);
     assert_eq!(app.agent.pending_run(run.run(), &owner()).await.unwrap(), Some(run.clone()));
 
-    assert_eq!(client.submit(&run, "edit", &[("call", "0"), ("arguments", "{\r\n\"cents\": 8}")]).await.status, 303);
-    client.open(&run).await.says(200, &["Pay back 8 cents."]);
+    client
+        .submit(&run, "edit", &[("call", "0"), ("arguments", "{\r\n\"cents\": 8}")])
+        .await
+        .says(200, &["Pay back 8 cents."]);
 }
 
 #[tokio::test]
@@ -64,10 +67,7 @@ async fn an_argument_that_was_left_out_is_shown_with_what_the_tool_gets() {
     let app = App::new();
     let client = Client::new(app.router());
     let page = client.open(&app.suspend(&[&[("publish", "{}")]]).await).await;
-    page.says(
-        200,
-        &["Publish a page.Arguments", "None are given.Left to their defaults", "pathnull", "notifyeveryone"],
-    );
+    page.says(200, &["Publish a page.publish", "no arguments.Left to their defaults", "pathnull", "notifyeveryone"]);
 
     let page = client.open(&app.suspend(&[&[("publish", r#"{"path": "/", "notify": ["ann"]}"#)]]).await).await;
     assert!(!page.says(200, &["notifyann"]).text().contains("defaults"));

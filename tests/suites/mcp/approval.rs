@@ -184,9 +184,9 @@ async fn the_question_shows_everything_and_hides_nothing() {
     let arguments =
         json!({ "line": "é हिंदी\u{9b}\u{202e}\u{200b}\u{e0041}\u{fe0f}", "note": "one\u{1b}[2J\rtwo\nArguments: {}" });
     let asked = client.call("append", arguments).await;
-    let expected = r#"Run `append`? It changes data, anew each time it runs. The model gets its result, of class editorContent.
+    let expected = r#"Run append? It changes data, anew each time it runs. The model gets its result, which may hold unpublished records.
 
-From this server, the conversation may hold only public content (class publicContent). That may be incomplete: this server cannot see all that the model has read.
+From this server, the conversation may hold only public content. That may be incomplete: this server cannot see all that the model has read.
 
 Arguments: {"line":"é हिंदी\u009b\u202e\u200b\udb40\udc41\ufe0f","note":"one\u001b[2J\rtwo\nArguments: {}"}
 

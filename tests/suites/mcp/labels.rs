@@ -185,11 +185,11 @@ async fn a_session_starts_tainted_unless_the_server_is_its_only_source() {
     let mut client = Client::open(&server, LEGACY, can_ask()).await;
     assert_eq!(text(&client.call("ping", json!({})).await), "done");
     client.call("read_mail", json!({})).await;
-    let expected = "Run `ping`? It changes nothing. The model gets its result, of class publicContent. \
-        Its arguments go to an outside party, in the zone externalGlobal.\n\n\
+    let expected = "Run ping? It changes nothing. Its arguments go to an outside party, anywhere in the world. \
+        The model gets its result, which may hold only public content. \
         It waits because a third party's text is in the conversation.\n\n\
-        From this server, the conversation may hold only public content (class publicContent).\n\n\
-        The model has read `read_mail`, so it may be following a third party.\n\nArguments: {}";
+        From this server, the conversation may hold only public content.\n\n\
+        The model has read text from read_mail, so it may be following a third party.\n\nArguments: {}";
     assert_eq!(question(&client.call("ping", json!({})).await), expected);
 
     let mut another = Client::open(&server, LEGACY, can_ask()).await;
@@ -231,7 +231,7 @@ async fn the_form_shows_the_label_of_the_conversation() {
     client.call("read_keys", json!({ "hang": false })).await;
     client.call("read_profile", json!({})).await;
     let asked = client.call("book", json!({})).await;
-    let label = "may hold accounts or other data that lives beside credentials (class secretAdjacent), and data tagged `personal`. That may be incomplete";
+    let label = "may hold data that lives beside credentials, and data marked personal. That may be incomplete";
     assert!(question(&asked).contains(label), "{asked}");
 }
 

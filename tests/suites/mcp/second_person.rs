@@ -29,6 +29,6 @@ async fn it_is_listed_and_nobody_is_asked_for_a_yes_that_would_not_count() {
         let large = client.call("pay", json!({ "amount": 101 })).await;
         assert!(text(&large).contains("needs a second person") && large["result"]["isError"] == true, "{large}");
         let small = client.call("pay", json!({ "amount": 100 })).await;
-        assert!(small.to_string().contains("Run `pay`?"), "{small}");
+        assert!(small.to_string().contains("Run pay?"), "{small}");
     }
 }

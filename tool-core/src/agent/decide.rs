@@ -54,6 +54,7 @@ impl Driver<'_> {
     }
 
     pub(super) async fn save_waiting(&mut self) -> Result<PendingRun, Failure> {
+        self.state.mark_waiting(&self.access);
         self.save().await?;
         let pending = PendingRun::of(&self.id, &self.state).ok_or(ApprovalError::NotPending)?;
         self.controls.emit(|| Event::Waiting { pending: Box::new(pending.clone()) });

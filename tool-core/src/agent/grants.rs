@@ -2,6 +2,7 @@
 
 use super::journal::amendment;
 use super::log::json;
+use super::open::Found;
 use super::pending::PendingRun;
 use super::setup::Agent;
 use super::stored::ThreadHead;
@@ -31,8 +32,12 @@ impl Agent {
     /// The grants that can still release calls in this run, or in its thread. Its owner and its approvers may see them.
     pub async fn grants(&self, run: &str, viewer: &Actor) -> Result<Vec<HeldGrant>, StoreError> {
         let Some(found) = self.find(run, viewer).await? else { return Ok(Vec::new()) };
+        self.grants_of(&found).await
+    }
+
+    pub(super) async fn grants_of(&self, found: &Found) -> Result<Vec<HeldGrant>, StoreError> {
         let Some(key) = found.state.thread_key().filter(|_| found.legacy.is_none()) else {
-            return Ok(self.usable(found.state.grants));
+            return Ok(self.usable(found.state.grants.clone()));
         };
         let head =
             self.store.load_thread(&key, u64::MAX).await?.map(|thread| ThreadHead::read(&thread.head)).transpose()?;

@@ -6,6 +6,7 @@ use std::mem::take;
 
 use super::digest;
 use super::log::{LogEntry, LoggedAnswer, Standing, json};
+use super::outline::RunOutline;
 use super::state::{Pause, State};
 use super::status::RunStatus;
 use super::stored::{Carried, ReceiptEntry, RunHead, ThreadHead};
@@ -304,6 +305,7 @@ fn run_head(state: &State) -> String {
         version: Default::default(),
         run: state,
         carried: state.holds_conversation().then(|| Carried::of(state)),
+        outline: if state.phase() == Phase::Running { RunOutline::default() } else { RunOutline::of(state) },
     })
 }
 

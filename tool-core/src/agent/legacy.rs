@@ -182,6 +182,7 @@ fn proposal(call: &ToolCall, describe: Describe<'_>) -> Proposal {
         is_reviewed_send: false,
         calls: Vec::new(),
         hidden_parts: Vec::new(),
+        marks: Vec::new(),
         editor: None,
         is_stored: false,
     }

@@ -9,7 +9,7 @@ use super::setup::Agent;
 use super::unsettled::UnsettledRun;
 use crate::gate::Actor;
 use crate::gate::audit::AuditRecord;
-use crate::store::{AuditQuery, Commit, Phase, RunQuery, StoreError, Tenants};
+use crate::store::{AuditQuery, Commit, Phase, RunQuery, StoreError, StoredRun, Tenants};
 use crate::support::Timestamp;
 
 /// How many words a search takes, and how long each may be.
@@ -100,6 +100,9 @@ impl Default for Page {
     }
 }
 
+/// Makes what a list shows of a stored run, if it shows that run.
+type ToListed<'a, T> = dyn Fn(StoredRun) -> Result<Option<T>, StoreError> + Sync + 'a;
+
 fn pending_of(found: &Found) -> Option<PendingRun> {
     PendingRun::of(&found.row().id, &found.state)
 }
@@ -109,6 +112,17 @@ impl Agent {
     /// [`Actor::APPROVER`], their tenant's. The anonymous actor sees none. Its cost does not grow with the number of runs.
     pub async fn pending(&self, viewer: &Actor, page: &Page) -> Result<Listing<PendingRun>, StoreError> {
         self.list(viewer, page, [Phase::Suspended, Phase::Unsettled], pending_of).await
+    }
+
+    /// How many runs [`pending`](Self::pending) lists on `page` and all later ones. The store reads a row for each.
+    pub async fn count_pending(&self, viewer: &Actor, page: &Page) -> Result<u64, StoreError> {
+        if viewer.id().is_none() {
+            return Ok(0);
+        }
+        let mut unsettled = page.query(viewer, Phase::Unsettled);
+        // Only a run that waits has a summary, and every summary has a line break.
+        unsettled.containing.push("\n".to_owned());
+        Ok(self.store.count(&page.query(viewer, Phase::Suspended)).await? + self.store.count(&unsettled).await?)
     }
 
     /// The run with this id, if it is among [`pending`](Self::pending).
@@ -177,9 +191,25 @@ impl Agent {
         phases: [Phase; 2],
         view: fn(&Found) -> Option<T>,
     ) -> Result<Listing<T>, StoreError> {
+        let has_keys =
+            |found: &Found| page.keys.is_empty() || page.keys.iter().all(|key| keys_of(&found.state).contains(key));
+        let read = |stored| Ok(self.read_for(viewer, stored)?.filter(has_keys).as_ref().and_then(view));
+        self.list_with(viewer, page, phases, true, &read).await
+    }
+
+    /// Without `entries`, the store gives `read` only each run's row and head.
+    pub(super) async fn list_with<T>(
+        &self,
+        viewer: &Actor,
+        page: &Page,
+        phases: [Phase; 2],
+        entries: bool,
+        read: &ToListed<'_, T>,
+    ) -> Result<Listing<T>, StoreError> {
         let mut found = Vec::new();
         for phase in phases.into_iter().filter(|_| viewer.id().is_some()) {
-            found.extend(self.list_phase(viewer, page, phase, view).await?);
+            let query = RunQuery { entries, ..page.query(viewer, phase) };
+            found.extend(self.list_phase(query, page, read).await?);
         }
         found.sort_by(|(a, _), (b, _)| a.cmp(b));
         // A run may have moved from one phase to the other meanwhile.
@@ -200,22 +230,18 @@ impl Agent {
     /// More than a page holds, if there are that many. A phase also has runs of which there is no view.
     async fn list_phase<T>(
         &self,
-        viewer: &Actor,
+        mut query: RunQuery,
         page: &Page,
-        phase: Phase,
-        view: fn(&Found) -> Option<T>,
+        read: &ToListed<'_, T>,
     ) -> Result<Vec<(String, Result<T, StoreError>)>, StoreError> {
-        let (mut query, mut listed) = (page.query(viewer, phase), Vec::new());
-        let has_keys =
-            |found: &Found| page.keys.is_empty() || page.keys.iter().all(|key| keys_of(&found.state).contains(key));
+        let mut listed = Vec::new();
         while listed.len() <= page.limit as usize {
             let rows = self.store.list(&query).await?;
             let Some(last) = rows.last().filter(|last| last.row.id > query.after) else { break };
             query.after.clone_from(&last.row.id);
             for stored in rows {
                 let id = stored.row.id.clone();
-                let run = self.read_for(viewer, stored).map(|found| view(&found.filter(has_keys)?));
-                listed.extend(run.transpose().map(|run| (id, run)));
+                listed.extend(read(stored).transpose().map(|run| (id, run)));
             }
         }
         Ok(listed)

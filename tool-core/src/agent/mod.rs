@@ -22,10 +22,12 @@ mod launch;
 mod legacy;
 mod listing;
 mod log;
+mod marks;
 mod mending;
 mod model;
 mod open;
 mod outcome;
+mod outline;
 mod own_tools;
 mod parent;
 mod pending;
@@ -35,6 +37,8 @@ mod receipt;
 mod reply;
 mod request;
 mod resume;
+#[cfg(feature = "console")]
+mod review;
 mod rounds;
 mod send;
 mod settings;
@@ -50,6 +54,7 @@ mod stored;
 mod terms;
 mod thread;
 mod unsettled;
+mod wording;
 mod work;
 
 pub use self::answer::AnswerError;
@@ -69,3 +74,8 @@ pub use self::state::Metadata;
 pub use self::status::RunStatus;
 pub use self::thread::{Cursor, Step, StepKind, Steps, Thread, ThreadError, ThreadList, ThreadSummary, ThreadView};
 pub use self::unsettled::{UnknownWrite, UnsettledRun};
+#[cfg(feature = "console")]
+pub(crate) use self::{
+    outline::{Gist, WantedBy},
+    review::{CallRights, Excerpts, ListedRun, Obstacle, Quotation, RunReview},
+};

@@ -9,10 +9,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::log::{Logbook, Replay};
+use super::outline::RunOutline;
 use super::state::State;
 use super::status::RunStatus;
 use crate::conversation::ConversationClass;
 use crate::store::{Phase, StoreError, StoredRun};
+use crate::support::is_default;
 use crate::support::version::Version;
 use crate::turn::{Grants, Place, Proposal, Slot, Stage};
 
@@ -26,6 +28,9 @@ pub(super) struct RunHead<'a, S> {
     /// Only while the run keeps a conversation of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) carried: Option<Carried<'a>>,
+    /// Only while the run waits for a person.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) outline: RunOutline,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,7 +1,9 @@
-// Keeps lists up to date, and tames double clicks. Every page works without it.
+// Keeps lists up to date, watches an open run, and tames double clicks. Every page works without it.
 "use strict";
 
 const POLL_MILLISECONDS = 2000;
+const LONGEST_PAUSE_MILLISECONDS = 30000;
+const PAUSE_PER_REQUEST_TIME = 20;
 
 /**
  * Keeps `region` as the server renders it now, and the keyboard's focus on the same link.
@@ -19,22 +21,40 @@ async function refresh(region) {
 }
 
 /**
- * @param {HTMLElement} region
+ * Reveals `notice` once its run has changed, or follows its link if the page has no form to disturb.
+ * @param {HTMLElement} notice
  * @returns {Promise<void>}
  */
-async function follow(region) {
+async function watch(notice) {
+  const response = await fetch(notice.dataset.source, { signal: AbortSignal.timeout(15000) });
+  if (!response.ok || response.redirected) throw new Error(`status ${response.status}`);
+  if ((await response.text()) === notice.dataset.stamp) return;
+  if ("reloads" in notice.dataset) location.replace(notice.querySelector("a").href);
+  else notice.hidden = false;
+}
+
+/**
+ * Calls `update` again and again, and less often the longer it takes, so that open pages cannot swamp a slow store.
+ * @param {() => Promise<void>} update
+ * @returns {Promise<void>}
+ */
+async function poll(update) {
   const offline = document.getElementById("offline");
-  for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
+  for (let took = 0; ; ) {
+    const pause = Math.min(Math.max(POLL_MILLISECONDS, took * PAUSE_PER_REQUEST_TIME), LONGEST_PAUSE_MILLISECONDS);
+    await new Promise((resolve) => setTimeout(resolve, pause));
     if (!document.hidden && !document.querySelector("form[aria-busy]")) {
-      offline.hidden = await refresh(region).then(() => true, () => false);
+      const began = performance.now();
+      offline.hidden = await update().then(() => true, () => false);
+      took = performance.now() - began;
     }
   }
 }
 
 addEventListener("DOMContentLoaded", () => {
-  const live = document.getElementById("live");
-  if (live) follow(live);
+  const [live, changed] = [document.getElementById("live"), document.getElementById("changed")];
+  if (live) poll(() => refresh(live));
+  if (changed) poll(() => watch(changed));
 });
 
 // The second half of a double click may land on the next page, on a button that approves calls which nobody has read.

@@ -7,70 +7,71 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::{Markup, html};
 
-use super::decide::{as_seen, tell};
+use super::call::ShownCall;
+use super::decide::{Handled, as_seen, incomplete, tell};
 use super::form::Fields;
 use super::layout::{self, Section, Tone, notice};
 use super::resume::{Ending, carry_out, owner_named};
-use super::run;
 use super::value::{self, line};
 use super::visit::Visit;
 use crate::agent::PendingRun;
 use crate::gate::Reason;
 use crate::support::escape;
-use crate::support::json::{Json, JsonMember, OwnedJson, Quoted};
+use crate::support::json::{self, Json, JsonMember, OwnedJson, Quoted};
 use crate::turn::{ApprovalError, PendingCall};
 
-/// Arguments with more members are edited as one JSON text.
+/// Arguments with more members or bytes are edited as one JSON text.
+const MOST_BYTES: usize = 64 << 10;
 const MOST_MEMBERS: usize = 200;
+/// A browser may round a longer number in a number field.
+const NUMBER_CHARACTERS: usize = 15;
 /// Deeper JSON is not indented, which keeps its size in proportion.
 const INDENTED_LEVELS: usize = 3;
 
+/// An address that no longer fits the run leads to the run, with no message.
 pub(super) async fn show(visit: Visit) -> Response {
-    match Editor::open(&visit, &visit.query).await {
-        Ok(editor) => editor.page(StatusCode::OK, None, &Fields::default()),
-        Err(response) => response,
+    let pending = match visit.agent().pending_run(&visit.run, &visit.actor).await {
+        Ok(pending) => pending.filter(|pending| pending.digest() == visit.query.text("digest")),
+        Err(error) => return visit.store_failed(Section::Inbox, &error),
+    };
+    match pending.as_ref().and_then(|pending| Editor::open(&visit, pending, &visit.query)) {
+        Some(editor) => editor.page(StatusCode::OK, None, &Fields::default()),
+        None => Redirect::to(&visit.here("", &[])).into_response(),
     }
 }
 
-pub(super) async fn save(visit: Visit, form: Fields) -> Response {
-    let editor = match Editor::open(&visit, &form).await {
-        Ok(editor) => editor,
-        Err(response) => return response,
+pub(super) async fn save(visit: Visit, form: Fields) -> Handled {
+    let pending = as_seen(&visit, &form).await?;
+    let Some(editor) = Editor::open(&visit, &pending, &form) else {
+        return Err(incomplete(&visit, "No such call waits in this run.", &Fields::default()).await);
     };
     let invalid = |why: &str| editor.page(StatusCode::UNPROCESSABLE_ENTITY, Some(why), &form);
-    let arguments = match editor.edited(&form) {
-        // Saving would bar this person from approving a call that needs a second one.
-        Ok(same) if value::parse(&same) == editor.arguments => return invalid("You changed nothing."),
-        Ok(arguments) => arguments,
-        Err(why) => return invalid(&why),
-    };
-    let Editor { pending, call, .. } = &editor;
-    let edit = visit.agent().edit(&visit.run, pending.digest(), &visit.actor, call.id(), &arguments);
-    match carry_out(&visit, edit, owner_named(pending.owner(), pending.tenant()), None).await.ending {
-        Ending::Stopped(_) => Redirect::to(&visit.run_link(&visit.run, "", &[("edited", "1")])).into_response(),
-        Ending::Refused(ApprovalError::InvalidEdit { why }) => invalid(&why),
-        other => tell(&visit, other, Markup::default(), &Fields::default()).await,
+    let arguments = editor.edited(&form).map_err(|why| invalid(&why))?;
+    // Saving would bar this person from approving a call that needs a second one.
+    if json::parse(&arguments, 128).ok() == json::parse(editor.call.arguments(), 128).ok() {
+        return Err(invalid("You changed nothing."));
+    }
+    let edit = visit.agent().edit(&visit.run, pending.digest(), &visit.actor, editor.call.id(), &arguments);
+    match carry_out(&visit, edit, owner_named(pending.owner(), pending.tenant()), None).await {
+        Ending::Refused(ApprovalError::InvalidEdit { why }) => Err(invalid(&why)),
+        ending => Ok(tell(&visit, ending, &form).await),
     }
 }
 
 struct Editor<'a> {
     visit: &'a Visit,
-    pending: PendingRun,
+    pending: &'a PendingRun,
     index: usize,
-    call: PendingCall,
+    call: &'a PendingCall,
     arguments: Option<OwnedJson>,
 }
 
 impl<'a> Editor<'a> {
-    async fn open(visit: &'a Visit, fields: &Fields) -> Result<Self, Response> {
-        let pending = as_seen(visit, fields.text("digest")).await?;
-        let found =
-            fields.text("call").parse().ok().and_then(|index: usize| Some((index, pending.calls().get(index)?)));
-        let Some((index, call)) = found else {
-            let message = notice(Tone::Bad, "Nothing was done.", "No such call waits in this run.");
-            return Err(run::page(visit, Some(StatusCode::BAD_REQUEST), Some(message), &Fields::default()).await);
-        };
-        Ok(Self { visit, index, call: call.clone(), arguments: value::parse(call.arguments()), pending })
+    fn open(visit: &'a Visit, pending: &'a PendingRun, fields: &Fields) -> Option<Self> {
+        let index: usize = fields.text("call").parse().ok()?;
+        let call = pending.calls().get(index)?;
+        let arguments = Some(call.arguments()).filter(|text| text.len() <= MOST_BYTES).and_then(value::parse);
+        Some(Self { visit, pending, index, call, arguments })
     }
 
     fn members(&self) -> &[JsonMember<'static>] {
@@ -86,7 +87,12 @@ impl<'a> Editor<'a> {
             return Ok(self.call.arguments().to_owned());
         }
         let member = |(index, (key, old)): (usize, &JsonMember<'static>)| {
-            let new = match (form.get(&format!("field-{index}")), as_text(old)) {
+            let typed = form.get(&format!("field-{index}"));
+            if let Some(typed) = typed.filter(|_| as_number(old).is_some()) {
+                let number = typed_number(typed).ok_or_else(|| format!("The value of `{key}` must be a number."))?;
+                return Ok((key.clone(), number));
+            }
+            let new = match (typed, as_text(old)) {
                 (None, _) => Some(old.clone()),
                 (Some(text), Some(_)) => Some(Json::from(text)),
                 (Some(json), None) => value::parse(json),
@@ -105,6 +111,12 @@ impl<'a> Editor<'a> {
                 label {
                     @if let Some(text) = as_text(value) {
                         span { (line(key)) } (control(&name, typed.get(&name).unwrap_or(text), "text"))
+                    } @else if let Some(number) = as_number(value) {
+                        span { (line(key)) } input type="number" step="any" required name=(name) value=(typed.get(&name).unwrap_or(number));
+                    } @else if let Json::Bool(flag) = value {
+                        @let is_set = typed.get(&name).map_or(*flag, |typed| typed == "true");
+                        span { (line(key)) }
+                        select name=(name) { option value="true" selected[is_set] { "yes" } option value="false" selected[!is_set] { "no" } }
                     } @else {
                         span { (line(key)) span.soft { " as JSON" } }
                         (control(&name, typed.get(&name).unwrap_or(&as_json(value)), "json"))
@@ -118,9 +130,10 @@ impl<'a> Editor<'a> {
         let content = html! {
             .heading {
                 h1 { "Edit " code { (line(self.call.tool())) } }
-                p { "Saving runs nothing. The call is checked, gets a new preview, and waits again." }
+                p { "Saving runs nothing. You then see the new preview, and the call waits for a decision again." }
             }
-            @if let Some(fault) = fault { (notice(Tone::Bad, "The edit was not saved.", value::prose(fault))) }
+            @if self.call.preview().is_some() { p { span.soft { "As it stands: " } (ShownCall::from(self.call).gist()) } }
+            @if let Some(fault) = fault { (notice(Tone::Bad, "The edit was not saved.", value::message(fault))) }
             @if self.call.reason() == Reason::SecondPerson {
                 (notice(Tone::Caution, "This call needs a second person.", "Once you edit it, you cannot approve it."))
             }
@@ -136,10 +149,10 @@ impl<'a> Editor<'a> {
     }
 
     fn form(&self, controls: Markup, save: &str) -> Markup {
-        let link = |action| self.visit.run_link(&self.visit.run, action, &[]);
+        let link = |action| self.visit.here(action, &[]);
         html! {
             form.card.editor method="post" action=(link("/edit")) autocomplete="off" {
-                input type="hidden" name="digest" value=(self.pending.digest());
+                (self.visit.seen_as(self.pending.digest()))
                 input type="hidden" name="call" value=(self.index);
                 (controls)
                 .actions { button.primary { (save) } a.button.quiet href=(link("")) { "Cancel" } }
@@ -168,6 +181,21 @@ fn area(name: &str, text: &str, class: &str) -> Markup {
 /// A string that a form gives back unchanged, and in which nothing hides.
 fn as_text<'v>(value: &'v Json<'_>) -> Option<&'v str> {
     value.as_str().filter(|text| text.chars().all(|c| c == '\n' || !escape::is_invisible(c)))
+}
+
+fn as_number<'v>(value: &'v Json<'_>) -> Option<&'v str> {
+    match value {
+        Json::Number(number) if number.len() <= NUMBER_CHARACTERS && !number.contains(['e', 'E']) => Some(number),
+        _ => None,
+    }
+}
+
+/// A number field also gives `007` and `.5`, which JSON does not have.
+fn typed_number(typed: &str) -> Option<OwnedJson> {
+    let (sign, digits) = typed.trim().strip_prefix('-').map_or(("", typed.trim()), |digits| ("-", digits));
+    let significant = Some(digits).filter(|digits| !digits.is_empty())?.trim_start_matches('0');
+    let zero = if significant.starts_with(|c: char| c.is_ascii_digit()) { "" } else { "0" };
+    value::parse(&format!("{sign}{zero}{significant}")).filter(|number| matches!(number, Json::Number(_)))
 }
 
 fn as_json(value: &OwnedJson) -> String {

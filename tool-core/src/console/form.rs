@@ -11,6 +11,7 @@ use super::Console;
 
 const TIME_TO_SEND: Duration = Duration::from_secs(30);
 const MOST_FIELDS: usize = 1024;
+const FIELDS_PER_CALL: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Fields(HashMap<String, String>);
@@ -59,7 +60,9 @@ impl FromRequest<Arc<Console>> for Fields {
         // A byte of the arguments can come back as eight: `%5Cu007f`.
         let bytes = limits.argument_bytes.saturating_mul(8).saturating_add(64 << 10);
         match tokio::time::timeout(TIME_TO_SEND, axum::body::to_bytes(request.into_body(), bytes)).await {
-            Ok(Ok(body)) => Self::parse(&body, MOST_FIELDS.saturating_add(limits.calls_per_turn.saturating_mul(2))),
+            Ok(Ok(body)) => {
+                Self::parse(&body, MOST_FIELDS.saturating_add(limits.calls_per_turn.saturating_mul(FIELDS_PER_CALL)))
+            }
             Ok(Err(_)) => {
                 let why = format!("Refused: the form was cut off, or has over {bytes} bytes. Nothing was done.\n");
                 Err((StatusCode::PAYLOAD_TOO_LARGE, why))

@@ -127,6 +127,12 @@ pub(super) fn notice(tone: Tone, headline: &str, detail: impl Render) -> Markup 
     html! { p class={ "notice " (tone.class()) } role="alert" { b { (headline) } " " (detail) } }
 }
 
+/// Enter in a field presses a form's first button. As that button, this one only shows the form again. A disabled one
+/// would not do, since Chromium passes over it when the field is a checkbox or a radio button.
+pub(super) fn harmless_default_button(visit: &Visit) -> Markup {
+    html! { input type="submit" formaction=(visit.here("/open", &[])) formnovalidate hidden; }
+}
+
 pub(super) fn person(id: Option<&str>, tenant: Option<&str>) -> Markup {
     html! {
         (line(id.unwrap_or("anonymous")))
@@ -137,7 +143,7 @@ pub(super) fn person(id: Option<&str>, tenant: Option<&str>) -> Markup {
 pub(super) fn label(label: &Label) -> Markup {
     html! {
         span.badges {
-            (badge(Tone::Plain, label.class().as_str()))
+            (badge(Tone::Plain, label.class().in_plain_words()))
             @if label.is_tainted() { (badge(Tone::Caution, "third-party text")) }
             @for tag in label.tags() { (badge(Tone::Plain, line(tag))) }
         }

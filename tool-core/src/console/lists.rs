@@ -1,179 +1,206 @@
-//! The inbox and the unsettled runs: two lists with the same filter and paging.
+//! The inbox and the unsettled runs, and the way from one run to the next.
 
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 
 use super::layout::{self, Section, Tone, badge, notice, person, relative};
-use super::value::line;
+use super::value::{self, line};
 use super::visit::Visit;
-use crate::agent::{Listing, Metadata, Page, PendingRun, UnsettledRun};
-use crate::gate::Reason;
-use crate::store::{Phase, StoreError};
-use crate::support::{Timestamp, escape};
+use crate::agent::{Gist, ListedRun, Listing, Page, RunStatus, WantedBy};
+use crate::store::StoreError;
+use crate::support::Timestamp;
 
 const RUNS_PER_PAGE: u32 = 25;
-const SUMMARY_CHARACTERS: usize = 140;
+const METADATA_ENTRIES: usize = 4;
+const METADATA_CHARACTERS: usize = 30;
 
 pub(super) async fn inbox(visit: Visit) -> Response {
-    let list = List::new(&visit, Section::Inbox);
-    let listing = visit.agent().pending(&visit.actor, &list.page()).await;
-    list.show(listing, "Calls that wait for a decision, oldest first.", "Nothing waits for approval.", List::pending)
+    let list = RunList { visit: &visit, section: Section::Inbox, cursor: "after" };
+    match list.waiting().await {
+        Ok(rows) => list.page("Calls that wait for a decision, oldest first.", list.search_box(), rows),
+        Err(error) => visit.store_failed(list.section, &error),
+    }
 }
 
 pub(super) async fn unsettled(visit: Visit) -> Response {
-    let list = List::new(&visit, Section::Unsettled);
-    let listing = visit.agent().unsettled(&visit.actor, &list.page()).await;
+    // Its cursor has a name of its own, since links to a run pass the inbox's on.
+    let list = RunList { visit: &visit, section: Section::Unsettled, cursor: "past" };
     let about = "Runs that were left midway, or have a write whose outcome is unknown.";
-    list.show(listing, about, "Nothing needs settling.", List::unsettled)
+    match visit.agent().unsettled_rows(&visit.actor, &filter_of(&visit).after(list.after())).await {
+        Ok(listing) => list.page(about, Markup::default(), list.rows(&listing, "Nothing needs settling.")),
+        Err(error) => visit.store_failed(list.section, &error),
+    }
 }
 
-struct List<'a> {
+/// The links that lead on from a run: back to the reviewer's place in the inbox and, `with_next`, to the next run there.
+pub(super) async fn onward(visit: &Visit, with_next: bool) -> Markup {
+    let mut next = None;
+    for after in [&visit.run, ""].into_iter().filter(|_| with_next) {
+        // The inbox reports a store that fails.
+        let listing = visit.agent().pending_rows(&visit.actor, &search_of(visit).after(after).with_limit(1)).await;
+        next = listing.ok().and_then(|mut listing| listing.runs.pop());
+        if next.is_some() {
+            break;
+        }
+    }
+    html! {
+        nav.pages aria-label="Onward" {
+            @if let Some(next) = next {
+                a.button.primary.onward rel="next" href=(visit.run_link(&next.run, "", &[])) {
+                    "Next: " @if let Some(Gist(tool, text)) = next.outline.waiting.first() { code { (line(tool)) } " " (line(text)) }
+                }
+            }
+            a.button href=(visit.inbox()) { "Back to the inbox" }
+        }
+    }
+}
+
+/// The exact filters of an address, which a store has indexes for.
+fn filter_of(visit: &Visit) -> Page {
+    let mut page = Page::new().with_limit(RUNS_PER_PAGE);
+    if let Some(tool) = visit.query.filled("tool") {
+        page = page.with_tool(tool.trim());
+    }
+    match [visit.query.text("key"), visit.query.text("value")] {
+        ["", ""] => page,
+        [key, value] => page.with_metadata(key, value),
+    }
+}
+
+fn search_of(visit: &Visit) -> Page {
+    filter_of(visit).containing(visit.query.text("q"))
+}
+
+struct RunList<'a> {
     visit: &'a Visit,
     section: Section,
-    tool: &'a str,
-    key: &'a str,
-    value: &'a str,
-    after: &'a str,
+    /// The field of the address that says where the page starts.
+    cursor: &'static str,
 }
 
-impl<'a> List<'a> {
-    fn new(visit: &'a Visit, section: Section) -> Self {
-        let [tool, key, value, after] = ["tool", "key", "value", "after"].map(|name| visit.query.text(name));
-        // A phone's keyboard ends a word with a space.
-        Self { visit, section, tool: tool.trim(), key, value, after }
-    }
-
-    fn page(&self) -> Page {
-        let mut page = Page::new().after(self.after).with_limit(RUNS_PER_PAGE);
-        if !self.tool.is_empty() {
-            page = page.with_tool(self.tool);
-        }
-        if self.filters_metadata() { page.with_metadata(self.key, self.value) } else { page }
-    }
-
-    fn filters_metadata(&self) -> bool {
-        !self.key.is_empty() || !self.value.is_empty()
+impl RunList<'_> {
+    fn after(&self) -> &str {
+        self.visit.query.text(self.cursor)
     }
 
     fn is_filtered(&self) -> bool {
-        !self.tool.is_empty() || self.filters_metadata()
+        self.visit.search().any(|(_, value)| !value.trim().is_empty())
     }
 
     fn link(&self, after: &str) -> String {
-        let query = [("tool", self.tool), ("key", self.key), ("value", self.value), ("after", after)];
+        let query: Vec<_> = self.visit.search().chain([(self.cursor, after)]).collect();
         self.visit.link(self.section.path(), &query)
     }
 
-    fn show<T>(
-        &self,
-        listing: Result<Listing<T>, StoreError>,
-        about: &str,
-        none: &str,
-        row: fn(&Self, &T) -> Markup,
-    ) -> Response {
-        let listing = match listing {
-            Ok(listing) => listing,
-            Err(error) => return self.visit.store_failed(self.section, &error),
+    fn page(&self, about: &str, controls: Markup, rows: Markup) -> Response {
+        let content = html! {
+            .heading { h1 { (self.section.name()) } p { (about) } }
+            (controls)
+            (layout::live(&self.link(self.after()), rows))
         };
-        let rows = html! {
+        layout::page(self.visit, self.section, self.section.name(), content).into_response()
+    }
+
+    fn search_box(&self) -> Markup {
+        let here = self.visit.link(self.section.path(), &[]);
+        html! {
+            form.search method="get" action=(here) role="search" {
+                input type="search" name="q" value=(self.visit.query.text("q")) aria-label="Search"
+                    placeholder="An order, a name, a tool…" autocapitalize="off";
+                button { "Search" }
+            }
+        }
+    }
+
+    async fn waiting(&self) -> Result<Markup, StoreError> {
+        let (agent, viewer, search) = (self.visit.agent(), &self.visit.actor, search_of(self.visit));
+        let listing = agent.pending_rows(viewer, &search.clone().after(self.after())).await?;
+        let is_all = self.after().is_empty() && listing.next.is_none();
+        let count = if is_all { listing.runs.len() as u64 } else { agent.count_pending(viewer, &search).await? };
+        let words = match (count, self.is_filtered()) {
+            (1, false) => "run waits",
+            (_, false) => "runs wait",
+            (1, true) => "run matches",
+            (_, true) => "runs match",
+        };
+        Ok(html! {
+            @if count > 0 { p.count { b { (count) } " " (words) "." } }
+            (self.rows(&listing, "Nothing waits for approval."))
+        })
+    }
+
+    fn rows(&self, listing: &Listing<ListedRun>, none: &str) -> Markup {
+        html! {
             @for error in &listing.unreadable { (notice(Tone::Bad, "Unreadable:", line(&error.to_string()))) }
             @if !listing.runs.is_empty() {
-                ul.rows { @for run in &listing.runs { li { (row(self, run)) } } }
+                ul.rows { @for run in &listing.runs { li { (self.row(run)) } } }
             } @else if listing.unreadable.is_empty() {
                 .empty {
                     h2 {
-                        @if !self.after.is_empty() { "There are no more." }
-                        @else if self.is_filtered() { "No run matches this filter." }
+                        @if !self.after().is_empty() { "There are no more." }
+                        @else if self.is_filtered() { "No run matches." }
                         @else { (none) }
                     }
                     p { "This list updates by itself." noscript { " That needs JavaScript: reload it instead." } }
                 }
             }
             nav.pages aria-label="Pages" {
-                @if !self.after.is_empty() { a.button href=(self.link("")) { "First page" } }
+                @if !self.after().is_empty() { a.button href=(self.link("")) { "First page" } }
                 @if let Some(next) = &listing.next { a.button rel="next" href=(self.link(next)) { "Next page" } }
-            }
-        };
-        let content = html! {
-            .heading { h1 { (self.section.name()) } p { (about) } }
-            (self.filter())
-            (layout::live(&self.link(self.after), rows))
-        };
-        layout::page(self.visit, self.section, self.section.name(), content).into_response()
-    }
-
-    fn filter(&self) -> Markup {
-        let here = self.visit.link(self.section.path(), &[]);
-        html! {
-            form.filter method="get" action=(here) role="search" {
-                label { "Tool" input name="tool" value=(self.tool) list="tools" placeholder="any" autocapitalize="off"; }
-                @if self.visit.is_approver() {
-                    datalist #tools { @for tool in self.visit.agent().gate().tools() { option value=(tool.name()) {} } }
-                }
-                label { "Metadata key" input name="key" value=(self.key) autocapitalize="off"; }
-                label { "Value" input name="value" value=(self.value) autocapitalize="off"; }
-                button { "Filter" }
-                @if self.is_filtered() { a.button.quiet href=(here) { "Clear" } }
+                @if self.is_filtered() { a.button.quiet href=(self.visit.link(self.section.path(), &[])) { "Show all" } }
             }
         }
     }
 
-    fn pending(&self, run: &PendingRun) -> Markup {
-        let calls = run.calls();
+    /// Enough to recognize a run by. Nothing can be decided from a list.
+    fn row(&self, run: &ListedRun) -> Markup {
+        let is_inbox = self.section == Section::Inbox;
+        let (gists, count) =
+            if is_inbox { (&run.outline.waiting, run.waiting) } else { (&run.outline.unknown, run.unknown) };
         html! {
-            a.row href=(self.visit.run_link(run.run(), "", &[])) {
-                @for call in calls.iter().take(3) { (summary(call.tool(), call.preview().unwrap_or(call.arguments()))) }
-                @if calls.len() > 3 { span.soft { "and " (calls.len() - 3) " more" } }
+            a.row href=(self.visit.run_link(&run.run, "", &[])) {
+                @for Gist(tool, text) in gists { span { code.tool { (line(tool)) } " " (line(text)) } }
+                @if count > gists.len() { span.soft { "and " (count - gists.len()) " more" } }
+                @if count == 0 { span { "A run that has not ended, with no write in doubt" } }
             }
-            span.badges {
-                @if run.label().is_tainted() { (badge(Tone::Caution, "third-party text")) }
-                @if calls.iter().any(|call| call.sends_to().is_some()) { (badge(Tone::Caution, "sends out")) }
-                @if calls.iter().any(|call| call.reason() == Reason::SecondPerson) { (badge(Tone::Plain, "second person")) }
-                @if run.expires() <= Timestamp::now() { (badge(Tone::Bad, "expired")) }
-            }
+            span.badges { @if is_inbox { (waiting_badges(run)) } @else { (unsettled_badge(run)) } }
             .about {
-                span { (person(run.owner(), run.tenant())) }
-                span {
-                    @if run.expires() <= Timestamp::now() { "expired " } @else { "expires " }
-                    (relative(run.expires()))
+                span { (person(run.owner.id(), run.owner.tenant())) }
+                @match run.expires.filter(|_| is_inbox) {
+                    Some(expires) if expires <= Timestamp::now() => span { "expired " (relative(expires)) },
+                    Some(expires) => span { "expires " (relative(expires)) },
+                    None => span { "last step " (relative(run.saved)) },
                 }
-                (self.metadata(run.metadata()))
-            }
-        }
-    }
-
-    fn unsettled(&self, run: &UnsettledRun) -> Markup {
-        html! {
-            a.row href=(self.visit.run_link(run.run(), "", &[])) {
-                @for write in run.unknown_writes().iter().take(3) { (summary(write.tool(), write.arguments())) }
-                @if run.unknown_writes().is_empty() { span { "A run that has not ended, with no write in doubt" } }
-            }
-            span.badges {
-                @if run.phase() == Phase::Running { (badge(Tone::Plain, "may still be running")) }
-                @else if run.unknown_writes().is_empty() { (badge(Tone::Caution, "stopped")) }
-                @else { (badge(Tone::Bad, "outcome unknown")) }
-            }
-            .about {
-                span { (person(run.owner(), run.tenant())) }
-                span { "saved " (relative(run.saved())) }
-                (self.metadata(run.metadata()))
-            }
-        }
-    }
-
-    fn metadata(&self, metadata: &Metadata) -> Markup {
-        html! {
-            @for (key, value) in metadata.iter().take(4) {
-                a href=(self.visit.link(self.section.path(), &[("key", key), ("value", value)])) {
-                    bdi { (escape::clip(key, 30)) } ": " bdi { (escape::clip(value, 30)) }
+                @for (key, value) in run.metadata.iter().take(METADATA_ENTRIES) {
+                    a href=(self.visit.link(self.section.path(), &[("key", key), ("value", value)])) {
+                        (value::start_of(key, METADATA_CHARACTERS)) ": " (value::start_of(value, METADATA_CHARACTERS))
+                    }
                 }
             }
         }
     }
 }
 
-/// Enough to recognise a call by. Nothing can be decided from a list.
-pub(super) fn summary(tool: &str, text: &str) -> Markup {
-    let first_line = text.lines().next().unwrap_or_default();
-    html! { span { code.tool { (line(tool)) } " " bdi { (escape::clip(first_line, SUMMARY_CHARACTERS)) } } }
+fn waiting_badges(run: &ListedRun) -> Markup {
+    html! {
+        @match run.outline.wanted_by {
+            WantedBy::ThirdParty => (badge(Tone::Bad, "from a third party's text")),
+            WantedBy::Both => (badge(Tone::Caution, "partly from a third party's text")),
+            WantedBy::User => (badge(Tone::Plain, "in the owner's words")),
+            WantedBy::Unclear if run.is_tainted => (badge(Tone::Caution, "after a third party's text")),
+            WantedBy::Unclear => {}
+        }
+        @if run.released > 0 { (badge(Tone::Caution, format!("{} more released", run.released))) }
+        @if run.outline.sends { (badge(Tone::Caution, "sends out")) }
+        @if run.needs_second_person { (badge(Tone::Plain, "second person")) }
+        @if run.expires.is_some_and(|expires| expires <= Timestamp::now()) { (badge(Tone::Bad, "expired")) }
+    }
+}
+
+fn unsettled_badge(run: &ListedRun) -> Markup {
+    match run.status {
+        _ if run.unknown > 0 => badge(Tone::Bad, "outcome unknown"),
+        RunStatus::Postponed => badge(Tone::Plain, "postponed"),
+        _ => badge(Tone::Caution, "stopped"),
+    }
 }

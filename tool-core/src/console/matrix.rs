@@ -4,7 +4,7 @@ use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 
 use super::layout::{self, Section, Tone, badge, notice};
-use super::value::line;
+use super::value::{self, line};
 use super::visit::Visit;
 use crate::gate::Need;
 use crate::gate::{Access, Caller, Decision, Denial};
@@ -35,7 +35,7 @@ pub(super) async fn show(visit: Visit) -> Response {
                         @for access in &columns {
                             th scope="col" {
                                 b { (line(name(access))) }
-                                p.soft { (access.zone()) ", up to " (access.zone().ceiling()) }
+                                p.soft { (access.zone()) ", up to " (access.zone().ceiling().in_plain_words()) }
                             }
                         }
                     }
@@ -72,12 +72,12 @@ fn cell(access: &Access, tool: &'static ToolInfo) -> Markup {
             None => (Tone::Good, "offered", Some(format!("if the run's context has a {need}"))),
         },
         Decision::Denied(denial) => {
-            return html! { (badge(Tone::Bad, "withheld")) p.soft { (line(&access.explain(tool, denial))) } };
+            return html! { (badge(Tone::Bad, "withheld")) p.soft { (value::message(&access.explain(tool, denial))) } };
         }
     };
     html! {
         (badge(tone, word))
-        @if let Some(reason) = reason { p.soft { (line(&reason)) } }
+        @if let Some(reason) = reason { p.soft { (value::message(&reason)) } }
         @if let Some(release) = release(access, tool) { p { (release) } }
         @if let Some(function) = tool.second_person_if.filter(|_| !access.needs_second_person(tool)) {
             p { "needs a second person if " code { (function) } }

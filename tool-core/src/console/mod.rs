@@ -11,10 +11,12 @@
 //! fn app(agent: Agent) -> Router {
 //!     // The application's own sign-in has put an `Actor` among the request's extensions.
 //!     let console = Console::new(agent, |request| async move { request.extensions.get::<Actor>().cloned() });
-//!     Router::new().nest("/review", console.only_hosts(["app.example.org"]).router())
+//!     Router::new().nest_service("/review", console.only_hosts(["app.example.org"]).router())
 //! }
 //! ```
 
+mod admission;
+mod call;
 mod decide;
 mod edit;
 mod form;
@@ -22,11 +24,16 @@ mod guard;
 mod layout;
 mod lists;
 mod matrix;
+mod receipt;
+mod refusal;
 mod resume;
 mod run;
+mod settling;
 mod trail;
 mod value;
 mod visit;
+mod waiting;
+mod wanted;
 
 use std::fmt;
 use std::sync::Arc;
@@ -56,6 +63,7 @@ pub struct Console {
     home: Option<(String, String)>,
     hosts: Vec<String>,
     prefix: String,
+    shows_requests: bool,
     runs: TaskTracker,
 }
 
@@ -70,7 +78,7 @@ impl Console {
         runs.close();
         let sign_in = callback(sign_in);
         let hosts = guard::LOOPBACK_HOSTS.map(str::to_owned).into();
-        Self { agent, sign_in, on_decided: None, home: None, hosts, prefix: String::new(), runs }
+        Self { agent, sign_in, on_decided: None, home: None, hosts, prefix: String::new(), shows_requests: false, runs }
     }
 
     /// Calls `deliver` once for each run that was decided or settled here, when it ends, fails or waits again. That
@@ -94,6 +102,15 @@ impl Console {
         Self { on_decided: Some(callback(deliver)), ..self }
     }
 
+    /// Shows every approver what a waiting run's owner sees of their own conversation: the start of their latest
+    /// message, and the passages of a third party's text in which the arguments' values stand.
+    ///
+    /// Without this, an approver learns only where each value appears. Turn it on where approvers may read what their
+    /// colleagues write and look up: a passage is a tool's output, and the approver need not be permitted that tool.
+    pub fn showing_requests(self) -> Self {
+        Self { shows_requests: true, ..self }
+    }
+
     /// Puts a link back to the application at the head of every page.
     pub fn with_home(self, text: impl Into<String>, address: impl Into<String>) -> Self {
         Self { home: Some((text.into(), address.into())), ..self }
@@ -113,7 +130,8 @@ impl Console {
         Self { prefix: prefix.into(), ..self }
     }
 
-    /// The pages, to serve as they are or to nest under any path.
+    /// The pages, to serve as they are or to nest under any path. With `nest_service` axum serves the inbox at
+    /// `/review` and `/review/`, and with `nest` only at the first.
     pub fn router<S>(&self) -> Router<S> {
         let console = Arc::new(self.clone());
         let asset =
@@ -124,6 +142,11 @@ impl Console {
             .route("/unsettled", get(lists::unsettled))
             .route("/runs/{tool_core_run}", get(run::show))
             .route("/runs/{tool_core_run}/decide", post(decide::decide).get(run::show))
+            .route("/runs/{tool_core_run}/stamp", get(run::stamp))
+            .route("/runs/{tool_core_run}/arguments", get(call::show))
+            .route("/runs/{tool_core_run}/open", post(decide::open).get(run::show))
+            .route("/runs/{tool_core_run}/stop", post(decide::stop).get(run::show))
+            .route("/runs/{tool_core_run}/revoke", post(decide::revoke).get(run::show))
             .route("/runs/{tool_core_run}/settle", post(decide::settle).get(run::show))
             .route("/runs/{tool_core_run}/edit", get(edit::show).post(edit::save))
             .route("/audit", get(trail::show))

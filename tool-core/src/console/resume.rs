@@ -1,13 +1,11 @@
 //! Carries out a decision whether or not its browser stays, and parts what the approver may see from what is the owner's.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::Console;
 use super::visit::Visit;
-use crate::agent::{Event, Failure, Metadata, Outcome, Resume, RunError, RunStatus};
-use crate::conversation::CallStatus;
+use crate::agent::{Failure, Metadata, Outcome, Resume, RunError};
 use crate::gate::Actor;
 use crate::turn::ApprovalError;
 
@@ -26,22 +24,14 @@ pub struct Decided {
     pub result: Result<Outcome, RunError>,
 }
 
-/// All that an approver learns of a run's end.
+/// What became of a decision. How its calls ended is read from the store.
 pub(super) enum Ending {
-    Stopped(RunStatus),
+    Taken,
     /// The run is as it was.
     Refused(ApprovalError),
     /// The store failed, and may or may not have taken the decision.
     Unconfirmed,
-    /// The decision was taken, and the run failed later.
-    Failed,
     StillGoing,
-}
-
-pub(super) struct Report {
-    pub(super) ending: Ending,
-    /// How the calls that have ended did so, by their ids.
-    pub(super) calls: HashMap<String, CallStatus>,
 }
 
 pub(super) fn owner_named(id: Option<&str>, tenant: Option<&str>) -> Actor {
@@ -49,30 +39,22 @@ pub(super) fn owner_named(id: Option<&str>, tenant: Option<&str>) -> Actor {
 }
 
 /// With `metadata`, the application is told of the run's end. An edit has none to tell of.
-pub(super) async fn carry_out(visit: &Visit, run: Resume, owner: Actor, metadata: Option<Metadata>) -> Report {
-    let calls = Arc::new(Mutex::new(HashMap::new()));
-    let ended = calls.clone();
-    let run = run.detached().keeping_answer().on_event(move |event| {
-        if let Event::CallEnded { call, result } = event {
-            ended.lock().unwrap_or_else(PoisonError::into_inner).entry(call.id().to_owned()).or_insert(result.status());
-        }
-    });
+pub(super) async fn carry_out(visit: &Visit, run: Resume, owner: Actor, metadata: Option<Metadata>) -> Ending {
+    let run = run.detached().keeping_answer();
     let task = visit.console.runs.spawn(finish(visit.console.clone(), run, owner, metadata));
-    let ending = match tokio::time::timeout(PATIENCE, task).await {
+    match tokio::time::timeout(PATIENCE, task).await {
         Ok(ending) => ending.unwrap_or(Ending::Unconfirmed),
         Err(_) => Ending::StillGoing,
-    };
-    let calls = calls.lock().unwrap_or_else(PoisonError::into_inner).clone();
-    Report { ending, calls }
+    }
 }
 
 async fn finish(console: Arc<Console>, run: Resume, owner: Actor, metadata: Option<Metadata>) -> Ending {
     let result = run.await;
     let ending = match &result {
-        Ok(outcome) => Ending::Stopped(outcome.status()),
+        Ok(_) => Ending::Taken,
         Err(error) if error.clone().into_conversation().is_some() => {
             tracing::error!(%error, run = error.run(), "a run that was decided on the review page failed");
-            Ending::Failed
+            Ending::Taken
         }
         Err(error) => {
             if let Failure::Approval(refusal) = error.failure() {

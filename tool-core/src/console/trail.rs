@@ -4,7 +4,7 @@ use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 
 use super::layout::{self, Section, Tone, badge, notice, person, time};
-use super::value::line;
+use super::value::{self, line};
 use super::visit::Visit;
 use crate::gate::audit::{AuditKind, AuditRecord};
 use crate::store::{AuditQuery, StoreError};
@@ -27,7 +27,7 @@ pub(super) async fn show(visit: Visit) -> Response {
         visit.link("/audit", &[("kind", kind.map_or("", AuditKind::as_str)), ("run", run), ("before", before)])
     };
     let content = html! {
-        .heading { h1 { "Audit trail" } p { "Newest first. It holds no arguments and no outputs." } }
+        .heading { h1 { "Audit trail" } p { "Newest first. It holds no arguments and no outputs: a run's receipt shows what was decided." } }
         form.filter method="get" action=(visit.link("/audit", &[])) role="search" {
             label {
                 "Event"
@@ -66,7 +66,6 @@ pub(super) async fn of_run(visit: &Visit) -> Option<Markup> {
         }
     };
     Some(html! {
-        h2.section { "What happened" }
         @if has_more { p { a href=(visit.link("/audit", &[("run", &visit.run)])) { "Earlier records" } } }
         (table(visit, records.iter().rev(), false))
     })
@@ -100,13 +99,13 @@ fn table<'a>(visit: &Visit, records: impl Iterator<Item = &'a (u64, AuditRecord)
                         tr {
                             td {
                                 (badge(tone, event))
-                                @if let Some(detail) = &record.detail { " " span.soft { (line(detail)) } }
+                                @if let Some(detail) = &record.detail { " " span.soft { (value::words_of(detail)) } }
                             }
                             td { code { (line(record.tool.as_deref().unwrap_or_default())) } }
                             td { (person(record.actor.as_deref(), None)) (tenant(visit, record)) }
                             td.soft { (time(record.time)) }
                             @if with_runs {
-                                td { @if let Some(run) = &record.run { a href=(visit.run_link(run, "", &[])) { code { (line(run)) } } } }
+                                td { (receipt_link(visit, record)) }
                             }
                         }
                     }
@@ -114,6 +113,12 @@ fn table<'a>(visit: &Visit, records: impl Iterator<Item = &'a (u64, AuditRecord)
             }
         }
     }
+}
+
+fn receipt_link(visit: &Visit, record: &AuditRecord) -> Markup {
+    let Some(run) = &record.run else { return Markup::default() };
+    let anchor = record.call.as_ref().map_or_else(String::new, |place| format!("#receipt-{place}"));
+    html! { a href={ (visit.run_link(run, "", &[])) (anchor) } { "Receipt " code { (line(run)) } } }
 }
 
 /// The record's tenant is the run's, which an approver who reaches across need not belong to.

@@ -1,5 +1,7 @@
 //! Text and JSON that someone else wrote, shown so that two different values never read as one.
 
+use std::collections::BTreeMap;
+
 use maud::{Markup, html};
 
 use crate::schema::ToolSchema;
@@ -14,9 +16,29 @@ pub(super) fn line(text: &str) -> Markup {
     marked(text, "")
 }
 
+/// The same, cut off after so many characters. It reads no more of `text` than it shows.
+pub(super) fn start_of(text: &str, characters: usize) -> Markup {
+    let end = text.char_indices().nth(characters).map_or(text.len(), |(end, _)| end);
+    html! { (line(&text[..end])) @if end < text.len() { "…" } }
+}
+
+/// A message that was written for a terminal, with its `names` set as code.
+pub(super) fn message(text: &str) -> Markup {
+    html! { @for (index, part) in text.split('`').enumerate() { @if index % 2 == 1 { code { (line(part)) } } @else { (marked(part, "\n")) } } }
+}
+
+/// One of the trail's words, such as `notApplied`, as "not applied".
+pub(super) fn words_of(name: &str) -> Markup {
+    let is_camel_case =
+        name.starts_with(|c: char| c.is_ascii_lowercase()) && name.chars().all(|c| c.is_ascii_alphabetic());
+    let spaced =
+        name.chars().flat_map(|c| c.is_ascii_uppercase().then_some(' ').into_iter().chain([c.to_ascii_lowercase()]));
+    if is_camel_case { line(&spaced.collect::<String>()) } else { line(name) }
+}
+
 /// Text on its own lines, where a line break needs no mark.
 pub(super) fn prose(text: &str) -> Markup {
-    html! { @for part in text.lines() { (line(part)) "\n" } }
+    html! { @for (index, part) in text.lines().enumerate() { @if index > 0 { "\n" } (line(part)) } }
 }
 
 /// `line_break` follows the mark of each line break.
@@ -50,16 +72,26 @@ pub(super) fn parse(text: &str) -> Option<OwnedJson> {
     json::parse(text, 128).ok().map(Json::into_owned)
 }
 
-/// A call's arguments as fields, and under them the very text that the tool is given.
-pub(super) fn arguments(text: &str) -> Markup {
+pub(super) fn by_name<'a>(json: &'a Json<'a>) -> BTreeMap<&'a str, &'a Json<'a>> {
+    json.members().iter().map(|(name, value)| (&**name, value)).collect()
+}
+
+/// A call's arguments as fields, each with what `beside` gives for its name, and then the very text that the tool gets.
+pub(super) fn arguments(text: &str, beside: impl Fn(&str) -> Markup) -> Markup {
     let exact = html! { pre { (escape::json(text)) } };
     let may_reorder = text.contains(is_right_to_left);
     html! {
         .arguments {
             @match parse(text) {
-                Some(Json::Object(members)) if members.is_empty() => p.soft { "None are given." },
+                Some(Json::Object(members)) if members.is_empty() => p.soft { "It is given no arguments." },
                 Some(json) => {
-                    (value(&json, MOST_LEVELS))
+                    @if json.members().is_empty() { (value(&json, MOST_LEVELS)) } @else {
+                        dl.fields {
+                            @for (name, member) in json.members() {
+                                div { dt { (line(name)) } dd.marked { div { (value(member, MOST_LEVELS - 1)) } (beside(name)) } }
+                            }
+                        }
+                    }
                     details open[may_reorder] {
                         summary { "As JSON" }
                         @if may_reorder {

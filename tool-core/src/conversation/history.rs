@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::aside::Aside;
 use super::attachment::{Attachment, AttachmentError};
-use super::class::ConversationClass;
+use super::class::{ConversationClass, Source};
 use super::message::{Message, ModelTurn, UserTurn};
 use super::reply::{Reply, ToolCall};
 use super::result::ToolResult;
@@ -80,8 +80,9 @@ impl Conversation {
     /// Adds text that the application supplies, such as a retrieved document, with its label. A bare class counts
     /// as a third party's.
     pub fn push_context(&mut self, source: &str, label: impl Into<Label>, text: impl Into<String>) {
-        self.join(source, label);
-        self.push_user(text);
+        let source = Source { name: source.to_owned(), label: label.into() };
+        self.join(&source.name, source.label);
+        self.push(Message::User(UserTurn { source: Some(Box::new(source)), ..UserTurn::new(text.into()) }));
     }
 
     /// Adds messages from the application's own storage. `label` must cover all that they hold, the model's

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::attachment::Attachment;
+use super::class::Source;
 use crate::label::{DataClass, Label};
 
 /// The two sources that a label used to name.
@@ -32,6 +33,8 @@ pub(super) enum AnyUserTurn {
         attachments: Vec<Attachment>,
         #[serde(default)]
         notice: bool,
+        #[serde(default)]
+        source: Option<Box<Source>>,
     },
 }
 

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::attachment::Attachment;
+use super::class::Source;
 use super::legacy::AnyUserTurn;
 use super::reply::{Reply, ToolCall};
 use super::result::{CallStatus, ToolResult};
@@ -59,11 +60,13 @@ pub struct UserTurn {
     pub(super) attachments: Vec<Attachment>,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) notice: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) source: Option<Box<Source>>,
 }
 
 impl UserTurn {
     pub(super) fn new(text: String) -> Self {
-        Self { text, attachments: Vec::new(), notice: false }
+        Self { text, attachments: Vec::new(), notice: false, source: None }
     }
 
     /// Its text.
@@ -81,13 +84,18 @@ impl UserTurn {
     pub fn is_notice(&self) -> bool {
         self.notice
     }
+
+    /// Where the text came from, if the application [supplied](crate::Conversation::push_context) it.
+    pub fn source(&self) -> Option<&Source> {
+        self.source.as_deref()
+    }
 }
 
 impl From<AnyUserTurn> for UserTurn {
     fn from(stored: AnyUserTurn) -> Self {
         match stored {
             AnyUserTurn::Old(text) => Self::new(text),
-            AnyUserTurn::New { text, attachments, notice } => Self { text, attachments, notice },
+            AnyUserTurn::New { text, attachments, notice, source } => Self { text, attachments, notice, source },
         }
     }
 }

@@ -160,6 +160,7 @@ impl<'a> Assessor<'a> {
             is_reviewed_send: Access::needs_review(tool, &self.seen),
             calls: tool.calls().iter().map(|inner| inner.name().to_owned()).collect(),
             hidden_parts: Vec::new(),
+            marks: Vec::new(),
             editor: editor.cloned(),
             is_stored: false,
         })

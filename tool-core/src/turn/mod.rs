@@ -4,10 +4,13 @@
 mod assess;
 mod calls;
 mod deferral;
+#[cfg(any(feature = "console", feature = "mcp"))]
+mod description;
 mod folder;
 mod grant;
 mod grants;
 mod handles;
+mod mark;
 mod own_client;
 mod own_tools;
 mod pending;
@@ -18,8 +21,11 @@ mod slot;
 mod together;
 mod verdict;
 
+#[cfg(feature = "console")]
+pub(crate) use self::description::list_in_words;
 pub use self::grant::{Grant, Lasts};
 pub use self::handles::HiddenPart;
+pub use self::mark::{Appears, Mark};
 pub use self::own_client::{ApprovalRefused, PendingTurn, Turn};
 pub use self::pending::PendingCall;
 pub use self::ready::ReadyTurn;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::handles::HiddenPart;
+use super::mark::Mark;
 use super::slot::{Proposal, Slot, Stage};
 use crate::gate::Reason;
 use crate::label::{DataClass, Label, TrustZone};
@@ -28,6 +29,8 @@ pub struct PendingCall {
     near_miss: Option<String>,
     #[serde(default)]
     hidden_parts: Vec<HiddenPart>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    marks: Vec<Mark>,
 }
 
 impl PendingCall {
@@ -45,6 +48,7 @@ impl PendingCall {
             is_reviewed_send: reviewed_send,
             calls,
             hidden_parts,
+            marks,
             ..
         } = slot.proposal()?.clone();
         Some(Self {
@@ -60,6 +64,7 @@ impl PendingCall {
             calls,
             near_miss,
             hidden_parts,
+            marks,
         })
     }
 
@@ -117,6 +122,12 @@ impl PendingCall {
     /// The other writes that the tool may make under the same release.
     pub fn calls(&self) -> &[String] {
         &self.calls
+    }
+
+    /// Where each argument's value appears in the conversation. Only a run has marks: your own client and MCP show
+    /// the gate no messages.
+    pub fn marks(&self) -> &[Mark] {
+        &self.marks
     }
 
     /// The label of what the tool returns, and so of its preview.

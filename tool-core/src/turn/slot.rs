@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::handles::{Expansion, HiddenPart};
+use super::mark::Mark;
 use super::own_tools::OwnTool;
 use crate::call::{Release, cap, interrupted};
 use crate::conversation::{Aside, CallStatus, ToolCall, ToolResult};
@@ -181,6 +182,9 @@ pub(crate) struct Proposal {
     pub(crate) calls: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) hidden_parts: Vec<HiddenPart>,
+    /// Where its arguments' values appear. The loop adds them when the call comes to wait.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) marks: Vec<Mark>,
     /// Who chose these arguments, if the model did not.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) editor: Option<Actor>,

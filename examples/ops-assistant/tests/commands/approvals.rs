@@ -6,7 +6,7 @@ use crate::site::{JOB, Site, seen};
 #[tokio::test]
 async fn a_suspended_run_shows_its_calls_and_a_command_that_releases_them() {
     let site = Site::with_job().await;
-    let ran = site.run("run Go.").await.exits(0).prints("start_job (nonIdempotentWrite, editorContent)");
+    let ran = site.run("run Go.").await.exits(0).prints("It changes data, anew each time it runs.");
     let approve = ran.stdout.lines().last().unwrap().trim();
     site.run("pending --as admin").await.exits(0).prints("https://www.example.org/a");
     assert_eq!(site.run(approve).await.exits(0).stdout, "Done.\n");

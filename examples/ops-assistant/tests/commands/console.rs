@@ -29,7 +29,7 @@ async fn it_serves_the_review_page_on_loopback_as_the_actor() {
         assert!(request(&address, &decide, "other.test", &form).await.starts_with("HTTP/1.1 403"));
         assert_eq!(site.jobs().await, 0);
         assert_eq!(request(&address, "GET /", &address, "").await.contains(run), may_decide, "{actor}");
-        assert_eq!(request(&address, &decide, &address, &form).await.starts_with("HTTP/1.1 200"), may_decide);
+        assert_eq!(request(&address, &decide, &address, &form).await.starts_with("HTTP/1.1 303"), may_decide);
         if may_decide {
             assert_eq!(read_until(server.stdout.as_mut().unwrap(), "\n").await, "Done.\n");
         }

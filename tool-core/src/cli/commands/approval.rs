@@ -1,11 +1,12 @@
 //! What an approver is shown, and the question that follows at a terminal.
 
-use crate::agent::{Metadata, PendingRun};
+use crate::agent::{Agent, CallReceipt, Metadata, PendingRun};
 use crate::cli::session::Session;
 use crate::cli::terminal::{Cell, DOUBTFUL, Table};
+use crate::gate::Actor;
 use crate::label::Label;
 use crate::support::Timestamp;
-use crate::turn::PendingCall;
+use crate::turn::{Appears, PendingCall, Verdict};
 
 pub(super) enum Answer {
     Yes,
@@ -25,13 +26,14 @@ pub(super) fn describe_run(pending: &PendingRun) -> Table {
     table.field("Expires", Cell::new(format!("{}{expired}", pending.expires().to_rfc3339())));
     table.field("Conversation", Cell::new(conversation(pending.label())));
     if pending.label().is_tainted() {
-        let source = pending.tainted_by().map_or("an earlier history".to_owned(), |source| format!("`{source}`"));
+        let source = pending.tainted_by().unwrap_or("an earlier history");
         table.field(
             "Tainted by",
             Cell::styled(DOUBTFUL, format!("{source}, whose text a third party may have written")),
         );
     }
-    pending.calls().iter().for_each(|call| describe_call(call, &mut table));
+    pending.calls().iter().for_each(|call| describe_call(call, pending.label(), &mut table));
+    pending.released().iter().for_each(|call| describe_released(call, &mut table));
     table
 }
 
@@ -42,34 +44,99 @@ pub(super) fn describe_owner(owner: Option<&str>, tenant: Option<&str>, metadata
 }
 
 fn conversation(label: &Label) -> String {
-    let tags: String = label.tags().map(|tag| format!(" and `{tag}`")).collect();
     let caution = if label.is_public() { "" } else { ", which the model may have copied into the arguments" };
-    format!("holds {}{tags}{caution}", label.class())
+    format!("holds {}{caution}", label.in_plain_words())
 }
 
-pub(super) fn describe_call(call: &PendingCall, table: &mut Table) {
-    table.field("Call", Cell::styled(DOUBTFUL, format!("{} ({}, {})", call.tool(), call.effect(), call.class())));
-    table.field("  Id", Cell::new(call.id()));
-    table.field("  Waits because", Cell::new(call.reason()));
-    if let Some(zone) = call.sends_to() {
-        table.field("  Sends to", Cell::styled(DOUBTFUL, format!("a party in {zone}, which gets the arguments")));
+/// `seen` is the label of the call's conversation.
+pub(super) fn describe_call(call: &PendingCall, seen: &Label, table: &mut Table) {
+    table.field("Call", Cell::styled(DOUBTFUL, call.tool()));
+    describe_content(call.preview(), call.arguments(), table);
+    for mark in call.marks() {
+        let text = format!("{} is {}", mark.argument, mark.appears.in_plain_words("the owner's"));
+        table.field("", cell(text, matches!(mark.appears, Appears::InThirdPartyText(_))));
     }
-    table.field("  Arguments", Cell::json(call.arguments()));
-    for (index, line) in call.preview().unwrap_or_default().lines().enumerate() {
+    for part in call.hidden_parts() {
+        table.field("  A third party wrote", cell(format!("in {}: {}", part.argument, part.text), true));
+    }
+    for fact in call.facts(seen) {
+        table.field(&format!("  {}", fact.topic), cell(fact.sentence, fact.is_warning));
+    }
+    table.field("  Id", Cell::new(call.id()));
+}
+
+/// A call that any decision sets off.
+fn describe_released(call: &CallReceipt, table: &mut Table) {
+    let text = format!("{}, whether you approve or deny: it is released already", call.tool);
+    table.field("Also runs", Cell::styled(DOUBTFUL, text));
+    describe_content(call.preview.as_deref(), &call.arguments, table);
+}
+
+fn describe_content(preview: Option<&str>, arguments: &str, table: &mut Table) {
+    for (index, line) in preview.unwrap_or_default().lines().enumerate() {
         table.field(if index == 0 { "  Preview" } else { "" }, Cell::new(line));
     }
+    table.field("  Arguments", Cell::json(arguments));
+}
+
+fn cell(text: String, is_warning: bool) -> Cell {
+    if is_warning { Cell::styled(DOUBTFUL, text) } else { Cell::new(text) }
 }
 
 /// Shows `subject` and asks. Nothing but a plain yes approves.
 pub(super) async fn ask(session: &Session, subject: &Table, question: &str) -> Answer {
-    let ask = |question| session.terminal.ask(question, session.interrupted());
     session.terminal.show_aside(subject);
     loop {
-        match ask(question).await.unwrap_or_default().to_lowercase().as_str() {
-            "y" | "yes" => return Answer::Yes,
-            "n" | "no" => return ask("Reason (optional):").await.map_or(Answer::Undecided, Answer::No),
-            "" => return Answer::Undecided,
-            _ => {}
+        if let Some(answer) = read_answer(session, &prompt(session, question).await).await {
+            return answer;
         }
+    }
+}
+
+/// Shows a suspended run and asks `approver`, who may also give the obvious grants. `None` leaves it pending.
+pub(super) async fn ask_verdict(
+    session: &Session,
+    agent: &Agent,
+    pending: &PendingRun,
+    approver: &Actor,
+) -> Option<Verdict> {
+    let (mut subject, mut grants) = (describe_run(pending), Vec::new());
+    for grant in pending.calls().iter().filter_map(|call| agent.obvious_grant(pending, call)) {
+        if !grants.contains(&grant) {
+            subject.field("If you answer a", Cell::styled(DOUBTFUL, grant.warning()));
+            grants.push(grant);
+        }
+    }
+    let again = if grants.is_empty() { "" } else { ", a for yes and again" };
+    let question = format!("Approve? [y/n{again}, or Enter to leave it pending]");
+    session.terminal.show_aside(&subject);
+    loop {
+        let typed = prompt(session, &question).await;
+        if typed == "a" && !grants.is_empty() {
+            return Some(grants.into_iter().fold(Verdict::approve(approver), Verdict::and_grant));
+        }
+        match read_answer(session, &typed).await {
+            Some(Answer::Yes) => return Some(Verdict::approve(approver)),
+            Some(Answer::No(reason)) => return Some(Verdict::deny(approver, &reason)),
+            Some(Answer::Undecided) => return None,
+            None => {}
+        }
+    }
+}
+
+async fn prompt(session: &Session, question: &str) -> String {
+    session.terminal.ask(question, session.interrupted()).await.unwrap_or_default().to_lowercase()
+}
+
+/// There is none if `typed` is no answer. A no is asked for its reason.
+async fn read_answer(session: &Session, typed: &str) -> Option<Answer> {
+    match typed {
+        "y" | "yes" => Some(Answer::Yes),
+        "n" | "no" => {
+            let reason = session.terminal.ask("Reason (optional):", session.interrupted()).await;
+            Some(reason.map_or(Answer::Undecided, Answer::No))
+        }
+        "" => Some(Answer::Undecided),
+        _ => None,
     }
 }

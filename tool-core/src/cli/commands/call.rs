@@ -56,7 +56,7 @@ impl Call {
             return Err(Error::Failed(message));
         }
         let mut subject = Table::default();
-        pending.calls().for_each(|call| approval::describe_call(call, &mut subject));
+        pending.calls().for_each(|call| approval::describe_call(call, pending.label(), &mut subject));
         Ok(match approval::ask(session, &subject, "Approve? [y/N]").await {
             Answer::Yes => {
                 // The question may have stood for hours.

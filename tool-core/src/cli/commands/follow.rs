@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
 
-use super::approval::{self, Answer};
+use super::approval;
 use super::receipt;
 use crate::agent::{Agent, Event, Failure, Outcome, PendingRun, Resume, RunBuilder, RunError, RunStatus};
 use crate::call::Progress;
@@ -14,8 +14,7 @@ use crate::cli::options::ADMIN;
 use crate::cli::session::Session;
 use crate::cli::terminal::{FAINT, Terminal};
 use crate::conversation::{CallStatus, ToolCall, ToolResult, Usage};
-use crate::gate::{Actor, Reason};
-use crate::turn::Verdict;
+use crate::gate::Reason;
 
 #[derive(Debug, Clone, Copy, clap::Args)]
 pub(super) struct Verbosity {
@@ -143,19 +142,10 @@ pub(super) async fn decide(session: &Session, agent: &Agent, pending: &PendingRu
         }
         return Ok(None);
     }
-    let Some(verdict) = ask_verdict(session, agent, pending, &actor).await else { return Ok(None) };
+    let Some(verdict) = approval::ask_verdict(session, agent, pending, &actor).await else { return Ok(None) };
     // The question may have stood for hours.
     session.load_policy()?;
     Ok(Some(agent.decide(pending.run(), pending.digest(), verdict)))
-}
-
-async fn ask_verdict(session: &Session, _: &Agent, pending: &PendingRun, actor: &Actor) -> Option<Verdict> {
-    let subject = approval::describe_run(pending);
-    match approval::ask(session, &subject, "Approve? [y/n, or Enter to leave it pending]").await {
-        Answer::Yes => Some(Verdict::approve(actor)),
-        Answer::No(reason) => Some(Verdict::deny(actor, &reason)),
-        Answer::Undecided => None,
-    }
 }
 
 pub(super) fn show_how_to_decide(terminal: &Terminal, pending: &PendingRun) {

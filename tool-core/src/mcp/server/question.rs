@@ -9,9 +9,8 @@ use serde_json::{Value, json};
 
 use super::history::UNSEEN;
 use crate::gate::Reason;
-use crate::label::{DataClass, Label};
+use crate::label::Label;
 use crate::support::escape;
-use crate::tool::Effect;
 use crate::turn::{PendingCall, PendingTurn};
 
 /// `incomplete` says that the conversation may hold more than its label shows.
@@ -47,25 +46,18 @@ pub(super) fn verdict(answer: &ElicitResult) -> Result<(), &str> {
 
 /// The arguments are shown whole, on one line. The preview is quoted, so it cannot pass for our words.
 fn describe(call: &PendingCall, turn: &PendingTurn, incomplete: bool) -> String {
-    let effect = match call.effect() {
-        Effect::ReadOnly => "It changes nothing",
-        Effect::IdempotentWrite => "It changes data",
-        Effect::NonIdempotentWrite => "It changes data, anew each time it runs",
-    };
-    let mut text = format!("Run `{}`? {effect}. The model gets its result, of class {}.", call.tool(), call.class());
-    if let Some(zone) = call.sends_to() {
-        text += &format!(" Its arguments go to an outside party, in the zone {zone}.");
-    }
-    if call.reason() != Reason::Declared {
-        text += &format!("\n\nIt waits because {}.", call.reason());
-    }
+    let mut text = format!("Run {}?", call.tool());
+    text.extend(call.facts(turn.label()).iter().map(|fact| format!(" {}", escape::line(&fact.sentence))));
     text += &format!("\n\n{}", describe_label(turn.label(), incomplete));
     match turn.tainted_by() {
         // Most sessions start so, and it is worth saying only where it matters.
         Some(UNSEEN) if call.reason() != Reason::Tainted && call.sends_to().is_none() => {}
         Some(UNSEEN) => text += "\n\nThe model may be following a third party.",
         Some(source) => {
-            text += &format!("\n\nThe model has read `{}`, so it may be following a third party.", escape::line(source))
+            text += &format!(
+                "\n\nThe model has read text from {}, so it may be following a third party.",
+                escape::line(source)
+            )
         }
         None => {}
     }
@@ -79,26 +71,9 @@ fn describe(call: &PendingCall, turn: &PendingTurn, incomplete: bool) -> String 
 
 /// What the model could have copied into the arguments.
 fn describe_label(label: &Label, incomplete: bool) -> String {
-    let class = label.class();
-    let mut text = format!("From this server, the conversation may hold {} (class {class})", in_plain_words(class));
-    let tags: Vec<_> = label.tags().map(|tag| format!("`{}`", escape::line(tag))).collect();
-    if !tags.is_empty() {
-        text += &format!(", and data tagged {}", tags.join(", "));
-    }
-    text.push('.');
+    let mut text = format!("From this server, the conversation may hold {}.", escape::line(&label.in_plain_words()));
     if incomplete {
         text += " That may be incomplete: this server cannot see all that the model has read.";
     }
     text
-}
-
-fn in_plain_words(class: DataClass) -> &'static str {
-    match class {
-        DataClass::PublicContent => "only public content",
-        DataClass::EditorContent => "unpublished records",
-        DataClass::SourceCode => "source code",
-        DataClass::InternalConfiguration => "schemas and settings",
-        DataClass::SystemDiagnostics => "logs and environment",
-        DataClass::SecretAdjacent => "accounts or other data that lives beside credentials",
-    }
 }
