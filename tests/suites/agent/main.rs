@@ -2,16 +2,22 @@
 
 mod answers;
 mod approvals;
+mod blocking;
 mod compaction;
 mod context;
 mod deciding;
 mod edges;
+mod endings;
 mod event_form;
 mod failed_saves;
 mod fallback;
 mod grants;
 mod labels;
+mod lasting_grants;
 mod logs;
+mod office;
+mod releases;
+mod resuming;
 mod rounds;
 mod rules;
 mod second_person;
@@ -20,6 +26,7 @@ mod settling;
 mod simulation;
 mod sub_agents;
 mod tenants;
+mod threads;
 
 use tool_core::store::{MemoryStore, Store};
 use tool_core::testing::ScriptedModel;

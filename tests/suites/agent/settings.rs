@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tool_core::prelude::*;
 use tool_core::request::ToolChoice;
-use tool_core::store::Store;
 use tool_core::testing::ScriptedModel;
 use tool_core::{Agent, Failure, Finish, Gate, Reply, RunStatus, Timestamp, Usage};
 use tool_core_tests::desk::{self, SECRET, caller, owner};

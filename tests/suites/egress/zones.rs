@@ -92,3 +92,14 @@ async fn a_redirect_and_a_second_entry_for_one_origin_are_asked_too() {
     assert!(search(policy.with_endpoint("rag", &trusted.url), Label::own(SourceCode), &trusted.url).await.0.is_error());
     assert_eq!((trusted.seen().len(), other.seen().len()), (1, 0));
 }
+
+#[tokio::test]
+async fn what_a_nested_call_returned_counts_from_then_on() {
+    let server = Server::start().await;
+    let gate = App::new(Policy::new().with_endpoint("rag", &server.url)).gate;
+    let access = gate.access(Caller::new(Actor::admin("admin")).with_zone(TrustZone::Local)).unwrap();
+    let arguments = json!({ "url": server.url }).to_string();
+    let result = access.call("search_after_reading", &arguments, &mut ConversationClass::new()).await;
+    assert!(result.text().contains("may not get the secretAdjacent data"), "{result:?}");
+    assert_eq!(server.seen().len(), 1);
+}

@@ -45,12 +45,12 @@ async fn a_cut_result_is_never_passed_off_as_structured() {
         let cut = client.call("mirror", json!({ "value": value })).await;
         assert_eq!((&cut["result"]["isError"], cut["result"].get("structuredContent")), (&json!(true), None));
         assert!(text(&cut).starts_with("The tool ran and succeeded"));
-        assert!(cut["result"]["content"][1]["text"].as_str().unwrap().ends_with("longer than 100 bytes]"));
+        assert!(cut["result"]["content"][1]["text"].as_str().unwrap().contains("bytes are left out here.]"));
     }
     let long = json!({ "text": "x".repeat(101) });
     for cut in [client.call("echo", long.clone()).await, client.call("open", json!({ "page": long })).await] {
         assert_eq!(cut["result"]["isError"], false);
-        assert!(text(&cut).ends_with("longer than 100 bytes]"));
+        assert!(text(&cut).contains("bytes are left out here.]"));
     }
 }
 

@@ -409,8 +409,10 @@ async fn using_a_session_or_ending_an_unknown_one_loses_none() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn once_a_second_person_is_demanded_the_answer_at_the_client_is_no_decision() {
-    for answer in [yes(), json!({ "action": "decline" })] {
+async fn once_a_second_person_is_demanded_a_yes_at_the_client_releases_nothing() {
+    for (answer, told) in
+        [(yes(), "needs a person's approval and has none"), (json!({ "action": "decline" }), "denied")]
+    {
         let (app, gate, server) = setup();
         let mut client = Client::open(&server, LEGACY, can_ask()).await;
         let asked = client.call("book", json!({})).await;
@@ -420,6 +422,6 @@ async fn once_a_second_person_is_demanded_the_answer_at_the_client_is_no_decisio
         while reply.get("method").is_some() {
             reply = client.next().await;
         }
-        assert!(text(&reply).contains("needs a person's approval and has none") && done(&app).is_empty(), "{reply}");
+        assert!(text(&reply).contains(told) && done(&app).is_empty(), "{reply}");
     }
 }

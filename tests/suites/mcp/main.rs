@@ -2,6 +2,7 @@
 
 mod accept;
 mod approval;
+mod blocking;
 mod calls;
 mod client;
 mod client_keys;

@@ -94,33 +94,24 @@ fn trimming_keeps_the_newest_messages_and_the_task_at_hand() {
 }
 
 #[tokio::test]
-async fn a_notice_can_be_told_from_the_users_words_and_is_stored_as_version_1() {
+async fn a_notice_can_be_told_from_the_users_words_once_it_is_stored() {
     let botched = Answer::body(r#"{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}]}"#);
     let server = MockProvider::start(Adapter::Gemini, [botched, Answer::text("Done.")]).await;
     let outcome = agent(gate(server.provider(Local), configuration()), HttpModel::new()).run(caller(), "Hi").await;
-    let mut stored = json!(outcome.unwrap().conversation());
-    assert!(stored["version"] == 1 && stored["messages"][1]["user"].is_string(), "{stored}");
-    assert_eq!(outline(&serde_json::from_value(stored.clone()).unwrap()), ["Hi", "*", "Done."]);
+    let stored = json!(outcome.unwrap().conversation());
+    assert_eq!(outline(&serde_json::from_value(stored).unwrap()), ["Hi", "*", "Done."]);
 
+    let mut stored: Value = serde_json::from_str(VERSION_2).unwrap();
     stored["notices"] = json!([2]);
     assert!(serde_json::from_value::<Conversation>(stored).unwrap_err().to_string().contains("no user's message"));
 }
 
 #[test]
-fn version_2_is_written_only_for_what_version_1_would_lose() {
-    let mut tagged = Conversation::from("Hi");
-    tagged.join("profile", Label::own(DataClass::PublicContent).holding::<tags::Personal>());
-    let mut attached = asking_about(GIF, DataClass::PublicContent);
-    assert_eq!([&json!(tagged)["version"], &json!(attached)["version"]], [2, 2]);
-    attached.import("log", DataClass::PublicContent, [Message::model("A dot."), Message::user("Thanks.")]);
-    attached.trim(0);
-    assert_eq!(json!(attached)["version"], 1);
-}
-
-#[test]
 fn version_2_opens_whole() {
     let conversation: Conversation = serde_json::from_str(VERSION_2).unwrap();
-    assert_eq!(json!(conversation), serde_json::from_str::<Value>(VERSION_2).unwrap());
+    let (old, new) = (serde_json::from_str::<Value>(VERSION_2).unwrap(), json!(conversation));
+    assert_eq!((&new["messages"][0], &new["messages"][2]), (&old["messages"][0], &old["messages"][2]));
+    assert_eq!((conversation.class().source(), conversation.class().tainted_by()), (Some("scan"), Some("scan")));
     assert!(conversation.class().label().holds::<tags::Personal>());
     assert_eq!(outline(&conversation), ["Whose is this?", "*", "Ann's."]);
 }

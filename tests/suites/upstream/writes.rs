@@ -1,27 +1,37 @@
-//! A write refuses the keys that its schema does not name, since the server would ignore what the approver read.
+//! What an approver reads of an upstream's write is what the server does, and their approval is not lost.
 
 use serde_json::{Value, json};
 use tool_core::prelude::*;
-use tool_core::testing::FakeUpstream;
+use tool_core::testing::{FakeUpstream, ScriptedModel};
 use tool_core::upstream::Upstream;
-use tool_core::{Access, CallStatus, ConversationClass, Gate, Policy, Turn};
+use tool_core::{Access, CallStatus, ConversationClass, Gate, Policy, RunStatus, Turn};
 
-use crate::{accept, approved, call, caller};
+use crate::{accept, approved, call, caller, scripted_agent};
 
 tool_core::upstream! { Files from "suites/upstream/writes-snapshot.json", name = "files":
     #![tool(group = groups::Content, sends_to = Nobody)] #![data_class(PublicContent)]
     #[tool(effect = IdempotentWrite)] edit,
     #[tool(effect = ReadOnly, name = "try_edit")] edit,
+    #[tool(effect = IdempotentWrite, name = "edit_with_diff", preview = diff)] edit,
     #[tool(effect = NonIdempotentWrite)] erase,
     #[tool(effect = NonIdempotentWrite)] store,
 }
 
+async fn diff(call: &edit_with_diff, review: Review<'_, edit_with_diff>) -> Option<String> {
+    review.call(try_edit { arguments: json!({"edits": call.arguments["edits"], "dryRun": true}) }).await.ok()
+}
+
 registry! { FILES for (): [..Files] }
 
-fn files() -> (Access, FakeUpstream) {
+fn gate_before(fake: &FakeUpstream) -> Gate {
     let gate = Gate::new(&FILES, (), Policy::new().with_upstream("files", Upstream::command(["unused"]))).unwrap();
-    let fake = FakeUpstream::new("files");
     fake.install(&gate);
+    gate
+}
+
+fn files() -> (Access, FakeUpstream) {
+    let fake = FakeUpstream::new("files");
+    let gate = gate_before(&fake);
     (gate.access(caller()).unwrap(), fake)
 }
 
@@ -62,4 +72,30 @@ async fn other_keys_pass_where_the_schema_takes_more_or_names_none_and_in_a_read
     call(&access, "try_edit", json!({"dry_run": true})).await;
     let sent: Vec<Value> = fake.calls().into_iter().map(|call| call.arguments).collect();
     assert_eq!(sent, [open, json!({"other": 1}), json!({"dry_run": true})]);
+}
+
+#[tokio::test]
+async fn a_writes_preview_can_come_from_a_read_of_its_server() {
+    let fake = FakeUpstream::new("files").with_text("edit", "-a\n+b");
+    let model = ScriptedModel::new().then_call("edit_with_diff", json!({"edits": [{"oldText": "a"}]}));
+    let (agent, caller) = scripted_agent(&gate_before(&fake), model);
+    let outcome = agent.run(caller, "Go.").await.unwrap();
+    assert_eq!(outcome.pending().unwrap().calls()[0].preview(), Some("-a\n+b"));
+    let sent: Vec<Value> = fake.calls().into_iter().map(|call| call.arguments).collect();
+    assert_eq!(sent, [json!({"edits": [{"oldText": "a"}], "dryRun": true})]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_is_approved_while_its_server_is_down_runs_once_that_is_back() {
+    let fake = FakeUpstream::new("files");
+    let (agent, caller) =
+        scripted_agent(&gate_before(&fake), ScriptedModel::new().then_call("erase", "{}").then_say("Done."));
+    let (thread, ann) = (agent.thread(caller.clone(), "T-7"), caller.actor());
+    let pending = thread.send("Go.").await.unwrap().pending().unwrap().clone();
+    fake.set_down(true);
+    assert_eq!(agent.approve(pending.run(), pending.digest(), ann).await.unwrap().status(), RunStatus::Postponed);
+
+    fake.set_down(false);
+    assert_eq!(agent.work_until_idle().await.unwrap(), 1);
+    assert_eq!((thread.read().await.unwrap().status(), fake.calls().len()), (Some(RunStatus::Finished), 1));
 }

@@ -7,7 +7,8 @@ use serde::de::DeserializeOwned;
 
 use super::outcome::Outcome;
 use super::status::RunStatus;
-use crate::conversation::{Aside, Finish, Reply};
+use crate::conversation::{Aside, Conversation, Finish, Reply};
+use crate::label::{DataClass, Label};
 use crate::policy::Limits;
 use crate::schema::decode::ArgumentLimits;
 use crate::schema::{AnswerSchema, ArgumentError, Dialect};
@@ -89,10 +90,41 @@ impl Outcome {
     /// # Errors
     /// If the run stopped without a whole answer, as it does when it is suspended, or the answer is no `T`.
     pub fn answer_as<T: DeserializeOwned + JsonSchema>(&self) -> Result<T, AnswerError> {
-        let is_whole = matches!(self.status(), RunStatus::Finished | RunStatus::Incomplete | RunStatus::CutShort);
-        let answer = self.answer().filter(|answer| is_whole && !answer.trim().is_empty());
-        let answer = answer.ok_or(AnswerError::Missing(self.status()))?;
+        let answer = self.whole_answer()?;
         AnswerSchema::new(&AnswerSchema::of::<T>()).decode(answer, UNLIMITED).map_err(AnswerError::Invalid)
+    }
+
+    /// The label of the answer: that of all that the model had seen, and a third party's if it could quote a hidden
+    /// field. Give it to [`Conversation::push_context`] with any text that you make from the answer.
+    pub fn answer_label(&self) -> Label {
+        self.conversation.label_when_expanded()
+    }
+
+    fn whole_answer(&self) -> Result<&str, AnswerError> {
+        let is_whole = matches!(self.status(), RunStatus::Finished | RunStatus::Incomplete | RunStatus::CutShort);
+        self.answer().filter(|answer| is_whole && !answer.trim().is_empty()).ok_or(AnswerError::Missing(self.status()))
+    }
+}
+
+impl Conversation {
+    /// The label of a reply to it once its handles are expanded.
+    pub(super) fn label_when_expanded(&self) -> Label {
+        let hidden = if self.aside().hidden_count() > 0 { Label::new(DataClass::PublicContent) } else { Label::LOWEST };
+        self.label().join(&hidden)
+    }
+
+    /// Adds another run's answer, with its label and that label's sources. As a plain prompt it would count as the
+    /// user's own public words, although the model may have copied a stranger's text or a secret into it.
+    ///
+    /// # Errors
+    /// If that run stopped without a whole answer. Nothing is added then.
+    pub fn push_answer(&mut self, outcome: &Outcome) -> Result<(), AnswerError> {
+        self.push_user(outcome.whole_answer()?);
+        self.class_mut().absorb(outcome.conversation.class());
+        if !self.label().covers(&outcome.answer_label()) {
+            self.join("an earlier answer", outcome.answer_label());
+        }
+        Ok(())
     }
 }
 

@@ -60,7 +60,8 @@ impl Outcome {
         self.status
     }
 
-    /// The model's last words, if it got to say any.
+    /// The model's last words, if it got to say any. To give them to another run, use
+    /// [`Conversation::push_answer`], which keeps their label.
     pub fn answer(&self) -> Option<&str> {
         self.answer.as_deref()
     }

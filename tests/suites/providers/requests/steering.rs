@@ -154,6 +154,27 @@ async fn a_fallback_gets_no_header_and_only_options_in_its_own_format() {
     }
 }
 
+/// Sign.
+#[tool_core::tool(group = groups::Editing, effect = NonIdempotentWrite)]
+#[data_class(PublicContent)]
+fn sign() {}
+
+#[tokio::test]
+async fn the_headers_in_the_context_go_out_and_a_resumed_run_gets_them_afresh() {
+    registry! { SIGNING for (): [sign] }
+    let server = MockProvider::start(OpenAiChat, [Answer::call("sign", "{}"), Answer::text("Done.")]).await;
+    let policy = gate(server.provider(Local), configuration()).policy();
+    let token = |value| tool_core::request::Headers::new().with("x-user-token", value);
+    let agent = Agent::new(Gate::new(&SIGNING, (), policy).unwrap(), HttpModel::new()).on_resume(move |owner, _| {
+        std::future::ready(Ok((owner, tool_core::context::Context::new().with(token("fresh")))))
+    });
+    let suspended = agent.run(caller().with_context(token("first")), "Hi").await.unwrap();
+    let pending = suspended.pending().unwrap();
+    assert!(agent.approve(pending.run(), pending.digest(), &tool_core::Actor::admin("boss")).await.is_ok());
+    let sent = Vec::from_iter(server.requests().iter().map(|request| request.headers["x-user-token"].clone()));
+    assert_eq!(sent, ["first", "fresh"]);
+}
+
 /// Ask a colleague.
 #[tool_core::tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]

@@ -71,7 +71,9 @@ impl<'a> Driver<'a> {
                     (earlier.key.digest == *digest).then(|| earlier.standing.clone()).ok_or(Failure::KeyReused)?;
                 controls.emit(|| Event::Accepted { run: standing.run.clone() });
                 let found = agent.find(&standing.run, new.caller.actor()).await?;
-                return Ok(Taken::Other(outcome_of(standing, found.as_ref(), &new, thread.as_ref()).into()));
+                let mut outcome = outcome_of(standing, found.as_ref(), &new, thread.as_ref());
+                outcome.conversation.join("hidden text", replay.conversation.label_when_expanded());
+                return Ok(Taken::Other(outcome.into()));
             }
             replay.close();
             let mut driver =
