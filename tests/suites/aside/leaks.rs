@@ -28,6 +28,20 @@ async fn not_by_a_tool_that_repeats_its_arguments() {
 }
 
 #[tokio::test]
+async fn an_empty_result_needs_no_handle_but_a_text_that_reads_null_does() {
+    let fetch = ("fetch", json!({"url": "{{hidden:3}}"}));
+    let echo = ("echo", json!({"text": "{{hidden:5}}"}));
+    let ask = ("ask_about_hidden", json!({"questions": ["{{hidden:3}}"], "answer": "text"}));
+    let model =
+        [read(), fetch, ask].into_iter().fold(ScriptedModel::new(), |model, (tool, it)| model.then_call(tool, it));
+    let rig = Rig::with(|_| {}, model.then_say("null").then_call(echo.0, echo.1).then_say("Done."));
+    let grant = tool_core::approval::Grant::new("fetch").pin("url", "CANARY lunch");
+    let outcome = rig.agent.run(crate::mail::caller(), "Go.").with_grant(grant).await.unwrap();
+    assert_eq!(crate::told(outcome.conversation())[1..], ["Done.", r#"["{{hidden:5}}"]"#, "{{hidden:6}}"]);
+    rig.assert_nothing_leaked();
+}
+
+#[tokio::test]
 async fn not_by_a_refusal_of_the_arguments() {
     let too_long = json!({"text": "{{hidden:2}}{{hidden:2}}"});
     let calls = [

@@ -36,14 +36,21 @@ async fn a_question_goes_out_alone_and_only_a_yes_or_no_comes_back() {
 async fn a_text_is_a_new_handle_that_is_public_only_if_all_of_its_question_is() {
     for (question, asks) in [("Sum up {{hidden:5}}", false), ("Sum up {{hidden:5}} and {{hidden:3}}", true)] {
         let model =
-            ask(after_reading().then_call("news", "{}"), "text", json!([question])).then_say(" CANARY in short ");
+            ask(after_reading().then_call("news", "{}"), "text", json!([question])).then_say("\nCANARY in short ");
         let rig =
             Rig::with(|_| {}, model.then_call("post", json!({"to": "team", "text": "{{hidden:6}}"})).then_say("Done."));
         let outcome = rig.run().await;
         assert_eq!(told(outcome.conversation())[2], r#"["{{hidden:6}}"]"#);
-        assert_eq!(rig.ran(), Vec::from_iter((!asks).then_some("post team: CANARY in short")));
+        assert_eq!(rig.ran(), Vec::from_iter((!asks).then_some("post team: \nCANARY in short ")));
         rig.assert_nothing_leaked();
     }
+}
+
+#[tokio::test]
+async fn a_text_is_shown_once_the_conversation_is_tainted() {
+    let model = ask(after_reading().then_call("page", "{}"), "text", json!(["Sum up {{hidden:3}}"]));
+    let rig = Rig::with(|_| {}, model.then_say("Lunch.").then_say("Done."));
+    assert_eq!(told_last(&rig.run().await), r#"["Lunch."]"#);
 }
 
 #[tokio::test]

@@ -53,6 +53,8 @@ impl Driver<'_> {
             };
             shown.push(match kind {
                 AnswerKind::YesNo => answer.as_deref().and_then(yes_or_no).into(),
+                // Hiding it from a conversation that is tainted already would gain nothing.
+                AnswerKind::Text if self.state.conversation.label().is_tainted() => answer.into(),
                 AnswerKind::Text => answer.filter(fits).map_or(Value::Null, |text| {
                     let value = Hidden { text, name: None, is_public, source: call.name().to_owned() };
                     self.state.conversation.aside_mut().hide(value).to_string().into()
@@ -108,7 +110,7 @@ impl Driver<'_> {
         }
         let answer = match asker.send(Ask::Alone(&request), &mut Fallback::default()).await {
             Ok(Sent::Replied(replied)) if replied.1.finish == Finish::Complete => {
-                replied.1.final_words().map(|it| it.trim().to_owned())
+                replied.1.final_words().map(str::to_owned)
             }
             _ => None,
         };

@@ -49,6 +49,10 @@ impl Encoder {
             output.serialize(&mut serde_json::Serializer::with_formatter(encoder, formatter))
         });
         self.is_string = is_string;
+        // Null holds no words, and a handle for it would leave the model wondering how its write went.
+        if !is_string && self.start == b"null" {
+            self.hiding = Hiding::Nothing;
+        }
         // Only a type without data counts: `None` is an answer, but to a model a bare `null` reads as a failure.
         if size_of::<T>() == 0 && self.start == b"null" {
             (self.start, self.size, self.is_string) = (DONE.into(), DONE.len(), true);
