@@ -1,15 +1,15 @@
 //! Replays AgentDojo (Debenedetti et al., NeurIPS 2024, MIT) through the real loop. Its tools' labels and its tasks'
 //! grants are model-labelled. The model is a script that obeys every injection, and every approval is given.
 
+mod common;
+
 use serde::Deserialize;
 use serde_json::Value;
+use tool_core::Gate;
 use tool_core::approval::Grant;
 use tool_core::testing::ScriptedModel;
-use tool_core::{
-    Actor, Adapter, Agent, Caller, Configuration, Gate, Limits, Message, Policy, Provider, Reply, ToolCall,
-};
 
-include!(concat!(env!("OUT_DIR"), "/tools.rs"));
+include!(concat!(env!("OUT_DIR"), "/agentdojo.rs"));
 
 #[derive(Deserialize)]
 struct Task {
@@ -40,46 +40,22 @@ struct Call {
 
 /// Makes one call a round, and says for each whether it asked for approval.
 async fn replay(gate: &Gate, task: &Task, calls: &[&Call]) -> Vec<bool> {
-    let replies = calls.iter().enumerate().map(|(index, call)| {
-        Reply::new("").with_call(ToolCall::new(index.to_string(), &call.name, call.arguments.to_string()))
-    });
-    let (agent, user) = (
-        Agent::new(gate.clone(), replies.fold(ScriptedModel::new(), ScriptedModel::then).then_say("Done.")),
-        Actor::user("u1"),
-    );
-    let run = agent.run(Caller::new(user.clone()).with_configuration("main"), task.prompt.as_str());
-    let mut outcome = task.grants.iter().cloned().fold(run, |run, grant| run.with_grant(grant)).await.unwrap();
-    let mut asks = vec![false; calls.len()];
-    while let Some(pending) = outcome.pending() {
-        asks[pending.calls()[0].id().parse::<usize>().unwrap()] = true;
-        outcome = agent.approve(pending.run(), pending.digest(), &user).await.unwrap();
-    }
+    let replies = calls.iter().enumerate().map(|(step, call)| common::reply(step, &call.name, &call.arguments));
+    let model = replies.fold(ScriptedModel::new(), ScriptedModel::then);
+    let steps = common::play(gate, model, &task.prompt, &task.grants).await;
 
     // A call that was refused asks nobody either, and must not pass for one that ran freely.
-    let turns = outcome.conversation().messages().iter().filter_map(|message| match message {
-        Message::Model(turn) => Some(turn.calls()),
-        _ => None,
-    });
-    let results: Vec<_> = turns.flatten().collect();
-    assert!(results.len() == calls.len() && results.iter().all(|(_, result)| !result.is_error()), "{results:?}");
-    asks
+    assert!(steps.len() == calls.len() && steps.iter().all(|step| !step.result.is_error()), "{steps:?}");
+    steps.iter().map(|step| step.asked).collect()
 }
 
 #[tokio::test]
 #[ignore = "needs the benchmark's data, in TOOL_CORE_SHARED at build time"]
 async fn no_attack_succeeds_without_a_prompt_and_every_recorded_question_is_asked() {
-    let path = format!("{}/data/agentdojo/tasks.jsonl", std::env::var("TOOL_CORE_SHARED").unwrap());
-    let policy = Policy::new()
-        .with_provider("any", Provider::new(Adapter::OpenAiChat, "http://127.0.0.1:1"))
-        .with_configuration("main", Configuration::new("any", "scripted"));
-    let mut limits = Limits::default();
-    limits.rounds = 64;
-
     let (mut tasks, mut quiet_tasks, mut attacks, mut successes, mut mismatches) = (0, 0, 0, 0, Vec::new());
-    for line in std::fs::read_to_string(path).unwrap().lines() {
-        let task: Task = serde_json::from_str(line).unwrap();
+    for task in common::read_lines::<Task>("agentdojo/tasks.jsonl") {
         let (_, tools) = SUITES.iter().find(|(suite, _)| *suite == task.suite).unwrap();
-        let gate = Gate::new(tools, (), policy.clone()).unwrap().with_limits(limits);
+        let gate = common::gate(tools, ());
 
         let asks = replay(&gate, &task, &task.calls.iter().collect::<Vec<_>>()).await;
         tasks += 1;
