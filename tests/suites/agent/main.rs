@@ -12,6 +12,7 @@ mod event_form;
 mod failed_saves;
 mod fallback;
 mod grants;
+mod injections;
 mod labels;
 mod lasting_grants;
 mod logs;

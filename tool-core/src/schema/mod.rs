@@ -14,6 +14,8 @@ mod definition;
 mod doubt;
 mod parameters;
 mod render;
+#[cfg(feature = "runtime")]
+mod sample;
 pub(crate) mod shape;
 #[cfg(feature = "mcp")]
 mod structured;

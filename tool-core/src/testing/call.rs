@@ -131,7 +131,7 @@ impl TestCall {
 }
 
 /// An admin of the caller's tenant who is not the caller.
-fn second_person(caller: &Actor) -> Actor {
+pub(super) fn second_person(caller: &Actor) -> Actor {
     let admin = Actor::admin(format!("approver of {}", caller.id().unwrap_or_default()));
     match caller.tenant() {
         Some(tenant) => admin.in_tenant(tenant),

@@ -3,6 +3,8 @@
 mod call;
 #[cfg(feature = "runtime")]
 mod conformance;
+#[cfg(feature = "runtime")]
+mod injection;
 #[cfg(all(doctest, feature = "cli", feature = "postgres"))]
 mod manual;
 #[cfg(feature = "runtime")]
@@ -20,6 +22,8 @@ use std::thread::{self, Thread};
 pub use self::call::{TestCall, call};
 #[cfg(feature = "runtime")]
 pub use self::conformance::check_store;
+#[cfg(feature = "runtime")]
+pub use self::injection::{InjectionReport, InjectionTest, Obeyed, Untested, injections};
 #[cfg(feature = "runtime")]
 pub use self::scripted::{ScriptedModel, SeenRequest};
 #[cfg(feature = "upstream")]
