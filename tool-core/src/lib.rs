@@ -1,6 +1,9 @@
-//! LLM tools behind one gate. What a tool returns goes only where its [label](flow::Label) allows. A write runs only
-//! when released, and at most once. A third party's text cannot act by itself, unless a tool's code or a grant allows
-//! it. No tenant sees another's runs.
+//! LLM tools behind one gate. What a tool returns goes only where its [label](flow::Label) allows, or where a person who
+//! read it sent it. A write runs only when released, at most once, and is never lost in silence. A third party's text
+//! cannot act by itself, unless a tool's code or a grant allows it. No tenant sees another's runs.
+//!
+//! In the loop, [`Untrusted`](flow::Untrusted) fields keep a stranger's words from the model that acts, so it can have a
+//! mail summarized and then write with no approval.
 //!
 //! ```
 //! use tool_core::prelude::*;

@@ -24,5 +24,6 @@ pages! {
     steering = "docs/steering.md",
     tables_and_egress = "docs/tables-and-egress.md",
     schemas = "docs/schemas.md",
+    testing = "docs/testing.md",
     performance = "docs/performance.md",
 }
