@@ -2,11 +2,13 @@
 
 pub mod tools;
 pub mod with_async_openai;
+pub mod with_genai;
 pub mod with_rig;
 
 use tool_core::{Access, Actor, ConversationClass, PendingCall, ReadyTurn, Turn};
 
 /// A history in the client's own types. Store and load the class with it, always.
+#[derive(Clone)]
 pub struct Chat<Message> {
     pub messages: Vec<Message>,
     pub class: ConversationClass,

@@ -1,52 +1,116 @@
-//! The gate around a `rig` model.
+//! The gate inside `rig`'s own agent: a hook checks each send, and each tool's body is the gate.
 
-use anyhow::{Result, bail};
-use rig::DynModel;
-use rig::completion::{CompletionRequest, ToolDefinition};
-use rig::message::{self, Message, StopReason, ToolResultContent};
-use rig::operation::Completion;
-use tool_core::{Access, Dialect, ToolCall};
+use std::sync::Arc;
+
+use anyhow::Result;
+use rig::agent::{
+    AgentBuilder, AgentHook, CompletionCallAction, CompletionCallEvent, HookContext, OutcomeAction, OutcomeEvent,
+    RequestPatch, RunSettled,
+};
+use rig::message::{Message, StopReason, ToolName};
+use rig::tool::server::ToolServerHandle;
+use rig::tool::{DynamicTool, ToolExecutionError, ToolOutput};
+use tokio::sync::Mutex;
+use tool_core::{Access, Dialect, Offer, ToolCall};
 
 use crate::{Chat, Confirm, decide};
 
-/// Continues `chat` until the model answers. `access` must declare the zone that `model` is in.
+/// Continues `chat` until the model answers. `access` must declare the zone of the agent's model.
+///
+/// It builds the agent anew, because rig's runs share their agent's tools and these belong to one caller.
 pub async fn ask(
-    model: &DynModel<Completion>,
+    agent: AgentBuilder,
     access: &Access,
     chat: &mut Chat<Message>,
     prompt: &str,
     confirm: Confirm,
 ) -> Result<String> {
-    chat.messages.push(Message::user(prompt));
-    for _ in 0..16 {
-        // Fails, with nothing sent, if the history holds more than this zone may see.
-        let offer = access.offer(&chat.class).await?;
-        // This dialect has `name`, `description` and `parameters` at the top, as rig's definition does.
-        let tools: Vec<ToolDefinition> = serde_json::from_str(offer.declarations(Dialect::OpenAiResponses)?.json())?;
-        let reply = model.call(CompletionRequest::from(chat.messages.clone()).tools(tools)).await?;
-        if !matches!(reply.stop(), StopReason::Stop | StopReason::ToolUse) {
-            bail!("the reply is incomplete, so none of its calls may run");
-        }
+    let agent = agent.build();
+    let state = State { chat: chat.clone(), offer: None, refusal: None };
+    let gated = Arc::new(Gated { access: access.clone(), confirm, state: Mutex::new(state) });
+    let hook = GateHook { gated: gated.clone(), tools: agent.tool_server_handle().clone() };
+    let response = agent.prompt(prompt).history(chat.messages.clone()).max_turns(16).add_hook(hook).await;
 
-        let ready = decide(offer.accept(reply.tool_calls().map(gated)).await, access, confirm).await?;
-        // Raises the class before any result is in the history.
-        let results = ready.run(&mut chat.class).await;
-
-        chat.messages.extend(reply.message());
-        if results.is_empty() {
-            return Ok(reply.text());
-        }
-        let answers = reply.tool_calls().zip(results).map(|(call, result)| {
-            let content = vec![ToolResultContent::text(result.text())];
-            if result.is_error() { call.error_result(content) } else { call.result(content) }
-        });
-        chat.messages.push(Message::tool_results(answers.collect()));
+    let mut state = gated.state.lock().await;
+    *chat = std::mem::take(&mut state.chat);
+    match state.refusal.take() {
+        Some(refusal) => Err(refusal),
+        None => Ok(response?.output()),
     }
-    bail!("the model was still calling tools after 16 rounds")
 }
 
-fn gated(message::ToolCall { id, function, .. }: &message::ToolCall) -> ToolCall {
-    // rig holds `{}` for arguments that it could not parse. The gate must see what the model wrote.
-    let arguments = function.invalid_arguments.clone().unwrap_or_else(|| function.arguments_value().to_string());
-    ToolCall::new(id.wire(), function.name.as_str(), arguments)
+struct Gated {
+    access: Access,
+    confirm: Confirm,
+    state: Mutex<State>,
+}
+
+struct State {
+    chat: Chat<Message>,
+    /// What went with the last send. Without it no call runs.
+    offer: Option<Offer>,
+    /// Why a send was stopped. rig itself would pass on only the text.
+    refusal: Option<anyhow::Error>,
+}
+
+impl Gated {
+    async fn call(&self, call: ToolCall) -> Result<ToolOutput, ToolExecutionError> {
+        let State { chat, offer, .. } = &mut *self.state.lock().await;
+        let offer = offer.as_ref().ok_or_else(|| ToolExecutionError::other("Not run: the reply is incomplete."))?;
+        let ready = decide(offer.accept([call]).await, &self.access, self.confirm).await;
+        // Raises the class before rig has the result.
+        let results = ready.map_err(|error| ToolExecutionError::other(error.to_string()))?.run(&mut chat.class).await;
+        match &results[0] {
+            failed if failed.is_error() => Err(ToolExecutionError::other(failed.text())),
+            result => Ok(ToolOutput::text(result.text())),
+        }
+    }
+}
+
+struct GateHook {
+    gated: Arc<Gated>,
+    tools: ToolServerHandle,
+}
+
+impl GateHook {
+    /// Hands rig the offered tools, and hides all others. Fails if the history holds more than this zone may see.
+    async fn offer(&self, state: &mut State) -> Result<RequestPatch> {
+        let offer = self.gated.access.offer(&state.chat.class).await?;
+        let declared = offer.declarations(Dialect::OpenAiChat)?.tools();
+        let only_these = RequestPatch::new().active_tools(declared.iter().map(|tool| &tool.name));
+        for tool in declared {
+            let (gated, name) = (self.gated.clone(), ToolName::new(tool.name.clone())?);
+            self.tools.add_dynamic_tool(DynamicTool::new(name, tool.description, tool.schema, move |arguments| {
+                let (gated, call) = (gated.clone(), ToolCall::new("", &tool.name, arguments.to_string()));
+                Box::pin(async move { gated.call(call).await })
+            }));
+        }
+        state.offer = Some(offer);
+        Ok(only_these)
+    }
+}
+
+impl AgentHook for GateHook {
+    async fn on_completion_call(&self, _: &HookContext, _: CompletionCallEvent<'_>) -> CompletionCallAction {
+        let mut state = self.gated.state.lock().await;
+        match self.offer(&mut state).await {
+            Ok(patch) => CompletionCallAction::patch(patch),
+            Err(refusal) => CompletionCallAction::stop(state.refusal.insert(refusal).to_string()),
+        }
+    }
+
+    /// No call of a reply that was cut off may run. rig skips `on_model_turn_finished` for a reply that it repaired.
+    async fn on_outcome(&self, _: &HookContext, event: OutcomeEvent<'_>) -> OutcomeAction {
+        if event.completion().is_some_and(|reply| !matches!(reply.stop(), StopReason::Stop | StopReason::ToolUse)) {
+            self.gated.state.lock().await.offer = None;
+        }
+        OutcomeAction::proceed()
+    }
+
+    /// Keeps the messages of a run that failed too, or the model would not know of a write that it made.
+    async fn on_run_settled(&self, _: &HookContext, event: RunSettled<'_>) {
+        let mut state = self.gated.state.lock().await;
+        let added = event.messages.unwrap_or_default().iter().map(|message| Message::clone(message));
+        state.chat.messages.extend(added);
+    }
 }

@@ -1,4 +1,4 @@
-//! Both examples against a scripted Chat Completions server on loopback.
+//! Each example against a scripted Chat Completions server on loopback.
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
@@ -60,6 +60,11 @@ fn reply(request: &Value) -> Value {
     json!({ "id": "r", "object": "chat.completion", "created": 0, "model": "scripted", "choices": [choice] })
 }
 
+/// The answer or the error: for a bad call, some clients end the run and others tell the model.
+fn said(ending: anyhow::Result<String>) -> String {
+    ending.unwrap_or_else(|error| error.to_string())
+}
+
 /// The same tests for each example, through the `ask` of the module that this is used in.
 macro_rules! tests {
     () => {
@@ -93,7 +98,8 @@ macro_rules! tests {
             assert!(local.received().contains("read_log"));
             assert!(cloud.received().contains("restart") && !cloud.received().contains("read_log"));
 
-            assert!(ask(&cloud, &mut chat, "read_log {} tool_calls", NO).await.unwrap().starts_with("Unknown tool."));
+            let told = said(ask(&cloud, &mut chat, "read_log {} tool_calls", NO).await);
+            assert!(told.to_lowercase().contains("unknown"), "{told}");
             assert!(!cloud.received().contains(SECRET));
         }
 
@@ -102,8 +108,9 @@ macro_rules! tests {
             let app = Arc::<App>::default();
             let (local, mut chat) = (Provider::start(&app, TrustZone::Local).await, Chat::default());
             assert!(ask(&local, &mut chat, "restart {} tool_calls", NO).await.unwrap().contains("denied"));
-            assert!(ask(&local, &mut chat, "restart {} length", YES).await.is_err());
-            ask(&local, &mut chat, "restart {oops tool_calls", YES).await.unwrap();
+            let told = said(ask(&local, &mut chat, "restart {} length", YES).await);
+            assert!(told.contains("incomplete"), "{told}");
+            assert_ne!(said(ask(&local, &mut chat, "restart {oops tool_calls", YES).await), "Restarted.");
             assert_eq!(app.restarts.load(Ordering::Relaxed), 0);
             assert_eq!(ask(&local, &mut chat, "restart {} tool_calls", YES).await.unwrap(), "Restarted.");
             assert_eq!(app.restarts.load(Ordering::Relaxed), 1);
@@ -125,16 +132,78 @@ mod with_async_openai {
     tests!();
 }
 
-mod with_rig {
-    use rig::message::Message;
-    use rig::providers::openai::OpenAIConfig;
+mod with_genai {
+    use genai::adapter::AdapterKind;
+    use genai::chat::ChatMessage as Message;
+    use genai::resolver::{AuthData, Endpoint};
+    use genai::{Client, ModelIden, ModelSpec, ServiceTarget};
 
     use super::*;
 
     async fn ask(to: &Provider, chat: &mut Chat<Message>, prompt: &str, confirm: Confirm) -> anyhow::Result<String> {
-        let model = OpenAIConfig::new("none").with_base_url(&to.url).client().chat("scripted").into();
-        own_client::with_rig::ask(&model, &to.access, chat, prompt, confirm).await
+        let model = ModelSpec::Target(ServiceTarget {
+            endpoint: Endpoint::from_owned(format!("{}/", to.url)),
+            auth: AuthData::from_single("none"),
+            model: ModelIden::new(AdapterKind::OpenAI, "scripted"),
+        });
+        own_client::with_genai::ask(&Client::new()?, &model, &to.access, chat, prompt, confirm).await
     }
 
     tests!();
+}
+
+mod with_rig {
+    use rig::agent::{AgentBuilder, AgentHook, CompletionCallAction, CompletionCallEvent, HookContext};
+    use rig::message::{Message, ToolName};
+    use rig::providers::openai::OpenAIConfig;
+    use rig::tool::{DynamicTool, ToolOutput};
+
+    use super::*;
+
+    async fn ask(to: &Provider, chat: &mut Chat<Message>, prompt: &str, confirm: Confirm) -> anyhow::Result<String> {
+        own_client::with_rig::ask(agent(to), &to.access, chat, prompt, confirm).await
+    }
+
+    fn agent(at: &Provider) -> AgentBuilder {
+        AgentBuilder::new(OpenAIConfig::new("none").with_base_url(&at.url).client().chat("scripted"))
+    }
+
+    tests!();
+
+    #[tokio::test]
+    async fn a_tool_that_bypasses_the_gate_is_neither_declared_nor_run() {
+        let app = Arc::<App>::default();
+        let local = Provider::start(&app, TrustZone::Local).await;
+        let name = ToolName::new("ungated").unwrap();
+        let ungated = DynamicTool::new(name, "Read a secret.", json!({ "type": "object" }), |_| {
+            Box::pin(async { Ok(ToolOutput::text(SECRET)) })
+        });
+        let (agent, mut chat) = (agent(&local).dynamic_tool(ungated), Chat::default());
+        assert!(own_client::with_rig::ask(agent, &local.access, &mut chat, "ungated {} tool_calls", NO).await.is_err());
+        assert!(local.received().contains("read_log"));
+        assert!(!local.received().contains("Read a secret.") && !local.received().contains(SECRET));
+    }
+
+    #[tokio::test]
+    async fn a_write_stays_in_the_history_of_a_run_that_then_fails() {
+        struct StopsSecondSend;
+
+        impl AgentHook for StopsSecondSend {
+            async fn on_completion_call(
+                &self,
+                _: &HookContext,
+                event: CompletionCallEvent<'_>,
+            ) -> CompletionCallAction {
+                if event.turn == 1 { CompletionCallAction::Continue } else { CompletionCallAction::stop("down") }
+            }
+        }
+
+        let local = Provider::start(&Arc::default(), TrustZone::Local).await;
+        let (agent, mut chat) = (agent(&local).add_hook(StopsSecondSend), Chat::default());
+        assert!(
+            own_client::with_rig::ask(agent, &local.access, &mut chat, "restart {} tool_calls", YES).await.is_err()
+        );
+        ask(&local, &mut chat, "Well?", NO).await.unwrap();
+        assert!(local.received().contains("Restarted."));
+    }
 }
