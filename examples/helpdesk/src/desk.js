@@ -66,6 +66,7 @@ async function watch() {
 async function send() {
   const body = JSON.stringify({ text: input.value, key });
   const sentKey = key;
+  let isRunning = false;
   let problem = "Your message may not have arrived. It is safe to send it again.";
   trouble.textContent = "";
   try {
@@ -73,13 +74,16 @@ async function send() {
       if (event.type === "accepted") problem = "";
       if (event.type === "accepted" && key === sentKey) [input.value, key] = ["", crypto.randomUUID()];
       if (event.status === "busy" && problem) problem = BUSY;
+      // A message that began no run leaves the draft of the one that is working alone.
+      if (!(isRunning ||= event.type === "sending")) continue;
       if (event.type === "text") draft.append(event.text);
       else if (event.type !== "replied") draft.textContent = event.type === "sendFailed" ? "The model is not answering…" : "";
     }
   } catch {
     // If the message arrived, its run goes on, and `watch` shows the rest.
   }
-  [draft.textContent, trouble.textContent] = ["", problem];
+  if (isRunning) draft.textContent = "";
+  if (problem) trouble.textContent = problem;
 }
 
 input.addEventListener("input", () => (key = crypto.randomUUID()));

@@ -176,12 +176,13 @@ const checks = {
     assert.doesNotMatch(await second.content(), /espresso|Look up order 1003/);
   }),
 
-  "a model that hangs, refuses or is cut off shows it": atDesk([answer.hang], async (page, desk) => {
+  "a model that hangs, refuses or is cut off shows it": atDesk([answer.held("Well,", latch(), answer.hang)], async (page, desk) => {
     await say(page, "Hello?");
+    await sees(page, "Well,", "#draft");
     await sees(page, "Working…");
     await say(page, "Anyone?");
     await sees(page, "This chat is still working.");
-    assert.equal(await field(page).inputValue(), "Anyone?");
+    assert.deepEqual([await field(page).inputValue(), await page.locator("#draft").textContent()], ["Anyone?", "Well,"]);
     await shoot(page, "helpdesk-working");
     await click(page, "button", "Stop");
     await sees(page, "You stopped this.");
