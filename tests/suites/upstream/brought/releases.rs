@@ -111,7 +111,8 @@ async fn an_edit_is_checked_against_the_schema() {
     };
     let unfit = add_contact(&world.access(CRM), json!({"nmae": "Cy"})).await;
     assert!(edit(unfit).await.unwrap_err().to_string().contains("did you mean `name`?"));
-    desk.approve(&edit(add(&world, "Cy").await).await.unwrap()).await;
+    let edited = edit(add(&world, "Cy").await).await.unwrap();
+    assert_eq!(desk.approve(&edited).await.status(), RunStatus::Finished);
     assert_eq!(world.crm.calls(), [json!({"name": "Cy"})]);
 }
 
