@@ -252,3 +252,21 @@ async fn an_unattended_run_fails_where_it_would_wait_says_why_and_leaves_nothing
     assert_eq!((site.ran().len(), site.pending().await.len(), site.unsettled().await.len()), (1, 0, 0));
     assert_eq!(site.receipt(error.run()).await.status, RunStatus::Failed);
 }
+
+#[tokio::test]
+async fn grants_keys_and_edits_have_bounds() {
+    let site = Site::new(&[&[paying(1)]]);
+    let many =
+        (0..1001).fold(site.thread().send("Go."), |run, cents| run.with_grant(Grant::new("pay").pin("cents", cents)));
+    let large = site.thread().send("Go.").with_grant(Grant::new("save").pin("text", "x".repeat(64 << 10)));
+    for run in [many, large, site.thread().send("Go.").with_key("k".repeat(257))] {
+        assert!(matches!(run.await.unwrap_err().failure(), Failure::InvalidSetting(_)));
+    }
+
+    let mut pending = site.suspend_in_thread().await;
+    let edit = |it: &PendingRun| site.agent.edit(it.run(), it.digest(), &owner(), it.calls()[0].id(), r#"{"cents":2}"#);
+    for _ in 0..32 {
+        pending = waiting(edit(&pending).await.unwrap());
+    }
+    assert!(matches!(refusal(edit(&pending).await), ApprovalError::InvalidEdit { .. }));
+}

@@ -195,7 +195,8 @@ fn a_denials_reason_is_cut_just_past_the_cap() {
         let turn = pending(accept(&local().0, &[MAIL]));
         let turn = block_on(turn.deny(&desk::owner(), &"x".repeat(bytes - LEAD.len()))).unwrap();
         let result = block_on(turn.run(&mut ConversationClass::new())).remove(0);
-        assert_eq!((result.text().len(), result.text().ends_with("bytes]")), (50_000, is_cut));
+        assert!((49_990..=50_000).contains(&result.text().len()));
+        assert_eq!(result.text().contains("bytes are left out here.]"), is_cut);
     }
 }
 

@@ -6,7 +6,6 @@ use tool_core::flow::Label;
 use tool_core::{Adapter, Conversation, DataClass, HttpModel, Message, ToolCall, tags};
 use tool_core_tests::mock_provider::{Answer, MockProvider};
 
-use crate::attachments::{GIF, asking_about};
 use crate::by_hand::{access, body};
 use crate::running::agent;
 use crate::tools::{caller, configuration, gate};
