@@ -99,7 +99,7 @@ async fn checked(response: Response<Body>) -> String {
         assert!(head.headers.contains_key(header::CONTENT_SECURITY_POLICY));
         assert!(!BREAKS_OUT.iter().any(|text| body.contains(text)), "{body}");
         for link in
-            [" href=\"", " action=\"", " src=\"", " data-source=\""].iter().flat_map(|it| body.split(it).skip(1))
+            [" href=\"", " action=\"", " formaction=\"", " src=\"", " data-source=\""].iter().flat_map(|it| body.split(it).skip(1))
         {
             assert!(is_local(link) || link.starts_with("#content\"") || link.starts_with("data:image/svg"), "{link}");
         }

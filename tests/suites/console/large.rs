@@ -88,6 +88,17 @@ async fn what_is_not_shown_in_full_is_approved_only_once_it_has_been_opened() {
     assert_eq!([second.html.matches("987654321").count(), second.html.matches(" checked").count()], [1, 1]);
 }
 
+#[tokio::test]
+#[ignore = "a measurement: it suspends 30 MB of calls, and prints a time"]
+async fn the_cost_of_opening_30_calls_of_a_megabyte() {
+    let (app, arguments) = (App::new(), points(500_000));
+    let run = app.suspend(&[&[("plot", arguments.as_str()); 30]]).await;
+    let began = std::time::Instant::now();
+    let bytes = Client::new(app.router()).open(&run).await.says(200, &["Call 30 of 30"]).html.len();
+    println!("{bytes} bytes in {:?}", began.elapsed());
+    assert!(bytes < 100_000);
+}
+
 /// The figures in docs/console.md. One stored run is copied, with an id and a summary of its own each time.
 #[cfg(feature = "sqlite")]
 #[tokio::test(flavor = "multi_thread")]
@@ -115,6 +126,7 @@ async fn the_cost_of_a_search_among_100_000() {
     }
     app.agent = app.agent.with_store(store);
     let client = Client::new(app.router());
+    assert_eq!(client.get(&format!("/runs/{:027x}/stamp", 0x1230)).await.html, "1");
     for (words, found) in [("", "100000 runs wait"), ("Refund", "100000 runs match"), ("5099999", "1 run matches")] {
         let mut times = Vec::new();
         for _ in 0..5 {

@@ -45,6 +45,7 @@ impl Sought {
 /// A message or a result, prepared for searching.
 pub(super) struct Wording {
     /// With one space for each run of white space.
+    #[cfg_attr(not(feature = "console"), expect(dead_code))]
     text: String,
     /// `text` in lower case, with each character at the same offset.
     folded: String,

@@ -114,6 +114,19 @@ async fn a_chat_sends_each_line_to_its_thread_and_first_asks_about_what_waits() 
 }
 
 #[tokio::test]
+async fn the_question_says_who_wanted_a_call_and_what_else_runs_and_offers_a_grant() {
+    let (small, large) = (("refund", r#"{"amount":5}"#), ("refund", r#"{"amount":50}"#));
+    let site = Site::desk([Answer::calls([small, large]), Answer::calls([large]), Answer::text("Done.")]).await;
+    let mut terminal = Terminal::start(site.command("run Refund:50 --thread T --as user"));
+    let shown = terminal.answer("a for yes and again", "a\n").await;
+    for told in ["amount is in the owner's own words", "whether you approve or deny", "up to 50 more times"] {
+        assert!(shown.contains(told), "{shown}");
+    }
+    assert!(terminal.exits(0).await.contains("Done."));
+    assert_eq!(site.done(), ["refund 5", "refund 50", "refund 50"]);
+}
+
+#[tokio::test]
 async fn a_no_takes_a_reason() {
     let site = Site::with_job().await;
     let mut terminal = Terminal::start(site.command("run Go. --as user"));
