@@ -15,7 +15,7 @@ async fn with_notify() -> Site {
 async fn the_approver_sees_why_a_call_waits_and_where_it_sends() {
     let site = Site::desk([Answer::call("read_mail", "{}"), Answer::call("search_web", "{}")]).await;
     let shown = site.run("run Go. --as user").await.exits(0);
-    shown.prints("`read_mail`, whose text").prints("a third party's text is in").prints("a party in externalGlobal");
+    shown.prints("read_mail, whose text").prints("a third party's text is in").prints("anywhere in the world");
     let run = &site.json("pending --as user").await[0];
     let call = &run["calls"][0];
     assert_eq!([&run["taintedBy"], &call["reason"], &call["sendsTo"]], ["read_mail", "tainted", "externalGlobal"]);
