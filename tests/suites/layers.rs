@@ -1,7 +1,8 @@
 //! The library's folders are layers: a path in its code points down, and names the folder that it means.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
@@ -135,4 +136,101 @@ fn each_kind_of_wrong_import_is_found() {
     }
     let fine = "/// [`Agent`](crate::Agent)\npub(crate) use crate::label::Tag; mod inner { use super::super::Actor; }";
     assert_eq!(faults("gate", 2, fine.parse().unwrap()), [""; 0]);
+}
+
+const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tool-core/src");
+
+/// `path` itself, and all below it.
+fn walk(path: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(path).into_iter().flatten().flat_map(|entry| walk(&entry.unwrap().path()));
+    [path.to_owned()].into_iter().chain(entries).collect()
+}
+
+fn tokens_of(path: &Path) -> Vec<TokenTree> {
+    let code = path.extension().filter(|extension| *extension == "rs").map(|_| fs::read_to_string(path).unwrap());
+    code.unwrap_or_default().parse::<TokenStream>().unwrap().into_iter().collect()
+}
+
+/// The paths in a file's `use` items, each from the crate's root.
+fn imports(file: &Path) -> Vec<Vec<String>> {
+    let module = file.strip_prefix(SOURCE).unwrap().with_extension("");
+    let module = module.iter().map(|name| name.to_str().unwrap().to_owned()).filter(|name| name != "mod");
+    let (module, tokens) = (Vec::from_iter(module), tokens_of(file));
+    let starts = (0..tokens.len()).filter(|&index| tokens[index].to_string() == "use");
+    let from_the_root = |path: String| {
+        let mut names = if path.starts_with("crate::") { Vec::new() } else { module.clone() };
+        for name in path.split("::") {
+            match name {
+                "crate" | "self" => {}
+                "super" => drop(names.pop()),
+                name => names.push(name.to_owned()),
+            }
+        }
+        names
+    };
+    starts.flat_map(|start| paths(&tokens[start + 1..]).0).map(from_the_root).collect()
+}
+
+/// Which of a folder's modules each imports, also by a name that its `mod.rs` passes on. What that file itself
+/// defines is theirs to share.
+fn imports_within(folder: &Path) -> BTreeMap<String, BTreeSet<String>> {
+    let prefix =
+        Vec::from_iter(folder.strip_prefix(SOURCE).unwrap().iter().map(|name| name.to_str().unwrap().to_owned()));
+    let inside = |file: &Path| {
+        Vec::from_iter(imports(file).iter().filter_map(|path| Some(path.strip_prefix(&prefix[..])?.to_vec())))
+    };
+    let passed_on = inside(&folder.join("mod.rs"))
+        .into_iter()
+        .filter_map(|path| Some((path.last()?.clone(), path.first()?.clone())));
+    let homes = BTreeMap::from_iter(passed_on);
+    let modules = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let modules = modules.filter(|path| !path.ends_with("mod.rs") && path.extension().is_none_or(|it| it == "rs"));
+    let imported = modules.map(|module| {
+        let name = module.file_stem().unwrap().to_str().unwrap().to_owned();
+        let firsts = walk(&module).into_iter().flat_map(|file| inside(&file)).filter_map(|path| path.first().cloned());
+        let others =
+            firsts.map(|first| homes.get(&first).cloned().unwrap_or(first)).filter(|other| *other != name).collect();
+        (name, others)
+    });
+    imported.collect()
+}
+
+/// The modules that are in a circle, or lead to one.
+fn entangled(mut imports: BTreeMap<String, BTreeSet<String>>) -> Vec<String> {
+    while let Some(lowest) =
+        imports.keys().find(|name| !imports[*name].iter().any(|it| imports.contains_key(it))).cloned()
+    {
+        imports.remove(&lowest);
+    }
+    imports.into_keys().collect()
+}
+
+#[test]
+fn no_folder_has_a_circle_of_imports() {
+    let folders = walk(Path::new(SOURCE)).into_iter().filter(|path| path.join("mod.rs").exists());
+    let circles =
+        folders.map(|folder| (entangled(imports_within(&folder)), folder)).filter(|(modules, _)| !modules.is_empty());
+    assert_eq!(Vec::from_iter(circles), []);
+
+    let mut with_circle = imports_within(&Path::new(SOURCE).join("turn"));
+    assert!(with_circle["run"].contains("slot"));
+    with_circle.get_mut("slot").unwrap().insert("run".to_owned());
+    assert!(entangled(with_circle).contains(&"slot".to_owned()));
+}
+
+/// Public names, of which one is always written with its module.
+const NAMESAKES: [&str; 2] = ["Configuration", "Difference"];
+
+#[test]
+fn no_two_types_share_a_name() {
+    let mut files = BTreeMap::<String, Vec<PathBuf>>::new();
+    for file in walk(Path::new(SOURCE)) {
+        for pair in tokens_of(&file).windows(2) {
+            if ["struct", "enum", "trait", "type"].contains(&pair[0].to_string().as_str()) {
+                files.entry(pair[1].to_string()).or_default().push(file.strip_prefix(SOURCE).unwrap().to_owned());
+            }
+        }
+    }
+    files.retain(|_, files| files.len() > 1);
+    assert_eq!(Vec::from_iter(files.keys()), NAMESAKES, "{files:#?}");
 }
