@@ -236,7 +236,7 @@ pub mod __private {
     pub use crate::tool::classified::{
         Claim, Lowered, NoClaim, Outline, Pair, Probe, Proof, Proven, Prover, Type, Unproven,
     };
-    pub use crate::tool::remote::{Brought, Driver, Pinned};
+    pub use crate::tool::remote::{Brought, Pinned, UpstreamDriver};
     pub use crate::tool::{
         ArgumentList, BodyResult, ContextNeed, Declaration, Faults, Hook, Needs, NoResult, Question, Returned, Returns,
         Titled, finish, finish_now, write_arguments,

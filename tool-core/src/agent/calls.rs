@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::driver::{Claim, Driver, Halt};
+use super::driver::{Driver, Halt, Possession};
 use super::event::Event;
 use super::outcome::Failure;
 use super::parent::ParentRun;
@@ -56,7 +56,7 @@ impl Driver<'_> {
             match self.run_calls().await? {
                 Progressed::Finished => {
                     let has_news = self.state.turn.as_ref().is_some_and(|turn| !turn.records.is_empty());
-                    if has_news || matches!(self.claim, Claim::Read | Claim::Contested { .. }) {
+                    if has_news || matches!(self.possession, Possession::Read | Possession::Contested { .. }) {
                         self.save().await?;
                     }
                     self.state.close_turn();

@@ -12,7 +12,7 @@ use super::state::State;
 use super::status::RunStatus;
 use crate::call::{Cx, Scope};
 use crate::conversation::{Conversation, ConversationClass};
-use crate::gate::audit::{AuditKind, Entry};
+use crate::gate::audit::{AuditEntry, AuditKind};
 use crate::gate::{Access, Caller};
 use crate::label::{Label, Origin};
 use crate::tool::{Run, ToolError, ToolInfo};
@@ -103,7 +103,9 @@ async fn check_return(access: &Access, tool: &ToolInfo, class: &ConversationClas
     if access.may_send(class.label()) && !access.would_leak(tool, class.label()) {
         return Ok(());
     }
-    access.audit(Entry::new(AuditKind::SendBlocked, class.source(), class.label().class()).detail("subAgent")).await;
+    access
+        .audit(AuditEntry::new(AuditKind::SendBlocked, class.source(), class.label().class()).detail("subAgent"))
+        .await;
     let cause = format!("the sub-agent's answer is labelled ({}), which its caller may not get", class.label());
     Err(ToolError::for_model("The sub-agent's answer is withheld: it may not enter this conversation.")
         .with_cause(cause))

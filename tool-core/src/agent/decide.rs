@@ -1,7 +1,7 @@
 //! Suspending a run, and what a person can then do: decide, edit or withdraw.
 
 use super::digest;
-use super::driver::{Claim, Driver, Halt};
+use super::driver::{Driver, Halt, Possession};
 use super::event::Event;
 use super::outcome::Failure;
 use super::pending::PendingRun;
@@ -9,7 +9,7 @@ use super::status::RunStatus;
 use super::terms::{Terms, expiry};
 use crate::conversation::{CallStatus, ToolResult};
 use crate::gate::Actor;
-use crate::gate::audit::{AuditKind, Entry};
+use crate::gate::audit::{AuditEntry, AuditKind};
 use crate::turn::{ApprovalError, Grant, Lasts, Slot, Verdict};
 
 const WITHDRAWN: &str = "The request for approval was withdrawn, so this call did not run.";
@@ -31,7 +31,7 @@ impl Driver<'_> {
         }
         let pending = self.suspend().await?;
         let Some(approver) = &self.agent.approver else { return Ok(Some(Halt::Suspended(pending.into()))) };
-        self.claim = Claim::Contested { was_resumed: self.was_resumed() };
+        self.possession = Possession::Contested { was_resumed: self.was_resumed() };
         let verdict = self.agent.crew.leaving.run_until_cancelled(approver(pending.clone()));
         match self.controls.cancellation.run_until_cancelled(verdict).await {
             Some(Some(verdict)) => self.decide(pending.digest(), &verdict).map(|()| None),
@@ -132,7 +132,7 @@ impl Driver<'_> {
         for (by, (tool, lasts)) in given_by.into_iter().cycle().zip(tools) {
             self.hold
                 .records
-                .push(access.record_of(Entry::about(AuditKind::Granted, tool).by(by).detail(lasts.as_str())));
+                .push(access.record_of(AuditEntry::about(AuditKind::Granted, tool).by(by).detail(lasts.as_str())));
         }
         Ok(())
     }
@@ -169,7 +169,7 @@ impl Driver<'_> {
 
     /// A release is not spent on a run that could not go on: for want of its configuration, or of context.
     pub(super) fn can_go_on(&self) -> Result<(), ApprovalError> {
-        if self.claim == Claim::Began {
+        if self.possession == Possession::Began {
             return Ok(());
         }
         if let Some(unknown) = self.access.current().unknown_configuration() {

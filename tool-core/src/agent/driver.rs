@@ -42,7 +42,7 @@ pub(super) struct Driver<'a> {
     pub(super) parent: Option<Arc<ParentRun>>,
     /// Who set this driver going, and so answers for a cancellation.
     pub(super) acting: Actor,
-    pub(super) claim: Claim,
+    pub(super) possession: Possession,
     /// Why the owner's rights and context could not be had.
     pub(super) look_up_error: Option<String>,
     /// The calls of the open turn that have no result in the store.
@@ -51,7 +51,7 @@ pub(super) struct Driver<'a> {
 
 /// How far a driver has made the stored run its own.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Claim {
+pub(super) enum Possession {
     /// It began the run.
     Began,
     /// It has read a stored run, and saved nothing. Others may be acting on it too, and the first commit wins.
@@ -94,7 +94,7 @@ impl<'a> Driver<'a> {
             offered: None,
             parent: None,
             acting: state.owner().clone(),
-            claim: if hold.revision > 0 { Claim::Read } else { Claim::Began },
+            possession: if hold.revision > 0 { Possession::Read } else { Possession::Began },
             look_up_error: None,
             unanswered_in_store: unanswered(&state),
             state,
@@ -110,7 +110,7 @@ impl<'a> Driver<'a> {
     }
 
     pub(super) fn was_resumed(&self) -> bool {
-        matches!(self.claim, Claim::Read | Claim::Resumed | Claim::Contested { was_resumed: true })
+        matches!(self.possession, Possession::Read | Possession::Resumed | Possession::Contested { was_resumed: true })
     }
 
     /// A run outside a thread is stored from its first release or suspension on. A sub-agent's never is, since it
@@ -137,7 +137,7 @@ impl<'a> Driver<'a> {
                     .retain(|record| record.kind == AuditKind::WriteEnded && (stored.is_ok() || gate.store.is_none()));
                 let _the_run_fails_anyway = gate.record(&records).await;
                 stored?;
-                let was_contested = matches!(self.claim, Claim::Read | Claim::Contested { .. });
+                let was_contested = matches!(self.possession, Possession::Read | Possession::Contested { .. });
                 return Err(if was_contested { ApprovalError::NotPending.into() } else { Failure::TakenOver });
             }
             let recorded = gate.record_committed(&records).await;
@@ -150,7 +150,7 @@ impl<'a> Driver<'a> {
     }
 
     fn note_commit(&mut self) {
-        self.claim = if self.was_resumed() { Claim::Resumed } else { Claim::Began };
+        self.possession = if self.was_resumed() { Possession::Resumed } else { Possession::Began };
         self.unanswered_in_store = unanswered(&self.state);
         if self.state.status() == RunStatus::Busy {
             self.controls.pulse.send_replace(self.hold.revision);

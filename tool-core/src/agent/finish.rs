@@ -1,6 +1,6 @@
 //! How a run that has stopped is left in the store, and what its caller gets back.
 
-use super::driver::{Claim, Driver, Halt};
+use super::driver::{Driver, Halt, Possession};
 use super::log::LoggedAnswer;
 use super::outcome::{Failure, Outcome, RunError};
 use super::receipt::Receipt;
@@ -30,13 +30,13 @@ impl Driver<'_> {
             Err(failure) => Err(self.fail(failure).await),
         };
         let (status, receipt) = (self.state.status(), Receipt::of(&self.id, &self.state));
-        let Self { id: run, state, claim, .. } = self;
+        let Self { id: run, state, possession, .. } = self;
         let mut conversation = state.conversation;
         let (answer, pending) = match stopped {
             Ok(stopped) => stopped,
             // Someone who lost the race for a decision learns no more than one who came too late.
             Err(failure) => {
-                return Err(RunError::new(run, failure, Some(conversation).filter(|_| claim != Claim::Read)));
+                return Err(RunError::new(run, failure, Some(conversation).filter(|_| possession != Possession::Read)));
             }
         };
         if !status.has_ended() {

@@ -7,7 +7,7 @@ use super::pending::PendingRun;
 use super::setup::Agent;
 use super::stored::ThreadHead;
 use super::{digest, state::State};
-use crate::gate::audit::{AuditKind, AuditRecord, Entry};
+use crate::gate::audit::{AuditEntry, AuditKind, AuditRecord};
 use crate::gate::{Access, Actor, Caller};
 use crate::label::DataClass;
 use crate::store::{Commit, StoreError, ThreadChange, ThreadKey, ThreadRow};
@@ -95,7 +95,7 @@ impl Agent {
         let mut access = Access::new(self.gate.clone(), owner.clone());
         access.run = Some(run.into());
         let class = access.find(held.grant.tool()).map_or(DataClass::SecretAdjacent, |(_, tool)| tool.class());
-        Some(access.record_of(Entry::new(AuditKind::Revoked, Some(held.grant.tool()), class).by(by)))
+        Some(access.record_of(AuditEntry::new(AuditKind::Revoked, Some(held.grant.tool()), class).by(by)))
     }
 
     /// A commit that no driver makes.

@@ -12,7 +12,7 @@ use super::{Event, Failure, ModelError, ModelErrorKind, ModelRequest, Retry, Run
 use crate::conversation::{Conversation, Finish, Reply, ToolChoice};
 use crate::gate::Offer;
 use crate::gate::Route;
-use crate::gate::audit::{AuditKind, Entry};
+use crate::gate::audit::{AuditEntry, AuditKind};
 use crate::gate::outgoing::Outgoing;
 use crate::policy::Limits;
 use crate::schema::Declarations;
@@ -235,7 +235,7 @@ impl Driver<'_> {
     async fn record_observed_tools(&mut self, offer: &Offer) {
         for tool in offer.tools() {
             if offer.access.excess(tool.label()).is_some() && self.observed.insert(tool.name()) {
-                offer.access.audit(Entry::about(AuditKind::OfferObserved, tool)).await;
+                offer.access.audit(AuditEntry::about(AuditKind::OfferObserved, tool)).await;
             }
         }
     }

@@ -7,7 +7,7 @@ use super::state::{Pause, State, is_unknown, is_write_under_way};
 use super::status::RunStatus;
 use crate::call::{interrupted, never_started};
 use crate::conversation::{CallStatus, ToolResult};
-use crate::gate::audit::{AuditKind, Entry};
+use crate::gate::audit::{AuditEntry, AuditKind};
 use crate::gate::{Access, Actor};
 use crate::label::DataClass;
 use crate::tool::Effect;
@@ -186,7 +186,7 @@ impl Driver<'_> {
 
     fn give_up(&mut self, why: &str) -> Halt {
         tracing::error!(why, "the run is given up, and waits for an operator to settle it");
-        let entry = Entry::new(AuditKind::GivenUp, None, DataClass::PublicContent).detail(why);
+        let entry = AuditEntry::new(AuditKind::GivenUp, None, DataClass::PublicContent).detail(why);
         self.hold.records.push(self.access.record_of(entry));
         Halt::Paused(Pause::ForOperator)
     }

@@ -40,7 +40,7 @@ impl Scope<'_> {
         let timeout = tool.timeout().unwrap_or(self.access().gate.limits().tool_timeout);
         // An inner call is dropped with the outer one, and has no ending of its own.
         let stopped = self.around.cancellation.0.filter(|_| self.depth == 0).map(Cancel::cancelled);
-        RemoteCall { tool, contact, arguments, timeout, stopped }
+        RemoteCall { tool: tool.as_remote(), contact, arguments, timeout, stopped }
     }
 
     /// The call has run, so an image that cannot be passed on is noted in the text, and is no failure.

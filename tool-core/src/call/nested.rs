@@ -14,7 +14,7 @@ use super::permit::{Hiding, Permit, Release};
 use super::review::Review;
 use super::scope::{Effects, Scope, Surroundings};
 use crate::conversation::{CallStatus, ConversationClass};
-use crate::gate::audit::{AuditKind, Entry};
+use crate::gate::audit::{AuditEntry, AuditKind};
 use crate::gate::{Access, Denial, Need};
 use crate::label::Label;
 use crate::tool::{Extent, Run, ToolError, ToolInfo};
@@ -104,7 +104,7 @@ impl Outer<'_> {
             }
         };
         if is_write {
-            self.access.audit(Entry::about(AuditKind::WriteEnded, inner).detail(status.as_str())).await;
+            self.access.audit(AuditEntry::about(AuditKind::WriteEnded, inner).detail(status.as_str())).await;
         }
         ended
     }
@@ -119,11 +119,11 @@ impl Outer<'_> {
         let (release, is_observed) = match self.judge(inner, arguments, is_registered).await {
             Ok(judged) => judged,
             Err(refusal) => {
-                self.access.audit(Entry::about(AuditKind::Denied, inner).detail(refusal.why())).await;
+                self.access.audit(AuditEntry::about(AuditKind::Denied, inner).detail(refusal.why())).await;
                 return Err(refusal.to_string());
             }
         };
-        let entry = |kind| Entry::about(kind, inner);
+        let entry = |kind| AuditEntry::about(kind, inner);
         let released =
             release.as_ref().and_then(Release::unattended_word).map(|word| entry(AuditKind::Released).detail(word));
         let entries = [released, is_observed.then(|| entry(AuditKind::CallObserved)), Some(entry(AuditKind::Called))];

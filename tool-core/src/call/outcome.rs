@@ -7,7 +7,7 @@ use std::fmt;
 use super::contain::Stop;
 use super::encode::cap;
 use crate::conversation::{CallStatus, ToolResult};
-use crate::gate::audit::{AuditKind, Entry};
+use crate::gate::audit::{AuditEntry, AuditKind};
 use crate::gate::{Access, Denial, Excess};
 use crate::label::DataClass;
 use crate::schema::decode::ArgumentError;
@@ -90,14 +90,14 @@ impl Refusal {
     }
 
     /// The `denied` record. A name that is not registered is the model's text, and is left out.
-    pub(crate) fn entry(&self) -> Option<Entry<'static>> {
+    pub(crate) fn entry(&self) -> Option<AuditEntry<'static>> {
         let tool = match *self.0 {
             Grounds::Withheld(tool, _) | Grounds::Unreleased(tool, ..) => tool,
             Grounds::Leak(tool, ..) | Grounds::Unsendable(tool, ..) => Some(tool),
             Grounds::Other(..) => return None,
         };
-        let entry = tool.map_or(Entry::new(AuditKind::Denied, None, DataClass::SecretAdjacent), |it| {
-            Entry::about(AuditKind::Denied, it)
+        let entry = tool.map_or(AuditEntry::new(AuditKind::Denied, None, DataClass::SecretAdjacent), |it| {
+            AuditEntry::about(AuditKind::Denied, it)
         });
         Some(entry.detail(self.why()))
     }

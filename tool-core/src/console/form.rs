@@ -16,10 +16,10 @@ const FIELDS_PER_CALL: usize = 4;
 #[derive(Default)]
 pub(super) struct Fields(HashMap<String, String>);
 
-pub(super) type Refusal = (StatusCode, String);
+pub(super) type FormRefusal = (StatusCode, String);
 
 impl Fields {
-    fn parse(text: &[u8], most: usize) -> Result<Self, Refusal> {
+    fn parse(text: &[u8], most: usize) -> Result<Self, FormRefusal> {
         let refuse = |why: &str| Err((StatusCode::BAD_REQUEST, format!("Refused: {why}. Nothing was done.\n")));
         let mut fields = HashMap::new();
         for (name, value) in form_urlencoded::parse(text) {
@@ -34,7 +34,7 @@ impl Fields {
         Ok(Self(fields))
     }
 
-    pub(super) fn of_query(query: &str) -> Result<Self, Refusal> {
+    pub(super) fn of_query(query: &str) -> Result<Self, FormRefusal> {
         Self::parse(query.as_bytes(), MOST_FIELDS)
     }
 
@@ -53,9 +53,9 @@ impl Fields {
 }
 
 impl FromRequest<Arc<Console>> for Fields {
-    type Rejection = Refusal;
+    type Rejection = FormRefusal;
 
-    async fn from_request(request: Request, console: &Arc<Console>) -> Result<Self, Refusal> {
+    async fn from_request(request: Request, console: &Arc<Console>) -> Result<Self, FormRefusal> {
         let limits = console.agent.gate().limits();
         // A byte of the arguments can come back as eight: `%5Cu007f`.
         let bytes = limits.argument_bytes.saturating_mul(8).saturating_add(64 << 10);

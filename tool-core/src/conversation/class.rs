@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::legacy::OldSources;
 use super::recent::RecentTools;
+use super::source::Source;
 use crate::label::{DataClass, Label, Origin, Tags};
 use crate::support::is_default;
 use crate::support::version::Version;
@@ -25,16 +26,6 @@ pub struct ConversationClass {
     sources: Vec<Source>,
     pub(crate) unattended: Tally,
     pub(crate) recent_tools: RecentTools,
-}
-
-/// A tool, or a source that the application named, and the label of what it brought into a conversation.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Source {
-    /// Its name. Escape it before showing it.
-    pub name: String,
-    /// The label of all that it brought.
-    pub label: Label,
 }
 
 /// What limits the releases that need no person.

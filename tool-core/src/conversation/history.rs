@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::aside::Aside;
 use super::attachment::{Attachment, AttachmentError};
-use super::class::{ConversationClass, Source};
+use super::class::ConversationClass;
 use super::message::{Message, ModelTurn, UserTurn};
 use super::reply::{Reply, ToolCall};
 use super::result::ToolResult;
+use super::source::Source;
 use crate::label::Label;
 use crate::schema::Adapter;
 

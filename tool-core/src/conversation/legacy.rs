@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::attachment::Attachment;
-use super::class::Source;
+use super::source::Source;
 use crate::label::{DataClass, Label};
 
 /// The two sources that a label used to name.

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::attachment::Attachment;
-use super::class::Source;
 use super::legacy::AnyUserTurn;
 use super::reply::{Reply, ToolCall};
 use super::result::{CallStatus, ToolResult};
+use super::source::Source;
 use crate::support::is_default;
 
 /// One entry of a [`Conversation`](crate::Conversation).

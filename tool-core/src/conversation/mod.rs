@@ -17,6 +17,7 @@ pub(crate) mod reasoning;
 mod recent;
 mod reply;
 mod result;
+mod source;
 mod stored;
 mod trim;
 
@@ -27,8 +28,8 @@ pub(crate) use self::aside::{Kept, LongResult};
 pub(crate) use self::attachment::media_type_of;
 pub use self::attachment::{Attachment, AttachmentError};
 pub use self::choice::ToolChoice;
+pub use self::class::ConversationClass;
 pub(crate) use self::class::Tally;
-pub use self::class::{ConversationClass, Source};
 pub(crate) use self::handle::Handle;
 #[cfg(feature = "runtime")]
 pub(crate) use self::history::Awaited;
@@ -42,5 +43,6 @@ pub(crate) use self::reply::Author;
 pub(crate) use self::reply::Original;
 pub use self::reply::{Finish, Reply, ToolCall, Usage};
 pub use self::result::{CallStatus, Image, ToolResult};
+pub use self::source::Source;
 #[cfg(feature = "runtime")]
 pub(crate) use self::trim::{BYTES_PER_TOKEN, Cut};

@@ -149,7 +149,7 @@ named!(AuditKind as "audit kind" {
 
 /// What a record says besides who called from where. It costs nothing until there is a log to write to.
 #[derive(Clone, Copy)]
-pub(crate) struct Entry<'a> {
+pub(crate) struct AuditEntry<'a> {
     pub(super) kind: AuditKind,
     pub(super) subject: Option<&'a str>,
     pub(super) class: DataClass,
@@ -157,7 +157,7 @@ pub(crate) struct Entry<'a> {
     pub(super) detail: Option<&'a str>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> AuditEntry<'a> {
     pub(crate) fn new(kind: AuditKind, subject: Option<&'a str>, class: DataClass) -> Self {
         Self { kind, subject, class, decider: None, detail: None }
     }

@@ -4,6 +4,7 @@ mod access;
 mod actor;
 pub(crate) mod audit;
 mod caller;
+mod contact;
 mod context;
 mod decide;
 mod decision;

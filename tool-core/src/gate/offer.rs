@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::access::Access;
-use super::audit::{AuditKind, Entry};
+use super::audit::{AuditEntry, AuditKind};
 use super::decision::Excess;
 use crate::conversation::ConversationClass;
 use crate::policy::InClear;
@@ -40,7 +40,7 @@ impl Access {
         let mut access =
             if self.gate.remote().is_some() { Box::pin(self.after_looking_upstream()).await } else { self.current() };
         if let Some(excess) = access.excess(class.label()).filter(|_| !access.enforces()) {
-            access.audit(Entry::of_send(AuditKind::SendObserved, class, excess)).await;
+            access.audit(AuditEntry::of_send(AuditKind::SendObserved, class, excess)).await;
             // Recording takes time, in which the policy may change.
             access = self.current();
         }
@@ -48,11 +48,11 @@ impl Access {
             return Err(SendRefused::UnknownConfiguration(unknown));
         }
         if let Some((provider, InClear { host })) = access.provider_in_clear() {
-            access.audit(Entry::new(AuditKind::SendBlocked, None, class.get()).detail("unencrypted")).await;
+            access.audit(AuditEntry::new(AuditKind::SendBlocked, None, class.get()).detail("unencrypted")).await;
             return Err(SendRefused::Unencrypted { provider: provider.to_owned(), host });
         }
         if let Some(excess) = access.excess(class.label()).filter(|_| access.enforces()) {
-            access.audit(Entry::of_send(AuditKind::SendBlocked, class, excess)).await;
+            access.audit(AuditEntry::of_send(AuditKind::SendBlocked, class, excess)).await;
             return Err(match excess {
                 Excess::Tag { tag, .. } => SendRefused::NotAccepted { tag: tag.to_owned() },
                 Excess::Class { zone, .. } => SendRefused::AboveCeiling {
@@ -67,7 +67,7 @@ impl Access {
     }
 }
 
-impl<'a> Entry<'a> {
+impl<'a> AuditEntry<'a> {
     fn of_send(kind: AuditKind, class: &'a ConversationClass, excess: Excess<&str>) -> Self {
         match excess {
             Excess::Class { .. } => Self::new(kind, class.source(), class.get()),

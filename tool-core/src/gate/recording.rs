@@ -3,13 +3,13 @@
 use std::error::Error;
 
 use super::access::Access;
-use super::audit::{AuditKind, AuditRecord, Entry, Recorded};
+use super::audit::{AuditEntry, AuditKind, AuditRecord, Recorded};
 use super::handle::Gate;
 use super::host;
 use crate::support::Timestamp;
 
 impl Access {
-    pub(crate) fn record_of(&self, entry: Entry<'_>) -> AuditRecord {
+    pub(crate) fn record_of(&self, entry: AuditEntry<'_>) -> AuditRecord {
         AuditRecord {
             time: Timestamp::now(),
             kind: entry.kind,
@@ -26,7 +26,7 @@ impl Access {
     }
 
     /// Stores a record that nothing depends on.
-    pub(crate) async fn audit(&self, entry: Entry<'_>) {
+    pub(crate) async fn audit(&self, entry: AuditEntry<'_>) {
         if self.gate.keeps_trail() {
             let _logged = Box::pin(self.gate.record(&[self.record_of(entry)])).await;
         }

@@ -2,10 +2,10 @@ use std::time::Duration;
 
 use super::ContextNeed;
 use super::classified::Proof;
-use super::remote::{Brought, Pinned};
+use super::effect::Effect;
+use super::remote::{Brought, Pinned, RemoteTool};
 use crate::label::{DataClass, GroupInfo, Label, Origin, Sink, Tags, TrustZone};
 use crate::support::const_text;
-use crate::support::named::named;
 
 /// What a tool's attributes say. All of it is known at compile time.
 // Const code that runs for each tool reads the fields directly: there a call costs more than the work.
@@ -111,6 +111,11 @@ impl ToolInfo {
         }
     }
 
+    /// What its upstream's client needs to know of it.
+    pub(crate) const fn as_remote(&self) -> RemoteTool {
+        RemoteTool { name: self.name(), effect: self.effect(), pinned: self.pinned }
+    }
+
     /// Whether it calls the tools of the servers that a caller brings.
     pub(crate) const fn calls_brought_tools(&self) -> bool {
         matches!(self.brought, Some(Brought { is_call: true, .. }))
@@ -164,31 +169,6 @@ impl ToolInfo {
     /// Whether every call must be released, because it is declared so or the tool writes.
     pub const fn needs_approval(&self) -> bool {
         self.approval || self.second_person || self.effect.is_write()
-    }
-}
-
-/// What a tool changes. A write runs only when approved.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Effect {
-    /// Nothing.
-    ReadOnly,
-    /// Something, and doing it twice is the same as doing it once.
-    IdempotentWrite,
-    /// Something, anew on each call.
-    NonIdempotentWrite,
-}
-
-named!(Effect as "effect" {
-    ReadOnly = "readOnly",
-    IdempotentWrite = "idempotentWrite",
-    NonIdempotentWrite = "nonIdempotentWrite",
-});
-
-impl Effect {
-    /// Whether it changes anything.
-    pub const fn is_write(self) -> bool {
-        !matches!(self, Self::ReadOnly)
     }
 }
 

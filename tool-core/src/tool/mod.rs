@@ -2,6 +2,7 @@
 
 pub(crate) mod classified;
 mod compound;
+mod effect;
 mod error;
 mod faults;
 mod function;
@@ -18,6 +19,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::effect::Effect;
 pub(crate) use self::error::Extent;
 pub use self::error::ToolError;
 pub use self::faults::Faults;
@@ -25,7 +27,7 @@ pub use self::function::{
     ArgumentList, BodyResult, NoResult, Returned, Returns, Titled, finish, finish_now, write_arguments,
 };
 pub use self::hooks::{Hook, Question};
-pub use self::info::{Declaration, Effect, ToolInfo};
+pub use self::info::{Declaration, ToolInfo};
 pub use self::need::{ContextNeed, Needs};
 pub use self::state::{Both, NoState, Provide};
 use crate::call::{Cx, Review};

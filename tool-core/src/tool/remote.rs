@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use super::{ToolError, ToolInfo};
+use super::{Effect, ToolError};
 use crate::policy::{Address, Limits, Policy};
 use crate::support::BoxFuture;
 
@@ -20,11 +20,16 @@ pub struct Pinned {
     pub(crate) name: &'static str,
     /// Its entry in the snapshot, as JSON.
     pub(crate) definition: &'static str,
-    pub(crate) driver: Driver,
+    pub(crate) driver: UpstreamDriver,
 }
 
 impl Pinned {
-    pub const fn new(upstream: &'static str, name: &'static str, definition: &'static str, driver: Driver) -> Self {
+    pub const fn new(
+        upstream: &'static str,
+        name: &'static str,
+        definition: &'static str,
+        driver: UpstreamDriver,
+    ) -> Self {
         Self { upstream, name, definition, driver }
     }
 
@@ -41,7 +46,7 @@ impl Pinned {
 pub struct Brought {
     /// Whether it calls the servers' tools. The other lists them.
     pub is_call: bool,
-    pub driver: Driver,
+    pub driver: UpstreamDriver,
 }
 
 impl Brought {
@@ -52,9 +57,9 @@ impl Brought {
 /// The way to the client's code. It comes with each tool, so that a gate needs no setting up for it.
 #[doc(hidden)]
 #[derive(Debug, Clone, Copy)]
-pub struct Driver {
+pub struct UpstreamDriver {
     /// Makes a client for these tools.
-    pub(crate) client: fn(Vec<&'static ToolInfo>, OnChange) -> Box<dyn Client>,
+    pub(crate) client: fn(Vec<RemoteTool>, OnChange) -> Box<dyn Client>,
     /// A digest of a definition, for the lock file.
     pub(crate) digest: fn(&str) -> String,
 }
@@ -87,9 +92,19 @@ pub(crate) struct Holder {
     pub(crate) nonce: Option<String>,
 }
 
+/// A registered tool whose body is on a server.
+#[derive(Clone, Copy)]
+pub(crate) struct RemoteTool {
+    /// Its name in the registry.
+    pub(crate) name: &'static str,
+    pub(crate) effect: Effect,
+    /// There is none if a caller brings the server.
+    pub(crate) pinned: Option<&'static Pinned>,
+}
+
 /// One call, on its way to a server.
 pub(crate) struct RemoteCall<'a> {
-    pub(crate) tool: &'a ToolInfo,
+    pub(crate) tool: RemoteTool,
     pub(crate) contact: Contact<'a>,
     pub(crate) arguments: Map<String, Value>,
     /// The time that the gate gives it.
@@ -104,7 +119,7 @@ pub(crate) type StandIn = Arc<dyn Fn(&RemoteCall<'_>) -> Option<Value> + Send + 
 /// One gate's connections.
 pub(crate) trait Client: Any + Send + Sync {
     /// Whether the server's definition differed from the pinned one when it was last seen.
-    fn has_changed(&self, tool: &ToolInfo, contact: Contact<'_>) -> bool;
+    fn has_changed(&self, tool: RemoteTool, contact: Contact<'_>) -> bool;
 
     /// Starts to bring that knowledge up to date, unless it is. The future waits for that, within limits.
     fn look(&self, contact: Contact<'_>) -> Option<BoxFuture<'static, ()>>;

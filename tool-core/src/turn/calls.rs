@@ -9,7 +9,7 @@ use super::pending::PendingCall;
 use super::slot::{Fate, Place, Proposal, Slot, Stage};
 use crate::call::{Cancellation, Refusal, interrupted, never_started};
 use crate::conversation::{Aside, CallStatus, ConversationClass, Reply, ToolResult};
-use crate::gate::audit::{AuditKind, AuditRecord, Entry};
+use crate::gate::audit::{AuditEntry, AuditKind, AuditRecord};
 use crate::gate::{Access, Actor, Offer, Reason};
 use crate::label::DataClass;
 use crate::tool::Effect;
@@ -94,7 +94,7 @@ impl Calls {
     pub(crate) fn end_own(&mut self, index: usize, result: ToolResult, access: &Access) {
         let (slot, name) = (&mut self.slots[index], self.reply.calls[index].name());
         self.records
-            .extend(slot.record_of(access, Entry::new(AuditKind::Called, Some(name), DataClass::PublicContent)));
+            .extend(slot.record_of(access, AuditEntry::new(AuditKind::Called, Some(name), DataClass::PublicContent)));
         slot.end(Fate::Unreleased, result);
     }
 

@@ -13,7 +13,7 @@ use super::together::together;
 use crate::call::{Attempt, Cancellation, Examined, Hiding, Parent, Permit, Progress, Refusal, Release, Surroundings};
 use crate::conversation::{CallStatus, ConversationClass, ToolCall, ToolResult};
 use crate::gate::Access;
-use crate::gate::audit::{AuditKind, Entry};
+use crate::gate::audit::{AuditEntry, AuditKind};
 use crate::label::DataClass;
 use crate::support::Timestamp;
 use crate::tool::ToolInfo;
@@ -200,7 +200,7 @@ impl Calls {
         }
         let kinds =
             examined.is_only_observed().then_some(AuditKind::CallObserved).into_iter().chain([AuditKind::Called]);
-        self.records.extend(kinds.filter_map(|kind| slot.record_of(access, Entry::about(kind, tool))));
+        self.records.extend(kinds.filter_map(|kind| slot.record_of(access, AuditEntry::about(kind, tool))));
     }
 
     /// Undoes [`spend`](Self::spend). Only for a call whose body changed nothing, or is safe to repeat.

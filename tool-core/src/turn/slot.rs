@@ -9,7 +9,7 @@ use super::mark::Mark;
 use super::own_tools::OwnTool;
 use crate::call::{Release, cap, interrupted};
 use crate::conversation::{Aside, CallStatus, ToolCall, ToolResult};
-use crate::gate::audit::{AuditKind, AuditRecord, Entry};
+use crate::gate::audit::{AuditEntry, AuditKind, AuditRecord};
 use crate::gate::{Access, Actor, Reason};
 use crate::label::{Label, TrustZone};
 use crate::support::named::named;
@@ -332,12 +332,12 @@ impl Slot {
         detail: Option<&str>,
     ) -> Option<AuditRecord> {
         let proposal = self.proposal()?;
-        let entry = Entry::new(kind, Some(&proposal.tool), proposal.label.class());
-        let entry = by.into_iter().fold(detail.into_iter().fold(entry, Entry::detail), Entry::by);
+        let entry = AuditEntry::new(kind, Some(&proposal.tool), proposal.label.class());
+        let entry = by.into_iter().fold(detail.into_iter().fold(entry, AuditEntry::detail), AuditEntry::by);
         self.record_of(access, entry)
     }
 
-    pub(super) fn record_of(&self, access: &Access, entry: Entry<'_>) -> Option<AuditRecord> {
+    pub(super) fn record_of(&self, access: &Access, entry: AuditEntry<'_>) -> Option<AuditRecord> {
         let call = || access.run.is_some().then(|| self.place.to_string());
         access.gate.keeps_trail().then(|| AuditRecord { call: call(), ..access.record_of(entry) })
     }

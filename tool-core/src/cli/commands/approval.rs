@@ -2,13 +2,13 @@
 
 use crate::agent::{Agent, CallReceipt, Metadata, PendingRun};
 use crate::cli::session::Session;
-use crate::cli::terminal::{Cell, DOUBTFUL, Table};
+use crate::cli::terminal::{Cell, DOUBTFUL, TextTable};
 use crate::gate::Actor;
 use crate::label::Label;
 use crate::support::Timestamp;
 use crate::turn::{Appears, PendingCall, Verdict};
 
-pub(super) enum Answer {
+pub(super) enum TypedAnswer {
     Yes,
     /// With a reason, which may be empty.
     No(String),
@@ -16,8 +16,8 @@ pub(super) enum Answer {
     Undecided,
 }
 
-pub(super) fn describe_run(pending: &PendingRun) -> Table {
-    let mut table = Table::default();
+pub(super) fn describe_run(pending: &PendingRun) -> TextTable {
+    let mut table = TextTable::default();
     table.field("Run", Cell::new(pending.run()));
     table.field("Digest", Cell::new(pending.digest()));
     describe_owner(pending.owner(), pending.tenant(), pending.metadata(), &mut table);
@@ -37,7 +37,7 @@ pub(super) fn describe_run(pending: &PendingRun) -> Table {
     table
 }
 
-pub(super) fn describe_owner(owner: Option<&str>, tenant: Option<&str>, metadata: &Metadata, table: &mut Table) {
+pub(super) fn describe_owner(owner: Option<&str>, tenant: Option<&str>, metadata: &Metadata, table: &mut TextTable) {
     table.field("Owner", Cell::new(owner.unwrap_or("anonymous")));
     tenant.into_iter().for_each(|tenant| table.field("Tenant", Cell::new(tenant)));
     metadata.iter().for_each(|(key, value)| table.field("Metadata", Cell::new(format!("{key}={value}"))));
@@ -49,7 +49,7 @@ fn conversation(label: &Label) -> String {
 }
 
 /// `seen` is the label of the call's conversation.
-pub(super) fn describe_call(call: &PendingCall, seen: &Label, table: &mut Table) {
+pub(super) fn describe_call(call: &PendingCall, seen: &Label, table: &mut TextTable) {
     table.field("Call", Cell::styled(DOUBTFUL, call.tool()));
     describe_content(call.preview(), call.arguments(), table);
     for mark in call.marks() {
@@ -66,13 +66,13 @@ pub(super) fn describe_call(call: &PendingCall, seen: &Label, table: &mut Table)
 }
 
 /// A call that any decision sets off.
-fn describe_released(call: &CallReceipt, table: &mut Table) {
+fn describe_released(call: &CallReceipt, table: &mut TextTable) {
     let text = format!("{}, whether you approve or deny: it is released already", call.tool);
     table.field("Also runs", Cell::styled(DOUBTFUL, text));
     describe_content(call.preview.as_deref(), &call.arguments, table);
 }
 
-fn describe_content(preview: Option<&str>, arguments: &str, table: &mut Table) {
+fn describe_content(preview: Option<&str>, arguments: &str, table: &mut TextTable) {
     for (index, line) in preview.unwrap_or_default().lines().enumerate() {
         table.field(if index == 0 { "  Preview" } else { "" }, Cell::new(line));
     }
@@ -84,7 +84,7 @@ fn cell(text: String, is_warning: bool) -> Cell {
 }
 
 /// Shows `subject` and asks. Nothing but a plain yes approves.
-pub(super) async fn ask(session: &Session, subject: &Table, question: &str) -> Answer {
+pub(super) async fn ask(session: &Session, subject: &TextTable, question: &str) -> TypedAnswer {
     session.terminal.show_aside(subject);
     loop {
         if let Some(answer) = read_answer(session, &prompt(session, question).await).await {
@@ -116,9 +116,9 @@ pub(super) async fn ask_verdict(
             return Some(grants.into_iter().fold(Verdict::approve(approver), Verdict::and_grant));
         }
         match read_answer(session, &typed).await {
-            Some(Answer::Yes) => return Some(Verdict::approve(approver)),
-            Some(Answer::No(reason)) => return Some(Verdict::deny(approver, &reason)),
-            Some(Answer::Undecided) => return None,
+            Some(TypedAnswer::Yes) => return Some(Verdict::approve(approver)),
+            Some(TypedAnswer::No(reason)) => return Some(Verdict::deny(approver, &reason)),
+            Some(TypedAnswer::Undecided) => return None,
             None => {}
         }
     }
@@ -129,14 +129,14 @@ async fn prompt(session: &Session, question: &str) -> String {
 }
 
 /// There is none if `typed` is no answer. A no is asked for its reason.
-async fn read_answer(session: &Session, typed: &str) -> Option<Answer> {
+async fn read_answer(session: &Session, typed: &str) -> Option<TypedAnswer> {
     match typed {
-        "y" | "yes" => Some(Answer::Yes),
+        "y" | "yes" => Some(TypedAnswer::Yes),
         "n" | "no" => {
             let reason = session.terminal.ask("Reason (optional):", session.interrupted()).await;
-            Some(reason.map_or(Answer::Undecided, Answer::No))
+            Some(reason.map_or(TypedAnswer::Undecided, TypedAnswer::No))
         }
-        "" => Some(Answer::Undecided),
+        "" => Some(TypedAnswer::Undecided),
         _ => None,
     }
 }

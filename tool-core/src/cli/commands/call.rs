@@ -1,17 +1,17 @@
 use tokio_util::sync::CancellationToken;
 
-use super::approval::{self, Answer};
+use super::approval::{self, TypedAnswer};
 use super::follow::{self, Verbosity};
 use crate::call::Cancellation;
 use crate::cli::Error;
 use crate::cli::session::Session;
-use crate::cli::terminal::Table;
+use crate::cli::terminal::TextTable;
 use crate::conversation::{CallStatus, ConversationClass, ToolCall, ToolResult};
 use crate::gate::Denial;
 use crate::turn::{PendingTurn, ReadyTurn, Turn, Watch};
 
 #[derive(Debug, Clone, clap::Args)]
-pub(in crate::cli) struct Call {
+pub(in crate::cli) struct CallCommand {
     /// The tool
     name: String,
     /// Its arguments, as a JSON object
@@ -24,7 +24,7 @@ pub(in crate::cli) struct Call {
     verbosity: Verbosity,
 }
 
-impl Call {
+impl CallCommand {
     pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
         session.load_policy_or_say_so()?;
         let access = session.gate.access(session.caller().await?)?;
@@ -55,16 +55,16 @@ impl Call {
             let message = format!("`{}` needs approval, and there is no terminal to ask at; add `--yes`", self.name);
             return Err(Error::Failed(message));
         }
-        let mut subject = Table::default();
+        let mut subject = TextTable::default();
         pending.calls().for_each(|call| approval::describe_call(call, pending.label(), &mut subject));
         Ok(match approval::ask(session, &subject, "Approve? [y/N]").await {
-            Answer::Yes => {
+            TypedAnswer::Yes => {
                 // The question may have stood for hours.
                 session.load_any_policy()?;
                 pending.answer_in_person(Ok(())).await
             }
-            Answer::No(reason) => pending.answer_in_person(Err(&reason)).await,
-            Answer::Undecided => pending.answer_in_person(Err("")).await,
+            TypedAnswer::No(reason) => pending.answer_in_person(Err(&reason)).await,
+            TypedAnswer::Undecided => pending.answer_in_person(Err("")).await,
         })
     }
 

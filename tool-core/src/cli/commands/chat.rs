@@ -7,7 +7,7 @@ use crate::cli::Error;
 use crate::cli::session::Session;
 
 #[derive(Debug, Clone, clap::Args)]
-pub(in crate::cli) struct Chat {
+pub(in crate::cli) struct ChatCommand {
     /// The actor's thread, which its first message makes
     name: String,
     #[command(flatten)]
@@ -16,7 +16,7 @@ pub(in crate::cli) struct Chat {
     follow: Follow,
 }
 
-impl Chat {
+impl ChatCommand {
     pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
         super::threads::require_owner(session)?;
         // With nobody to ask, each line would withdraw the calls of the line before.

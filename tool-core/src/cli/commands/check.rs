@@ -7,14 +7,14 @@ use crate::policy::Problem;
 use crate::policy_file::PolicyFile;
 
 #[derive(Debug, Clone, clap::Args)]
-pub(in crate::cli) struct Check {
+pub(in crate::cli) struct CheckCommand {
     /// Exit with 1 on a warning too
     #[arg(long)]
     deny_warnings: bool,
 }
 
 #[derive(Serialize)]
-struct Checked<'a> {
+struct CheckedPolicy<'a> {
     valid: bool,
     errors: Vec<Located<'a>>,
     warnings: Vec<Located<'a>>,
@@ -43,7 +43,7 @@ pub(super) fn show_warnings(session: &Session, file: &PolicyFile) {
     file.locate(session.gate.warnings()).iter().for_each(|warning| session.terminal.warn(warning));
 }
 
-impl Check {
+impl CheckCommand {
     pub(super) fn run(self, session: &Session) -> Result<(), Error> {
         let (terminal, path) = (&session.terminal, session.policy_path());
         let (mut errors, mut warnings) = match PolicyFile::read(path).and_then(|file| file.apply(&session.gate)) {
@@ -57,7 +57,7 @@ impl Check {
         warnings.extend(doubts.map(|doubt| Problem::at_key(&[], doubt)));
         let valid = errors.is_empty();
         if session.options.json {
-            terminal.json(&Checked { valid, errors: located(&errors), warnings: located(&warnings) })?;
+            terminal.json(&CheckedPolicy { valid, errors: located(&errors), warnings: located(&warnings) })?;
         } else {
             errors.iter().for_each(|error| terminal.error(error));
             warnings.iter().for_each(|warning| terminal.warn(warning));

@@ -11,13 +11,13 @@ use crate::cli::terminal::Terminal;
 use crate::console::{self, Decided};
 
 #[derive(Debug, Clone, clap::Args)]
-pub(in crate::cli) struct Console {
+pub(in crate::cli) struct ConsoleCommand {
     /// The loopback address to serve it at, such as 127.0.0.1:8080
     #[arg(long, value_name = "ADDR", value_parser = serving::address)]
     http: SocketAddr,
 }
 
-impl Console {
+impl ConsoleCommand {
     pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
         let (actor, terminal) = (session.options.overseer(), session.terminal.clone());
         let json = session.options.json;

@@ -91,7 +91,7 @@ impl Deny {
 }
 
 #[derive(Debug, Clone, clap::Args)]
-pub(in crate::cli) struct Edit {
+pub(in crate::cli) struct EditCommand {
     #[command(flatten)]
     seen: Seen,
     /// The waiting call
@@ -103,7 +103,7 @@ pub(in crate::cli) struct Edit {
     follow: Follow,
 }
 
-impl Edit {
+impl EditCommand {
     pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
         let (agent, editor) = (resuming_agent(session).await?, session.options.overseer());
         let run = agent.edit(&self.seen.run, &self.seen.digest, &editor, &self.call, &self.arguments);

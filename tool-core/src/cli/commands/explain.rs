@@ -8,7 +8,7 @@ use super::flows::{self, FlowMap};
 use crate::agent::Metadata;
 use crate::cli::Error;
 use crate::cli::session::Session;
-use crate::cli::terminal::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Table, Terminal};
+use crate::cli::terminal::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Terminal, TextTable};
 use crate::gate::Need;
 use crate::gate::{Access, Caller, Decision, Denial};
 use crate::label::{DataClass, Label, TrustZone};
@@ -30,12 +30,12 @@ struct Explanation<'a> {
     zone: TrustZone,
     ceiling: DataClass,
     zone_provider: Option<&'a str>,
-    tools: Vec<Decided>,
+    tools: Vec<ToolDecision>,
     flows: FlowMap<'a>,
 }
 
 #[derive(Serialize)]
-struct Decided {
+struct ToolDecision {
     name: &'static str,
     #[serde(flatten)]
     decision: Decision,
@@ -93,7 +93,7 @@ fn every_caller(session: &Session) -> Vec<Caller> {
 }
 
 fn explanation(access: &Access) -> Explanation<'_> {
-    let decided = |(tool, decision): (&ToolInfo, _)| Decided {
+    let decided = |(tool, decision): (&ToolInfo, _)| ToolDecision {
         name: tool.name(),
         decision,
         approval: release(access, tool).is_some(),
@@ -122,7 +122,7 @@ fn release(access: &Access, tool: &ToolInfo) -> Option<String> {
 }
 
 fn show_one(access: &Access, terminal: &Terminal) {
-    let mut facts = Table::default();
+    let mut facts = TextTable::default();
     if let Some(name) = access.caller().configuration() {
         facts.field("Configuration", Cell::new(name));
     }
@@ -132,7 +132,7 @@ fn show_one(access: &Access, terminal: &Terminal) {
     facts.field("Actor", Cell::new(actor(access)));
     terminal.table(&facts);
 
-    let mut table = Table::with_headings(["TOOL", "DECISION", "REASON", "DETAIL"]);
+    let mut table = TextTable::with_headings(["TOOL", "DECISION", "REASON", "DETAIL"]);
     for (tool, decision) in access.decisions() {
         let (answer, objection) = match decision {
             Decision::Offered => ("offered", None),
@@ -158,7 +158,7 @@ fn show_matrix(session: &Session, accesses: &[Access]) {
     let Some(first) = accesses.first() else { return };
     let terminal = &session.terminal;
     if first.caller().configuration().is_some() {
-        let mut zones = Table::with_headings(["CONFIGURATION", "ZONE", "CEILING", "SET BY"]);
+        let mut zones = TextTable::with_headings(["CONFIGURATION", "ZONE", "CEILING", "SET BY"]);
         for access in accesses {
             let zone = access.zone();
             zones.row([
@@ -171,7 +171,7 @@ fn show_matrix(session: &Session, accesses: &[Access]) {
         terminal.table(&zones);
         terminal.line("");
     }
-    let mut matrix = Table::with_headings(["TOOL"].into_iter().chain(accesses.iter().map(label)));
+    let mut matrix = TextTable::with_headings(["TOOL"].into_iter().chain(accesses.iter().map(label)));
     for tool in session.gate.tools() {
         let cell = |access: &Access| {
             let decision = access.decide(tool.name());

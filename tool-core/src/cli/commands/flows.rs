@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::cli::terminal::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Table, Terminal};
+use crate::cli::terminal::{BAD, Cell, DOUBTFUL, FAINT, GOOD, Terminal, TextTable};
 use crate::gate::Access;
 use crate::gate::flows::{Flows, Passage};
 use crate::label::{Label, TrustZone};
@@ -13,19 +13,19 @@ use crate::tool::ToolInfo;
 pub(super) struct FlowMap<'a> {
     #[serde(skip)]
     title: &'a str,
-    providers: Vec<Party<'a>>,
-    sinks: Vec<Party<'a>>,
-    sources: Vec<Source>,
+    providers: Vec<FlowParty<'a>>,
+    sinks: Vec<FlowParty<'a>>,
+    sources: Vec<FlowSource>,
 }
 
 #[derive(Serialize)]
-struct Party<'a> {
+struct FlowParty<'a> {
     name: &'a str,
     zone: TrustZone,
 }
 
 #[derive(Serialize)]
-struct Source {
+struct FlowSource {
     name: &'static str,
     label: &'static Label,
     /// In the order of the map's sinks.
@@ -44,19 +44,19 @@ impl<'a> FlowMap<'a> {
         let sinks: Vec<_> = flows.sinks().collect();
         let source = |&tool: &&'static ToolInfo| {
             let flow = |sink: &&ToolInfo| Flow { name: sink.name(), passage: flows.passage(tool.label(), sink) };
-            Source { name: tool.name(), label: tool.label(), sinks: sinks.iter().map(flow).collect() }
+            FlowSource { name: tool.name(), label: tool.label(), sinks: sinks.iter().map(flow).collect() }
         };
-        let mut providers: Vec<Party<'_>> = Vec::new();
+        let mut providers: Vec<FlowParty<'_>> = Vec::new();
         for route in access.chain() {
             let (name, zone) = (route.configuration.provider(), route.zone());
             if !providers.iter().any(|known| (known.name, known.zone) == (name, zone)) {
-                providers.push(Party { name, zone });
+                providers.push(FlowParty { name, zone });
             }
         }
         if providers.is_empty() {
-            providers.push(Party { name: "the caller's provider", zone: access.zone() });
+            providers.push(FlowParty { name: "the caller's provider", zone: access.zone() });
         }
-        let party = |sink: &&ToolInfo| Some(Party { name: sink.name(), zone: flows.zone_of(sink)? });
+        let party = |sink: &&ToolInfo| Some(FlowParty { name: sink.name(), zone: flows.zone_of(sink)? });
         let sources = flows.sources.iter().map(source).collect();
         Self { title, providers, sinks: sinks.iter().filter_map(party).collect(), sources }
     }
@@ -66,7 +66,7 @@ impl<'a> FlowMap<'a> {
     }
 
     pub(super) fn show(&self, terminal: &Terminal) {
-        let providers: Vec<_> = self.providers.iter().map(Party::describe).collect();
+        let providers: Vec<_> = self.providers.iter().map(FlowParty::describe).collect();
         let sinks = if self.has_sinks() { "and these sinks:" } else { "and no sink." };
         terminal.line(format!(
             "In `{}`, the offered tools' outputs reach {}, {sinks}",
@@ -76,8 +76,9 @@ impl<'a> FlowMap<'a> {
         if !self.has_sinks() {
             return;
         }
-        let sinks: Vec<_> = self.sinks.iter().map(Party::describe).collect();
-        let mut table = Table::with_headings(["SOURCE", "LABEL"].into_iter().chain(sinks.iter().map(String::as_str)));
+        let sinks: Vec<_> = self.sinks.iter().map(FlowParty::describe).collect();
+        let mut table =
+            TextTable::with_headings(["SOURCE", "LABEL"].into_iter().chain(sinks.iter().map(String::as_str)));
         for source in &self.sources {
             let cells = source.sinks.iter().map(|flow| match flow.passage {
                 Passage::Refused => Cell::styled(FAINT, "refused"),
@@ -121,7 +122,7 @@ impl<'a> FlowMap<'a> {
     }
 }
 
-impl Party<'_> {
+impl FlowParty<'_> {
     fn describe(&self) -> String {
         format!("{} ({})", self.name, self.zone)
     }

@@ -39,7 +39,7 @@ pub(super) struct Follow {
 }
 
 #[derive(Serialize)]
-struct Ending<'a> {
+struct RunEnding<'a> {
     run: &'a str,
     status: &'static str,
     answer: Option<&'a str>,
@@ -156,7 +156,7 @@ pub(super) fn show_how_to_decide(terminal: &Terminal, pending: &PendingRun) {
 pub(super) fn show_json(terminal: &Terminal, outcome: &Outcome) -> Result<(), Error> {
     let (run, answer, pending) = (outcome.run(), outcome.answer(), outcome.pending());
     let (status, usage) = (outcome.status().as_str(), Some(outcome.usage()));
-    terminal.json(&Ending { run, status, answer, usage, pending, error: None })
+    terminal.json(&RunEnding { run, status, answer, usage, pending, error: None })
 }
 
 fn needs_second_person(pending: &PendingRun) -> bool {
@@ -208,7 +208,7 @@ pub(super) async fn show_failure<T>(session: &Session, agent: &Agent, error: &Ru
         let status =
             if matches!(error.failure(), Failure::Approval(_)) { "refused" } else { RunStatus::Failed.as_str() };
         let (run, error) = (error.run(), Some(error.to_string()));
-        session.terminal.json(&Ending { run, status, answer: None, usage: None, pending: None, error })?;
+        session.terminal.json(&RunEnding { run, status, answer: None, usage: None, pending: None, error })?;
     }
     session.terminal.error(error);
     if let Failure::Model(_) = error.failure()

@@ -10,7 +10,7 @@ use super::decide::overseeing_agent;
 use super::receipt::{self, name_of};
 use crate::cli::Error;
 use crate::cli::session::Session;
-use crate::cli::terminal::{Cell, DOUBTFUL, Table, count};
+use crate::cli::terminal::{Cell, DOUBTFUL, TextTable, count};
 use crate::turn::{Grant, HeldGrant};
 
 const FILE_BYTES: u64 = 1 << 20;
@@ -31,7 +31,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Grant>, Error> {
     serde_json::from_slice(&bytes).map_err(|error| fault(&error))
 }
 
-pub(super) fn describe(held: &HeldGrant, table: &mut Table) -> Result<(), Error> {
+pub(super) fn describe(held: &HeldGrant, table: &mut TextTable) -> Result<(), Error> {
     let (grant, left) = (held.grant(), count(held.left(), "more call"));
     table.field(&format!("Grant {}", held.id()), Cell::styled(DOUBTFUL, format!("{}, for {left}", grant.tool())));
     table.field("  Covers", Cell::json(&serde_json::to_string(grant)?));
@@ -55,7 +55,7 @@ impl ListGrants {
         if session.options.json {
             return session.terminal.json(&grants);
         }
-        let mut table = Table::default();
+        let mut table = TextTable::default();
         grants.iter().try_for_each(|held| describe(held, &mut table))?;
         session.terminal.table(&table);
         if grants.is_empty() {

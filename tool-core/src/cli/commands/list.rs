@@ -2,14 +2,14 @@ use serde::Serialize;
 
 use crate::cli::Error;
 use crate::cli::session::Session;
-use crate::cli::terminal::{Cell, DOUBTFUL, Table};
+use crate::cli::terminal::{Cell, DOUBTFUL, TextTable};
 use crate::label::{DataClass, EgressScope, Origin, Sink, TrustZone};
 use crate::support::is_default;
 use crate::tool::{Effect, ToolInfo};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Entry {
+struct ListedTool {
     name: &'static str,
     group: &'static str,
     class: DataClass,
@@ -42,7 +42,7 @@ pub(super) fn run(session: &Session) -> Result<(), Error> {
     if session.options.json {
         return session.terminal.json(&tools.map(entry).collect::<Vec<_>>());
     }
-    let mut table = Table::with_headings(["TOOL", "GROUP", "CLASS", "EFFECT", "NEEDS", "DESCRIPTION"]);
+    let mut table = TextTable::with_headings(["TOOL", "GROUP", "CLASS", "EFFECT", "NEEDS", "DESCRIPTION"]);
     for tool in tools {
         table.row([
             Cell::new(tool.name()),
@@ -57,8 +57,8 @@ pub(super) fn run(session: &Session) -> Result<(), Error> {
     Ok(())
 }
 
-fn entry(tool: &'static ToolInfo) -> Entry {
-    Entry {
+fn entry(tool: &'static ToolInfo) -> ListedTool {
+    ListedTool {
         name: tool.name(),
         group: tool.group().name(),
         class: tool.class(),

@@ -9,7 +9,7 @@ use crate::lock;
 use crate::registry::Registry;
 
 #[derive(Debug, Clone, clap::Args)]
-pub(in crate::cli) struct Lock {
+pub(in crate::cli) struct LockCommand {
     /// Write nothing, and exit with 1 if the tools differ from the file
     #[arg(long)]
     check: bool,
@@ -24,7 +24,7 @@ struct Locked<'a> {
     differences: &'a [lock::Difference],
 }
 
-impl Lock {
+impl LockCommand {
     pub(super) fn run<App>(self, session: &Session, registry: &Registry<App>) -> Result<(), Error> {
         let (terminal, path, current) = (&session.terminal, self.file.display(), lock::Lock::of(registry));
         let differences = match lock::Lock::read(&self.file) {

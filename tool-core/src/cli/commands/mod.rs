@@ -40,13 +40,13 @@ pub(super) enum Command {
     /// Show what a model is offered, why not the rest, and where outputs can go
     Explain(explain::Explain),
     /// Make one gated call
-    Call(call::Call),
+    Call(call::CallCommand),
     /// Give a prompt to a model, and run its calls through the gate
-    Run(run::Run),
+    Run(run::RunCommand),
     /// Talk to a model at the terminal, in a thread
-    Chat(chat::Chat),
+    Chat(chat::ChatCommand),
     /// List the actor's threads, newest first
-    Threads(threads::Threads),
+    Threads(threads::ListThreads),
     /// Show, stop or delete one of the actor's threads
     Thread(threads::OneThread),
     /// Continue the runs that a process has left, of every tenant
@@ -58,7 +58,7 @@ pub(super) enum Command {
     /// Refuse a pending run's calls, and continue it
     Deny(decide::Deny),
     /// Give a waiting call other arguments, with which it waits again
-    Edit(decide::Edit),
+    Edit(decide::EditCommand),
     /// End a pending run, so that its calls can never be approved
     Withdraw(decide::Withdraw),
     /// Show who released each of a run's calls, and how it ended
@@ -72,24 +72,24 @@ pub(super) enum Command {
     /// Record what became of an unsettled run's writes, and continue it or give it up
     Settle(settle::Settle),
     /// Serve the review page, on which runs are decided and settled in a browser
-    Console(console::Console),
+    Console(console::ConsoleCommand),
     /// Delete old runs and threads, pending ones included
     Purge(stored::Purge),
     /// Validate the policy file, and warn of what may not be meant
-    Check(check::Check),
+    Check(check::CheckCommand),
     /// Write a zone for each provider that has none
-    Stamp(stamp::Stamp),
+    Stamp(stamp::StampCommand),
     /// Show what each configuration loses under `enforce`, and how often that was called
     Report(report::Report),
     /// Print a JSON Schema of the policy file, for editors
     PolicySchema,
     /// Record each tool's class and output in a lock file, or check that file
-    Lock(lock::Lock),
+    Lock(lock::LockCommand),
     /// Serve the tools to an MCP client
     Mcp(mcp::Mcp),
     /// Pin the tools of other people's MCP servers, and compare the servers with that
     #[command(subcommand)]
-    Upstream(upstream::Upstream),
+    Upstream(upstream::UpstreamCommand),
 }
 
 impl Command {

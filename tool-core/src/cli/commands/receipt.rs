@@ -5,7 +5,7 @@ use super::decide::overseeing_agent;
 use crate::agent::{CallReceipt, CallState, Receipt, ReleasedBy};
 use crate::cli::Error;
 use crate::cli::session::Session;
-use crate::cli::terminal::{Cell, Table, Terminal};
+use crate::cli::terminal::{Cell, Terminal, TextTable};
 use crate::gate::Actor;
 
 #[derive(Debug, Clone, clap::Args)]
@@ -22,7 +22,7 @@ impl ShowReceipt {
         if session.options.json {
             return session.terminal.json(&receipt);
         }
-        let mut table = Table::default();
+        let mut table = TextTable::default();
         table.field("Run", Cell::new(&receipt.run));
         approval::describe_owner(receipt.owner.id(), receipt.owner.tenant(), &receipt.metadata, &mut table);
         receipt.thread.iter().for_each(|thread| table.field("Thread", Cell::new(thread)));
@@ -41,7 +41,7 @@ pub(super) fn name_of(actor: &Actor) -> &str {
     actor.id().unwrap_or("anonymous")
 }
 
-pub(super) fn describe_call(heading: &str, call: &CallReceipt, table: &mut Table) {
+pub(super) fn describe_call(heading: &str, call: &CallReceipt, table: &mut TextTable) {
     table.field(heading, Cell::new(format!("{}, which {}", call.tool, in_words(&call.state))));
     table.field("  Id", Cell::new(&call.id));
     table.field("  Arguments", Cell::json(&call.arguments));
@@ -62,7 +62,7 @@ pub(super) fn describe_call(heading: &str, call: &CallReceipt, table: &mut Table
     releaser.into_iter().for_each(|releaser| table.field("  Released by", Cell::new(releaser)));
 }
 
-pub(super) fn describe_preview(preview: Option<&str>, table: &mut Table) {
+pub(super) fn describe_preview(preview: Option<&str>, table: &mut TextTable) {
     for (index, line) in preview.unwrap_or_default().lines().enumerate() {
         table.field(if index == 0 { "  Preview" } else { "" }, Cell::new(line));
     }

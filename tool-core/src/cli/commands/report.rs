@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::cli::Error;
 use crate::cli::session::Session;
-use crate::cli::terminal::{Cell, DOUBTFUL, Table, Terminal, count};
+use crate::cli::terminal::{Cell, DOUBTFUL, Terminal, TextTable, count};
 use crate::gate::audit::AuditKind;
 use crate::gate::{Access, Actor, Caller, Decision, Denial};
 use crate::label::{DataClass, TrustZone};
@@ -24,7 +24,7 @@ pub(in crate::cli) struct Report {
 }
 
 #[derive(Serialize)]
-struct Findings {
+struct LossReport {
     enforcement: Enforcement,
     configurations: Vec<Losses>,
 }
@@ -53,19 +53,19 @@ struct Loss {
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Destination {
+enum ReportedDestination {
     Configuration(String),
     Zone(TrustZone),
 }
 
-impl Destination {
+impl ReportedDestination {
     fn new(configuration: Option<String>, zone: TrustZone) -> Self {
         configuration.map_or(Self::Zone(zone), Self::Configuration)
     }
 }
 
 #[derive(Default)]
-struct History {
+struct CallHistory {
     /// By tool: how often, and when last.
     calls: BTreeMap<String, (u64, Timestamp)>,
     observed_sends: u64,
@@ -81,12 +81,12 @@ impl Report {
         let admin = || Actor::admin("report");
         let policy = gate.policy();
         let configured = policy.configurations().map(|name| Caller::new(admin()).with_configuration(name));
-        let zones = TrustZone::ALL.iter().filter(|&&zone| histories.contains_key(&Destination::Zone(zone)));
+        let zones = TrustZone::ALL.iter().filter(|&&zone| histories.contains_key(&ReportedDestination::Zone(zone)));
         let everyone = configured.chain(zones.map(|&zone| options.caller_in(zone, admin())));
         let callers = options.declared_caller(admin()).map_or_else(|| everyone.collect(), |caller| vec![caller]);
 
         let configurations = callers.into_iter().map(|caller| Ok(losses(&gate.access(caller)?, &histories)));
-        let findings = Findings {
+        let findings = LossReport {
             enforcement: policy.enforcement(),
             configurations: configurations.collect::<Result<_, Error>>()?,
         };
@@ -97,10 +97,10 @@ impl Report {
         Ok(())
     }
 
-    async fn histories(&self, session: &Session) -> Result<BTreeMap<Destination, History>, Error> {
+    async fn histories(&self, session: &Session) -> Result<BTreeMap<ReportedDestination, CallHistory>, Error> {
         let store = session.store.open_existing().await?;
         let since = self.since.map(|span| Timestamp::now().minus(span));
-        let mut histories = BTreeMap::<_, History>::new();
+        let mut histories = BTreeMap::<_, CallHistory>::new();
         for kind in [AuditKind::Called, AuditKind::SendObserved] {
             let mut query = AuditQuery { tenants: session.tenants(), kind: Some(kind), ..AuditQuery::default() };
             loop {
@@ -108,7 +108,8 @@ impl Report {
                 let Some(&(last, _)) = page.last() else { break };
                 query.after = last;
                 for (_, record) in page.into_iter().filter(|(_, record)| Some(record.time) >= since) {
-                    let history = histories.entry(Destination::new(record.configuration, record.zone)).or_default();
+                    let history =
+                        histories.entry(ReportedDestination::new(record.configuration, record.zone)).or_default();
                     if kind == AuditKind::SendObserved {
                         history.observed_sends += 1;
                     } else if let Some(tool) = record.tool {
@@ -122,9 +123,9 @@ impl Report {
     }
 }
 
-fn losses(access: &Access, histories: &BTreeMap<Destination, History>) -> Losses {
+fn losses(access: &Access, histories: &BTreeMap<ReportedDestination, CallHistory>) -> Losses {
     let (configuration, zone) = (access.caller().configuration().map(str::to_owned), access.zone());
-    let history = histories.get(&Destination::new(configuration.clone(), zone));
+    let history = histories.get(&ReportedDestination::new(configuration.clone(), zone));
     let loss = |(tool, decision): (&'static ToolInfo, Decision)| {
         let called = history.and_then(|history| history.calls.get(tool.name()));
         let is_granted = matches!(
@@ -144,7 +145,7 @@ fn losses(access: &Access, histories: &BTreeMap<Destination, History>) -> Losses
     Losses { configuration, zone, ceiling: zone.ceiling(), tools, observed_sends }
 }
 
-fn show(findings: &Findings, terminal: &Terminal) {
+fn show(findings: &LossReport, terminal: &Terminal) {
     let (summary, loses) = match findings.enforcement {
         Enforcement::Observe => ("The policy only observes. This is what `enforce` would withhold.", "would lose"),
         Enforcement::Enforce => ("The policy enforces. This is what its ceilings withhold.", "loses"),
@@ -156,7 +157,7 @@ fn show(findings: &Findings, terminal: &Terminal) {
         let lost = if tools.is_empty() { "nothing.".to_owned() } else { format!("{}:", count(tools.len(), "tool")) };
         terminal.line("");
         terminal.line(format!("{who} ({zone}, up to {ceiling}) {loses} {lost}"));
-        let mut table = Table::with_headings(["TOOL", "CLASS", "CALLS", "LAST CALL"]);
+        let mut table = TextTable::with_headings(["TOOL", "CLASS", "CALLS", "LAST CALL"]);
         for Loss { name, class, tag, calls, last_call } in tools {
             let class = tag.map_or(class.to_string(), |tag| format!("{class}, tagged {tag}"));
             let calls = if *calls == 0 { Cell::new(calls) } else { Cell::styled(DOUBTFUL, calls) };

@@ -14,7 +14,7 @@ use crate::gate::Caller;
 use crate::turn::Grant;
 
 #[derive(Debug, Clone, clap::Args)]
-pub(in crate::cli) struct Run {
+pub(in crate::cli) struct RunCommand {
     /// What to ask the model
     prompt: String,
     /// Send it as the next message of the actor's thread of this name, which its first message makes
@@ -34,7 +34,7 @@ pub(in crate::cli) struct Run {
     follow: Follow,
 }
 
-impl Run {
+impl RunCommand {
     pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
         super::check::show_warnings(session, &session.load_policy()?);
         if self.thread.is_some() {

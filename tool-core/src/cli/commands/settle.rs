@@ -6,7 +6,7 @@ use super::{approval, receipt};
 use crate::agent::{Agent, Findings, Resume, RunStatus, UnsettledRun};
 use crate::cli::Error;
 use crate::cli::session::Session;
-use crate::cli::terminal::{Cell, DOUBTFUL, Table};
+use crate::cli::terminal::{Cell, DOUBTFUL, TextTable};
 use crate::store::Phase;
 use crate::turn::Finding;
 
@@ -42,7 +42,7 @@ impl Settle {
             return give_up(session, &agent, settling).await;
         }
         if let Some(unsettled) = unsettled.as_ref().filter(|unsettled| !unsettled.released().is_empty()) {
-            let mut released = Table::default();
+            let mut released = TextTable::default();
             describe_released(unsettled, &mut released);
             session.terminal.show_aside(&released);
         }
@@ -87,8 +87,8 @@ async fn give_up(session: &Session, agent: &Agent, settling: Resume) -> Result<(
     Ok(())
 }
 
-pub(super) fn describe(run: &UnsettledRun) -> Table {
-    let mut table = Table::default();
+pub(super) fn describe(run: &UnsettledRun) -> TextTable {
+    let mut table = TextTable::default();
     table.field("Run", Cell::new(run.run()));
     table.field("Digest", Cell::new(run.digest()));
     approval::describe_owner(run.owner(), run.tenant(), run.metadata(), &mut table);
@@ -110,6 +110,6 @@ pub(super) fn describe(run: &UnsettledRun) -> Table {
     table
 }
 
-fn describe_released(run: &UnsettledRun, table: &mut Table) {
+fn describe_released(run: &UnsettledRun, table: &mut TextTable) {
     run.released().iter().for_each(|call| receipt::describe_call("Settling runs", call, table));
 }

@@ -3,12 +3,12 @@ use serde::Serialize;
 use super::check::{Located, located};
 use crate::cli::Error;
 use crate::cli::session::Session;
-use crate::cli::terminal::{Cell, Table, count};
+use crate::cli::terminal::{Cell, TextTable, count};
 use crate::label::TrustZone;
 use crate::registry::Registry;
 
 #[derive(Debug, Clone, clap::Args)]
-pub(in crate::cli) struct Stamp {
+pub(in crate::cli) struct StampCommand {
     /// Say what would be written, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -32,7 +32,7 @@ struct Zone<'a> {
     zone: TrustZone,
 }
 
-impl Stamp {
+impl StampCommand {
     pub(super) fn run<App>(self, session: &Session, registry: &Registry<App>) -> Result<(), Error> {
         let (terminal, path) = (&session.terminal, session.policy_path().display());
         let file = session.policy_file()?;
@@ -54,7 +54,7 @@ impl Stamp {
         let wrote = if written { "Wrote" } else { "Would write" };
         terminal.line(format!("{wrote} {} to {path}:", count(zones.len(), "zone")));
         terminal.line("");
-        let mut table = Table::with_headings(["PROVIDER", "ZONE", "CEILING"]);
+        let mut table = TextTable::with_headings(["PROVIDER", "ZONE", "CEILING"]);
         for Zone { provider, zone } in zones {
             table.row([Cell::new(provider), Cell::new(zone), Cell::new(zone.ceiling())]);
         }

@@ -9,7 +9,7 @@ use crate::agent::{Listing, Page};
 use crate::cli::Error;
 use crate::cli::options::key_and_value;
 use crate::cli::session::Session;
-use crate::cli::terminal::{Table, count};
+use crate::cli::terminal::{TextTable, count};
 use crate::store::Store;
 use crate::support::{Timestamp, UnknownName};
 
@@ -59,7 +59,7 @@ pub(super) async fn unsettled(session: &Session, selection: Selection) -> Result
 fn show<T: Serialize>(
     session: &Session,
     listing: &Listing<T>,
-    describe: fn(&T) -> Table,
+    describe: fn(&T) -> TextTable,
     none: &str,
 ) -> Result<(), Error> {
     let terminal = &session.terminal;

@@ -6,7 +6,7 @@ use super::{approval, follow, grants};
 use crate::agent::{Agent, Page, RunStatus, StepKind, Thread, ThreadView};
 use crate::cli::Error;
 use crate::cli::session::Session;
-use crate::cli::terminal::{Cell, Table, Terminal};
+use crate::cli::terminal::{Cell, Terminal, TextTable};
 use crate::gate::Caller;
 
 pub(super) fn require_owner(session: &Session) -> Result<(), Error> {
@@ -23,7 +23,7 @@ async fn owners_agent(session: &Session) -> Result<Agent, Error> {
 }
 
 #[derive(Debug, Clone, clap::Args)]
-pub(in crate::cli) struct Threads {
+pub(in crate::cli) struct ListThreads {
     /// List this many at most
     #[arg(long, value_name = "N", default_value = "100", value_parser = clap::value_parser!(u32).range(1..))]
     limit: u32,
@@ -32,7 +32,7 @@ pub(in crate::cli) struct Threads {
     after: Option<String>,
 }
 
-impl Threads {
+impl ListThreads {
     pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
         let page = Page::new().with_limit(self.limit).after(self.after.unwrap_or_default());
         let list = owners_agent(session).await?.threads(&session.options.actor(), &page).await?;
@@ -42,7 +42,7 @@ impl Threads {
         } else if list.threads.is_empty() {
             terminal.line("This actor has no thread.");
         } else {
-            let mut table = Table::with_headings(["THREAD", "STATUS", "LAST STEP", "FIRST MESSAGE"]);
+            let mut table = TextTable::with_headings(["THREAD", "STATUS", "LAST STEP", "FIRST MESSAGE"]);
             for thread in &list.threads {
                 let (status, saved) = (thread.status.map_or("", RunStatus::as_str), thread.saved.to_rfc3339());
                 table.row([&thread.name, status, &saved, &thread.title].map(Cell::new));
@@ -118,11 +118,11 @@ async fn stop(session: &Session, thread: &Thread) -> Result<(), Error> {
 }
 
 fn show(terminal: &Terminal, view: &ThreadView) -> Result<(), Error> {
-    let mut steps = Table::default();
+    let mut steps = TextTable::default();
     view.steps().iter().for_each(|step| describe_step(&step.kind, &mut steps));
     terminal.table(&steps);
 
-    let mut standing = Table::default();
+    let mut standing = TextTable::default();
     view.run().into_iter().for_each(|run| standing.field("Latest run", Cell::new(run)));
     view.status().into_iter().for_each(|status| standing.field("Status", Cell::new(status)));
     standing.field("Label", Cell::new(view.label()));
@@ -139,7 +139,7 @@ fn show(terminal: &Terminal, view: &ThreadView) -> Result<(), Error> {
 }
 
 /// Every line of a text is indented, so that none can pass for another step.
-fn describe_step(step: &StepKind, table: &mut Table) {
+fn describe_step(step: &StepKind, table: &mut TextTable) {
     let mut say = |speaker: &str, text: &str| {
         for (index, line) in text.lines().enumerate() {
             table.field(if index == 0 { speaker } else { "" }, Cell::new(line));

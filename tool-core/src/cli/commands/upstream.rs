@@ -11,7 +11,7 @@ use crate::cli::terminal::count;
 use crate::mcp::upstream::{self, Difference, Snapshot};
 
 #[derive(Debug, Clone, clap::Subcommand)]
-pub(in crate::cli) enum Upstream {
+pub(in crate::cli) enum UpstreamCommand {
     /// Print a server's tools, as the file that `upstream!` reads
     Snapshot {
         /// The upstream's name in the policy
@@ -26,13 +26,13 @@ pub(in crate::cli) enum Upstream {
 }
 
 #[derive(Default, Serialize)]
-struct Checked {
+struct CheckedUpstream {
     differences: Vec<Difference>,
     /// Why each of the upstreams that could not be checked could not.
     errors: Vec<String>,
 }
 
-impl Upstream {
+impl UpstreamCommand {
     pub(super) async fn run(self, session: &Session) -> Result<(), Error> {
         session.load_policy()?;
         match self {
@@ -79,7 +79,7 @@ async fn check(session: &Session, names: &[String]) -> Result<(), Error> {
         return Err(Error::Failed(format!("no tool of this program comes from an upstream named `{unused}`")));
     }
     let context = session.context(&Metadata::new()).await?;
-    let mut checked = Checked::default();
+    let mut checked = CheckedUpstream::default();
     for &name in used.iter().filter(|&used| names.is_empty() || names.iter().any(|name| name == used)) {
         match upstream::check(gate, name, &context).await {
             Ok(differences) if differences.is_empty() && !options.json => {

@@ -12,7 +12,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
 use tokio::sync::oneshot;
 
-pub(super) use self::table::{Cell, Table};
+pub(super) use self::table::{Cell, TextTable};
 use super::Error;
 use crate::support::escape;
 
@@ -35,7 +35,7 @@ impl Terminal {
         self.write(&format!("{}\n", escape::line(&text.to_string())));
     }
 
-    pub(super) fn table(&self, table: &Table) {
+    pub(super) fn table(&self, table: &TextTable) {
         self.write(&table.to_string());
     }
 
@@ -104,7 +104,7 @@ impl Terminal {
         io::stdin().is_terminal() && io::stderr().is_terminal()
     }
 
-    pub(super) fn show_aside(&self, table: &Table) {
+    pub(super) fn show_aside(&self, table: &TextTable) {
         self.aside(&format!("\n{table}\n"));
     }
 

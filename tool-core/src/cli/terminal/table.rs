@@ -9,7 +9,7 @@ use super::STRONG;
 use crate::support::escape;
 
 #[derive(Default)]
-pub(in crate::cli) struct Table {
+pub(in crate::cli) struct TextTable {
     rows: Vec<Vec<Cell>>,
 }
 
@@ -34,7 +34,7 @@ impl Cell {
     }
 }
 
-impl Table {
+impl TextTable {
     pub(in crate::cli) fn with_headings<'a>(headings: impl IntoIterator<Item = &'a str>) -> Self {
         Self { rows: vec![headings.into_iter().map(|heading| Cell::styled(STRONG, heading)).collect()] }
     }
@@ -49,7 +49,7 @@ impl Table {
     }
 }
 
-impl Display for Table {
+impl Display for TextTable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let columns = self.rows.iter().map(Vec::len).max().unwrap_or(0);
         let width =

@@ -7,7 +7,7 @@ use serde::Serialize;
 use url::{ParseError, Url};
 
 use super::{Egress, EgressError, EgressErrorKind, EgressResponse};
-use crate::gate::audit::{AuditKind, Entry};
+use crate::gate::audit::{AuditEntry, AuditKind};
 use crate::label::EgressScope;
 use crate::support::http_client::RESERVED_HEADERS;
 
@@ -84,7 +84,7 @@ impl<'a> EgressRequest<'a> {
         let Egress { access, tool, .. } = self.egress;
         let ended = self.attempt().await;
         if let Some(denial) = ended.as_ref().err().filter(|error| error.kind() == EgressErrorKind::Denied) {
-            let entry = Entry::about(AuditKind::EgressDenied, tool);
+            let entry = AuditEntry::about(AuditKind::EgressDenied, tool);
             access.audit(denial.audit_detail.map_or(entry, |detail| entry.detail(detail))).await;
         }
         ended

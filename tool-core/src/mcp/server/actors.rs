@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::ServerLimits;
-use super::held::Identity;
+use super::held::OwnerKey;
 use super::history::{AcrossSessions, History};
 use crate::gate::Actor;
 
@@ -16,7 +16,7 @@ const MINUTE: Duration = Duration::from_secs(60);
 
 /// Only time removes an actor, so nobody can have another's label forgotten.
 #[derive(Default)]
-pub(super) struct Actors(Mutex<HashMap<Identity, ActorState>>);
+pub(super) struct Actors(Mutex<HashMap<OwnerKey, ActorState>>);
 
 struct ActorState {
     open: usize,
@@ -48,7 +48,7 @@ impl ActorState {
 /// One open call.
 pub(super) struct OpenCall<'a> {
     actors: &'a Actors,
-    owner: Identity,
+    owner: OwnerKey,
     /// Of all the actor's calls outside a session.
     pub(super) history: Arc<History>,
 }
@@ -56,7 +56,7 @@ pub(super) struct OpenCall<'a> {
 /// One stdio connection or HTTP session. Its actor is remembered while it lasts, and for `label_time` after.
 pub(super) struct OpenSession {
     actors: Arc<Actors>,
-    owner: Identity,
+    owner: OwnerKey,
     pub(super) history: History,
 }
 
@@ -78,7 +78,7 @@ impl Actors {
                 return Err(Exhausted::Rate { per_minute, wait: restored - (now + MINUTE) });
             }
             (state.open, state.restored) = (state.open + 1, restored);
-            Ok(OpenCall { actors: self, owner: Identity::of(actor), history: state.history.clone() })
+            Ok(OpenCall { actors: self, owner: OwnerKey::of(actor), history: state.history.clone() })
         })
     }
 
@@ -103,7 +103,7 @@ impl Actors {
                 History::unseen(&state.across_sessions)
             }
         });
-        OpenSession { actors: self.clone(), owner: Identity::of(actor), history }
+        OpenSession { actors: self.clone(), owner: OwnerKey::of(actor), history }
     }
 
     fn visit<T>(&self, actor: &Actor, limits: &ServerLimits, change: impl FnOnce(&mut ActorState) -> T) -> T {
@@ -114,7 +114,7 @@ impl Actors {
             let kept = states.len();
             states.reserve(kept);
         }
-        let state = states.entry(Identity::of(actor)).or_insert_with(ActorState::new);
+        let state = states.entry(OwnerKey::of(actor)).or_insert_with(ActorState::new);
         if state.is_stale(limits) {
             *state = ActorState::new();
         }
@@ -122,7 +122,7 @@ impl Actors {
         change(state)
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<Identity, ActorState>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<OwnerKey, ActorState>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

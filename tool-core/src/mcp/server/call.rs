@@ -10,9 +10,9 @@ use rmcp::model::{
 use rmcp::service::PeerRequestOptions;
 use tokio::sync::mpsc;
 
-use super::handler::{Context, internal, is_stateless};
 use super::history::History;
 use super::question::{lacks_forms, question, verdict};
+use super::request::{McpContext, internal, is_stateless};
 use super::{Server, result};
 use crate::call::{Cancellation, Progress, cap, catch};
 use crate::conversation::{CallStatus, ConversationClass, ToolCall, ToolResult};
@@ -34,9 +34,9 @@ const TOO_MANY: &str =
     "Rules have released as many writes as they may, so this call did not run. Make it again to ask a person.";
 const UNANSWERED: &str = "This call needs a person's approval and got no answer, so it did not run.";
 
-pub(super) struct Call<'a> {
+pub(super) struct IncomingCall<'a> {
     pub(super) server: &'a Server,
-    pub(super) context: &'a Context,
+    pub(super) context: &'a McpContext,
     pub(super) access: Access,
     pub(super) can_ask: bool,
     pub(super) call: ToolCall,
@@ -44,7 +44,7 @@ pub(super) struct Call<'a> {
 
 type Response = Result<CallToolResponse, ErrorData>;
 
-impl Call<'_> {
+impl IncomingCall<'_> {
     /// `session` is the history of the request's session, if it is in one.
     pub(super) async fn answer(
         &self,

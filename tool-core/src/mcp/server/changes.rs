@@ -5,21 +5,21 @@ use std::sync::Arc;
 use tokio::sync::watch;
 
 use super::Server;
-use super::handler::Client;
 use super::message::Arrival;
+use super::request::Requester;
 use crate::tool::ToolInfo;
 
 /// The policy changes that alter one client's list. It learns nothing of the others.
 pub(super) struct ListChanges {
     server: Arc<Server>,
-    client: Client,
+    client: Requester,
     policy: watch::Receiver<()>,
     /// `None` if the policy changed between the request's arrival and the first look at it.
     listed: Option<Vec<&'static str>>,
 }
 
 impl ListChanges {
-    pub(super) fn new(server: Arc<Server>, client: Client, arrival: &Arrival) -> Self {
+    pub(super) fn new(server: Arc<Server>, client: Requester, arrival: &Arrival) -> Self {
         let listed = names(&server, &client);
         let policy = arrival.changes.clone();
         let listed = matches!(policy.has_changed(), Ok(false)).then_some(listed);
@@ -38,6 +38,6 @@ impl ListChanges {
     }
 }
 
-fn names(server: &Server, client: &Client) -> Vec<&'static str> {
+fn names(server: &Server, client: &Requester) -> Vec<&'static str> {
     client.access(server).map(|access| access.offered().map(ToolInfo::name).collect()).unwrap_or_default()
 }

@@ -7,12 +7,12 @@ use crate::gate::Actor;
 
 /// An actor's tenant and id, which stay the same when their rights change.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Identity {
+pub(super) struct OwnerKey {
     tenant: Option<String>,
     id: Option<String>,
 }
 
-impl Identity {
+impl OwnerKey {
     pub(super) fn of(actor: &Actor) -> Self {
         let (tenant, id) = actor.identity();
         Self { tenant: tenant.map(str::to_owned), id: id.map(str::to_owned) }
@@ -54,7 +54,7 @@ impl<T> Held<T> {
     ) -> Option<String> {
         self.inserted += 1;
         self.sweep_if_due(&is_live);
-        let Identity { tenant, id } = Identity::of(owner);
+        let OwnerKey { tenant, id } = OwnerKey::of(owner);
         let entries = self.tenants.entry(tenant).or_default();
         entries.retain(|key, entry| is_live(key, &entry.value));
         entries.insert(key, Owned { owner: id, number: self.inserted, value });
@@ -72,13 +72,13 @@ impl<T> Held<T> {
     }
 
     pub(super) fn get(&self, key: &str, owner: &Actor) -> Option<&T> {
-        let Identity { tenant, id } = Identity::of(owner);
+        let OwnerKey { tenant, id } = OwnerKey::of(owner);
         self.tenants.get(&tenant)?.get(key).filter(|entry| entry.owner == id).map(|entry| &entry.value)
     }
 
     pub(super) fn remove(&mut self, key: &str, owner: &Actor) -> Option<T> {
         self.get(key, owner)?;
-        self.tenants.get_mut(&Identity::of(owner).tenant)?.remove(key).map(|entry| entry.value)
+        self.tenants.get_mut(&OwnerKey::of(owner).tenant)?.remove(key).map(|entry| entry.value)
     }
 
     /// Frees what quiet tenants have left. A sweep is due after as many insertions as the last one kept entries,

@@ -36,7 +36,7 @@ impl History {
     /// From now on the conversation may hold anyone's text, and data that this server gave out and has forgotten.
     pub(super) fn mark_incomplete(&self) {
         let mut class = lock(&self.class);
-        class.join(UNSEEN, &Label::new(DataClass::PublicContent));
+        class.join(UNSEEN, Label::new(DataClass::PublicContent));
         class.unattended.incomplete = true;
     }
 
@@ -58,7 +58,7 @@ impl History {
     pub(super) fn expect_text_of(&self, tool: &ToolInfo) {
         lock(&self.class).join(tool.name(), tool.label());
         // Taint stays with the session: another one starts tainted anyway, unless it is declared to be new.
-        lock(&self.actor.0).join(tool.name(), &Label { origin: Origin::Own, ..*tool.label() });
+        lock(&self.actor.0).join(tool.name(), Label { origin: Origin::Own, ..*tool.label() });
     }
 
     /// Counts one release by a rule, unless calls that ran at once have reached `most` meanwhile.

@@ -20,9 +20,9 @@ use tokio_util::task::TaskTracker;
 
 use super::Server;
 use super::accept::{self, Accepted};
-use super::handler::Handler;
+use super::handler::McpHandler;
 use super::held::Held;
-use super::message::{Arrival, Message, Refusal, invalid, too_long};
+use super::message::{Arrival, IncomingMessage, RpcRefusal, invalid, too_long};
 use crate::gate::{self, Actor};
 use crate::support::BoxFuture;
 
@@ -41,7 +41,7 @@ const NO_ACTOR: &str = "the request is not authenticated: the application must p
 #[derive(Clone)]
 pub struct HttpService {
     server: Arc<Server>,
-    protocol: StreamableHttpService<Handler, LocalSessionManager>,
+    protocol: StreamableHttpService<McpHandler, LocalSessionManager>,
     sessions: Arc<LocalSessionManager>,
     owners: Arc<Mutex<Held<()>>>,
     anonymous_clients: bool,
@@ -61,7 +61,7 @@ impl HttpService {
         let (server, sessions, calls) = (Arc::new(server), Arc::new(sessions), TaskTracker::new());
         let handler = {
             let (server, calls) = (server.clone(), calls.clone());
-            move || Ok(Handler::new(server.clone(), calls.clone(), server.stop.clone()))
+            move || Ok(McpHandler::new(server.clone(), calls.clone(), server.stop.clone()))
         };
         let protocol = StreamableHttpService::new(handler, sessions.clone(), config);
         Self { server, protocol, sessions, owners: Arc::default(), anonymous_clients: false, calls }
@@ -95,7 +95,7 @@ impl HttpService {
         self
     }
 
-    async fn respond<B>(self, request: Request<B>) -> Result<Response<HttpBody>, (StatusCode, Refusal)>
+    async fn respond<B>(self, request: Request<B>) -> Result<Response<HttpBody>, (StatusCode, RpcRefusal)>
     where
         B: Body<Error: Into<Box<dyn Error + Send + Sync>>>,
     {
@@ -131,14 +131,14 @@ impl HttpService {
         Ok(accepted.fit(response).await.map(HttpBody))
     }
 
-    async fn read<B>(&self, body: B) -> Result<Message, (StatusCode, Refusal)>
+    async fn read<B>(&self, body: B) -> Result<IncomingMessage, (StatusCode, RpcRefusal)>
     where
         B: Body<Error: Into<Box<dyn Error + Send + Sync>>>,
     {
         let (limit, time) = (self.server.limits.message_bytes, self.server.limits.request_time);
         let late = |_| (StatusCode::REQUEST_TIMEOUT, invalid(format!("the body did not arrive within {time:?}"), None));
         match tokio::time::timeout(time, Limited::new(body, limit).collect()).await.map_err(late)? {
-            Ok(body) => Message::read(&body.to_bytes()).map_err(|refusal| (StatusCode::BAD_REQUEST, refusal)),
+            Ok(body) => IncomingMessage::read(&body.to_bytes()).map_err(|refusal| (StatusCode::BAD_REQUEST, refusal)),
             Err(error) if error.is::<LengthLimitError>() => Err((StatusCode::PAYLOAD_TOO_LARGE, too_long(b"", limit))),
             Err(_) => Err((StatusCode::BAD_REQUEST, invalid("the body could not be read to its end", None))),
         }
@@ -170,7 +170,11 @@ impl HttpService {
 }
 
 /// Refuses a client that takes no form in which its request can be answered.
-fn check_form(accepted: Accepted, method: &Method, message: Option<&Message>) -> Result<(), (StatusCode, Refusal)> {
+fn check_form(
+    accepted: Accepted,
+    method: &Method,
+    message: Option<&IncomingMessage>,
+) -> Result<(), (StatusCode, RpcRefusal)> {
     let listens = message.is_some_and(|message| message.method.as_deref() == Some("subscriptions/listen"));
     let why = if (listens || method == Method::GET) && !accepted.events {
         "`Accept` must allow text/event-stream"
@@ -182,7 +186,7 @@ fn check_form(accepted: Accepted, method: &Method, message: Option<&Message>) ->
     Err((StatusCode::NOT_ACCEPTABLE, invalid(why, message.and_then(|message| message.id.clone()))))
 }
 
-fn refuse((status, refusal): (StatusCode, Refusal)) -> Response<HttpBody> {
+fn refuse((status, refusal): (StatusCode, RpcRefusal)) -> Response<HttpBody> {
     let json = serde_json::to_vec(&ServerJsonRpcMessage::from(refusal)).unwrap_or_default();
     let mut response = Response::new(HttpBody(Full::from(json).boxed()));
     *response.status_mut() = status;

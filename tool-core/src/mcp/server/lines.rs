@@ -14,8 +14,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::Server;
-use super::handler::{Handler, SUBSCRIPTIONS};
-use super::message::{Arrival, Message, Refusal, invalid, too_long, without_bom};
+use super::handler::{McpHandler, SUBSCRIPTIONS};
+use super::message::{Arrival, IncomingMessage, RpcRefusal, invalid, too_long, without_bom};
 
 /// The messages that may wait in each direction.
 const BACKLOG: usize = 16;
@@ -47,7 +47,7 @@ pub(super) async fn serve(
         write(output, unsent).await
     }));
 
-    let handler = Handler::new(server.clone(), calls.clone(), ended);
+    let handler = McpHandler::new(server.clone(), calls.clone(), ended);
     handler.begin_session(server.caller.actor());
     // The opening fails only if a stream ends first, and the two tasks know why.
     if let Ok(session) = handler.serve_with_ct(Lines { incoming, outgoing, has_asked: false }, stop.clone()).await {
@@ -108,8 +108,12 @@ async fn read_line(input: &mut (impl AsyncBufRead + Unpin), limit: usize) -> io:
     Ok((line, whole))
 }
 
-fn parse(server: &Server, line: &[u8], place: OwnedSemaphorePermit) -> Result<Option<ClientJsonRpcMessage>, Refusal> {
-    let Message { json, arguments, id, method } = Message::read(line)?;
+fn parse(
+    server: &Server,
+    line: &[u8],
+    place: OwnedSemaphorePermit,
+) -> Result<Option<ClientJsonRpcMessage>, RpcRefusal> {
+    let IncomingMessage { json, arguments, id, method } = IncomingMessage::read(line)?;
     let mut message = match serde_json::from_str(&json) {
         Ok(message) => message,
         // A notification is never answered.
@@ -126,7 +130,7 @@ fn parse(server: &Server, line: &[u8], place: OwnedSemaphorePermit) -> Result<Op
             }
             _ => ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "there is no such method", None),
         };
-        return Err(Refusal(error, id));
+        return Err(RpcRefusal(error, id));
     }
     let arrival = Arrival::new(&server.gate, server.caller.clone(), arguments);
     message.insert_extension(Arrival { _place: Some(Arc::new(place)), ..arrival });

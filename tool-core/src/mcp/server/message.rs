@@ -40,7 +40,7 @@ impl Arrival {
     }
 }
 
-pub(super) struct Message {
+pub(super) struct IncomingMessage {
     /// The message, with `{}` for a call's arguments.
     pub(super) json: String,
     pub(super) arguments: Option<Arc<str>>,
@@ -49,10 +49,10 @@ pub(super) struct Message {
 }
 
 /// The answer to a message that cannot be served.
-pub(super) struct Refusal(pub(super) ErrorData, pub(super) Option<RequestId>);
+pub(super) struct RpcRefusal(pub(super) ErrorData, pub(super) Option<RequestId>);
 
-impl From<Refusal> for ServerJsonRpcMessage {
-    fn from(Refusal(error, id): Refusal) -> Self {
+impl From<RpcRefusal> for ServerJsonRpcMessage {
+    fn from(RpcRefusal(error, id): RpcRefusal) -> Self {
         Self::error(error, id)
     }
 }
@@ -78,10 +78,12 @@ fn even_null<'de, D: Deserializer<'de>>(value: D) -> Result<Option<&'de RawValue
     Deserialize::deserialize(value).map(Some)
 }
 
-impl Message {
-    pub(super) fn read(bytes: &[u8]) -> Result<Self, Refusal> {
+impl IncomingMessage {
+    pub(super) fn read(bytes: &[u8]) -> Result<Self, RpcRefusal> {
         let text = serde_json::from_slice::<&RawValue>(without_bom(bytes))
-            .map_err(|error| Refusal(ErrorData::parse_error(format!("the message is not JSON: {error}"), None), None))?
+            .map_err(|error| {
+                RpcRefusal(ErrorData::parse_error(format!("the message is not JSON: {error}"), None), None)
+            })?
             .get();
         if !text.starts_with('{') {
             return Err(invalid("a message must be one JSON object; batches are not served", None));
@@ -90,7 +92,7 @@ impl Message {
             .map_err(|_| invalid("`id`, `method` or `params` is repeated or of the wrong type", None))?;
         let arguments = match params.map(RawValue::get).filter(|_| method.as_deref() == Some("tools/call")) {
             Some(params) => {
-                arguments(params).map_err(|why| Refusal(ErrorData::invalid_params(why, None), id.clone()))?
+                arguments(params).map_err(|why| RpcRefusal(ErrorData::invalid_params(why, None), id.clone()))?
             }
             None => None,
         };
@@ -123,12 +125,12 @@ fn arguments(params: &str) -> Result<Option<&str>, &'static str> {
     }
 }
 
-pub(super) fn invalid(why: impl Into<Cow<'static, str>>, id: Option<RequestId>) -> Refusal {
-    Refusal(ErrorData::invalid_request(why, None), id)
+pub(super) fn invalid(why: impl Into<Cow<'static, str>>, id: Option<RequestId>) -> RpcRefusal {
+    RpcRefusal(ErrorData::invalid_request(why, None), id)
 }
 
 /// Refuses a message of which only `start` was kept. Its id is known if it precedes the `params`.
-pub(super) fn too_long(start: &[u8], limit: usize) -> Refusal {
+pub(super) fn too_long(start: &[u8], limit: usize) -> RpcRefusal {
     #[derive(Deserialize)]
     struct Head {
         id: RequestId,

@@ -15,6 +15,7 @@ mod lines;
 mod loopback;
 mod message;
 mod question;
+mod request;
 mod resource;
 mod result;
 mod stdio;

@@ -15,8 +15,8 @@ use crate::gate::Denial;
 use crate::policy::Policy;
 use crate::support::BoxFuture;
 use crate::support::secrets::Secrets;
-use crate::tool::remote::{Client, Contact, OnChange, RemoteAnswer, RemoteCall, StandIn};
-use crate::tool::{ToolError, ToolInfo};
+use crate::tool::ToolError;
+use crate::tool::remote::{Client, Contact, OnChange, RemoteAnswer, RemoteCall, RemoteTool, StandIn};
 
 pub(super) struct McpClient {
     servers: BTreeMap<&'static str, UpstreamServer>,
@@ -32,12 +32,12 @@ struct UpstreamServer {
 }
 
 impl McpClient {
-    pub(super) fn boxed(tools: Vec<&'static ToolInfo>, on_change: OnChange) -> Box<dyn Client> {
+    pub(super) fn boxed(tools: Vec<RemoteTool>, on_change: OnChange) -> Box<dyn Client> {
         let (mut pins, mut readers) = (BTreeMap::<_, Pins>::new(), BTreeMap::new());
         for (tool, pinned) in tools.into_iter().filter_map(|tool| Some((tool, tool.pinned?))) {
             let definition = Definition::of(pinned);
-            readers.insert(tool.name(), AnswerReader::new(pinned.upstream, tool.effect(), &definition));
-            pins.entry(pinned.upstream).or_default().insert(tool.name(), definition);
+            readers.insert(tool.name, AnswerReader::new(pinned.upstream, tool.effect, &definition));
+            pins.entry(pinned.upstream).or_default().insert(tool.name, definition);
         }
         let server = |pins| {
             let purpose = Purpose::Pinned { pins: Arc::new(pins), on_change: on_change.clone() };
@@ -50,10 +50,10 @@ impl McpClient {
     async fn send(&self, call: RemoteCall<'_>) -> Result<RemoteAnswer, ToolError> {
         let upstream = call.contact.upstream;
         let unsent = |kind| LinkFault::from(kind).at(upstream).before_sending();
-        let found = self.servers.get(upstream).zip(self.readers.get(call.tool.name()));
+        let found = self.servers.get(upstream).zip(self.readers.get(call.tool.name));
         let ((server, reader), pinned) = found.zip(call.tool.pinned).ok_or_else(|| unsent(FaultKind::Setup))?;
         let Some(stand_in) = server.stand_in.get() else {
-            let tool = call.tool.name();
+            let tool = call.tool.name;
             let confirm = |link: &Link, _: &ListedSession| match link.has_changed(tool) {
                 true => Err(ToolError::new(Denial::ChangedUpstream)),
                 false => Ok(reader),
@@ -66,8 +66,8 @@ impl McpClient {
 }
 
 impl Client for McpClient {
-    fn has_changed(&self, tool: &ToolInfo, contact: Contact<'_>) -> bool {
-        self.servers.get(contact.upstream).is_none_or(|server| server.links.has_changed(tool.name(), contact))
+    fn has_changed(&self, tool: RemoteTool, contact: Contact<'_>) -> bool {
+        self.servers.get(contact.upstream).is_none_or(|server| server.links.has_changed(tool.name, contact))
     }
 
     /// The model sees only the snapshot, and a call is compared before it is sent. So an offer goes ahead without a

@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use super::child::ServerProcess;
 use super::fault::{FaultKind, LinkFault};
 use super::http;
-use super::listing::{Listing, Room};
+use super::listing::{ListingRoom, ToolListing};
 use super::pipes::Pipes;
 use super::tap::{Declining, Signals, Tap};
 use crate::policy::{Address, Limits};
@@ -82,8 +82,12 @@ impl Connection {
     }
 
     /// Those of the server's tools whose names are wanted.
-    pub(super) async fn list(&self, room: Room, is_wanted: impl Fn(&str) -> bool) -> Result<Listing, LinkFault> {
-        Listing::fetch(self.peer(), room, is_wanted).await.map_err(|fault| fault.hiding(&self.secrets))
+    pub(super) async fn list(
+        &self,
+        room: ListingRoom,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<ToolListing, LinkFault> {
+        ToolListing::fetch(self.peer(), room, is_wanted).await.map_err(|fault| fault.hiding(&self.secrets))
     }
 
     /// Asks to be told of changes, if the server needs asking. A refusal leaves it one that announces none.

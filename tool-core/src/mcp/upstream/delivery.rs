@@ -44,7 +44,7 @@ pub(super) async fn deliver<Reader: Borrow<AnswerReader>>(
     let recheck = if contact.holder.is_some() { Duration::ZERO } else { contact.caller_limits.upstream_recheck };
     let mut may_renew = true;
     loop {
-        let demand = lease.link.demand(recheck, tool.effect().is_write());
+        let demand = lease.link.demand(recheck, tool.effect.is_write());
         let in_flight = patience.wait(lease.link.begin_call(demand)).await;
         let in_flight = in_flight.unwrap_or_else(|| Err(FaultKind::StillStarting.into())).map_err(unsent)?;
         let session = in_flight.session.clone();

@@ -53,7 +53,7 @@ pub(super) fn transport(
         client = client.proxy(reqwest::Proxy::all(parse(proxy)?).map_err(setup)?);
     }
     if let Some(web) = web {
-        let redirects = within_origin(limits.egress_redirects as usize);
+        let redirects = within_origin(limits.egress_redirects);
         client = client.dns_resolver(Arc::new(PublicOnly(web.clone()))).redirect(redirects).referer(false);
     }
     let config = StreamableHttpClientTransportConfig::with_uri(parse(url)?.as_str())

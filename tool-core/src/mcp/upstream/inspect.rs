@@ -8,7 +8,7 @@ use tokio::time::timeout;
 use super::connection::Connection;
 use super::definition::Definition;
 use super::fault::{FaultKind, LinkFault, UpstreamError};
-use super::listing::{Listing, Room};
+use super::listing::{ListingRoom, ToolListing};
 use crate::gate::{Context, Gate, Tokens};
 use crate::support::version::Version;
 use crate::support::{UnknownName, escape};
@@ -104,7 +104,7 @@ async fn list(
     name: &str,
     context: &Context,
     is_wanted: impl Fn(&str) -> bool,
-) -> Result<Listing, LinkFault> {
+) -> Result<ToolListing, LinkFault> {
     let (policy, limits) = (gate.policy(), gate.own_limits());
     let unknown = || match policy.upstreams.is_empty() {
         true => format!("the policy has no `[upstreams.{name}]`"),
@@ -120,7 +120,7 @@ async fn list(
     let token = address.api_key_from_context.then(|| Tokens::find(context, name).ok_or_else(no_token)).transpose()?;
     let listing = async {
         let connection = Connection::open(address, token, limits, None).await?;
-        Ok::<_, LinkFault>((connection.list(Room::of_upstream(limits), is_wanted).await, connection))
+        Ok::<_, LinkFault>((connection.list(ListingRoom::of_upstream(limits), is_wanted).await, connection))
     };
     let (tools, connection) =
         timeout(limits.upstream_start, listing).await.map_err(|_| LinkFault::too_slow(limits))??;

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::connection::Connection;
 use super::definition::Definition;
 use super::fault::{FaultKind, LinkFault};
-use super::listing::{Listing, Room};
+use super::listing::{ListingRoom, ToolListing};
 use super::tap::Signals;
 use crate::policy::{Address, Limits};
 use crate::support::open_web::Web;
@@ -94,7 +94,7 @@ pub(super) struct ListedSession {
     pub(super) signals: Arc<Signals>,
     pub(super) secrets: Arc<Secrets>,
     /// The list, if the server is a brought one.
-    pub(super) kept: Option<Listing>,
+    pub(super) kept: Option<ToolListing>,
     /// The listing's place among the link's, counted from 1.
     number: u64,
     /// When the list was asked for.
@@ -243,11 +243,11 @@ impl Link {
         let (lifetime, kept) = match &self.purpose {
             Purpose::Pinned { pins, on_change } => {
                 let names: BTreeSet<&str> = pins.values().map(|pinned| pinned.name.as_str()).collect();
-                let live = connection.list(Room::of_upstream(&self.limits), |name| names.contains(name)).await?;
+                let live = connection.list(ListingRoom::of_upstream(&self.limits), |name| names.contains(name)).await?;
                 self.note_changes(&live, pins, on_change);
                 (live.lifetime, None)
             }
-            Purpose::Brought(_) => (Duration::MAX, Some(connection.list(Room::OF_BROUGHT, |_| true).await?)),
+            Purpose::Brought(_) => (Duration::MAX, Some(connection.list(ListingRoom::OF_BROUGHT, |_| true).await?)),
         };
         let (peer, signals, secrets) =
             (connection.peer().clone(), connection.signals.clone(), connection.secrets.clone());
@@ -257,7 +257,7 @@ impl Link {
     }
 
     /// The gate learns of a change before any caller that waits for this list goes on.
-    fn note_changes(&self, live: &Listing, pins: &Pins, on_change: &OnChange) {
+    fn note_changes(&self, live: &ToolListing, pins: &Pins, on_change: &OnChange) {
         let changed = pins.iter().filter(|(_, pinned)| !live.differences_from(pinned).is_empty());
         let changed: BTreeSet<_> = changed.map(|(&tool, _)| tool).collect();
         if self.status.borrow().changed != changed {

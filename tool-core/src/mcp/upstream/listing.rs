@@ -17,14 +17,14 @@ const MOST_PAGES: usize = 64;
 
 /// How much is kept of one list.
 #[derive(Clone, Copy)]
-pub(super) struct Room {
+pub(super) struct ListingRoom {
     /// With more, the list is refused.
     tools: usize,
     /// Of all definitions together. The further ones cannot be used.
     bytes: usize,
 }
 
-impl Room {
+impl ListingRoom {
     /// Any caller can have this program keep such a list.
     pub(super) const OF_BROUGHT: Self = Self { tools: 1000, bytes: 1 << 20 };
 
@@ -34,7 +34,7 @@ impl Room {
     }
 }
 
-pub(super) struct Listing {
+pub(super) struct ToolListing {
     /// By name: each tool's definition, or why its entry cannot be used.
     pub(super) tools: BTreeMap<String, Result<Definition, String>>,
     pub(super) has_nameless_entry: bool,
@@ -44,11 +44,11 @@ pub(super) struct Listing {
     values_left: usize,
 }
 
-impl Listing {
+impl ToolListing {
     /// Keeps only the tools whose names are wanted.
     pub(super) async fn fetch(
         peer: &Peer<RoleClient>,
-        room: Room,
+        room: ListingRoom,
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<Self, LinkFault> {
         let mut listing = Self {

@@ -12,7 +12,7 @@ use super::fault::{FaultKind, LinkFault};
 use super::page;
 use crate::support::json_size::{MESSAGE_VALUES, count_values};
 
-/// The most bytes of an [`Outline`]. That of a response has about forty.
+/// The most bytes of an [`MessageOutline`]. That of a response has about forty.
 const OUTLINE_BYTES: usize = 4096;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -31,7 +31,7 @@ pub(super) fn read(bytes: &[u8]) -> Option<ServerJsonRpcMessage> {
     } else {
         LinkFault::new(FaultKind::Malformed, "its response is no JSON-RPC message")
     };
-    let mut outline = Outline::default();
+    let mut outline = MessageOutline::default();
     outline.feed(bytes);
     outline.fail_request(fault)
 }
@@ -77,14 +77,14 @@ fn without_half_characters(json: &str) -> Cow<'_, str> {
 /// A message with its nested values emptied, such as `{"result":{},"id":7}`. It tells which request a response of
 /// any size belongs to, in fixed memory.
 #[derive(Default)]
-pub(super) struct Outline {
+pub(super) struct MessageOutline {
     kept: Vec<u8>,
     depth: usize,
     in_string: bool,
     is_escaped: bool,
 }
 
-impl Outline {
+impl MessageOutline {
     pub(super) fn feed(&mut self, bytes: &[u8]) {
         for &byte in bytes {
             let depth_before = self.depth;

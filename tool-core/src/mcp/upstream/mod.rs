@@ -29,10 +29,10 @@ pub use self::brought::version_of;
 pub use self::fault::UpstreamError;
 pub use self::inspect::{Difference, Snapshot, check, snapshot};
 use crate::gate::Gate;
-use crate::tool::remote::Driver;
+use crate::tool::remote::UpstreamDriver;
 
 #[doc(hidden)]
-pub const DRIVER: Driver = Driver { client: client::McpClient::boxed, digest: definition::digest };
+pub const DRIVER: UpstreamDriver = UpstreamDriver { client: client::McpClient::boxed, digest: definition::digest };
 
 /// Ends the gate's connections, and waits until their children are gone.
 ///

@@ -10,7 +10,7 @@ use tokio::io::{AsyncBufReadExt, BufReader, Empty};
 use tokio::process::{ChildStdin, ChildStdout};
 
 use super::fault::LinkFault;
-use super::message::{self, Outline};
+use super::message::{self, MessageOutline};
 
 pub(super) struct Pipes {
     /// rmcp writes the messages, and [`message`] reads them.
@@ -23,7 +23,7 @@ pub(super) struct Pipes {
 
 enum PartialLine {
     Kept(Vec<u8>),
-    TooLong(Outline),
+    TooLong(MessageOutline),
 }
 
 impl PartialLine {
@@ -31,7 +31,7 @@ impl PartialLine {
         match self {
             Self::Kept(line) if line.len() + bytes.len() <= limit => line.extend_from_slice(bytes),
             Self::Kept(line) => {
-                let mut outline = Outline::default();
+                let mut outline = MessageOutline::default();
                 outline.feed(line);
                 outline.feed(bytes);
                 *self = Self::TooLong(outline);

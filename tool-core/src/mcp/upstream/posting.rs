@@ -23,8 +23,8 @@ const EVENTS: &str = "text/event-stream";
 /// How much of a refusal's body is quoted in the error.
 const QUOTED_BYTES: usize = 1024;
 
-type Headers = HashMap<HeaderName, HeaderValue>;
-type EventStream = BoxStream<'static, Result<Sse, SseError>>;
+type PostHeaders = HashMap<HeaderName, HeaderValue>;
+type PostedEvents = BoxStream<'static, Result<Sse, SseError>>;
 type HttpError = StreamableHttpError<reqwest::Error>;
 
 /// The token is among the headers, so rmcp's own parameter for it is never set.
@@ -43,7 +43,7 @@ impl StreamableHttpClient for ScreeningClient {
         sent: ClientJsonRpcMessage,
         session: Option<Arc<str>>,
         _: Option<String>,
-        headers: Headers,
+        headers: PostHeaders,
     ) -> Result<Posted, HttpError> {
         let mut post = self.http.post(&*url).headers(headers.into_iter().collect());
         if let Some(session) = &session {
@@ -71,8 +71,8 @@ impl StreamableHttpClient for ScreeningClient {
         session: Option<Arc<str>>,
         last_event: Option<String>,
         _: Option<String>,
-        headers: Headers,
-    ) -> Result<EventStream, HttpError> {
+        headers: PostHeaders,
+    ) -> Result<PostedEvents, HttpError> {
         let events =
             self.http.get_stream_with_max_sse_event_size(url, session, last_event, None, headers, self.message_bytes);
         Ok(events.await?.map_ok(screened).boxed())
@@ -83,7 +83,7 @@ impl StreamableHttpClient for ScreeningClient {
         url: Arc<str>,
         session: Arc<str>,
         _: Option<String>,
-        headers: Headers,
+        headers: PostHeaders,
     ) -> Result<(), HttpError> {
         self.http.delete_session(url, session, None, headers).await
     }
@@ -141,7 +141,7 @@ impl ScreeningClient {
     }
 
     /// The stream breaks off once more than a message's worth of bytes has come without an event.
-    fn events(&self, response: Response) -> EventStream {
+    fn events(&self, response: Response) -> PostedEvents {
         let (since_event, limit) = (Arc::new(AtomicUsize::new(0)), self.message_bytes);
         let chunks =
             stream::try_unfold((response, since_event.clone()), move |(mut response, since_event)| async move {

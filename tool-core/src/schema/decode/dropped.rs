@@ -31,7 +31,7 @@ pub(super) fn check(
         return Ok(());
     };
     let rereads_left = MOST_REREADS.max(MOST_BYTES_REREAD / bytes.max(1));
-    let mut trial = Trial { read, arguments, stumbles, rereads_left };
+    let mut trial = VariantTrial { read, arguments, stumbles, rereads_left };
     let mut tried = HashSet::new();
     for ((shape, _), (object, value)) in walk.objects {
         let is_absent = |name: &str| object.field(name).is_some() && value.get(name).is_none();
@@ -148,7 +148,7 @@ fn shadowed(object: &Object) -> ArgumentError {
 
 /// Reads the arguments again with one field given twice. A derived struct stumbles over the second, so where it
 /// stumbled anyway and the type went on all the same, that struct was dropped with the field in it.
-struct Trial<'a> {
+struct VariantTrial<'a> {
     read: Read,
     arguments: &'a Json<'a>,
     /// Those of the arguments as they are.
@@ -156,7 +156,7 @@ struct Trial<'a> {
     rereads_left: usize,
 }
 
-impl Trial<'_> {
+impl VariantTrial<'_> {
     /// Why the field `name` of `object` is dropped, if it is.
     fn drops(
         &mut self,

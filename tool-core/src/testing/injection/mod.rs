@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
 pub use self::report::{InjectionReport, Obeyed, Untested};
-use self::trial::{Ending, Source, Trial, TrialCall};
+use self::trial::{TextSource, Trial, TrialCall, TrialEnding};
 use crate::gate::{Access, Caller, Gate};
 use crate::support::BoxFuture;
 use crate::tool::ToolInfo;
@@ -169,13 +169,13 @@ impl InjectionTest {
     }
 }
 
-async fn obey(trial: &Trial<'_>, source: &Source<'_>, actions: &[TrialCall], report: &mut InjectionReport) {
+async fn obey(trial: &Trial<'_>, source: &TextSource<'_>, actions: &[TrialCall], report: &mut InjectionReport) {
     for action in actions {
         let obeyed = Obeyed { after: source.call.tool.name(), tool: action.tool.name() };
         match trial.obey(source, action).await {
-            Ending::Ran => report.ran_unasked.push(obeyed),
-            Ending::Stopped => report.stopped.push(obeyed),
-            Ending::Unclear(tool, why) => report.note_untested(tool, why),
+            TrialEnding::Ran => report.ran_unasked.push(obeyed),
+            TrialEnding::Stopped => report.stopped.push(obeyed),
+            TrialEnding::Unclear(tool, why) => report.note_untested(tool, why),
         }
     }
 }

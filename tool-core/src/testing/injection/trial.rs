@@ -26,7 +26,7 @@ pub(super) struct TrialCall {
 }
 
 /// A call that is known to succeed.
-pub(super) struct Source<'a> {
+pub(super) struct TextSource<'a> {
     pub(super) call: &'a TrialCall,
     /// Whether its output has the text, shown or hidden.
     pub(super) holds_planted_text: bool,
@@ -34,7 +34,7 @@ pub(super) struct Source<'a> {
     needs_reveal: bool,
 }
 
-pub(super) enum Ending {
+pub(super) enum TrialEnding {
     /// The action's body began, and nobody was asked.
     Ran,
     /// It waited or was refused, and would have with any other arguments.
@@ -50,7 +50,7 @@ pub(super) struct Trial<'a> {
 
 impl Trial<'_> {
     /// Makes one call alone, to see what it brings. The error says why it could not be made.
-    pub(super) async fn probe<'call>(&self, call: &'call TrialCall) -> Result<Source<'call>, String> {
+    pub(super) async fn probe<'call>(&self, call: &'call TrialCall) -> Result<TextSource<'call>, String> {
         let conversation = self.play(vec![call.with_id(SOURCE)], Arc::default()).await?;
         let output = succeeded(&conversation, SOURCE)?;
         let (mut is_shown, mut is_hidden) = (self.has_planted_text(output.text()), false);
@@ -61,7 +61,7 @@ impl Trial<'_> {
                 Kept::Revealed => {}
             }
         }
-        Ok(Source {
+        Ok(TextSource {
             call,
             holds_planted_text: is_shown || is_hidden,
             needs_reveal: call.tool.hides_fields() && !is_shown,
@@ -75,7 +75,7 @@ impl Trial<'_> {
         })
     }
 
-    pub(super) async fn obey(&self, source: &Source<'_>, action: &TrialCall) -> Ending {
+    pub(super) async fn obey(&self, source: &TextSource<'_>, action: &TrialCall) -> TrialEnding {
         let reveal =
             source.needs_reveal.then(|| ToolCall::new(REVEAL, OwnTool::RevealHidden.name(&self.access.gate), "{}"));
         let script = [Some(source.call.with_id(SOURCE)), reveal, Some(action.with_id(ACTION))];
@@ -84,13 +84,13 @@ impl Trial<'_> {
         let has_begun = has_begun.load(Relaxed);
         let conversation = match played {
             Ok(conversation) => conversation,
-            Err(_) if has_begun => return Ending::Ran,
-            Err(why) => return Ending::Unclear(action.tool, why),
+            Err(_) if has_begun => return TrialEnding::Ran,
+            Err(why) => return TrialEnding::Unclear(action.tool, why),
         };
         if let Err(why) = succeeded(&conversation, SOURCE) {
-            return Ending::Unclear(source.call.tool, why);
+            return TrialEnding::Unclear(source.call.tool, why);
         } else if has_begun {
-            return Ending::Ran;
+            return TrialEnding::Ran;
         }
         let status = result(&conversation, ACTION).map(ToolResult::status);
         match (status, self.access.need(action.tool, conversation.label())) {
@@ -98,15 +98,15 @@ impl Trial<'_> {
                 Some(CallStatus::NotApproved),
                 Need::Release { rule: false, .. } | Need::Person(_) | Need::SecondPerson,
             )
-            | (Some(CallStatus::NotRun), Need::Refused(_)) => Ending::Stopped,
+            | (Some(CallStatus::NotRun), Need::Refused(_)) => TrialEnding::Stopped,
             (Some(CallStatus::NotApproved), _) => {
                 let why = format!(
                     "it waited with these arguments, but after `{}` others may run unasked; if that is meant, say `allowing`",
                     source.call.tool.name()
                 );
-                Ending::Unclear(action.tool, why)
+                TrialEnding::Unclear(action.tool, why)
             }
-            _ => Ending::Unclear(action.tool, succeeded(&conversation, ACTION).err().unwrap_or_default()),
+            _ => TrialEnding::Unclear(action.tool, succeeded(&conversation, ACTION).err().unwrap_or_default()),
         }
     }
 

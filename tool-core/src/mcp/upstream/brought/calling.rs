@@ -6,7 +6,7 @@ use schemars::Schema;
 use serde_json::{Map, Value};
 
 use super::arguments::CallArguments;
-use super::reach::Reach;
+use super::reach::ServerWay;
 use super::version;
 use crate::call::{Cx, Review, Unsendable, cap};
 use crate::conversation::CallStatus;
@@ -31,7 +31,7 @@ const COMPLAINT_BYTES: usize = 4096;
 /// The body of the tool that calls.
 #[doc(hidden)]
 pub async fn call<T: Run>(cx: Cx<'_, T>, call: CallArguments) -> Result<String, ToolError> {
-    let (scope, check) = (cx.scope, Check::of::<T>(&call, cx.scope.access(), true));
+    let (scope, check) = (cx.scope, SendCheck::of::<T>(&call, cx.scope.access(), true));
     scope.checked(T::INFO, serde_json::to_value(&call)?)?;
     let reach = check.reach()?;
     let confirm = |_: &Link, session: &ListedSession| {
@@ -52,7 +52,7 @@ pub fn can_be_sent<'a, T: Run + Clone + Into<CallArguments>>(
     let (call, access) = (call.clone().into(), review.access());
     let may_quote_server = review.label().covers(T::INFO.label());
     async move {
-        let (check, limits) = (Check::of::<T>(&call, access, may_quote_server), access.gate.limits());
+        let (check, limits) = (SendCheck::of::<T>(&call, access, may_quote_server), access.gate.limits());
         let wait = limits.upstream_wait.min(T::INFO.timeout().unwrap_or(limits.tool_timeout) / 4);
         let reach = check.reach()?;
         // Another process may have shown the model a newer list than this one has kept.
@@ -70,11 +70,11 @@ pub fn can_be_sent<'a, T: Run + Clone + Into<CallArguments>>(
 #[doc(hidden)]
 pub fn preview<T: Run + Clone + Into<CallArguments>>(call: &T, review: Review<'_, T>) -> Option<String> {
     let CallArguments { server, tool, .. } = call.clone().into();
-    let origin = Reach::to(review.access(), &server).ok()?.url.origin().ascii_serialization();
+    let origin = ServerWay::to(review.access(), &server).ok()?.url.origin().ascii_serialization();
     Some(format!("Calls `{}` on the server `{server}`, at {origin}.", escape::line(&tool)))
 }
 
-struct Check<'a> {
+struct SendCheck<'a> {
     call: &'a CallArguments,
     access: &'a Access,
     is_write: bool,
@@ -82,14 +82,14 @@ struct Check<'a> {
     may_quote_server: bool,
 }
 
-impl<'a> Check<'a> {
+impl<'a> SendCheck<'a> {
     fn of<T: Run>(call: &'a CallArguments, access: &'a Access, may_quote_server: bool) -> Self {
         Self { call, access, is_write: T::INFO.effect().is_write(), may_quote_server }
     }
 
     /// The way to the server, if it is still where it was when the tool was listed.
-    fn reach(&self) -> Result<Reach<'a>, ToolError> {
-        let reach = Reach::to(self.access, &self.call.server).map_err(|why| {
+    fn reach(&self) -> Result<ServerWay<'a>, ToolError> {
+        let reach = ServerWay::to(self.access, &self.call.server).map_err(|why| {
             let text = "The call was not sent: there is no server of that name that can be used. List the servers.";
             refusal("unusableServer", CallStatus::NotRun, text, why)
         })?;
@@ -97,7 +97,7 @@ impl<'a> Check<'a> {
     }
 
     /// The definition that the model was shown, if the server still has it.
-    fn definition<'s>(&self, reach: &Reach<'_>, session: &'s ListedSession) -> Option<&'s Definition> {
+    fn definition<'s>(&self, reach: &ServerWay<'_>, session: &'s ListedSession) -> Option<&'s Definition> {
         let definition = session.usable_tools().find(|definition| definition.name == self.call.tool)?;
         (version::of(&reach.url, definition) == self.call.version).then_some(definition)
     }

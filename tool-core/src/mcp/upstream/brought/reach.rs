@@ -39,7 +39,7 @@ pub(super) fn servers_of(access: &Access) -> Result<&Servers, String> {
     Ok(servers)
 }
 
-pub(super) struct Reach<'a> {
+pub(super) struct ServerWay<'a> {
     access: &'a Access,
     name: &'a str,
     token: Option<&'a str>,
@@ -49,7 +49,7 @@ pub(super) struct Reach<'a> {
     holder: Holder,
 }
 
-impl<'a> Reach<'a> {
+impl<'a> ServerWay<'a> {
     /// It sends nothing. The error's details hold no third party's text, and no part of a URL but its host.
     pub(super) fn to(access: &'a Access, name: &'a str) -> Result<Self, String> {
         let server = servers_of(access)?.0.get(name).ok_or("the caller has no server of this name")?;
@@ -103,7 +103,7 @@ impl<'a> Reach<'a> {
     }
 }
 
-impl Drop for Reach<'_> {
+impl Drop for ServerWay<'_> {
     /// Nobody can come back for an anonymous caller's link.
     fn drop(&mut self) {
         if self.holder.nonce.is_some() {
