@@ -1,4 +1,5 @@
 //! A recorded output. It keeps the order of its keys, which serde_json's `Value` does only with a feature.
+#![allow(dead_code, reason = "without the benchmark's data no record type is generated")]
 
 use std::fmt;
 
