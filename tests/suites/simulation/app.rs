@@ -12,7 +12,7 @@ use tool_core::{
 };
 use tool_core_tests::desk::provider;
 
-use crate::history::{Call, End, Moment, Try};
+use crate::history::{ActKind, Call, End, Moment, Try};
 use crate::process::{Connection, Process};
 use crate::world::{TOOL_TIMEOUT, lasts_yet};
 
@@ -138,8 +138,11 @@ impl RandomModel {
         let calls = turns.flat_map(|turn| turn.calls());
         let told: BTreeMap<_, _> = calls.map(|(call, result)| (number(call.arguments()), result.status())).collect();
         let mut history = self.0.world.history();
+        // A first message that is sent again after its thread was deleted begins another conversation.
+        let first = history.acts.iter().find(|act| act.kind == ActKind::Send { message: conversation });
+        let erased = first.and_then(|act| history.erased.get(&act.on)).copied().unwrap_or_default();
         let has_run = |call: &&Call| {
-            call.conversation == conversation && call.tries.iter().any(|it| it.at < message && it.end.took_effect())
+            call.conversation == conversation && call.at > erased && call.tries.iter().any(|it| it.at < message && it.end.took_effect())
         };
         let is_untold = |call: &&Call| {
             matches!(

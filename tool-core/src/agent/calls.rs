@@ -53,7 +53,14 @@ impl Driver<'_> {
                 return Ok(Some(self.postpone()));
             }
             self.outwait_earlier_tries().await;
-            match self.run_calls().await? {
+            let progressed = match self.run_calls().await? {
+                // A run that waits is handed back by suspending it.
+                Progressed::Stopped if self.state.waits() && !self.controls.cancellation.calls_off() => {
+                    Progressed::Waits
+                }
+                progressed => progressed,
+            };
+            match progressed {
                 Progressed::Finished => {
                     let has_news = self.state.turn.as_ref().is_some_and(|turn| !turn.records.is_empty());
                     if has_news || matches!(self.possession, Possession::Read | Possession::Contested { .. }) {

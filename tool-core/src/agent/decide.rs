@@ -26,7 +26,7 @@ impl Driver<'_> {
         }
         turn.ask(&self.access, self.controls.cancellation()).await;
         // A stop may have cut the previews short.
-        if self.controls.cancellation.is_cancelled() {
+        if self.controls.cancellation.calls_off() {
             return Ok(Some(Halt::Ended(RunStatus::Cancelled, None)));
         }
         let pending = self.suspend().await?;
@@ -35,9 +35,9 @@ impl Driver<'_> {
         let verdict = self.agent.crew.leaving.run_until_cancelled(approver(pending.clone()));
         match self.controls.cancellation.run_until_cancelled(verdict).await {
             Some(Some(verdict)) => self.decide(pending.digest(), &verdict).map(|()| None),
+            None if self.controls.cancellation.calls_off() => Ok(Some(Halt::Ended(RunStatus::Cancelled, None))),
             // The run is stored, so it can be decided after this process has gone.
-            Some(None) => Ok(Some(Halt::Suspended(pending.into()))),
-            None => Ok(Some(Halt::Ended(RunStatus::Cancelled, None))),
+            Some(None) | None => Ok(Some(Halt::Suspended(pending.into()))),
         }
     }
 

@@ -52,8 +52,8 @@ impl Driver<'_> {
         match halt {
             Halt::Ended(RunStatus::Cancelled, _) if self.controls.cancellation.cause() == Some(Cause::Shutdown) => {
                 match self.hold.thread.is_some() || (self.state.has_open_release() && !self.state.is_sub_agent()) {
-                    true if !self.state.waits() => Halt::Paused(Pause::Until(Timestamp::now())),
-                    _ => Halt::Ended(RunStatus::Interrupted, None),
+                    true => Halt::Paused(Pause::Until(Timestamp::now())),
+                    false => Halt::Ended(RunStatus::Interrupted, None),
                 }
             }
             halt => halt,

@@ -96,7 +96,7 @@ impl Driver<'_> {
         self.check_settling(digest, operator, findings)?;
         let is_midway = self.state.is_midway();
         // A sub-agent's answer has nowhere to go once its call has ended.
-        let only_ends = is_midway && (self.state.is_sub_agent() || self.controls.cancellation.is_cancelled());
+        let only_ends = is_midway && (self.state.is_sub_agent() || self.controls.cancellation.calls_off());
         if is_midway && !only_ends {
             self.look_up_owner().await?;
             self.can_go_on()?;

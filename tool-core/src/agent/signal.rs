@@ -58,6 +58,11 @@ impl Signal {
         self.cause().is_some()
     }
 
+    /// Whether the run is to end. A shutdown only moves it, and so calls nothing off.
+    pub(super) fn calls_off(&self) -> bool {
+        self.cause().is_some_and(|cause| cause != Cause::Shutdown)
+    }
+
     /// The wish that even a running write be dropped.
     pub(super) fn abortion(&self) -> Cancellation<'_> {
         Cancellation(Some(&self.aborted))
