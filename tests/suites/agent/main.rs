@@ -16,6 +16,7 @@ mod injections;
 mod labels;
 mod lasting_grants;
 mod logs;
+mod meanwhile;
 mod office;
 mod releases;
 mod resuming;

@@ -142,7 +142,9 @@ impl RandomModel {
         let first = history.acts.iter().find(|act| act.kind == ActKind::Send { message: conversation });
         let erased = first.and_then(|act| history.erased.get(&act.on)).copied().unwrap_or_default();
         let has_run = |call: &&Call| {
-            call.conversation == conversation && call.at > erased && call.tries.iter().any(|it| it.at < message && it.end.took_effect())
+            call.conversation == conversation
+                && call.at > erased
+                && call.tries.iter().any(|it| it.at < message && it.end.took_effect())
         };
         let is_untold = |call: &&Call| {
             matches!(

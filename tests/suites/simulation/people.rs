@@ -105,8 +105,8 @@ impl Cluster {
             70..74 => self.revoke().await,
             74..77 => self.stop_or_delete(),
             77..79 => self.withdraw().await,
-            79..82 => judge::inspect(self, false).await,
-            82 => judge::purge(self).await,
+            79..81 => judge::inspect(self, false).await,
+            81 | 82 => judge::purge(self).await,
             83..87 => self.shut_one_down(),
             87..89 => self.deploy(),
             89 | 90 => self.let_a_week_pass(),
@@ -245,6 +245,11 @@ impl Cluster {
         let (post, approvers) = (self.post_without_a_grant(run), 1 + usize::from(self.world.roll(4) == 0));
         self.world.history().count_if(post.is_some() && approvers > 1, "grant raced");
         (0..approvers).for_each(|_| self.approve(run, person(), post));
+        // A second thought, while the run is at work on the new grant.
+        if post.is_some() && self.world.roll(3) == 0 {
+            sleep(Duration::from_secs(2) + self.world.seconds(3)).await;
+            self.revoke_in(vec![run.run().to_owned()]).await;
+        }
     }
 
     fn post_without_a_grant(&self, run: &PendingRun) -> Option<Moment> {
@@ -294,6 +299,10 @@ impl Cluster {
         for name in THREADS {
             runs.extend(thread(&self.judge, name).read().await.unwrap().run().map(str::to_owned));
         }
+        self.revoke_in(runs).await;
+    }
+
+    async fn revoke_in(&self, runs: Vec<String>) {
         let mut held = Vec::new();
         for run in runs {
             let grants = self.judge.grants(&run, &actor("bob")).await.unwrap();

@@ -1,0 +1,160 @@
+//! Things that change between two steps of a call: the policy, a grant, the wish to stop.
+
+use std::error::Error;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::time::{Instant, sleep};
+use tool_core::approval::{CallState, Grant, Lasts};
+use tool_core::context::Context;
+use tool_core::testing::ScriptedModel;
+use tool_core::{
+    Agent, ApprovalError, AuditKind, AuditLog, AuditRecord, CallStatus, Gate, PendingRun, RunStatus, Verdict,
+};
+use tool_core_tests::desk;
+use tool_core_tests::shop::{self, RULE_HANGS, Rig, owner, reviewer, waiting};
+
+use crate::approvals::MAIL;
+use crate::office::{SECOND, Site, Try, called_off_by, paying, plain, saving, states};
+use crate::{calls, refusal, statuses};
+
+/// Less than the wait before a call that could not begin is tried again.
+const BETWEEN_TRIES: Duration = Duration::from_millis(100);
+
+/// The owner approves a save, and after its first try the policy comes to demand a second person.
+async fn lapsed_after(first: Try) -> (Site, PendingRun) {
+    let site = Site::new(&[&[saving("a")]]).trying([first]);
+    let pending = site.suspend().await;
+    let approved = tokio::spawn(site.agent.approve(pending.run(), pending.digest(), &owner()).into_future());
+    sleep(BETWEEN_TRIES).await;
+    site.agent.gate().replace_policy(shop::policy().with_second_person("save")).unwrap();
+    let again = waiting(approved.await.unwrap().unwrap());
+    (site, again)
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_approved_call_that_waits_again_is_not_purged() {
+    let (site, again) = lapsed_after(Try::Unsent).await;
+    assert_eq!((states(&site.receipt(again.run()).await), site.purge_all().await), (vec![CallState::WaitsAgain], 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_denial_withdrawal_or_edit_hides_a_try_that_may_have_taken_effect() {
+    for denies in [true, false] {
+        let ((site, again), bob) = (lapsed_after(Try::Doubtful).await, reviewer("bob"));
+        let (run, digest, call) = (again.run(), again.digest(), &again.calls()[0]);
+        let edited = site.agent.edit(run, digest, &bob, call.id(), r#"{"path":"b","text":""}"#).await;
+        assert!(matches!(refusal(edited), ApprovalError::InvalidEdit { .. }));
+
+        let ended = if denies { site.agent.deny(run, digest, &bob, "No.") } else { site.agent.withdraw(run, &bob) };
+        let ended = ended.await.unwrap();
+        assert_eq!(states(ended.receipt()), [CallState::Unknown]);
+        assert_eq!(
+            (statuses(ended.conversation()), site.unsettled().await.len()),
+            (vec![CallStatus::OutcomeUnknown], 1)
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shutdown_while_a_reply_is_assessed_suspends_its_run_and_withdraws_nothing() {
+    let rig = Rig::new(&[&[("refund", json!({"cents": RULE_HANGS}))]]);
+    let run = tokio::spawn(rig.run().into_future());
+    sleep(SECOND).await;
+    rig.agent.shutdown(Duration::ZERO).await;
+    assert_eq!(states(run.await.unwrap().unwrap().receipt()), [CallState::Waits]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_read_does_not_start_before_the_write_ahead_of_it_has_ended() {
+    let site = Site::new(&[&[paying(1), plain("read_file")]]).trying([Try::TakesFiveSeconds]);
+    assert_eq!(site.approve(&site.suspend().await).await.unwrap().status(), RunStatus::Finished);
+    assert_eq!(
+        site.trail(&[AuditKind::Called, AuditKind::WriteEnded]).await,
+        ["called pay u1", "writeEnded pay u1 ok", "called read_file u1"]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_revocation_that_only_the_starting_commit_finds_keeps_the_body_from_beginning() {
+    let site = Site::new(&[&[paying(1)]]).trying([Try::Unsent]);
+    let run = site.thread().send("Go.").with_grant(Grant::new("pay").leave_open("cents"));
+    let run = tokio::spawn(run.into_future());
+    sleep(BETWEEN_TRIES).await;
+    assert!(site.replica().thread().revoke(1).await.unwrap());
+    assert_eq!((run.await.unwrap().unwrap().status(), site.ran().len()), (RunStatus::Suspended, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_grant_that_is_given_while_another_is_revoked_stands() {
+    let site = Site::new(&[&[paying(1)], &[paying(2)]]);
+    let pending =
+        waiting(site.thread().send("Go.").with_grant(Grant::new("stage").lasts(Lasts::Thread)).await.unwrap());
+    let slow = site.agent.clone().on_resume(|owner, _| async {
+        sleep(SECOND).await;
+        Ok((owner, Context::new()))
+    });
+    let verdict = Verdict::approve(&owner()).and_grant(Grant::new("pay").leave_open("cents"));
+    let decided = tokio::spawn(slow.decide(pending.run(), pending.digest(), verdict).into_future());
+    sleep(BETWEEN_TRIES).await;
+    assert!(site.thread().revoke(1).await.unwrap());
+
+    assert_eq!(decided.await.unwrap().unwrap().status(), RunStatus::Finished);
+    assert_eq!((site.ran().len(), site.thread().read().await.unwrap().grants().len()), (2, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_replicas_stop_is_found_by_the_next_commit_or_else_the_next_sign_of_life() {
+    for first in [Try::Unsent, Try::Doubtful] {
+        let (site, start) = (Site::new(&[&[saving("a")]]).trying([first]), Instant::now());
+        let run = tokio::spawn(site.approve(&site.suspend_in_thread().await).into_future());
+        sleep(BETWEEN_TRIES).await;
+        site.replica().thread().stop().await.unwrap();
+
+        let outcome = run.await.unwrap().unwrap();
+        assert_eq!((outcome.status(), site.keys().len()), (RunStatus::Cancelled, 1));
+        assert!(start.elapsed() < 5 * SECOND);
+        match first {
+            Try::Unsent => assert_eq!(called_off_by(&states(outcome.receipt())[0]), owner().id()),
+            _ => assert_eq!(states(outcome.receipt()), [CallState::Unknown]),
+        }
+    }
+}
+
+/// A log that does something when it is given a record of one kind.
+struct At(AuditKind, Box<dyn Fn() -> Recorded + Send + Sync>);
+
+type Recorded = Result<(), Box<dyn Error + Send + Sync>>;
+
+impl AuditLog for At {
+    async fn record(&self, record: &AuditRecord) -> Recorded {
+        if record.kind == self.0 { self.1() } else { Ok(()) }
+    }
+}
+
+/// The status after the owner has approved two mails, and how many were sent.
+async fn two_mails(log: impl FnOnce(Gate) -> At) -> (RunStatus, usize) {
+    let (gate, journal) = desk::gate(desk::policy());
+    let model = ScriptedModel::new().then(calls(&[MAIL, MAIL])).then_say("Done.");
+    let agent = Agent::new(gate.clone().with_audit(log(gate)), model);
+    let pending = waiting(agent.run(desk::caller("local"), "Go.").await.unwrap());
+    let outcome = agent.approve(pending.run(), pending.digest(), &desk::owner()).await.unwrap();
+    (outcome.status(), journal.entries().len())
+}
+
+#[tokio::test(start_paused = true)]
+async fn without_a_store_no_write_follows_one_whose_end_the_log_refused() {
+    let log = |_| At(AuditKind::WriteEnded, Box::new(|| Err("the log is full".into())));
+    assert_eq!(two_mails(log).await, (RunStatus::Incomplete, 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_owners_approval_does_not_start_a_body_if_a_second_person_is_demanded_during_its_commit() {
+    let log = |gate: Gate| {
+        At(
+            AuditKind::Called,
+            Box::new(move || Ok(gate.replace_policy(desk::policy().with_second_person("send_mail"))?)),
+        )
+    };
+    assert_eq!(two_mails(log).await, (RunStatus::Suspended, 0));
+}
