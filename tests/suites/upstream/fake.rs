@@ -43,7 +43,7 @@ fn it_needs_no_runtime_and_the_policy_and_the_pinned_schemas_still_hold() {
     assert_eq!(fake.calls()[0].token.as_deref(), Some("ann's"));
 
     let mut class = ConversationClass::new();
-    class.join("earlier", &tool_core::flow::Label::new(DataClass::SourceCode));
+    class.join("earlier", tool_core::flow::Label::new(DataClass::SourceCode));
     assert_eq!(testing::block_on(access.call("echo", r#"{"text":"a"}"#, &mut class)).status(), CallStatus::NotRun);
     fake.set_down(true);
     assert_eq!(count("a b").text(), "The call was not sent: this tool's server could not be reached.");
