@@ -187,3 +187,24 @@ async fn the_question_shows_every_character_of_the_arguments() {
     assert!(shown.is_ascii() && !shown.contains("\u{1b}[2K"), "{shown:?}");
     terminal.exits(0).await;
 }
+
+#[tokio::test]
+async fn yes_and_again_is_offered_with_its_warning_in_a_thread_alone_and_covers_the_folder() {
+    let save = |path| Answer::call("save_draft", &serde_json::json!({"path": path, "text": "x"}).to_string());
+    let answers = [save("drafts/a"), save("drafts/a"), Answer::text("One."), save("drafts/b"), save("other/c")];
+    let site = Site::desk(answers).await.with_tool("save_draft");
+    let mut alone = Terminal::start(site.command("run Go. --as user"));
+    assert!(!alone.answer("pending]", "a\n").await.contains("again"));
+    alone.answer("pending]", "\n").await;
+    alone.exits(0).await;
+
+    let mut chat = Terminal::start(site.command("chat T --as user"));
+    chat.answer(">", "Go.\n").await;
+    let question = chat.answer("pending]", "a\n").await;
+    assert!(question.contains("a stranger's too") && question.contains("any path in drafts/"), "{question}");
+    chat.answer("One.", "More.\n").await;
+    assert!(chat.answer("pending]", "\n").await.contains("other/c"));
+    chat.answer("The run is suspended.", "\u{4}").await;
+    chat.exits(0).await;
+    assert_eq!(site.done(), ["save drafts/a x", "save drafts/b x"]);
+}
