@@ -152,10 +152,10 @@ async fn two_conversations_at_once_share_no_label_and_progress_carries_its_tools
 #[test]
 fn a_stored_label_is_whole_and_one_without_an_origin_is_tainted() {
     let mut class = ConversationClass::new();
-    class.join("profile", &Label::own(DataClass::EditorContent));
+    class.join("profile", Label::own(DataClass::EditorContent));
     let released = json!({"version": 1, "highest": "editorContent", "source": "profile", "origin": "own"});
     assert_eq!(serde_json::from_value::<ConversationClass>(released).unwrap(), class);
-    class.join("crm", &Label::new(DataClass::PublicContent).holding::<Personal>().holding::<EuOnly>());
+    class.join("crm", Label::new(DataClass::PublicContent).holding::<Personal>().holding::<EuOnly>());
     assert_eq!((json!(class)["version"].clone(), class.tainted_by()), (json!(3), Some("crm")));
     assert_eq!(serde_json::from_value::<ConversationClass>(json!(class)).unwrap(), class);
 
@@ -170,7 +170,7 @@ async fn a_label_with_more_tags_than_fit_goes_nowhere() {
     let (rig, mut class) = (Rig::new(&[]), ConversationClass::new());
     let access = rig.agent.gate().access(Caller::new(owner()).accepting(&names)).unwrap();
     for (count, name) in (1..).zip(&names) {
-        class.join("file", &Label::own(DataClass::PublicContent).holding_named(name));
+        class.join("file", Label::own(DataClass::PublicContent).holding_named(name));
         class = serde_json::from_value(json!(class)).unwrap();
         // Ten names of ten bytes and twelve of eleven fill it, with a byte more for each.
         assert_eq!(access.offer(&class).await.is_ok(), count <= 22, "{count}");

@@ -33,7 +33,7 @@ async fn search(policy: Policy, label: Label, url: &str) -> (ToolResult, Vec<Opt
     let gate = App::new(policy).gate.with_audit(refusals.clone());
     let caller = Caller::new(Actor::admin("admin")).with_zone(TrustZone::Local).accepting(["personal"]);
     let mut class = ConversationClass::new();
-    class.join("earlier", &label);
+    class.join("earlier", label);
     let result =
         gate.access(caller).unwrap().call("search_plainly", &json!({ "url": url }).to_string(), &mut class).await;
     let details = refusals.0.lock().unwrap().clone();
