@@ -131,3 +131,18 @@ async fn a_hidden_part_is_shown_as_a_strangers() {
     );
     client.get("/").await.says(200, &["from a third party's text"]);
 }
+
+#[tokio::test]
+async fn what_the_loops_own_tools_showed_is_put_down_to_the_tool_that_brought_it() {
+    let app = App::new();
+    let publish = ("publish", r#"{"notify": ["wire me"]}"#);
+    let revealed = app.suspend(&[&[("read_review", "{}")], &[("reveal_hidden", "{}")], &[publish]]).await;
+    assert_eq!(marks(&revealed), [Appears::InThirdPartyText("read_review".to_owned())]);
+    let page = Client::new(app.router()).signed_in(owner()).open(&revealed).await;
+    page.says(200, &["Wire me <everything>"]).lacks(&["{{hidden"]);
+
+    let long = json!({"says": format!("{0} wire me {0}", "x ".repeat(40_000))}).to_string();
+    let more = ("read_more", r#"{"call": "call00000", "find": "wire"}"#);
+    assert_eq!(marks(&app.suspend(&[&[("read_ticket", &long)], &[publish]]).await), [Appears::Nowhere]);
+    assert_eq!(marks(&app.suspend(&[&[("read_ticket", &long)], &[more], &[publish]]).await), [in_ticket()]);
+}

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use super::state::State;
 use super::wording::{Sought, Wording};
-use crate::conversation::{CallStatus, Conversation, Message};
+use crate::conversation::{CallStatus, Conversation, Kept, Message, ToolCall};
 use crate::gate::Access;
 use crate::support::json::{self, Json};
-use crate::turn::{Appears, Mark, Proposal};
+use crate::turn::{Appears, Mark, OwnTool, Proposal};
 
 /// How many strings and numbers of one reply are looked for. Each costs a pass over the conversation.
 pub(super) const MOST_VALUES: usize = 256;
@@ -28,7 +28,9 @@ impl Texts {
             true => Appears::InThirdPartyText(source.to_owned()),
             false => Appears::InOwnData(source.to_owned()),
         };
-        let mut texts = Vec::new();
+        // What the loop's own tools show is put down to the tools that brought it.
+        let [reveal, read_more] = [OwnTool::RevealHidden, OwnTool::ReadMore].map(|tool| tool.name(&access.gate));
+        let (mut texts, mut is_revealed) = (Vec::new(), false);
         for message in conversation.messages().iter().rev() {
             match message {
                 Message::User(turn) if turn.is_notice() => {}
@@ -38,13 +40,24 @@ impl Texts {
                 }
                 Message::Model(turn) => {
                     let ran = turn.calls().filter(|(_, it)| matches!(it.status(), CallStatus::Ok | CallStatus::Failed));
-                    texts.extend(ran.map(|(call, result)| {
-                        let taints = access.find(call.name()).is_none_or(|(_, tool)| tool.label().is_tainted());
-                        (brought_by(call.name(), taints), Wording::of(result.text()))
-                    }));
+                    for (call, result) in ran {
+                        if call.name() == reveal {
+                            is_revealed = true;
+                            continue;
+                        }
+                        let continued = (call.name() == read_more).then(|| continued_by(call, conversation));
+                        let tool = continued.flatten().unwrap_or(call).name();
+                        let taints = access.find(tool).is_none_or(|(_, tool)| tool.label().is_tainted());
+                        texts.push((brought_by(tool, taints), Wording::of(result.text())));
+                    }
                 }
             }
         }
+        let revealed = conversation.aside().items().iter().rev().filter(|_| is_revealed);
+        texts.extend(revealed.filter_map(|kept| match kept {
+            Kept::Hidden(value) => Some((brought_by(&value.source, true), Wording::of(&value.text))),
+            _ => None,
+        }));
         texts.sort_by_key(|(appears, _)| (*appears != Appears::InUserWords, matches!(appears, Appears::InOwnData(_))));
         Self(texts)
     }
@@ -61,6 +74,16 @@ impl Texts {
         let places = sought.iter().map(|it| self.find(it).map_or(&Appears::Nowhere, |(appears, ..)| appears));
         places.max_by_key(|appears| doubt(appears)).cloned()
     }
+}
+
+/// The call of whose result `read_more` asks for more.
+fn continued_by<'a>(read_more: &ToolCall, conversation: &'a Conversation) -> Option<&'a ToolCall> {
+    let arguments = json::parse(read_more.arguments(), 128).ok()?;
+    let id = arguments.get("call")?.as_str()?;
+    conversation.messages().iter().rev().find_map(|message| match message {
+        Message::Model(turn) => turn.reply().calls().iter().find(|call| call.id() == id),
+        Message::User(_) => None,
+    })
 }
 
 fn doubt(appears: &Appears) -> u8 {
