@@ -8,7 +8,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
     let types: Vec<String> = (0..500).map(|number| format!("Search{number:03}")).collect();
     let (few, many) = (types[..50].join(", "), types.join(", "));
-    let source =
-        format!("tools!({many});\nregistry! {{ FEW for (): [{few}] }}\nregistry! {{ MANY for (): [{many}] }}\n");
+    let source = format!(
+        "tools!({many});\nregistry! {{ pub FEW for (): [{few}] }}\nregistry! {{ pub MANY for (): [{many}] }}\n"
+    );
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("registries.rs"), source)?)
 }

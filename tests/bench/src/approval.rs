@@ -9,7 +9,7 @@ use tool_core::{
 /// File a text.
 #[tool_core::tool(group = groups::Editing, effect = NonIdempotentWrite)]
 #[data_class(EditorContent)]
-fn file(text: String) -> Result<String, ToolError> {
+async fn file(text: String) -> Result<String, ToolError> {
     Ok(format!("Filed {} bytes.", text.len()))
 }
 
@@ -27,20 +27,28 @@ impl Model for Scripted {
     }
 }
 
-/// It has the default store.
-pub fn agent() -> Agent {
+pub fn gate() -> Gate {
     let policy = Policy::new()
         .with_provider("scripted", Provider::new(Adapter::Ollama, "http://127.0.0.1"))
         .with_configuration("archive", Configuration::new("scripted", "model"));
-    Agent::new(Gate::new(&TOOLS, (), policy).expect("a valid policy"), Scripted)
+    Gate::new(&TOOLS, (), policy).expect("a valid policy")
+}
+
+pub fn caller(actor: Actor) -> Caller {
+    Caller::new(actor).with_configuration("archive")
+}
+
+/// It has the default store.
+pub fn agent() -> Agent {
+    Agent::new(gate(), Scripted)
 }
 
 /// Suspends, approves, writes and finishes.
-pub async fn cycle(agent: &Agent, mut conversation: Conversation) {
+pub async fn cycle(agent: &Agent, tenant: &str, mut conversation: Conversation) {
     conversation.push_user("File it.");
-    let caller = Caller::new(Actor::user("editor")).with_configuration("archive");
-    let suspended = agent.run(caller, conversation).await.expect("a suspended run");
+    let (editor, admin) = (Actor::user("editor").in_tenant(tenant), Actor::admin("admin").in_tenant(tenant));
+    let suspended = agent.run(caller(editor), conversation).await.expect("a suspended run");
     let pending = suspended.pending().expect("a write that waits");
-    let finished = agent.approve(pending.run(), pending.digest(), &Actor::admin("admin")).await;
+    let finished = agent.approve(pending.run(), pending.digest(), &admin).await;
     assert_eq!(finished.expect("a finished run").answer(), Some("Filed 23 bytes."));
 }

@@ -1,11 +1,14 @@
 //! The races, shared by the program that times them and the one that counts their allocations.
 
 mod approval;
+mod database;
+mod fairness;
 mod growth;
 mod loopback;
 pub mod race;
 mod speed;
 mod stores;
+mod threads;
 pub mod upstream;
 mod whole;
 
@@ -17,7 +20,7 @@ use crate::race::{Clock, Race};
 /// A set of rows that can be run alone.
 #[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
 pub enum Part {
-    /// Decisions, beside Cedar.
+    /// Decisions, beside Cedar if the feature `cedar` is on.
     Decide,
     /// The request's tool list, beside rmcp and rig.
     List,
@@ -27,11 +30,17 @@ pub enum Part {
     Upstream,
     /// A whole run against a scripted model on 127.0.0.1, beside rig.
     Whole,
+    /// The same run on a thread in SQLite, beside rig with no store.
+    Stored,
     /// 1,000 whole runs at once, beside rig. Takes minutes.
     Crowd,
     /// Suspend, approve, write and finish, beside bare commits. PostgreSQL needs `TOOL_CORE_POSTGRES`.
     Stores,
-    /// Ten times the tools, turns and arguments.
+    /// What a thread of 1,000 messages stores and writes.
+    Threads,
+    /// A quiet tenant beside one that floods.
+    Fairness,
+    /// Ten times the tools, turns, hidden values, grants and arguments.
     Growth,
     /// Ten times the concurrent runs, while the policy is replaced.
     Runs,
@@ -42,7 +51,6 @@ pub enum Part {
 }
 
 impl Part {
-    /// The parts that time the compiler have none.
     pub fn races(self) -> Vec<Race> {
         match self {
             Self::Decide => speed::decisions(),
@@ -50,16 +58,44 @@ impl Part {
             Self::Call => speed::calls(),
             Self::Upstream => upstream::calls(),
             Self::Whole => whole::single_runs(),
+            Self::Stored => vec![whole::on_a_thread()],
             Self::Crowd => whole::crowds(),
             Self::Stores => stores::races(),
             Self::Growth => growth::sizes(),
             Self::Runs => growth::concurrency(),
-            Self::Build | Self::CargoCheck => Vec::new(),
+            Self::Threads | Self::Fairness | Self::Build | Self::CargoCheck => Vec::new(),
+        }
+    }
+
+    pub fn figures(self) -> Vec<Figure> {
+        match self {
+            Self::Threads => threads::figures(),
+            Self::Fairness => fairness::figures(),
+            _ => Vec::new(),
         }
     }
 
     pub fn clock(self) -> Clock {
-        if matches!(self, Self::Stores | Self::Upstream) { Clock::Wall } else { Clock::Thread }
+        match self {
+            Self::Stores | Self::Upstream => Clock::Wall,
+            Self::Stored => Clock::Process,
+            _ => Clock::Thread,
+        }
+    }
+}
+
+/// A measurement that is no race.
+pub struct Figure {
+    pub work: String,
+    pub target: String,
+    pub measured: String,
+    pub is_met: bool,
+}
+
+impl Figure {
+    fn ratio(work: String, value: f64, base: f64, unit: &str, most: f64) -> Self {
+        let measured = format!("{:.2}× ({value:.1} {unit}, {base:.1} {unit})", value / base);
+        Self { work, target: format!("within {most}×"), measured, is_met: value / base <= most }
     }
 }
 

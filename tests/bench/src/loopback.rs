@@ -9,7 +9,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpSocket;
 use tokio::sync::oneshot;
 
-use crate::race::runtime;
+use crate::race::uncounted_runtime;
 
 pub const MOST_RUNS: usize = 1000;
 
@@ -28,7 +28,7 @@ impl Server {
 
         let socket = TcpSocket::new_v4().expect("a socket");
         socket.bind((Ipv4Addr::LOCALHOST, 0).into()).expect("a free port");
-        let (address, runtime) = (socket.local_addr().expect("an address"), runtime());
+        let (address, runtime) = (socket.local_addr().expect("an address"), uncounted_runtime());
         let listener = runtime.block_on(async { socket.listen(2 * MOST_RUNS as u32) }).expect("a listener");
         let listener = listener.tap_io(|connection| connection.set_nodelay(true).expect("an open connection"));
         let (stop, stopped) = oneshot::channel();

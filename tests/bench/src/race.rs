@@ -1,6 +1,8 @@
 //! Contenders that do the same work, and how they are timed.
 
+use std::cell::Cell;
 use std::hint::black_box;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use rustix::time::{ClockId, clock_gettime};
@@ -19,19 +21,28 @@ const LONG_PASS: Duration = Duration::from_millis(100);
 pub enum Clock {
     /// The CPU time of the racing thread, the kernel's share included. Other load hardly changes it.
     Thread,
+    /// The CPU time of all threads but the scripted model's, for work that SQLite's threads share.
+    Process,
     /// For work that waits for a disk or another process.
     Wall,
 }
 
 impl Clock {
-    fn now(self) -> Duration {
-        let id = if self == Self::Thread { ClockId::ThreadCPUTime } else { ClockId::Monotonic };
-        clock_gettime(id).try_into().expect("a time after the clock's start")
+    pub fn now(self) -> Duration {
+        let read = |id| Duration::try_from(clock_gettime(id)).expect("a time after the clock's start");
+        match self {
+            Self::Thread => read(ClockId::ThreadCPUTime),
+            Self::Process => {
+                let uncounted = Duration::from_nanos(UNCOUNTED.load(Ordering::Relaxed));
+                read(ClockId::ProcessCPUTime) - uncounted
+            }
+            Self::Wall => read(ClockId::Monotonic),
+        }
     }
 }
 
 pub struct Race {
-    pub work: &'static str,
+    pub work: String,
     /// The targets are about the first.
     pub contenders: Vec<Contender>,
     pub targets: Vec<Target>,
@@ -73,7 +84,7 @@ impl Contender {
     fn time(&mut self, passes: u32, clock: Clock) -> Duration {
         let start = clock.now();
         self.run(passes);
-        clock.now() - start
+        clock.now().saturating_sub(start)
     }
 
     /// How many passes come before a sample, and how many are in it.
@@ -106,12 +117,34 @@ impl Race {
                 samples.push(contender.time(passes, clock).as_nanos() as f64 / operations);
             }
         }
+        // The server may report its time a sample late, so on this clock noise goes both ways.
+        if clock == Clock::Process {
+            return samples.into_iter().map(median).collect();
+        }
         let tenth_percentile = |mut samples: Vec<f64>| {
             samples.sort_by(f64::total_cmp);
             samples[samples.len() / 10]
         };
         samples.into_iter().map(tenth_percentile).collect()
     }
+}
+
+pub fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
+/// The nanoseconds of CPU time that [`Clock::Process`] leaves out.
+static UNCOUNTED: AtomicU64 = AtomicU64::new(0);
+
+/// For the thread of a server that stands in for a provider. Whenever it falls idle, its time is taken off the process's.
+pub fn uncounted_runtime() -> Runtime {
+    thread_local!(static REPORTED: Cell<Duration> = const { Cell::new(Duration::ZERO) });
+    let report = || {
+        let now = Clock::Thread.now();
+        UNCOUNTED.fetch_add((now - REPORTED.replace(now)).as_nanos() as u64, Ordering::Relaxed);
+    };
+    Builder::new_current_thread().enable_all().on_thread_park(report).build().expect("a runtime")
 }
 
 /// One thread, so that the thread's clock and heap count see all that a contender does.

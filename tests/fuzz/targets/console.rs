@@ -84,7 +84,11 @@ fn request(line: &str) -> Option<Request<Body>> {
     let request = Request::builder().extension(actor).method(words.next()?).uri(words.next()?);
     let request = parts.filter_map(|part| part.split_once(':')).fold(request, |all, (name, it)| all.header(name, it));
     // A request that names no host would get no further than the guard.
-    let request = if request.headers_ref()?.contains_key(header::HOST) { request } else { request.header(header::HOST, "app.test") };
+    let request = if request.headers_ref()?.contains_key(header::HOST) {
+        request
+    } else {
+        request.header(header::HOST, "app.test")
+    };
     request.body(words.next().unwrap_or_default().to_owned().into()).ok()
 }
 

@@ -84,10 +84,10 @@ pub fn races() -> Vec<Race> {
     });
     let resume = both(|size, conversation| {
         let (runtime, agent) = (runtime(), approval::agent());
-        Contender::new(size, move || runtime.block_on(approval::cycle(&agent, conversation.clone())))
+        Contender::new(size, move || runtime.block_on(approval::cycle(&agent, "acme", conversation.clone())))
     });
     vec![
-        race("Clone a conversation and run one more turn", 10.0, next_turn),
+        tight_race("Clone a conversation and run one more turn", next_turn),
         tight_race("Write its request, mean of five formats", write),
         tight_race("Suspend a run of it, and resume that", resume),
         race("Serialize it and read it back", 10.0, store),

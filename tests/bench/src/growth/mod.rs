@@ -2,6 +2,7 @@
 
 mod arguments;
 mod conversation;
+mod features;
 mod registry;
 mod runs;
 
@@ -11,7 +12,7 @@ use crate::race::{Contender, Race, Target};
 const TOLERANCE: f64 = 1.5;
 
 pub fn sizes() -> Vec<Race> {
-    [registry::races(), conversation::races(), arguments::races()].into_iter().flatten().collect()
+    [registry::races(), conversation::races(), features::races(), arguments::races()].into_iter().flatten().collect()
 }
 
 pub fn concurrency() -> Vec<Race> {
@@ -19,15 +20,15 @@ pub fn concurrency() -> Vec<Race> {
 }
 
 /// Ten times the work in at most twelve times the time.
-fn tight_race(work: &'static str, contenders: [Contender; 2]) -> Race {
+fn tight_race(work: &str, contenders: [Contender; 2]) -> Race {
     let small = contenders[1].name;
     let targets = vec![Target::TimeWithin(12.0, small), Target::HeapWithin(10.0 * TOLERANCE, small)];
-    Race { work, contenders: contenders.into(), targets }
+    Race { work: work.to_owned(), contenders: contenders.into(), targets }
 }
 
 /// A race in which `large` has `factor` times the work of `small`.
-fn race(work: &'static str, factor: f64, [large, small]: [Contender; 2]) -> Race {
+fn race(work: &str, factor: f64, [large, small]: [Contender; 2]) -> Race {
     let bound = factor * TOLERANCE;
     let targets = vec![Target::TimeWithin(bound, small.name), Target::HeapWithin(bound, small.name)];
-    Race { work, contenders: vec![large, small], targets }
+    Race { work: work.to_owned(), contenders: vec![large, small], targets }
 }

@@ -1,11 +1,17 @@
 //! The gate's conditions as one Cedar policy. Parsing, entities and requests are all prepared.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::hint::black_box;
 
 use cedar_policy::{Authorizer, Context, Decision, Entities, PolicySet, Request};
 use serde_json::json;
+use tool_core::{Access, ToolInfo};
 
+use super::consume;
 use super::tools::{ALLOWED_GROUPS, TOOLS, ZONE};
+use crate::race::{Contender, Race, Target};
+
+const CEDAR: &str = "Cedar";
 
 /// One policy is quicker than a `forbid` for each condition, though it gives no reason.
 const POLICY: &str = "permit(principal, action, resource) when {
@@ -13,7 +19,22 @@ const POLICY: &str = "permit(principal, action, resource) when {
     && principal.groups.contains(resource.group) && resource.class <= principal.ceiling
 };";
 
-pub struct Cedar {
+/// Enters Cedar in the races for one decision and for all, once it agrees with `access`.
+pub fn join([mut one, mut all]: [Race; 2], access: &Access) -> [Race; 2] {
+    let (by_name, listing) = (Cedar::new(), Cedar::new());
+    let names: Vec<String> = TOOLS.tools().iter().map(|tool| tool.name().to_owned()).collect();
+    for name in names.iter().map(String::as_str).chain(["no_such_tool"]) {
+        assert_eq!(by_name.allows(name), access.decide(name).is_offered(), "{name}");
+    }
+    assert_eq!(access.offered().map(ToolInfo::name).collect::<BTreeSet<_>>(), listing.allowed().collect());
+
+    one.contenders.push(Contender::over(CEDAR, names, move |name| black_box(&by_name).allows(name)));
+    one.targets.push(Target::TimesFaster(100.0, CEDAR));
+    all.contenders.push(Contender::new(CEDAR, move || consume(black_box(&listing).allowed())));
+    [one, all]
+}
+
+struct Cedar {
     authorizer: Authorizer,
     policies: PolicySet,
     entities: Entities,
@@ -21,7 +42,7 @@ pub struct Cedar {
 }
 
 impl Cedar {
-    pub fn new() -> Self {
+    fn new() -> Self {
         let entity = |kind, id, attrs| json!({ "uid": { "type": kind, "id": id }, "attrs": attrs, "parents": [] });
         let editor = json!({ "admin": false, "groups": ALLOWED_GROUPS, "ceiling": ZONE.ceiling() as u8 });
         let mut entities = vec![entity("User", "editor", editor)];
@@ -47,11 +68,11 @@ impl Cedar {
         }
     }
 
-    pub fn allows(&self, name: &str) -> bool {
+    fn allows(&self, name: &str) -> bool {
         self.requests.get(name).is_some_and(|request| self.permits(request))
     }
 
-    pub fn allowed(&self) -> impl Iterator<Item = &'static str> {
+    fn allowed(&self) -> impl Iterator<Item = &'static str> {
         self.requests.iter().filter(|(_, request)| self.permits(request)).map(|(name, _)| *name)
     }
 

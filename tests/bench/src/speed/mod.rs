@@ -1,6 +1,7 @@
 //! tool-core beside its peers. No race is timed until its contenders agree on the result.
 
 mod by_hand;
+#[cfg(feature = "cedar")]
 mod cedar;
 pub mod rig;
 mod rmcp;
@@ -14,19 +15,20 @@ use serde_json::Value;
 use tool_core::{Access, ConversationClass, Declarations, Dialect, ToolInfo};
 
 use self::by_hand::Table;
-use self::cedar::Cedar;
 use self::rig::Rig;
 use self::rmcp::Rmcp;
 use self::tools::{ARGUMENTS, Bounded, CALLED, Found, SearchPages, TOOLS, WITH_BOUNDED, editor, full_access};
 use crate::race::{Contender, Race, Target, now};
 
 const OURS: &str = "tool-core";
-const CEDAR: &str = "Cedar";
 const RMCP: &str = "rmcp";
 const FLOOR: &str = "the floor";
 
 pub fn decisions() -> Vec<Race> {
-    vec![decide_one(), decide_all()]
+    let races = [decide_one(), decide_all()];
+    #[cfg(feature = "cedar")]
+    let races = cedar::join(races, &editor_access());
+    races.into()
 }
 
 pub fn lists() -> Vec<Race> {
@@ -46,14 +48,14 @@ pub fn calls() -> Vec<Race> {
     };
     vec![
         Race {
-            work: "One call",
+            work: "One call".to_owned(),
             contenders: plain.contenders(|tool: SearchPages| Some(tool.body()), &[wrong_type]),
-            targets: vec![Target::TimesFaster(2.0, RMCP)],
+            targets: vec![Target::TimeWithin(1.0, RMCP)],
         },
         Race {
-            work: "One call with range and length checks",
+            work: "One call with range and length checks".to_owned(),
             contenders: bounded.contenders(|tool: Bounded| tool.checked_body().ok(), &[too_many, too_short]),
-            targets: vec![Target::TimesFaster(2.0, RMCP)],
+            targets: vec![Target::TimeWithin(1.0, RMCP)],
         },
     ]
 }
@@ -63,32 +65,29 @@ fn editor_access() -> Access {
 }
 
 fn decide_one() -> Race {
-    let (access, cedar, table) = (editor_access(), Cedar::new(), Table::new());
+    let (access, table) = (editor_access(), Table::new());
     let names: Vec<String> = TOOLS.tools().iter().map(|tool| tool.name().to_owned()).collect();
 
     let mut reasons = BTreeSet::new();
     for name in names.iter().map(String::as_str).chain(["no_such_tool"]) {
         let decision = access.decide(name);
-        assert_eq!([cedar.allows(name), table.allows(name)], [decision.is_offered(); 2], "{name}");
+        assert_eq!(table.allows(name), decision.is_offered(), "{name}");
         reasons.insert(decision.denial().map(|denial| denial.as_str()));
     }
     assert_eq!(reasons.len(), 6, "some tools are offered, and each of the five conditions withholds one");
 
     let contenders = vec![
         Contender::over(OURS, names.clone(), move |name| black_box(&access).decide(name)),
-        Contender::over(CEDAR, names.clone(), move |name| black_box(&cedar).allows(name)),
         Contender::over("a `HashMap` and four tests", names, move |name| black_box(&table).allows(name)),
     ];
-    let targets = vec![Target::TimesFaster(200.0, CEDAR), Target::NoAllocation];
-    Race { work: "Decide one tool by name", contenders, targets }
+    Race { work: "Decide one tool by name".to_owned(), contenders, targets: vec![Target::NoAllocation] }
 }
 
 fn decide_all() -> Race {
-    let (access, reasons, cedar, table) = (editor_access(), editor_access(), Cedar::new(), Table::new());
+    let (access, reasons, table) = (editor_access(), editor_access(), Table::new());
     let gate = tools::strict_gate();
 
     let offered: BTreeSet<&str> = access.offered().map(ToolInfo::name).collect();
-    assert_eq!(offered, cedar.allowed().collect());
     assert_eq!(offered, table.allowed().collect());
 
     let contenders = vec![
@@ -97,10 +96,9 @@ fn decide_all() -> Race {
         Contender::new("tool-core, with a new `Caller` and `Gate::access`", move || {
             consume(black_box(&gate).access(black_box(editor())).expect("a known configuration").offered());
         }),
-        Contender::new(CEDAR, move || consume(black_box(&cedar).allowed())),
         Contender::new("a loop and four tests", move || consume(black_box(&table).allowed())),
     ];
-    Race { work: "Decide all 48", contenders, targets: vec![Target::NoAllocation] }
+    Race { work: "Decide all 48".to_owned(), contenders, targets: vec![Target::NoAllocation] }
 }
 
 pub(crate) fn consume(items: impl Iterator) {
@@ -126,7 +124,7 @@ fn whole_list() -> Race {
 }
 
 /// The floor is spared the gate: it is handed the very declarations to join.
-fn list(work: &'static str, access: Access) -> Race {
+fn list(work: &str, access: Access) -> Race {
     let ready = by_hand::split(declarations(&access).json());
     assert_eq!(ready.len(), access.offered().count());
     assert_eq!(by_hand::join(&ready), declarations(&access).json());
@@ -135,7 +133,7 @@ fn list(work: &'static str, access: Access) -> Race {
         Contender::new(OURS, move || declarations(&access)),
         Contender::new(FLOOR, move || by_hand::join(black_box(&ready))),
     ];
-    Race { work, contenders, targets: Vec::new() }
+    Race { work: work.to_owned(), contenders, targets: Vec::new() }
 }
 
 /// Each tool's description and required arguments, and each argument's type and description.

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use rig_agent::tool::{ToolCatalog, ToolContext, ToolExecutionError, ToolResult, ToolSet};
 use rig_agent::{Agent, AgentBuilder};
-use rig_core::tool::PortableTool;
+use rig_core::tool::Tool;
 use serde_json::Value;
 
 use super::tools::{self, Bounded, SearchPages, with_tools};
@@ -12,7 +12,7 @@ use crate::race::now;
 
 struct Named<T>(PhantomData<fn(T)>);
 
-impl<T: tool_core::Tool> PortableTool for Named<T> {
+impl<T: tool_core::Tool> Tool for Named<T> {
     const NAME: &'static str = T::INFO.name();
     type Args = SearchPages;
     type Output = String;
@@ -26,14 +26,14 @@ impl<T: tool_core::Tool> PortableTool for Named<T> {
         schema::<SearchPages>()
     }
 
-    async fn call(&self, arguments: SearchPages) -> serde_json::Result<String> {
+    async fn call(&self, _: &mut ToolContext, arguments: SearchPages) -> serde_json::Result<String> {
         serde_json::to_string(&arguments.body())
     }
 }
 
 struct Checked;
 
-impl PortableTool for Checked {
+impl Tool for Checked {
     const NAME: &'static str = "bounded";
     type Args = Bounded;
     type Output = String;
@@ -47,7 +47,7 @@ impl PortableTool for Checked {
         schema::<Bounded>()
     }
 
-    async fn call(&self, arguments: Bounded) -> Result<String, ToolExecutionError> {
+    async fn call(&self, _: &mut ToolContext, arguments: Bounded) -> Result<String, ToolExecutionError> {
         let found = arguments.checked_body().map_err(ToolExecutionError::refused)?;
         serde_json::to_string(&found).map_err(ToolExecutionError::from_error)
     }
@@ -99,7 +99,7 @@ impl Rig {
     }
 
     pub fn call(&mut self, name: &str, arguments: &str) -> ToolResult {
-        now(self.catalog.execute(name, arguments, &mut self.context))
+        now(self.catalog.get(name).expect("a known tool").execute(arguments.to_owned(), &mut self.context))
     }
 
     pub fn text(result: ToolResult) -> Option<String> {

@@ -33,7 +33,7 @@ tool_core::registry! { TOOLS for (): [..Pages] }
 pub fn calls() -> Vec<Race> {
     let runtime = Rc::new(runtime());
     vec![Race {
-        work: "Call an upstream's tool over stdio",
+        work: "Call an upstream's tool over stdio".to_owned(),
         contenders: vec![through_the_gate(runtime.clone()), bare(runtime)],
         targets: vec![Target::TimeWithin(1.15, "rmcp's client")],
     }]

@@ -12,7 +12,11 @@ use super::provider::ROUNDS;
 use crate::speed::rig::with_all_tools;
 use crate::speed::tools::{TOOLS, open_policy};
 
-const PROMPT: &str = "When are you open?";
+pub const PROMPT: &str = "When are you open?";
+
+pub fn caller() -> Caller {
+    Caller::new(Actor::admin("admin")).with_configuration("support")
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Delivery {
@@ -42,7 +46,7 @@ impl Agent for tool_core::Agent {
     }
 
     async fn answer(&self, delivery: Delivery) -> String {
-        let run = self.run(Caller::new(Actor::admin("admin")).with_configuration("support"), PROMPT);
+        let run = self.run(caller(), PROMPT);
         if delivery == Delivery::Plain {
             return run.await.expect("a finished run").answer().expect("an answer").to_owned();
         }

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
-use self::agents::{Agent, Delivery};
+use self::agents::{Agent, Delivery, PROMPT, caller};
 use self::provider::{ANSWER, Provider, ROUNDS};
+use crate::database::Database;
 use crate::loopback::MOST_RUNS;
 use crate::race::{Contender, Race, Target, runtime};
 use crate::speed::outline;
@@ -21,18 +22,36 @@ pub fn single_runs() -> Vec<Race> {
     let race = |work, delivery| {
         check_agreement(delivery);
         let contenders = vec![single::<Ours>(delivery), single::<Rig>(delivery)];
-        Race { work, contenders, targets: vec![Target::TimesFaster(3.0, Rig::NAME)] }
+        Race { work: String::from(work), contenders, targets: vec![Target::TimeWithin(0.06, Rig::NAME)] }
     };
     vec![race("A whole run", Delivery::Plain), race("A whole run, streamed", Delivery::Streamed)]
 }
 
+/// Each pass is the first message of a new thread.
+pub fn on_a_thread() -> Race {
+    let (provider, runtime) = (Provider::start(1), runtime());
+    let database = runtime.block_on(Database::sqlite());
+    let (agent, mut threads) = (runtime.block_on(database.attach(Ours::connect(&provider.base_url()))), 0);
+    let ours = Contender::new(Ours::NAME, move || {
+        let _in_use = (&provider, &database);
+        threads += 1;
+        let outcome = runtime.block_on(async { agent.thread(caller(), format!("T-{threads}")).send(PROMPT).await });
+        assert_eq!(outcome.expect("a finished run").answer(), Some(ANSWER));
+    });
+    Race {
+        work: "A whole run on a thread in SQLite; rig has no store".to_owned(),
+        contenders: vec![ours, single::<Rig>(Delivery::Plain)],
+        targets: vec![Target::TimeWithin(0.5, Rig::NAME)],
+    }
+}
+
 pub fn crowds() -> Vec<Race> {
-    let race = |work, delivery| {
+    let race = |work, delivery, share| {
         check_agreement(delivery);
         let contenders = vec![crowd::<Ours>(delivery), crowd::<Rig>(delivery)];
-        Race { work, contenders, targets: vec![Target::HeapWithin(0.5, Rig::NAME)] }
+        Race { work: String::from(work), contenders, targets: vec![Target::HeapWithin(share, Rig::NAME)] }
     };
-    vec![race("1,000 whole runs at once", Delivery::Plain), race("The same, streamed", Delivery::Streamed)]
+    vec![race("1,000 whole runs at once", Delivery::Plain, 0.15), race("The same, streamed", Delivery::Streamed, 0.2)]
 }
 
 fn single<A: Agent>(delivery: Delivery) -> Contender {

@@ -8,7 +8,7 @@ use std::env;
 use std::process::{Command, ExitCode, Stdio};
 
 use clap::{Parser, ValueEnum};
-use tool_core_peers::{Heap, Part};
+use tool_core_peers::{Figure, Heap, Part};
 
 use crate::report::Report;
 
@@ -43,6 +43,9 @@ fn main() -> Result<ExitCode> {
                     let times = race.time(part.clock());
                     report.add_race(&race, &times, &heaps);
                 }
+                for Figure { work, target, measured, is_met } in part.figures() {
+                    report.judge(&work, target, measured, is_met);
+                }
             }
         }
     }
@@ -53,6 +56,7 @@ fn main() -> Result<ExitCode> {
 fn heaps(part: Part) -> Result<Vec<Vec<Heap>>> {
     let mut command = Command::new(env!("CARGO"));
     command.args(["run", "--quiet", "--release", "--bin", "heap", "--manifest-path", env!("CARGO_MANIFEST_PATH")]);
+    command.arg("--ignore-rust-version").args(cfg!(feature = "cedar").then_some("--features=cedar"));
     // `cargo run` set these for this program. ring's build script watches them, and would have everything rebuilt.
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();

@@ -14,7 +14,7 @@ pub struct Report {
 impl Report {
     pub fn add_race(&mut self, race: &Race, times: &[f64], heaps: &[Heap]) {
         for (index, contender) in race.contenders.iter().enumerate() {
-            let work = if index == 0 { race.work } else { "" };
+            let work = if index == 0 { &race.work } else { "" };
             let Heap { allocations, peak_bytes } = heaps[index];
             let peak = scaled(peak_bytes as f64, 1024.0, &["B", "KiB", "MiB"]);
             self.races.push([work.into(), contender.name.into(), time(times[index]), figure(allocations), peak]);
@@ -25,18 +25,18 @@ impl Report {
                 Target::TimesFaster(least, other) => {
                     let ratio = times[place(other)] / times[0];
                     let target = format!("{least}× as fast as {other}");
-                    self.judge(race.work, target, format!("{ratio:.2}×"), ratio >= least);
+                    self.judge(&race.work, target, format!("{ratio:.2}×"), ratio >= least);
                 }
                 Target::TimeWithin(most, other) => {
-                    self.judge_ratio(race.work, "time", times[0] / times[place(other)], most, other);
+                    self.judge_ratio(&race.work, "time", times[0] / times[place(other)], most, other);
                 }
                 Target::HeapWithin(most, other) => {
                     let ratio = heaps[0].peak_bytes as f64 / heaps[place(other)].peak_bytes.max(1) as f64;
-                    self.judge_ratio(race.work, "heap", ratio, most, other);
+                    self.judge_ratio(&race.work, "heap", ratio, most, other);
                 }
                 Target::NoAllocation => {
                     let count = heaps[0].allocations;
-                    self.judge(race.work, "no allocation".into(), figure(count), count == 0.0);
+                    self.judge(&race.work, "no allocation".into(), figure(count), count == 0.0);
                 }
             }
         }
@@ -49,7 +49,7 @@ impl Report {
     }
 
     pub fn judge_ratio(&mut self, work: &str, what: &str, ratio: f64, most: f64, other: &str) {
-        self.judge(work, format!("{what} within {most}× that of {other}"), format!("{ratio:.2}×"), ratio <= most);
+        self.judge(work, format!("{what} within {most}× that of {other}"), format!("{ratio:.3}×"), ratio <= most);
     }
 
     pub fn judge(&mut self, work: &str, target: String, measured: String, met: bool) {

@@ -39,7 +39,7 @@ pub fn one_tool(report: &mut Report) -> Result<()> {
     let builds = [
         ("tool-core", Package::new(TOOL_CORE)?, tools(1)),
         (ALONE, Package::new("")?, structs_with_bodies(1)),
-        ("rmcp", Package::new("rmcp = '3.16'")?, structs_with_bodies(1) + RMCP_SERVER),
+        ("rmcp", Package::new("rmcp = '3.17'")?, structs_with_bodies(1) + RMCP_SERVER),
     ];
     let crates = builds.iter().map(|(_, package, _)| package.crates()).collect::<Result<Vec<_>>>()?;
     let costs = least_of(2, &builds, |(name, package, source)| {
@@ -51,11 +51,11 @@ pub fn one_tool(report: &mut Report) -> Result<()> {
     for (index, (name, ..)) in builds.iter().enumerate() {
         report.add_build(if index == 0 { WORK } else { "" }, name, Some(crates[index]), Some(costs[index]));
     }
-    for (name, dependency) in [("rig-core", "rig-core = '0.44'"), ("rig", "rig = '0.44'")] {
+    for (name, dependency) in [("rig-core", "rig-core = '0.46'"), ("rig", "rig = '0.46'")] {
         report.add_build("", name, Some(Package::new(dependency)?.crates()?), None);
     }
     report.judge(WORK, "26 crates at most".into(), crates[0].to_string(), crates[0] <= 26);
-    report.judge_ratio(WORK, "CPU time", costs[0].cpu / costs[2].cpu, 0.45, "rmcp");
+    report.judge_ratio(WORK, "CPU time", costs[0].cpu / costs[2].cpu, 0.4, "rmcp");
     Ok(())
 }
 
@@ -83,7 +83,7 @@ pub fn many_tools(report: &mut Report) -> Result<()> {
             Some((instructions, alone)) => ("instructions", instructions / alone),
             None => ("CPU time", cost.cpu / alone.cpu),
         };
-        report.judge_ratio(&format!("{WORK}, {form}"), measure, ratio, 1.3, ALONE);
+        report.judge_ratio(&format!("{WORK}, {form}"), measure, ratio, 1.25, ALONE);
     }
     Ok(())
 }
@@ -114,7 +114,11 @@ fn structs_with_bodies(count: usize) -> String {
 fn tools(count: usize) -> String {
     let (mut source, mut types) = ("use tool_core::prelude::*;\n".to_owned(), String::new());
     for number in 0..count {
-        source += &structure(number, "Tool,", "#[tool(group = groups::Content, effect = ReadOnly)] #[data_class(EditorContent)]");
+        source += &structure(
+            number,
+            "Tool,",
+            "#[tool(group = groups::Content, effect = ReadOnly)] #[data_class(EditorContent)]",
+        );
         source += &format!(
             "impl Run for Search{number} {{
                 type State = NoState;
