@@ -127,7 +127,11 @@ impl RandomModel {
         }
         let channel = foreign.unwrap_or_else(|| *world.conditions().channels.entry(conversation).or_insert(number));
         let call = Call { tool, at: number, conversation, message, channel, tries: Vec::new() };
-        world.history().calls.insert(number, call);
+        let mut history = world.history();
+        let mut gifts = history.gifts.get(&channel).into_iter().flatten().filter(|it| !it.is_refused);
+        let has_expired = gifts.any(|it| it.with.conversation == conversation && it.by.week < self.0.build.week);
+        history.count_if(tool == "post" && has_expired, "grant expired");
+        history.calls.insert(number, call);
         let arguments =
             if tool == "post" { json!({"number": number, "channel": channel}) } else { json!({"number": number}) };
         ToolCall::new(format!("call{number}"), tool, arguments.to_string())

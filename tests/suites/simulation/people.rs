@@ -266,7 +266,6 @@ impl Cluster {
         calls.iter().for_each(|&call| history.approvers.entry(call).or_default().push(person));
         for why in run.calls().iter().filter_map(|call| call.near_miss()) {
             history.count_if(why.ends_with("used up"), "grant used up");
-            history.count_if(why.ends_with("expired"), "grant expired");
         }
         let (mut verdict, mut gift) = (Verdict::approve(&actor(person)), None);
         if let Some(with) = post.map(|post| history.calls[&post].clone()) {
