@@ -33,7 +33,7 @@ pub fn may_release(person: &str, tool: &str) -> bool {
 
 /// How many calls a channel's grant releases.
 pub fn times(channel: u64) -> u32 {
-    1 + (channel % 4) as u32
+    1 + (channel % 2) as u32
 }
 
 pub fn number(arguments: &str) -> Moment {
@@ -44,7 +44,9 @@ async fn write(process: &Process, number: Moment, key: &str) -> Result<(), ToolE
     process.risky_step().await;
     let world = &process.world;
     let is_down = lasts_yet(world.conditions().upstream_is_down_until);
-    let mishaps = [(End::NotBegun, 15), (End::Failed, 20), (End::Unanswered, 12), (End::Hung, 60)];
+    // After one unknown outcome no grant releases that tool's calls in the thread, so posts seldom have one.
+    let rarity = if world.history().calls[&number].tool == "post" { 8 } else { 1 };
+    let mishaps = [(End::NotBegun, 15), (End::Failed, 20), (End::Unanswered, 12 * rarity), (End::Hung, 60 * rarity)];
     let mishap = mishaps.into_iter().find(|&(_, once_in)| world.mishap(once_in));
     let end = if is_down { End::NotBegun } else { mishap.map_or(End::Done, |(end, _)| end) };
     let attempt = Try { at: world.history().next_moment(), by: process.build, key: key.to_owned(), end };
