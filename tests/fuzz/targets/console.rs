@@ -102,8 +102,9 @@ async fn checked(response: Response<Body>) -> String {
     if head.headers.get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html")) {
         assert!(head.headers.contains_key(header::CONTENT_SECURITY_POLICY));
         assert!(!BREAKS_OUT.iter().any(|text| body.contains(text)), "{body}");
-        for link in
-            [" href=\"", " action=\"", " formaction=\"", " src=\"", " data-source=\""].iter().flat_map(|it| body.split(it).skip(1))
+        for link in [" href=\"", " action=\"", " formaction=\"", " src=\"", " data-source=\""]
+            .iter()
+            .flat_map(|it| body.split(it).skip(1))
         {
             assert!(is_local(link) || link.starts_with("#content\"") || link.starts_with("data:image/svg"), "{link}");
         }
