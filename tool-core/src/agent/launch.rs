@@ -1,5 +1,7 @@
 //! Setting a run going: on which task, under which span, and among the runs that a shutdown waits for.
 
+use std::pin::pin;
+
 use tokio::runtime::Handle;
 use tracing::Instrument;
 
@@ -72,7 +74,8 @@ fn drive(agent: Agent, mut controls: Controls, begin: Begin) -> impl Future<Outp
     let membership = agent.crew.join(&id, &controls.cancellation);
     let run = async move {
         let _membership = membership;
-        let driven = async {
+        // Pinned here, or each function that it passes through would make room for it twice.
+        let driven = pin!(async {
             match begin {
                 Begin::New(new) if new.thread.is_some() => {
                     Box::pin(Driver::send_message(&agent, &controls, *new)).await
@@ -80,7 +83,7 @@ fn drive(agent: Agent, mut controls: Controls, begin: Begin) -> impl Future<Outp
                 Begin::New(new) => Driver::start(&agent, &controls, *new).await,
                 Begin::Stored(found, act) => Box::pin(Driver::resume(&agent, &controls, *found, *act)).await,
             }
-        };
+        });
         let ended = controls.cancellation.watch_over(with_pulse(&agent, &controls, &id, driven)).await;
         controls.span.iter().for_each(|span| spans::end_run(span, &controls.trace, &ended));
         ended

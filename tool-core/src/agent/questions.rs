@@ -42,7 +42,7 @@ impl Driver<'_> {
             questions.iter().map(|question| self.expand_question(question)).collect::<Result<_, _>>()?;
         self.state.questions += questions.len();
         let asked = questions.iter().map(|question| self.put(question, kind));
-        let answers = together(asked.collect(), limits.concurrent_reads).await;
+        let answers = together(asked.map(Box::pin).collect(), limits.concurrent_reads).await;
 
         let mut shown = Vec::new();
         for (HiddenQuestion { is_public, .. }, (answer, usage)) in questions.into_iter().zip(answers) {

@@ -1,5 +1,7 @@
 //! Starting the body of a call that a model made.
 
+use std::pin::pin;
+
 use super::body::{self, Attempt};
 use super::examine::Examined;
 use super::outcome::never_started;
@@ -11,7 +13,7 @@ impl Examined<'_> {
     /// `arguments` are those that were examined, and `permit` is for this tool.
     pub(crate) async fn run(mut self, permit: Permit<'_>, arguments: &str, around: Surroundings<'_>) -> Attempt {
         let (tool, timeout) = (self.tool(), self.timeout());
-        let run = async {
+        let run = pin!(async {
             #[cfg(feature = "runtime")]
             if around.offloads
                 && self.call.as_ref().is_some_and(|call| call.blocks())
@@ -21,7 +23,7 @@ impl Examined<'_> {
             }
             let Some(call) = self.call.take() else { return Attempt::Ended(never_started()) };
             body::run(call, permit, arguments, around, timeout).await
-        };
+        });
         host::in_call_span(tool, run, |attempt: &Attempt| attempt.result().map(|result| result.status())).await
     }
 }

@@ -235,7 +235,7 @@ impl Calls {
             let Some(permit) = permit else { return (index, tool, None) };
             (index, tool, Some(watch.over(examined, permit, slot, call, access).await))
         });
-        together(attempts.collect(), access.gate.limits().concurrent_reads).await
+        together(attempts.map(Box::pin).collect(), access.gate.limits().concurrent_reads).await
     }
 
     /// Ends a call, or gives its release back. The result is that of a try after which it can be tried again.

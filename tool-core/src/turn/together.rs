@@ -1,12 +1,13 @@
 //! Runs futures side by side. The crate that does this would add four to the default build.
 
 use std::future::poll_fn;
+use std::pin::Pin;
 use std::task::Poll;
 
 /// The outputs in order. The futures start in order too, with at most `at_once` under way.
-pub(crate) async fn together<F: Future>(futures: Vec<F>, at_once: usize) -> Vec<F::Output> {
-    let mut outputs: Vec<_> = futures.iter().map(|_| None).collect();
-    let mut unfinished: Vec<_> = futures.into_iter().map(Box::pin).enumerate().collect();
+pub(crate) async fn together<F: Future>(futures: Vec<Pin<Box<F>>>, at_once: usize) -> Vec<F::Output> {
+    let mut unfinished: Vec<_> = futures.into_iter().enumerate().collect();
+    let mut outputs: Vec<_> = unfinished.iter().map(|_| None).collect();
     poll_fn(|task| {
         let mut under_way = 0;
         unfinished.retain_mut(|(index, future)| {

@@ -28,6 +28,20 @@ pub(crate) enum Declarable<'a> {
     },
 }
 
+/// The pieces with commas between them, copied once: every request makes this text anew.
+fn enclosed(open: &str, pieces: &[Cow<'_, str>], close: &str) -> String {
+    let length: usize = pieces.iter().map(|piece| piece.len() + 1).sum();
+    let mut json = String::with_capacity(open.len() + length + close.len());
+    json.push_str(open);
+    for (index, piece) in pieces.iter().enumerate() {
+        if index > 0 {
+            json.push(',');
+        }
+        json.push_str(piece);
+    }
+    json + close
+}
+
 /// Enough to work a tool's changes out again, so that a request pays little for them.
 #[derive(Clone)]
 struct Changed {
@@ -67,7 +81,7 @@ impl Declarations {
             1.. if dialect == Dialect::Gemini => (r#"[{"functionDeclarations":["#, "]}]"),
             _ => ("[", "]"),
         };
-        Ok(Self { dialect, json: [open, &pieces.join(","), close].concat(), len: pieces.len(), changed })
+        Ok(Self { dialect, json: enclosed(open, &pieces, close), len: pieces.len(), changed })
     }
 
     /// The array as compact JSON. The same tools always give the same bytes.

@@ -13,7 +13,9 @@ use crate::provider::wire::json::ObjectView;
 pub(super) struct Writer(Vec<u8>);
 
 impl Writer {
-    pub(super) fn finish(self) -> String {
+    pub(super) fn finish(mut self) -> String {
+        // A body is held until the provider answers, and doubling may have left half of its buffer unused.
+        self.0.shrink_to_fit();
         // Only whole strings were written.
         String::from_utf8(self.0).unwrap_or_default()
     }
