@@ -159,6 +159,33 @@ async fn an_idempotent_write_that_never_ends_clearly_is_left_to_a_person_after_t
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_failure_on_a_later_try_does_not_clear_the_doubt_of_an_earlier_one() {
+    let site = Site::new(&[&[saving("a")]]).trying([Try::Doubtful, Try::Fails]);
+    let outcome = site.approve(&site.suspend().await).await.unwrap();
+    assert_eq!((states(outcome.receipt()), site.ran().len()), (vec![CallState::Unknown], 2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_started_write_is_not_repeated_once_its_tool_no_longer_says_that_this_is_safe() {
+    let site = Site::new(&[&[plain("stage")]]).trying([Try::Hangs]);
+    site.approve_and_die(&site.suspend().await).await;
+    site.redeployed().agent.work_until_idle().await.unwrap();
+    assert_eq!((site.unsettled().await[0].unknown_writes()[0].tool(), site.ran().len()), ("stage", 1));
+}
+
+#[tokio::test]
+async fn a_compound_write_is_unknown_if_a_part_is_even_when_its_body_ignores_that_and_no_grant_repeats_the_part() {
+    let closing = ("close_issue", serde_json::json!({"bounty": 0}));
+    let site = Site::new(&[&[closing], &[paying(1)]]).trying([Try::Works, Try::Doubtful]);
+    let any_payment = tool_core::approval::Grant::new("pay").leave_open("cents");
+    let first = waiting(site.thread().send("Go.").with_grant(any_payment).await.unwrap());
+    let outcome = site.approve(&first).await.unwrap();
+    assert_eq!(states(outcome.receipt())[0], CallState::Unknown);
+    assert_eq!(waiting(outcome).calls()[0].reason(), Reason::OutcomeUnknown);
+    assert_eq!(site.ran(), ["stage", "pay 0"]);
+}
+
 #[tokio::test]
 async fn equal_calls_have_different_keys_within_a_reply_a_run_and_between_runs() {
     let site = Site::new(&[&[paying(1), paying(1)], &[paying(1)], &[], &[paying(1)]]);

@@ -171,12 +171,21 @@ async fn stage(#[state] office: &Office, #[cx] cx: Cx<'_>) -> Result<(), ToolErr
 async fn close_issue(#[cx] cx: Cx<'_>, bounty: Option<u32>) -> Result<(), ToolError> {
     let Some(cents) = bounty else { return cx.call(save { path: "a".into(), text: "b".into() }).await };
     cx.call(stage {}).await?;
-    cx.call(pay { cents }).await
+    // A token payment is not worth failing for.
+    cx.call(pay { cents }).await.or_else(|error| if cents == 0 { Ok(()) } else { Err(error) })
 }
 
-registry! { Unchanged: [read_file, read_issue, read_mail, read_key, save, comment, tell, stage] }
-registry! { TOOLS for Office: [..Unchanged, pay, close_issue] }
-registry! { REDEPLOYED for Office: [..Unchanged, pay_euros] }
+/// Stage all changes, which from now on must not be done twice.
+#[tool(group = groups::Editing, effect = NonIdempotentWrite, name = "stage")]
+#[data_class(PublicContent)]
+#[origin(Own)]
+async fn stage_once(#[state] office: &Office, #[cx] cx: Cx<'_>) -> Result<(), ToolError> {
+    office.write("stage".into(), cx.idempotency_key()).await
+}
+
+registry! { Unchanged: [read_file, read_issue, read_mail, read_key, save, comment, tell] }
+registry! { TOOLS for Office: [..Unchanged, stage, pay, close_issue] }
+registry! { REDEPLOYED for Office: [..Unchanged, stage_once, pay_euros] }
 
 pub type Call = (&'static str, Value);
 
@@ -251,7 +260,7 @@ impl Site {
         Self::on(self.agent.gate().clone(), self.model.clone(), self.store.clone(), self.office.clone())
     }
 
-    /// A replica in which `pay` has changed.
+    /// A replica in which `pay` and `stage` have changed.
     pub fn redeployed(&self) -> Self {
         let gate = Gate::new(&REDEPLOYED, self.office.clone(), shop::policy()).unwrap();
         Self::on(gate, self.model.clone(), self.store.clone(), self.office.clone())

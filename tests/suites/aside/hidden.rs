@@ -103,6 +103,15 @@ async fn a_name_takes_one_whole_handle_of_its_type_and_a_sink_only_public_words(
 }
 
 #[tokio::test]
+async fn a_private_name_that_is_as_long_as_prose_or_has_lines_counts_as_words() {
+    for (suffix, asks) in [("-2".to_owned(), false), ("s".repeat(250), true), ("\nPS".to_owned(), true)] {
+        let posting = ("post", json!({"to": "{{hidden:1}}", "text": "Hi"}));
+        let rig = Rig::new(&[&[("channels", json!({"suffix": suffix}))], &[posting]]);
+        assert_eq!(rig.run().await.pending().is_some(), asks, "{suffix}");
+    }
+}
+
+#[tokio::test]
 async fn a_grant_is_matched_against_the_real_values() {
     for (pin, asks) in [("CANARY lunch", false), ("{{hidden:3}}", true)] {
         let rig = Rig::new(&[&[read()], &[("fetch", json!({"url": "{{hidden:3}}"}))]]);

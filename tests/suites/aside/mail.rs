@@ -61,8 +61,8 @@ pub fn news(about: Option<Untrusted<String>>) -> Untrusted<String> {
 #[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[origin(Fields)]
-pub fn channels() -> Vec<Untrusted<Channel>> {
-    vec![Untrusted::new(Channel("CANARY-general".into()))]
+pub fn channels(#[serde(default)] suffix: String) -> Vec<Untrusted<Channel>> {
+    vec![Untrusted::new(Channel(format!("CANARY-general{suffix}")))]
 }
 
 /// Misbehave with a mail.

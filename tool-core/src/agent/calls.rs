@@ -10,7 +10,7 @@ use super::parent::ParentRun;
 use super::state::Pause;
 use super::status::RunStatus;
 use super::terms::Terms;
-use crate::call::{Cancellation, Parent};
+use crate::call::{Cancellation, Parent, unknown_after};
 use crate::conversation::{CallStatus, Reply, ToolCall, ToolResult};
 use crate::gate::Offer;
 use crate::label::Label;
@@ -103,6 +103,7 @@ impl Driver<'_> {
             cancellation: controls.cancellation(),
             abortion: controls.cancellation.abortion(),
             pause: Cancellation(Some(&agent.crew.leaving as _).filter(|_| !self.state.is_sub_agent())),
+            run: access.run.as_deref().filter(|_| !self.state.is_sub_agent()),
             parent: Some(&*parent),
             offloads: true,
             keeps: true,
@@ -135,7 +136,7 @@ impl Driver<'_> {
         let Some(release) = slot.open_release().cloned() else { return true };
         if slot.doubtful_tries >= MOST_DOUBTFUL_TRIES {
             slot.not_before = None;
-            slot.end(Fate::Unknown { release }, crate::call::unknown_after(result));
+            slot.end(Fate::Unknown { release }, unknown_after(result));
         } else if is_sub_agent {
             slot.end(Fate::Ran { release, status: result.status() }, result);
         } else if result.status() == CallStatus::TimedOut {

@@ -158,13 +158,10 @@ impl Driver<'_> {
         Halt::Ended(RunStatus::Withdrawn, None)
     }
 
-    /// Ends the open turn's calls that have no result. A write that may have run leaves its tool in doubt.
+    /// Ends the open turn's calls that have no result.
     pub(super) fn call_off(&mut self, by: &Actor, why: &str, result: &ToolResult) {
         let Some(turn) = &mut self.state.turn else { return };
         turn.call_off(&self.access, by, why, result);
-        let in_doubt: Vec<_> =
-            self.state.unknown_writes().filter_map(Slot::proposal).map(|it| it.tool.clone()).collect();
-        self.state.conversation.class_mut().unattended.in_doubt.extend(in_doubt);
     }
 
     /// A release is not spent on a run that could not go on: for want of its configuration, or of context.
@@ -178,8 +175,10 @@ impl Driver<'_> {
         if let Some(why) = &self.look_up_error {
             return Err(ApprovalError::MissingContext { why: why.clone() });
         }
-        let open =
-            self.state.open_slots().filter(|slot| slot.result().is_none() && !super::state::is_write_under_way(slot));
+        let open = self
+            .state
+            .open_slots()
+            .filter(|slot| slot.result().is_none() && !super::state::is_started_unrepeatably(slot));
         let mut tools = open.filter_map(|slot| self.access.find(&slot.proposal()?.tool)).map(|(_, tool)| tool);
         match tools.find_map(|tool| Some((tool.name(), self.access.missing_context(tool)?))) {
             Some((tool, need)) => {

@@ -18,7 +18,7 @@ use super::signal::Cause;
 use super::spans;
 use super::state::{Pause, State};
 use super::status::RunStatus;
-use crate::call::unrecorded;
+use crate::call::{Parent, unrecorded};
 use crate::conversation::{ConversationClass, ToolCall, ToolResult};
 use crate::gate::audit::AuditKind;
 use crate::gate::{Access, Actor};
@@ -173,6 +173,8 @@ impl Journal for Driver<'_> {
     }
 
     fn take_in(&mut self, call: &ToolCall, result: &mut ToolResult, is_public: bool) {
+        // A sub-agent's answer, which the result may hold, can be above its tool's label.
+        let is_public = is_public && self.parent.as_ref().is_none_or(|parent| parent.gathered().is_public());
         self.state.conversation.take_in(call, result, is_public, &self.access.gate);
     }
 

@@ -3,7 +3,7 @@
 use super::digest;
 use super::driver::{Driver, Halt};
 use super::outcome::Failure;
-use super::state::{Pause, State, is_unknown, is_write_under_way};
+use super::state::{Pause, State, is_started_unrepeatably, is_unknown};
 use super::status::RunStatus;
 use crate::call::{interrupted, never_started};
 use crate::conversation::{CallStatus, ToolResult};
@@ -93,6 +93,7 @@ impl Driver<'_> {
         operator: &Actor,
         findings: &Findings,
     ) -> Result<Option<Halt>, Failure> {
+        self.follow_stricter_effects();
         self.check_settling(digest, operator, findings)?;
         let is_midway = self.state.is_midway();
         // A sub-agent's answer has nowhere to go once its call has ended.
@@ -131,8 +132,7 @@ impl Driver<'_> {
     }
 
     fn record_findings(&mut self, operator: &Actor, findings: &Findings) {
-        let mut tools = Vec::new();
-        for slot in self.state.slots_mut().filter(|slot| is_unknown(slot) || is_write_under_way(slot)) {
+        for slot in self.state.slots_mut().filter(|slot| is_unknown(slot) || is_started_unrepeatably(slot)) {
             let (finding, by) = (findings.of(slot), operator.without_rights());
             self.hold.records.extend(slot.record(
                 &self.access,
@@ -140,7 +140,6 @@ impl Driver<'_> {
                 Some(operator),
                 Some(finding.as_str()),
             ));
-            tools.extend(slot.proposal().map(|proposal| proposal.tool.clone()));
             match &mut slot.stage {
                 Stage::Started { release, .. } => {
                     let release = release.clone();
@@ -156,11 +155,11 @@ impl Driver<'_> {
             }
         }
         self.state.past.append(&mut self.state.unknown);
-        self.state.conversation.class_mut().unattended.in_doubt.extend(tools);
     }
 
     /// Continues a run that no process drives any more. `None` means that it goes on here.
     pub(super) async fn take_over(&mut self) -> Result<Option<Halt>, Failure> {
+        self.follow_stricter_effects();
         let custody = &mut self.state.custody;
         custody.crashes += u32::from(custody.pause.is_none());
         if custody.stop_requested {
@@ -170,7 +169,7 @@ impl Driver<'_> {
         if custody.crashes > MOST_CRASHES {
             return Ok(Some(self.give_up("crashes")));
         }
-        if self.state.open_slots().any(is_write_under_way) {
+        if self.state.open_slots().any(is_started_unrepeatably) {
             return Ok(Some(Halt::Paused(Pause::ForOperator)));
         }
         let is_looked_up = self.look_up_owner().await.is_ok();
@@ -182,6 +181,17 @@ impl Driver<'_> {
         } else {
             self.postpone()
         }))
+    }
+
+    /// A started write is repeated only if its tool said that this is safe, and still does after a deploy.
+    fn follow_stricter_effects(&mut self) {
+        let started = self.state.slots_mut().filter(|slot| matches!(slot.stage, Stage::Started { .. }));
+        for proposal in started.filter_map(|slot| slot.proposals.last_mut()) {
+            let today = self.access.find(&proposal.tool).map(|(_, tool)| tool.effect());
+            if today == Some(Effect::NonIdempotentWrite) && proposal.effect == Effect::IdempotentWrite {
+                (proposal.effect, proposal.is_stored) = (Effect::NonIdempotentWrite, false);
+            }
+        }
     }
 
     fn give_up(&mut self, why: &str) -> Halt {

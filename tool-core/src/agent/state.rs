@@ -188,7 +188,7 @@ impl State {
 
     /// The writes that a person must look into, if the run's process is gone.
     pub(super) fn unknown_writes(&self) -> impl Iterator<Item = &Slot> {
-        self.unknown.iter().chain(self.open_slots()).filter(|slot| is_unknown(slot) || is_write_under_way(slot))
+        self.unknown.iter().chain(self.open_slots()).filter(|slot| is_unknown(slot) || is_started_unrepeatably(slot))
     }
 
     pub(super) fn has_open_release(&self) -> bool {
@@ -233,6 +233,7 @@ impl State {
     pub(super) fn close_turn(&mut self) {
         let Some(mut turn) = self.turn.take() else { return };
         self.log.close(&self.conversation, &mut turn);
+        turn.slots.iter().for_each(|slot| slot.note_doubt(&mut self.conversation.class_mut().unattended));
         let results = turn.take_results();
         self.conversation.push_turn(turn.reply, results);
         for slot in turn.slots.into_iter().filter(|slot| slot.proposal().is_some()) {
@@ -257,7 +258,7 @@ pub(super) fn is_unknown(slot: &Slot) -> bool {
 }
 
 /// Whether a write that must not be repeated has been started, and has no result.
-pub(super) fn is_write_under_way(slot: &Slot) -> bool {
+pub(super) fn is_started_unrepeatably(slot: &Slot) -> bool {
     matches!(slot.stage, Stage::Started { .. })
         && slot.proposal().is_none_or(|it| it.effect == Effect::NonIdempotentWrite)
 }

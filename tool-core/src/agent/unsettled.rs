@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::digest;
 use super::open::Found;
 use super::receipt::CallReceipt;
-use super::state::{Metadata, is_write_under_way};
+use super::state::{Metadata, is_started_unrepeatably};
 use super::status::RunStatus;
 use crate::store::Phase;
 use crate::support::Timestamp;
@@ -37,7 +37,7 @@ impl UnsettledRun {
         let is_left = state.is_midway() && !(alive && state.thread.is_some());
         let released = state
             .open_slots()
-            .filter(|slot| state.is_midway() && slot.open_release().is_some() && !is_write_under_way(slot));
+            .filter(|slot| state.is_midway() && slot.open_release().is_some() && !is_started_unrepeatably(slot));
         (is_left || !unknown_writes.is_empty()).then(|| Self {
             run: row.id.clone(),
             digest: digest::of_revision(&row.id, row.revision),

@@ -1,6 +1,7 @@
 //! One try of a tool's body, and what can be said of its effect afterwards.
 
 use std::sync::PoisonError;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::contain::{Stop, contain};
@@ -10,7 +11,7 @@ use super::outcome::{Refusal, failed, unknown_after};
 use super::permit::{Hiding, Permit};
 use super::scope::{Effects, Scope, Surroundings};
 use crate::conversation::ToolResult;
-use crate::tool::{Effect, Extent};
+use crate::tool::{Effect, Extent, ToolError};
 
 /// What came of one try of a call.
 pub(crate) enum Attempt {
@@ -53,8 +54,12 @@ pub(super) async fn run(
     let keep = if around.keeps { limits.kept_result_bytes } else { limit };
     let (scope, mut output) = (Scope::new(permit, arguments, around, &effects, 0), Encoder::new(limit, keep, hiding));
     let ended = contain(call.body(&scope, &mut output), timeout, around.cancellation).await;
-    let is_half_done = effects.inner_writes.load(std::sync::atomic::Ordering::Relaxed) > 0;
+    let is_half_done = effects.inner_writes.load(Relaxed) > 0;
     let error = match ended {
+        // A person must look into that write, whatever the body made of its error.
+        Ok(Ok(())) if effects.has_unknown_write.load(Relaxed) => {
+            ToolError::outcome_unknown("a write that it made never reported back")
+        }
         Ok(Ok(())) => {
             let images = std::mem::take(&mut *effects.images.lock().unwrap_or_else(PoisonError::into_inner));
             return Attempt::Ended(output.into_result(images));

@@ -27,10 +27,10 @@ pub(crate) use self::examine::Examined;
 pub(crate) use self::forward::Unsendable;
 pub use self::forward::forward;
 pub use self::handler::Handler;
-pub(crate) use self::outcome::{Refusal, interrupted, never_started, unrecorded};
+pub(crate) use self::outcome::{Refusal, interrupted, never_started, unknown_after, unrecorded};
 pub(crate) use self::permit::{Hiding, Permit, Release};
 pub use self::review::{Review, only_public, untainted};
 pub use self::scope::Progress;
-pub(crate) use self::scope::{Parent, Surroundings};
 #[cfg(feature = "runtime")]
-pub(crate) use self::{outcome::unknown_after, scope::Scope};
+pub(crate) use self::scope::Scope;
+pub(crate) use self::scope::{Parent, Surroundings};

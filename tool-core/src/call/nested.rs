@@ -17,7 +17,7 @@ use crate::conversation::{CallStatus, ConversationClass};
 use crate::gate::audit::{AuditEntry, AuditKind};
 use crate::gate::{Access, Denial, Need};
 use crate::label::Label;
-use crate::tool::{Extent, Run, ToolError, ToolInfo};
+use crate::tool::{Effect, Extent, Run, ToolError, ToolInfo};
 
 impl<T: Run> Cx<'_, T> {
     /// Runs another registered tool, under the same gate and with the same context as the model's own calls.
@@ -95,7 +95,10 @@ impl Outer<'_> {
         let mut ended = contain(body, timeout, Cancellation::default()).await.unwrap_or_else(|stop| Err(stopped(stop)));
         let status = match &mut ended {
             Ok(_) => CallStatus::Ok,
-            Err(error) if error.0.extent == Extent::Unknown => CallStatus::OutcomeUnknown,
+            Err(error) if error.0.extent == Extent::Unknown => {
+                effects.has_unknown_write.fetch_or(inner.effect() == Effect::NonIdempotentWrite, Relaxed);
+                CallStatus::OutcomeUnknown
+            }
             Err(error) => {
                 // The outer tool may pass this error on after a change of its own, which must not be made again.
                 error.0.extent = Extent::Failed;

@@ -1,7 +1,7 @@
 //! What a running body has, whichever tool it is.
 
 use std::any::Any;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::contain::Cancellation;
@@ -46,6 +46,8 @@ pub(super) struct Effects {
     pub(super) traffic: Traffic,
     /// The writes of a compound call that have begun, and have not plainly failed.
     pub(super) inner_writes: AtomicUsize,
+    /// Whether one of those that must not be repeated has an unknown outcome.
+    pub(super) has_unknown_write: AtomicBool,
 }
 
 /// The part of a [`Cx`](crate::Cx) that is the same for every tool.

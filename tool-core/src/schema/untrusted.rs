@@ -199,7 +199,8 @@ mod tests {
         ] {
             let steps: Vec<_> =
                 path.split('.').map(|step| step.parse().map_or(PathStep::Key(step), PathStep::Index)).collect();
-            assert_eq!(schema.untrusted_at(&json::parse(arguments, 9).unwrap(), &steps), expected, "{arguments}");
+            let takes = json::parse(arguments, 9).ok().map(|parsed| schema.untrusted_at(&parsed, &steps));
+            assert_eq!(takes, Some(expected), "{arguments}");
         }
     }
 }

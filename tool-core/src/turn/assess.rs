@@ -72,14 +72,21 @@ impl<'a> Assessor<'a> {
         grants: &Grants,
     ) -> Result<Examined<'a>, Refusal> {
         let mut examined = self.examine(&call.name, slot.arguments(call))?;
+        // A hook that a stop cuts short has given no answer, so the slot then stays as it is.
+        let is_stopped = || self.cancellation.is_requested();
         if let Stage::Released(Release::Person { is_second, .. }) = slot.stage {
             // The policy, or the tool's `second_person_if`, may have come to demand a second person since.
-            if !is_second && examined.needs_second_person().await {
+            if !is_second && examined.needs_second_person().await && !is_stopped() {
                 slot.wait_for(Reason::SecondPerson, None);
             }
             return Ok(examined);
         }
-        let (tool, need) = (examined.tool(), examined.need().await?);
+        let need = examined.need().await;
+        if is_stopped() {
+            return Ok(examined);
+        }
+        let (tool, need) = (examined.tool(), need?);
+        let is_in_doubt = tool.calls().iter().chain([&tool]).any(|write| tally.in_doubt.contains(write.name()));
         // A sink's call uses up its grant even if it needs none, or injected text could use the grant later.
         let takes_grant = tool.sends_to().is_some() && grants.has_any_for(tool);
         if matches!(need, Need::Nothing) && !takes_grant {
@@ -94,12 +101,13 @@ impl<'a> Assessor<'a> {
         let covering = || grants.covering(tool, slot.arguments(call), self.access, &self.seen);
         match need {
             Need::Nothing => slot.stage = covering().map_or(Stage::Free, Stage::Released),
-            Need::Release { .. } if tally.in_doubt.contains(tool.name()) => slot.wait_for(Reason::OutcomeUnknown, None),
+            Need::Release { .. } if is_in_doubt => slot.wait_for(Reason::OutcomeUnknown, None),
             Need::Release { reason, rule } => match covering() {
                 Ok(grant) => slot.stage = Stage::Released(grant),
                 Err(near_miss) if !rule => slot.wait_for(reason, near_miss),
                 Err(near_miss) => match self.ask_rule(&mut examined, tally).await {
                     Ok(()) => slot.stage = Stage::Released(Release::Rule),
+                    Err(_) if is_stopped() => {}
                     Err(reason) => slot.wait_for(reason, near_miss),
                 },
             },

@@ -145,8 +145,10 @@ impl Grant {
         let folders: String =
             self.under.iter().map(|(name, folder)| format!(", with any {name} in {folder}")).collect();
         let open: String = self.open.iter().map(|name| format!(", with any {name}")).collect();
+        let leaves =
+            if self.up_to.is_some() || !self.accepts.is_empty() { ", and so send out private data" } else { "" };
         format!(
-            "Any text that the model reads, a stranger's too, can then use {} {times} in this {place} without asking you{folders}{open}.",
+            "Any text that the model reads, a stranger's too, can then use {} {times} in this {place} without asking you{folders}{open}{leaves}.",
             self.subject()
         )
     }

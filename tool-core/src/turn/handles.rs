@@ -13,6 +13,9 @@ use crate::support::json::{self, Json};
 /// How many handles one call can have.
 const MOST_HANDLES: usize = 1000;
 
+/// The longest mail address, in bytes.
+const LONGEST_NAME: usize = 254;
+
 /// A part of a call's arguments that a third party wrote, and that the model passed on without reading it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -124,8 +127,10 @@ impl<'a> Expander<'a> {
             let value = self.take(handle, path)?;
             let is_whole = rest.len() == text.len() && before.is_empty() && after.is_empty();
             let is_name = is_whole && matches!(takes, Some(Takes::Name(name)) if value.name.as_ref() == Some(name));
+            // Any type of the author's counts as a name, even one that was made for prose.
+            let is_words = !is_name || value.text.len() > LONGEST_NAME || value.text.contains('\n');
             self.found.is_misplaced |= !is_name && takes != Some(&Takes::Text);
-            self.found.has_private_words |= !is_name && !value.is_public;
+            self.found.has_private_words |= is_words && !value.is_public;
             expanded.extend([before, &value.text]);
             rest = after;
         }

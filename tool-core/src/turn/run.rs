@@ -10,7 +10,9 @@ use super::grants::Grants;
 use super::own_tools::OwnTool;
 use super::slot::{Fate, Slot, Stage};
 use super::together::together;
-use crate::call::{Attempt, Cancellation, Examined, Hiding, Parent, Permit, Progress, Refusal, Release, Surroundings};
+use crate::call::{
+    Attempt, Cancellation, Examined, Hiding, Parent, Permit, Progress, Refusal, Release, Surroundings, unknown_after,
+};
 use crate::conversation::{CallStatus, ConversationClass, ToolCall, ToolResult};
 use crate::gate::Access;
 use crate::gate::audit::{AuditEntry, AuditKind};
@@ -72,6 +74,8 @@ pub(crate) struct Watch<'a> {
     pub(crate) abortion: Cancellation<'a>,
     /// Starts no more released calls.
     pub(crate) pause: Cancellation<'a>,
+    /// The id of the run, if its calls can be tried again. Their idempotency keys are made from it.
+    pub(crate) run: Option<&'a str>,
     /// The run in which a tool may start a sub-agent.
     pub(crate) parent: Option<&'a dyn Parent>,
     /// Whether a plain `fn` tool gets a thread of its own.
@@ -162,6 +166,7 @@ impl Calls {
         }
         let (class, grants) = journal.standing();
         for (slot, call) in self.slots.iter_mut().zip(&self.reply.calls) {
+            slot.note_doubt(&mut class.unattended);
             match slot.stage {
                 Stage::Free if slot.own_tool.is_some() => break,
                 Stage::Free => {}
@@ -171,6 +176,7 @@ impl Calls {
             }
             let Some(examined) = assessor.assess(slot, call, (&class.unattended, grants), &mut self.records).await
             else {
+                slot.note_doubt(&mut class.unattended);
                 if slot.waits() { break } else { continue }
             };
             let goes_alone = slot.open_release().is_some();
@@ -233,7 +239,7 @@ impl Calls {
             let permit =
                 holds.then(|| Permit::new(access, tool, &seen, slot.open_release(), hiding, &mut raised())).flatten();
             let Some(permit) = permit else { return (index, tool, None) };
-            (index, tool, Some(watch.over(examined, permit, slot, call, access).await))
+            (index, tool, Some(watch.over(examined, permit, slot, call).await))
         });
         together(attempts.map(Box::pin).collect(), access.gate.limits().concurrent_reads).await
     }
@@ -275,10 +281,8 @@ impl Calls {
             (Attempt::Ended(mut result), Some(release)) => {
                 self.records.extend(write_ended(slot, &result));
                 take_in(slot, &mut result);
-                if result.status() == CallStatus::OutcomeUnknown {
-                    journal.standing().0.unattended.in_doubt.insert(tool.name().to_owned());
-                }
                 slot.end(Fate::of(release, &result), result);
+                slot.note_doubt(&mut journal.standing().0.unattended);
             }
             (Attempt::NotBegun(result), Some(_)) => {
                 self.records.extend(slot.record(access, AuditKind::NotBegun, None, None));
@@ -326,20 +330,13 @@ impl Watch<'_> {
         }
     }
 
-    async fn over(
-        self,
-        examined: Examined<'_>,
-        permit: Permit<'_>,
-        slot: &Slot,
-        call: &ToolCall,
-        access: &Access,
-    ) -> Attempt {
+    async fn over(self, examined: Examined<'_>, permit: Permit<'_>, slot: &Slot, call: &ToolCall) -> Attempt {
         self.started.inspect(|started| started(call));
         let progress = |progress| {
             self.progress.inspect(|report| report(call, progress));
         };
         // An edit makes another call of it, so it gets another key.
-        let key = || Some(format!("{}-{}-{}", access.run.as_deref()?, slot.place, slot.proposals.len()));
+        let key = || Some(format!("{}-{}-{}", self.run?, slot.place, slot.proposals.len()));
         let surroundings = Surroundings {
             progress: &progress,
             parent: self.parent,
@@ -348,7 +345,13 @@ impl Watch<'_> {
             offloads: self.offloads,
             keeps: self.keeps,
         };
-        let attempt = examined.run(permit, slot.arguments(call), surroundings).await;
+        let attempt = match examined.run(permit, slot.arguments(call), surroundings).await {
+            // A failure says nothing of an earlier try that may have taken effect.
+            Attempt::Ended(result) if result.is_error() && slot.doubtful_tries > 0 => {
+                Attempt::Ended(unknown_after(result))
+            }
+            attempt => attempt,
+        };
         match (&attempt, slot.open_release()) {
             (Attempt::Ended(result), _) | (Attempt::NotBegun(result) | Attempt::SafeToRepeat(result), None) => {
                 // A result that is yet to be taken in is announced after that.

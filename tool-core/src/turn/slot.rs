@@ -8,7 +8,7 @@ use super::handles::{Expansion, HiddenPart};
 use super::mark::Mark;
 use super::own_tools::OwnTool;
 use crate::call::{Release, cap, interrupted};
-use crate::conversation::{Aside, CallStatus, ToolCall, ToolResult};
+use crate::conversation::{Aside, CallStatus, Tally, ToolCall, ToolResult};
 use crate::gate::audit::{AuditEntry, AuditKind, AuditRecord};
 use crate::gate::{Access, Actor, Reason};
 use crate::label::{Label, TrustZone};
@@ -108,7 +108,7 @@ fn unread_result() -> ToolResult {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub(crate) enum Fate {
-    /// It had no release: it needed none, or was refused before anyone gave one.
+    /// No release was spent on it: it ran without needing one, or was refused before a person gave one.
     Unreleased,
     Denied {
         by: Actor,
@@ -290,6 +290,15 @@ impl Slot {
         if let Stage::Started { deadline, .. } = self.stage {
             self.doubtful_tries += 1;
             self.not_before = Some(deadline);
+        }
+    }
+
+    /// If its outcome is or was unknown, keeps rules and grants from releasing its tool, and the writes that it covers.
+    pub(crate) fn note_doubt(&self, tally: &mut Tally) {
+        if let Stage::Done { fate: Fate::Unknown { .. } | Fate::Settled { .. }, .. } = self.stage
+            && let Some(proposal) = self.proposal()
+        {
+            tally.in_doubt.extend(proposal.calls.iter().chain([&proposal.tool]).cloned());
         }
     }
 

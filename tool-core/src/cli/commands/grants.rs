@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::decide::overseeing_agent;
+use super::agents::overseeing_agent;
 use super::receipt::{self, name_of};
 use crate::cli::Error;
 use crate::cli::session::Session;

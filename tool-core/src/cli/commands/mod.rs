@@ -1,5 +1,6 @@
 //! The commands. A doc comment here is the command's line in `--help`.
 
+mod agents;
 mod approval;
 mod attach;
 mod call;

@@ -1,7 +1,7 @@
 //! The command that shows who released each of a run's calls, and how it ended.
 
+use super::agents::overseeing_agent;
 use super::approval;
-use super::decide::overseeing_agent;
 use crate::agent::{CallReceipt, CallState, Receipt, ReleasedBy};
 use crate::cli::Error;
 use crate::cli::session::Session;

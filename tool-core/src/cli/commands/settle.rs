@@ -1,6 +1,7 @@
 //! What an operator is shown of an unsettled run, and the command that settles it.
 
-use super::decide::{Seen, overseeing_agent, resuming_agent};
+use super::agents::{overseeing_agent, resuming_agent};
+use super::decide::Seen;
 use super::follow::{self, Follow};
 use super::{approval, receipt};
 use crate::agent::{Agent, Findings, Resume, RunStatus, UnsettledRun};
