@@ -72,8 +72,9 @@ impl<'a> Assessor<'a> {
         grants: &Grants,
     ) -> Result<Examined<'a>, Refusal> {
         let mut examined = self.examine(&call.name, slot.arguments(call))?;
-        // A hook that a stop cuts short has given no answer, so the slot then stays as it is.
-        let is_stopped = || self.cancellation.is_requested();
+        // A hook that a stop cuts short has given no answer, so it takes no release away.
+        let is_released = matches!(slot.stage, Stage::Released(_));
+        let is_stopped = || is_released && self.cancellation.is_requested();
         if let Stage::Released(Release::Person { is_second, .. }) = slot.stage {
             // The policy, or the tool's `second_person_if`, may have come to demand a second person since.
             if !is_second && examined.needs_second_person().await && !is_stopped() {

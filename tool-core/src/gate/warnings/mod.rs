@@ -15,7 +15,7 @@ use crate::policy::{Enforcement, Policy, Problem};
 
 impl Gate {
     /// What is valid in the policy in force, but may not be what its operator means: a zone that does not hold, a party
-    /// that may not get what an offered tool holds, too many tools for a provider, a name that the code does not know.
+    /// that may not get what an offered tool holds, a name that the code does not know.
     ///
     /// The commands `check` and `explain` print the same. With the `runtime` feature they are also logged, through
     /// `tracing`, whenever a policy takes force. Addresses are judged by their text, and no connection is made.
