@@ -33,6 +33,18 @@ pub(crate) struct Surroundings<'a> {
     pub(crate) keeps: bool,
 }
 
+impl Surroundings<'_> {
+    /// For a call that nobody watches.
+    pub(crate) const NONE: Self = Self {
+        progress: &|_| {},
+        parent: None,
+        cancellation: Cancellation(None),
+        idempotency_key: &|| None,
+        offloads: false,
+        keeps: false,
+    };
+}
+
 /// The run that a call belongs to, as a tool that starts another run needs it.
 pub(crate) trait Parent: Any + Sync {
     /// The label of the answers that such runs have brought back.

@@ -6,7 +6,7 @@ use super::calls::Calls;
 use super::grants::Grants;
 use super::run::{Entered, Journal, Progressed, Watch};
 use super::slot::Fate;
-use crate::call::{never_started, unrecorded};
+use crate::call::{Attempt, Cancellation, Examined, Hiding, Permit, Surroundings, never_started, unrecorded};
 use crate::conversation::{CallStatus, Conversation, ConversationClass, Finish, Reply, ToolCall, ToolResult};
 use crate::gate::{Access, Gate};
 
@@ -142,12 +142,36 @@ impl Access {
         arguments: &'a str,
         class: &'a mut ConversationClass,
     ) -> impl Future<Output = ToolResult> + Send + 'a {
-        self.call_alone(ToolCall::new("", name, arguments), class)
+        self.call_alone(name, arguments, class)
     }
 
-    async fn call_alone(&self, call: ToolCall, class: &mut ConversationClass) -> ToolResult {
+    async fn call_alone(&self, name: &str, arguments: &str, class: &mut ConversationClass) -> ToolResult {
         self.current().taint_if_outside(class);
-        let calls = Calls::unassessed(Reply::default().with_call(call), ConversationClass::of(*class.label()), 0);
-        run_in_memory(calls, self, class, Watch::default(), None).await.pop().unwrap_or_else(never_started)
+        let seen = *class.label();
+        if let Some((examined, permit)) = self.plain_read(name, arguments, class) {
+            return match examined.run(permit, arguments, Surroundings::NONE).await {
+                Attempt::Ended(result) | Attempt::NotBegun(result) | Attempt::SafeToRepeat(result) => result,
+                Attempt::Withheld(refusal) => refusal.into_result(&self.current()),
+            };
+        }
+        let reply = Reply::default().with_call(ToolCall::new("", name, arguments));
+        let calls = Calls::unassessed(reply, ConversationClass::of(seen), 0);
+        Box::pin(run_in_memory(calls, self, class, Watch::default(), None)).await.pop().unwrap_or_else(never_started)
+    }
+
+    /// A read that nobody is asked about and no trail records has nothing to spend or store, and so needs no turn.
+    fn plain_read(
+        &self,
+        name: &str,
+        arguments: &str,
+        class: &mut ConversationClass,
+    ) -> Option<(Examined<'_>, Permit<'_>)> {
+        let (seen, (_, tool)) = (*class.label(), self.find(name)?);
+        let has_hook = tool.needs_approval_if.is_some() || tool.second_person_if.is_some();
+        if tool.effect().is_write() || has_hook || tool.calls_brought_tools() || self.gate.keeps_trail() {
+            return None;
+        }
+        let examined = Examined::new(self, name, arguments, seen, Cancellation::default()).ok()?;
+        Some((examined, Permit::new(self, tool, &seen, None, Hiding::Nothing, class)?))
     }
 }
