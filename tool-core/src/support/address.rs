@@ -61,7 +61,7 @@ pub(crate) enum Distance {
 }
 
 impl Distance {
-    #[cfg(any(feature = "http", feature = "policy-file"))]
+    #[cfg(feature = "http")]
     pub(crate) fn of(host: &url::Host<impl AsRef<str>>) -> Self {
         match host {
             url::Host::Domain(name) => Self::of_name(name.as_ref().trim_end_matches('.')),

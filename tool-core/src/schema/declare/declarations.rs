@@ -52,7 +52,7 @@ struct Changed {
 }
 
 impl Declarations {
-    #[cfg(any(feature = "runtime", feature = "wire"))]
+    #[cfg(feature = "runtime")]
     pub(crate) fn none(dialect: Dialect) -> Self {
         Self { dialect, json: "[]".to_owned(), len: 0, changed: Vec::new() }
     }
