@@ -1,5 +1,6 @@
 # For a step to source after start-postgres.sh. Starts two PgBouncers before that server, on loopback ports, until
 # that step exits. TOOL_CORE_SESSION_POOLER and TOOL_CORE_TRANSACTION_POOLER are their URLs.
+: "${folder:?}" "${password:?}" "${port:?}"
 
 PATH=$PATH:/usr/sbin
 command -v pgbouncer >/dev/null || install_package pgbouncer
