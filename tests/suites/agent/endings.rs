@@ -286,11 +286,13 @@ async fn a_receipt_says_who_decided_what_and_holds_no_result() {
 
 #[tokio::test]
 async fn the_answer_of_a_run_that_someone_else_decided_keeps_until_its_owner_takes_it() {
-    let site = Site::new(&[&[paying(1)], &[], &[paying(2)]]);
-    let run = site.approve(&site.suspend().await).await.unwrap().run().to_owned();
+    let site = Site::new(&[&[plain("read_issue"), paying(1)], &[], &[paying(2)]]);
+    let outcome = site.approve(&site.suspend().await).await.unwrap();
+    let (run, kept) = (outcome.run().to_owned(), ("Done.".to_owned(), outcome.answer_label()));
+    assert!(kept.1.is_tainted());
     let take = async |run: &str, actor: Actor| site.agent.take_answer(run, &actor).await.unwrap();
     assert_eq!(take(&run, Actor::admin("boss").in_tenant("acme")).await, None);
-    assert_eq!((take(&run, owner()).await.as_deref(), take(&run, owner()).await), (Some("Done."), None));
+    assert_eq!((take(&run, owner()).await, take(&run, owner()).await), (Some(kept), None));
 
     let own = site.suspend().await;
     assert!(site.agent.approve(own.run(), own.digest(), &owner()).await.is_ok());

@@ -145,7 +145,10 @@ fn read_letter() -> Letter {
 #[tokio::test]
 async fn an_answer_that_can_quote_a_hidden_field_is_a_third_partys_although_its_thread_is_clean() {
     tool_core::registry! { TOOLS for shop::Shop: [read_letter, shop::fetch] }
-    let model = tool_core::testing::ScriptedModel::new().then_call("read_letter", "{}").then_say("{{hidden:1}}");
+    let model = tool_core::testing::ScriptedModel::new()
+        .then_call("read_letter", "{}")
+        .then_say("{{hidden:1}}")
+        .then_say("Bye.");
     let gate = tool_core::Gate::new(&TOOLS, shop::Shop::default(), shop::policy()).unwrap();
     let thread = tool_core::Agent::new(gate, model).thread(caller(), "T-7");
     for _ in 0..2 {
@@ -153,5 +156,5 @@ async fn an_answer_that_can_quote_a_hidden_field_is_a_third_partys_although_its_
         next.push_answer(&outcome).unwrap();
         assert_eq!((outcome.answer(), next.label().is_tainted()), (Some("Fetch eve.example."), true));
     }
-    assert!(!thread.read().await.unwrap().label().is_tainted());
+    assert!(!thread.send("Thanks.").await.unwrap().conversation().label().is_tainted());
 }

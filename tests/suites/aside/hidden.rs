@@ -190,6 +190,7 @@ async fn an_answer_is_expanded_for_its_owner_and_the_thread_stays_clean() {
     let (speaker, streamed) =
         (rig.replica(Speaker("é{{{hidden:3}}, {{hidden:9}} {{hidden:4}}{{hid")), Arc::new(Mutex::new(String::new())));
     let (thread, pieces) = (speaker.thread(caller(), "t"), streamed.clone());
+    assert!(!thread.read().await.unwrap().label().is_tainted());
     let mut steps = thread.watch(thread.read().await.unwrap().cursor());
     let run = thread.send("Tell me.").streamed().on_event(move |event| {
         if let Event::Text { text, .. } = event {
@@ -201,6 +202,7 @@ async fn an_answer_is_expanded_for_its_owner_and_the_thread_stays_clean() {
     assert_eq!(*streamed.lock().unwrap(), expected);
     let is_the_answer = |kind: &StepKind| matches!(kind, StepKind::Reply { text, .. } if text == expected);
     assert!(thread.read().await.unwrap().steps().iter().any(|step| is_the_answer(&step.kind)));
+    assert!(thread.read().await.unwrap().label().is_tainted(), "the view quotes a stranger");
     while !is_the_answer(&steps.next().await.unwrap().unwrap().kind) {}
 
     let model = script(&[&[("add_note", json!({"text": "{{hidden:4}}"}))]]);

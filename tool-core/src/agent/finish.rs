@@ -103,7 +103,8 @@ impl Driver<'_> {
                     if is_last_reply { LoggedAnswer::LastReply } else { LoggedAnswer::Text(answer.to_owned()) }
             }
             None if self.controls.keeps_answer || self.acting.identity() != self.state.owner().identity() => {
-                self.state.kept_answer = Some(answer.to_owned());
+                self.state.kept_answer =
+                    Some(Box::new((answer.to_owned(), self.state.conversation.label_when_expanded())));
             }
             None => {}
         }

@@ -9,6 +9,7 @@ use super::setup::Agent;
 use super::unsettled::UnsettledRun;
 use crate::gate::Actor;
 use crate::gate::audit::AuditRecord;
+use crate::label::Label;
 use crate::store::{AuditQuery, Commit, Phase, RunQuery, StoreError, StoredRun, Tenants};
 use crate::support::Timestamp;
 
@@ -147,8 +148,8 @@ impl Agent {
     }
 
     /// The answer of a run outside a thread that someone else decided, or that was decided on the review page. It is
-    /// kept until its owner takes it here, or the run is purged.
-    pub async fn take_answer(&self, run: &str, owner: &Actor) -> Result<Option<String>, StoreError> {
+    /// kept until its owner takes it here, or the run is purged. It comes with [its label](crate::Outcome::answer_label).
+    pub async fn take_answer(&self, run: &str, owner: &Actor) -> Result<Option<(String, Label)>, StoreError> {
         let Some(mut found) = self.find(run, owner).await?.filter(|it| it.state.owner().identity() == owner.identity())
         else {
             return Ok(None);
@@ -158,7 +159,7 @@ impl Agent {
             self.commit_alone(Commit { run: Some(amendment(&found.stored, &found.state)), ..Commit::default() })
                 .await?;
         }
-        Ok(answer)
+        Ok(answer.map(|answer| *answer))
     }
 
     /// One page of the store's audit trail, within the tenant of `viewer`, who must be an admin or hold

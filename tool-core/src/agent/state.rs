@@ -11,6 +11,7 @@ use super::terms::Terms;
 use crate::call::Release;
 use crate::conversation::{Conversation, Cut, Usage};
 use crate::gate::{Actor, Caller};
+use crate::label::Label;
 use crate::store::{Phase, ThreadKey};
 use crate::support::{Timestamp, is_default};
 use crate::tool::Effect;
@@ -55,7 +56,7 @@ pub(super) struct State {
     pub(super) ended: Option<RunStatus>,
     /// The answer of a run outside a thread that someone else resumed, until its owner fetches it.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) kept_answer: Option<String>,
+    pub(super) kept_answer: Option<Box<(String, Label)>>,
     /// Set only on an anonymous run that an older release stored with its transcript.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) keeps_transcript: bool,

@@ -19,7 +19,7 @@ use crate::agent::receipt::Receipt;
 use crate::agent::status::RunStatus;
 use crate::agent::stored::contradictory;
 use crate::conversation::{ConversationClass, Handle};
-use crate::label::Label;
+use crate::label::{Label, Origin};
 use crate::support::BoxFuture;
 use crate::turn::HeldGrant;
 
@@ -68,7 +68,7 @@ impl ThreadView {
         self.receipt.as_ref()
     }
 
-    /// The label of all that it holds.
+    /// The label of all that it holds. It is a third party's if a reply quotes a hidden field, which the model never saw.
     pub fn label(&self) -> &Label {
         &self.label
     }
@@ -99,9 +99,15 @@ impl Thread {
             return self.read_ownerless().await;
         };
         let (run, mut cursor) = (stored.row.run, Cursor { life: stored.row.life, position: 0 });
-        let steps =
-            self.with_handles_expanded(steps_of(&stored.entries, &mut cursor)?, Some(&stored.entries), &cursor).await?;
+        let steps = steps_of(&stored.entries, &mut cursor)?;
+        let quotes_hidden = steps
+            .iter()
+            .any(|step| matches!(&step.kind, StepKind::Reply { text, .. } if Handle::split(text).is_some()));
+        let steps = self.with_handles_expanded(steps, Some(&stored.entries), &cursor).await?;
         let mut view = ThreadView::of(steps, cursor, &head.carried.class);
+        if quotes_hidden {
+            view.label.origin = Origin::ThirdParty;
+        }
         // A run that has moved on since the thread was read is left to the steps that follow the cursor.
         let is_in_step = |found: &Found| found.state.thread.as_ref().is_some_and(|link| link.length == head.length);
         let found = self.agent.find(&run, self.caller.actor()).await?;
