@@ -2,7 +2,8 @@
 
 use serde_json::json;
 use tool_core::testing::ScriptedModel;
-use tool_core::{CallStatus, ModelError, ModelErrorKind};
+use tool_core::{CallStatus, Configuration, ModelError, ModelErrorKind};
+use tool_core_tests::desk;
 use tool_core_tests::history::statuses;
 use tool_core_tests::shop::{script, waiting};
 
@@ -100,6 +101,19 @@ async fn not_by_a_summary_or_a_retry() {
     let _finished = rig.run().await;
     assert_eq!(rig.ran(), ["note : CANARY lunch"]);
     assert!(rig.model.requests().iter().all(|request| !crate::sent(request).contains(CANARY)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn not_by_a_fallback() {
+    let outages = std::iter::repeat_n(ModelError::new(ModelErrorKind::Connection, "down"), 3);
+    let model = outages.fold(ScriptedModel::new().then_call("inbox", "{}"), ScriptedModel::then_fail);
+    let rig = Rig::with(|_| {}, model.then_call("add_note", json!({"text": "{{hidden:3}}"})).then_say("Done."));
+    let chained = desk::policy().with_configuration("local", Configuration::new("local", "m").with_fallback(["cloud"]));
+    rig.agent.gate().replace_policy(chained).unwrap();
+    let _finished = rig.run().await;
+    assert_eq!(rig.model.requests()[4].provider, "cloud");
+    assert_eq!(rig.ran(), ["note : CANARY lunch"]);
+    rig.assert_nothing_leaked();
 }
 
 #[tokio::test]
