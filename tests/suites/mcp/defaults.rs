@@ -1,4 +1,4 @@
-//! The defaults that docs/limits.md states. Most edges are tested with a smaller value set.
+//! The defaults that `ServerLimits` states. Most edges are tested with a smaller value set.
 
 use tool_core::mcp::ServerLimits;
 use tool_core::{HttpModel, Limits};

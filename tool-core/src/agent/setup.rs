@@ -54,6 +54,8 @@ impl fmt::Debug for OnResume {
 /// # Ok(())
 /// # }
 /// ```
+///
+#[doc = include_str!("reference.md")]
 #[derive(Clone)]
 #[must_use]
 pub struct Agent {

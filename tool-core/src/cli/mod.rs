@@ -2,6 +2,8 @@
 //!
 //! [`main`] makes them the whole program. [`Commands`] makes them one subcommand of your own.
 //! Whoever can run the program may choose `--as admin`.
+//!
+#![doc = include_str!("reference.md")]
 
 mod commands;
 mod error;

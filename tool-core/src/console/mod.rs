@@ -14,6 +14,8 @@
 //!     Router::new().nest_service("/review", console.only_hosts(["app.example.org"]).router())
 //! }
 //! ```
+//!
+#![doc = include_str!("reference.md")]
 
 mod admission;
 mod call;

@@ -166,6 +166,9 @@ impl Gate {
     /// that cannot be checked. Such a tool is left out of every request, so assert in a test that there is none.
     ///
     /// This makes every tool's schema, which runs code of withheld tools too, such as a field's default.
+    ///
+    /// A decision makes no schema, so [`Access::offered`](crate::Access::offered) and the command `explain` still count
+    /// such a tool as offered. The command `check` fails on it, and [`testing::call`](crate::testing::call) panics.
     pub fn schema_faults(&self) -> Vec<Change> {
         (0..self.tools().len()).filter_map(|index| self.toolbox().schema(index).fault()).collect()
     }

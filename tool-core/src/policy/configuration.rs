@@ -6,6 +6,8 @@ use super::owned;
 use crate::label::TrustZone;
 
 /// A model at a provider, and the tools that runs with it are granted.
+///
+#[doc = include_str!("reach.md")]
 #[derive(Debug, Clone, PartialEq)]
 #[must_use]
 pub struct Configuration {

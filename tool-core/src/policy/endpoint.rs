@@ -16,6 +16,19 @@ use crate::label::TrustZone;
 /// let search = Endpoint::new("https://search.internal").with_trust_zone(TrustZone::PrivateHosted);
 /// let policy = Policy::new().with_own_site("https://www.example.org").with_endpoint("rag", search);
 /// ```
+///
+/// | Address | Allows | In `destinations()` |
+/// |---|---|---|
+/// | `https://www.example.org`, or `www.example.org` | https on port 443 | `https://www.example.org` |
+/// | `search.internal:8983` | http or https on port 8983 | `http://search.internal:8983` |
+/// | `search.internal` | http on port 80, https on port 443 | `https://search.internal` |
+///
+/// A public host gets no plain http, whatever its entry says, unless
+/// [`Policy::with_plain_http`](crate::Policy::with_plain_http) lists it. An entry with a path, a wildcard, a user name
+/// or another scheme is a policy error, and so are endpoints for a group of another scope.
+///
+/// The label that a request is judged by is the conversation's from before the call, with what its nested calls
+/// returned. A third party's text holds up no read. If a denied request makes the tool fail, the model is told why.
 #[derive(Clone, PartialEq, Eq)]
 #[must_use]
 pub struct Endpoint {

@@ -135,6 +135,9 @@ impl Policy {
 
     /// Lets a provider, upstream, own site or endpoint at this public host be reached over plain http. Whoever is on
     /// the way can then read and change all that is sent, keys included.
+    ///
+    /// Addresses are judged by their text. Private are loopback, private, link-local and 100.64.0.0/10 addresses, names
+    /// without a dot, and names under `.internal`, `.local`, `.lan` and the like.
     pub fn with_plain_http(mut self, host: &str) -> Self {
         self.plain_http.insert(host.trim().trim_end_matches('.').to_ascii_lowercase());
         self

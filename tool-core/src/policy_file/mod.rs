@@ -41,6 +41,9 @@ const BACKSLASHES: &str = "in double quotes a backslash starts an escape, so put
 /// assert_eq!(gate.policy(), file.policy(&TOOLS)?);
 /// # Ok::<(), tool_core::PolicyError>(())
 /// ```
+///
+/// Zones, adapters and modes ignore case, spaces, `-` and `_`; all other names are exact. A tag has 1 to 64 ASCII
+/// letters, digits, `_` or `-`. The key `version` names the format, which is 1. An empty file is an error.
 #[derive(Clone)]
 pub struct PolicyFile {
     path: Option<Arc<Path>>,

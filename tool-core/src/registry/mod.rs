@@ -49,8 +49,11 @@ use crate::tool::ToolInfo;
 /// assert_eq!(TOOLS.tools().len(), 2);
 /// ```
 ///
-/// A member may have `#[cfg(…)]`. `cargo check` also refuses two tools or two groups with one name, a set included twice, a tool
-/// without a body, and state that the application does not provide.
+/// Sets nest, and can have a `zone` and `explicit` too. A member may have `#[cfg(…)]`. The macro needs no setting under a
+/// renamed dependency.
+///
+/// `cargo check` also refuses two tools or two groups with one name, a set included twice, a tool without a body,
+/// and state that the application does not provide.
 #[macro_export]
 macro_rules! registry {
     ($($input:tt)*) => {

@@ -2,6 +2,8 @@
 //!
 //! A store knows nothing of approvals. It offers one atomic step, [`Store::commit`], and the loop builds
 //! "at most once" on that.
+//!
+#![doc = include_str!("reference.md")]
 
 #[cfg(feature = "sqlite")]
 pub(crate) mod any;

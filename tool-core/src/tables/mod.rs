@@ -56,6 +56,9 @@ pub struct TablePolicy {
 impl TablePolicy {
     /// Denies these tables, in any letter case and any schema. A trailing `*` makes a prefix.
     ///
+    /// A pattern matches any dot-separated part of a listed name. One that could match nothing, such as `*_log`,
+    /// `vault_%`, `hr.payroll` or a quoted name, is malformed, and in a policy an error when it loads.
+    ///
     /// # Panics
     ///
     /// On a malformed pattern. In a `static` or `const` that is a compile error.
@@ -108,6 +111,9 @@ impl<'a> Tables<'a> {
     ///
     /// The error is written for the model, and is the same for a table that is denied, one that is
     /// not granted and one that does not exist.
+    ///
+    /// The quotes may be `"…"`, `'…'`, `[…]` or backticks. Of two readable tables that differ only in case, it needs
+    /// the exact name.
     pub fn find(&self, asked: &str, existing: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Table, ToolError> {
         // Denied tables go first, so that they cannot even make a name ambiguous.
         let readable = self.list(existing);

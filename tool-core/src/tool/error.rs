@@ -119,7 +119,8 @@ impl ToolError {
 
     /// This as an [`Error`], which it cannot be itself. It displays the model's message, or else the cause.
     ///
-    /// If a tool then fails with that error, it is a plain failure: the model is told nothing of it.
+    /// If a tool then fails with that error, it is a plain failure: the model is told nothing of it. So a tool that
+    /// has a message for the model, or an unknown outcome, must return the `ToolError` itself.
     pub fn into_error(self) -> impl Error + Send + Sync + 'static {
         *self.0
     }

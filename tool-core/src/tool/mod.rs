@@ -82,6 +82,12 @@ use crate::call::{Cx, Review};
 ///
 /// A function that a key names runs before the call is released, so it must change nothing. It may be a method, as in
 /// `preview = Self::describe`. If `needs_approval` panics or times out, the call fails. The model never sees a preview.
+///
+/// A long list of keys can go on in a second `#[tool(…)]`. To keep the doc comment for maintainers, give the model
+/// `#[schemars(description = "…")]` instead, which takes any constant expression.
+///
+/// The arguments are one JSON object. So the type is a struct with named fields, a unit struct if it takes none, or an
+/// enum with `#[serde(tag = "…")]`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tool",
     label = "not a tool",

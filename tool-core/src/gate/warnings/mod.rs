@@ -19,6 +19,16 @@ impl Gate {
     ///
     /// The commands `check` and `explain` print the same. With the `runtime` feature they are also logged, through
     /// `tracing`, whenever a policy takes force. Addresses are judged by their text, and no connection is made.
+    ///
+    /// Each says what to change. They are given where:
+    ///
+    /// - a zone is missing, is lowered by a fallback, model or option, or is `local` at a public address, or the mode
+    ///   is `observe`;
+    /// - a party may not get what an offered tool holds, and so can be refused in mid-conversation;
+    /// - a configuration offers private data, a third party's text, and a sink whose rule is asked `even_if_tainted`,
+    ///   so that a stranger's text can send data out unasked;
+    /// - requests will fail or lose text, as with plain http to a public host or `max_tokens` within a thinking budget;
+    /// - no configuration reaches a tool, or a skill, `accepts` or egress entry matches nothing.
     pub fn warnings(&self) -> Vec<Problem> {
         let rules = self.rules();
         let policy = &rules.policy;

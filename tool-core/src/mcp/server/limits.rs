@@ -2,20 +2,23 @@
 
 use std::time::Duration;
 
-/// How much a [`Server`](super::Server) holds for its clients.
+/// How much a [`Server`](super::Server) holds for its clients. Its fixed limits are listed at [`Limits`](crate::Limits).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ServerLimits {
-    /// The size of one line or request body. Default 4 MiB.
+    /// The size of one line or request body. A longer one gets error -32600, with status 413 over HTTP. On stdio the
+    /// line is skipped, and the error has its `id` only if that precedes `params`. Default 4 MiB.
     pub message_bytes: usize,
-    /// The calls that one actor may have open at once. Default 32.
+    /// The calls that one actor may have open at once. Anonymous clients count as one actor, and a further call gets an
+    /// error result. Default 32.
     pub calls_per_actor: usize,
-    /// The calls that one actor may make in a minute, at once or spread out. Default 6,000.
+    /// The calls that one actor may make in a minute, at once or spread out. A further one gets an error result that
+    /// says when to try again. Default 6,000.
     pub calls_per_minute: u32,
-    /// How long an HTTP client has to send a request's body, and in
-    /// [`serve_loopback`](super::Server::serve_loopback) its head too. Default 10 seconds for each.
+    /// How long an HTTP client has to send a request's body, and in [`serve_loopback`](super::Server::serve_loopback)
+    /// its head too. A late body gets status 408, and the connection is closed. Default 10 seconds for each.
     pub request_time: Duration,
-    /// How long a person has to answer a request for approval. Default 10 minutes.
+    /// How long a person has to answer a request for approval. After that the call does not run. Default 10 minutes.
     pub answer_time: Duration,
     /// The approvals kept for one tenant's clients that will come back with an answer. One more displaces the
     /// oldest of that tenant's actor who has the most. Default 256.

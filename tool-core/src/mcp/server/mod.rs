@@ -50,6 +50,8 @@ type Observer = dyn Fn(&ToolCall, &ToolResult) + Send + Sync;
 ///     Ok(mcp::Server::new(gate, caller)?.serve_stdio().await?)
 /// }
 /// ```
+///
+#[doc = include_str!("reference.md")]
 #[derive(Clone)]
 pub struct Server {
     gate: Gate,

@@ -101,6 +101,19 @@ const FIND_NARROW_ENCODING: &str = "SELECT 1 WHERE current_setting('server_encod
 /// # Ok(())
 /// # }
 /// ```
+///
+/// The URL's parameters are `sslmode`, `sslrootcert`, `sslcert`, `sslkey`, `options`, `application_name`, `host`,
+/// `hostaddr`, `port`, `dbname`, `user`, `password` and `statement-cache-capacity`. Any other is an error. The system's
+/// roots are trusted beside an `sslrootcert`, so that parameter demands `verify-full`.
+///
+/// A commit takes one round trip, whatever the length of its thread, and is durable even where `synchronous_commit` is
+/// off. Nothing is set for a session. Errors and `Debug` show the host and the database, never the password, and logs
+/// show statements without their parameters.
+///
+/// When it connects, the store looks whether its connections share the server's sessions, as they do behind a pooler.
+/// If so, it prepares no statement and does not listen: a statement then takes four round trips in place of one, and
+/// another replica's commit is seen within half a second. `statement-cache-capacity=0` chooses that way without
+/// looking.
 #[derive(Clone)]
 pub struct PostgresStore {
     inner: Arc<SqlStore<PostgresServer>>,

@@ -58,6 +58,12 @@ END;",
 /// # Ok(())
 /// # }
 /// ```
+///
+/// Commits that queue up in one process share a transaction. A reader of a thread learns of another process's commit
+/// within half a second.
+///
+/// Deleted text is overwritten. The write-ahead log is emptied after a purge, and five seconds after a run has changed
+/// or a thread was deleted. If a reader is in the way, that is tried again every five seconds.
 #[derive(Clone)]
 pub struct SqliteStore {
     inner: Arc<SqlStore<File>>,
