@@ -99,7 +99,7 @@ async fn the_cost_of_opening_30_calls_of_a_megabyte() {
     assert!(bytes < 100_000);
 }
 
-/// The figures in docs/console.md. One stored run is copied, with an id and a summary of its own each time.
+/// Times the inbox and its search. One stored run is copied, with an id and a summary of its own each time.
 #[cfg(feature = "sqlite")]
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "a measurement: it stores 100,000 runs, and prints times"]
