@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tool_core::approval::{Grant, Reason};
 use tool_core::store::{AuditQuery, Store};
 use tool_core::testing::ScriptedModel;
-use tool_core::thread::StepKind;
+use tool_core::thread::{Cursor, Step, StepKind};
 use tool_core::{
     AuditKind, CallStatus, Conversation, ConversationClass, DataClass, Event, Model, ModelError, ModelRequest, Reply,
     RunStatus,
@@ -209,6 +209,35 @@ async fn an_answer_is_expanded_for_its_owner_and_the_thread_stays_clean() {
     let outcome = rig.replica(model.clone()).thread(caller(), "t").send("Note it.").await.unwrap();
     assert_eq!((outcome.status(), rig.ran()), (RunStatus::Finished, vec!["note : CANARY hi".to_owned()]));
     assert!(!crate::sent(&last_request(&model)).contains(CANARY));
+}
+
+/// A reply's text, its class, and whether a third party may have written any of it.
+fn labelled_reply(step: &Step) -> Option<(String, DataClass, bool)> {
+    let StepKind::Reply { text, .. } = &step.kind else { return None };
+    Some((text.clone(), step.label.class(), step.label.is_tainted()))
+}
+
+#[tokio::test]
+async fn a_watcher_gets_each_steps_label_as_a_reader_does() {
+    let model = ScriptedModel::new().then_call("inbox", "{}").then_say("Read.").then_say("It says {{hidden:3}}.");
+    let thread = Rig::with(|_| {}, model).agent.thread(caller(), "t");
+    assert!(thread.send("Read.").await.is_ok() && thread.send("Tell me.").await.is_ok());
+    let (view, mut steps, mut watched) = (thread.read().await.unwrap(), thread.watch(Cursor::default()), Vec::new());
+    for _ in view.steps() {
+        watched.extend(labelled_reply(&steps.next().await.unwrap().unwrap()));
+    }
+    let expected = [("", false), ("Read.", false), ("It says CANARY lunch.", true)];
+    assert_eq!(watched, expected.map(|(text, quotes)| (text.to_owned(), DataClass::EditorContent, quotes)));
+    assert_eq!(watched, Vec::from_iter(view.steps().iter().filter_map(labelled_reply)));
+}
+
+#[tokio::test]
+async fn a_handle_that_stood_for_nothing_does_not_get_a_later_value_in_the_history() {
+    let model = ScriptedModel::new().then_say("See {{hidden:3}}.").then_call("inbox", "{}").then_say("Read.");
+    let thread = Rig::with(|_| {}, model).agent.thread(caller(), "t");
+    assert_eq!(thread.send("Hello.").await.unwrap().answer(), Some("See {{hidden:3}}."));
+    assert!(thread.send("Read.").await.is_ok());
+    assert_eq!(thread.read().await.unwrap().steps().iter().find_map(labelled_reply).unwrap().0, "See {{hidden:3}}.");
 }
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]

@@ -9,7 +9,8 @@ use super::error::ThreadError;
 use crate::agent::log::LogEntry;
 use crate::agent::status::RunStatus;
 use crate::agent::stored::corrupt;
-use crate::conversation::{Attachment, ToolCall, ToolResult};
+use crate::conversation::{Aside, Attachment, Handle, ToolCall, ToolResult};
+use crate::label::{Label, Origin};
 use crate::store::StoreError;
 
 /// A place in one thread's history. The default is the start of any thread.
@@ -65,6 +66,16 @@ pub struct Step {
     /// What happened. In JSON its name is the step's `type`.
     #[serde(flatten)]
     pub kind: StepKind,
+    /// Covers what it holds: the thread's label when it was read, and a third party's if it is a reply that quotes a
+    /// hidden field. A later reading may give a higher one, so it is no part of the step's JSON.
+    #[serde(skip)]
+    pub label: Label,
+}
+
+impl Step {
+    pub(super) fn has_handles(&self) -> bool {
+        matches!(&self.kind, StepKind::Reply { text, .. } if Handle::split(text).is_some())
+    }
 }
 
 /// What a [`Step`] reports.
@@ -124,12 +135,16 @@ fn names<S: Serializer>(attachments: &[Attachment], serializer: S) -> Result<S::
     serializer.collect_seq(attachments.iter().map(Attachment::name))
 }
 
-/// The steps of the entries that follow `cursor`, which moves past them.
-pub(super) fn steps_of(entries: &[String], cursor: &mut Cursor) -> Result<Vec<Step>, StoreError> {
+fn parse(entry: &str) -> Result<LogEntry<'static>, StoreError> {
+    serde_json::from_str(entry).map_err(|error| corrupt("the thread", &error))
+}
+
+/// The steps of the entries that follow `cursor`, which moves past them. `label` is the thread's.
+pub(super) fn steps_of(entries: &[String], cursor: &mut Cursor, label: Label) -> Result<Vec<Step>, StoreError> {
     let mut steps = Vec::new();
     for entry in entries {
         cursor.position += 1;
-        let kind = match serde_json::from_str(entry).map_err(|error| corrupt("the thread", &error))? {
+        let kind = match parse(entry)? {
             // The system prompt is the application's, and not the owner's to read.
             LogEntry::System(_) => continue,
             // The owner reads hidden values where a reply has their handles.
@@ -146,7 +161,25 @@ pub(super) fn steps_of(entries: &[String], cursor: &mut Cursor) -> Result<Vec<St
             }
             LogEntry::Compacted { .. } => StepKind::Compacted {},
         };
-        steps.push(Step { cursor: cursor.clone(), kind });
+        steps.push(Step { cursor: cursor.clone(), kind, label });
     }
     Ok(steps)
+}
+
+/// Gives each reply among `steps` the hidden values that the thread's whole `log` held at its time, up to `room` bytes
+/// in all. A handle that stood for nothing then stays as it is, whatever has got its number since.
+pub(super) fn expand_handles(steps: &mut [Step], log: &[String], mut room: usize) -> Result<(), StoreError> {
+    let (mut aside, mut log) = (Aside::default(), (1..).zip(log).peekable());
+    for step in steps.iter_mut().filter(|step| step.has_handles()) {
+        while let Some((_, entry)) = log.next_if(|&(position, _)| position < step.cursor.position) {
+            if let LogEntry::Kept(items) = parse(entry)? {
+                items.into_owned().into_iter().for_each(|item| aside.keep(item));
+            }
+        }
+        if let StepKind::Reply { text, .. } = &mut step.kind {
+            *text = aside.expand(text, &mut room).into_owned();
+            step.label.origin = Origin::ThirdParty;
+        }
+    }
+    Ok(())
 }

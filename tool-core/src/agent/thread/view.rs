@@ -11,15 +11,13 @@ use serde::Serialize;
 use super::error::ThreadError;
 use super::handle::Thread;
 use super::load::LoadedThread;
-use super::step::{Cursor, Step, StepKind, steps_of};
-use crate::agent::log::{Logbook, Replay};
+use super::step::{Cursor, Step, expand_handles, steps_of};
+use crate::agent::log::Logbook;
 use crate::agent::open::Found;
 use crate::agent::pending::PendingRun;
 use crate::agent::receipt::Receipt;
 use crate::agent::status::RunStatus;
-use crate::agent::stored::contradictory;
-use crate::conversation::{ConversationClass, Handle};
-use crate::label::{Label, Origin};
+use crate::label::Label;
 use crate::support::BoxFuture;
 use crate::turn::HeldGrant;
 
@@ -78,17 +76,10 @@ impl ThreadView {
         &self.grants
     }
 
-    fn of(steps: Vec<Step>, cursor: Cursor, class: &ConversationClass) -> Self {
-        Self {
-            steps,
-            cursor,
-            run: None,
-            status: None,
-            pending: None,
-            receipt: None,
-            label: *class.label(),
-            grants: Vec::new(),
-        }
+    /// A view with no run. `label` is the thread's own, which a step's may be above.
+    fn of(steps: Vec<Step>, cursor: Cursor, label: Label) -> Self {
+        let label = steps.iter().fold(label, |label, step| label.join(&step.label));
+        Self { steps, cursor, run: None, status: None, pending: None, receipt: None, label, grants: Vec::new() }
     }
 }
 
@@ -99,15 +90,10 @@ impl Thread {
             return self.read_ownerless().await;
         };
         let (run, mut cursor) = (stored.row.run, Cursor { life: stored.row.life, position: 0 });
-        let steps = steps_of(&stored.entries, &mut cursor)?;
-        let quotes_hidden = steps
-            .iter()
-            .any(|step| matches!(&step.kind, StepKind::Reply { text, .. } if Handle::split(text).is_some()));
-        let steps = self.with_handles_expanded(steps, Some(&stored.entries), &cursor).await?;
-        let mut view = ThreadView::of(steps, cursor, &head.carried.class);
-        if quotes_hidden {
-            view.label.origin = Origin::ThirdParty;
-        }
+        let label = *head.carried.class.label();
+        let mut steps = steps_of(&stored.entries, &mut cursor, label)?;
+        expand_handles(&mut steps, &stored.entries, self.agent.gate.limits().kept_bytes)?;
+        let mut view = ThreadView::of(steps, cursor, label);
         // A run that has moved on since the thread was read is left to the steps that follow the cursor.
         let is_in_step = |found: &Found| found.state.thread.as_ref().is_some_and(|link| link.length == head.length);
         let found = self.agent.find(&run, self.caller.actor()).await?;
@@ -126,15 +112,12 @@ impl Thread {
         let found = if viewer.is_admin() { self.agent.find(self.name(), viewer).await? } else { None };
         let opened = found.filter(|found| found.state.keeps_transcript).map(|found| found.open_in(None)).transpose()?;
         let Some((state, _)) = opened.flatten() else {
-            return Ok(ThreadView::of(Vec::new(), Cursor::default(), &ConversationClass::new()));
+            return Ok(ThreadView::of(Vec::new(), Cursor::default(), Label::LOWEST));
         };
         let mut log = Logbook::default();
         log.catch_up(&state.conversation, None);
-        let view = ThreadView::of(
-            steps_of(&log.unsaved, &mut Cursor::default())?,
-            Cursor::default(),
-            state.conversation.class(),
-        );
+        let label = *state.conversation.label();
+        let view = ThreadView::of(steps_of(&log.unsaved, &mut Cursor::default(), label)?, Cursor::default(), label);
         Ok(ThreadView { run: Some(self.name().to_owned()), status: Some(state.status()), ..view })
     }
 
@@ -145,29 +128,6 @@ impl Thread {
     pub fn watch(&self, cursor: Cursor) -> Steps {
         let more: More = Box::pin(self.clone().follow(cursor));
         Steps { more: Some(more), ready: VecDeque::new() }
-    }
-
-    /// Gives each reply's text as its owner reads it. Only a handle makes that take the whole `log`.
-    async fn with_handles_expanded(
-        &self,
-        mut steps: Vec<Step>,
-        log: Option<&[String]>,
-        at: &Cursor,
-    ) -> Result<Vec<Step>, ThreadError> {
-        let texts = steps
-            .iter_mut()
-            .filter_map(|step| if let StepKind::Reply { text, .. } = &mut step.kind { Some(text) } else { None });
-        let texts: Vec<_> = texts.filter(|text| Handle::split(text).is_some()).collect();
-        if texts.is_empty() {
-            return Ok(steps);
-        }
-        let loaded = if log.is_none() { self.agent.load_thread(&self.key()?, 0).await? } else { None };
-        let loaded = loaded.map(|thread| thread.stored).filter(|thread| thread.row.life == at.life);
-        let log = log.or(loaded.as_ref().map(|thread| &thread.entries[..])).ok_or(ThreadError::Deleted)?;
-        let replay = Replay::of(log.iter().map(String::as_str)).ok_or_else(|| contradictory("the thread"))?;
-        let mut room = self.agent.gate.limits().kept_bytes;
-        texts.into_iter().for_each(|text| *text = replay.conversation.aside().expand(text, &mut room).into_owned());
-        Ok(steps)
     }
 
     /// Waits until there are steps after `cursor`.
@@ -185,9 +145,14 @@ impl Thread {
                     return Err(ThreadError::InvalidCursor);
                 }
                 cursor.life = stored.row.life;
-                let steps = steps_of(&stored.entries, &mut cursor)?;
+                let mut steps = steps_of(&stored.entries, &mut cursor, *head.carried.class.label())?;
+                // Only a handle is worth reading the whole log for.
+                if steps.iter().any(Step::has_handles) {
+                    let whole = self.agent.load_thread(&key, 0).await?.map(|thread| thread.stored);
+                    let whole = whole.filter(|whole| whole.row.life == cursor.life).ok_or(ThreadError::Deleted)?;
+                    expand_handles(&mut steps, &whole.entries, self.agent.gate.limits().kept_bytes)?;
+                }
                 if !steps.is_empty() {
-                    let steps = self.with_handles_expanded(steps, None, &cursor).await?;
                     return Ok((self, cursor, steps));
                 }
             }
