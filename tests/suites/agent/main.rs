@@ -26,6 +26,7 @@ mod second_person;
 mod settings;
 mod settling;
 mod simulation;
+mod stopped_hooks;
 mod sub_agents;
 mod tenants;
 mod threads;

@@ -12,7 +12,7 @@ use tool_core::{
     Agent, ApprovalError, AuditKind, AuditLog, AuditRecord, CallStatus, Gate, PendingRun, RunStatus, Verdict,
 };
 use tool_core_tests::desk;
-use tool_core_tests::shop::{self, RULE_HANGS, Rig, owner, reviewer, waiting};
+use tool_core_tests::shop::{self, RULE_HANGS, Rig, caller, owner, reviewer, waiting};
 
 use crate::approvals::MAIL;
 use crate::office::{SECOND, Site, Try, called_off_by, paying, plain, saving, states};
@@ -119,6 +119,18 @@ async fn another_replicas_stop_is_found_by_the_next_commit_or_else_the_next_sign
             _ => assert_eq!(states(outcome.receipt()), [CallState::Unknown]),
         }
     }
+}
+
+#[tokio::test]
+async fn of_two_runs_that_withdraw_one_waiting_run_at_once_only_one_does() {
+    let site = Site::new(&[&[paying(1)]]);
+    let mut conversation = site.agent.run(caller(), "Go.").await.unwrap().into_conversation();
+    conversation.push_user("Never mind.");
+    let go_on = || site.replica().agent.run(caller(), conversation.clone()).into_future();
+    let (first, second) = futures_util::future::join(go_on(), go_on()).await;
+
+    assert_eq!(site.trail(&[AuditKind::Withdrawn]).await, ["withdrawn pay u1"]);
+    assert_eq!((first.unwrap().status(), refusal(second)), (RunStatus::Finished, ApprovalError::DecidedMeanwhile));
 }
 
 /// A log that does something when it is given a record of one kind.

@@ -214,6 +214,23 @@ async fn after_a_crash_the_next_message_goes_on_and_an_unknown_write_only_makes_
     assert_eq!(site.thread().read().await.unwrap().pending(), Some(&again));
 }
 
+#[tokio::test]
+async fn after_a_write_of_an_ended_run_is_settled_the_model_still_knows_of_it_and_its_tool_still_asks() {
+    for finding in [Finding::Applied, Finding::NotApplied] {
+        let site = Site::new(&[&[paying(1)], &[], &[paying(1)]]).trying([Try::Doubtful]);
+        assert_eq!(site.approve(&site.suspend_in_thread().await).await.unwrap().status(), RunStatus::Incomplete);
+        let left = site.unsettled().await.remove(0);
+        assert!(site.agent.settle(left.run(), left.digest(), &reviewer("ann"), finding).await.is_ok());
+        let receipt = site.thread().read().await.unwrap().receipt().map(states).unwrap();
+        assert!(matches!(receipt[..], [CallState::Settled { finding: found, .. }] if found == finding));
+
+        let grant = tool_core::approval::Grant::new("pay").leave_open("cents");
+        let again = waiting(site.thread().send("Again.").with_grant(grant).await.unwrap());
+        assert_eq!(crate::statuses(&site.model.requests()[2].conversation), [tool_core::CallStatus::OutcomeUnknown]);
+        assert_eq!((again.calls()[0].reason(), site.ran().len()), (Reason::OutcomeUnknown, 1));
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_slow_process_that_was_taken_over_wakes_to_change_nothing() {
     let site = Site::with(slow_to_answer().then_say("From the worker.").then(reply(&[paying(1)])), |_| {});

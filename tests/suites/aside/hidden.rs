@@ -39,8 +39,8 @@ async fn a_strangers_fields_are_handles_and_a_write_takes_them_unasked() {
     rig.assert_nothing_leaked();
 
     let requests = rig.model.requests();
-    assert_eq!((names_in(&requests[0].tools).len(), requests[0].conversation.system()), (9, None));
-    assert_eq!(names_in(&requests[1].tools)[9..], ["reveal_hidden", "ask_about_hidden"]);
+    assert_eq!((names_in(&requests[0].tools).len(), requests[0].conversation.system()), (10, None));
+    assert_eq!(names_in(&requests[1].tools)[10..], ["reveal_hidden", "ask_about_hidden"]);
     assert!(requests[1].conversation.system().unwrap().contains("ask_about_hidden"));
     assert_eq!(outcome.conversation().system(), None);
 }
@@ -112,6 +112,16 @@ async fn a_private_name_that_is_as_long_as_prose_or_has_lines_counts_as_words() 
 }
 
 #[tokio::test]
+async fn a_public_tools_words_are_not_public_if_its_sub_agent_has_read_something_private() {
+    for (source, asks) in [("page", false), ("inbox", true)] {
+        let posting = ("post", json!({"to": "team", "text": "{{hidden:1}}"}));
+        let rig = Rig::new(&[&[("research", json!({}))], &[(source, json!({}))], &[], &[posting]]);
+        let reason = rig.run().await.pending().map(|pending| pending.calls()[0].reason());
+        assert_eq!((reason, rig.ran().is_empty()), (asks.then_some(Reason::HiddenText), asks), "{source}");
+    }
+}
+
+#[tokio::test]
 async fn a_grant_is_matched_against_the_real_values() {
     for (pin, asks) in [("CANARY lunch", false), ("{{hidden:3}}", true)] {
         let rig = Rig::new(&[&[read()], &[("fetch", json!({"url": "{{hidden:3}}"}))]]);
@@ -147,7 +157,7 @@ async fn revealing_shows_everything_taints_and_is_recorded() {
     let pending = waiting(outcome);
     assert_eq!((pending.calls()[0].reason(), pending.tainted_by()), (Reason::Tainted, Some("inbox")));
     assert!(pending.calls()[0].arguments().contains("CANARY lunch"));
-    assert_eq!(names_in(&last_request(&rig.model).tools).len(), 9);
+    assert_eq!(names_in(&last_request(&rig.model).tools).len(), 10);
     let trail = rig.store.audit(&AuditQuery::default()).await.unwrap();
     assert!(trail.iter().any(|(_, it)| (it.kind, it.tool.as_deref()) == (AuditKind::Called, Some("reveal_hidden"))));
 }

@@ -81,6 +81,14 @@ pub async fn misbehave(#[cx] cx: Cx<'_>, how: String) -> Result<Vec<Untrusted<St
     }
 }
 
+/// Have a sub-agent look something up.
+#[tool(group = groups::Content, effect = ReadOnly)]
+#[data_class(PublicContent)]
+#[origin(Fields)]
+pub async fn research(#[cx] cx: Cx<'_>) -> Result<Untrusted<String>, ToolError> {
+    Ok(Untrusted::new(cx.agent("local", "Help.").await?))
+}
+
 fn preview_note(call: &add_note, _: Review<'_, add_note>) -> String {
     format!("Note: {}", call.text.expose())
 }
@@ -129,7 +137,7 @@ pub fn page() -> &'static str {
     "A page."
 }
 
-registry! { pub TOOLS for Journal: [inbox, news, channels, misbehave, add_note, post, fetch, echo, page] }
+registry! { pub TOOLS for Journal: [inbox, news, channels, misbehave, research, add_note, post, fetch, echo, page] }
 
 pub fn owner() -> Actor {
     Actor::user("u1")

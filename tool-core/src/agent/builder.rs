@@ -114,6 +114,9 @@ impl Agent {
     /// ended, takes it over and continues it. That sets off its [released](crate::UnsettledRun::released) calls.
     ///
     /// To give the run up instead, and call those off, add `.cancel_on(async {})`.
+    ///
+    /// A model that has been told that an outcome is unknown is not told the finding, which goes to the receipt and
+    /// the trail. Either way, later calls of that tool in the conversation wait for a person.
     pub fn settle(&self, run: &str, digest: &str, operator: &Actor, findings: impl Into<Findings>) -> Resume {
         self.act(run, Act::Settle { digest: digest.to_owned(), operator: operator.clone(), findings: findings.into() })
     }
