@@ -8,7 +8,7 @@ use serde_json::Value;
 use tool_core::prelude::*;
 use tool_core::store::MemoryStore;
 use tool_core::testing::ScriptedModel;
-use tool_core::{Actor, Agent, Caller, Gate, Limits, Model, Outcome, Progress};
+use tool_core::{Actor, Agent, Caller, Conversation, Gate, Limits, Model, Outcome, Progress};
 use tool_core_tests::desk::{self, Journal};
 use tool_core_tests::shop::script;
 
@@ -89,6 +89,13 @@ pub async fn research(#[cx] cx: Cx<'_>) -> Result<Untrusted<String>, ToolError> 
     Ok(Untrusted::new(cx.agent("local", "Help.").await?))
 }
 
+/// Have the outside configuration go on with an earlier conversation.
+#[tool(group = groups::Content, effect = ReadOnly)]
+#[data_class(EditorContent)]
+pub async fn consult(#[cx] cx: Cx<'_>, #[context] earlier: &Conversation) -> Result<String, ToolError> {
+    cx.agent("cloud", earlier.clone()).await
+}
+
 fn preview_note(call: &add_note, _: Review<'_, add_note>) -> String {
     format!("Note: {}", call.text.expose())
 }
@@ -137,7 +144,7 @@ pub fn page() -> &'static str {
     "A page."
 }
 
-registry! { pub TOOLS for Journal: [inbox, news, channels, misbehave, research, add_note, post, fetch, echo, page] }
+registry! { pub TOOLS for Journal: [inbox, news, channels, misbehave, research, consult, add_note, post, fetch, echo, page] }
 
 pub fn owner() -> Actor {
     Actor::user("u1")

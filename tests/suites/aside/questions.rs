@@ -102,3 +102,26 @@ async fn questions_run_together_within_a_bound() {
     assert_eq!(told_last(&agent.run(caller(), "Go.").await.unwrap()), json!(vec![true; 20]).to_string());
     assert_eq!(most.load(Relaxed), 8);
 }
+
+/// Leaves its script unless a request has headers exactly if it goes to the provider `local`.
+struct Guarded(ScriptedModel);
+
+impl Model for Guarded {
+    async fn send(&self, request: ModelRequest<'_>) -> Result<Reply, ModelError> {
+        let is_own = request.configuration().provider() == "local";
+        if request.headers().is_empty() == is_own {
+            return Ok(Reply::new("The headers went astray."));
+        }
+        self.0.send(request).await
+    }
+}
+
+#[tokio::test]
+async fn a_sub_agents_question_takes_the_runs_headers_to_no_other_provider() {
+    let rig = Rig::with(|_| {}, after_reading().then_say("Read."));
+    let earlier = rig.run().await.into_conversation();
+    let script = ask(ScriptedModel::new().then_call("consult", "{}"), "yesNo", json!(["Lunch? {{hidden:3}}"]));
+    let agent = rig.replica(Guarded(script.then_say("yes").then_say("It is about lunch.").then_say("Done.")));
+    let outcome = agent.run(caller().with_context(earlier), "Go.").with_header("x-user-token", "secret").await.unwrap();
+    assert_eq!(told_last(&outcome), "It is about lunch.");
+}

@@ -97,6 +97,7 @@ impl Driver<'_> {
         let controls = Controls {
             cancellation: Arc::clone(&self.controls.cancellation),
             headers: self.controls.headers.clone(),
+            headers_for: self.controls.headers_for.clone(),
             trace: self.controls.trace.clone(),
             ..Controls::default()
         };
