@@ -197,7 +197,8 @@ impl RunBuilder<InThread> {
     /// Makes a message that is sent twice, as by a double click or a retried request, count once.
     ///
     /// If the thread has had a message with this key, nothing is started or withdrawn, and the outcome is how that
-    /// message's run stands. Other text with that key fails with [`Failure::KeyReused`](crate::Failure::KeyReused). A key has 256 bytes at most.
+    /// message's run stands. Other text with that key fails with [`Failure::KeyReused`](crate::Failure::KeyReused).
+    /// A key has 256 bytes at most.
     pub fn with_key(self, key: impl Into<String>) -> Self {
         self.choosing(|new| new.key = Some(key.into()))
     }

@@ -92,7 +92,7 @@ async fn delegate(
         parent.returns().class.absorb(&class);
     }
     let outcome = ended.map_err(ToolError::new)?;
-    match (outcome.status, outcome.answer) {
+    match (outcome.status(), outcome.answer) {
         (RunStatus::Finished | RunStatus::CutShort, Some(answer)) => Ok(answer),
         (status, _) => Err(ToolError::for_model(format!("The sub-agent gave no answer ({status})."))),
     }

@@ -41,10 +41,8 @@ impl Crew {
         self.runs.borrow().get(run).into_iter().flatten().for_each(|signal| signal.fire(Cause::Stopped));
     }
 
-    /// Cancels every run, each in the name of whoever started or resumed it.
-    #[cfg(feature = "cli")]
-    pub(super) fn cancel_all(&self) {
-        self.runs.borrow().values().flatten().for_each(|signal| signal.fire(Cause::Cancelled));
+    pub(super) fn stop_all(&self, cause: Cause) {
+        self.runs.borrow().values().flatten().for_each(|signal| signal.fire(cause));
     }
 
     /// `patience` bounds the wait for the runs' last commits, since a run that nobody polls never makes one.
@@ -54,7 +52,7 @@ impl Crew {
         if timeout(grace, runs.wait_for(HashMap::is_empty)).await.is_ok() {
             return;
         }
-        self.runs.borrow().values().flatten().for_each(|signal| signal.fire(Cause::Shutdown));
+        self.stop_all(Cause::Shutdown);
         let _left_to_a_takeover = timeout(patience, runs.wait_for(HashMap::is_empty)).await;
     }
 }

@@ -1,4 +1,4 @@
-//! Suspending a run, and what a person can then do: decide, edit or withdraw.
+//! Suspending a run, and what a person can then do: decide or edit.
 
 use super::digest;
 use super::driver::{Driver, Halt, Possession};
@@ -6,23 +6,23 @@ use super::event::Event;
 use super::outcome::Failure;
 use super::pending::PendingRun;
 use super::status::RunStatus;
-use super::terms::{Terms, expiry};
-use crate::conversation::{CallStatus, ToolResult};
+use super::terms::Terms;
 use crate::gate::Actor;
-use crate::gate::audit::{AuditEntry, AuditKind};
-use crate::turn::{ApprovalError, Grant, Lasts, Slot, Verdict};
-
-const WITHDRAWN: &str = "The request for approval was withdrawn, so this call did not run.";
+use crate::turn::{ApprovalError, Verdict};
 
 impl Driver<'_> {
-    /// Stores the run as waiting and, if the agent has an approver, takes its verdict.
+    /// Stores the run as waiting and, if the agent has an approver, takes its verdict. `None` means that the run goes on.
     pub(super) async fn seek_decision(&mut self) -> Result<Option<Halt>, Failure> {
-        let (is_sub_agent, is_unattended) = (self.state.is_sub_agent(), self.state.settings.unattended);
+        let is_sub_agent = self.state.is_sub_agent();
         let turn = self.state.turn.as_mut().ok_or(ApprovalError::NotPending)?;
-        if is_sub_agent || is_unattended {
+        if is_sub_agent || self.state.settings.unattended {
             let first = turn.waiting().next();
             turn.refuse_waiting(&self.access, "needsApproval", None);
-            return first.filter(|_| !is_sub_agent).map_or(Ok(None), |call| Err(Failure::NeedsPerson(Box::new(call))));
+            // A sub-agent's model is told, and goes on without the call.
+            return match first {
+                Some(call) if !is_sub_agent => Err(Failure::NeedsPerson(Box::new(call))),
+                _ => Ok(None),
+            };
         }
         turn.ask(&self.access, self.controls.cancellation()).await;
         // A stop may have cut the previews short.
@@ -84,56 +84,14 @@ impl Driver<'_> {
             terms.check(slot, &self.access)?;
             self.can_go_on()?;
         }
-        let grants = verdict.grants.iter().map(|grant| self.check_given(grant, turn.approved_by(verdict)));
-        let grants = grants.collect::<Result<_, _>>().map_err(|why| ApprovalError::InvalidGrant { why })?;
-        self.hold_grants(grants, Some(&verdict.by)).map_err(|why| ApprovalError::InvalidGrant { why })?;
+        let grants: Result<_, _> = verdict.grants.iter().map(|grant| self.check_given(grant, turn, verdict)).collect();
+        let held = grants.and_then(|grants| self.hold_grants(grants, Some(&verdict.by)));
+        held.map_err(|why| ApprovalError::InvalidGrant { why })?;
         if let (Some(turn), Some(terms)) = (&mut self.state.turn, &mut self.state.terms) {
             turn.decide(verdict, &self.access)?;
             terms.lapse(turn, &self.access);
         }
         self.state.custody.resumptions += 1;
-        Ok(())
-    }
-
-    /// An approver's grant must cover a call that they are approving, which shows that they may release its tool.
-    fn check_given<'s>(&self, grant: &Grant, approved: impl Iterator<Item = &'s Slot>) -> Result<Grant, String> {
-        let (grant, seen) = (self.check_grant(grant.clone())?, self.state.turn.as_ref().map(|turn| turn.seen.label()));
-        let mut why = "none is a call of its tool".to_owned();
-        for proposal in approved.filter_map(Slot::proposal).filter(|proposal| proposal.tool == grant.tool()) {
-            let arguments = serde_json::from_str(&proposal.arguments).unwrap_or_default();
-            match seen.map(|seen| grant.covers(&arguments, &self.access, seen)) {
-                Some(Ok(())) => return Ok(grant),
-                Some(Err(near_miss)) => why = near_miss,
-                None => {}
-            }
-        }
-        Err(format!("the grant for `{}` must cover a call that is being approved, but {why}", grant.tool()))
-    }
-
-    pub(super) fn check_grant(&self, grant: Grant) -> Result<Grant, String> {
-        let grant = grant.checked(&self.access)?;
-        if grant.lasts == Lasts::Thread && self.state.thread.is_none() {
-            return Err(format!("the grant for `{}` lasts for a thread, and this run is in none", grant.tool()));
-        }
-        Ok(grant)
-    }
-
-    /// Adds checked grants. Those that an approver gives are recorded.
-    pub(super) fn hold_grants(&mut self, grants: Vec<Grant>, given_by: Option<&Actor>) -> Result<(), String> {
-        let access = &self.access;
-        let tools: Vec<_> =
-            grants.iter().filter_map(|grant| Some((access.find(grant.tool())?.1, grant.lasts))).collect();
-        let fingerprinted = grants.into_iter().map(|grant| (digest::of_definition(access, grant.tool()), grant));
-        self.state.grants.add(
-            fingerprinted.map(|(fingerprint, grant)| (grant, fingerprint)).collect(),
-            given_by,
-            expiry(access),
-        )?;
-        for (by, (tool, lasts)) in given_by.into_iter().cycle().zip(tools) {
-            self.hold
-                .records
-                .push(access.record_of(AuditEntry::about(AuditKind::Granted, tool).by(by).detail(lasts.as_str())));
-        }
         Ok(())
     }
 
@@ -146,46 +104,5 @@ impl Driver<'_> {
         turn.edit(editor, call, arguments, &self.access, self.controls.cancellation()).await?;
         terms.changes += 1;
         Ok(Halt::Suspended(self.save_waiting().await?.into()))
-    }
-
-    /// Ends a run that no process drives, without running any more of its calls.
-    pub(super) fn withdraw(&mut self, actor: &Actor) -> Halt {
-        self.acting = actor.clone();
-        if !self.state.waits() {
-            return Halt::Ended(RunStatus::Cancelled, None);
-        }
-        self.call_off(actor, "withdrawn", &ToolResult::new(CallStatus::NotApproved, WITHDRAWN));
-        Halt::Ended(RunStatus::Withdrawn, None)
-    }
-
-    /// Ends the open turn's calls that have no result.
-    pub(super) fn call_off(&mut self, by: &Actor, why: &str, result: &ToolResult) {
-        let Some(turn) = &mut self.state.turn else { return };
-        turn.call_off(&self.access, by, why, result);
-    }
-
-    /// A release is not spent on a run that could not go on: for want of its configuration, or of context.
-    pub(super) fn can_go_on(&self) -> Result<(), ApprovalError> {
-        if self.possession == Possession::Began {
-            return Ok(());
-        }
-        if let Some(unknown) = self.access.current().unknown_configuration() {
-            return Err(ApprovalError::UnknownConfiguration(unknown));
-        }
-        if let Some(why) = &self.look_up_error {
-            return Err(ApprovalError::MissingContext { why: why.clone() });
-        }
-        let open = self
-            .state
-            .open_slots()
-            .filter(|slot| slot.result().is_none() && !super::state::is_started_unrepeatably(slot));
-        let mut tools = open.filter_map(|slot| self.access.find(&slot.proposal()?.tool)).map(|(_, tool)| tool);
-        match tools.find_map(|tool| Some((tool.name(), self.access.missing_context(tool)?))) {
-            Some((tool, need)) => {
-                let why = format!("`{tool}` needs a `{need}`; supply it with `Agent::on_resume`");
-                Err(ApprovalError::MissingContext { why })
-            }
-            None => Ok(()),
-        }
     }
 }

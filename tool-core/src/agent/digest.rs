@@ -5,15 +5,17 @@ use sha2::{Digest, Sha256};
 use crate::conversation::{Conversation, Message};
 use crate::gate::Access;
 use crate::support::Timestamp;
-use crate::turn::{Calls, Slot};
+use crate::turn::Calls;
 
 /// Covers the run, its turn, what was shown of each call that has needed a release, the label and the terms. There
 /// is one if calls wait.
 pub(super) fn of_approval(run: &str, turn: &Calls, expires: Timestamp, changes: u32) -> Option<String> {
-    turn.slots.iter().find(|slot| slot.waits())?;
+    if !turn.waits() {
+        return None;
+    }
     let mut hash = FieldHash::new("approval");
     hash.add(&[run, &expires.unix_millis().to_string(), &changes.to_string(), &turn.seen.label().to_string()]);
-    for (slot, proposal) in turn.slots.iter().filter_map(|slot| Some((slot, Slot::proposal(slot)?))) {
+    for (slot, proposal) in turn.slots.iter().filter_map(|slot| Some((slot, slot.proposal()?))) {
         hash.add(&[if slot.waits() { "waits" } else { "decided" }, &slot.place.to_string()]);
         hash.add(&[&proposal.tool, &proposal.arguments, proposal.preview.as_deref().unwrap_or_default()]);
     }

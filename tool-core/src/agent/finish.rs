@@ -44,7 +44,7 @@ impl Driver<'_> {
         }
         tracing::debug!(%status, "the run stopped");
         let (usage, rights_lapsed) = (state.usage, state.rights_lapsed);
-        Ok(Outcome { status, answer, usage, pending, conversation, rights_lapsed, receipt })
+        Ok(Outcome { answer, usage, pending, conversation, rights_lapsed, receipt })
     }
 
     /// A shutdown calls nothing off. A run that another process can continue is handed back.
@@ -67,6 +67,7 @@ impl Driver<'_> {
 
     /// Calls off what has not begun, and stores the end. If that fails, so has the run.
     async fn end(&mut self, status: RunStatus, answer: Option<&str>) -> Result<(), Failure> {
+        // If the end is not stored, the caller must not get a conversation which says that the calls were called off.
         let before = self.state.turn.is_some().then(|| (self.state.conversation.clone(), self.state.turn.clone()));
         let is_stopped = self.controls.cancellation.cause() == Some(Cause::Stopped);
         let by = if is_stopped { self.state.owner() } else { &self.acting }.clone();
@@ -96,7 +97,8 @@ impl Driver<'_> {
     /// Keeps the answer where its owner will look for it: in the thread, or with a run that they are not awaiting.
     fn keep(&mut self, answer: Option<&str>) {
         let Some(answer) = answer else { return };
-        let is_last_reply = matches!(self.state.conversation.messages().last(), Some(Message::Model(turn)) if turn.reply().text() == answer);
+        let last = self.state.conversation.messages().last();
+        let is_last_reply = matches!(last, Some(Message::Model(turn)) if turn.reply().text() == answer);
         match &mut self.hold.thread {
             Some(thread) => {
                 thread.answer =
@@ -120,7 +122,8 @@ impl Driver<'_> {
                 self.pause(Pause::ForOperator).await
             }
             _ => {
-                // The user's latest words are never cut, so a message that overflows the context must stop being those.
+                // Compaction spares the user's latest messages in a row. The notice ends that row, or a message that
+                // overflows the context would fail every later one.
                 if self.hold.thread.is_some() && self.state.turn.is_none() {
                     self.state.conversation.push_notice(UNANSWERED);
                 }

@@ -1,21 +1,63 @@
-//! Listing and revoking the grants that a run or its thread holds.
+//! Giving, listing and revoking the grants that a run or its thread holds.
 
+use super::amend::{MOST_TRIES, contended};
+use super::digest;
+use super::driver::Driver;
 use super::journal::amendment;
 use super::log::json;
 use super::open::Found;
 use super::pending::PendingRun;
 use super::setup::Agent;
+use super::state::State;
 use super::stored::ThreadHead;
-use super::{digest, state::State};
+use super::terms::expiry;
 use crate::gate::audit::{AuditEntry, AuditKind, AuditRecord};
 use crate::gate::{Access, Actor, Caller};
 use crate::label::DataClass;
 use crate::store::{Commit, StoreError, ThreadChange, ThreadKey, ThreadRow};
 use crate::support::Timestamp;
-use crate::turn::{Grant, Grants, HeldGrant, PendingCall};
+use crate::turn::{Calls, Grant, Grants, HeldGrant, Lasts, PendingCall, Slot, Verdict};
 
-/// How often a change is tried that keeps losing to the commits of a working run.
-pub(super) const MOST_TRIES: usize = 32;
+impl Driver<'_> {
+    pub(super) fn check_grant(&self, grant: Grant) -> Result<Grant, String> {
+        let grant = grant.checked(&self.access)?;
+        if grant.lasts == Lasts::Thread && self.state.thread.is_none() {
+            return Err(format!("the grant for `{}` lasts for a thread, and this run is in none", grant.tool()));
+        }
+        Ok(grant)
+    }
+
+    /// An approver's grant must also cover a call that they are approving, which shows that they may release its tool.
+    pub(super) fn check_given(&self, grant: &Grant, turn: &Calls, verdict: &Verdict) -> Result<Grant, String> {
+        let grant = self.check_grant(grant.clone())?;
+        let mut why = "none is a call of its tool".to_owned();
+        for proposal in turn.approved_by(verdict).filter_map(Slot::proposal).filter(|it| it.tool == grant.tool()) {
+            let arguments = serde_json::from_str(&proposal.arguments).unwrap_or_default();
+            match grant.covers(&arguments, &self.access, turn.seen.label()) {
+                Ok(()) => return Ok(grant),
+                Err(near_miss) => why = near_miss,
+            }
+        }
+        Err(format!("the grant for `{}` must cover a call that is being approved, but {why}", grant.tool()))
+    }
+
+    /// Adds checked grants. Those that an approver gives are recorded.
+    pub(super) fn hold_grants(&mut self, grants: Vec<Grant>, given_by: Option<&Actor>) -> Result<(), String> {
+        let access = &self.access;
+        let record = |grant: &Grant| {
+            let entry = AuditEntry::about(AuditKind::Granted, access.find(grant.tool())?.1);
+            Some(access.record_of(entry.by(given_by?).detail(grant.lasts.as_str())))
+        };
+        let records: Vec<_> = grants.iter().filter_map(record).collect();
+        let with_fingerprint = |grant: Grant| {
+            let fingerprint = digest::of_definition(access, grant.tool());
+            (grant, fingerprint)
+        };
+        self.state.grants.add(grants.into_iter().map(with_fingerprint).collect(), given_by, expiry(access))?;
+        self.hold.records.extend(records);
+        Ok(())
+    }
+}
 
 impl Agent {
     /// The grant to offer with the approval of `call`: its tool again in this thread, up to 50 times, with the same
@@ -98,22 +140,10 @@ impl Agent {
         Some(access.record_of(AuditEntry::new(AuditKind::Revoked, Some(held.grant.tool()), class).by(by)))
     }
 
-    /// A commit that no driver makes.
-    pub(super) async fn commit_alone(&self, commit: Commit) -> Result<bool, StoreError> {
-        let is_stored = self.store.commit(&commit).await?;
-        if is_stored {
-            let _nothing_follows = self.gate.record_committed(&commit.records).await;
-        }
-        Ok(is_stored)
-    }
-
+    /// Those that are neither used up nor expired, and whose tool has not changed.
     pub(super) fn usable(&self, mut grants: Grants) -> Vec<HeldGrant> {
         let (access, now) = (Access::new(self.gate.clone(), Caller::default()), Timestamp::now());
         grants.drop_changed(|tool| digest::of_definition(&access, tool));
         grants.held.into_iter().filter(|held| held.left > 0 && now < held.expires).collect()
     }
-}
-
-pub(super) fn contended() -> StoreError {
-    StoreError::new("other commits kept coming first, so nothing was changed; try again")
 }

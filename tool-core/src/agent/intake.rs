@@ -28,10 +28,8 @@ impl Conversation {
             && aside.bytes() + texts.iter().map(String::len).sum::<usize>() <= limits.kept_bytes;
         if !fits && !texts.is_empty() {
             self.join(call.name(), DataClass::PublicContent);
-            let escaped = |text: String| {
-                Value::from(text).to_string().strip_prefix('"').and_then(|it| it.strip_suffix('"')).map(str::to_owned)
-            };
-            return texts.into_iter().filter_map(|text| if raw.is_json { escaped(text) } else { Some(text) }).collect();
+            let shown = |text: String| if raw.is_json { inside_json_string(text) } else { text };
+            return texts.into_iter().map(shown).collect();
         }
         let values = raw.hidden.iter().zip(texts).map(|(value, text)| Hidden {
             text,
@@ -60,6 +58,12 @@ fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
+fn inside_json_string(text: String) -> String {
+    let quoted = Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+/// In `text`, a hidden value is `placeholder`, the index of its stand-in, and `;`.
 fn fill(text: &str, placeholder: &str, stand_ins: &[String]) -> String {
     if stand_ins.is_empty() {
         return text.to_owned();

@@ -61,6 +61,12 @@ pub(super) struct Standing {
     pub(super) failure: Option<String>,
 }
 
+impl Standing {
+    pub(super) fn busy(run: String) -> Self {
+        Self { run, status: RunStatus::Busy, answer: LoggedAnswer::None, usage: Usage::default(), failure: None }
+    }
+}
+
 /// A run's answer, which is not stored twice if it is the text of its last reply.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -81,11 +87,13 @@ pub(super) fn json(value: &impl Serialize) -> String {
 pub(super) struct Logbook {
     /// The entries that go with the next commit.
     pub(super) unsaved: Vec<String>,
+    /// What the log has: the system prompt, how many messages and items set aside, and the open turn's reply.
     system: Option<String>,
     messages: usize,
     kept: usize,
     has_open_reply: bool,
-    is_kept: bool,
+    /// Whether the conversation has a log at all.
+    is_stored: bool,
 }
 
 impl Logbook {
@@ -98,7 +106,7 @@ impl Logbook {
             messages,
             kept: conversation.aside().items().len(),
             has_open_reply,
-            is_kept: true,
+            is_stored: true,
         }
     }
 
@@ -107,12 +115,12 @@ impl Logbook {
     }
 
     pub(super) fn is_behind(&self, conversation: &Conversation) -> bool {
-        self.is_kept && (!self.unsaved.is_empty() || self.messages < conversation.messages().len())
+        self.is_stored && (!self.unsaved.is_empty() || self.messages < conversation.messages().len())
     }
 
     /// Writes what has been added to the conversation, and to its open turn.
     pub(super) fn catch_up(&mut self, conversation: &Conversation, turn: Option<&mut Calls>) {
-        self.is_kept = true;
+        self.is_stored = true;
         if let Some(system) = conversation.system().filter(|&system| self.system.as_deref() != Some(system)) {
             self.system = Some(system.to_owned());
             self.write(&LogEntry::System(system.into()));
@@ -163,12 +171,12 @@ impl Logbook {
 
     /// Shortens what the model is sent. The log keeps every message.
     pub(super) fn shorten(&mut self, conversation: &mut Conversation, cut: Cut, notice: &str) {
-        if self.is_kept {
+        if self.is_stored {
             self.catch_up(conversation, None);
             self.write(&LogEntry::Compacted { cut: cut.clone(), notice: notice.into() });
         }
         conversation.replace(cut, notice);
-        self.messages = if self.is_kept { conversation.messages().len() } else { 0 };
+        self.messages = if self.is_stored { conversation.messages().len() } else { 0 };
     }
 }
 
@@ -204,14 +212,7 @@ impl Replay {
         }
         match entry {
             LogEntry::Began { run, key } => {
-                let standing = Standing {
-                    run,
-                    status: RunStatus::Busy,
-                    answer: LoggedAnswer::None,
-                    usage: Usage::default(),
-                    failure: None,
-                };
-                self.keyed.extend(key.map(|key| KeyedRun { key, standing }));
+                self.keyed.extend(key.map(|key| KeyedRun { key, standing: Standing::busy(run) }));
             }
             LogEntry::Kept(items) => {
                 items.into_owned().into_iter().for_each(|item| self.conversation.aside_mut().keep(item))

@@ -4,10 +4,10 @@ use std::cell::LazyCell;
 use std::ops::Range;
 
 use super::state::State;
-use super::wording::{Sought, Wording};
+use super::wording::{Sought, Wording, parsed};
 use crate::conversation::{CallStatus, Conversation, Kept, Message, ToolCall};
 use crate::gate::Access;
-use crate::support::json::{self, Json};
+use crate::support::json::Json;
 use crate::turn::{Appears, Mark, OwnTool, Proposal};
 
 /// How many strings and numbers of one reply are looked for. Each costs a pass over the conversation.
@@ -66,7 +66,8 @@ impl Texts {
         self.0.iter().find_map(|(appears, wording)| Some((appears, wording, wording.find(sought)?)))
     }
 
-    /// Takes what it looks for from `budget`. A value with no string or number in it has no mark.
+    /// Where an argument's value appears. Each string or number looked for costs one of `budget`.
+    /// A value with no string or number in it has no mark.
     fn place_of(&self, name: &str, value: &Json<'_>, budget: &mut usize) -> Option<Appears> {
         let sought = Sought::in_argument(name, value, *budget);
         let Some(left) = budget.checked_sub(sought.len()) else { return Some(Appears::Unsearched) };
@@ -78,7 +79,7 @@ impl Texts {
 
 /// The call of whose result `read_more` asks for more.
 fn continued_by<'a>(read_more: &ToolCall, conversation: &'a Conversation) -> Option<&'a ToolCall> {
-    let arguments = json::parse(read_more.arguments(), 128).ok()?;
+    let arguments = parsed(read_more.arguments());
     let id = arguments.get("call")?.as_str()?;
     conversation.messages().iter().rev().find_map(|message| match message {
         Message::Model(turn) => turn.reply().calls().iter().find(|call| call.id() == id),
@@ -86,6 +87,7 @@ fn continued_by<'a>(read_more: &ToolCall, conversation: &'a Conversation) -> Opt
     })
 }
 
+/// An argument with several values gets the mark of the one that an approver should doubt most.
 fn doubt(appears: &Appears) -> u8 {
     match appears {
         Appears::InUserWords | Appears::InEdit => 0,
@@ -124,7 +126,7 @@ fn hidden_in(proposal: &Proposal, name: &str) -> Option<Appears> {
 }
 
 fn marks_after_edit(before: &Proposal, after: &Proposal) -> Vec<Mark> {
-    let old = json::parse(&before.arguments, 128).unwrap_or(Json::Null);
+    let old = parsed(&before.arguments);
     marks_of(after, |name, value| match old.get(name).is_some_and(|old| old.same(value)) {
         true => before.marks.iter().find(|mark| mark.argument == name).map(|mark| mark.appears.clone()),
         false => Some(Appears::InEdit),
@@ -132,7 +134,7 @@ fn marks_after_edit(before: &Proposal, after: &Proposal) -> Vec<Mark> {
 }
 
 fn marks_of(proposal: &Proposal, mut place_of: impl FnMut(&str, &Json<'_>) -> Option<Appears>) -> Vec<Mark> {
-    let arguments = json::parse(&proposal.arguments, 128).unwrap_or(Json::Null);
+    let arguments = parsed(&proposal.arguments);
     let members = arguments.members().iter().take(MOST_MARKS + 1).enumerate();
     let marks = members.filter_map(|(index, (name, value))| {
         // The one past the limit stands for all the rest.

@@ -1,5 +1,17 @@
 //! The loop: ask a model, run its calls through the gate, and suspend for approval.
+//!
+//! A `Driver` holds one run's `State` in one process. Each file below adds the methods of one stage, in this order:
+//!
+//! | Stage | Files |
+//! |---|---|
+//! | Set going | `builder`, `launch`, and then `start`, `thread::message` or `resume` |
+//! | Each round | `rounds`; `send` with `request` and `compact`; `reply`; `calls` with `own_tools` and `questions` |
+//! | With a person | `decide`, `grants`, `withdraw`, `settle` |
+//! | Stop | `finish` |
+//!
+//! `journal` writes the state in the forms of `stored` and `log`, and `open` reads it back.
 
+mod amend;
 mod answer;
 mod budget;
 mod builder;
@@ -54,6 +66,7 @@ mod stored;
 mod terms;
 mod thread;
 mod unsettled;
+mod withdraw;
 mod wording;
 mod work;
 
@@ -65,7 +78,7 @@ pub use self::model::{Model, ModelError, ModelErrorKind, ModelRequest, Retry, Te
 pub use self::outcome::{Failure, Outcome, RunError};
 pub use self::pending::PendingRun;
 pub use self::receipt::{CallReceipt, CallState, Edit, Receipt, ReleasedBy};
-pub use self::settings::Headers;
+pub use self::request::Headers;
 pub use self::settle::Findings;
 pub use self::setup::Agent;
 #[cfg(feature = "cli")]

@@ -9,6 +9,7 @@ use super::stored::{RUN_VERSION, ThreadHead, contradictory, version_of};
 use crate::gate::Actor;
 use crate::gate::audit::AuditRecord;
 use crate::store::{RunRow, StoreError, StoredRun, StoredThread};
+use crate::support::Timestamp;
 
 /// A run as it was read. Unless it is of an old format, it has no messages until it is [opened](Agent::open).
 pub(super) struct Found {
@@ -25,9 +26,7 @@ impl Found {
 
     /// Whether a process has shown, not too long ago, that it drives the run.
     pub(super) fn is_alive(&self) -> bool {
-        self.state.is_midway()
-            && self.state.custody.pause.is_none()
-            && self.row().due > Some(crate::support::Timestamp::now())
+        self.state.is_midway() && self.state.custody.pause.is_none() && self.row().due > Some(Timestamp::now())
     }
 }
 
@@ -77,7 +76,7 @@ impl Agent {
 }
 
 impl Found {
-    /// The same, with the thread as it was read.
+    /// [`Agent::open`], for a caller who has read the run's thread already.
     pub(super) fn open_in(self, thread: Option<StoredThread>) -> Result<Option<(State, Hold)>, StoreError> {
         let Self { stored, mut state, legacy } = self;
         let (id, mut hold) = (&stored.row.id, Hold::of(&stored, &state));

@@ -22,7 +22,6 @@ use crate::turn::{ApprovalError, PendingCall};
 pub struct Outcome {
     pub(super) receipt: Receipt,
     pub(super) rights_lapsed: bool,
-    pub(super) status: RunStatus,
     pub(super) answer: Option<String>,
     pub(super) usage: Usage,
     pub(super) pending: Option<PendingRun>,
@@ -57,7 +56,7 @@ impl Outcome {
 
     /// Why it stopped.
     pub fn status(&self) -> RunStatus {
-        self.status
+        self.receipt.status
     }
 
     /// The model's last words, if it got to say any. To give them to another run, use
@@ -138,12 +137,11 @@ impl RunError {
 // Errors end up in logs, so the conversation and a call's arguments stay out of it.
 impl fmt::Debug for RunError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut error = f.debug_struct("RunError");
-        match self.failure() {
-            Failure::NeedsPerson(_) => error.field("run", &self.run()).field("failure", &self.to_string()),
-            failure => error.field("run", &self.run()).field("failure", failure),
-        }
-        .finish_non_exhaustive()
+        let failure: &dyn fmt::Debug = match self.failure() {
+            Failure::NeedsPerson(_) => &self.to_string(),
+            failure => failure,
+        };
+        f.debug_struct("RunError").field("run", &self.run()).field("failure", failure).finish_non_exhaustive()
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::driver::Driver;
+use super::event::Event;
 use crate::conversation::{CallStatus, Handle, Kept, LongResult, RawOutput, ToolCall, ToolResult};
 use crate::gate::Access;
 use crate::label::DataClass;
@@ -28,7 +29,7 @@ impl Driver<'_> {
         self.knows_handles() && self.access.offered().any(|tool| tool.rule().is_some() || tool.sends_to().is_some())
     }
 
-    /// Those to declare, besides `load_tools`.
+    /// The loop's own tools that a request declares. The offer itself adds `load_tools`.
     pub(super) fn own_tools_of_use(&self) -> Vec<OwnTool> {
         let aside = self.state.conversation.aside();
         let for_long = aside.long_results().next().map(|_| OwnTool::ReadMore);
@@ -37,7 +38,7 @@ impl Driver<'_> {
         for_long.into_iter().chain(for_hidden).collect()
     }
 
-    /// Those whose calls are answered. A model may call one in the very reply that gives it a use.
+    /// The loop's own tools whose calls are answered. A model may call one in the very reply that gives it a use.
     pub(super) fn own_tools_answered(&self, offered: &Access) -> Vec<OwnTool> {
         let mut tools = self.own_tools_of_use();
         tools.extend(offered.may_defer().then_some(OwnTool::LoadTools));
@@ -64,7 +65,7 @@ impl Driver<'_> {
     /// Answers the open turn's call at `index`.
     pub(super) async fn run_own_tool(&mut self, index: usize, tool: OwnTool) {
         let Some(call) = self.state.turn.as_ref().map(|turn| turn.reply.calls()[index].clone()) else { return };
-        self.controls.emit(|| super::event::Event::CallStarted { call: call.clone() });
+        self.controls.emit(|| Event::CallStarted { call: call.clone() });
         let answered = match tool {
             OwnTool::LoadTools => self.access.load_tools(&call, &mut self.state.conversation.class_mut().recent_tools),
             OwnTool::ReadMore => self.read_more(&call),

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::digest;
 use super::receipt::CallReceipt;
 use super::state::{Metadata, State};
-use crate::conversation::{ConversationClass, Source};
+use crate::conversation::Source;
 use crate::label::Label;
 use crate::support::Timestamp;
 use crate::turn::PendingCall;
@@ -33,25 +33,20 @@ impl PendingRun {
     /// There is one if the state has calls that wait.
     pub(super) fn of(run: &str, state: &State) -> Option<Self> {
         let (turn, terms, owner) = (state.turn.as_ref()?, state.terms.as_ref()?, state.owner());
-        let seen: &ConversationClass = &turn.seen;
+        let released = turn.slots.iter().filter(|slot| slot.open_release().is_some());
         Some(Self {
             run: run.to_owned(),
             digest: digest::of_approval(run, turn, terms.expires, terms.changes)?,
             calls: turn.waiting().collect(),
-            released: turn
-                .slots
-                .iter()
-                .filter(|slot| slot.open_release().is_some())
-                .filter_map(CallReceipt::of)
-                .collect(),
+            released: released.filter_map(CallReceipt::of).collect(),
             owner: owner.id().map(str::to_owned),
             tenant: owner.tenant().map(str::to_owned),
             thread: state.thread.as_ref().map(|thread| thread.name.clone()),
             metadata: state.metadata.clone(),
             configuration: state.caller.configuration().unwrap_or_default().to_owned(),
-            label: Box::new(*seen.label()),
-            sources: seen.sources().to_vec(),
-            tainted_by: seen.tainted_by().map(str::to_owned),
+            label: Box::new(*turn.seen.label()),
+            sources: turn.seen.sources().to_vec(),
+            tainted_by: turn.seen.tainted_by().map(str::to_owned),
             expires: terms.expires,
         })
     }

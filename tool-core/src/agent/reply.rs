@@ -46,7 +46,7 @@ impl Driver<'_> {
                 Some(Halt::Ended(status, Some(json)))
             }
             Err(objection) => {
-                // Without tools, every provider that has a structured form can be held to it.
+                // Some providers enforce an answer's schema only in a request without tools.
                 self.state.settings.tool_choice = ToolChoice::None;
                 let at_last =
                     if reply.finish == Finish::CutOff { RunStatus::Truncated } else { RunStatus::InvalidAnswer };
@@ -73,7 +73,8 @@ impl Driver<'_> {
         None
     }
 
-    /// Adds a reply none of whose calls may run. Providers refuse half a call, half a thought or an empty turn back.
+    /// Adds a reply none of whose calls may run. Of a broken one only the text is kept, and an empty one is left out,
+    /// since providers refuse a history with half a call, half a thought or an empty turn.
     fn keep_text(&mut self, reply: Reply) {
         if reply.text.trim().is_empty() && !(reply.finish == Finish::Paused && reply.calls.is_empty()) {
             return;

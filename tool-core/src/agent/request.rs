@@ -1,13 +1,39 @@
 //! What a run adds to its requests: its headers and its options.
 
 use std::borrow::Cow;
+use std::fmt;
 
 use serde_json::Value;
 
 use super::driver::Driver;
-use super::settings::Headers;
 use crate::gate::Route;
 use crate::policy::Configuration;
+
+/// Headers for the requests to the caller's own provider. Put them in the caller's context, and have
+/// [`on_resume`](crate::Agent::on_resume) give them again. They are never stored.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Headers(Vec<(String, String)>);
+
+impl Headers {
+    /// No header at all.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a header.
+    pub fn with(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.0.push((name.into(), value.into()));
+        self
+    }
+}
+
+// A value may be a key.
+impl fmt::Debug for Headers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.0.iter().map(|(name, _)| name)).finish()
+    }
+}
 
 impl Driver<'_> {
     /// The only provider that gets the run's headers, which may hold a secret.

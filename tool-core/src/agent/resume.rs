@@ -1,11 +1,12 @@
 //! The ways in which a stored run is taken up again.
 
 use super::controls::Controls;
-use super::driver::{Driver, Halt};
+use super::driver::{Driver, Halt, Possession};
 use super::open::Found;
 use super::outcome::{Failure, Outcome, RunError};
 use super::settle::Findings;
 use super::setup::Agent;
+use super::state::is_started_unrepeatably;
 use super::status::RunStatus;
 use crate::gate::Actor;
 use crate::store::StoreError;
@@ -127,5 +128,27 @@ impl<'a> Driver<'a> {
         }
         self.renew_access();
         Ok(())
+    }
+
+    /// Fails if a resumed run lacks its configuration, or context that its open calls need. No release is spent then.
+    pub(super) fn can_go_on(&self) -> Result<(), ApprovalError> {
+        if self.possession == Possession::Began {
+            return Ok(());
+        }
+        if let Some(unknown) = self.access.current().unknown_configuration() {
+            return Err(ApprovalError::UnknownConfiguration(unknown));
+        }
+        if let Some(why) = &self.look_up_error {
+            return Err(ApprovalError::MissingContext { why: why.clone() });
+        }
+        let open = self.state.open_slots().filter(|slot| slot.result().is_none() && !is_started_unrepeatably(slot));
+        let mut tools = open.filter_map(|slot| self.access.find(&slot.proposal()?.tool)).map(|(_, tool)| tool);
+        match tools.find_map(|tool| Some((tool.name(), self.access.missing_context(tool)?))) {
+            Some((tool, need)) => {
+                let why = format!("`{tool}` needs a `{need}`; supply it with `Agent::on_resume`");
+                Err(ApprovalError::MissingContext { why })
+            }
+            None => Ok(()),
+        }
     }
 }

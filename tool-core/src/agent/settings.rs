@@ -1,7 +1,6 @@
 //! What the application chooses for one run.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use schemars::Schema;
 use serde::{Deserialize, Serialize};
@@ -59,32 +58,6 @@ impl LimitChanges {
             abandoned_after: gates.abandoned_after,
             ..own
         })
-    }
-}
-
-/// Headers for the requests to the caller's own provider. Put them in the caller's context, and have
-/// [`on_resume`](crate::Agent::on_resume) give them again. They are never stored.
-#[derive(Clone, Default)]
-#[must_use]
-pub struct Headers(pub(super) Vec<(String, String)>);
-
-impl Headers {
-    /// No header at all.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Adds a header.
-    pub fn with(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.0.push((name.into(), value.into()));
-        self
-    }
-}
-
-// A value may be a key.
-impl fmt::Debug for Headers {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.0.iter().map(|(name, _)| name)).finish()
     }
 }
 

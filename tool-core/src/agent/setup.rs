@@ -133,7 +133,7 @@ impl Agent {
     /// Does to every run of this agent and its clones what [`cancel_on`](crate::RunBuilder::cancel_on) does to one.
     #[cfg(feature = "cli")]
     pub(crate) fn cancel_all(&self) {
-        self.crew.cancel_all();
+        self.crew.stop_all(super::signal::Cause::Cancelled);
     }
 }
 

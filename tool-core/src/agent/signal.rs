@@ -21,14 +21,16 @@ pub(super) enum Cause {
     Shutdown,
 }
 
-/// Each question polls the future given to `cancel_on`, so nothing starts once that has completed, even if the
-/// run has not yielded since.
+/// Whether a run is to stop, and why. Asking also polls the future given to `cancel_on`, so nothing starts once that
+/// has completed, even if the run has not yielded since.
 #[derive(Default)]
 pub(super) struct Signal {
-    /// With the waker of the run's task, which every poll must leave in place.
+    /// That future, with the waker of the run's task, which every poll must leave in place.
     trigger: Mutex<Option<(BoxFuture<'static, ()>, Waker)>>,
     cause: OnceLock<Cause>,
+    /// For any cause.
     stopped: CancellationToken,
+    /// For the causes that also drop a running write.
     aborted: CancellationToken,
 }
 

@@ -50,19 +50,18 @@ impl Terms {
 
     /// Has each call whose release no longer holds wait again, on new terms. The other calls keep their releases.
     pub(super) fn lapse(&mut self, calls: &mut Calls, access: &Access) {
-        let is_open = |slot: &&Slot| matches!(slot.stage, Stage::Released(_) | Stage::Waiting { .. });
-        let lapsed = calls
-            .slots
-            .iter()
-            .filter(is_open)
-            .filter_map(|slot| Some((slot.place.index, self.check(slot, access).err()?)));
-        let lapsed: Vec<_> = lapsed.collect();
+        let open = calls.slots.iter().filter(|slot| matches!(slot.stage, Stage::Released(_) | Stage::Waiting { .. }));
+        let lapsed: Vec<_> =
+            open.filter_map(|slot| Some((slot.place.index, self.check(slot, access).err()?))).collect();
+        // Waiting alone renews nothing: such a call can only be denied or withdrawn.
         if lapsed.iter().all(|&(index, _)| calls.slots[index].waits()) {
             return;
         }
         for (index, why) in lapsed {
             calls.lapse(index, if why == ApprovalError::Expired { "expired" } else { "toolChanged" }, access);
-            calls.slots[index].proposal().and_then(|proposal| self.definitions.remove(&proposal.tool));
+            if let Some(proposal) = calls.slots[index].proposal() {
+                self.definitions.remove(&proposal.tool);
+            }
         }
         if Timestamp::now() >= self.expires {
             self.expires = expiry(access);

@@ -116,7 +116,7 @@ impl UnsettledRun {
 }
 
 /// A write that started and never reported back.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct UnknownWrite {
     id: String,
     tool: String,

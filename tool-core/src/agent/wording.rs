@@ -8,6 +8,13 @@ use crate::support::json::{self, Json};
 const CURRENCY_SIGNS: [char; 3] = ['€', '$', '£'];
 const CURRENCY_WORDS: [&str; 9] = ["eur", "euro", "euros", "usd", "dollar", "dollars", "gbp", "pound", "pounds"];
 
+const MOST_DEPTH: usize = 128;
+
+/// Null if `text` is no JSON.
+pub(super) fn parsed(text: &str) -> Json<'_> {
+    json::parse(text, MOST_DEPTH).unwrap_or(Json::Null)
+}
+
 /// A value to look for.
 pub(super) enum Sought {
     /// Folded as a [`Wording`] is.
@@ -57,8 +64,8 @@ pub(super) struct Wording {
 impl Wording {
     /// JSON is read as its names and values, so that an escape hides no word.
     pub(super) fn of(text: &str) -> Self {
-        let text = match json::parse(text, 128) {
-            Ok(value @ (Json::Object(_) | Json::Array(_))) => {
+        let text = match parsed(text) {
+            value @ (Json::Object(_) | Json::Array(_)) => {
                 let mut words = String::new();
                 spell_out(&value, &mut words);
                 on_one_line(&words)

@@ -54,13 +54,15 @@ impl Agent {
         let mut left: HashMap<_, _> = first.into_iter().filter_map(|row| Some((row.id, row.due?))).collect();
         while !self.crew.leaving.is_cancelled() {
             let rows = worker.running(None).await?;
-            let unchanged =
-                rows.into_iter().filter(|row| left.get(&row.id) == row.due.as_ref() && !self.crew.drives(&row.id));
-            left = unchanged
-                .filter_map(|row| {
-                    row.due.filter(|&due| due > Timestamp::now() || !worker.take(&row)).map(|due| (row.id, due))
-                })
-                .collect();
+            let mut still_left = HashMap::new();
+            for row in rows {
+                // A run whose time has moved has shown a sign of life, or has been taken up and put off again.
+                let Some(due) = row.due.filter(|due| left.get(&row.id) == Some(due)) else { continue };
+                if !self.crew.drives(&row.id) && (due > Timestamp::now() || !worker.take(&row)) {
+                    still_left.insert(row.id, due);
+                }
+            }
+            left = still_left;
             if left.is_empty() {
                 break;
             }
@@ -108,7 +110,7 @@ impl Worker {
         }
     }
 
-    /// Starts to continue a run, unless it must wait for a place.
+    /// Starts to continue a run, and says so, unless there is no room, it has a task, or it has just failed.
     fn take(&mut self, row: &RunRow) -> bool {
         let is_full = self.tenants.len() >= AT_ONCE
             || self.tenants.values().filter(|it| **it == row.tenant).count() >= AT_ONCE_FOR_A_TENANT;
@@ -116,7 +118,7 @@ impl Worker {
             return false;
         }
         self.tenants.insert(row.id.clone(), row.tenant.clone());
-        // The inner task keeps the run going if the worker is dropped, and keeps a listener's or a model's panic to it.
+        // In a task of its own the run outlives a worker that is dropped, and a model's panic ends only that run.
         let (id, run) = (row.id.clone(), tokio::spawn(self.agent.act(&row.id, Act::TakeOver).into_future()));
         self.tasks.spawn(async move {
             let is_taken = match run.await {

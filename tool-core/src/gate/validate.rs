@@ -53,7 +53,7 @@ impl Policy {
         let path = |keys: &[&str]| keys.iter().chain(&["accepts"]).map(|&key| key.to_owned()).collect();
         let providers = self.providers.iter().map(move |(name, it)| (path(&["providers", name]), &it.accepts));
         let upstreams = self.upstreams.iter().map(move |(name, it)| (path(&["upstreams", name]), &it.accepts));
-        let endpoints = self.all_endpoints().filter(|entry| !entry.endpoint.accepts.is_empty()).map(move |entry| {
+        let endpoints = self.all_endpoints().map(move |entry| {
             (path(&[&entry.list[..], &[&entry.number.to_string()]].concat()), &entry.endpoint.accepts)
         });
         providers.chain(upstreams).chain(endpoints).filter(|(_, accepts)| !accepts.is_empty())
@@ -68,7 +68,7 @@ impl Policy {
         })
     }
 
-    /// A policy names an upstream before any code can, since the code needs its snapshot.
+    /// An upstream with no tool is no error: its snapshot is taken through the policy, before any code can name it.
     fn unmatched_upstreams(&self, catalogue: &Catalogue) -> Vec<Problem> {
         let used = KnownNames::of("upstream", catalogue.tools().iter().filter_map(|tool| tool.upstream())).known;
         let unused = self.upstreams.keys().filter(|name| !used.contains(&name.as_str())).map(|name| {

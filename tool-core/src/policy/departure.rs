@@ -32,7 +32,8 @@ impl Configuration {
         if let Some(key) = self.outside_option() {
             return Some(Departure::OutsideParties(key));
         }
-        // The rest is a matter of place alone, and the operator may have said "anywhere", or may know better.
+        // The other departures only change the place. That is no news for a provider that may be anywhere, or once
+        // the operator has confirmed the zone.
         if provider.zone() == TrustZone::ExternalGlobal || self.confirmed_zone.is_some() {
             return None;
         }
@@ -51,8 +52,10 @@ impl Configuration {
     /// The key of an option that hands the conversation to parties other than the provider, or `model` if the
     /// model's name does.
     pub(crate) fn outside_option(&self) -> Option<&str> {
-        let option = self.options().find(|(key, value)| reach::reaches_outside(key, value)).map(|(key, _)| key);
-        option.or_else(|| (Reach::of_model(&self.model) == Some(Reach::OutsideParties)).then_some("model"))
+        let option = self.options().find(|(key, value)| Reach::of_option(key, value).contains(&Reach::OutsideParties));
+        option
+            .map(|(key, _)| key)
+            .or_else(|| (Reach::of_model(&self.model) == Some(Reach::OutsideParties)).then_some("model"))
     }
 
     /// Whatever the adapter, since Ollama serves several formats.

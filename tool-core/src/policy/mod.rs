@@ -172,7 +172,7 @@ impl Policy {
     }
 
     /// The name of its configuration, if it has exactly one.
-    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    #[cfg(feature = "runtime")]
     pub(crate) fn only_configuration(&self) -> Option<&str> {
         self.configurations().next().filter(|_| self.configurations.len() == 1)
     }

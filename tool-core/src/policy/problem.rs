@@ -50,6 +50,7 @@ impl Problem {
         Self { path, value: None, message: message.to_string(), file: None, position: None }
     }
 
+    /// `value` picks a member of a list. If it is empty, or there is no list, the whole value is at fault.
     pub(crate) fn at_value(path: &[&str], value: &str, message: impl fmt::Display) -> Self {
         Self { value: Some(value.to_owned()), ..Self::at_key(path, message) }
     }

@@ -53,7 +53,7 @@ const OPTIONS: &[(&str, &[Reach])] = &[
     ("routingConfig", &[Elsewhere]),
     ("modelConfig", &[Elsewhere]),
     ("modelArmorConfig", &[Elsewhere]),
-    // Bedrock. The first goes to the model's own API unread.
+    // Bedrock. It passes the first on to the model's own API, so that may hold anything.
     ("additionalModelRequestFields", &[OutsideParties]),
     ("guardrailConfig", &[Elsewhere]),
     // OpenRouter. Its `plugins` are judged one by one. A preset can hold any of them, and its name does not say.
@@ -144,11 +144,6 @@ pub(super) fn listed_models(list: &Value) -> impl Iterator<Item = &str> {
 /// A lone value counts as a list of one.
 fn members(list: &Value) -> &[Value] {
     list.as_array().map_or(std::slice::from_ref(list), Vec::as_slice)
-}
-
-/// Whether one option hands the conversation to parties other than the provider.
-pub(super) fn reaches_outside(key: &str, value: &Value) -> bool {
-    Reach::of_option(key, value).contains(&OutsideParties)
 }
 
 /// Whether some server would read `key` as a field that the loop writes.

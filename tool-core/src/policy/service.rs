@@ -26,20 +26,22 @@ impl Provider {
     pub(crate) fn service(&self) -> Service {
         let host = self.host();
         let under = |domain: &str| host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-        match () {
-            () if under("api.openai.com") => Service::OpenAi,
-            () if ["openai.azure.com", "services.ai.azure.com", "cognitiveservices.azure.com"]
-                .into_iter()
-                .any(under) =>
-            {
-                Service::Azure
-            }
-            () if under("googleapis.com") && host.contains("aiplatform.") => Service::Vertex,
-            () if (under("amazonaws.com") || under("api.aws")) && host.contains("bedrock-") => Service::Bedrock,
-            () if under("mistral.ai") => Service::Mistral,
-            () if under("deepseek.com") => Service::DeepSeek,
-            () if under("groq.com") => Service::Groq,
-            () => Service::Other,
+        if under("api.openai.com") {
+            Service::OpenAi
+        } else if under("openai.azure.com") || under("services.ai.azure.com") || under("cognitiveservices.azure.com") {
+            Service::Azure
+        } else if under("googleapis.com") && host.contains("aiplatform.") {
+            Service::Vertex
+        } else if (under("amazonaws.com") || under("api.aws")) && host.contains("bedrock-") {
+            Service::Bedrock
+        } else if under("mistral.ai") {
+            Service::Mistral
+        } else if under("deepseek.com") {
+            Service::DeepSeek
+        } else if under("groq.com") {
+            Service::Groq
+        } else {
+            Service::Other
         }
     }
 

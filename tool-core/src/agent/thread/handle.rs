@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::error::ThreadError;
 use super::load::{LoadedThread, Occupancy, key_of};
+use crate::agent::amend::{MOST_TRIES, contended};
 use crate::agent::builder::{InThread, RunBuilder};
-use crate::agent::grants::{MOST_TRIES, contended};
 use crate::agent::journal::amendment;
 use crate::agent::setup::Agent;
 use crate::agent::start::NewRun;

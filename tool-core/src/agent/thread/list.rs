@@ -32,7 +32,7 @@ pub struct ThreadSummary {
     pub title: String,
     /// When its last step was stored.
     pub saved: Timestamp,
-    /// How its latest run stands, on the same condition.
+    /// How its latest run stands. There is none in those two cases.
     pub status: Option<RunStatus>,
 }
 

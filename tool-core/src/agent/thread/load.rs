@@ -6,9 +6,9 @@ use crate::agent::driver::Driver;
 use crate::agent::open::Found;
 use crate::agent::outcome::Failure;
 use crate::agent::setup::Agent;
-use crate::agent::start::end_unheld;
 use crate::agent::state::thread_key;
 use crate::agent::stored::ThreadHead;
+use crate::agent::withdraw::end_unheld;
 use crate::gate::Actor;
 use crate::store::{StoreError, StoredThread, ThreadKey};
 
@@ -36,6 +36,7 @@ impl Agent {
     /// The thread, with its entries from the position `from` on.
     pub(super) async fn load_thread(&self, key: &ThreadKey, from: u64) -> Result<Option<LoadedThread>, StoreError> {
         let mut stored = self.store.load_thread(key, from).await?;
+        // The upgrade of a store lists an older transcript as a thread with no head.
         if stored.as_ref().is_none_or(|thread| thread.head.is_empty()) {
             let is_listed = stored.is_some();
             let is_adopted = self.adopt_transcript(key, stored).await?;

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 
 use super::load::{LoadedThread, Occupancy, key_of};
+use crate::agent::amend::{MOST_TRIES, contended};
 use crate::agent::controls::Controls;
 use crate::agent::digest;
 use crate::agent::driver::Driver;
 use crate::agent::event::Event;
-use crate::agent::grants::{MOST_TRIES, contended};
 use crate::agent::journal::{Hold, ThreadHold};
 use crate::agent::log::{LogEntry, Logbook, LoggedAnswer, MessageKey, Replay, Standing};
 use crate::agent::model::ModelErrorKind;
@@ -67,8 +67,10 @@ impl<'a> Driver<'a> {
             if let Some(MessageKey { key, digest }) = &message_key
                 && let Some(earlier) = replay.keyed.iter().find(|it| it.key.key == *key)
             {
-                let standing =
-                    (earlier.key.digest == *digest).then(|| earlier.standing.clone()).ok_or(Failure::KeyReused)?;
+                if earlier.key.digest != *digest {
+                    return Err(Failure::KeyReused);
+                }
+                let standing = earlier.standing.clone();
                 controls.emit(|| Event::Accepted { run: standing.run.clone() });
                 let found = agent.find(&standing.run, new.caller.actor()).await?;
                 let mut outcome = outcome_of(standing, found.as_ref(), &new, thread.as_ref());
@@ -86,9 +88,7 @@ impl<'a> Driver<'a> {
                     Occupancy::Free(_) => {}
                     Occupancy::Changed => continue,
                     Occupancy::Working(found) => {
-                        let (run, usage) = (found.row().id.clone(), Default::default());
-                        let busy =
-                            Standing { run, status: RunStatus::Busy, answer: LoggedAnswer::None, usage, failure: None };
+                        let busy = Standing::busy(found.row().id.clone());
                         return Ok(Taken::Other(outcome_of(busy, Some(&found), &new, None).into()));
                     }
                 }
@@ -156,21 +156,19 @@ fn log_failure(error: &RunError) {
 }
 
 fn check_message(new: &NewRun) -> Result<(), String> {
-    let turns = || {
-        new.conversation.messages().iter().filter_map(|message| match message {
-            Message::User(turn) => Some(turn),
-            Message::Model(_) => None,
-        })
-    };
-    let is_blank =
-        turns().next_back().is_none_or(|turn| turn.text().trim().is_empty() && turn.attachments().is_empty());
+    let turns = new.conversation.messages().iter().filter_map(|message| match message {
+        Message::User(turn) => Some(turn),
+        Message::Model(_) => None,
+    });
+    let last = turns.clone().next_back();
+    let is_blank = last.is_none_or(|turn| turn.text().trim().is_empty() && turn.attachments().is_empty());
+    let text_bytes: usize = turns.clone().map(|turn| turn.text().len()).sum();
+    let attachment_bytes: usize = turns.flat_map(|turn| turn.attachments()).map(|file| file.base64().len()).sum();
     if is_blank {
         Err("a message must have text or an attachment".to_owned())
-    } else if turns().map(|turn| turn.text().len()).sum::<usize>() > TEXT_BYTES {
+    } else if text_bytes > TEXT_BYTES {
         Err(format!("a message may have {} MiB of text at most", TEXT_BYTES >> 20))
-    } else if turns().flat_map(|turn| turn.attachments()).map(|file| file.base64().len()).sum::<usize>()
-        > ATTACHMENT_BYTES
-    {
+    } else if attachment_bytes > ATTACHMENT_BYTES {
         Err(format!("a message's attachments may take {} MiB in Base64 at most", ATTACHMENT_BYTES >> 20))
     } else if new.key.as_ref().is_some_and(|key| !(1..=KEY_BYTES).contains(&key.len())) {
         Err(format!("a message's key must have 1 to {KEY_BYTES} bytes"))
@@ -184,20 +182,16 @@ fn outcome_of(standing: Standing, found: Option<&Found>, new: &NewRun, thread: O
     let purged = State::new(new.caller.clone(), Conversation::new());
     let state = found.map_or(&purged, |found| &found.state);
     let pending = PendingRun::of(&standing.run, state).filter(|_| standing.status == RunStatus::Suspended);
-    let status =
-        if standing.status == RunStatus::Suspended && pending.is_none() { RunStatus::Busy } else { standing.status };
-    let status = if found.is_none() && !status.has_ended() { RunStatus::Withdrawn } else { status };
+    let status = match standing.status {
+        // It was purged while it waited.
+        status if found.is_none() && !status.has_ended() => RunStatus::Withdrawn,
+        // It has been decided since the thread was read.
+        RunStatus::Suspended if pending.is_none() => RunStatus::Busy,
+        status => status,
+    };
     let mut conversation = Conversation::new();
     thread.into_iter().for_each(|thread| conversation.class_mut().absorb(&thread.head.carried.class));
     let answer = if let LoggedAnswer::Text(answer) = standing.answer { Some(answer) } else { None };
     let receipt = Receipt { status, ..Receipt::of(&standing.run, state) };
-    Outcome {
-        status,
-        answer,
-        usage: standing.usage,
-        pending,
-        conversation,
-        rights_lapsed: state.rights_lapsed,
-        receipt,
-    }
+    Outcome { answer, usage: standing.usage, pending, conversation, rights_lapsed: state.rights_lapsed, receipt }
 }

@@ -56,7 +56,7 @@ impl Anthropic {
             return Ok(open(self.blocks.push(Block::Other { fields: Draft::new(block), input: String::new() })?));
         }
         let (id, name, mut arguments) = (block.text("id"), block.text("name"), block.arguments("input")?);
-        // Every streamed call starts so, and it says nothing of the arguments.
+        // Every streamed call starts with an empty `input`, whatever arguments follow.
         if self.streamed && is_empty(&arguments) {
             arguments.clear();
         }

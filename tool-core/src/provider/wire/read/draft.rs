@@ -20,7 +20,7 @@ pub(super) struct Draft {
 }
 
 impl Draft {
-    /// An entry of a list. The default is a reply's one message.
+    /// For an entry of a list. A reply's one message is a `Draft::default()`, which has no such limit on its keys.
     pub(super) fn new(fields: WireObject) -> Self {
         Self { fields, room: Some(MAX_LATE_KEYS), ..Self::default() }
     }

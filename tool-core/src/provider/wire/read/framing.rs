@@ -158,7 +158,7 @@ fn object(json: &str, bound: &mut ReplyBound) -> Result<serde_json::Result<WireO
     Ok(serde_json::from_str(&shelter(json)))
 }
 
-// These two take their text, so that it is freed before the object is worked on.
+// This and `last_object` own their text, so that it is freed before the object is worked on.
 fn event(data: String, bound: &mut ReplyBound) -> Result<serde_json::Result<Frame>, ReadFault> {
     Ok(if data.trim() == "[DONE]" { Ok(Frame::End) } else { object(&data, bound)?.map(Frame::Event) })
 }
