@@ -130,6 +130,16 @@ async fn not_by_a_sub_agent_which_reads_as_a_tainted_run() {
 }
 
 #[tokio::test]
+async fn a_sub_agent_that_is_given_hidden_values_taints_its_answer() {
+    let model = ScriptedModel::new().then_call("inbox", "{}").then_say("Read.").then_call("consult", "{}");
+    let rig = Rig::with(|_| {}, model.then_say("{{hidden:3}}").then_call("add_note", json!({"text": "Hi"})));
+    let earlier = rig.run().await.into_conversation();
+    let outcome = rig.agent.run(caller().with_context(earlier), "Go.").await.unwrap();
+    assert_eq!(told_last(&outcome), "CANARY lunch");
+    assert_eq!((waiting(outcome).tainted_by(), rig.ran().len()), (Some("consult"), 0));
+}
+
+#[tokio::test]
 async fn an_image_taints() {
     let rig = Rig::new(&[&[("misbehave", json!({"how": "image"}))], &[("add_note", json!({"text": "Hi"}))]]);
     assert_eq!(waiting(rig.run().await).tainted_by(), Some("misbehave"));

@@ -92,6 +92,7 @@ pub async fn research(#[cx] cx: Cx<'_>) -> Result<Untrusted<String>, ToolError> 
 /// Have the outside configuration go on with an earlier conversation.
 #[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
+#[origin(Own)]
 pub async fn consult(#[cx] cx: Cx<'_>, #[context] earlier: &Conversation) -> Result<String, ToolError> {
     cx.agent("cloud", earlier.clone()).await
 }

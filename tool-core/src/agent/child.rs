@@ -64,7 +64,8 @@ async fn delegate(
     }
     conversation.class_mut().absorb(&parent.class);
     conversation.class_mut().absorb(&parent.returns().class);
-    conversation.join(tool.name(), scope.known());
+    // The answer is expanded, so it may quote a hidden value that the prompt has brought along.
+    conversation.join(tool.name(), scope.known().join(&conversation.label_when_expanded()));
     let reads = access.gate.tools().iter().filter(|tool| !tool.effect().is_write()).map(|tool| tool.name());
     let mut caller = Caller::new(access.actor().clone()).with_configuration(configuration).with_tools(reads);
     caller.context = access.caller().context.clone();
