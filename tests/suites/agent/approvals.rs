@@ -1,3 +1,5 @@
+//! Suspending a run and resuming it, whatever changes in between.
+
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -9,16 +11,13 @@ use tool_core::prelude::*;
 use tool_core::store::{AuditQuery, Phase, Store};
 use tool_core::testing::ScriptedModel;
 use tool_core::{
-    Actor, Agent, ApprovalError, CallStatus, Conversation, DataClass, Failure, Gate, Outcome, PendingRun, Resume,
-    RunError, RunStatus, Timestamp, TrustZone, Verdict,
+    Actor, Agent, ApprovalError, CallStatus, Conversation, DataClass, Failure, Gate, PendingRun, Resume, RunStatus,
+    Timestamp, TrustZone, Verdict,
 };
 use tool_core_tests::desk::{self, SECRET};
 use tool_core_tests::stores::SaveWhole;
 
-use crate::{Rig, answered, calls, statuses, stored_text};
-
-pub const MAIL: (&str, &str) = ("send_mail", r#"{"number":1}"#);
-const READ: (&str, &str) = ("read_page", r#"{"id":1}"#);
+use crate::{MAIL, READ, Rig, answered, calls, refusal, statuses, stored_text};
 
 fn mailing() -> ScriptedModel {
     ScriptedModel::new().then(calls(&[READ, MAIL])).then_say("Done.")
@@ -26,13 +25,6 @@ fn mailing() -> ScriptedModel {
 
 pub fn approve(agent: &Agent, pending: &PendingRun) -> Resume {
     agent.approve(pending.run(), pending.digest(), &desk::owner())
-}
-
-pub fn refusal(ended: Result<Outcome, RunError>) -> ApprovalError {
-    match ended.unwrap_err().failure() {
-        Failure::Approval(error) => error.clone(),
-        other => panic!("{other:?}"),
-    }
 }
 
 #[tokio::test]

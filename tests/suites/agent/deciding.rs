@@ -3,26 +3,17 @@
 use std::time::Duration;
 
 use serde_json::json;
-use tool_core::approval::Page;
-use tool_core::approval::Reason;
+use tool_core::approval::{Page, Reason};
 use tool_core::{
     Actor, ApprovalError, AuditKind, CallStatus, ConversationClass, Event, Finding, RunStatus, Turn, Verdict,
 };
 use tool_core_tests::history::{answered, statuses};
 use tool_core_tests::shop::{self, DOUBTFUL, Rig, owner, reviewer, script, waiting};
 
-use crate::refusal;
-
-fn refund(cents: u32) -> (&'static str, serde_json::Value) {
-    ("refund", json!({"cents": cents}))
-}
+use crate::{needs_second, refund, refusal};
 
 fn pay(cents: u32) -> (&'static str, serde_json::Value) {
     ("pay", json!({"cents": cents}))
-}
-
-fn needs_second(error: ApprovalError) -> bool {
-    matches!(error, ApprovalError::SecondPersonNeeded { .. })
 }
 
 #[tokio::test]

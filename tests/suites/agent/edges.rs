@@ -4,7 +4,7 @@ use std::error::Error;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tool_core::store::{MemoryStore, Store};
 use tool_core::{
     Actor, Agent, ApprovalError, AuditKind, AuditLog, AuditRecord, CallStatus, Event, Gate, Message, RunStatus,
@@ -13,11 +13,7 @@ use tool_core::{
 use tool_core_tests::history::statuses;
 use tool_core_tests::shop::{self, Rig, owner, script};
 
-use crate::refusal;
-
-fn refund(cents: u32) -> (&'static str, Value) {
-    ("refund", json!({"cents": cents}))
-}
+use crate::{refund, refusal};
 
 #[tokio::test]
 async fn nothing_starts_once_the_signal_has_completed_even_if_the_run_never_yields() {

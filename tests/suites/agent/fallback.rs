@@ -1,3 +1,5 @@
+//! Retries, and falling back to another configuration.
+
 use std::time::Duration;
 
 use tokio::time::Instant;

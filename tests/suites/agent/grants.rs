@@ -3,24 +3,21 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tool_core::approval::Page;
-use tool_core::approval::{Grant, Reason};
+use tool_core::approval::{Grant, Page, Reason};
 use tool_core::prelude::*;
 use tool_core::{Agent, AuditKind, CallStatus, Event, Failure, Finding, Gate, RunStatus};
 use tool_core_tests::history::statuses;
 use tool_core_tests::shop::{self, DOUBTFUL, HANGING, Rig, SUSPECT, owner, script, waiting};
 
+use crate::{plain, refund};
+
 fn grant() -> Grant {
     Grant::new("mail").pin("to", "ann").leave_open("body")
 }
 
-fn read(tool: &'static str) -> (&'static str, Value) {
-    (tool, json!({}))
-}
-
 /// Whether a run with this grant makes this call without asking, after a read.
 async fn covers(grant: Grant, after: &'static str, call: (&str, Value)) -> bool {
-    let rig = Rig::new(&[&[read(after)], &[call]]);
+    let rig = Rig::new(&[&[plain(after)], &[call]]);
     let status = rig.run().with_grant(grant).await.unwrap().status();
     assert_eq!(rig.ran().len(), usize::from(status == RunStatus::Finished));
     status == RunStatus::Finished
@@ -51,7 +48,7 @@ async fn a_sinks_open_field_is_covered_only_while_nothing_private_was_read() {
         assert!(!covers(grant(), private, call()).await);
         assert!(covers(Grant::new("mail").pin("to", "ann").pin("body", "Hello."), private, call()).await);
     }
-    let rig = Rig::new(&[&[read("read_key")], &[("mail", json!({"to": "ann"}))]]);
+    let rig = Rig::new(&[&[plain("read_key")], &[("mail", json!({"to": "ann"}))]]);
     assert_eq!(statuses(rig.run().with_grant(grant()).await.unwrap().conversation())[1], CallStatus::NotRun);
 }
 
@@ -99,7 +96,7 @@ async fn a_grant_is_spent_once_and_before_a_rule_is_asked() {
         (Grant::new("refund").pin("cents", 5), ("refund", json!({"cents": 5}))),
         (Grant::new("fetch").pin("url", "u"), ("fetch", json!({"url": "u"}))),
     ] {
-        let rig = Rig::new(&[&[call.clone(), read("read_ticket")], &[call]]);
+        let rig = Rig::new(&[&[call.clone(), plain("read_ticket")], &[call]]);
         assert_eq!(waiting(rig.run().with_grant(grant).await.unwrap()).calls()[0].reason(), Reason::Tainted);
         assert_eq!(rig.ran().len(), 1);
     }
@@ -122,7 +119,7 @@ async fn two_deciders_who_race_spend_a_grant_once_and_it_outlasts_a_pause() {
 #[tokio::test(start_paused = true)]
 async fn a_grant_is_not_replayed_after_a_crash() {
     let call = || ("refund", json!({"cents": HANGING}));
-    let rig = Rig::new(&[&[read("read_ticket")], &[call()], &[call()]]);
+    let rig = Rig::new(&[&[plain("read_ticket")], &[call()], &[call()]]);
     let run = rig.run().with_grant(Grant::new("refund").pin("cents", HANGING));
     assert!(tokio::time::timeout(Duration::from_secs(1), run).await.is_err());
 
@@ -180,14 +177,14 @@ async fn two_grants_release_two_calls_of_one_reply() {
 
 #[tokio::test]
 async fn a_call_that_no_grant_can_release_holds_up_its_whole_reply() {
-    let rig = Rig::new(&[&[read("post"), ("pay", json!({"cents": 5}))]]);
+    let rig = Rig::new(&[&[plain("post"), ("pay", json!({"cents": 5}))]]);
     let pending = waiting(rig.run().with_grant(Grant::new("pay").pin("cents", 5)).await.unwrap());
     assert_eq!((pending.calls()[0].reason(), rig.ran().len()), (Reason::SecondPerson, 0));
 }
 
 #[tokio::test]
 async fn a_granted_call_waits_if_the_policy_comes_to_hold_it_before_it_starts() {
-    let rig = Rig::new(&[&[read("post"), ("mail", json!({"to": "ann"}))]]);
+    let rig = Rig::new(&[&[plain("post"), ("mail", json!({"to": "ann"}))]]);
     let gate = rig.agent.gate().clone();
     let run = rig.run().with_grant(grant()).on_event(move |event| {
         if let Event::CallEnded { .. } = event {
@@ -199,8 +196,7 @@ async fn a_granted_call_waits_if_the_policy_comes_to_hold_it_before_it_starts() 
 
 #[tokio::test]
 async fn an_unknown_outcome_beats_a_grant_of_a_later_run_too() {
-    let refund = |cents| ("refund", json!({"cents": cents}));
-    let rig = Rig::new(&[&[refund(DOUBTFUL)], &[], &[read("read_order")], &[refund(5)]]);
+    let rig = Rig::new(&[&[refund(DOUBTFUL)], &[], &[plain("read_order")], &[refund(5)]]);
     let conversation = rig.run().await.unwrap().into_conversation();
     let next = rig.agent.run(shop::caller(), conversation).with_grant(Grant::new("refund").pin("cents", 5));
     assert_eq!((waiting(next.await.unwrap()).calls()[0].reason(), rig.ran().len()), (Reason::OutcomeUnknown, 1));

@@ -11,9 +11,7 @@ use tool_core::{
 use tool_core_tests::history::{answered, statuses};
 use tool_core_tests::shop::{self, EuOnly, Rig, owner, script, waiting};
 
-fn read(tool: &'static str) -> (&'static str, Value) {
-    (tool, json!({}))
-}
+use crate::{plain, refund};
 
 fn fetch() -> (&'static str, Value) {
     ("fetch", json!({"url": "u"}))
@@ -25,7 +23,7 @@ fn on(configuration: &str) -> Caller {
 
 #[tokio::test]
 async fn a_sink_runs_waits_or_is_refused_by_what_the_model_had_seen() {
-    assert_eq!(Rig::new(&[&[read("read_order")], &[fetch()]]).run().await.unwrap().status(), RunStatus::Finished);
+    assert_eq!(Rig::new(&[&[plain("read_order")], &[fetch()]]).run().await.unwrap().status(), RunStatus::Finished);
 
     let rig = Rig::new(&[&[("read_ticket", json!({"fails": true}))], &[fetch()]]);
     let pending = rig.suspend().await;
@@ -39,7 +37,7 @@ async fn a_sink_runs_waits_or_is_refused_by_what_the_model_had_seen() {
         for (source, word, detail) in
             [("read_key", "secretAdjacent", "aboveSink"), ("read_customer", "personal", "notAcceptedBySink")]
         {
-            let model = script(&[&[read(source), read("read_ticket")], &[fetch()]]);
+            let model = script(&[&[plain(source), plain("read_ticket")], &[fetch()]]);
             let rig = Rig::with(shop::policy().with_enforcement(enforcement), |_| {}, model);
             let outcome = rig.run().await.unwrap();
             let (_, told) = answered(outcome.conversation())[2];
@@ -52,15 +50,14 @@ async fn a_sink_runs_waits_or_is_refused_by_what_the_model_had_seen() {
 
 #[tokio::test]
 async fn a_sink_gets_the_tags_that_it_accepts() {
-    let rig = Rig::new(&[&[read("read_customer")], &[("mail", json!({"to": "ann"}))]]);
+    let rig = Rig::new(&[&[plain("read_customer")], &[("mail", json!({"to": "ann"}))]]);
     assert_eq!(rig.suspend().await.calls()[0].sends_to(), Some(TrustZone::ExternalEu));
 }
 
 #[tokio::test]
 async fn a_source_and_a_sink_in_one_reply_are_judged_before_either_has_run() {
-    let refund = |cents| ("refund", json!({"cents": cents}));
     let rig =
-        Rig::new(&[&[read("read_key"), read("read_ticket"), refund(500), fetch(), ("post", json!({}))], &[fetch()]]);
+        Rig::new(&[&[plain("read_key"), plain("read_ticket"), refund(500), fetch(), ("post", json!({}))], &[fetch()]]);
     // The pause moves the turn to another driver, which must still know what its model had seen.
     let outcome = rig.approve(&rig.suspend().await, &owner()).await.unwrap();
     assert_eq!(rig.ran(), ["refund 500", "fetch u", "post"]);
@@ -70,7 +67,7 @@ async fn a_source_and_a_sink_in_one_reply_are_judged_before_either_has_run() {
 #[tokio::test]
 async fn a_tag_goes_only_where_every_reachable_provider_accepts_it() {
     let policy = shop::policy().with_configuration("both", Configuration::new("local", "m").with_fallback(["bare"]));
-    let rig = Rig::with(policy.clone(), |_| {}, script(&[&[read("read_customer")]]));
+    let rig = Rig::with(policy.clone(), |_| {}, script(&[&[plain("read_customer")]]));
     let decide = |caller| rig.agent.gate().access(caller).unwrap().decide("read_customer");
     let bare_zone = Caller::new(owner()).with_zone(TrustZone::Local);
     assert_eq!(
@@ -135,8 +132,8 @@ async fn a_nested_call_needs_a_caller_that_covers_it_and_is_judged_by_what_that_
 
 #[tokio::test]
 async fn two_conversations_at_once_share_no_label_and_progress_carries_its_tools() {
-    let rig = Rig::new(&[&[read("read_ticket")]]);
-    let clean = tool_core::Agent::new(rig.agent.gate().clone(), script(&[&[read("read_order")], &[fetch()]]));
+    let rig = Rig::new(&[&[plain("read_ticket")]]);
+    let clean = tool_core::Agent::new(rig.agent.gate().clone(), script(&[&[plain("read_order")], &[fetch()]]));
     let (journal, mut labels) = (rig.shop.journal.clone(), Vec::new());
     let follow = async {
         let mut events = rig.run().events();

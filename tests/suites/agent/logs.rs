@@ -1,3 +1,5 @@
+//! What spans, logs and the trail say of a run, and what they leave out.
+
 use std::error::Error;
 use std::io;
 use std::sync::{Arc, Mutex};

@@ -31,13 +31,17 @@ mod sub_agents;
 mod tenants;
 mod threads;
 
+use serde_json::{Value, json};
 use tool_core::store::{MemoryStore, Store};
 use tool_core::testing::ScriptedModel;
-use tool_core::{Agent, Gate, Limits, PendingRun, Policy, Reply, ToolCall};
+use tool_core::{Agent, ApprovalError, Failure, Gate, Limits, Outcome, PendingRun, Policy, Reply, RunError, ToolCall};
 use tool_core_tests::desk::{self, Journal};
 use tool_core_tests::history::{answered, statuses};
 
-use crate::approvals::refusal;
+use crate::office::plain;
+
+const READ: (&str, &str) = ("read_page", r#"{"id":1}"#);
+const MAIL: (&str, &str) = ("send_mail", r#"{"number":1}"#);
 
 struct Rig {
     agent: Agent,
@@ -78,4 +82,19 @@ fn calls(calls: &[(&str, &str)]) -> Reply {
 async fn stored_text(store: &MemoryStore, run: &str) -> String {
     let stored = store.load(run).await.unwrap().unwrap();
     stored.entries.into_iter().fold(stored.head, |text, entry| text + &entry.body)
+}
+
+fn refund(cents: u32) -> (&'static str, Value) {
+    ("refund", json!({"cents": cents}))
+}
+
+fn refusal(ended: Result<Outcome, RunError>) -> ApprovalError {
+    match ended.unwrap_err().failure() {
+        Failure::Approval(error) => error.clone(),
+        other => panic!("{other:?}"),
+    }
+}
+
+fn needs_second(error: ApprovalError) -> bool {
+    matches!(error, ApprovalError::SecondPersonNeeded { .. })
 }

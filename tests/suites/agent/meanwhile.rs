@@ -14,9 +14,8 @@ use tool_core::{
 use tool_core_tests::desk;
 use tool_core_tests::shop::{self, RULE_HANGS, Rig, caller, owner, reviewer, waiting};
 
-use crate::approvals::MAIL;
 use crate::office::{SECOND, Site, Try, called_off_by, paying, plain, saving, states};
-use crate::{calls, refusal, statuses};
+use crate::{MAIL, calls, refusal, statuses};
 
 /// Less than the wait before a call that could not begin is tried again.
 const BETWEEN_TRIES: Duration = Duration::from_millis(100);

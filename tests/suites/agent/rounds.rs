@@ -1,3 +1,5 @@
+//! From a prompt to an answer: rounds, broken replies, cancelling and events.
+
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -11,9 +13,7 @@ use tool_core::{
 };
 use tool_core_tests::desk::{self, SECRET};
 
-use crate::{Rig, answered, calls, statuses};
-
-const READ: (&str, &str) = ("read_page", r#"{"id":1}"#);
+use crate::{READ, Rig, answered, calls, statuses};
 
 #[tokio::test]
 async fn prompt_call_result_answer_and_a_second_question() {

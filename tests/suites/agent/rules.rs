@@ -2,19 +2,12 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
-use tool_core::approval::Page;
-use tool_core::approval::Reason;
+use serde_json::json;
+use tool_core::approval::{Page, Reason};
 use tool_core::{AuditKind, CallStatus, ConversationClass, Finding, PendingRun, RunStatus, Turn};
 use tool_core_tests::shop::{self, DOUBTFUL, HANGING, RULE_HANGS, RULE_PANICS, Rig, SUSPECT, owner, script, waiting};
 
-fn refund(cents: u32) -> (&'static str, Value) {
-    ("refund", json!({"cents": cents}))
-}
-
-fn read(tool: &'static str) -> (&'static str, Value) {
-    (tool, json!({}))
-}
+use crate::{plain, refund};
 
 fn reasons(pending: &PendingRun) -> Vec<Reason> {
     pending.calls().iter().map(|call| call.reason()).collect()
@@ -51,19 +44,19 @@ async fn a_no_a_panic_a_hang_the_tools_own_wish_and_the_policy_each_ask_a_person
         let rig = Rig::with(policy, |_| {}, script(&[&[refund(cents)]]));
         assert_eq!((reasons(&rig.suspend().await), rig.ran().len()), (vec![reason], 0));
     }
-    let rig = Rig::with(shop::policy().with_approval_always("read_order"), |_| {}, script(&[&[read("read_order")]]));
+    let rig = Rig::with(shop::policy().with_approval_always("read_order"), |_| {}, script(&[&[plain("read_order")]]));
     assert_eq!(reasons(&rig.suspend().await), [Reason::Policy]);
 }
 
 #[tokio::test]
 async fn a_rule_is_not_asked_in_a_tainted_conversation_unless_its_tool_says_so() {
-    let rig = Rig::new(&[&[read("read_ticket")], &[read("post")], &[refund(5)]]);
+    let rig = Rig::new(&[&[plain("read_ticket")], &[plain("post")], &[refund(5)]]);
     let pending = rig.suspend().await;
     assert_eq!((reasons(&pending), pending.tainted_by()), (vec![Reason::Tainted], Some("read_ticket")));
     assert_eq!(rig.ran(), ["post"]);
 
     for private in ["read_order", "read_customer"] {
-        assert_eq!(reasons(&Rig::new(&[&[read(private)], &[read("post")]]).suspend().await), [Reason::RuleDeclined]);
+        assert_eq!(reasons(&Rig::new(&[&[plain(private)], &[plain("post")]]).suspend().await), [Reason::RuleDeclined]);
     }
 }
 
@@ -97,7 +90,7 @@ async fn rules_release_sixteen_writes_in_a_run_and_the_count_survives_a_suspensi
 
 #[tokio::test]
 async fn after_an_unknown_outcome_every_call_of_that_tool_asks() {
-    for replies in [&[&[refund(DOUBTFUL), refund(1)][..]][..], &[&[refund(DOUBTFUL)], &[read("post")], &[refund(1)]]] {
+    for replies in [&[&[refund(DOUBTFUL), refund(1)][..]][..], &[&[refund(DOUBTFUL)], &[plain("post")], &[refund(1)]]] {
         let rig = Rig::new(replies);
         assert_eq!(reasons(&rig.suspend().await), [Reason::OutcomeUnknown]);
         assert!(!rig.ran().contains(&"refund 1".to_owned()));
@@ -106,7 +99,7 @@ async fn after_an_unknown_outcome_every_call_of_that_tool_asks() {
 
 #[tokio::test(start_paused = true)]
 async fn a_release_by_rule_is_stored_as_spent_before_its_body_starts() {
-    let model = script(&[&[refund(HANGING)], &[read("post"), read("post")]]);
+    let model = script(&[&[refund(HANGING)], &[plain("post"), plain("post")]]);
     let rig = Rig::with(shop::policy(), |limits| limits.unattended_writes = 2, model);
     assert!(tokio::time::timeout(Duration::from_secs(1), rig.run()).await.is_err());
 

@@ -4,14 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use serde_json::json;
-use tool_core::approval::Page;
-use tool_core::approval::{Grant, Reason};
+use tool_core::approval::{Grant, Page, Reason};
 use tool_core::prelude::*;
 use tool_core::store::MemoryStore;
-use tool_core::{Agent, ApprovalError, CallStatus, ConversationClass, Finding, Gate, PendingRun, Turn, Verdict, tool};
+use tool_core::{Agent, CallStatus, ConversationClass, Finding, Gate, PendingRun, Turn, Verdict, tool};
 use tool_core_tests::shop::{self, DOUBTFUL, RULE_HANGS, RULE_PANICS, Rig, Shop, owner, reviewer, waiting};
 
-use crate::refusal;
+use crate::{needs_second, refusal};
 
 /// Refund an order.
 #[tool(group = groups::Editing, effect = NonIdempotentWrite, unattended_if = is_round, second_person_if = is_large)]
@@ -59,10 +58,6 @@ fn refunding(amounts: &[u32]) -> Rig {
 
 fn reason(pending: &PendingRun) -> Reason {
     pending.calls()[0].reason()
-}
-
-fn needs_second(error: ApprovalError) -> bool {
-    matches!(error, ApprovalError::SecondPersonNeeded { .. })
 }
 
 #[tokio::test]

@@ -9,10 +9,7 @@ use tool_core::testing::ScriptedModel;
 use tool_core::{Agent, Failure, Finish, Gate, Reply, RunStatus, Timestamp, Usage};
 use tool_core_tests::desk::{self, SECRET, caller, owner};
 
-use crate::{Rig, calls};
-
-const READ: (&str, &str) = ("read_page", r#"{"id":1}"#);
-const MAIL: (&str, &str) = ("send_mail", r#"{"number":1}"#);
+use crate::{MAIL, READ, Rig, calls};
 
 fn costing(tokens: u64, reply: Reply) -> Reply {
     reply.with_usage(Usage::new(tokens - 1, 1))

@@ -1,5 +1,6 @@
+//! Writes whose outcome is unknown, and runs whose process went away.
+
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 use tool_core::approval::{Grant, Page, Reason};
@@ -12,12 +13,12 @@ use tool_core::{
 use tool_core_tests::desk;
 use tool_core_tests::stores::SaveWhole;
 
-use crate::approvals::{MAIL, approve, refusal};
-use crate::{Rig, answered, calls, statuses};
+use crate::approvals::approve;
+use crate::office::SECOND;
+use crate::{MAIL, Rig, answered, calls, refusal, statuses};
 
 const HANGING_MAIL: (&str, &str) = ("send_mail", r#"{"number":2,"ending":"hang"}"#);
 const LAST_MAIL: (&str, &str) = ("send_mail", r#"{"number":3}"#);
-const SECOND: Duration = Duration::from_secs(1);
 
 impl Rig {
     async fn unsettled(&self) -> Vec<UnsettledRun> {

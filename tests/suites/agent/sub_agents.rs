@@ -4,8 +4,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tool_core::approval::Page;
-use tool_core::approval::{Grant, Reason};
+use tool_core::approval::{Grant, Page, Reason};
 use tool_core::testing::ScriptedModel;
 use tool_core::{
     Actor, CallStatus, Caller, Conversation, ConversationClass, DataClass, Reply, RunStatus, Timestamp, Usage,
