@@ -33,9 +33,9 @@ pub(super) async fn run(
     timeout: Duration,
 ) -> Attempt {
     let (effect, span) = (permit.tool().effect(), tracing::Span::current());
-    let (permit, arguments, key) = (permit.into_owned(), arguments.to_owned(), (around.idempotency_key)());
+    let (arguments, key) = (arguments.to_owned(), (around.idempotency_key)());
     let ((reports, mut backlog), keeps) = (mpsc::unbounded_channel(), around.keeps);
-    let mut queued = Queued(runtime.spawn_blocking(move || {
+    let mut queued = Queued(runtime.spawn_blocking(permit.hand_over(move |permit| {
         let (_entered, gate) = (span.enter(), permit.access().gate.clone());
         // The decoded arguments borrow the application's state, so they are made again on this thread.
         let call = match catch(|| handlers(&gate).decode(index, &gate, &arguments)) {
@@ -56,7 +56,7 @@ pub(super) async fn run(
             Poll::Ready(attempt) => attempt,
             Poll::Pending => Attempt::stopped(Stop::Cancelled, effect),
         }
-    }));
+    })));
     let ended = poll_fn(move |task| {
         let ended = Pin::new(&mut queued.0).poll(task);
         while let Poll::Ready(Some(progress)) = backlog.poll_recv(task) {

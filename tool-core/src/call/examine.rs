@@ -17,7 +17,7 @@ pub(crate) struct Examined<'a> {
     access: Cow<'a, Access>,
     pub(super) index: usize,
     tool: &'static ToolInfo,
-    seen: Label,
+    seen: &'a Label,
     /// Cuts the tool's hooks short.
     cancellation: Cancellation<'a>,
     /// How many tools stand between this one and the model.
@@ -33,7 +33,7 @@ impl<'a> Examined<'a> {
         access: &'a Access,
         name: &str,
         arguments: &str,
-        seen: Label,
+        seen: &'a Label,
         cancellation: Cancellation<'a>,
     ) -> Result<Self, Refusal> {
         let (gate, access) = (&access.gate, access.current());
@@ -43,7 +43,7 @@ impl<'a> Examined<'a> {
         }
         let call = catch(|| handlers(gate).decode(index, gate, arguments)).map_err(Refusal::stopped)??;
         let examined = Self { access, index, tool, seen, cancellation, depth: 0, call: Some(call) };
-        match examined.access.need(tool, &seen) {
+        match examined.access.need(tool, seen) {
             Need::Refused(excess) => Err(Refusal::leak(tool, excess)),
             _ => Ok(examined),
         }
@@ -72,7 +72,7 @@ impl<'a> Examined<'a> {
     pub(crate) async fn need(&mut self) -> Result<Need<'static>, Refusal> {
         self.can_be_sent().await?;
         let asks = self.decide(Question::NeedsApproval).await.map_err(Refusal::stopped)? == Some(true);
-        let need = match self.access.need(self.tool, &self.seen) {
+        let need = match self.access.need(self.tool, self.seen) {
             Need::Refused(excess) => return Err(Refusal::leak(self.tool, excess)),
             Need::Nothing | Need::Release { .. } if asks => Need::Person(Reason::Arguments),
             Need::Nothing => Need::Nothing,
@@ -121,7 +121,7 @@ impl<'a> Examined<'a> {
 
     fn ask(&self, question: Question) -> Result<Hook<'_>, Stop> {
         let call = self.call.as_ref().ok_or(Stop::Cancelled)?;
-        catch(|| call.ask(question, Standpoint { access: &self.access, seen: &self.seen, depth: self.depth }))
+        catch(|| call.ask(question, Standpoint { access: &self.access, seen: self.seen, depth: self.depth }))
     }
 }
 

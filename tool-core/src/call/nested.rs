@@ -168,7 +168,7 @@ impl Outer<'_> {
         } else if self.depth >= self.access.gate.limits().nested_calls {
             return refused("nestedTooDeeply", "tools are nested too deeply");
         }
-        let mut examined = Examined::new(self.access, inner.name(), arguments, self.known, Cancellation::default())?;
+        let mut examined = Examined::new(self.access, inner.name(), arguments, &self.known, Cancellation::default())?;
         examined.depth = self.depth + 1;
         let is_listed = self.tool.calls().iter().any(|listed| listed.name() == inner.name());
         let release = match examined.need().await? {

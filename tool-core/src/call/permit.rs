@@ -65,7 +65,7 @@ pub(crate) struct Permit<'a> {
     access: Cow<'a, Access>,
     tool: &'static ToolInfo,
     /// The label of all that could have gone into the arguments.
-    seen: Label,
+    seen: &'a Label,
     is_released: bool,
     hiding: Hiding,
 }
@@ -75,7 +75,7 @@ impl<'a> Permit<'a> {
     pub(crate) fn new(
         access: &'a Access,
         tool: &'static ToolInfo,
-        seen: &Label,
+        seen: &'a Label,
         release: Option<&Release>,
         hiding: Hiding,
         conversation: &mut ConversationClass,
@@ -99,14 +99,15 @@ impl<'a> Permit<'a> {
             Hiding::Nothing => tool.label().origin(),
         };
         conversation.join(tool.name(), Label { origin, ..*tool.label() });
-        Some(Self { access, tool, seen: *seen, is_released: release.is_some(), hiding })
+        Some(Self { access, tool, seen, is_released: release.is_some(), hiding })
     }
 
-    /// The same permit, for another thread.
+    /// A task for another thread, which hands this permit to `work` there.
     #[cfg(feature = "runtime")]
-    pub(super) fn into_owned(self) -> Permit<'static> {
+    pub(super) fn hand_over<T, F: FnOnce(Permit<'_>) -> T>(self, work: F) -> impl FnOnce() -> T + use<T, F> {
         let Self { access, tool, seen, is_released, hiding } = self;
-        Permit { access: Cow::Owned(access.into_owned()), tool, seen, is_released, hiding }
+        let (access, seen) = (access.into_owned(), *seen);
+        move || work(Permit { access: Cow::Owned(access), tool, seen: &seen, is_released, hiding })
     }
 
     pub(crate) fn tool(&self) -> &'static ToolInfo {
@@ -118,7 +119,7 @@ impl<'a> Permit<'a> {
     }
 
     pub(super) fn seen(&self) -> &Label {
-        &self.seen
+        self.seen
     }
 
     pub(super) fn hiding(&self) -> Hiding {

@@ -86,7 +86,7 @@ impl Access {
     /// All the offered tools as a request's `tools` array. An [`Offer`](crate::Offer) can defer some.
     pub fn declarations(&self, dialect: Dialect) -> Result<Declarations, TooManyTools> {
         let offered = self.decisions.iter().enumerate().filter(|(_, decision)| decision.is_offered());
-        Declarations::of(dialect, offered.map(|(index, _)| Declarable::Registered(self.gate.toolbox().schema(index))))
+        self.gate.toolbox().declare(dialect, offered.map(|(index, _)| Declarable::Registered(index)).collect())
     }
 
     /// The least trusted zone that this caller can reach. Its ceiling is the one that counts.

@@ -3,30 +3,43 @@
 use super::grants::Grants;
 use super::slot::{Fate, Proposal, Slot, Stage};
 use crate::call::{Cancellation, Examined, Refusal, Release};
-use crate::conversation::{Tally, ToolCall};
+use crate::conversation::{ConversationClass, Tally, ToolCall};
 use crate::gate::audit::{AuditKind, AuditRecord};
 use crate::gate::{Access, Actor, Need, Reason};
-use crate::label::{DataClass, Label};
+use crate::label::{Label, Origin};
 use crate::tool::ToolInfo;
+
+/// The label of what the model had seen when it wrote a reply's calls. A label is large, so each call borrows it.
+pub(super) struct Seen {
+    label: Label,
+    /// The same, for a call whose handles make it count as tainted.
+    tainted: Label,
+}
+
+impl Seen {
+    pub(super) fn of(class: &ConversationClass) -> Self {
+        Self { label: *class.label(), tainted: Label { origin: Origin::ThirdParty, ..*class.label() } }
+    }
+}
 
 /// All that goes into judging the calls of one reply.
 #[derive(Clone, Copy)]
-pub(crate) struct Assessor<'a> {
-    pub(crate) access: &'a Access,
-    /// The label of what the model had seen when it wrote the calls.
-    pub(crate) seen: Label,
+pub(super) struct Assessor<'a> {
+    pub(super) access: &'a Access,
+    pub(super) seen: &'a Label,
+    seen_tainted: &'a Label,
     /// Cuts rules and previews short.
-    pub(crate) cancellation: Cancellation<'a>,
+    cancellation: Cancellation<'a>,
 }
 
 impl<'a> Assessor<'a> {
+    pub(super) fn new(access: &'a Access, seen: &'a Seen, cancellation: Cancellation<'a>) -> Self {
+        Self { access, seen: &seen.label, seen_tainted: &seen.tainted, cancellation }
+    }
+
     /// The same for one call, whose handles may make it count as tainted.
     pub(super) fn at(self, slot: &Slot) -> Self {
-        if slot.is_tainted_by_handles() {
-            Self { seen: self.seen.join(&DataClass::PublicContent.into()), ..self }
-        } else {
-            self
-        }
+        if slot.is_tainted_by_handles() { Self { seen: self.seen_tainted, ..self } } else { self }
     }
 
     /// Brings the stage of a call that has not begun up to date. It gives the decoded call if that may start now.
@@ -99,7 +112,7 @@ impl<'a> Assessor<'a> {
             slot.proposals
                 .push(Proposal { hidden_parts, ..self.propose(&examined, call.id(), slot.arguments(call), None)? });
         }
-        let covering = || grants.covering(tool, slot.arguments(call), self.access, &self.seen);
+        let covering = || grants.covering(tool, slot.arguments(call), self.access, self.seen);
         match need {
             Need::Nothing => slot.stage = covering().map_or(Stage::Free, Stage::Released),
             Need::Release { .. } if is_in_doubt => slot.wait_for(Reason::OutcomeUnknown, None),
@@ -166,7 +179,7 @@ impl<'a> Assessor<'a> {
             arguments: examined.canonical(arguments)?,
             preview: None,
             sends_to: self.access.current().policy().recipient_zone(tool),
-            is_reviewed_send: Access::needs_review(tool, &self.seen),
+            is_reviewed_send: Access::needs_review(tool, self.seen),
             calls: tool.calls().iter().map(|inner| inner.name().to_owned()).collect(),
             hidden_parts: Vec::new(),
             marks: Vec::new(),

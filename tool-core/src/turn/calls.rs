@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::assess::Assessor;
+use super::assess::{Assessor, Seen};
 use super::grants::Grants;
 use super::own_tools::OwnTool;
 use super::pending::PendingCall;
@@ -53,7 +53,8 @@ impl Calls {
         cancellation: Cancellation<'_>,
     ) -> Self {
         let mut calls = Self::unassessed(reply, offer.seen.clone(), round);
-        let assessor = Assessor { access: &offer.access, seen: *offer.seen.label(), cancellation };
+        let seen = Seen::of(&offer.seen);
+        let assessor = Assessor::new(&offer.access, &seen, cancellation);
         let most = offer.access.gate.limits().calls_per_turn;
         // The copies count ahead, so that a reply with more calls than rules and grants release asks at once.
         let (mut tally, mut grants) = (offer.seen.unattended.clone(), means.grants.cloned().unwrap_or_default());
@@ -110,7 +111,8 @@ impl Calls {
     /// Prepares the question for a person: records each new request, and gets the previews of all that a
     /// decision would set off.
     pub(crate) async fn ask(&mut self, access: &Access, cancellation: Cancellation<'_>) {
-        let assessor = Assessor { access, seen: *self.seen.label(), cancellation };
+        let seen = Seen::of(&self.seen);
+        let assessor = Assessor::new(access, &seen, cancellation);
         for slot in &mut self.slots {
             let is_new_request = match &mut slot.stage {
                 Stage::Waiting { is_asked, .. } => !std::mem::replace(is_asked, true),
@@ -131,7 +133,8 @@ impl Calls {
     /// Has the call at `index` wait again, because its release no longer holds. `why` is for the trail.
     #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
     pub(crate) fn lapse(&mut self, index: usize, why: &str, access: &Access) {
-        let assessor = Assessor { access, seen: *self.seen.label(), cancellation: Cancellation::default() };
+        let seen = Seen::of(&self.seen);
+        let assessor = Assessor::new(access, &seen, Cancellation::default());
         let slot = &mut self.slots[index];
         let Some(old) = slot.proposals.last() else { return };
         // The tool may have changed, so the approver is shown what today's tool makes of the arguments.
@@ -151,7 +154,8 @@ impl Calls {
 
     /// Ends the waiting calls, where there is nobody to ask. `why` is for the trail, and `text` for the model.
     pub(crate) fn refuse_waiting(&mut self, access: &Access, why: &'static str, text: Option<&str>) {
-        let assessor = Assessor { access, seen: *self.seen.label(), cancellation: Cancellation::default() };
+        let seen = Seen::of(&self.seen);
+        let assessor = Assessor::new(access, &seen, Cancellation::default());
         for (slot, call) in self.slots.iter_mut().zip(&self.reply.calls).filter(|(slot, _)| slot.waits()) {
             let tool = access.find(&call.name).map(|(_, tool)| tool);
             assessor.refuse(slot, Refusal::unreleased(tool, why, text), &mut self.records);

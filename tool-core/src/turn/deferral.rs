@@ -31,15 +31,15 @@ impl Offer {
     ) -> Result<Declarations, TooManyTools> {
         let (access, gate) = (&self.access, &self.access.gate);
         let plan = Plan::of(access, &self.seen.recent_tools, dialect, own_tools.len());
-        let registered = |&(index, _): &Indexed| Declarable::Registered(gate.toolbox().schema(index));
+        let registered = |&(index, _): &Indexed| Declarable::Registered(index);
         let own = |tool: OwnTool, more: &str| Declarable::Own {
             schema: tool.schema(),
-            name: tool.name(gate),
-            description: tool.description().to_owned() + more,
+            name: tool.name(gate).into(),
+            description: (tool.description().to_owned() + more).into(),
         };
         let loader = (!plan.loadable.is_empty()).then(|| own(OwnTool::LoadTools, &by_group(&plan.loadable)));
         let listed = plan.first.iter().map(registered).chain(loader).chain(plan.loaded.iter().map(registered));
-        Declarations::of(dialect, listed.chain(own_tools.iter().map(|&tool| own(tool, ""))))
+        gate.toolbox().declare(dialect, listed.chain(own_tools.iter().map(|&tool| own(tool, ""))).collect())
     }
 }
 

@@ -9,6 +9,7 @@ use super::slot::Fate;
 use crate::call::{Attempt, Cancellation, Examined, Hiding, Permit, Surroundings, never_started, unrecorded};
 use crate::conversation::{CallStatus, Conversation, ConversationClass, Finish, Reply, ToolCall, ToolResult};
 use crate::gate::{Access, Gate};
+use crate::label::Label;
 
 /// Calls that may run. Running consumes it, so a release is used once.
 #[derive(Debug)]
@@ -148,7 +149,7 @@ impl Access {
     async fn call_alone(&self, name: &str, arguments: &str, class: &mut ConversationClass) -> ToolResult {
         self.current().taint_if_outside(class);
         let seen = *class.label();
-        if let Some((examined, permit)) = self.plain_read(name, arguments, class) {
+        if let Some((examined, permit)) = self.plain_read(name, arguments, &seen, class) {
             return match examined.run(permit, arguments, Surroundings::NONE).await {
                 Attempt::Ended(result) | Attempt::NotBegun(result) | Attempt::SafeToRepeat(result) => result,
                 Attempt::Withheld(refusal) => refusal.into_result(&self.current()),
@@ -160,18 +161,19 @@ impl Access {
     }
 
     /// A read that nobody is asked about and no trail records has nothing to spend or store, and so needs no turn.
-    fn plain_read(
-        &self,
+    fn plain_read<'a>(
+        &'a self,
         name: &str,
         arguments: &str,
+        seen: &'a Label,
         class: &mut ConversationClass,
-    ) -> Option<(Examined<'_>, Permit<'_>)> {
-        let (seen, (_, tool)) = (*class.label(), self.find(name)?);
+    ) -> Option<(Examined<'a>, Permit<'a>)> {
+        let (_, tool) = self.find(name)?;
         let has_hook = tool.needs_approval_if.is_some() || tool.second_person_if.is_some();
         if tool.effect().is_write() || has_hook || tool.calls_brought_tools() || self.gate.keeps_trail() {
             return None;
         }
         let examined = Examined::new(self, name, arguments, seen, Cancellation::default()).ok()?;
-        Some((examined, Permit::new(self, tool, &seen, None, Hiding::Nothing, class)?))
+        Some((examined, Permit::new(self, tool, seen, None, Hiding::Nothing, class)?))
     }
 }

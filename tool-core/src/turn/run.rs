@@ -4,7 +4,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use super::assess::Assessor;
+use super::assess::{Assessor, Seen};
 use super::calls::Calls;
 use super::grants::Grants;
 use super::own_tools::OwnTool;
@@ -96,7 +96,8 @@ impl Calls {
         journal: &mut J,
         watch: Watch<'_>,
     ) -> Result<Progressed, J::Error> {
-        let assessor = Assessor { access, seen: *self.seen.label(), cancellation: watch.cancellation };
+        let seen = Seen::of(&self.seen);
+        let assessor = Assessor::new(access, &seen, watch.cancellation);
         let mut no_more_writes = None;
         loop {
             // 1. Confirm: the gate, and the rule or grant, are asked once all earlier calls have run.
@@ -237,7 +238,7 @@ impl Calls {
             let raised = || class.lock().unwrap_or_else(PoisonError::into_inner);
             let (seen, hiding) = (assessor.at(slot).seen, watch.hiding(slot, tool));
             let permit =
-                holds.then(|| Permit::new(access, tool, &seen, slot.open_release(), hiding, &mut raised())).flatten();
+                holds.then(|| Permit::new(access, tool, seen, slot.open_release(), hiding, &mut raised())).flatten();
             let Some(permit) = permit else { return (index, tool, None) };
             (index, tool, Some(watch.over(examined, permit, slot, call).await))
         });

@@ -1,7 +1,7 @@
 use crate::agent::Metadata;
 use crate::cli::Error;
 use crate::cli::session::Session;
-use crate::schema::{Adapter, ChangeKind, Declarable, Declarations, Dialect};
+use crate::schema::{Adapter, ChangeKind, Declarable, Dialect};
 use crate::support::UnknownName;
 use crate::support::named::position;
 
@@ -27,10 +27,7 @@ impl Schema {
             Some(caller) => {
                 gate.access(caller.with_context(session.context(&Metadata::new()).await?))?.declarations(dialect)?
             }
-            None => Declarations::of(
-                dialect,
-                (0..gate.tools().len()).map(|index| Declarable::Registered(gate.toolbox().schema(index))),
-            )?,
+            None => gate.toolbox().declare(dialect, (0..gate.tools().len()).map(Declarable::Registered).collect())?,
         };
         terminal.json_text(declarations.json());
         for change in declarations.changes() {

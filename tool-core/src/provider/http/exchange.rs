@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use reqwest::Response;
+use reqwest::{Body, Response};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use tokio::time::timeout;
 
+use super::body::RequestBody;
 use super::clients::{late, setup, url_setting};
 use super::{HttpModel, advice};
 use crate::agent::{ModelError, ModelErrorKind, ModelRequest, Retry, TextStream};
@@ -30,12 +31,12 @@ impl HttpModel {
     pub(super) async fn exchange(&self, request: ModelRequest<'_>, key: Option<&str>) -> Result<Reply, ModelError> {
         let (provider, stream, outgoing) = (request.provider(), request.stream(), request.outgoing);
         let request = Request::from(request);
-        let body = request.body();
+        let body = RequestBody::of(&request);
         if body.len() > provider.most_request_bytes() {
             return Err(too_long(body.len(), provider.most_request_bytes()));
         }
         let post = self.clients.to(provider)?.post(url_setting("url", &request.url())?);
-        let post = post.headers(header_map(request.headers(key))?).body(body);
+        let post = post.headers(header_map(request.headers(key))?).body(Body::wrap(body));
         let response = self.unless_silent(outgoing, post.send()).await?;
         if !response.status().is_success() {
             return refusal(outgoing, response).await;

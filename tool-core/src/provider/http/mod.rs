@@ -1,6 +1,7 @@
 //! Talking to providers over HTTP.
 
 mod advice;
+mod body;
 mod clients;
 mod credentials;
 mod exchange;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 
 use super::budget::{Cost, Limit};
 use super::{Dialect, fell_back, input_schema};
@@ -12,38 +13,33 @@ use crate::support::json::{self, Json};
 #[derive(Clone)]
 pub struct Declarations {
     dialect: Dialect,
-    json: String,
+    json: Arc<str>,
     len: usize,
-    changed: Vec<Changed>,
+    changed: Arc<[Changed]>,
 }
 
 /// A tool to declare.
-pub(crate) enum Declarable<'a> {
-    Registered(&'a ToolSchema),
+pub(crate) enum Declarable {
+    /// By its index in the catalogue.
+    Registered(usize),
     /// One of the library's, whose name and description depend on the request.
-    Own {
-        schema: &'a ToolSchema,
-        name: String,
-        description: String,
-    },
+    Own { schema: &'static ToolSchema, name: Box<str>, description: Box<str> },
 }
 
-/// The pieces with commas between them, copied once: every request makes this text anew.
-fn enclosed(open: &str, pieces: &[Cow<'_, str>], close: &str) -> String {
-    let length: usize = pieces.iter().map(|piece| piece.len() + 1).sum();
-    let mut json = String::with_capacity(open.len() + length + close.len());
-    json.push_str(open);
-    for (index, piece) in pieces.iter().enumerate() {
-        if index > 0 {
-            json.push(',');
+impl PartialEq for Declarable {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Registered(index), Self::Registered(other)) => index == other,
+            // No two of the library's tools have one name.
+            (Self::Own { name, description, .. }, Self::Own { name: other, description: other_description, .. }) => {
+                name == other && description == other_description
+            }
+            _ => false,
         }
-        json.push_str(piece);
     }
-    json + close
 }
 
 /// Enough to work a tool's changes out again, so that a request pays little for them.
-#[derive(Clone)]
 struct Changed {
     name: &'static str,
     input: InputSource,
@@ -54,18 +50,19 @@ struct Changed {
 impl Declarations {
     #[cfg(feature = "runtime")]
     pub(crate) fn none(dialect: Dialect) -> Self {
-        Self { dialect, json: "[]".to_owned(), len: 0, changed: Vec::new() }
+        Self { dialect, json: "[]".into(), len: 0, changed: Arc::default() }
     }
 
     /// Lists these tools in this order. One that has a fault is left out.
-    pub(crate) fn of<'a>(dialect: Dialect, tools: impl Iterator<Item = Declarable<'a>>) -> Result<Self, TooManyTools> {
+    pub(crate) fn of<'a>(dialect: Dialect, tools: &[Declarable], schema_at: impl Fn(usize) -> &'a ToolSchema) -> Result<Self, TooManyTools> {
         let (mut pieces, mut changed, mut spent) = (Vec::<Cow<'_, str>>::new(), Vec::new(), Cost::default());
         for tool in tools {
             match tool {
                 Declarable::Own { schema, name, description } => {
-                    pieces.push(schema.declare(dialect.lenient(), &name, &description).json.into())
+                    pieces.push(schema.declare(dialect.lenient(), name, description).json.into())
                 }
-                Declarable::Registered(schema) => {
+                Declarable::Registered(index) => {
+                    let schema = schema_at(*index);
                     // Anthropic's strict mode has a budget for the whole request. A tool that no longer fits goes without.
                     let passed = schema.declaration(dialect).and_then(|it| spent.spend(it.cost).err());
                     let declaration = schema.declaration(if passed.is_some() { dialect.lenient() } else { dialect });
@@ -81,12 +78,18 @@ impl Declarations {
             1.. if dialect == Dialect::Gemini => (r#"[{"functionDeclarations":["#, "]}]"),
             _ => ("[", "]"),
         };
-        Ok(Self { dialect, json: enclosed(open, &pieces, close), len: pieces.len(), changed })
+        Ok(Self { dialect, json: [open, &pieces.join(","), close].concat().into(), len: pieces.len(), changed: changed.into() })
     }
 
     /// The array as compact JSON. The same tools always give the same bytes.
     pub fn json(&self) -> &str {
         &self.json
+    }
+
+    /// The same text, for a request that is sent without a copy of it.
+    #[cfg(feature = "wire")]
+    pub(crate) fn shared_json(&self) -> Arc<str> {
+        self.json.clone()
     }
 
     /// The array as a value, for a client that builds its own request.
@@ -125,7 +128,7 @@ impl Declarations {
     /// This is worked out on each call, so it is for inspection rather than for every request.
     pub fn changes(&self) -> Vec<Change> {
         let mut changes = Vec::new();
-        for Changed { name, input, passed } in &self.changed {
+        for Changed { name, input, passed } in &*self.changed {
             let (model, mut dialect) = (input.decoder().model, self.dialect);
             if let Some(fault) = &model.fault {
                 changes.push(Change::left_out(name, fault));

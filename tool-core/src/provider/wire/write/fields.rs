@@ -23,6 +23,8 @@ pub(super) enum BodyField<'a> {
     Only(Box<BodyField<'a>>),
     /// Where the history goes.
     History,
+    /// Where the list of tools goes.
+    Tools,
 }
 
 impl<'a> BodyField<'a> {
@@ -100,6 +102,7 @@ fn write<'w>(out: &'w mut Writer, field: &BodyField<'_>, history: &dyn Fn(&mut W
             out.object(|out| out.each(&fields.0, |out, (key, field)| write(out.key(key), field, history)))
         }
         BodyField::Only(item) => out.list(|out| write(out, item, history)),
+        BodyField::Tools => out.tools(),
         BodyField::History => out.list(|out| {
             history(out);
             out

@@ -13,6 +13,7 @@ mod writer;
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -101,18 +102,26 @@ impl<'a> Request<'a> {
 
     /// Its JSON body.
     pub fn body(&self) -> String {
+        let (before, tools, after) = self.body_in_parts();
+        // Only whole strings were written.
+        String::from_utf8([&before, tools.as_bytes(), &after].concat()).unwrap_or_default()
+    }
+
+    /// The body's list of tools, which is shared with other requests, between the bytes before and after it.
+    pub(in crate::provider) fn body_in_parts(&self) -> (Vec<u8>, Arc<str>, Vec<u8>) {
         let request = &self.0;
         let (format, tools) = (request.format(), request.declared());
         let mut body = BodyFields::of(request.configuration.options());
         if tools.is_empty() {
             TOOL_OPTIONS.iter().for_each(|key| body.remove(key));
         } else {
-            body.set("tools", BodyField::Json(tools.json()));
+            body.set("tools", BodyField::Tools);
         }
         (format.fields)(request, &mut body);
         let mut out = Writer::default();
         body.write(&mut out, &|out| (format.history)(request, out));
-        out.finish()
+        let (before, after) = out.finish();
+        (before, if tools.is_empty() { Arc::default() } else { tools.shared_json() }, after)
     }
 
     /// A reader for the body of a successful response to it.

@@ -10,14 +10,25 @@ use crate::provider::wire::json::ObjectView;
 
 /// Puts in the commas by itself.
 #[derive(Default)]
-pub(super) struct Writer(Vec<u8>);
+pub(super) struct Writer {
+    bytes: Vec<u8>,
+    /// Where the list of tools goes.
+    tools_at: Option<usize>,
+}
 
 impl Writer {
-    pub(super) fn finish(mut self) -> String {
+    /// What comes before the list of tools, and what comes after it.
+    pub(super) fn finish(mut self) -> (Vec<u8>, Vec<u8>) {
+        let after = self.tools_at.map(|place| self.bytes.split_off(place)).unwrap_or_default();
         // A body is held until the provider answers, and doubling may have left half of its buffer unused.
-        self.0.shrink_to_fit();
-        // Only whole strings were written.
-        String::from_utf8(self.0).unwrap_or_default()
+        self.bytes.shrink_to_fit();
+        (self.bytes, after)
+    }
+
+    /// Leaves a gap for the list of tools, as the value of the last key.
+    pub(super) fn tools(&mut self) -> &mut Self {
+        self.tools_at = Some(self.bytes.len());
+        self
     }
 
     pub(super) fn key(&mut self, key: &str) -> &mut Self {
@@ -40,7 +51,7 @@ impl Writer {
         if text.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
             return self.serialized(text);
         }
-        self.separate().mark(b'"').0.extend_from_slice(text.as_bytes());
+        self.separate().mark(b'"').bytes.extend_from_slice(text.as_bytes());
         self.mark(b'"')
     }
 
@@ -50,7 +61,7 @@ impl Writer {
 
     /// Text that is already valid JSON.
     pub(super) fn json(&mut self, json: &str) -> &mut Self {
-        self.separate().0.extend_from_slice(json.as_bytes());
+        self.separate().bytes.extend_from_slice(json.as_bytes());
         self
     }
 
@@ -82,7 +93,7 @@ impl Writer {
 
     fn serialized(&mut self, value: impl Serialize) -> &mut Self {
         // Neither a string nor a `Value` can fail to go into a `Vec`.
-        let _ = serde_json::to_writer(&mut self.separate().0, &value);
+        let _ = serde_json::to_writer(&mut self.separate().bytes, &value);
         self
     }
 
@@ -91,11 +102,12 @@ impl Writer {
     }
 
     fn separate(&mut self) -> &mut Self {
-        if matches!(self.0.last(), None | Some(b'{' | b'[' | b':')) { self } else { self.mark(b',') }
+        let is_first = matches!(self.bytes.last(), None | Some(b'{' | b'[' | b':'));
+        if is_first && self.tools_at != Some(self.bytes.len()) { self } else { self.mark(b',') }
     }
 
     fn mark(&mut self, byte: u8) -> &mut Self {
-        self.0.push(byte);
+        self.bytes.push(byte);
         self
     }
 }
