@@ -16,6 +16,9 @@ use crate::tool::ToolError;
 /// What the model gets for `()`.
 const DONE: &str = "Done.";
 
+/// The room that an output starts with, which is serde_json's own choice.
+const FIRST_BYTES: usize = 128;
+
 /// An output is not written further than this, so that one without an end does end.
 const MOST_BYTES: usize = 64 << 20;
 const NOT_READ_FURTHER: &str = "\n[The output goes on, and was not read further.]";
@@ -38,7 +41,7 @@ pub(super) struct Encoder {
 impl Encoder {
     pub(super) fn new(limit: usize, keep: usize, hiding: Hiding) -> Self {
         let placeholder = if hiding == Hiding::Nothing { String::new() } else { random_hex() };
-        let (start, end, hidden) = Default::default();
+        let (start, (end, hidden)) = (Vec::with_capacity(FIRST_BYTES), Default::default());
         Self { limit, keep: keep.max(limit), hiding, start, end, size: 0, is_string: false, placeholder, hidden }
     }
 

@@ -1,6 +1,5 @@
 //! A call of an offered tool whose arguments have been read. No panic or hang of its tool's code gets out of here.
 
-use std::borrow::Cow;
 use std::time::Duration;
 
 use super::contain::{Cancellation, Stop, catch, contain};
@@ -8,13 +7,13 @@ use super::encode::cap;
 use super::handler::{AnyCall, handlers};
 use super::outcome::Refusal;
 use super::review::Standpoint;
-use crate::gate::{Access, Decision, Denial, Need, Reason};
+use crate::gate::{Access, Current, Decision, Denial, Need, Reason};
 use crate::label::Label;
 use crate::tool::{Hook, Question, ToolInfo};
 
 pub(crate) struct Examined<'a> {
     /// Under the policy that was in force when the call was examined.
-    access: Cow<'a, Access>,
+    access: Current<'a>,
     pub(super) index: usize,
     tool: &'static ToolInfo,
     seen: &'a Label,

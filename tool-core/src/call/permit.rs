@@ -1,11 +1,10 @@
 //! Leave for one body to begin.
 
-use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
 use crate::conversation::ConversationClass;
-use crate::gate::{Access, Actor, Need};
+use crate::gate::{Access, Actor, Current, Need};
 use crate::label::{Label, Origin};
 use crate::tool::ToolInfo;
 
@@ -62,7 +61,7 @@ pub(crate) enum Hiding {
 
 /// The only way to a [`Cx`](crate::Cx). It is not `Clone`, and making one raises the conversation's label.
 pub(crate) struct Permit<'a> {
-    access: Cow<'a, Access>,
+    access: Current<'a>,
     tool: &'static ToolInfo,
     /// The label of all that could have gone into the arguments.
     seen: &'a Label,
@@ -106,8 +105,8 @@ impl<'a> Permit<'a> {
     #[cfg(feature = "runtime")]
     pub(super) fn hand_over<T, F: FnOnce(Permit<'_>) -> T>(self, work: F) -> impl FnOnce() -> T + use<T, F> {
         let Self { access, tool, seen, is_released, hiding } = self;
-        let (access, seen) = (access.into_owned(), *seen);
-        move || work(Permit { access: Cow::Owned(access), tool, seen: &seen, is_released, hiding })
+        let (access, seen) = (Access::clone(&access), *seen);
+        move || work(Permit { access: Current::Same(&access), tool, seen: &seen, is_released, hiding })
     }
 
     pub(crate) fn tool(&self) -> &'static ToolInfo {

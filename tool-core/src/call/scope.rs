@@ -70,8 +70,8 @@ pub(crate) struct Scope<'a> {
     pub(super) effects: &'a Effects,
     /// How many tools stand between this one and the model.
     pub(super) depth: usize,
-    /// The label of what this call's nested calls return.
-    returned: Mutex<ConversationClass>,
+    /// The label of what this call's nested calls return. Few calls make any, so it is made when it is first needed.
+    returned: OnceLock<Box<Mutex<ConversationClass>>>,
     pub(super) nested_calls: AtomicUsize,
     idempotency_key: OnceLock<String>,
 }
@@ -103,7 +103,7 @@ impl<'a> Scope<'a> {
     }
 
     pub(super) fn returned(&self) -> MutexGuard<'_, ConversationClass> {
-        self.returned.lock().unwrap_or_else(PoisonError::into_inner)
+        self.returned.get_or_init(Box::default).lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The label of all that the body has been given: its arguments, and what nested calls and sub-agents returned.

@@ -1,8 +1,8 @@
 //! The gate's decisions for one caller.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use super::actor::Actor;
@@ -146,11 +146,11 @@ impl Access {
     }
 
     /// This caller under the policy that is in force now.
-    pub(crate) fn current(&self) -> Cow<'_, Self> {
+    pub(crate) fn current(&self) -> Current<'_> {
         if !self.rules.is_superseded() {
-            return Cow::Borrowed(self);
+            return Current::Same(self);
         }
-        Cow::Owned(Self::decided(self.gate.clone(), self.caller.clone(), self.offer.clone(), self.run.clone()))
+        Current::Renewed(Self::decided(self.gate.clone(), self.caller.clone(), self.offer.clone(), self.run.clone()).into())
     }
 
     /// An access that no later policy can widen beyond what this one offers.
@@ -196,6 +196,25 @@ impl Access {
 
     pub(crate) fn find(&self, name: &str) -> Option<(usize, &'static ToolInfo)> {
         self.gate.toolbox().catalogue().find(name)
+    }
+}
+
+/// An [`Access`] under the policy that was in force when this was made. Unlike a `Cow`, it takes little room in a
+/// call's futures.
+#[derive(Clone)]
+pub(crate) enum Current<'a> {
+    Same(&'a Access),
+    Renewed(Box<Access>),
+}
+
+impl Deref for Current<'_> {
+    type Target = Access;
+
+    fn deref(&self) -> &Access {
+        match self {
+            Self::Same(access) => access,
+            Self::Renewed(access) => access,
+        }
     }
 }
 

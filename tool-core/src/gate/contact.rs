@@ -1,9 +1,8 @@
 //! Whether, and how, one caller reaches the upstream of a tool.
 
-use std::borrow::Cow;
 
 use super::remote::{Remote, Tokens};
-use super::{Access, Caller, Denial, Gate, Servers};
+use super::{Access, Caller, Current, Denial, Gate, Servers};
 use crate::label::TrustZone;
 use crate::policy::{Policy, Upstream};
 use crate::tool::ToolInfo;
@@ -62,7 +61,7 @@ impl Gate {
 
 impl Access {
     /// This caller under the policy in force, after a look at each upstream whose tools it may be offered.
-    pub(crate) async fn after_looking_upstream(&self) -> Cow<'_, Self> {
+    pub(crate) async fn after_looking_upstream(&self) -> Current<'_> {
         let Some(Remote { client, tools }) = self.gate.remote() else { return self.current() };
         let access = self.current();
         let matters = |&index: &usize| {

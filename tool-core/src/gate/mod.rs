@@ -32,6 +32,7 @@ mod validate;
 mod warnings;
 
 pub use self::access::Access;
+pub(crate) use self::access::Current;
 pub use self::actor::Actor;
 pub use self::caller::Caller;
 pub use self::context::Context;

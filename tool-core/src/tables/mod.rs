@@ -2,10 +2,9 @@
 
 mod columns;
 
-use std::borrow::Cow;
 use std::fmt;
 
-use crate::gate::Access;
+use crate::gate::{Access, Current};
 use crate::policy::table_pattern;
 use crate::support::sql_name;
 use crate::tool::ToolError;
@@ -93,7 +92,7 @@ impl TablePolicy {
 /// back only names from that list.
 pub struct Tables<'a> {
     code: &'static TablePolicy,
-    access: Cow<'a, Access>,
+    access: Current<'a>,
 }
 
 impl<'a> Tables<'a> {
