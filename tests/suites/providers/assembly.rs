@@ -274,8 +274,13 @@ fn one_id_name_and_value_is_one_call_in_every_format() {
             for body in [at(0), at(1), reply_body(adapter, false, "", &both)] {
                 let reply = read(adapter, &body);
                 assert_eq!(runs(&reply).len(), expected, "{body}");
-                let sent_back = serde_json::to_value(&reply).unwrap()["original"].to_string();
-                assert_eq!(sent_back.matches("cents").count(), expected, "{sent_back}");
+                let sent_back = serde_json::to_value(&reply).unwrap()["original"]["json"].take();
+                let sent_back = sent_back.as_str().unwrap();
+                let kept = match adapter {
+                    OpenAiChat => value(sent_back)["tool_calls"].as_array().unwrap().len(),
+                    _ => sent_back.matches("cents").count(),
+                };
+                assert_eq!(kept, expected, "{sent_back}");
             }
         }
         let without_ids = stream(adapter, &[piece(0, "", "pay", first), piece(1, "", "pay", first)]);

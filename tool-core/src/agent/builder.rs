@@ -283,7 +283,7 @@ impl<Kind> RunBuilder<Kind> {
     pub fn events(self) -> EventStream {
         // It holds what one poll of the run produces or, for a detached run, at most all of its events.
         let (sender, events) = mpsc::unbounded_channel();
-        let run = self.on_event(move |event| drop(sender.send(event.clone())));
+        let run = self.on_event(move |event| drop(sender.send(Box::new(event.clone()))));
         EventStream::new(run.into_future(), events)
     }
 }

@@ -70,7 +70,8 @@ pub(super) enum Halt {
 }
 
 impl<'a> Driver<'a> {
-    pub(super) fn new(agent: &'a Agent, controls: &'a Controls, id: String, mut state: State, hold: Hold) -> Self {
+    /// It is boxed, or each future that it is handed to would make room for it again.
+    pub(super) fn new(agent: &'a Agent, controls: &'a Controls, id: String, mut state: State, hold: Hold) -> Box<Self> {
         let limits = state.settings.limits.applied_to(agent.gate.limits());
         let gate = limits.into_iter().fold(agent.gate.clone(), |gate, limits| gate.with_run_limits(limits));
         let mut access = Access::new(gate, state.caller.clone());
@@ -82,7 +83,7 @@ impl<'a> Driver<'a> {
         state.settings.answer = answer.as_ref().map(|answer| answer.source.clone());
         state.custody.holder.clone_from(&controls.token);
         state.grants.drop_changed(|tool| digest::of_definition(&access, tool));
-        Self {
+        Box::new(Self {
             agent,
             controls,
             id,
@@ -99,7 +100,7 @@ impl<'a> Driver<'a> {
             unanswered_in_store: unanswered(&state),
             state,
             hold,
-        }
+        })
     }
 
     /// Follows a change to the state's caller.

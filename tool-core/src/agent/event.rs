@@ -98,14 +98,15 @@ pub enum Event {
 #[must_use = "a stream does nothing until it is polled"]
 pub struct EventStream {
     run: Option<BoxFuture<'static, Result<Outcome, RunError>>>,
-    events: mpsc::UnboundedReceiver<Event>,
+    /// Boxed, since the channel makes room for 32 at a time, and the largest event holds a whole outcome.
+    events: mpsc::UnboundedReceiver<Box<Event>>,
     last: Option<Event>,
 }
 
 impl EventStream {
     pub(super) fn new(
         run: BoxFuture<'static, Result<Outcome, RunError>>,
-        events: mpsc::UnboundedReceiver<Event>,
+        events: mpsc::UnboundedReceiver<Box<Event>>,
     ) -> Self {
         Self { run: Some(run), events, last: None }
     }
@@ -133,7 +134,7 @@ impl Stream for EventStream {
             let _events_come_first = self.poll_run(task);
         }
         if let Some(event) = ready!(self.events.poll_recv(task)) {
-            return Poll::Ready(Some(event));
+            return Poll::Ready(Some(*event));
         }
         // A detached run closes the channel a moment before its task has its outcome.
         ready!(self.poll_run(task));

@@ -22,7 +22,7 @@ const LEFT_IN_STORE: &str = "The run was stopped before this call started, becau
 const UNANSWERED: &str = "The run failed here, before you had answered.";
 
 impl Driver<'_> {
-    pub(super) async fn finish(mut self, halt: Result<Halt, Failure>) -> Result<Outcome, RunError> {
+    pub(super) async fn finish(mut self: Box<Self>, halt: Result<Halt, Failure>) -> Result<Outcome, RunError> {
         let stopped = match halt.map(|halt| self.after_shutdown(halt)) {
             Ok(Halt::Suspended(pending)) => Ok((None, Some(*pending))),
             Ok(Halt::Paused(pause)) => self.pause(pause).await.map(|()| (None, None)),
@@ -30,7 +30,7 @@ impl Driver<'_> {
             Err(failure) => Err(self.fail(failure).await),
         };
         let (status, receipt) = (self.state.status(), Receipt::of(&self.id, &self.state));
-        let Self { id: run, state, possession, .. } = self;
+        let Self { id: run, state, possession, .. } = *self;
         let mut conversation = state.conversation;
         let (answer, pending) = match stopped {
             Ok(stopped) => stopped,

@@ -80,7 +80,7 @@ fn drive(agent: Agent, mut controls: Controls, begin: Begin) -> impl Future<Outp
                 Begin::New(new) if new.thread.is_some() => {
                     Box::pin(Driver::send_message(&agent, &controls, *new)).await
                 }
-                Begin::New(new) => Driver::start(&agent, &controls, *new).await,
+                Begin::New(new) => Driver::start(&agent, &controls, new).await,
                 Begin::Stored(found, act) => Box::pin(Driver::resume(&agent, &controls, *found, *act)).await,
             }
         });

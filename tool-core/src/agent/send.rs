@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::ControlFlow;
+use std::pin::pin;
 use std::time::Duration;
 
 use tracing::Instrument;
@@ -94,7 +95,8 @@ impl Driver<'_> {
             let Some(route) = offer.access.chain().iter().find(|route| !fallback.given_up.contains(&route.name)) else {
                 return Err(fallback.last_error.take().map_or(Failure::NoConfiguration, Failure::Model));
             };
-            let Some(attempt) = cancellation.run_until_cancelled(self.attempt(&offer, route, ask)).await else { break };
+            let attempt = cancellation.run_until_cancelled(pin!(self.attempt(&offer, route, ask))).await;
+            let Some(attempt) = attempt else { break };
             let SendAttempt { sent, has_shown_text } = attempt?;
             if matches!(ask, Ask::Reply(choice) if *choice != ToolChoice::None) {
                 self.record_observed_tools(&offer).await;

@@ -90,16 +90,9 @@ pub(super) fn of_send(trace: &Trace, route: &Route, request: &Outgoing<'_>) -> S
         gen_ai.request.stream = request.streamed.then_some(true),
         "gen_ai.output.type" = request.answer_schema.map(|_| "json"),
         server.address = route.provider.host(),
-        server.port = i64::from(port_of(route.provider.url())),
+        server.port = i64::from(route.provider.location.port_or_usual()),
         gen_ai.response.finish_reasons = Empty,
     )
-}
-
-fn port_of(url: &str) -> u16 {
-    let (scheme, address) = url.split_once("://").unwrap_or(("https", url));
-    let authority = address.split(['/', '\\', '?', '#']).next().unwrap_or_default();
-    let stated = authority.rsplit_once(':').and_then(|(_, port)| port.parse().ok());
-    stated.unwrap_or(if scheme.eq_ignore_ascii_case("http") { 80 } else { 443 })
 }
 
 pub(super) fn end_send(span: &Span, sent: &Result<Reply, ModelError>) {

@@ -33,8 +33,8 @@ impl NewRun {
 }
 
 impl<'a> Driver<'a> {
-    pub(super) async fn start(agent: &'a Agent, controls: &'a Controls, new: NewRun) -> Result<Outcome, RunError> {
-        let NewRun { caller, conversation, metadata, grants, settings, .. } = new;
+    pub(super) async fn start(agent: &'a Agent, controls: &'a Controls, new: Box<NewRun>) -> Result<Outcome, RunError> {
+        let NewRun { caller, conversation, metadata, grants, settings, .. } = *new;
         let state =
             State { settings, metadata, ..State::new(agent.gate.with_only_configuration(caller), conversation) };
         let mut driver = Self::new(agent, controls, controls.token.clone(), state, Hold::default());

@@ -71,6 +71,14 @@ impl Encoder {
         self.size > MOST_BYTES.max(self.keep)
     }
 
+    fn write_past_start(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let (first, rest) = bytes.split_at(self.keep - self.start.len());
+        self.start.extend_from_slice(first);
+        self.end.extend(&rest[rest.len().saturating_sub(self.limit)..]);
+        self.end.drain(..self.end.len().saturating_sub(self.limit));
+        if self.is_full() { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
+    }
+
     fn with_hiding(&mut self, write: &mut dyn FnMut(&mut Self) -> serde_json::Result<()>) -> serde_json::Result<()> {
         if self.hiding != Hiding::Fields {
             return write(self);
@@ -154,11 +162,7 @@ impl Write for Encoder {
             self.start.extend_from_slice(bytes);
             return Ok(());
         }
-        let (first, rest) = bytes.split_at(self.keep - self.start.len());
-        self.start.extend_from_slice(first);
-        self.end.extend(&rest[rest.len().saturating_sub(self.limit)..]);
-        self.end.drain(..self.end.len().saturating_sub(self.limit));
-        if self.is_full() { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
+        self.write_past_start(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -1,6 +1,5 @@
 //! Leave for one body to begin.
 
-
 use serde::{Deserialize, Serialize};
 
 use crate::conversation::ConversationClass;

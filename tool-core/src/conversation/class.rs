@@ -92,11 +92,11 @@ impl ConversationClass {
         if Label::LOWEST.covers(&label) {
             return;
         }
-        self.label = self.label.join(&label);
+        self.label.raise_to(&label);
         match self.sources.iter().position(|known| known.name == source) {
             Some(position) => {
                 self.sources[..=position].rotate_right(1);
-                self.sources[0].label = self.sources[0].label.join(&label);
+                self.sources[0].label.raise_to(&label);
             }
             None => self.sources.insert(0, Source { name: source.to_owned(), label }),
         }
@@ -112,7 +112,7 @@ impl ConversationClass {
             if later.covers(&source.label) {
                 forgotten = position;
             }
-            later = later.join(&source.label);
+            later.raise_to(&source.label);
         }
         self.sources.remove(forgotten);
     }
@@ -124,7 +124,7 @@ impl ConversationClass {
                 self.join(&source.name, source.label);
             }
         }
-        self.label = self.label.join(&other.label);
+        self.label.raise_to(&other.label);
     }
 }
 

@@ -150,7 +150,9 @@ impl Access {
         if !self.rules.is_superseded() {
             return Current::Same(self);
         }
-        Current::Renewed(Self::decided(self.gate.clone(), self.caller.clone(), self.offer.clone(), self.run.clone()).into())
+        Current::Renewed(
+            Self::decided(self.gate.clone(), self.caller.clone(), self.offer.clone(), self.run.clone()).into(),
+        )
     }
 
     /// An access that no later policy can widen beyond what this one offers.

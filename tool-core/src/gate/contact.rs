@@ -1,6 +1,5 @@
 //! Whether, and how, one caller reaches the upstream of a tool.
 
-
 use super::remote::{Remote, Tokens};
 use super::{Access, Caller, Current, Denial, Gate, Servers};
 use crate::label::TrustZone;

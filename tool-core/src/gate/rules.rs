@@ -52,12 +52,13 @@ pub(crate) struct Route {
     pub(crate) name: String,
     pub(crate) configuration: Configuration,
     pub(crate) provider: Provider,
+    zone: TrustZone,
 }
 
 impl Route {
     /// Its provider's zone, unless its model or an option takes the conversation further.
     pub(crate) fn zone(&self) -> TrustZone {
-        self.configuration.zone_at(&self.provider)
+        self.zone
     }
 
     pub(crate) fn accepts(&self) -> &[String] {
@@ -150,7 +151,7 @@ fn chain(policy: &Policy, name: &String, configuration: &Configuration) -> Arc<[
     let routes = [name].into_iter().chain(&configuration.fallback).filter_map(|name| {
         let configuration = policy.configurations.get(name)?.clone();
         let provider = policy.providers.get(&configuration.provider)?.clone();
-        Some(Route { name: name.clone(), configuration, provider })
+        Some(Route { name: name.clone(), zone: configuration.zone_at(&provider), configuration, provider })
     });
     routes.collect()
 }

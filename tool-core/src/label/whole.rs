@@ -72,12 +72,17 @@ impl Label {
 
     /// The lowest label that covers both.
     pub const fn join(mut self, other: &Self) -> Self {
+        self.raise_to(other);
+        self
+    }
+
+    /// The same in place, which saves two copies.
+    pub(crate) const fn raise_to(&mut self, other: &Self) {
         self.class = self.class.max(other.class);
         if other.is_tainted() {
             self.origin = Origin::ThirdParty;
         }
         self.tags.extend(&other.tags);
-        self
     }
 
     /// Whether this is at least as strict as `other`, in all three parts.

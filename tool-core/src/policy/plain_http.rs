@@ -15,22 +15,25 @@ pub(crate) struct InClear {
 impl Policy {
     /// The public host that a request to `url` would reach unencrypted, if the policy does not allow that.
     pub(crate) fn in_clear(&self, url: &str) -> Option<InClear> {
-        let location = Location::of(url);
+        self.in_clear_at(&Location::of(url))
+    }
+
+    fn in_clear_at(&self, location: &Location) -> Option<InClear> {
         let is_allowed = location.is_https || !location.is_public() || self.plain_http.contains(&location.host);
-        (!is_allowed).then_some(InClear { host: location.host })
+        (!is_allowed).then(|| InClear { host: location.host.clone() })
     }
 
     pub(crate) fn provider_in_clear(&self, provider: &Provider) -> Option<InClear> {
-        self.in_clear_by_way_of(&provider.url, provider.proxy())
+        self.in_clear_by_way_of(&provider.location, provider.proxy())
     }
 
     pub(crate) fn upstream_in_clear(&self, Upstream { address, .. }: &Upstream) -> Option<InClear> {
-        self.in_clear_by_way_of(address.url.as_deref()?, address.proxy.as_deref())
+        self.in_clear_by_way_of(&Location::of(address.url.as_deref()?), address.proxy.as_deref())
     }
 
     /// An https request is tunnelled through its proxy. A plain one is as open on the way there as afterwards.
-    fn in_clear_by_way_of(&self, url: &str, proxy: Option<&str>) -> Option<InClear> {
-        self.in_clear(url).or_else(|| self.in_clear(proxy.filter(|_| !Location::of(url).is_https)?))
+    fn in_clear_by_way_of(&self, location: &Location, proxy: Option<&str>) -> Option<InClear> {
+        self.in_clear_at(location).or_else(|| self.in_clear(proxy.filter(|_| !location.is_https)?))
     }
 
     /// The entries of `allow_plain_http` that could match no host. They are not quoted, since a URL may hold a key.

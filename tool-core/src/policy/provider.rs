@@ -3,6 +3,7 @@ use std::fmt;
 
 use crate::label::TrustZone;
 use crate::schema::Adapter;
+use crate::support::address::Location;
 
 /// A service that runs models, and how far the operator trusts it.
 #[derive(Clone, PartialEq, Eq)]
@@ -10,6 +11,8 @@ use crate::schema::Adapter;
 pub struct Provider {
     pub(crate) adapter: Adapter,
     pub(crate) url: String,
+    /// What `url` leads to, which each send asks several times. Only [`new`](Self::new) sets the two.
+    pub(crate) location: Location,
     pub(crate) trust_zone: Option<TrustZone>,
     pub(crate) accepts: Vec<String>,
     pub(crate) api_key_env: Option<String>,
@@ -26,9 +29,12 @@ pub struct Provider {
 impl Provider {
     /// A provider at the base URL that its own SDK takes, with no declared zone.
     pub fn new(adapter: Adapter, url: impl Into<String>) -> Self {
+        let url = url.into();
+        let location = Location::of(&url);
         Self {
             adapter,
-            url: url.into(),
+            url,
+            location,
             trust_zone: None,
             accepts: Vec::new(),
             api_key_env: None,

@@ -2,7 +2,6 @@
 
 use super::Provider;
 use crate::schema::Adapter;
-use crate::support::address::Location;
 
 /// Known by its host. It says nothing about trust.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,8 +18,8 @@ pub(crate) enum Service {
 
 impl Provider {
     /// The host in its URL, in lower case.
-    pub(crate) fn host(&self) -> String {
-        Location::of(&self.url).host
+    pub(crate) fn host(&self) -> &str {
+        &self.location.host
     }
 
     pub(crate) fn service(&self) -> Service {

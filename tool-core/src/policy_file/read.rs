@@ -72,9 +72,9 @@ fn top_level(file: &mut UnreadKeys<'_, '_>) -> Policy {
 }
 
 fn provider(table: &mut UnreadKeys<'_, '_>) -> Provider {
+    let adapter = table.required("adapter").and_then(|node| node.named()).unwrap_or(Adapter::OpenAiChat);
+    let reached = Provider::new(adapter, table.required("url").and_then(url).unwrap_or(STAND_IN));
     Provider {
-        adapter: table.required("adapter").and_then(|node| node.named()).unwrap_or(Adapter::OpenAiChat),
-        url: table.required("url").and_then(url).unwrap_or(STAND_IN).to_owned(),
         trust_zone: table.optional("trust_zone").and_then(|node| node.named()),
         accepts: table.list("accepts").unwrap_or_default(),
         api_key_env: table.optional("api_key_env").and_then(variable).map(str::to_owned),
@@ -85,6 +85,7 @@ fn provider(table: &mut UnreadKeys<'_, '_>) -> Provider {
         max_tokens_field: table.optional("max_tokens_field").and_then(field_name).map(str::to_owned),
         max_request_bytes: table.optional("max_request_bytes").and_then(count).map(|bytes| bytes as usize),
         local_suffix: table.optional("local_suffix").and_then(|node| node.boolean()).unwrap_or(true),
+        ..reached
     }
 }
 

@@ -10,6 +10,7 @@ const PRIVATE_SUFFIXES: &[&str] =
 ///
 /// The gate must judge it in every build, and the default build lacks the `url` crate. So this reads the plain
 /// spellings only, and takes any other for a public host.
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Location {
     pub(crate) is_https: bool,
     /// In lower case, with no trailing dot. An IPv6 address keeps its brackets.
@@ -32,6 +33,11 @@ impl Location {
             host: host.trim_end_matches('.').to_owned(),
             port: port.parse().ok(),
         }
+    }
+
+    #[cfg(feature = "runtime")]
+    pub(crate) fn port_or_usual(&self) -> u16 {
+        self.port.unwrap_or(if self.is_https { 443 } else { 80 })
     }
 
     pub(crate) fn distance(&self) -> Distance {

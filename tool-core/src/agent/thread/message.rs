@@ -94,7 +94,7 @@ impl<'a> Driver<'a> {
                 }
             }
             match driver.save().await {
-                Ok(_) => return Ok(Taken::Run(Box::new(driver))),
+                Ok(_) => return Ok(Taken::Run(driver)),
                 Err(Failure::TakenOver) => {}
                 Err(failure) => return Err(failure),
             }
@@ -111,7 +111,7 @@ impl<'a> Driver<'a> {
         history: Conversation,
         thread: Option<&LoadedThread>,
         message_key: Option<MessageKey>,
-    ) -> Self {
+    ) -> Box<Self> {
         let run = controls.token.clone();
         let mut state = State {
             settings: new.settings.clone(),

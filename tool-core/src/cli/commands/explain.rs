@@ -62,7 +62,7 @@ impl Explain {
         let accesses = callers.into_iter().map(|caller| gate.access(caller.with_context(context.clone())));
         let mut accesses = accesses.collect::<Result<Vec<_>, _>>()?;
         for access in &mut accesses {
-            *access = access.after_looking_upstream().await.into_owned();
+            *access = Access::clone(&*access.after_looking_upstream().await);
         }
         let maps = || accesses.iter().map(|access| FlowMap::of(label(access), access)).collect::<Vec<_>>();
         match (&accesses[..], declared) {

@@ -37,7 +37,7 @@ fn undeclared_zone(name: &str, provider: &Provider) -> Option<Problem> {
 fn ollama_in_another_format(name: &str, provider: &Provider) -> Option<Problem> {
     let message = "its port is Ollama's, whose other formats drop old messages in silence when the context is full; \
         use `adapter = \"ollama\"`, with a `url` that has no `/v1`";
-    (provider.adapter != Adapter::Ollama && Location::of(provider.url()).port == Some(OLLAMA_PORT))
+    (provider.adapter != Adapter::Ollama && provider.location.port == Some(OLLAMA_PORT))
         .then(|| Problem::at_value(&["providers", name, "adapter"], "", message))
 }
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use reqwest::{Body, Response};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Body, Response};
 use tokio::time::timeout;
 
 use super::body::RequestBody;

@@ -130,8 +130,10 @@ impl HttpModel {
     }
 
     async fn send_with_fetched_key(&self, request: ModelRequest<'_>, source: &KeySource) -> Result<Reply, ModelError> {
-        let wanted =
-            KeyRequest { tenant: request.owner().tenant().map(str::to_owned), host: request.provider().host() };
+        let wanted = KeyRequest {
+            tenant: request.owner().tenant().map(str::to_owned),
+            host: request.provider().host().to_owned(),
+        };
         let (key, was_kept) =
             source.key(&wanted).await.map_err(|error| setup(format!("its key could not be fetched: {error}")))?;
         match self.send_with(request, Credentials::fetched(key.clone())?).await {

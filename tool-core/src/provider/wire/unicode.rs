@@ -34,7 +34,10 @@ pub(super) struct Utf8 {
 }
 
 impl Utf8 {
-    pub(super) fn decode(&mut self, bytes: &[u8]) -> String {
+    pub(super) fn decode<'a>(&mut self, bytes: &'a [u8]) -> Cow<'a, str> {
+        if let (Ok(text), []) = (str::from_utf8(bytes), &self.held[..]) {
+            return text.into();
+        }
         let bytes = [&mem::take(&mut self.held), bytes].concat();
         let mut text = String::with_capacity(bytes.len());
         for chunk in bytes.utf8_chunks() {
@@ -42,7 +45,7 @@ impl Utf8 {
             text.push_str(chunk.valid());
             self.held.extend(chunk.invalid());
         }
-        text
+        text.into()
     }
 
     pub(super) fn rest(&mut self) -> impl Iterator<Item = char> {

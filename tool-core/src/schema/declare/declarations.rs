@@ -54,7 +54,11 @@ impl Declarations {
     }
 
     /// Lists these tools in this order. One that has a fault is left out.
-    pub(crate) fn of<'a>(dialect: Dialect, tools: &[Declarable], schema_at: impl Fn(usize) -> &'a ToolSchema) -> Result<Self, TooManyTools> {
+    pub(crate) fn of<'a>(
+        dialect: Dialect,
+        tools: &[Declarable],
+        schema_at: impl Fn(usize) -> &'a ToolSchema,
+    ) -> Result<Self, TooManyTools> {
         let (mut pieces, mut changed, mut spent) = (Vec::<Cow<'_, str>>::new(), Vec::new(), Cost::default());
         for tool in tools {
             match tool {
@@ -78,7 +82,12 @@ impl Declarations {
             1.. if dialect == Dialect::Gemini => (r#"[{"functionDeclarations":["#, "]}]"),
             _ => ("[", "]"),
         };
-        Ok(Self { dialect, json: [open, &pieces.join(","), close].concat().into(), len: pieces.len(), changed: changed.into() })
+        Ok(Self {
+            dialect,
+            json: [open, &pieces.join(","), close].concat().into(),
+            len: pieces.len(),
+            changed: changed.into(),
+        })
     }
 
     /// The array as compact JSON. The same tools always give the same bytes.

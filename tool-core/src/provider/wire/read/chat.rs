@@ -156,11 +156,14 @@ impl ReplyFormat for Chat {
         };
         let text = parts_text(&content_parts(&message)?) + &refusal;
         let reply = Reply { text, usage: self.usage, ..calls.reply(finish) };
-        let item = |call: StreamedCall| {
-            let function: WireObject = call.rest.get("function").unwrap_or_default();
-            let function = function.with("name", call.name).with("arguments", call.arguments);
-            call.rest.with("id", call.id).with("function", function)
+        // A request is written with the role, and each call's id, name and arguments, from the reply itself. So the turn
+        // keeps only the rest, and each later request has less to read again.
+        let item = |mut call: StreamedCall| {
+            call.rest.remove("type");
+            call.rest
         };
+        message.remove("role");
+        message.remove_nulls();
         if !reply.calls.is_empty() {
             message.set("tool_calls", calls.by_position.into_iter().flatten().map(item).collect::<Vec<_>>());
         }

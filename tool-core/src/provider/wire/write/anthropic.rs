@@ -108,7 +108,7 @@ impl Thinking {
         let (messages, host, now) = (request.conversation.messages(), request.provider.host(), preamble(request));
         let is_outdated = |message: &Message| {
             let Message::Model(turn) = message else { return false };
-            let signed = request.own_original(turn, &host).and_then(|original| original.author.as_ref()?.preamble);
+            let signed = request.own_original(turn, host).and_then(|original| original.author.as_ref()?.preamble);
             signed.is_some_and(|then| then != now)
         };
         let last_turn = || messages.iter().rposition(|message| matches!(message, Message::Model(_)));

@@ -59,7 +59,7 @@ impl<'a> Outgoing<'a> {
                     continue;
                 }
             };
-            let original = self.own_original(turn, &host);
+            let original = self.own_original(turn, host);
             let author = original.and_then(|original| original.author.as_deref());
             let by_this_model = author.is_some_and(|author| author.model == self.configuration.model());
             calls.clear();

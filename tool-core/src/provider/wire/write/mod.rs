@@ -133,7 +133,7 @@ impl<'a> Request<'a> {
         let mut reader = ReplyReader::on_terms(provider.adapter(), terms);
         reader.author = Some(Box::new(Author {
             provider: configuration.provider().to_owned(),
-            host: provider.host(),
+            host: provider.host().to_owned(),
             model: configuration.model().to_owned(),
             preamble: (provider.adapter() == Adapter::Anthropic).then(|| anthropic::preamble(&self.0)),
         }));
