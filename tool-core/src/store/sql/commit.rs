@@ -136,6 +136,8 @@ impl CommitParts<'_> {
     fn as_script(&self, s: &mut Statement) -> Result<String, StoreError> {
         let run_is_next = self.run.as_ref().map_or("true".to_owned(), |run| run.is_next(""));
         let thread_is_next = self.thread.as_ref().map_or("true".to_owned(), threads::Swap::is_next);
+        // SQLite would turn a bare `EXISTS` into a join, and then plan the statement anew for each set of parameters.
+        let (run_is_next, thread_is_next) = (format!("(SELECT {run_is_next})"), format!("(SELECT {thread_is_next})"));
         let mut steps = self.consequences(s, &format!("{run_is_next} AND {thread_is_next}"))?;
         if let Some(thread) = &self.thread {
             steps.push(thread.write(s, &self.writers, &run_is_next));
