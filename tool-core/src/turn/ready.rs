@@ -137,6 +137,7 @@ impl Access {
     ///
     /// Nothing that a model sends makes this fail: a refusal is a result too. A call that needs a
     /// person's approval does not run here; [`offer`](Self::offer) is the way to one.
+    #[inline]
     pub fn call<'a>(
         &'a self,
         name: &'a str,

@@ -43,6 +43,9 @@ pub(crate) async fn in_call_span<F: Future>(
         "error.type" = Empty,
         otel.status_code = Empty,
     );
+    if span.is_disabled() {
+        return call.await;
+    }
     let ended = call.instrument(span.clone()).await;
     let status = status(&ended).unwrap_or(CallStatus::Unavailable);
     if status != CallStatus::Ok {

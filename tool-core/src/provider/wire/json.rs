@@ -14,6 +14,9 @@ use serde_json::value::RawValue;
 /// The most entries in one list or object of a reply, however many events they come in.
 pub(super) const MAX_ENTRIES: usize = 4096;
 
+/// Few objects of a reply have more keys.
+const USUAL_ENTRIES: usize = 8;
+
 pub(super) type Raw = Box<RawValue>;
 
 pub(super) fn raw(value: impl Serialize) -> Raw {
@@ -39,7 +42,8 @@ pub(super) type ObjectView<'a> = RawObject<&'a str, &'a RawValue>;
 impl<Key: Borrow<str>, Value: Deref<Target = RawValue>> RawObject<Key, Value> {
     /// Where `key` is, or else where it would go.
     fn position(&self, key: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|(other, _)| other.borrow().cmp(key))
+        // Keys are short and mostly differ in their first byte, so a loop beats the call that `str::cmp` makes.
+        self.0.binary_search_by(|(other, _)| other.borrow().bytes().cmp(key.bytes()))
     }
 
     pub(super) fn remove(&mut self, key: &str) {
@@ -160,13 +164,17 @@ impl Serialize for WireObject {
     }
 }
 
-impl<'de, Key: Deserialize<'de> + Ord, Value: Deserialize<'de>> Deserialize<'de> for RawObject<Key, Value> {
+impl<'de, Key: Deserialize<'de> + Borrow<str>, Value: Deserialize<'de> + Deref<Target = RawValue>> Deserialize<'de>
+    for RawObject<Key, Value>
+{
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self::default())
+        deserializer.deserialize_map(Self(Vec::with_capacity(USUAL_ENTRIES)))
     }
 }
 
-impl<'de, Key: Deserialize<'de> + Ord, Value: Deserialize<'de>> de::Visitor<'de> for RawObject<Key, Value> {
+impl<'de, Key: Deserialize<'de> + Borrow<str>, Value: Deserialize<'de> + Deref<Target = RawValue>> de::Visitor<'de>
+    for RawObject<Key, Value>
+{
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -176,9 +184,7 @@ impl<'de, Key: Deserialize<'de> + Ord, Value: Deserialize<'de>> de::Visitor<'de>
     /// Of a key that is repeated, the last value counts.
     fn visit_map<A: de::MapAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
         while let Some((key, value)) = entries.next_entry::<Key, Value>()? {
-            // Most keys come in order, since a history's objects were written from this type.
-            let is_last = self.0.last().is_none_or(|(last, _)| *last < key);
-            match if is_last { Err(self.0.len()) } else { self.0.binary_search_by(|(other, _)| other.cmp(&key)) } {
+            match self.position(key.borrow()) {
                 Ok(position) => self.0[position].1 = value,
                 Err(position) => self.0.insert(position, (key, value)),
             }
