@@ -10,13 +10,13 @@ use crate::label::{Label, Origin};
 use crate::tool::ToolInfo;
 
 /// The label of what the model had seen when it wrote a reply's calls. A label is large, so each call borrows it.
-pub(super) struct Seen {
+pub(super) struct SeenLabel {
     label: Label,
     /// The same, for a call whose handles make it count as tainted.
     tainted: Label,
 }
 
-impl Seen {
+impl SeenLabel {
     pub(super) fn of(class: &ConversationClass) -> Self {
         Self { label: *class.label(), tainted: Label { origin: Origin::ThirdParty, ..*class.label() } }
     }
@@ -33,7 +33,7 @@ pub(super) struct Assessor<'a> {
 }
 
 impl<'a> Assessor<'a> {
-    pub(super) fn new(access: &'a Access, seen: &'a Seen, cancellation: Cancellation<'a>) -> Self {
+    pub(super) fn new(access: &'a Access, seen: &'a SeenLabel, cancellation: Cancellation<'a>) -> Self {
         Self { access, seen: &seen.label, seen_tainted: &seen.tainted, cancellation }
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::assess::{Assessor, Seen};
+use super::assess::{Assessor, SeenLabel};
 use super::grants::Grants;
 use super::own_tools::OwnTool;
 use super::pending::PendingCall;
@@ -53,7 +53,7 @@ impl Calls {
         cancellation: Cancellation<'_>,
     ) -> Self {
         let mut calls = Self::unassessed(reply, offer.seen.clone(), round);
-        let seen = Seen::of(&offer.seen);
+        let seen = SeenLabel::of(&offer.seen);
         let assessor = Assessor::new(&offer.access, &seen, cancellation);
         let most = offer.access.gate.limits().calls_per_turn;
         // The copies count ahead, so that a reply with more calls than rules and grants release asks at once.
@@ -111,7 +111,7 @@ impl Calls {
     /// Prepares the question for a person: records each new request, and gets the previews of all that a
     /// decision would set off.
     pub(crate) async fn ask(&mut self, access: &Access, cancellation: Cancellation<'_>) {
-        let seen = Seen::of(&self.seen);
+        let seen = SeenLabel::of(&self.seen);
         let assessor = Assessor::new(access, &seen, cancellation);
         for slot in &mut self.slots {
             let is_new_request = match &mut slot.stage {
@@ -133,7 +133,7 @@ impl Calls {
     /// Has the call at `index` wait again, because its release no longer holds. `why` is for the trail.
     #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
     pub(crate) fn lapse(&mut self, index: usize, why: &str, access: &Access) {
-        let seen = Seen::of(&self.seen);
+        let seen = SeenLabel::of(&self.seen);
         let assessor = Assessor::new(access, &seen, Cancellation::default());
         let slot = &mut self.slots[index];
         let Some(old) = slot.proposals.last() else { return };
@@ -154,7 +154,7 @@ impl Calls {
 
     /// Ends the waiting calls, where there is nobody to ask. `why` is for the trail, and `text` for the model.
     pub(crate) fn refuse_waiting(&mut self, access: &Access, why: &'static str, text: Option<&str>) {
-        let seen = Seen::of(&self.seen);
+        let seen = SeenLabel::of(&self.seen);
         let assessor = Assessor::new(access, &seen, Cancellation::default());
         for (slot, call) in self.slots.iter_mut().zip(&self.reply.calls).filter(|(slot, _)| slot.waits()) {
             let tool = access.find(&call.name).map(|(_, tool)| tool);

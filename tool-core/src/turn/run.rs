@@ -4,7 +4,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use super::assess::{Assessor, Seen};
+use super::assess::{Assessor, SeenLabel};
 use super::calls::Calls;
 use super::grants::Grants;
 use super::own_tools::OwnTool;
@@ -96,7 +96,7 @@ impl Calls {
         journal: &mut J,
         watch: Watch<'_>,
     ) -> Result<Progressed, J::Error> {
-        let seen = Seen::of(&self.seen);
+        let seen = SeenLabel::of(&self.seen);
         let assessor = Assessor::new(access, &seen, watch.cancellation);
         let mut no_more_writes = None;
         loop {

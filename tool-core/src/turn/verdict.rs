@@ -1,6 +1,6 @@
 //! A person's decision on the waiting calls, and who may take one.
 
-use super::assess::{Assessor, Seen};
+use super::assess::{Assessor, SeenLabel};
 use super::calls::Calls;
 use super::grant::Grant;
 use super::refusal::ApprovalError;
@@ -124,7 +124,7 @@ impl Calls {
         let slot = self.slots.iter_mut().find(|slot| slot.waits_as(id));
         let slot = slot.ok_or_else(|| ApprovalError::UnknownCall { id: id.to_owned() })?;
         let tool = slot.may_edit(editor, access)?;
-        let seen = Seen::of(&self.seen);
+        let seen = SeenLabel::of(&self.seen);
         let assessor = Assessor::new(access, &seen, cancellation).at(slot);
         let invalid = |refusal: crate::call::Refusal| ApprovalError::InvalidEdit {
             why: refusal.into_result(&access.current()).text,
