@@ -4,6 +4,7 @@ mod approval;
 mod database;
 mod fairness;
 mod growth;
+pub mod interfaces;
 mod loopback;
 pub mod race;
 mod speed;
@@ -44,6 +45,8 @@ pub enum Part {
     Growth,
     /// Ten times the concurrent runs, while the policy is replaced.
     Runs,
+    /// The commands, the review page and MCP, at two sizes. Stores 110,000 runs in a temporary folder.
+    Interfaces,
     /// The crates and clean build time of a one-tool crate. Takes minutes.
     Build,
     /// `cargo check` of 500 tools. Takes minutes.
@@ -63,7 +66,7 @@ impl Part {
             Self::Stores => stores::races(),
             Self::Growth => growth::sizes(),
             Self::Runs => growth::concurrency(),
-            Self::Threads | Self::Fairness | Self::Build | Self::CargoCheck => Vec::new(),
+            Self::Threads | Self::Fairness | Self::Interfaces | Self::Build | Self::CargoCheck => Vec::new(),
         }
     }
 
@@ -71,6 +74,7 @@ impl Part {
         match self {
             Self::Threads => threads::figures(),
             Self::Fairness => fairness::figures(),
+            Self::Interfaces => interfaces::figures(),
             _ => Vec::new(),
         }
     }
@@ -94,7 +98,8 @@ pub struct Figure {
 
 impl Figure {
     fn ratio(work: String, value: f64, base: f64, unit: &str, most: f64) -> Self {
-        let measured = format!("{:.2}× ({value:.1} {unit}, {base:.1} {unit})", value / base);
+        let decimals = if base < 1.0 { 2 } else { 1 };
+        let measured = format!("{:.2}× ({value:.decimals$} {unit}, {base:.decimals$} {unit})", value / base);
         Self { work, target: format!("within {most}×"), measured, is_met: value / base <= most }
     }
 }

@@ -29,7 +29,10 @@ impl Server {
         let socket = TcpSocket::new_v4().expect("a socket");
         socket.bind((Ipv4Addr::LOCALHOST, 0).into()).expect("a free port");
         let (address, runtime) = (socket.local_addr().expect("an address"), uncounted_runtime());
-        let listener = runtime.block_on(async { socket.listen(2 * MOST_RUNS as u32) }).expect("a listener");
+        let listener = {
+            let _inside = runtime.enter();
+            socket.listen(2 * MOST_RUNS as u32).expect("a listener")
+        };
         let listener = listener.tap_io(|connection| connection.set_nodelay(true).expect("an open connection"));
         let (stop, stopped) = oneshot::channel();
         thread::spawn(move || {
@@ -37,6 +40,10 @@ impl Server {
             runtime.block_on(stopped)
         });
         Self { address, _stop: stop }
+    }
+
+    pub fn port(&self) -> u16 {
+        self.address.port()
     }
 
     pub fn base_url(&self) -> String {

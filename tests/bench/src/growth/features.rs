@@ -16,7 +16,7 @@ use crate::race::{Contender, Race, runtime};
 #[tool(group = groups::Content, effect = ReadOnly)]
 #[data_class(EditorContent)]
 #[origin(Fields)]
-async fn subjects(count: usize) -> Vec<Untrusted<String>> {
+pub async fn subjects(count: usize) -> Vec<Untrusted<String>> {
     (1..=count).map(|number| Untrusted::new(format!("Subject {number}"))).collect()
 }
 
@@ -24,7 +24,7 @@ async fn subjects(count: usize) -> Vec<Untrusted<String>> {
 #[tool(group = groups::Editing, effect = NonIdempotentWrite, unattended_if = flow::untainted)]
 #[data_class(EditorContent)]
 #[origin(Fields)]
-async fn note(text: Untrusted<String>) -> u64 {
+pub async fn note(text: Untrusted<String>) -> u64 {
     text.expose().trim_start_matches("Subject ").parse().unwrap_or_default()
 }
 
@@ -32,7 +32,7 @@ async fn note(text: Untrusted<String>) -> u64 {
 #[tool(group = groups::Editing, effect = NonIdempotentWrite)]
 #[data_class(EditorContent)]
 #[origin(Own)]
-async fn close(ticket: usize) -> String {
+pub async fn close(ticket: usize) -> String {
     format!("Closed {ticket}.")
 }
 

@@ -2,8 +2,8 @@
 
 mod arguments;
 mod conversation;
-mod features;
-mod registry;
+pub mod features;
+pub mod registry;
 mod runs;
 
 use crate::race::{Contender, Race, Target};

@@ -27,6 +27,9 @@ struct Options {
 
 fn main() -> Result<ExitCode> {
     tool_core_peers::upstream::serve_if_asked();
+    if let Some(code) = tool_core_peers::interfaces::run_if_asked() {
+        return Ok(code);
+    }
     let options = Options::parse();
     if cfg!(debug_assertions) {
         return Err("timings of a debug build mean nothing; add --release".into());
@@ -36,15 +39,17 @@ fn main() -> Result<ExitCode> {
         match part {
             Part::Build => weight::one_tool(&mut report)?,
             Part::CargoCheck => weight::many_tools(&mut report)?,
+            Part::Threads | Part::Fairness | Part::Interfaces => {
+                for Figure { work, target, measured, is_met } in part.figures() {
+                    report.judge(&work, target, measured, is_met);
+                }
+            }
             _ => {
                 let heaps = heaps(part)?;
                 for (mut race, heaps) in part.races().into_iter().zip(heaps) {
                     eprintln!("Timing: {}", race.work);
                     let times = race.time(part.clock());
                     report.add_race(&race, &times, &heaps);
-                }
-                for Figure { work, target, measured, is_met } in part.figures() {
-                    report.judge(&work, target, measured, is_met);
                 }
             }
         }
