@@ -218,8 +218,8 @@ fn no_folder_has_a_circle_of_imports() {
     assert!(entangled(with_circle).contains(&"slot".to_owned()));
 }
 
-/// Public names, of which one is always written with its module.
-const NAMESAKES: [&str; 2] = ["Configuration", "Difference"];
+/// A public name of two types, of which one is always written with its module.
+const NAMESAKES: [&str; 1] = ["Configuration"];
 
 #[test]
 fn no_two_types_share_a_name() {

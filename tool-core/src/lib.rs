@@ -201,7 +201,7 @@ pub mod http {
 pub mod upstream {
     pub use crate::gate::{HttpServer, Servers, Tokens};
     #[cfg(feature = "upstream")]
-    pub use crate::mcp::upstream::{Difference, Snapshot, UpstreamError, check, close, snapshot, version_of};
+    pub use crate::mcp::upstream::{Snapshot, SnapshotDifference, UpstreamError, check, close, snapshot, version_of};
     pub use crate::policy::Upstream;
 }
 

@@ -27,7 +27,7 @@ impl Interruption {
                 if number == SIGINT { ctrl_c } else { sigterm }.cancel();
                 either.cancel();
             }
-            // For a tool that blocks its thread. Shells report a signal as 128 and its number.
+            // A tool that blocks its thread ignores the first signal. Shells report a signal as 128 plus its number.
             if let Some(number) = signals.next().await {
                 std::process::exit(128 + number);
             }

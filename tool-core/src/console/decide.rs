@@ -5,7 +5,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 
 use super::form::Fields;
 use super::layout::{Section, Tone, notice};
-use super::resume::{Ending, carry_out, owner_named};
+use super::resume::{Ending, RunOwner, carry_out};
 use super::visit::Visit;
 use super::{refusal, run, waiting};
 use crate::agent::{Findings, PendingRun, Resume};
@@ -63,8 +63,8 @@ pub(super) async fn settle(visit: Visit, form: Fields) -> Handled {
     }
     let settling = visit.agent().settle(&visit.run, run.digest(), &visit.actor, findings);
     let settling = if form.get("give-up").is_some() { settling.cancel_on(async {}) } else { settling };
-    let owner = owner_named(run.owner(), run.tenant());
-    Ok(tell(&visit, carry_out(&visit, settling, owner, Some(run.metadata().clone())).await, &form).await)
+    let owner = RunOwner::new(run.owner(), run.tenant(), run.metadata());
+    Ok(tell(&visit, carry_out(&visit, settling, Some(owner)).await, &form).await)
 }
 
 /// A grant that is gone already needs no message: the page shows those that are left.
@@ -101,8 +101,8 @@ async fn check_viewer(visit: &Visit, form: &Fields) -> Result<(), Response> {
 }
 
 async fn resume(visit: &Visit, run: Resume, pending: &PendingRun, form: &Fields) -> Response {
-    let owner = owner_named(pending.owner(), pending.tenant());
-    tell(visit, carry_out(visit, run, owner, Some(pending.metadata().clone())).await, form).await
+    let owner = RunOwner::new(pending.owner(), pending.tenant(), pending.metadata());
+    tell(visit, carry_out(visit, run, Some(owner)).await, form).await
 }
 
 pub(super) async fn tell(visit: &Visit, ending: Ending, form: &Fields) -> Response {

@@ -11,7 +11,7 @@ use super::call::ShownCall;
 use super::decide::{Handled, as_seen, incomplete, tell};
 use super::form::Fields;
 use super::layout::{self, Section, Tone, notice};
-use super::resume::{Ending, carry_out, owner_named};
+use super::resume::{Ending, carry_out};
 use super::value::{self, line};
 use super::visit::Visit;
 use crate::agent::PendingRun;
@@ -47,12 +47,12 @@ pub(super) async fn save(visit: Visit, form: Fields) -> Handled {
     };
     let invalid = |why: &str| editor.page(StatusCode::UNPROCESSABLE_ENTITY, Some(why), &form);
     let arguments = editor.edited(&form).map_err(|why| invalid(&why))?;
-    // Saving would bar this person from approving a call that needs a second one.
+    // An edit that changes nothing would still bar its editor from approving a call that needs a second person.
     if json::parse(&arguments, 128).ok() == json::parse(editor.call.arguments(), 128).ok() {
         return Err(invalid("You changed nothing."));
     }
     let edit = visit.agent().edit(&visit.run, pending.digest(), &visit.actor, editor.call.id(), &arguments);
-    match carry_out(&visit, edit, owner_named(pending.owner(), pending.tenant()), None).await {
+    match carry_out(&visit, edit, None).await {
         Ending::Refused(ApprovalError::InvalidEdit { why }) => Err(invalid(&why)),
         ending => Ok(tell(&visit, ending, &form).await),
     }

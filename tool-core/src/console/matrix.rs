@@ -6,8 +6,7 @@ use maud::{Markup, html};
 use super::layout::{self, Section, Tone, badge, notice};
 use super::value::{self, line};
 use super::visit::Visit;
-use crate::gate::Need;
-use crate::gate::{Access, Caller, Decision, Denial};
+use crate::gate::{Access, Caller, Decision, Denial, Need};
 use crate::label::{DataClass, Label, TrustZone};
 use crate::tool::ToolInfo;
 

@@ -159,8 +159,8 @@ impl Console {
             .with_state(console)
     }
 
-    /// Completes when no run that was decided here is still going. Await it before the process exits, or those
-    /// runs are left for an operator to settle.
+    /// Completes when no run that was decided here is still going. Await it before the process exits, or a write
+    /// that is cut off is left for an operator to settle.
     pub async fn idle(&self) {
         self.runs.wait().await;
     }

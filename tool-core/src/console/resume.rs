@@ -1,4 +1,4 @@
-//! Carries out a decision whether or not its browser stays, and parts what the approver may see from what is the owner's.
+//! Carries out a decision whether or not its browser stays. The approver learns how it went, and the owner gets the answer.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -34,21 +34,30 @@ pub(super) enum Ending {
     StillGoing,
 }
 
-pub(super) fn owner_named(id: Option<&str>, tenant: Option<&str>) -> Actor {
-    tenant.into_iter().fold(id.map_or(Actor::anonymous(), Actor::user), Actor::in_tenant)
+/// What [`Decided`] says of a run beside its result.
+pub(super) struct RunOwner {
+    owner: Actor,
+    metadata: Metadata,
 }
 
-/// With `metadata`, the application is told of the run's end. An edit has none to tell of.
-pub(super) async fn carry_out(visit: &Visit, run: Resume, owner: Actor, metadata: Option<Metadata>) -> Ending {
+impl RunOwner {
+    pub(super) fn new(id: Option<&str>, tenant: Option<&str>, metadata: &Metadata) -> Self {
+        let owner = tenant.into_iter().fold(id.map_or(Actor::anonymous(), Actor::user), Actor::in_tenant);
+        Self { owner, metadata: metadata.clone() }
+    }
+}
+
+/// With an `owner`, the application is told when the run stops. An edit gives none, since it runs nothing.
+pub(super) async fn carry_out(visit: &Visit, run: Resume, owner: Option<RunOwner>) -> Ending {
     let run = run.detached().keeping_answer();
-    let task = visit.console.runs.spawn(finish(visit.console.clone(), run, owner, metadata));
+    let task = visit.console.runs.spawn(finish(visit.console.clone(), run, owner));
     match tokio::time::timeout(PATIENCE, task).await {
         Ok(ending) => ending.unwrap_or(Ending::Unconfirmed),
         Err(_) => Ending::StillGoing,
     }
 }
 
-async fn finish(console: Arc<Console>, run: Resume, owner: Actor, metadata: Option<Metadata>) -> Ending {
+async fn finish(console: Arc<Console>, run: Resume, owner: Option<RunOwner>) -> Ending {
     let result = run.await;
     let ending = match &result {
         Ok(_) => Ending::Taken,
@@ -64,7 +73,7 @@ async fn finish(console: Arc<Console>, run: Resume, owner: Actor, metadata: Opti
             return Ending::Unconfirmed;
         }
     };
-    if let (Some(deliver), Some(metadata)) = (&console.on_decided, metadata) {
+    if let (Some(deliver), Some(RunOwner { owner, metadata })) = (&console.on_decided, owner) {
         deliver(Decided { owner, metadata, result }).await;
     }
     ending

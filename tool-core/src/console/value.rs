@@ -41,7 +41,7 @@ pub(super) fn prose(text: &str) -> Markup {
     html! { @for (index, part) in text.lines().enumerate() { @if index > 0 { "\n" } (line(part)) } }
 }
 
-/// `line_break` follows the mark of each line break.
+/// Text with each run of invisible characters escaped in a `mark`. `line_break` is written after a line feed's escape.
 fn marked(text: &str, line_break: &str) -> Markup {
     html! {
         bdi {

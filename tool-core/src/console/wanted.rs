@@ -36,7 +36,7 @@ impl Wanted<'_> {
         }
     }
 
-    /// There is none in a conversation that holds no third party's text.
+    /// The warning of a third party's influence. It is empty unless the conversation holds such text.
     pub(super) fn notice(&self) -> Markup {
         if !self.run.label().is_tainted() {
             return Markup::default();
@@ -44,17 +44,10 @@ impl Wanted<'_> {
         let (whose, source) = (self.whose(), self.run.tainted_by().unwrap_or("an earlier history"));
         let users = self.those(|appears| *appears == Appears::InUserWords);
         let strangers = self.those(|appears| matches!(appears, Appears::InThirdPartyText(_)));
+        let strangers = format!("{strangers} in text that anyone could have written, and not in {whose} own words.");
         let (tone, headline, detail) = match WantedBy::of(self.call.marks().iter()) {
-            WantedBy::ThirdParty => (
-                Tone::Bad,
-                "A third party may have steered this.",
-                format!("{strangers} in text that anyone could have written, and not in {whose} own words."),
-            ),
-            WantedBy::Both => (
-                Tone::Caution,
-                "Part of this comes from a third party.",
-                format!("{strangers} in text that anyone could have written, and not in {whose} own words."),
-            ),
+            WantedBy::ThirdParty => (Tone::Bad, "A third party may have steered this.", strangers),
+            WantedBy::Both => (Tone::Caution, "Part of this comes from a third party.", strangers),
             WantedBy::User => (
                 Tone::Plain,
                 "The owner named these values.",

@@ -49,10 +49,7 @@ pub(super) fn between(locked: &BTreeMap<String, LockEntry>, current: &BTreeMap<S
             (None, Some(new)) => {
                 report.say(true, format!("is new, in the group `{}`; is {} right?", new.group, new.class.variant()));
                 report.origin(Origin::ThirdParty, new.origin);
-                report.hiding(
-                    (false, &NameSet::new(), &NameSet::new()),
-                    (new.hides_fields, &new.own_fields, &new.untrusted),
-                );
+                report.hiding(None, new);
                 report.rule(None, new.unattended_if.as_deref());
                 report.review_bound(None, new.reviewed_up_to.as_ref());
                 report.calls(&NameSet::new(), &new.calls);
@@ -94,9 +91,9 @@ impl ToolDifferences<'_> {
             class,
             origin,
             holds,
-            hides_fields,
-            own_fields,
-            untrusted,
+            hides_fields: _,
+            own_fields: _,
+            untrusted: _,
             group,
             effect,
             approval,
@@ -125,9 +122,8 @@ impl ToolDifferences<'_> {
             self.say(lowered, format!("was {verb} from {} to {}", old.class.variant(), class.variant()));
         }
         self.origin(old.origin, *origin);
-        self.hiding((old.hides_fields, &old.own_fields, &old.untrusted), (*hides_fields, own_fields, untrusted));
-        self.names(holds, &old.holds, false, "now holds the tag");
-        self.names(&old.holds, holds, true, "no longer holds the tag");
+        self.hiding(Some(old), new);
+        self.restrictions(&old.holds, holds, "holds the tag");
         if *group != old.group {
             self.say(true, format!("moved from the group `{}` to `{group}`, so other grants apply", old.group));
         }
@@ -146,10 +142,8 @@ impl ToolDifferences<'_> {
             "no longer asks a rule after a third party's text",
             "now asks its rule even after a third party's text",
         );
-        self.names(open, &old.open, true, "now lets a grant leave open the argument");
-        self.names(&old.open, open, false, "no longer lets a grant leave open the argument");
-        self.names(paths, &old.paths, true, "now lets an approver grant the whole folder of the argument");
-        self.names(&old.paths, paths, false, "no longer lets an approver grant the whole folder of the argument");
+        self.allowances(&old.open, open, "lets a grant leave open the argument");
+        self.allowances(&old.paths, paths, "lets an approver grant the whole folder of the argument");
         self.guard(old.admin, *admin, "is now for admins only", "is no longer for admins only");
         match (&old.permission, permission) {
             (None, Some(new)) => self.say(false, format!("now needs the permission `{new}`")),
@@ -159,8 +153,7 @@ impl ToolDifferences<'_> {
             }
             _ => {}
         }
-        self.names(needs, &old.needs, false, "now needs the context");
-        self.names(&old.needs, needs, true, "no longer needs the context");
+        self.restrictions(&old.needs, needs, "needs the context");
         self.guard(!old.enabled, !enabled, "is now off by default", "is now on by default");
         if *egress != old.egress {
             let change = format!("now has the egress scope {egress:?}, and had {:?}", old.egress);
@@ -178,14 +171,16 @@ impl ToolDifferences<'_> {
         self.guard(old != Origin::Own, new != Origin::Own, "now counts as a third party's text", lost);
     }
 
-    /// Each side is whether the tool is `Fields`, its `Own` fields, and its `Untrusted` arguments.
-    fn hiding(&mut self, old: (bool, &NameSet, &NameSet), new: (bool, &NameSet, &NameSet)) {
-        let ((hid, old_own, old_untrusted), (hides, own, untrusted)) = (old, new);
+    /// Whether the tool is `Fields`, its `Own` fields, and its `Untrusted` arguments. A new tool has no `old`.
+    fn hiding(&mut self, old: Option<&LockEntry>, new: &LockEntry) {
+        let (hid, hides, none) = (old.is_some_and(|old| old.hides_fields), new.hides_fields, &NameSet::new());
         self.guard(!hid, !hides, "is no longer Fields", "is now Fields, so what it does not hide does not taint");
-        self.names(own, old_own, true, "now has the Own field");
-        self.names(old_own, own, false, "no longer has the Own field");
-        self.names(untrusted, old_untrusted, true, "now takes a third party's hidden words in");
-        self.names(old_untrusted, untrusted, false, "no longer takes a third party's hidden words in");
+        self.allowances(old.map_or(none, |old| &old.own_fields), &new.own_fields, "has the Own field");
+        self.allowances(
+            old.map_or(none, |old| &old.untrusted),
+            &new.untrusted,
+            "takes a third party's hidden words in",
+        );
     }
 
     /// The function that says which calls have this `need`.
@@ -235,13 +230,11 @@ impl ToolDifferences<'_> {
             _ => {}
         }
         let [old, new] = [old, new].map(|bound| bound.map(|bound| bound.tags.clone()).unwrap_or_default());
-        self.names(&new, &old, true, "now lets a person send data with the tag");
-        self.names(&old, &new, false, "no longer lets a person send data with the tag");
+        self.allowances(&old, &new, "lets a person send data with the tag");
     }
 
     fn calls(&mut self, old: &NameSet, new: &NameSet) {
-        self.names(new, old, true, "now has its release cover calls of");
-        self.names(old, new, false, "no longer has its release cover calls of");
+        self.allowances(old, new, "has its release cover calls of");
     }
 
     /// The run's own limit is not known here, so a change to it or from it may show more.
@@ -269,13 +262,26 @@ impl ToolDifferences<'_> {
         }
     }
 
+    /// Compares a set in which a new name widens the gate.
+    fn allowances(&mut self, old: &NameSet, new: &NameSet, predicate: &str) {
+        self.names(new, old, true, &format!("now {predicate}"));
+        self.names(old, new, false, &format!("no longer {predicate}"));
+    }
+
+    /// Compares a set in which a lost name widens it.
+    fn restrictions(&mut self, old: &NameSet, new: &NameSet, predicate: &str) {
+        self.names(new, old, false, &format!("now {predicate}"));
+        self.names(old, new, true, &format!("no longer {predicate}"));
+    }
+
     /// Says `predicate` of each name in `these` that `those` lacks.
     fn names(&mut self, these: &NameSet, those: &NameSet, widens: bool, predicate: &str) {
-        for name in these.iter().filter(|name| !those.contains(*name)) {
+        for name in these.difference(those) {
             self.say(widens, format!("{predicate} `{name}`"));
         }
     }
 
+    /// Compares a safeguard that a tool has or lacks. Losing it widens the gate.
     fn guard(&mut self, had: bool, has: bool, gained: &str, lost: &str) {
         if had != has {
             self.say(had, if has { gained } else { lost });

@@ -12,8 +12,8 @@ use crate::support::open_web::{Lookup, Web};
 ///
 /// It relaxes no check. What the resolver answers is judged as in production, and only then is a public address
 /// played by a server. Nothing else can be reached, the real web included, so a gate that was given one by
-/// mistake fails at its first request. It serves the scope [`OpenWeb`](crate::EgressScope::OpenWeb) alone, and only
-/// URLs with a name and no port.
+/// mistake fails at its first request. It serves the scope [`OpenWeb`](crate::EgressScope::OpenWeb) and the
+/// [`Servers`](crate::upstream::Servers) that a caller brings, and only URLs with a name and no port.
 ///
 /// ```
 /// use std::net::IpAddr;

@@ -17,7 +17,7 @@ use crate::turn::{ApprovalError, HeldGrant, Slot};
 pub(crate) struct RunReview {
     pub(crate) receipt: Receipt,
     pub(crate) pending: Option<PendingRun>,
-    /// There is none while a process works on the run.
+    /// `None` while a process works on the run, since it cannot be settled then.
     pub(crate) unsettled: Option<UnsettledRun>,
     pub(crate) is_working: bool,
     /// Changes whenever the run does, or its process goes away. It is empty once the run is over.

@@ -51,7 +51,8 @@ fn conversation(label: &Label) -> String {
 /// `seen` is the label of the call's conversation.
 pub(super) fn describe_call(call: &PendingCall, seen: &Label, table: &mut TextTable) {
     table.field("Call", Cell::styled(DOUBTFUL, call.tool()));
-    describe_content(call.preview(), call.arguments(), table);
+    describe_preview(call.preview(), table);
+    table.field("  Arguments", Cell::json(call.arguments()));
     for mark in call.marks() {
         let text = format!("{} is {}", mark.argument, mark.appears.in_plain_words("the owner's"));
         table.field("", cell(text, matches!(mark.appears, Appears::InThirdPartyText(_))));
@@ -69,14 +70,12 @@ pub(super) fn describe_call(call: &PendingCall, seen: &Label, table: &mut TextTa
 fn describe_released(call: &CallReceipt, table: &mut TextTable) {
     let text = format!("{}, whether you approve or deny: it is released already", call.tool);
     table.field("Also runs", Cell::styled(DOUBTFUL, text));
-    describe_content(call.preview.as_deref(), &call.arguments, table);
+    describe_preview(call.preview.as_deref(), table);
+    table.field("  Arguments", Cell::json(&call.arguments));
 }
 
-fn describe_content(preview: Option<&str>, arguments: &str, table: &mut TextTable) {
-    for (index, line) in preview.unwrap_or_default().lines().enumerate() {
-        table.field(if index == 0 { "  Preview" } else { "" }, Cell::new(line));
-    }
-    table.field("  Arguments", Cell::json(arguments));
+pub(super) fn describe_preview(preview: Option<&str>, table: &mut TextTable) {
+    table.lines("  Preview", preview.unwrap_or_default());
 }
 
 fn cell(text: String, is_warning: bool) -> Cell {
@@ -128,7 +127,7 @@ async fn prompt(session: &Session, question: &str) -> String {
     session.terminal.ask(question, session.interrupted()).await.unwrap_or_default().to_lowercase()
 }
 
-/// There is none if `typed` is no answer. A no is asked for its reason.
+/// `None` if `typed` is not understood, so that the question is put again. After a no, it asks for the reason.
 async fn read_answer(session: &Session, typed: &str) -> Option<TypedAnswer> {
     match typed {
         "y" | "yes" => Some(TypedAnswer::Yes),

@@ -61,19 +61,15 @@ impl<'a> FlowMap<'a> {
         Self { title, providers, sinks: sinks.iter().filter_map(party).collect(), sources }
     }
 
-    fn has_sinks(&self) -> bool {
-        !self.sinks.is_empty()
-    }
-
     pub(super) fn show(&self, terminal: &Terminal) {
         let providers: Vec<_> = self.providers.iter().map(FlowParty::describe).collect();
-        let sinks = if self.has_sinks() { "and these sinks:" } else { "and no sink." };
+        let sinks = if self.sinks.is_empty() { "and no sink." } else { "and these sinks:" };
         terminal.line(format!(
             "In `{}`, the offered tools' outputs reach {}, {sinks}",
             self.title,
             providers.join(", ")
         ));
-        if !self.has_sinks() {
+        if self.sinks.is_empty() {
             return;
         }
         let sinks: Vec<_> = self.sinks.iter().map(FlowParty::describe).collect();

@@ -45,7 +45,7 @@ pub(super) fn describe_call(heading: &str, call: &CallReceipt, table: &mut TextT
     table.field(heading, Cell::new(format!("{}, which {}", call.tool, in_words(&call.state))));
     table.field("  Id", Cell::new(&call.id));
     table.field("  Arguments", Cell::json(&call.arguments));
-    describe_preview(call.preview.as_deref(), table);
+    approval::describe_preview(call.preview.as_deref(), table);
     if !call.calls.is_empty() {
         table.field("  Includes", Cell::new(call.calls.join(", ")));
     }
@@ -60,12 +60,6 @@ pub(super) fn describe_call(heading: &str, call: &CallReceipt, table: &mut TextT
         ReleasedBy::Grant(None) => "a grant from the application".to_owned(),
     });
     releaser.into_iter().for_each(|releaser| table.field("  Released by", Cell::new(releaser)));
-}
-
-pub(super) fn describe_preview(preview: Option<&str>, table: &mut TextTable) {
-    for (index, line) in preview.unwrap_or_default().lines().enumerate() {
-        table.field(if index == 0 { "  Preview" } else { "" }, Cell::new(line));
-    }
 }
 
 /// Names each call that was released and is not known to have run.

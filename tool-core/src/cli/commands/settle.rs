@@ -105,7 +105,7 @@ pub(super) fn describe(run: &UnsettledRun) -> TextTable {
         table.field("Unknown write", Cell::styled(DOUBTFUL, write.tool()));
         table.field("  Id", Cell::new(write.id()));
         table.field("  Arguments", Cell::json(write.arguments()));
-        receipt::describe_preview(write.preview(), &mut table);
+        approval::describe_preview(write.preview(), &mut table);
     }
     describe_released(run, &mut table);
     table

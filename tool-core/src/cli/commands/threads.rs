@@ -138,13 +138,8 @@ fn show(terminal: &Terminal, view: &ThreadView) -> Result<(), Error> {
     Ok(())
 }
 
-/// Every line of a text is indented, so that none can pass for another step.
 fn describe_step(step: &StepKind, table: &mut TextTable) {
-    let mut say = |speaker: &str, text: &str| {
-        for (index, line) in text.lines().enumerate() {
-            table.field(if index == 0 { speaker } else { "" }, Cell::new(line));
-        }
-    };
+    let mut say = |speaker: &str, text: &str| table.lines(speaker, text);
     match step {
         StepKind::Message { text, attachments } => {
             say("User", text);

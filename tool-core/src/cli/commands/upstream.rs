@@ -8,7 +8,7 @@ use crate::agent::Metadata;
 use crate::cli::Error;
 use crate::cli::session::Session;
 use crate::cli::terminal::count;
-use crate::mcp::upstream::{self, Difference, Snapshot};
+use crate::mcp::upstream::{self, Snapshot, SnapshotDifference};
 
 #[derive(Debug, Clone, clap::Subcommand)]
 pub(in crate::cli) enum UpstreamCommand {
@@ -27,7 +27,7 @@ pub(in crate::cli) enum UpstreamCommand {
 
 #[derive(Default, Serialize)]
 struct CheckedUpstream {
-    differences: Vec<Difference>,
+    differences: Vec<SnapshotDifference>,
     /// Why each of the upstreams that could not be checked could not.
     errors: Vec<String>,
 }

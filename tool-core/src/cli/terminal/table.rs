@@ -28,7 +28,7 @@ impl Cell {
         Self { text: escape::line(&text.to_string()), style }
     }
 
-    /// JSON that stays the same JSON.
+    /// Invisible characters get JSON's own escapes, so that the text can be pasted back as the same value.
     pub(in crate::cli) fn json(text: &str) -> Self {
         Self::new(escape::json(text))
     }
@@ -46,6 +46,13 @@ impl TextTable {
     /// A row of a table that describes one thing.
     pub(in crate::cli) fn field(&mut self, label: &str, value: Cell) {
         self.row([Cell::styled(STRONG, label), value]);
+    }
+
+    /// A field with a row for each line of `text`. All are indented, so that none can pass for another field.
+    pub(in crate::cli) fn lines(&mut self, label: &str, text: &str) {
+        for (index, line) in text.lines().enumerate() {
+            self.field(if index == 0 { label } else { "" }, Cell::new(line));
+        }
     }
 }
 

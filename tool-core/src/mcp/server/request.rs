@@ -57,7 +57,7 @@ impl Requester {
         tool.rule().is_some() && !(self.has_unseen_history && keeps_rule_out_if_unseen(tool))
     }
 
-    /// What is offered does not depend on what the client has been given.
+    /// The offer is made for an empty conversation: the list of tools does not depend on what the client has been given.
     pub(super) async fn offer(&self, server: &Server) -> Result<Offer, ErrorData> {
         self.access(server)?.offer(&ConversationClass::default()).await.map_err(internal)
     }

@@ -44,20 +44,20 @@ impl fmt::Display for Snapshot {
 /// One way in which a server's tool departs from its snapshot. It displays as a sentence, and serializes as
 /// `{"upstream", "tool", "message"}`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Difference {
+pub struct SnapshotDifference {
     upstream: &'static str,
     tool: &'static str,
     message: String,
 }
 
-impl Difference {
+impl SnapshotDifference {
     /// The tool's name in the registry.
     pub fn tool(&self) -> &str {
         self.tool
     }
 }
 
-impl fmt::Display for Difference {
+impl fmt::Display for SnapshotDifference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`{}` of `{}`: {}", self.tool, self.upstream, self.message)
     }
@@ -82,7 +82,7 @@ pub async fn snapshot(gate: &Gate, upstream: &str, context: &Context) -> Result<
 }
 
 /// Compares each registered tool of one upstream with what the server lists now. The gate withholds those that differ.
-pub async fn check(gate: &Gate, upstream: &str, context: &Context) -> Result<Vec<Difference>, UpstreamError> {
+pub async fn check(gate: &Gate, upstream: &str, context: &Context) -> Result<Vec<SnapshotDifference>, UpstreamError> {
     let tools = gate.tools().iter().filter_map(|tool| Some((tool, tool.pinned?)));
     let tools: Vec<_> = tools.filter(|(_, pinned)| pinned.upstream == upstream).collect();
     let is_pinned = |name: &str| tools.iter().any(|(_, pinned)| pinned.name == name);
@@ -90,7 +90,7 @@ pub async fn check(gate: &Gate, upstream: &str, context: &Context) -> Result<Vec
     let mut differences = Vec::new();
     for (tool, pinned) in tools {
         let messages = live.differences_from(&Definition::of(pinned)).into_iter();
-        differences.extend(messages.map(|message| Difference {
+        differences.extend(messages.map(|message| SnapshotDifference {
             upstream: pinned.upstream,
             tool: tool.name(),
             message,

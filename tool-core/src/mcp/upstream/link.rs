@@ -117,8 +117,8 @@ pub(super) struct ListDemand {
 }
 
 impl ListedSession {
-    /// A list that was asked for after the caller came always does, so that a server which announces changes without
-    /// end starves nobody.
+    /// Whether the list is fresh enough. One that was asked for after the caller came always is, so that a server which
+    /// announces changes without end starves nobody.
     fn meets(&self, demand: ListDemand) -> bool {
         let oldest = if demand.is_write { demand.recheck.min(self.lifetime) } else { demand.recheck };
         let is_fresh = self.doubts == self.signals.doubts() && demand.asked - self.listed_at < oldest;
@@ -197,7 +197,7 @@ impl Link {
         }
     }
 
-    /// From when an offer's wait is counted. It does not wait for a server that is known to fail.
+    /// From when an offer's wait for the list is counted. `None` means no wait, for a server that is known to fail.
     pub(super) fn awaited_since(&self, demand: ListDemand) -> Option<Instant> {
         match *self.status.borrow() {
             LinkStatus { phase: LinkPhase::Starting { since }, failures: 0, .. } => Some(since),
@@ -266,7 +266,7 @@ impl Link {
         }
     }
 
-    /// There is one if the server is a brought one.
+    /// The web through which a brought server is reached. An upstream of the policy has none.
     fn web(&self) -> Option<&Arc<Web>> {
         match &self.purpose {
             Purpose::Pinned { .. } => None,

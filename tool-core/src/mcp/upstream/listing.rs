@@ -25,7 +25,7 @@ pub(super) struct ListingRoom {
 }
 
 impl ListingRoom {
-    /// Any caller can have this program keep such a list.
+    /// Small, since any caller can make this program keep a brought server's list.
     pub(super) const OF_BROUGHT: Self = Self { tools: 1000, bytes: 1 << 20 };
 
     /// What is kept of all pages together may be as large as one message.

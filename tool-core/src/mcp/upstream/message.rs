@@ -12,7 +12,7 @@ use super::fault::{FaultKind, LinkFault};
 use super::page;
 use crate::support::json_size::{MESSAGE_VALUES, count_values};
 
-/// The most bytes of an [`MessageOutline`]. That of a response has about forty.
+/// The most bytes of a [`MessageOutline`]. That of a response has about forty.
 const OUTLINE_BYTES: usize = 4096;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();

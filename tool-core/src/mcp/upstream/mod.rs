@@ -27,7 +27,7 @@ mod tap;
 
 pub use self::brought::version_of;
 pub use self::fault::UpstreamError;
-pub use self::inspect::{Difference, Snapshot, check, snapshot};
+pub use self::inspect::{Snapshot, SnapshotDifference, check, snapshot};
 use crate::gate::Gate;
 use crate::tool::remote::UpstreamDriver;
 

@@ -17,7 +17,7 @@ pub(super) async fn load(database: &dyn Database, id: &str) -> Result<Option<Sto
     let statement = Statement::build(|s| select(&format!("= {}", s.bind(id)), Some("true")));
     match read(database.fetch(statement).await?).next() {
         None => Ok(None),
-        Some(RunOrEntry::Run(run)) => Ok(Some(run)),
+        Some(ReadRun::Whole(run)) => Ok(Some(run)),
         Some(_) => Err(StoreError::new(format!("run {id:?} cannot be read and was left as it is: its row is corrupt"))),
     }
 }
@@ -174,7 +174,7 @@ impl Candidates {
         Ok(Self { ids, is_last: (fetched as i64) < count })
     }
 
-    /// Greater for those that account for more runs.
+    /// How far the ids go: to the very end, or else to the last of them.
     fn reach(&self) -> (bool, Option<&String>) {
         (self.is_last, self.ids.last().filter(|_| !self.is_last))
     }
@@ -198,13 +198,13 @@ fn select(wanted: &str, entries: Option<&str>) -> String {
     )
 }
 
-enum RunOrEntry {
-    Run(StoredRun),
+enum ReadRun {
+    Whole(StoredRun),
     Corrupt { id: String, owner: Option<String>, tenant: Option<Option<String>> },
 }
 
 /// The runs in the rows of a [`select`], in the order of their ids.
-fn read(rows: Vec<Row>) -> impl Iterator<Item = RunOrEntry> {
+fn read(rows: Vec<Row>) -> impl Iterator<Item = ReadRun> {
     let mut by_run = BTreeMap::<String, BTreeMap<i64, Row>>::new();
     for mut row in rows {
         if let Some((id, number)) = row.text().zip(row.integer()) {
@@ -214,7 +214,7 @@ fn read(rows: Vec<Row>) -> impl Iterator<Item = RunOrEntry> {
     by_run.into_iter().filter_map(|(id, mut rows)| Some(read_run(id, rows.remove(&OWN_ROW)?, rows)))
 }
 
-fn read_run(id: String, mut row: Row, entries: BTreeMap<i64, Row>) -> RunOrEntry {
+fn read_run(id: String, mut row: Row, entries: BTreeMap<i64, Row>) -> ReadRun {
     let (head, revision, owner, tenant) = (row.text(), row.integer(), row.nullable_text(), row.nullable_text());
     let entry = |mut row: Row| Some(Entry { body: row.text()?, transcript: row.integer::<i64>()? != 0 });
     let whole = || {
@@ -231,13 +231,13 @@ fn read_run(id: String, mut row: Row, entries: BTreeMap<i64, Row>) -> RunOrEntry
         };
         Some(StoredRun { row, head: head?, entries: entries.into_values().map(entry).collect::<Option<_>>()? })
     };
-    whole().map_or_else(|| RunOrEntry::Corrupt { id, owner: owner.flatten(), tenant }, RunOrEntry::Run)
+    whole().map_or_else(|| ReadRun::Corrupt { id, owner: owner.flatten(), tenant }, ReadRun::Whole)
 }
 
-impl RunOrEntry {
+impl ReadRun {
     fn listed_for(self, query: &RunQuery) -> Option<StoredRun> {
         let (id, owner, tenant) = match self {
-            Self::Run(run) => return search::matches(query, &run.row).then_some(run),
+            Self::Whole(run) => return search::matches(query, &run.row).then_some(run),
             Self::Corrupt { id, owner, tenant } => (id, owner, tenant),
         };
         let is_meant = match &tenant {

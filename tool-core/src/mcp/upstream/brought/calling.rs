@@ -6,7 +6,7 @@ use schemars::Schema;
 use serde_json::{Map, Value};
 
 use super::arguments::CallArguments;
-use super::reach::ServerWay;
+use super::reach::BroughtServer;
 use super::version;
 use crate::call::{Cx, Review, Unsendable, cap};
 use crate::conversation::CallStatus;
@@ -33,17 +33,18 @@ const COMPLAINT_BYTES: usize = 4096;
 pub async fn call<T: Run>(cx: Cx<'_, T>, call: CallArguments) -> Result<String, ToolError> {
     let (scope, check) = (cx.scope, SendCheck::of::<T>(&call, cx.scope.access(), true));
     scope.checked(T::INFO, serde_json::to_value(&call)?)?;
-    let reach = check.reach()?;
+    let server = check.server()?;
     let confirm = |_: &Link, session: &ListedSession| {
-        let definition = check.definition(&reach, session).ok_or_else(changed)?;
+        let definition = check.definition(&server, session).ok_or_else(changed)?;
         check.arguments(definition, session)?;
         Ok(AnswerReader::new(&call.server, T::INFO.effect(), definition))
     };
-    let sent = scope.remote_call(reach.contact(), call.arguments.clone());
-    Ok(scope.with_images(deliver(sent, reach.links, &call.tool, confirm).await?))
+    let sent = scope.remote_call(server.contact(), call.arguments.clone());
+    Ok(scope.with_images(deliver(sent, server.links, &call.tool, confirm).await?))
 }
 
-/// The check before anyone is asked. A server that gives no list in time passes, so that a release outlasts its fault.
+/// The check before anyone is asked. It passes if the server gives no list in time: failing would call an approval off
+/// for a brief outage, and the call is checked again as it is sent.
 #[doc(hidden)]
 pub fn can_be_sent<'a, T: Run + Clone + Into<CallArguments>>(
     call: &T,
@@ -54,11 +55,11 @@ pub fn can_be_sent<'a, T: Run + Clone + Into<CallArguments>>(
     async move {
         let (check, limits) = (SendCheck::of::<T>(&call, access, may_quote_server), access.gate.limits());
         let wait = limits.upstream_wait.min(T::INFO.timeout().unwrap_or(limits.tool_timeout) / 4);
-        let reach = check.reach()?;
+        let server = check.server()?;
         // Another process may have shown the model a newer list than this one has kept.
         for age in [limits.upstream_recheck, Duration::ZERO] {
-            let Ok(session) = reach.listed(age, wait).await else { return Ok(()) };
-            if let Some(definition) = check.definition(&reach, &session) {
+            let Ok(session) = server.listed(age, wait).await else { return Ok(()) };
+            if let Some(definition) = check.definition(&server, &session) {
                 return check.arguments(definition, &session);
             }
         }
@@ -70,7 +71,7 @@ pub fn can_be_sent<'a, T: Run + Clone + Into<CallArguments>>(
 #[doc(hidden)]
 pub fn preview<T: Run + Clone + Into<CallArguments>>(call: &T, review: Review<'_, T>) -> Option<String> {
     let CallArguments { server, tool, .. } = call.clone().into();
-    let origin = ServerWay::to(review.access(), &server).ok()?.url.origin().ascii_serialization();
+    let origin = BroughtServer::find(review.access(), &server).ok()?.url.origin().ascii_serialization();
     Some(format!("Calls `{}` on the server `{server}`, at {origin}.", escape::line(&tool)))
 }
 
@@ -87,19 +88,19 @@ impl<'a> SendCheck<'a> {
         Self { call, access, is_write: T::INFO.effect().is_write(), may_quote_server }
     }
 
-    /// The way to the server, if it is still where it was when the tool was listed.
-    fn reach(&self) -> Result<ServerWay<'a>, ToolError> {
-        let reach = ServerWay::to(self.access, &self.call.server).map_err(|why| {
+    /// The server, if it is still where it was when the tool was listed.
+    fn server(&self) -> Result<BroughtServer<'a>, ToolError> {
+        let server = BroughtServer::find(self.access, &self.call.server).map_err(|why| {
             let text = "The call was not sent: there is no server of that name that can be used. List the servers.";
             refusal("unusableServer", CallStatus::NotRun, text, why)
         })?;
-        if version::is_at(&self.call.version, &reach.url) { Ok(reach) } else { Err(changed()) }
+        if version::is_at(&self.call.version, &server.url) { Ok(server) } else { Err(changed()) }
     }
 
     /// The definition that the model was shown, if the server still has it.
-    fn definition<'s>(&self, reach: &ServerWay<'_>, session: &'s ListedSession) -> Option<&'s Definition> {
+    fn definition<'s>(&self, server: &BroughtServer<'_>, session: &'s ListedSession) -> Option<&'s Definition> {
         let definition = session.usable_tools().find(|definition| definition.name == self.call.tool)?;
-        (version::of(&reach.url, definition) == self.call.version).then_some(definition)
+        (version::of(&server.url, definition) == self.call.version).then_some(definition)
     }
 
     fn arguments(&self, definition: &Definition, session: &ListedSession) -> Result<(), ToolError> {
@@ -118,9 +119,9 @@ impl<'a> SendCheck<'a> {
             decoder.refuse_unlisted_keys();
         }
         let given = Value::Object(self.call.arguments.clone());
-        // Arguments that have the wrapper's key for their only one would be taken out of it.
+        // The decoder unwraps an object whose only key is the wrapper's. Wrapped once more, any arguments come out whole.
         let wrapped = decoder.model.wrapper.as_ref().map(|key| serde_json::json!({key.to_string(): given}));
-        // They have met the limits, as a part of the call's own arguments.
+        // These arguments have met the limits already, as a part of the call's own.
         let limits = ArgumentLimits { bytes: usize::MAX, depth: usize::MAX };
         let read =
             decoder.decode::<Option<Map<String, Value>>>(&wrapped.as_ref().unwrap_or(&given).to_string(), limits);

@@ -10,7 +10,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::arguments::ListArguments;
-use super::reach::{ServerWay, is_plain_name, servers_of};
+use super::reach::{BroughtServer, is_plain_name, servers_of};
 use super::version;
 use crate::call::Cx;
 use crate::gate::Access;
@@ -87,9 +87,9 @@ pub async fn list<T: Run>(cx: Cx<'_, T>, ListArguments { server, tools }: ListAr
 }
 
 async fn fetch(access: &Access, name: &str, wait: Duration) -> Fetched {
-    let reach = ServerWay::to(access, name)?;
-    let session = reach.listed(Duration::ZERO, wait).await.map_err(|error| format!("it {}", error.kind().words()))?;
-    Ok((reach.url.clone(), session))
+    let brought = BroughtServer::find(access, name)?;
+    let session = brought.listed(Duration::ZERO, wait).await.map_err(|error| format!("it {}", error.kind().words()))?;
+    Ok((brought.url.clone(), session))
 }
 
 /// With no name `wanted`, it has every tool.
@@ -135,7 +135,8 @@ impl<'a> ShownTool<'a> {
 /// It stands for the server's URL and the tool's definition. Ask when the customer consents, and store it: one that
 /// is fetched anew for each run accepts whatever the tool has become.
 pub async fn version_of(access: &Access, server: &str, tool: &str) -> Result<Option<String>, UpstreamError> {
-    let reach = ServerWay::to(access, server).map_err(|why| LinkFault::new(FaultKind::Setup, why).at(server))?;
-    let session = reach.listed(Duration::ZERO, access.gate.own_limits().upstream_start).await?;
-    Ok(session.usable_tools().find(|it| it.name == tool).map(|it| version::of(&reach.url, it)))
+    let brought =
+        BroughtServer::find(access, server).map_err(|why| LinkFault::new(FaultKind::Setup, why).at(server))?;
+    let session = brought.listed(Duration::ZERO, access.gate.own_limits().upstream_start).await?;
+    Ok(session.usable_tools().find(|it| it.name == tool).map(|it| version::of(&brought.url, it)))
 }

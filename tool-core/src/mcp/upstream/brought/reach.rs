@@ -1,4 +1,4 @@
-//! One caller's way to one of its servers: the checks of the address, and a link that is the caller's alone.
+//! One of the servers that a caller brings: the checks of the address, and a link that is the caller's alone.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -39,7 +39,7 @@ pub(super) fn servers_of(access: &Access) -> Result<&Servers, String> {
     Ok(servers)
 }
 
-pub(super) struct ServerWay<'a> {
+pub(super) struct BroughtServer<'a> {
     access: &'a Access,
     name: &'a str,
     token: Option<&'a str>,
@@ -49,9 +49,9 @@ pub(super) struct ServerWay<'a> {
     holder: Holder,
 }
 
-impl<'a> ServerWay<'a> {
-    /// It sends nothing. The error's details hold no third party's text, and no part of a URL but its host.
-    pub(super) fn to(access: &'a Access, name: &'a str) -> Result<Self, String> {
+impl<'a> BroughtServer<'a> {
+    /// The caller's server of this name. Nothing is sent. The error's details hold no third party's text, and no part of a URL but its host.
+    pub(super) fn find(access: &'a Access, name: &'a str) -> Result<Self, String> {
         let server = servers_of(access)?.0.get(name).ok_or("the caller has no server of this name")?;
         if !is_plain_name(name) {
             return Err(format!("a server's name must have 1 to {NAME_BYTES} visible ASCII characters, and no space"));
@@ -103,7 +103,7 @@ impl<'a> ServerWay<'a> {
     }
 }
 
-impl Drop for ServerWay<'_> {
+impl Drop for BroughtServer<'_> {
     /// Nobody can come back for an anonymous caller's link.
     fn drop(&mut self) {
         if self.holder.nonce.is_some() {
