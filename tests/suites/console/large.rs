@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
-use tool_core::store::{MemoryStore, RunQuery, Store, StoreError, StoredRun};
+use tool_core::approval::Page;
+use tool_core::store::{Commit, MemoryStore, RunChange, RunQuery, RunRow, Store, StoreError, StoredRun};
 
 use crate::client::Client;
-use crate::shop::App;
+use crate::shop::{App, owner};
 
 fn points(count: usize) -> String {
     format!(r#"{{"points":[{}987654321]}}"#, "1,".repeat(count - 1))
@@ -99,42 +100,17 @@ async fn the_cost_of_opening_30_calls_of_a_megabyte() {
     assert!(bytes < 100_000);
 }
 
-/// Times the inbox and its search. One stored run is copied, with an id and a summary of its own each time.
-#[cfg(feature = "sqlite")]
-#[tokio::test(flavor = "multi_thread")]
-#[ignore = "a measurement: it stores 100,000 runs, and prints times"]
-async fn the_cost_of_a_search_among_100_000() {
-    use std::time::Instant;
-
-    use tool_core::store::{Commit, RunChange, RunRow, SqliteStore};
-
-    let (mut app, folder) = (App::new(), tempfile::tempdir().unwrap());
-    let model = app.suspend(&[&[("pay", &crate::shop::payment(1001, 3000))]]).await;
-    let StoredRun { row, head, entries } = app.store.load(model.run()).await.unwrap().unwrap();
-    let store = SqliteStore::open(folder.path().join("runs.db")).await.unwrap();
-    for start in (0..100_000).step_by(100) {
-        let commits = (start..start + 100).map(|number| {
-            let (id, order) = (format!("{number:027x}"), 5_000_000 + number);
-            let arguments = crate::shop::payment(order, 3000);
-            let summary = format!("pay\nt-1\nowner\nticket\n{id}\n{arguments}\nrefund €30.00 of order {order}.\n");
-            let row = RunRow { id, summary, revision: 1, ..row.clone() };
-            let run = Some(RunChange { row, head: head.clone(), keep: 0, append: entries.clone() });
-            let store = &store;
-            async move { assert!(store.commit(&Commit { run, ..Commit::default() }).await.unwrap()) }
-        });
-        futures_util::future::join_all(commits).await;
-    }
-    app.agent = app.agent.with_store(store);
+#[tokio::test]
+async fn the_inbox_counts_no_further_than_a_thousand() {
+    let app = App::new();
     let client = Client::new(app.router());
-    assert_eq!(client.get(&format!("/runs/{:027x}/stamp", 0x1230)).await.html, "1");
-    for (words, found) in [("", "100000 runs wait"), ("Refund", "100000 runs match"), ("5099999", "1 run matches")] {
-        let mut times = Vec::new();
-        for _ in 0..5 {
-            let began = Instant::now();
-            client.get(&format!("/inbox?q={words}")).await.says(200, &[found]);
-            times.push(began.elapsed());
-        }
-        times.sort();
-        println!("{words:?}: {times:?}");
+    let StoredRun { row, head, entries } = app.store.load(app.refund(1).await.run()).await.unwrap().unwrap();
+    for number in 1..=1000 {
+        let row = RunRow { id: format!("{number:04}"), revision: 1, summary: "copy\n".to_owned(), ..row.clone() };
+        let run = Some(RunChange { row, head: head.clone(), keep: 0, append: entries.clone() });
+        assert!(app.store.commit(&Commit { run, ..Commit::default() }).await.unwrap());
     }
+    client.get("/").await.says(200, &["More than 1000 runs wait."]);
+    client.get("/inbox?q=copy").await.says(200, &["1000 runs match."]).lacks(&["More than"]);
+    assert_eq!(app.agent.count_pending(&owner(), &Page::new(), u64::MAX).await.unwrap(), 1001);
 }

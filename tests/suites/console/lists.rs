@@ -83,8 +83,10 @@ async fn the_count_takes_in_a_run_that_also_has_a_write_in_doubt_and_no_other_un
     client.approve(&app.suspend(&[&[doubtful], &[("slow_write", "{}")]]).await).await;
     client.approve(&app.suspend(&[&[doubtful]]).await).await;
     app.refund(1).await;
-    assert_eq!(app.agent.count_pending(&owner(), &Page::new()).await.unwrap(), 2);
-    assert_eq!(app.agent.count_pending(&Actor::anonymous().in_tenant("acme"), &Page::new()).await.unwrap(), 0);
+    let anonymous = Actor::anonymous().in_tenant("acme");
+    for (viewer, most, count) in [(owner(), 9, 2), (owner(), 1, 1), (anonymous, 9, 0)] {
+        assert_eq!(app.agent.count_pending(&viewer, &Page::new(), most).await.unwrap(), count);
+    }
     assert_eq!([client.get("/").await.runs().len(), client.get("/unsettled").await.runs().len()], [2, 2]);
 }
 

@@ -115,15 +115,19 @@ impl Agent {
         self.list(viewer, page, [Phase::Suspended, Phase::Unsettled], pending_of).await
     }
 
-    /// How many runs [`pending`](Self::pending) lists on `page` and all later ones. The store reads a row for each.
-    pub async fn count_pending(&self, viewer: &Actor, page: &Page) -> Result<u64, StoreError> {
+    /// How many runs [`pending`](Self::pending) lists on `page` and all later ones, counting no further than `most`.
+    /// The store reads a row for each.
+    pub async fn count_pending(&self, viewer: &Actor, page: &Page, most: u64) -> Result<u64, StoreError> {
         if viewer.id().is_none() {
             return Ok(0);
         }
-        let mut unsettled = page.query(viewer, Phase::Unsettled);
+        let suspended =
+            self.store.count(&RunQuery { count_up_to: most, ..page.query(viewer, Phase::Suspended) }).await?;
+        let mut unsettled =
+            RunQuery { count_up_to: most.saturating_sub(suspended), ..page.query(viewer, Phase::Unsettled) };
         // Only a run that waits has a summary, and every summary has a line break.
         unsettled.containing.push("\n".to_owned());
-        Ok(self.store.count(&page.query(viewer, Phase::Suspended)).await? + self.store.count(&unsettled).await?)
+        Ok(suspended + self.store.count(&unsettled).await?)
     }
 
     /// The run with this id, if it is among [`pending`](Self::pending).
@@ -240,9 +244,14 @@ impl Agent {
             let rows = self.store.list(&query).await?;
             let Some(last) = rows.last().filter(|last| last.row.id > query.after) else { break };
             query.after.clone_from(&last.row.id);
+            // Asking again after a page that is not full would have a search read the remaining runs twice.
+            let is_last = rows.len() < query.limit as usize;
             for stored in rows {
                 let id = stored.row.id.clone();
                 listed.extend(read(stored).transpose().map(|run| (id, run)));
+            }
+            if is_last {
+                break;
             }
         }
         Ok(listed)

@@ -11,6 +11,8 @@ use crate::store::StoreError;
 use crate::support::Timestamp;
 
 const RUNS_PER_PAGE: u32 = 25;
+/// Counting reads a row for each run, and every open inbox asks again and again.
+const MOST_COUNTED: u64 = 1000;
 const METADATA_ENTRIES: usize = 4;
 const METADATA_CHARACTERS: usize = 30;
 
@@ -116,7 +118,11 @@ impl RunList<'_> {
         let (agent, viewer, search) = (self.visit.agent(), &self.visit.actor, search_of(self.visit));
         let listing = agent.pending_rows(viewer, &search.clone().after(self.after())).await?;
         let is_all = self.after().is_empty() && listing.next.is_none();
-        let count = if is_all { listing.runs.len() as u64 } else { agent.count_pending(viewer, &search).await? };
+        let count = if is_all {
+            listing.runs.len() as u64
+        } else {
+            agent.count_pending(viewer, &search, MOST_COUNTED + 1).await?
+        };
         let words = match (count, self.is_filtered()) {
             (1, false) => "run waits",
             (_, false) => "runs wait",
@@ -124,7 +130,9 @@ impl RunList<'_> {
             (_, true) => "runs match",
         };
         Ok(html! {
-            @if count > 0 { p.count { b { (count) } " " (words) "." } }
+            @if count > 0 {
+                p.count { @if count > MOST_COUNTED { "More than " } b { (count.min(MOST_COUNTED)) } " " (words) "." }
+            }
             (self.rows(&listing, "Nothing waits for approval."))
         })
     }

@@ -38,7 +38,7 @@ pub trait Store: Send + Sync + 'static {
     /// List a corrupt run with an empty head rather than failing, so that it does not hide the others.
     fn list(&self, query: &RunQuery) -> impl Future<Output = Result<Vec<StoredRun>, StoreError>> + Send;
 
-    /// How many runs [`list`](Self::list) would give without a limit.
+    /// How many runs [`list`](Self::list) would give without a limit, or [`RunQuery::count_up_to`] if that is less.
     fn count(&self, query: &RunQuery) -> impl Future<Output = Result<u64, StoreError>> + Send;
 
     /// A sign of life: if the run has a [`due`](super::RunRow::due), sets it to this one. It never changes the

@@ -100,7 +100,7 @@ impl Store for Memory {
     }
 
     async fn count(&self, query: &RunQuery) -> Result<u64, StoreError> {
-        Ok(self.contents().runs.matching(query).count() as u64)
+        Ok(self.contents().runs.matching(query).take(index(query.count_up_to)).count() as u64)
     }
 
     async fn renew(&self, id: &str, due: Timestamp) -> Result<Option<u64>, StoreError> {

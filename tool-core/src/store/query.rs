@@ -37,6 +37,8 @@ pub struct RunQuery {
     pub after: String,
     /// The size of the page.
     pub limit: u32,
+    /// Where a [count](super::Store::count) stops, so that it need not read every run.
+    pub count_up_to: u64,
     /// Only these tenants' runs.
     pub tenants: Tenants,
     /// Only runs that have every one of these among their [`keys`](super::RunRow::keys).
@@ -59,6 +61,7 @@ impl RunQuery {
             owner: None,
             after: String::new(),
             limit: 100,
+            count_up_to: u64::MAX,
             tenants: Tenants::All,
             keys: Vec::new(),
             due_by: None,

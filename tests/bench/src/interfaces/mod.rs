@@ -13,7 +13,7 @@ use self::site::Site;
 use crate::Figure;
 use crate::race::{median, runtime};
 
-/// How many times as long the large size may take: if the answer is no larger, and if all of the input must be read.
+/// How many times as long the large size may take: where the work need not grow, and where all the input is read.
 const FLAT: f64 = 2.0;
 const LINEAR: f64 = 12.0;
 
@@ -25,7 +25,6 @@ const TIME_PER_ROW: Duration = Duration::from_secs(1);
 pub fn figures() -> Vec<Figure> {
     runtime().block_on(async {
         let mut sites = [Site::seed(1).await, Site::seed(10).await];
-        // The commands come last, since they change what the page counts.
         let mut figures = page::figures(&mut sites).await;
         figures.extend(mcp::figures(&sites).await);
         figures.extend(commands::figures(&mut sites).await);

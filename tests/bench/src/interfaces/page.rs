@@ -15,8 +15,8 @@ const LISTED_RUN: &str = r#"class="row""#;
 
 pub async fn figures(sites: &mut [Site; 2]) -> Vec<Figure> {
     vec![
-        row("The inbox with its count, of 10,000 and 100,000 waiting runs", LINEAR, sites, async |site| {
-            get(site, "/inbox").await.says(&format!("<b>{}</b> runs wait.", site.waiting)).repeats(LISTED_RUN, 25)
+        row("The inbox with its count, of 10,000 and 100,000 waiting runs", FLAT, sites, async |site| {
+            get(site, "/inbox").await.says("More than <b>1000</b> runs wait.").repeats(LISTED_RUN, 25)
         })
         .await,
         row("A search that one of them matches", LINEAR, sites, async |site| {
@@ -25,9 +25,8 @@ pub async fn figures(sites: &mut [Site; 2]) -> Vec<Figure> {
             found.says("<b>1</b> run matches.").says(&format!(":{ticket}}}"))
         })
         .await,
-        row("A search that all but two match", LINEAR, sites, async |site| {
-            let found = get(site, "/inbox?q=Ticket").await;
-            found.says(&format!("<b>{}</b> runs match.", site.waiting - 2)).repeats(LISTED_RUN, 25)
+        row("A search that all but two match", FLAT, sites, async |site| {
+            get(site, "/inbox?q=Ticket").await.says("More than <b>1000</b> runs match.").repeats(LISTED_RUN, 25)
         })
         .await,
         row("The trail's newest page, beside them", FLAT, sites, async |site| {

@@ -35,12 +35,13 @@ pub const PROMPT: &str = "When are you open on weekdays, and can I bring the par
 pub const MIDWAY: &str = "midway.db";
 
 pub struct Site {
-    /// 1 for the small site, and 10 for the large one. Each size below is multiplied by it.
+    /// 1 for the small site, and 10 for the large one. Each number in this file's comments is multiplied by it.
     pub scale: usize,
     pub folder: TempDir,
     pub agent: Agent,
-    /// How many of the 10,000 waiting runs are left, and how many messages the thread `long` has, from 100 on.
+    /// How many of the 10,000 waiting runs are left.
     pub waiting: usize,
+    /// How many messages the thread `long` has, which starts with 100.
     pub messages: usize,
     /// A run that waits with 100 hidden values in its call.
     pub forwarding: Outcome,
@@ -110,7 +111,7 @@ pub fn caller() -> Caller {
     Caller::new(admin()).with_configuration("desk").with_context(servers())
 }
 
-/// A registry of 50 tools at the scale 1.
+/// A registry of 50 tools that search.
 pub fn searches(scale: usize) -> &'static Registry<()> {
     if scale == 1 { &FEW } else { &MANY }
 }
@@ -165,7 +166,7 @@ async fn leave_midway(gate: &Gate, file: &Path, runs: usize) {
     store.close().await;
 }
 
-/// Copies a waiting run until so many wait, each with an id and a ticket of its own. The loop would take a minute.
+/// Copies a waiting run until so many wait, each with an id and a ticket of its own. That is far quicker than the loop.
 async fn copy_run(file: &Path, run: &str, waiting: usize) {
     let own = |column| format!("replace(replace({column}, '{run}', copy), '{FIRST_TICKET}', ticket)");
     let (head, summary, body) = (own("head"), own("summary"), own("body"));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::database::Database;
 use super::flavour::Flavour;
 use super::lanes::Lane;
-use super::value::{Row, Statement};
+use super::value::{Row, Statement, number};
 use crate::store::search::{self, Term};
 use crate::store::{Entry, RunQuery, RunRow, StoreError, StoredRun, Tenants};
 use crate::support::Timestamp;
@@ -55,8 +55,8 @@ pub(super) async fn count(database: &dyn Database, query: &RunQuery) -> Result<u
     let mut s = Statement::in_lane(Lane::of(&query.tenants));
     let (phase, after) = (s.bind(query.phase.as_str()), s.bind(&*query.after));
     let filter = format!("phase = {phase}{}", filter(&mut s, database.flavour(), query));
-    s.sql = match terms.split_first() {
-        None => format!("SELECT count(*) FROM tool_core_runs WHERE {filter} AND id > {after}"),
+    let matching = match terms.split_first() {
+        None => format!("SELECT 1 FROM tool_core_runs WHERE {filter} AND id > {after}"),
         Some((first, others)) => {
             let also_filed = |term: &Term| {
                 let term = s.bind(*term);
@@ -64,12 +64,13 @@ pub(super) async fn count(database: &dyn Database, query: &RunQuery) -> Result<u
             };
             let others: String = others.iter().map(also_filed).collect();
             format!(
-                "SELECT count(*) FROM tool_core_search AS filed WHERE term = {} AND run > {after}{others} \
+                "SELECT 1 FROM tool_core_search AS filed WHERE term = {} AND run > {after}{others} \
                  AND (SELECT {filter} FROM tool_core_runs WHERE id = filed.run)",
                 s.bind(*first)
             )
         }
     };
+    s.sql = format!("SELECT count(*) FROM ({matching} LIMIT {}) AS matching", s.bind(number(query.count_up_to)));
     let counted = database.fetch(s).await?.pop().and_then(|mut row| row.integer());
     counted.ok_or_else(|| StoreError::new("the database gave no count"))
 }
@@ -77,11 +78,13 @@ pub(super) async fn count(database: &dyn Database, query: &RunQuery) -> Result<u
 /// Running and ended runs are not filed under their keys, so each one's keys must be read.
 async fn count_by_listing(database: &dyn Database, query: &RunQuery) -> Result<u64, StoreError> {
     let (mut query, mut count) = (RunQuery { limit: READ_AT_ONCE as u32, entries: false, ..query.clone() }, 0);
-    while let page @ [.., last] = &list(database, &query).await?[..] {
+    while count < query.count_up_to
+        && let page @ [.., last] = &list(database, &query).await?[..]
+    {
         count += page.len() as u64;
         query.after.clone_from(&last.row.id);
     }
-    Ok(count)
+    Ok(count.min(query.count_up_to))
 }
 
 pub(super) async fn renew(database: &dyn Database, id: &str, due: Timestamp) -> Result<Option<u64>, StoreError> {
@@ -99,10 +102,9 @@ fn filter(s: &mut Statement, flavour: &Flavour, query: &RunQuery) -> String {
     let mut filter = s.scope("tenant", &query.tenants);
     filter.extend(query.owner.as_deref().map(|owner| format!(" AND owner_id = {}", s.bind(owner))));
     filter.extend(query.due_by.map(|time| format!(" AND due <= {}", s.bind(time.unix_millis()))));
-    if !query.containing.is_empty() {
-        let (wanted, find) = ((flavour.texts)(&s.bind_texts(query.containing.iter().cloned())), flavour.find_text);
-        filter += &format!(" AND NOT EXISTS (SELECT 1 FROM {wanted} WHERE {find}(summary, value) = 0)");
-    }
+    // One condition for each word: as a list in one parameter, SQLite would parse them again for every run.
+    let find = flavour.find_text;
+    filter.extend(query.containing.iter().map(|word| format!(" AND {find}(summary, {}) > 0", s.bind(&**word))));
     filter
 }
 

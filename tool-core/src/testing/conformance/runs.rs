@@ -54,7 +54,9 @@ async fn ids(store: &impl Store, query: &RunQuery) -> Result<Vec<String>, StoreE
 pub(super) async fn finds(store: &impl Store, query: &RunQuery, matching: Vec<String>) -> CheckResult {
     let page = matching.iter().take(query.limit as usize).cloned().collect();
     require(&format!("a page holds the first runs that match {query:?}"), ids(store, query).await?, page)?;
-    require(&format!("a count is of all runs that match {query:?}"), store.count(query).await?, matching.len() as u64)
+    let (all, bounded) = (matching.len() as u64, RunQuery { count_up_to: 2, ..query.clone() });
+    require(&format!("a count is of all runs that match {query:?}"), store.count(query).await?, all)?;
+    require(&format!("a count stops at the bound of {bounded:?}"), store.count(&bounded).await?, all.min(2))
 }
 
 fn owned_by(owner: Option<&str>, mut run: StoredRun) -> StoredRun {
