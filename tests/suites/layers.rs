@@ -83,7 +83,7 @@ fn fault(folder: &str, depth: usize, path: &str, in_macro: bool) -> Option<Strin
     };
     let home = target.split("::").next()?;
     // An exported macro expands in the user's crate, where only the root's names can be reached.
-    if home == folder || KNOT.contains(&(folder, target)) || (in_macro && home == "__private") {
+    if home == folder || KNOT.contains(&(folder, target)) || (in_macro && home == "macro_support") {
         return None;
     }
     let direction = match layer(home) {

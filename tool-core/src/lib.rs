@@ -174,6 +174,7 @@ pub mod tags {
 /// Typed values that belong to one run, such as its user's token.
 pub mod context {
     pub use crate::gate::Context;
+    pub use crate::tool::Needs;
 }
 
 /// What a [`Conversation`] can hold beside text.
@@ -220,16 +221,16 @@ pub mod prelude {
     };
 }
 
-/// For the macros. Not part of the public surface.
+// For the macros, whose user need not depend on either. rustc prints this path for an argument that lacks a derive.
 #[doc(hidden)]
-pub mod __private {
-    pub use schemars;
-    pub use serde;
-    pub use serde_json;
+pub use {serde, serde_json};
+
+/// What the macros' code names. It is no part of the public surface, but rustc's notes show its paths to users.
+#[doc(hidden)]
+pub mod macro_support {
     pub use tool_core_derive::{registry, upstream};
 
-    pub use crate::call::Handler;
-    pub use crate::call::forward;
+    pub use crate::call::{Handler, forward};
     #[cfg(feature = "upstream")]
     pub use crate::mcp::upstream::{DRIVER, brought};
     pub use crate::registry::{Branch, Layout, Listed, Member, Set, SetFor, SetInfo, ToolFor, Unlisted, slot_count};
@@ -238,7 +239,7 @@ pub mod __private {
     };
     pub use crate::tool::remote::{Brought, Pinned, UpstreamDriver};
     pub use crate::tool::{
-        ArgumentList, BodyResult, ContextNeed, Declaration, Faults, Hook, Needs, NoResult, Question, Returned, Returns,
+        ArgumentList, BodyResult, ContextNeed, Declaration, Faults, Hook, NoResult, Question, Returned, Returns,
         Titled, finish, finish_now, write_arguments,
     };
 

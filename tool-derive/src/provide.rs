@@ -78,7 +78,7 @@ fn expand(input: &DeriveInput, krate: &TokenStream, Part { state, place }: &Part
     quote! {
         #[automatically_derived]
         impl #impl_generics #krate::Provide<#state> for #ident #type_generics #where_clause {
-            fn provide(&self) -> &#krate::__private::Exactly<#state> {
+            fn provide(&self) -> &#krate::macro_support::Exactly<#state> {
                 #place
             }
         }

@@ -57,7 +57,7 @@ use crate::tool::ToolInfo;
 #[macro_export]
 macro_rules! registry {
     ($($input:tt)*) => {
-        $crate::__private::registry! { $crate $($input)* }
+        $crate::macro_support::registry! { $crate $($input)* }
     };
 }
 

@@ -4,6 +4,6 @@
 #[macro_export]
 macro_rules! upstream {
     ($($input:tt)*) => {
-        $crate::__private::upstream! { $crate $($input)* }
+        $crate::macro_support::upstream! { $crate $($input)* }
     };
 }

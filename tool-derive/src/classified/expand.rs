@@ -15,7 +15,7 @@ pub(super) fn expand(classified: &Classified<'_>) -> TokenStream {
     let stated = stated.iter().map(|Stated { class, origin, tags, source }| {
         let class = class.as_ref().map_or_else(|| quote!(PublicContent), ToTokens::to_token_stream);
         let new = if origin.as_ref().is_some_and(|origin| origin == "ThirdParty") { quote!(new) } else { quote!(own) };
-        quote!(#krate::__private::Claim::new(#krate::flow::Label::#new(#krate::DataClass::#class) #(.holding::<#tags>())*, #source))
+        quote!(#krate::macro_support::Claim::new(#krate::flow::Label::#new(#krate::DataClass::#class) #(.holding::<#tags>())*, #source))
     });
     let stated: Vec<_> = stated.collect();
     let checks = lowered.iter().filter(|field| !field.parts.is_empty()).map(|field| check(krate, &stated, field));
@@ -32,12 +32,12 @@ pub(super) fn expand(classified: &Classified<'_>) -> TokenStream {
     let bounded = &bounded.where_clause;
     quote! {
         #[automatically_derived]
-        impl #impl_generics #krate::__private::Outline for #ident #type_generics #where_clause {
-            const OWN: #krate::__private::Claim = {
-                use #krate::__private::NoClaim as _;
-                #krate::__private::Claim::join_all([#(#stated,)* #(#parts,)*]).held_by(#name)
+        impl #impl_generics #krate::macro_support::Outline for #ident #type_generics #where_clause {
+            const OWN: #krate::macro_support::Claim = {
+                use #krate::macro_support::NoClaim as _;
+                #krate::macro_support::Claim::join_all([#(#stated,)* #(#parts,)*]).held_by(#name)
             };
-            const SHELL: #krate::__private::Claim = <Self as #krate::__private::Outline>::OWN;
+            const SHELL: #krate::macro_support::Claim = <Self as #krate::macro_support::Outline>::OWN;
             const HIDES_ARGUMENTS: ::core::primitive::bool = #hides_arguments;
             type First = #first;
             type Rest = #rest;
@@ -45,7 +45,7 @@ pub(super) fn expand(classified: &Classified<'_>) -> TokenStream {
 
         #[automatically_derived]
         impl #impl_generics #krate::Classified for #ident #type_generics #bounded {
-            const __CLAIM: #krate::__private::Claim = <Self as #krate::__private::Outline>::OWN
+            const __CLAIM: #krate::macro_support::Claim = <Self as #krate::macro_support::Outline>::OWN
                 #(.join(<#open as #krate::Classified>::__CLAIM))*
                 .held_by(#name);
         }
@@ -58,19 +58,19 @@ pub(super) fn expand(classified: &Classified<'_>) -> TokenStream {
 fn held(Classified { krate, open, lowered, .. }: &Classified<'_>) -> Vec<TokenStream> {
     // All but the first are seen only together, so a lowered one that is foreign would hide the second's class.
     let lowered = lowered.iter().flat_map(|field| &field.open).filter(|_| open.len() < 2);
-    open.iter().map(|ty| quote!(#ty)).chain(lowered.map(|ty| quote!(#krate::__private::Lowered<#ty>))).collect()
+    open.iter().map(|ty| quote!(#ty)).chain(lowered.map(|ty| quote!(#krate::macro_support::Lowered<#ty>))).collect()
 }
 
 /// Fails at the field unless the type states the origin and tags that are inside it.
 fn check(krate: &TokenStream, stated: &[TokenStream], Lowered { name, span, parts, .. }: &Lowered) -> TokenStream {
     let parts = parts.iter().map(|part| claim(krate, part));
     let method = Ident::new("check_lowered", *span);
-    let stated = quote!(#krate::__private::Claim::join_all([#(#stated),*]));
-    let inside = quote!(#krate::__private::Claim::join_all([#(#parts),*]));
+    let stated = quote!(#krate::macro_support::Claim::join_all([#(#stated),*]));
+    let inside = quote!(#krate::macro_support::Claim::join_all([#(#parts),*]));
     let check = quote_spanned!(*span=> (#stated).#method(#name, #inside));
     quote! {
         const _: () = {
-            use #krate::__private::NoClaim as _;
+            use #krate::macro_support::NoClaim as _;
             #check
         };
     }
@@ -78,23 +78,23 @@ fn check(krate: &TokenStream, stated: &[TokenStream], Lowered { name, span, part
 
 /// An array of the claims that `subject` is seen to make. `NoClaim` must be in scope.
 pub(crate) fn probes(krate: &TokenStream, subject: &TokenStream) -> TokenStream {
-    let probe = quote!(#krate::__private::Probe::<#subject>);
+    let probe = quote!(#krate::macro_support::Probe::<#subject>);
     quote!([#probe::WHOLE, #probe::OWN, #probe::FIRST_WHOLE, #probe::FIRST_OWN, #probe::REST_WHOLE, #probe::REST_OWN])
 }
 
 fn claim(krate: &TokenStream, Part { ty, is_recursive, arguments }: &Part) -> TokenStream {
-    let subject = quote!(#krate::__private::Type<#ty>);
+    let subject = quote!(#krate::macro_support::Type<#ty>);
     let own = match is_recursive {
-        true => quote!(#krate::__private::Probe::<#subject>::SHELL),
+        true => quote!(#krate::macro_support::Probe::<#subject>::SHELL),
         false => {
             let claims = probes(krate, &subject);
-            quote!(#krate::__private::Claim::join_all(#claims))
+            quote!(#krate::macro_support::Claim::join_all(#claims))
         }
     };
     let arguments = arguments.iter().map(|argument| claim(krate, argument));
-    quote!(#own #(.join(#arguments.unless(#krate::__private::Probe::<#subject>::HIDES_ARGUMENTS)))*)
+    quote!(#own #(.join(#arguments.unless(#krate::macro_support::Probe::<#subject>::HIDES_ARGUMENTS)))*)
 }
 
 fn all_of(krate: &TokenStream, types: &[TokenStream]) -> TokenStream {
-    types.iter().cloned().reduce(|a, b| quote!(#krate::__private::Pair<#a, #b>)).unwrap_or_else(|| quote!(()))
+    types.iter().cloned().reduce(|a, b| quote!(#krate::macro_support::Pair<#a, #b>)).unwrap_or_else(|| quote!(()))
 }

@@ -39,15 +39,16 @@ pub(super) fn expand(input: &DeriveInput, krate: &TokenStream) -> TokenStream {
     let (proofs, open) = (writer.proofs, writer.splitter.open);
     let mut generics = input.generics.clone();
     generics.params.push(parse_quote!(__Lazy));
-    let bounds = open.iter().map(|ty| -> syn::WherePredicate { parse_quote!(#ty: #krate::__private::Proven<__Lazy>) });
+    let bounds =
+        open.iter().map(|ty| -> syn::WherePredicate { parse_quote!(#ty: #krate::macro_support::Proven<__Lazy>) });
     generics.make_where_clause().predicates.extend(bounds);
     let ((impl_generics, _, where_clause), (_, type_generics, _)) =
         (generics.split_for_impl(), input.generics.split_for_impl());
     quote! {
         #[automatically_derived]
-        impl #impl_generics #krate::__private::Proven<__Lazy> for #ident #type_generics #where_clause {
-            const PROOF: #krate::__private::Proof = #krate::__private::Proof::all(const {
-                use #krate::__private::Unproven as _;
+        impl #impl_generics #krate::macro_support::Proven<__Lazy> for #ident #type_generics #where_clause {
+            const PROOF: #krate::macro_support::Proof = #krate::macro_support::Proof::all(const {
+                use #krate::macro_support::Unproven as _;
                 &[#(#proofs),*]
             });
         }
@@ -86,7 +87,7 @@ impl ProofWriter<'_> {
             return Some(origin);
         }
         let (krate, proof) = (self.krate, if origin == Stated::Own { quote!(OWN) } else { quote!(CONVERTED) });
-        self.proofs.push(quote!(#krate::__private::Proof::#proof.in_field(#name)));
+        self.proofs.push(quote!(#krate::macro_support::Proof::#proof.in_field(#name)));
         None
     }
 
@@ -97,12 +98,12 @@ impl ProofWriter<'_> {
             let name = format!("{owner}.{member}");
             let proof = match self.enter(&field.attrs, &name, outer) {
                 None => continue,
-                Some(Stated::Own) => quote!(#krate::__private::Proof::OWN),
+                Some(Stated::Own) => quote!(#krate::macro_support::Proof::OWN),
                 Some(origin) => {
                     let ty = without_itself(&field.ty, self.input);
                     self.splitter.split(&ty, &mut Vec::new());
                     let distrusted = (origin == Stated::ThirdParty).then(|| quote!(.distrusted()));
-                    quote!(#krate::__private::Prover::<#krate::__private::Type<#ty>, __Lazy>::PROOF #distrusted)
+                    quote!(#krate::macro_support::Prover::<#krate::macro_support::Type<#ty>, __Lazy>::PROOF #distrusted)
                 }
             };
             self.proofs.push(quote!(#proof.in_field(#name)));

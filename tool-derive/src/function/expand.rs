@@ -68,7 +68,7 @@ pub(super) fn structure(tool: &Tool<'_>, function: &Function) -> TokenStream {
     // struct has another name, and without arguments it is a unit struct.
     let title = case::pascal_case(&name.unraw().to_string());
     let is_named = serde_attr::renaming(&structure.attrs, "rename").is_some();
-    let title = (!is_named).then(|| quote!(#[schemars(transform = #krate::__private::Titled(#title))]));
+    let title = (!is_named).then(|| quote!(#[schemars(transform = #krate::macro_support::Titled(#title))]));
     let as_unit = takes_nothing.then(|| quote!(#[serde(from = "()")]));
     let from_unit = takes_nothing.then(|| {
         quote! {
@@ -80,11 +80,11 @@ pub(super) fn structure(tool: &Tool<'_>, function: &Function) -> TokenStream {
             }
         }
     });
-    let [serde, schemars] = ["serde", "schemars"].map(|dependency| format!("{krate}::__private::{dependency}"));
+    let [serde, schemars] = ["serde", "schemars"].map(|dependency| format!("{krate}::{dependency}"));
     let (allowed, plain) = (allowed(&function.attrs), serialize_plainly(krate, &structure));
     let serialize = serialize(krate, &structure).filter(|_| plain.is_none());
     quote! {
-        #[derive(#krate::__private::serde::Deserialize, #krate::__private::schemars::JsonSchema)]
+        #[derive(#krate::serde::Deserialize, #krate::schemars::JsonSchema)]
         #serialize
         #[serde(crate = #serde)]
         #[schemars(crate = #schemars)]
@@ -103,8 +103,7 @@ fn serialize_plainly(krate: &TokenStream, structure: &DeriveInput) -> Option<Tok
     if !attrs.all(|attr| ["doc", "schemars", "allow"].iter().any(|name| attr.path().is_ident(name))) {
         return None;
     }
-    let (name, serde, types) =
-        (&structure.ident, quote!(#krate::__private::serde), fields.iter().map(|field| &field.ty));
+    let (name, serde, types) = (&structure.ident, quote!(#krate::serde), fields.iter().map(|field| &field.ty));
     let list = fields.iter().filter_map(|field| field.ident.as_ref()).rev().fold(quote!(()), |rest, field| {
         let key = field.unraw().to_string();
         quote!((#key, &self.#field, #rest))
@@ -114,7 +113,7 @@ fn serialize_plainly(krate: &TokenStream, structure: &DeriveInput) -> Option<Tok
         #[automatically_derived]
         impl #serde::Serialize for #name where #(for<'__any> #types: #serde::Serialize,)* {
             fn serialize<__S: #serde::Serializer>(&self, __to: __S) -> ::core::result::Result<__S::Ok, __S::Error> {
-                #krate::__private::write_arguments(__to, #title, #list)
+                #krate::macro_support::write_arguments(__to, #title, #list)
             }
         }
     })
@@ -135,7 +134,7 @@ fn serialize(krate: &TokenStream, structure: &DeriveInput) -> Option<TokenStream
     if is_derived || is_beyond_bounds {
         return None;
     }
-    let serialize = quote!(#krate::__private::serde::Serialize);
+    let serialize = quote!(#krate::serde::Serialize);
     let written = fields.iter().filter(|field| {
         !serde_attr::is_skipped(&field.attrs) && serde_attr::key(&field.attrs, "serialize_with").is_none()
     });
@@ -169,13 +168,13 @@ pub(super) fn run(tool: &Tool<'_>, function: &Function, signature: &Signature<'_
     let cx = Ident::new("__cx", Span::mixed_site());
     let (output, body) = match signature.is_valid {
         true => body(krate, function, signature, &cx),
-        false => (quote!(()), quote!(#krate::__private::finish_now::<false, ()>(()))),
+        false => (quote!(()), quote!(#krate::macro_support::finish_now::<false, ()>(()))),
     };
     let allowed = allowed(&function.attrs);
     let (this, blocks) = (quote!(self), !function.is_async());
     // A future that is not `Send` is blamed on the function's name.
     let future = quote_spanned! {name.span()=>
-        impl ::core::future::Future<Output = #krate::__private::BodyResult<Self::Output>> + ::core::marker::Send
+        impl ::core::future::Future<Output = #krate::macro_support::BodyResult<Self::Output>> + ::core::marker::Send
     };
     quote! {
         #[automatically_derived]
@@ -221,7 +220,7 @@ fn body(krate: &TokenStream, function: &Function, signature: &Signature<'_>, cx:
     let finish = Ident::new(if function.is_async() { "finish" } else { "finish_now" }, blamed);
     let returned = quote!(#name(#(#values),*));
     let path = located_at(krate, blamed);
-    let finish = quote_spanned!(blamed=> #path::__private::#finish::<#is_result, _>(#returned));
+    let finish = quote_spanned!(blamed=> #path::macro_support::#finish::<#is_result, _>(#returned));
     // The model's arguments are as many as they are, so that lint does not apply.
     (output, quote!(#[allow(clippy::too_many_arguments, clippy::unused_async)] #(#attrs)* #inner #finish))
 }
@@ -260,10 +259,10 @@ fn output(krate: &TokenStream, returned: &ReturnType) -> (TokenStream, TokenStre
     }
     // Any other name may be an alias of `Result`, which only the compiler can tell.
     let is_result = quote!({
-        use #krate::__private::NoResult as _;
-        #krate::__private::Returns::<#ty>::IS_RESULT
+        use #krate::macro_support::NoResult as _;
+        #krate::macro_support::Returns::<#ty>::IS_RESULT
     });
-    (quote_spanned!(ty.span()=> <#ty as #krate::__private::Returned<#is_result>>::Output), is_result)
+    (quote_spanned!(ty.span()=> <#ty as #krate::macro_support::Returned<#is_result>>::Output), is_result)
 }
 
 fn type_arguments(arguments: &PathArguments) -> impl Iterator<Item = &Type> {

@@ -27,8 +27,8 @@ pub(super) fn settle_one(invocation: &Invocation) -> Option<TokenStream> {
     let head = quote!(#krate #(#attrs)* #visibility #name #(for #state)* #(, zone = #zone)* #explicit);
     Some(quote! {
         #[cfg(#settled)]
-        #krate::__private::registry! { #head: [#(#with),*] }
+        #krate::macro_support::registry! { #head: [#(#with),*] }
         #[cfg(not(#settled))]
-        #krate::__private::registry! { #head: [#(#without),*] }
+        #krate::macro_support::registry! { #head: [#(#without),*] }
     })
 }

@@ -33,8 +33,8 @@ fn registry(invocation: &Invocation, state: &Type, zone: &TokenStream) -> TokenS
     let Invocation { krate, attrs, visibility, name, .. } = invocation;
     // The branches report a member that is no tool or set, so the layout must not.
     let layout = layout(invocation, zone, |Member { is_set, path, .. }| match is_set {
-        true => quote!(__private::Listed::<#path>::SET),
-        false => quote!(__private::Listed::<#path>::TOOL),
+        true => quote!(__support::Listed::<#path>::SET),
+        false => quote!(__support::Listed::<#path>::TOOL),
     });
     let branches = branches(invocation, &quote!(#state));
     let docs = default_docs(invocation, "The tools that this application registers.");
@@ -43,10 +43,10 @@ fn registry(invocation: &Invocation, state: &Type, zone: &TokenStream) -> TokenS
         #(#attrs)*
         #[allow(long_running_const_eval)]
         #visibility static #name: #krate::Registry<#state> = {
-            use #krate::__private::Unlisted as _;
+            use #krate::macro_support::Unlisted as _;
             #layout
-            const __HANDLERS: &[::core::option::Option<__private::Handler<#state>>] =
-                &__private::Branch::flatten::<__COUNT>(#branches);
+            const __HANDLERS: &[::core::option::Option<__support::Handler<#state>>] =
+                &__support::Branch::flatten::<__COUNT>(#branches);
             __LAYOUT.registry(__HANDLERS)
         };
     }
@@ -56,14 +56,14 @@ fn set(invocation: &Invocation, zone: &TokenStream) -> TokenStream {
     let Invocation { attrs, visibility, name, members, .. } = invocation;
     // The state is unknown here, so only the set's own list can notice a missing `impl Run`.
     let layout = layout(invocation, zone, |Member { is_set, path, .. }| match is_set {
-        true => quote!(__private::Member::set::<#path>()),
-        false => quote!(__private::Member::tool::<#path>()),
+        true => quote!(__support::Member::set::<#path>()),
+        false => quote!(__support::Member::tool::<#path>()),
     });
     let conditions = attrs.iter().filter(|attr| attr::condition(attr).is_some());
     let branches = branches(invocation, &quote!(__State));
     let bounds = members.iter().map(|Member { is_set, path, .. }| match is_set {
-        true => quote!(#path: __private::SetFor<__State>),
-        false => quote!(#path: __private::ToolFor<__State>),
+        true => quote!(#path: __support::SetFor<__State>),
+        false => quote!(#path: __support::ToolFor<__State>),
     });
     let docs = default_docs(invocation, "A set of tools, to include in a registry with `..`.");
     quote! {
@@ -76,11 +76,11 @@ fn set(invocation: &Invocation, zone: &TokenStream) -> TokenStream {
         #[allow(long_running_const_eval, private_bounds)]
         const _: () = {
             #layout
-            impl __private::Set for #name {
-                const INFO: &'static __private::SetInfo = __SET;
+            impl __support::Set for #name {
+                const INFO: &'static __support::SetInfo = __SET;
             }
-            impl<__State: 'static> __private::SetFor<__State> for #name where #(#bounds),* {
-                const BRANCHES: &'static [__private::Branch<__State>] = #branches;
+            impl<__State: 'static> __support::SetFor<__State> for #name where #(#bounds),* {
+                const BRANCHES: &'static [__support::Branch<__State>] = #branches;
             }
         };
     }
@@ -100,22 +100,22 @@ fn layout(invocation: &Invocation, zone: &TokenStream, info: fn(&Member) -> Toke
     let checks = checks.chunks(member_count.div_ceil(MOST_CHECK_CONSTS).max(1));
     let checks = checks.map(|checks| quote!(const _: () = { #(#checks;)* };));
     quote! {
-        use #krate::__private;
-        const __SET: &__private::SetInfo = &__private::SetInfo::new(
+        use #krate::macro_support as __support;
+        const __SET: &__support::SetInfo = &__support::SetInfo::new(
             ::core::concat!(::core::module_path!(), #path_end),
             &[#(#infos),*],
         );
         const __COUNT: ::core::primitive::usize = __SET.tool_count();
-        const __LAYOUT: &__private::Layout<__COUNT, { __private::slot_count(__COUNT) }, #member_count> =
-            &__private::Layout::new(__SET, #krate::TrustZone::#zone);
+        const __LAYOUT: &__support::Layout<__COUNT, { __support::slot_count(__COUNT) }, #member_count> =
+            &__support::Layout::new(__SET, #krate::TrustZone::#zone);
         #(#checks)*
     }
 }
 
 fn branches(invocation: &Invocation, state: &TokenStream) -> TokenStream {
     let branches = invocation.members.iter().map(|Member { is_set, path, .. }| match is_set {
-        true => quote!(__private::Branch::<#state>::set::<#path>()),
-        false => quote!(__private::Branch::<#state>::tool::<#path>()),
+        true => quote!(__support::Branch::<#state>::set::<#path>()),
+        false => quote!(__support::Branch::<#state>::tool::<#path>()),
     });
     quote!(&[#(#branches),*])
 }

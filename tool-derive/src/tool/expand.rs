@@ -43,7 +43,7 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
         Some(quote!(#(.holds(#holds))*)),
         tool.sink().map(|zone| quote!(.sends_to(#krate::TrustZone::#zone, &[#(#accepts),*]))),
         (!needs.is_empty())
-            .then(|| quote!(.needs(const { &[#(#krate::__private::ContextNeed::of::<#needs>(#need_names)),*] }))),
+            .then(|| quote!(.needs(const { &[#(#krate::macro_support::ContextNeed::of::<#needs>(#need_names)),*] }))),
         (!open.is_empty()).then(|| quote!(.open(&[#(#open),*]))),
         (!paths.is_empty()).then(|| quote!(.paths(&[#(#paths),*]))),
         tool.needs_approval.as_ref().map(attr::written).map(|test| quote!(.needs_approval_if(#test))),
@@ -64,13 +64,13 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
     let needs = needs.iter().map(|need| {
         quote! {
             #[automatically_derived]
-            impl #impl_generics #krate::__private::Needs<#need> for #ident #type_generics #where_clause {}
+            impl #impl_generics #krate::context::Needs<#need> for #ident #type_generics #where_clause {}
         }
     });
     quote! {
         #[automatically_derived]
         impl #impl_generics #krate::Tool for #ident #type_generics #where_clause {
-            const INFO: &'static #krate::ToolInfo = &#krate::__private::Declaration::new(
+            const INFO: &'static #krate::ToolInfo = &#krate::macro_support::Declaration::new(
                 #name,
                 #doc_comment,
                 ::core::concat!(::core::module_path!(), #path_end),
@@ -91,8 +91,8 @@ fn origin(tool: &Tool<'_>) -> Option<TokenStream> {
     }
     (tool.form != Form::Upstream).then(|| {
         quote!(.fields(const {
-            use #krate::__private::Unproven as _;
-            &#krate::__private::Prover::<Self>::PROOF
+            use #krate::macro_support::Unproven as _;
+            &#krate::macro_support::Prover::<Self>::PROOF
         }))
     })
 }
@@ -111,8 +111,8 @@ fn own_arguments(tool: &Tool<'_>) -> Vec<TokenStream> {
     let types =
         tool.argument_types().into_iter().filter(|ty| !attr::mentions(ty.to_token_stream(), &|word| word == "Self"));
     let checks = types.map(|ty| {
-        let claims = classified::probes(krate, &quote!(#krate::__private::Type<#ty>));
-        let claim = quote!(#krate::__private::Claim::join_all(#claims));
+        let claims = classified::probes(krate, &quote!(#krate::macro_support::Type<#ty>));
+        let claim = quote!(#krate::macro_support::Claim::join_all(#claims));
         let method = Ident::new("check_own_argument", ty.span());
         quote_spanned!(ty.span()=> (#claim).#method(#error);)
     });
@@ -136,19 +136,19 @@ fn hooks(tool: &Tool<'_>) -> Option<TokenStream> {
         let place = function.span();
         let (kind, call, review) = (Ident::new(kind, place), local("__call", place), local("__review", place));
         let answer = quote_spanned!(place=> #function(#call, #review));
-        Some(quote!(#krate::__private::Question::#question => #krate::__private::Hook::#kind(#answer),))
+        Some(quote!(#krate::macro_support::Question::#question => #krate::macro_support::Hook::#kind(#answer),))
     });
     let arms: Vec<_> = arms.collect();
     let [question, call, review] = ["__question", "__call", "__review"].map(|name| local(name, Span::call_site()));
     (!arms.is_empty()).then(|| {
         quote! {
-            fn __ask<'a>(&'a self, #question: #krate::__private::Question, #review: #krate::Review<'a, Self>)
-                -> #krate::__private::Hook<'a>
+            fn __ask<'a>(&'a self, #question: #krate::macro_support::Question, #review: #krate::Review<'a, Self>)
+                -> #krate::macro_support::Hook<'a>
             {
                 let #call = self;
                 match #question {
                     #(#arms)*
-                    _ => #krate::__private::Hook::Absent,
+                    _ => #krate::macro_support::Hook::Absent,
                 }
             }
         }
@@ -188,7 +188,7 @@ fn checks(tool: &Tool<'_>) -> Option<TokenStream> {
     let claims = match class {
         // Asked by its type, an output that many tools share is evaluated once. Only a function is sure to have one.
         Some(_) if tool.form == Form::Function => {
-            classified::probes(krate, &quote!(#krate::__private::Type<<#ident as #krate::Run>::Output>))
+            classified::probes(krate, &quote!(#krate::macro_support::Type<<#ident as #krate::Run>::Output>))
         }
         Some(_) => classified::probes(krate, &ident.to_token_stream()),
         None => quote!([]),
@@ -215,8 +215,8 @@ fn checks(tool: &Tool<'_>) -> Option<TokenStream> {
     let own_arguments = own_arguments(tool);
     Some(quote! {
         const _: () = {
-            use #krate::__private::NoClaim as _;
-            let #faults = &#krate::__private::Faults::of(<#ident as #krate::Tool>::INFO, #claims);
+            use #krate::macro_support::NoClaim as _;
+            let #faults = &#krate::macro_support::Faults::of(<#ident as #krate::Tool>::INFO, #claims);
             #(#raises)*
             #(#own_arguments)*
         };

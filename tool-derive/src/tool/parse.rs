@@ -190,11 +190,11 @@ impl Tool<'_> {
     /// Makes it one of the two tools for the servers in a caller's context.
     pub(crate) fn brought(self, is_call: bool) -> Self {
         let krate = &self.krate;
-        let private = quote::quote!(#krate::__private);
+        let support = quote::quote!(#krate::macro_support);
         Self {
-            brought: Some(quote::quote!(#private::Brought { is_call: #is_call, driver: #private::DRIVER })),
-            can_be_sent: is_call.then(|| syn::parse_quote!(#private::brought::can_be_sent)),
-            preview: self.preview.or_else(|| is_call.then(|| syn::parse_quote!(#private::brought::preview))),
+            brought: Some(quote::quote!(#support::Brought { is_call: #is_call, driver: #support::DRIVER })),
+            can_be_sent: is_call.then(|| syn::parse_quote!(#support::brought::can_be_sent)),
+            preview: self.preview.or_else(|| is_call.then(|| syn::parse_quote!(#support::brought::preview))),
             ..self
         }
     }

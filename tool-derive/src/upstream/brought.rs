@@ -69,7 +69,7 @@ impl Half<'_> {
         let attrs = self.entry.attrs.iter().filter_map(|attr| self.attribute(attr));
         let has_root = tool::entries(&self.entry.attrs, &mut Errors::default()).key("crate").is_some();
         let rooted = (!has_root).then(|| quote!(#[tool(crate = #krate)]));
-        let (string, json) = (quote!(::std::string::String), quote!(#krate::__private::serde_json));
+        let (string, json) = (quote!(::std::string::String), quote!(#krate::serde_json));
         if self.is_call {
             return parse_quote! {
                 #(#attrs)* #[tool(name = #name)] #rooted
@@ -133,14 +133,14 @@ impl Half<'_> {
             true => (quote!(CallArguments), quote!(call), quote!(server, tool, version, arguments)),
             false => (quote!(ListArguments), quote!(list), quote!(server, tools)),
         };
-        let (ident, shape) = (&tool.input.ident, quote!(#krate::__private::brought::#shape));
+        let (ident, shape) = (&tool.input.ident, quote!(#krate::macro_support::brought::#shape));
         let parts = expand::Parts {
             docs: format!("The tool `{}`, for the servers in a caller's context.", self.name.value()),
             title: &self.name,
             schema: quote!(#shape::schema()),
             from_decoded: quote!(|#shape { #fields }| Self { #fields }),
             to_encode: quote!(&<#shape as ::core::convert::From<Self>>::from(::core::clone::Clone::clone(self))),
-            body: quote!(#krate::__private::brought::#body(__cx, ::core::convert::From::from(self))),
+            body: quote!(#krate::macro_support::brought::#body(__cx, ::core::convert::From::from(self))),
         };
         let (tool, conditions) =
             (expand::with_parts(self.invocation, self.entry, tool, parts), self.entry.conditions());

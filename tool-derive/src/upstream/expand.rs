@@ -24,7 +24,7 @@ pub(super) fn arguments(invocation: &Invocation, entry: &Entry) -> DeriveInput {
         #(#attrs)* #named #rooted
         #visibility struct #name {
             /// The call's arguments.
-            #visibility arguments: #krate::__private::serde_json::Value,
+            #visibility arguments: #krate::serde_json::Value,
         }
     }
 }
@@ -41,7 +41,7 @@ pub(super) fn identifier(name: &LitStr, span: Span) -> Ident {
 
 pub(super) fn pin(invocation: &Invocation, upstream: &LitStr, definition: &Definition) -> TokenStream {
     let (krate, Definition { name, json, .. }) = (&invocation.krate, definition);
-    quote!(#krate::__private::Pinned::new(#upstream, #name, #json, #krate::__private::DRIVER))
+    quote!(#krate::macro_support::Pinned::new(#upstream, #name, #json, #krate::macro_support::DRIVER))
 }
 
 pub(super) fn tool(
@@ -55,10 +55,10 @@ pub(super) fn tool(
         // The server's description stays out of the docs, where rustdoc would run the code in it as a test.
         docs: format!("The upstream's tool `{}`.", entry.name.value()),
         title: &entry.name,
-        schema: quote!(#krate::__private::Pinned::input_schema(#json)),
+        schema: quote!(#krate::macro_support::Pinned::input_schema(#json)),
         from_decoded: quote!(|__arguments| Self { arguments: __arguments }),
         to_encode: quote!(&self.arguments),
-        body: quote!(#krate::__private::forward(__cx, self.arguments)),
+        body: quote!(#krate::macro_support::forward(__cx, self.arguments)),
     };
     with_parts(invocation, entry, tool, parts)
 }
@@ -92,7 +92,7 @@ pub(super) fn with_parts(invocation: &Invocation, entry: &Entry, tool: &Tool<'_>
 
         #(#conditions)*
         const _: () = {
-            use #krate::__private::{schemars as __schemars, serde as __serde};
+            use #krate::{schemars as __schemars, serde as __serde};
 
             #declaration
 
@@ -127,7 +127,7 @@ pub(super) fn with_parts(invocation: &Invocation, entry: &Entry, tool: &Tool<'_>
                 type Output = ::std::string::String;
 
                 fn call(self, __cx: #krate::Cx<'_, Self>)
-                    -> impl ::core::future::Future<Output = #krate::__private::BodyResult<Self::Output>> + ::core::marker::Send
+                    -> impl ::core::future::Future<Output = #krate::macro_support::BodyResult<Self::Output>> + ::core::marker::Send
                 {
                     #body
                 }
