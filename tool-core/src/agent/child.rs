@@ -44,7 +44,7 @@ impl<T: Run> Cx<'_, T> {
     /// cancellation, and this tool's timeout. It fails outside the loop, and in a nested call under a tool that has
     /// `sends_to`.
     pub async fn agent(&self, configuration: &str, prompt: impl Into<Conversation>) -> Result<String, ToolError> {
-        Box::pin(delegate(self.scope, T::INFO, configuration, prompt.into())).await
+        Box::pin(delegate(self.scope(), T::INFO, configuration, prompt.into())).await
     }
 }
 

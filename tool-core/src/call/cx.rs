@@ -13,13 +13,29 @@ use crate::tool::{Needs, Run, ToolError};
 /// What a running tool can reach. Only the gate makes one, and it fits the one tool `T`.
 pub struct Cx<'a, T: Run> {
     state: &'a T::State,
-    pub(crate) scope: &'a Scope<'a>,
+    scope: &'a dyn AnyScope,
     brand: PhantomData<fn(T) -> T>,
+}
+
+/// A [`Scope`] whose fields the compiler cannot see. It would otherwise walk them all again for each tool, to prove that
+/// the tool's future is `Send`.
+trait AnyScope: Sync {
+    fn get(&self) -> &Scope<'_>;
+}
+
+impl AnyScope for Scope<'_> {
+    fn get(&self) -> &Scope<'_> {
+        self
+    }
 }
 
 impl<'a, T: Run> Cx<'a, T> {
     pub(super) fn new(state: &'a T::State, scope: &'a Scope<'a>) -> Self {
         Self { state, scope, brand: PhantomData }
+    }
+
+    pub(crate) fn scope(&self) -> &'a Scope<'a> {
+        self.scope.get()
     }
 
     /// The state that the tool asked for.
@@ -29,7 +45,7 @@ impl<'a, T: Run> Cx<'a, T> {
 
     /// On whose behalf the tool runs. After an approval, that is still the run's owner.
     pub fn actor(&self) -> &'a Actor {
-        self.scope.access().actor()
+        self.scope().access().actor()
     }
 
     /// The value of the caller's context that the tool declared with `needs`.
@@ -37,36 +53,41 @@ impl<'a, T: Run> Cx<'a, T> {
     where
         T: Needs<Value>,
     {
-        self.scope.access().needed()
+        self.scope().access().needed()
     }
 
     /// An HTTP client that reaches only what the [`EgressScope`](crate::EgressScope) of this tool's group allows.
     #[cfg(feature = "http")]
     pub fn egress(&self) -> Egress<'a> {
-        Egress { access: self.scope.access(), sender: self.scope, traffic: &self.scope.effects.traffic, tool: T::INFO }
+        Egress {
+            access: self.scope().access(),
+            sender: self.scope(),
+            traffic: &self.scope().effects.traffic,
+            tool: T::INFO,
+        }
     }
 
     /// The tables that this call may show: those that neither `policy` nor the operator denies, and
     /// that the actor is granted.
     pub fn tables(&self, policy: &'static TablePolicy) -> Tables<'a> {
-        Tables::new(policy, self.scope.access())
+        Tables::new(policy, self.scope().access())
     }
 
     /// Tells the application, or an MCP client, how far the work is.
     pub fn progress(&self, progress: Progress) {
-        (self.scope.around.progress)(progress);
+        (self.scope().around.progress)(progress);
     }
 
     /// A key for an API that takes one, such as in an `Idempotency-Key` header. In the loop it is the same each time
     /// that this call is tried, in any process, and no other call has it. Elsewhere a call is tried once, and it is random.
     pub fn idempotency_key(&self) -> &'a str {
-        self.scope.idempotency_key()
+        self.scope().idempotency_key()
     }
 
     /// Adds a PNG, JPEG, GIF or WebP image to the result. Its content tells its type, whatever `media_type` says.
     /// It fails for any other type, and past the [`Limits`](crate::Limits) on images.
     pub fn attach_image(&self, media_type: &str, bytes: &[u8]) -> Result<(), ToolError> {
-        self.scope.attach_image(media_type, bytes)
+        self.scope().attach_image(media_type, bytes)
     }
 }
 

@@ -18,7 +18,7 @@ use crate::tool::{Run, ToolError, ToolInfo};
 /// The body of every upstream tool.
 #[doc(hidden)]
 pub fn forward<'a, T: Run>(cx: Cx<'a, T>, arguments: Value) -> impl Future<Output = Result<String, ToolError>> + Send {
-    cx.scope.forward(T::INFO, arguments)
+    cx.scope().forward(T::INFO, arguments)
 }
 
 impl Scope<'_> {

@@ -29,7 +29,7 @@ impl<T: Run> Cx<'_, T> {
     /// A write that `T` lists in `calls(…)` runs under `T`'s own release, if a grant could have released it. Should
     /// `T` then fail, its outcome is unknown.
     pub async fn call<Other: Run + Serialize>(&self, other: Other) -> Result<Other::Output, ToolError> {
-        let scope = self.scope;
+        let scope = self.scope();
         let outer = Outer {
             access: scope.access(),
             tool: T::INFO,

@@ -21,20 +21,23 @@ pub(crate) const fn hash(name: &str) -> u32 {
         (product >> 64) as u64 ^ product as u64
     }
     let (mut state, mut rest) = (name.len() as u64, name.as_bytes());
-    while let Some((block, tail @ [_, ..])) = rest.split_first_chunk() {
+    while rest.len() > 16
+        && let Some((block, tail)) = rest.split_first_chunk()
+    {
         let block = u128::from_le_bytes(*block);
         state = mix(state ^ block as u64, (block >> 64) as u64);
         rest = tail;
     }
-    // The two ends may overlap.
-    let (first, last) = if let (Some(first), Some(last)) = (rest.first_chunk(), rest.last_chunk()) {
-        (u64::from_le_bytes(*first), u64::from_le_bytes(*last))
-    } else if let (Some(first), Some(last)) = (rest.first_chunk(), rest.last_chunk()) {
-        (u32::from_le_bytes(*first) as u64, u32::from_le_bytes(*last) as u64)
-    } else if let (Some(first), Some(last)) = (rest.first(), rest.last()) {
-        (*first as u64, (*last as u64) << 8 | rest[rest.len() / 2] as u64)
-    } else {
-        (0, 0)
+    // The two ends may overlap. Patterns take them, since `first_chunk` is many calls when the compiler evaluates it.
+    let (first, last) = match (rest, rest) {
+        (&[a, b, c, d, e, f, g, h, ..], &[.., s, t, u, v, w, x, y, z]) => {
+            (u64::from_le_bytes([a, b, c, d, e, f, g, h]), u64::from_le_bytes([s, t, u, v, w, x, y, z]))
+        }
+        (&[a, b, c, d, ..], &[.., w, x, y, z]) => {
+            (u32::from_le_bytes([a, b, c, d]) as u64, u32::from_le_bytes([w, x, y, z]) as u64)
+        }
+        (&[a, ..], &[.., z]) => (a as u64, (z as u64) << 8 | rest[rest.len() / 2] as u64),
+        _ => (0, 0),
     };
     mix(state ^ first, last) as u32
 }

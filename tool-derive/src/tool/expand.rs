@@ -70,13 +70,17 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
     quote! {
         #[automatically_derived]
         impl #impl_generics #krate::Tool for #ident #type_generics #where_clause {
-            const INFO: &'static #krate::ToolInfo = &#krate::macro_support::Declaration::new(
-                #name,
-                #doc_comment,
-                ::core::concat!(::core::module_path!(), #path_end),
-                <#group as #krate::Group>::INFO,
-                #krate::Effect::#effect,
-            ) #(#settings)* .0;
+            // Behind a `let`, the value is not promoted to a second constant that the compiler would check as well.
+            const INFO: &'static #krate::ToolInfo = &{
+                let __declaration = #krate::macro_support::Declaration::new(
+                    #name,
+                    #doc_comment,
+                    ::core::concat!(::core::module_path!(), #path_end),
+                    <#group as #krate::Group>::INFO,
+                    #krate::Effect::#effect,
+                ) #(#settings)*;
+                __declaration.0
+            };
             #hooks
         }
         #(#needs)*
@@ -216,7 +220,7 @@ fn checks(tool: &Tool<'_>) -> Option<TokenStream> {
     Some(quote! {
         const _: () = {
             use #krate::macro_support::NoClaim as _;
-            let #faults = &#krate::macro_support::Faults::of(<#ident as #krate::Tool>::INFO, #claims);
+            let #faults = #krate::macro_support::Faults::of(<#ident as #krate::Tool>::INFO, #claims);
             #(#raises)*
             #(#own_arguments)*
         };

@@ -31,7 +31,7 @@ const COMPLAINT_BYTES: usize = 4096;
 /// The body of the tool that calls.
 #[doc(hidden)]
 pub async fn call<T: Run>(cx: Cx<'_, T>, call: CallArguments) -> Result<String, ToolError> {
-    let (scope, check) = (cx.scope, SendCheck::of::<T>(&call, cx.scope.access(), true));
+    let (scope, check) = (cx.scope(), SendCheck::of::<T>(&call, cx.scope().access(), true));
     scope.checked(T::INFO, serde_json::to_value(&call)?)?;
     let server = check.server()?;
     let confirm = |_: &Link, session: &ListedSession| {

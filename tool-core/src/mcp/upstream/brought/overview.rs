@@ -73,7 +73,7 @@ type Fetched = Result<(Url, Arc<ListedSession>), String>;
 /// The body of the tool that lists. One server's fault costs only that server's entry.
 #[doc(hidden)]
 pub async fn list<T: Run>(cx: Cx<'_, T>, ListArguments { server, tools }: ListArguments) -> Result<String, ToolError> {
-    let (access, wanted) = (cx.scope.access(), BTreeSet::from_iter(tools.into_iter().flatten()));
+    let (access, wanted) = (cx.scope().access(), BTreeSet::from_iter(tools.into_iter().flatten()));
     let servers = servers_of(access).map_err(|why| ToolError::for_model(format_args!("Nothing was listed: {why}.")))?;
     let names = servers.0.keys().filter(|name| server.as_ref().is_none_or(|only| only == *name));
     let wait = T::INFO.timeout().unwrap_or(access.gate.limits().tool_timeout) / 2;
