@@ -170,23 +170,28 @@ fn takes_list(key: &str) -> bool {
     errors::nearest(key, LIST_KEYS).is_some() || OWN_ATTRIBUTES.iter().any(|(own, ..)| *own == key)
 }
 
-/// Splits by hand, because syn's parsers stop at the first mistake. A comma in `Map<K, V>` does not split.
+/// Splits by hand, because syn's parsers stop at the first mistake. A comma in `Map<K, V>` does not split, and a `<` that
+/// nothing closes, as in `1 << 20`, is no bracket.
 pub(crate) fn split_at_commas(tokens: TokenStream) -> Vec<Vec<TokenTree>> {
-    let (mut entries, mut entry, mut depth) = (Vec::new(), Vec::new(), 0_usize);
-    for token in tokens {
-        if is_punct(&token, ',') && depth == 0 {
-            entries.push(std::mem::take(&mut entry));
-            continue;
+    let tokens = Vec::from_iter(tokens);
+    let (mut commas, mut open_brackets) = (Vec::new(), Vec::new());
+    for (index, token) in tokens.iter().enumerate() {
+        let TokenTree::Punct(punct) = token else { continue };
+        let ends_arrow = || index > 0 && is_punct(&tokens[index - 1], '-');
+        match punct.as_char() {
+            ',' => commas.push(index),
+            '<' => open_brackets.push(commas.len()),
+            '>' if !ends_arrow() => commas.truncate(open_brackets.pop().unwrap_or(commas.len())),
+            _ => {}
         }
-        if is_punct(&token, '<') {
-            depth += 1;
-        } else if is_punct(&token, '>') && !entry.last().is_some_and(|last| is_punct(last, '-')) {
-            depth = depth.saturating_sub(1);
-        }
-        entry.push(token);
     }
-    entries.push(entry);
-    entries.retain(|entry| !entry.is_empty());
+    let (mut entries, mut start) = (Vec::new(), 0);
+    for end in commas.into_iter().chain([tokens.len()]) {
+        if start < end {
+            entries.push(tokens[start..end].to_vec());
+        }
+        start = end + 1;
+    }
     entries
 }
 

@@ -27,6 +27,18 @@ fn every_attribute_is_read() {
 }
 
 #[test]
+fn a_shift_does_not_swallow_the_keys_after_it() {
+    /// Dump.
+    #[derive(Tool)]
+    #[tool(result_bytes = 1 << 20, group = groups::System, needs = Result<u8, u16>, effect = ReadOnly)]
+    #[data_class(group)]
+    struct Dump;
+
+    assert_eq!(Dump::INFO.result_bytes(), Some(1_048_576));
+    assert_eq!(Vec::from_iter(Dump::INFO.needs()), ["Result<u8, u16>"]);
+}
+
+#[test]
 fn the_defaults_are_a_read_that_is_on() {
     /// Probe.
     #[derive(Tool)]
