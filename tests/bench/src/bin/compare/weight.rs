@@ -7,6 +7,10 @@ use crate::report::Report;
 const TOOL_CORE: &str = concat!("tool-core = { path = '", env!("CARGO_MANIFEST_DIR"), "/../../tool-core' }");
 const ALONE: &str = "serde and schemars alone";
 
+/// How often each contender is timed. On two cores both parts together then take about four minutes.
+const BUILD_ROUNDS: usize = 2;
+const CHECK_ROUNDS: usize = 4;
+
 const FIELDS: &str = "{
     /// The words to look for.
     pub query: String,
@@ -42,7 +46,7 @@ pub fn one_tool(report: &mut Report) -> Result<()> {
         ("rmcp", Package::new("rmcp = '3.17'")?, structs_with_bodies(1) + RMCP_SERVER),
     ];
     let crates = builds.iter().map(|(_, package, _)| package.crates()).collect::<Result<Vec<_>>>()?;
-    let costs = least_of(2, &builds, |(name, package, source)| {
+    let costs = least_of(BUILD_ROUNDS, &builds, |(name, package, source)| {
         eprintln!("Building: one tool with {name}");
         package.write(source)?;
         package.clean()?;
@@ -68,7 +72,8 @@ pub fn many_tools(report: &mut Report) -> Result<()> {
         ("the same, and the bodies as plain methods", structs_with_bodies(500)),
     ];
     let package = Package::new(TOOL_CORE)?;
-    let rounds = if package.time("check")?.instructions.is_some() { 1 } else { 9 };
+    // This first check compiles the dependencies, and is not counted.
+    let rounds = if package.time("check")?.instructions.is_some() { 1 } else { CHECK_ROUNDS };
     let costs = least_of(rounds, &sources, |(name, source)| {
         eprintln!("Checking: {name}");
         package.write(source)?;
