@@ -221,13 +221,15 @@ pub mod prelude {
     };
 }
 
-// For the macros, whose user need not depend on either. rustc prints this path for an argument that lacks a derive.
+// For the macros, whose user need not depend on it. rustc prints this path for an argument that lacks a derive.
 #[doc(hidden)]
-pub use {serde, serde_json};
+pub use serde;
 
 /// What the macros' code names. It is no part of the public surface, but rustc's notes show its paths to users.
 #[doc(hidden)]
 pub mod macro_support {
+    // At the root, its `Value::String` would make rustc write `std::string::String` in every message.
+    pub use serde_json;
     pub use tool_core_derive::{registry, upstream};
 
     pub use crate::call::{Handler, forward};

@@ -24,12 +24,12 @@ pub(super) fn arguments(invocation: &Invocation, entry: &Entry) -> DeriveInput {
         #(#attrs)* #named #rooted
         #visibility struct #name {
             /// The call's arguments.
-            #visibility arguments: #krate::serde_json::Value,
+            #visibility arguments: #krate::macro_support::serde_json::Value,
         }
     }
 }
 
-/// A name that no tool may have is reported elsewhere, and only has to give some identifier.
+/// The struct's name for a tool's. An invalid name is reported by `check_name`, so any identifier will do for it.
 pub(super) fn identifier(name: &LitStr, span: Span) -> Ident {
     let name: String = name.value().chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
     let spellings = [name.clone(), format!("r#{name}"), format!("_{name}_")];
