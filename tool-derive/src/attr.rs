@@ -22,9 +22,16 @@ const OWN_ATTRIBUTES: &[(&str, &str, &str)] = &[
 
 /// The `key` and `key = value` entries of all attributes with one name.
 pub(crate) struct Entries {
-    entries: Vec<(Ident, Option<TokenStream>)>,
+    entries: Vec<Entry>,
     /// Keys that an unknown one probably meant. They are not also reported as missing.
     misspelt: Vec<&'static str>,
+}
+
+struct Entry {
+    /// The key as text, which is much quicker to compare than its token.
+    name: String,
+    key: Ident,
+    value: Option<TokenStream>,
 }
 
 impl Entries {
@@ -69,17 +76,17 @@ impl Entries {
         } else if self.find(&name).is_some() && !LIST_KEYS.contains(&name.as_str()) {
             errors.at(key, format!("`{key}` is given twice; remove one"));
         } else {
-            self.entries.push((key.clone(), value));
+            self.entries.push(Entry { name, key: key.clone(), value });
         }
     }
 
-    fn find(&self, name: &str) -> Option<&(Ident, Option<TokenStream>)> {
-        self.entries.iter().find(|(key, _)| key == name)
+    fn find(&self, name: &str) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.name == name)
     }
 
     /// The key as the user wrote it, to point an error at.
     pub(crate) fn key(&self, name: &str) -> Option<&Ident> {
-        self.find(name).map(|(key, _)| key)
+        self.find(name).map(|entry| &entry.key)
     }
 
     /// Whether the user wrote this key, or tried to.
@@ -89,14 +96,14 @@ impl Entries {
 
     pub(crate) fn flag(&self, name: &str, errors: &mut Errors) -> bool {
         let entry = self.find(name);
-        if let Some((key, Some(value))) = entry {
+        if let Some(Entry { key, value: Some(value), .. }) = entry {
             errors.at(quote!(#key #value), format!("`{key}` takes no value; write `{key}` alone, or leave it out"));
         }
         entry.is_some()
     }
 
     pub(crate) fn value<T: Parse>(&self, name: &str, example: &str, errors: &mut Errors) -> Option<T> {
-        let (key, value) = self.find(name)?;
+        let Entry { key, value, .. } = self.find(name)?;
         let value = value.clone().filter(|value| !value.is_empty());
         let parsed = value.clone().and_then(|value| syn::parse2(value).ok());
         if parsed.is_none() {
@@ -108,8 +115,8 @@ impl Entries {
 
     /// Every value of a key that takes several.
     pub(crate) fn list<T: Parse>(&self, name: &str, example: &str, errors: &mut Errors) -> Vec<T> {
-        let entries = self.entries.iter().filter(|(key, _)| key == name);
-        entries.flat_map(|(key, values)| list(key, values.clone().unwrap_or_default(), example, errors)).collect()
+        let entries = self.entries.iter().filter(|entry| entry.name == name);
+        entries.flat_map(|entry| list(&entry.key, entry.value.clone().unwrap_or_default(), example, errors)).collect()
     }
 
     /// A value that names one of an enum's `variants`.

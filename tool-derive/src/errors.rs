@@ -21,18 +21,19 @@ impl Errors {
         self.0.len()
     }
 
-    /// For a place where no stand-in can go, such as the inside of an `impl`.
+    /// The errors with no output beside them, for a place where no item can go, such as the inside of an `impl`.
     pub(crate) fn alone(self) -> TokenStream {
         self.0.iter().map(syn::Error::to_compile_error).collect()
     }
 
+    /// The errors, if there are any, and then `output`.
     pub(crate) fn before(self, output: TokenStream) -> TokenStream {
         if self.is_empty() {
             return output;
         }
         // At module level, `compile_error!` would silence rustc's own errors about unknown names.
-        let errors = self.0.iter().map(syn::Error::to_compile_error);
-        quote!(const _: () = { #(#errors)* }; #output)
+        let errors = self.alone();
+        quote!(const _: () = { #errors }; #output)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The macros of `tool-core`, which re-exports and documents them. Depend on that crate instead.
 //!
-//! Each macro goes through one file per phase: `parse`, `check`, `expand`. Mistakes are gathered, and
+//! A larger macro has one file per phase: `parse`, `check`, `expand`. Mistakes are gathered, and
 //! the impl is emitted all the same, so that code using the type adds no errors of its own.
 
 mod attr;

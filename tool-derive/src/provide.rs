@@ -5,7 +5,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Field, GenericArgument, Index, Meta, PathArguments, Type};
 
-use crate::attr::Entries;
+use crate::attr::{Entries, written};
 use crate::errors::Errors;
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
@@ -41,9 +41,9 @@ fn parse(input: &DeriveInput, errors: &mut Errors) -> Vec<Part> {
                 _ => attr.parse_args().ok(),
             };
             match state {
-                Some(state) if parts.iter().any(|part: &Part| text(&part.state) == text(&state)) => {
+                Some(state) if parts.iter().any(|part: &Part| written(&part.state) == written(&state)) => {
                     let fix = "a tool asks by type, so wrap one of the fields in a type of its own";
-                    errors.at(attr, format!("`{}` is provided twice; {fix}", text(&state)));
+                    errors.at(attr, format!("`{}` is provided twice; {fix}", written(&state)));
                 }
                 Some(state) => parts.push(Part { state, place: place.clone() }),
                 None => errors
@@ -55,10 +55,6 @@ fn parse(input: &DeriveInput, errors: &mut Errors) -> Vec<Part> {
         errors.at(&input.ident, "nothing is provided; put `#[provide]` on each field that tools may ask for");
     }
     parts
-}
-
-fn text(ty: &Type) -> String {
-    ty.to_token_stream().to_string()
 }
 
 /// The `T` of an `Arc<T>` or `Box<T>`: a tool should not care how the application holds its state.

@@ -39,7 +39,7 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
         }
     }
 
-    /// Names the set as it is written, rather than each set inside it.
+    /// Fails if this member is a set that the list has had already. The error then names that set, and not each set inside it.
     #[track_caller]
     const fn refuse_repeated_set(&self, member: usize) {
         let Member::Set(set) = self.root.members[member] else { return };

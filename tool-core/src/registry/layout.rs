@@ -19,7 +19,7 @@ pub struct Layout<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> 
     pub(super) zone: TrustZone,
     pub(super) ceiling: DataClass,
     pub(super) tools: [&'static ToolInfo; TOOLS],
-    pub(super) places: [ToolOrigin; TOOLS],
+    pub(super) places: [ToolPlace; TOOLS],
     tool_count: usize,
     /// One entry per group type; the first `group_count` are real.
     groups: [&'static GroupInfo; TOOLS],
@@ -31,7 +31,7 @@ pub struct Layout<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> 
 
 /// Where a tool came from, and which earlier tool it clashes with.
 #[derive(Clone, Copy)]
-pub(super) struct ToolOrigin {
+pub(super) struct ToolPlace {
     /// The set's path. A reference to the set would make rustc's reachability pass quadratic: it walks
     /// all that a `static` points to, anew for each pointer.
     pub(super) listed_in: &'static str,
@@ -49,7 +49,7 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
             zone,
             ceiling: zone.ceiling(),
             tools: [FILLER; TOOLS],
-            places: [ToolOrigin { listed_in: "", group: 0, same_name: None, same_group_name: None }; TOOLS],
+            places: [ToolPlace { listed_in: "", group: 0, same_name: None, same_group_name: None }; TOOLS],
             tool_count: 0,
             groups: [FILLER.group(); TOOLS],
             group_count: 0,
@@ -72,7 +72,7 @@ impl<const TOOLS: usize, const SLOTS: usize, const MEMBERS: usize> Layout<TOOLS,
                 let same_name = self.add_name(tool);
                 let (group, same_group_name) = self.add_group(tool.group);
                 self.tools[self.tool_count] = tool;
-                self.places[self.tool_count] = ToolOrigin { listed_in, group, same_name, same_group_name };
+                self.places[self.tool_count] = ToolPlace { listed_in, group, same_name, same_group_name };
                 self.tool_count += 1;
             }
             Member::Set(set) => {

@@ -56,8 +56,8 @@ impl Member {
     }
 }
 
-/// A registry's member, as an empty set if it is not what it is listed as. An inherent const shadows
-/// [`Unlisted`]'s wherever its bound holds. The member's [`Branch`] reports the mistake, once.
+/// Gives a registry's [`Member`], or an empty set for a type that is no tool or no set, so that only its [`Branch`] reports
+/// that mistake. An inherent const shadows [`Unlisted`]'s wherever its bound holds.
 #[doc(hidden)]
 pub struct Listed<T>(PhantomData<T>);
 

@@ -17,7 +17,7 @@ impl ToolSchema {
     fn write_definition(&self) -> String {
         let source = self.subject.source.input.generate;
         let mut schema = generate::with_references(source);
-        // Not `generate::input`, which finds the bounds in more schemas than the first digests had them in.
+        // `generate::input` finds the bounds in more schemas than this does, and so would change stored digests.
         if generate::may_lack_bounds(&schema) && generate::has_few_cycles(&schema) {
             schema = generate::with_bounds(schema, source);
         }

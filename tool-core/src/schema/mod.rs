@@ -10,8 +10,6 @@ mod declare;
 pub(crate) mod decode;
 #[cfg(feature = "runtime")]
 mod definition;
-#[cfg(feature = "cli")]
-mod doubt;
 mod parameters;
 mod render;
 #[cfg(feature = "runtime")]
@@ -104,7 +102,7 @@ fn without_panic<T>(make: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(make)).map_err(|_| "making its schema panics".to_owned())
 }
 
-/// The tool that a schema is of.
+/// The tool that a schema belongs to, as far as its declarations show it.
 #[derive(Clone, Copy)]
 pub(crate) struct SchemaSubject {
     pub(crate) name: &'static str,
@@ -158,6 +156,12 @@ impl ToolSchema {
     pub(crate) fn fault(&self) -> Option<Change> {
         let fault = self.input.model.fault.clone().or_else(|| without_panic(|| self.output()).err())?;
         Some(Change::left_out(self.subject.name, &fault))
+    }
+
+    /// For `check` to warn of: a bound that the tool's author may have written, and that is not checked.
+    #[cfg(feature = "cli")]
+    pub(crate) fn doubt(&self) -> Option<String> {
+        self.input.model.doubt.map(|doubt| format!("{}: {doubt}", self.subject.name))
     }
 
     fn output(&self) -> &OutputSchema {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::ToolSchema;
 use super::decode::{ArgumentError, ArgumentLimits};
-use crate::schema::shape::{Field, Object};
+use super::shape::{Field, Object};
 
 impl ToolSchema {
     /// The names in the canonical JSON, each with whether every call has it.

@@ -61,7 +61,7 @@ impl Resolve for PublicOnly {
         let web = Arc::clone(&self.0);
         Box::pin(async move {
             let addresses = web.look_up(name.as_str().to_owned()).await?;
-            // One is enough: no honest public name has a private address among its own.
+            // One private address is enough to refuse: no honest public name has a private address among its own.
             if addresses.iter().any(|&address| Distance::of_address(address) != Distance::Public) {
                 return Err(NotPublic.into());
             }

@@ -1,3 +1,5 @@
+//! How a tool fails.
+
 use std::error::Error;
 use std::fmt::{self, Debug, Display};
 
@@ -44,12 +46,7 @@ pub(crate) enum Extent {
 impl ToolError {
     /// A failure whose cause goes to the application alone, where it can be downcast.
     pub fn new(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self(Box::new(Details {
-            for_model: None,
-            cause: Some(cause.into()),
-            is_literal: false,
-            extent: Extent::Failed,
-        }))
+        Self::caused(cause.into(), Extent::Failed)
     }
 
     /// A failure that the model may read. The message must be within the tool's data class.
@@ -80,24 +77,18 @@ impl ToolError {
     /// From a non-idempotent write it is reported as [`OutcomeUnknown`](crate::CallStatus::OutcomeUnknown),
     /// and in the loop waits for an operator. The loop runs an idempotent write again. From a read it is a plain failure.
     pub fn outcome_unknown(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self(Box::new(Details {
-            for_model: None,
-            cause: Some(cause.into()),
-            is_literal: false,
-            extent: Extent::Unknown,
-        }))
+        Self::caused(cause.into(), Extent::Unknown)
     }
 
     /// A failure before anything was sent or changed, such as a service that refuses the connection.
     ///
     /// In the loop a released write then keeps its release, and is tried again. Anywhere else it is a plain failure.
     pub fn not_begun(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self(Box::new(Details {
-            for_model: None,
-            cause: Some(cause.into()),
-            is_literal: false,
-            extent: Extent::NotBegun,
-        }))
+        Self::caused(cause.into(), Extent::NotBegun)
+    }
+
+    fn caused(cause: Box<dyn Error + Send + Sync>, extent: Extent) -> Self {
+        Self(Box::new(Details { for_model: None, cause: Some(cause), is_literal: false, extent }))
     }
 
     /// Adds a cause, for the application alone.

@@ -1,3 +1,5 @@
+//! A tool's declaration, and how the macros build one.
+
 use std::time::Duration;
 
 use super::ContextNeed;
@@ -14,7 +16,7 @@ pub struct ToolInfo {
     name: &'static str,
     pub(crate) name_hash: u32,
     description: &'static str,
-    /// What a waiting run's digest covers. A description that overrides it is covered as a part of the schema.
+    /// A waiting run's digest covers this. It covers a `#[schemars(description)]` through the schema.
     #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
     pub(crate) doc_comment: &'static str,
     pub(crate) type_path: &'static str,

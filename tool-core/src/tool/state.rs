@@ -1,3 +1,5 @@
+//! The parts of the application that a tool's body is lent.
+
 /// Lends a part of the application to the tools whose [`State`](crate::Run::State) is that part.
 ///
 /// Every type provides itself and [`NoState`], and an `Arc` what it holds. The derive adds the fields

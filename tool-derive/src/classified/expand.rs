@@ -54,9 +54,9 @@ pub(super) fn expand(classified: &Classified<'_>) -> TokenStream {
     }
 }
 
-/// The arguments that the outline shows.
+/// The type arguments that go into `Outline::First` and `Outline::Rest`.
 fn held(Classified { krate, open, lowered, .. }: &Classified<'_>) -> Vec<TokenStream> {
-    // All but the first are seen only together, so a lowered one that is foreign would hide the second's class.
+    // `Rest` is classified only if all its members are. So a lowered argument, which may not be, never joins another there.
     let lowered = lowered.iter().flat_map(|field| &field.open).filter(|_| open.len() < 2);
     open.iter().map(|ty| quote!(#ty)).chain(lowered.map(|ty| quote!(#krate::macro_support::Lowered<#ty>))).collect()
 }
@@ -82,6 +82,7 @@ pub(crate) fn probes(krate: &TokenStream, subject: &TokenStream) -> TokenStream 
     quote!([#probe::WHOLE, #probe::OWN, #probe::FIRST_WHOLE, #probe::FIRST_OWN, #probe::REST_WHOLE, #probe::REST_OWN])
 }
 
+/// The claim of one part, joined with those of its arguments that it writes out.
 fn claim(krate: &TokenStream, Part { ty, is_recursive, arguments }: &Part) -> TokenStream {
     let subject = quote!(#krate::macro_support::Type<#ty>);
     let own = match is_recursive {

@@ -9,7 +9,7 @@ use syn::Generics;
 use super::parts::Part;
 use crate::attr;
 
-/// A part that depends on the type's parameters gives way to its arguments.
+/// A free const cannot name `Self` or the type's parameters, so a part that mentions one is replaced by its arguments.
 pub(super) fn nameable(parts: Vec<Part>, generics: &Generics) -> Vec<Part> {
     let is_inner = |word: &Ident| {
         word == "Self"

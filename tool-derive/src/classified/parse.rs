@@ -17,7 +17,7 @@ pub(super) struct Classified<'a> {
     pub(super) krate: TokenStream,
     pub(super) stated: Vec<Stated>,
     pub(super) parts: Vec<Part>,
-    /// The types that only a user of a generic type knows: `T`, or `T::Row`.
+    /// The type parameters that reach the output, and types that depend on one: `T`, or `T::Row`.
     pub(super) open: Vec<Type>,
     pub(super) lowered: Vec<Lowered>,
 }

@@ -25,6 +25,7 @@ pub(super) struct Splitter<'a> {
     pub(super) open: Vec<Type>,
     /// Types that cannot be seen into, each with what it is.
     pub(super) opaque: Vec<(Type, &'static str)>,
+    /// How often the type being derived has been met.
     recursions: usize,
     /// Whether what is inside an `Untrusted` is left out.
     pub(super) skips_untrusted: bool,

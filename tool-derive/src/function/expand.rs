@@ -8,8 +8,8 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{
-    Attribute, Data, DataStruct, DeriveInput, Expr, ExprLit, Fields, GenericArgument, Generics, Lit, Meta,
-    MetaNameValue, PathArguments, ReturnType, Type, parse_quote,
+    Attribute, Data, DataStruct, DeriveInput, Expr, ExprLit, Field, Fields, FieldsNamed, GenericArgument, Generics,
+    Lit, Meta, MetaNameValue, PathArguments, ReturnType, Type, parse_quote,
 };
 
 use super::check::{Role, Signature, bare, is_lint};
@@ -25,10 +25,18 @@ pub(super) fn arguments(function: &Function, signature: &Signature<'_>) -> Deriv
     let visibility = &function.visibility;
     let fields = signature.parameters.iter().filter_map(|(parameter, role)| {
         let Role::Argument(name, ty) = role else { return None };
-        let (attrs, allowed) = (parameter.attrs.iter().filter(|attr| !is_lint(attr)), allowed(&parameter.attrs));
-        Some(quote!(#(#attrs)* #allowed #visibility #name: #ty))
+        let attrs = parameter.attrs.iter().filter(|attr| !is_lint(attr)).cloned();
+        Some(Field {
+            attrs: attrs.chain(allowed(&parameter.attrs)).collect(),
+            vis: visibility.clone(),
+            modifiers: Default::default(),
+            ident: Some(name.clone()),
+            colon_token: Some(Default::default()),
+            ty: (*ty).clone(),
+            default: None,
+        })
     });
-    let fields = Fields::Named(parse_quote!({ #(#fields),* }));
+    let fields = Fields::Named(FieldsNamed { brace_token: Default::default(), named: fields.collect() });
     DeriveInput {
         attrs: function.attrs.iter().filter(|attr| is_of_the_struct(attr)).cloned().collect(),
         vis: visibility.clone(),
@@ -42,13 +50,13 @@ fn is_of_the_struct(attr: &Attribute) -> bool {
     tool::is_ours(attr) || OF_THE_STRUCT.iter().any(|name| attr.path().is_ident(name))
 }
 
-/// What the author allows or expects. A lint may fire on the struct too, but need not.
-fn allowed(attrs: &[Attribute]) -> TokenStream {
+/// An `#[allow]` for each lint that the author allows or expects. An `#[expect]` would fail where the lint does not fire.
+fn allowed(attrs: &[Attribute]) -> Vec<Attribute> {
     let lints = attrs.iter().filter_map(|attr| match &attr.meta {
         Meta::List(list) if list.path.is_ident("allow") || list.path.is_ident("expect") => Some(&list.tokens),
         _ => None,
     });
-    quote!(#(#[allow(#lints)])*)
+    lints.map(|lints| parse_quote!(#[allow(#lints)])).collect()
 }
 
 pub(super) fn structure(tool: &Tool<'_>, function: &Function) -> TokenStream {
@@ -64,8 +72,8 @@ pub(super) fn structure(tool: &Tool<'_>, function: &Function) -> TokenStream {
         }
         takes_nothing = data.fields.is_empty();
     }
-    // The schema must be that of the struct that one would derive on, since a waiting run's digest covers it. That
-    // struct has another name, and without arguments it is a unit struct.
+    // A waiting run's digest covers the schema, so a tool must keep it when it is rewritten in the other form. The derived
+    // struct would have its name in Pascal case, and be a unit struct if there are no arguments.
     let title = case::pascal_case(&name.unraw().to_string());
     let is_named = serde_attr::renaming(&structure.attrs, "rename").is_some();
     let title = (!is_named).then(|| quote!(#[schemars(transform = #krate::macro_support::Titled(#title))]));
@@ -89,7 +97,7 @@ pub(super) fn structure(tool: &Tool<'_>, function: &Function) -> TokenStream {
         #[serde(crate = #serde)]
         #[schemars(crate = #schemars)]
         #[allow(non_camel_case_types, missing_docs)]
-        #title #as_unit #allowed #structure
+        #title #as_unit #(#allowed)* #structure
         #from_unit
         #plain
     }
@@ -157,8 +165,8 @@ fn spell_out_description(attrs: &mut Vec<Attribute>) {
     }
 }
 
-pub(super) fn run(tool: &Tool<'_>, function: &Function, signature: &Signature<'_>) -> TokenStream {
-    let (krate, name) = (&tool.krate, &function.name);
+pub(super) fn run(tool: &Tool<'_>, function: &Function, signature: &Signature<'_>, output: &Output) -> TokenStream {
+    let (krate, name, Output { ty: output, is_result, .. }) = (&tool.krate, &function.name, output);
     let parts = signature.parameters.iter().filter_map(|(_, role)| match role {
         Role::State(part) => Some(part.to_token_stream()),
         _ => None,
@@ -166,9 +174,9 @@ pub(super) fn run(tool: &Tool<'_>, function: &Function, signature: &Signature<'_
     let state = parts.rev().reduce(|rest, part| quote!(#krate::state::Both<#part, #rest>));
     let state = state.unwrap_or_else(|| quote!(#krate::NoState));
     let cx = Ident::new("__cx", Span::mixed_site());
-    let (output, body) = match signature.is_valid {
-        true => body(krate, function, signature, &cx),
-        false => (quote!(()), quote!(#krate::macro_support::finish_now::<false, ()>(()))),
+    let body = match signature.is_valid {
+        true => body(krate, function, signature, &cx, is_result),
+        false => quote!(#krate::macro_support::finish_now::<false, ()>(())),
     };
     let allowed = allowed(&function.attrs);
     let (this, blocks) = (quote!(self), !function.is_async());
@@ -178,7 +186,7 @@ pub(super) fn run(tool: &Tool<'_>, function: &Function, signature: &Signature<'_
     };
     quote! {
         #[automatically_derived]
-        #allowed
+        #(#allowed)*
         impl #krate::Run for #name {
             type State = #state;
             type Output = #output;
@@ -191,8 +199,14 @@ pub(super) fn run(tool: &Tool<'_>, function: &Function, signature: &Signature<'_
     }
 }
 
-/// The type of the output, and the inside of `Run::call`.
-fn body(krate: &TokenStream, function: &Function, signature: &Signature<'_>, cx: &Ident) -> (TokenStream, TokenStream) {
+/// The inside of `Run::call`.
+fn body(
+    krate: &TokenStream,
+    function: &Function,
+    signature: &Signature<'_>,
+    cx: &Ident,
+    is_result: &TokenStream,
+) -> TokenStream {
     let name = &function.name;
     let mut parts_left = signature.parameters.iter().filter(|(_, role)| matches!(role, Role::State(_))).count();
     let mut rest = quote!(#cx.state());
@@ -215,14 +229,13 @@ fn body(krate: &TokenStream, function: &Function, signature: &Signature<'_>, cx:
     let attrs = function.attrs.iter().filter(|attr| !is_of_the_struct(attr));
     let inner = function.with_parameters(quote!(#(#parameters),*));
 
-    let (output, is_result) = output(krate, &function.output);
     let blamed = if let ReturnType::Type(_, ty) = &function.output { ty.span() } else { name.span() };
     let finish = Ident::new(if function.is_async() { "finish" } else { "finish_now" }, blamed);
     let returned = quote!(#name(#(#values),*));
     let path = located_at(krate, blamed);
     let finish = quote_spanned!(blamed=> #path::macro_support::#finish::<#is_result, _>(#returned));
-    // The model's arguments are as many as they are, so that lint does not apply.
-    (output, quote!(#[allow(clippy::too_many_arguments, clippy::unused_async)] #(#attrs)* #inner #finish))
+    // Each argument of the tool needs a parameter, and `async` also chooses the thread that the body runs on.
+    quote!(#[allow(clippy::too_many_arguments, clippy::unused_async)] #(#attrs)* #inner #finish)
 }
 
 /// The same path, for an expression whose errors should point at `place`.
@@ -248,21 +261,32 @@ fn cx_of(ty: &Type, tool: &Ident) -> Type {
     ty
 }
 
-/// The tool's output, and a constant that says whether the function returns it in a `Result`.
-fn output(krate: &TokenStream, returned: &ReturnType) -> (TokenStream, TokenStream) {
-    let ReturnType::Type(_, ty) = returned else { return (quote!(()), quote!(false)) };
+pub(super) struct Output {
+    ty: TokenStream,
+    /// A constant that says whether the function returns it in a `Result`.
+    is_result: TokenStream,
+    /// The cheapest way to name it outside the `impl Run`.
+    pub(super) outside: TokenStream,
+}
+
+pub(super) fn output(krate: &TokenStream, function: &Function, signature: &Signature<'_>) -> Output {
+    let (ReturnType::Type(_, ty), true) = (&function.output, signature.is_valid) else {
+        return Output { ty: quote!(()), is_result: quote!(false), outside: quote!(()) };
+    };
     if let Type::Path(path) = bare(ty)
         && let Some(last) = path.path.segments.last().filter(|last| last.ident == "Result")
         && let [output, _error] = type_arguments(&last.arguments).collect::<Vec<_>>()[..]
     {
-        return (output.to_token_stream(), quote!(true));
+        return Output { ty: quote!(#output), is_result: quote!(true), outside: quote!(#output) };
     }
     // Any other name may be an alias of `Result`, which only the compiler can tell.
     let is_result = quote!({
         use #krate::macro_support::NoResult as _;
         #krate::macro_support::Returns::<#ty>::IS_RESULT
     });
-    (quote_spanned!(ty.span()=> <#ty as #krate::macro_support::Returned<#is_result>>::Output), is_result)
+    let (name, ty) =
+        (&function.name, quote_spanned!(ty.span()=> <#ty as #krate::macro_support::Returned<#is_result>>::Output));
+    Output { ty, is_result, outside: quote!(<#name as #krate::Run>::Output) }
 }
 
 fn type_arguments(arguments: &PathArguments) -> impl Iterator<Item = &Type> {

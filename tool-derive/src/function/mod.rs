@@ -26,12 +26,14 @@ pub(crate) fn attribute(keys: TokenStream, item: TokenStream) -> TokenStream {
     }
     let signature = check::check(&function, &mut errors);
     let arguments = expand::arguments(&function, &signature);
-    let tool = tool::Tool::parse(&arguments, tool::Form::Function, &mut errors).needing(signature.needs());
+    let tool = tool::Tool::parse(&arguments, tool::Form::Local, &mut errors);
+    let output = expand::output(&tool.krate, &function, &signature);
+    let tool = tool.needing(signature.needs()).returning(output.outside.clone());
     let declaration = tool::declare(&tool, &mut errors);
     if function.parameters.iter().any(Parameter::is_receiver) {
         return errors.alone();
     }
-    let (structure, run) = (expand::structure(&tool, &function), expand::run(&tool, &function, &signature));
+    let (structure, run) = (expand::structure(&tool, &function), expand::run(&tool, &function, &signature, &output));
     errors.before(quote!(#structure #declaration #run))
 }
 

@@ -29,12 +29,12 @@ pub(super) struct Member {
 
 impl Parse for Invocation {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        Self::parse_tersely(input).map_err(|error| syn::Error::new(error.span(), SYNTAX))
+        Self::parse_parts(input).map_err(|error| syn::Error::new(error.span(), SYNTAX))
     }
 }
 
 impl Invocation {
-    fn parse_tersely(input: ParseStream<'_>) -> syn::Result<Self> {
+    fn parse_parts(input: ParseStream<'_>) -> syn::Result<Self> {
         let krate = input.parse()?;
         let attrs = input.call(Attribute::parse_outer)?;
         let visibility = input.parse()?;

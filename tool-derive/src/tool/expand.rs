@@ -88,6 +88,7 @@ pub(crate) fn expand(tool: &Tool<'_>) -> TokenStream {
     }
 }
 
+/// The setting for `#[origin(…)]`. `Fields` comes with the proof of the output's type.
 fn origin(tool: &Tool<'_>) -> Option<TokenStream> {
     let (krate, origin) = (&tool.krate, tool.origin.as_ref()?);
     if origin != "Fields" {
@@ -101,7 +102,7 @@ fn origin(tool: &Tool<'_>) -> Option<TokenStream> {
     })
 }
 
-/// An `Own` tool could return the hidden words that it is given, and they would pass for the user's.
+/// Checks that an `Own` tool takes no `Untrusted` argument. It could return that text, which would then pass for the user's.
 fn own_arguments(tool: &Tool<'_>) -> Vec<TokenStream> {
     let (krate, ident) = (&tool.krate, &tool.input.ident);
     if !tool.has_origin("Own") || tool.form == Form::Upstream {
@@ -177,8 +178,8 @@ fn doc_comment(lines: &[DocLine<'_>]) -> TokenStream {
     quote!(::core::concat!(#(#lines, "\n"),*).trim_ascii())
 }
 
-/// Only the group's type knows what it demands, a tag's its name, and the output's its label.
-/// A free const fails under `cargo check`, at the span of the call that panics.
+/// The checks that need other types: the group's egress, the tags' names and the output's label. They are in a free const,
+/// which fails under `cargo check`, at the span of the call that panics.
 fn checks(tool: &Tool<'_>) -> Option<TokenStream> {
     if !tool.input.generics.params.is_empty() {
         return None;
@@ -189,13 +190,12 @@ fn checks(tool: &Tool<'_>) -> Option<TokenStream> {
         ClassAttr::OfGroup(keyword) if tool.group.is_some() => Some(keyword),
         _ => None,
     };
-    let claims = match class {
-        // Asked by its type, an output that many tools share is evaluated once. Only a function is sure to have one.
-        Some(_) if tool.form == Form::Function => {
-            classified::probes(krate, &quote!(#krate::macro_support::Type<<#ident as #krate::Run>::Output>))
-        }
-        Some(_) => classified::probes(krate, &ident.to_token_stream()),
-        None => quote!([]),
+    let claims = match (class, &tool.output) {
+        (None, _) => quote!([]),
+        // Asked by its type, an output that many tools share is evaluated once.
+        (_, Some(output)) => classified::probes(krate, &quote!(#krate::macro_support::Type<#output>)),
+        // A derived tool may have no `impl Run`, and then has no output to name.
+        (_, None) => classified::probes(krate, &ident.to_token_stream()),
     };
     fn last(path: &Path) -> Option<&Ident> {
         path.segments.last().map(|last| &last.ident)

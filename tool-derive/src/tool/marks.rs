@@ -6,7 +6,7 @@ use syn::{Attribute, Data, DeriveInput, Field, Meta};
 use crate::errors::Errors;
 use crate::{attr, case, serde_attr};
 
-pub(super) const MARKS: [&str; 2] = ["open", "path"];
+const MARKS: [&str; 2] = ["open", "path"];
 
 /// The entries of a `#[tool(…)]`, as they are written.
 fn words(attr: &Attribute) -> Vec<String> {
@@ -39,6 +39,9 @@ pub(super) fn fields(input: &DeriveInput, mark: &str, errors: &mut Errors) -> Ve
         }
         Data::Union(_) => Vec::new(),
     };
+    if !lists.iter().flat_map(|(fields, _)| *fields).any(|field| marker(field, mark).is_some()) {
+        return Vec::new();
+    }
     let fields = lists.iter().flat_map(|(fields, rule)| fields.iter().map(|field| (field, rule.as_deref())));
     let fields: Vec<_> = fields.map(|(field, rule)| (field, name_in_schema(input, field, rule))).collect();
 

@@ -17,7 +17,7 @@ use crate::errors::Errors;
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
-    let tool = Tool::parse(input, Form::Derive, &mut errors);
+    let tool = Tool::parse(input, Form::Local, &mut errors);
     let declaration = declare(&tool, &mut errors);
     errors.before(declaration)
 }

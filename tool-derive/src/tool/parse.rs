@@ -42,8 +42,8 @@ const MILLIS_PER_UNIT: &[(&str, u64)] = &[("ms", 1), ("s", 1000), ("m", 60_000),
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Form {
-    Derive,
-    Function,
+    /// The derive, or a function.
+    Local,
     Upstream,
 }
 
@@ -82,6 +82,8 @@ pub(crate) struct Tool<'a> {
     pub(super) approval: bool,
     pub(super) preview: Option<Path>,
     pub(super) needs_approval: Option<Path>,
+    /// The type of its output, where the macro writes the `impl Run` too.
+    pub(super) output: Option<TokenStream>,
     /// The expression of an upstream tool's `Pinned`.
     pub(super) pinned: Option<TokenStream>,
     /// The expression of its `Brought`, if it is for the servers in a caller's context.
@@ -130,6 +132,7 @@ impl<'a> Tool<'a> {
             approval: entries.flag("approval", errors),
             preview: entries.value("preview", "describe_change", errors),
             needs_approval: entries.value("needs_approval", "is_large", errors),
+            output: None,
             pinned: None,
             brought: None,
             can_be_sent: None,
@@ -171,6 +174,10 @@ impl<'a> Tool<'a> {
     pub(crate) fn needing(mut self, needs: impl Iterator<Item = Type>) -> Self {
         self.needs.extend(needs);
         self
+    }
+
+    pub(crate) fn returning(self, output: TokenStream) -> Self {
+        Self { output: Some(output), ..self }
     }
 }
 
@@ -228,7 +235,7 @@ pub(crate) fn is_ours(attr: &Attribute) -> bool {
     ["tool", "data_class", "origin", "holds"].iter().any(|name| attr.path().is_ident(name))
 }
 
-/// The path to tool-core alone. Mistakes are reported when the whole tool is parsed.
+/// The path to tool-core, without the other keys. Mistakes are reported when the whole tool is parsed.
 pub(crate) fn crate_path(attrs: &[Attribute]) -> TokenStream {
     let unreported = &mut Errors::default();
     entries(attrs, unreported).crate_path(unreported)

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Attribute, DeriveInput, LitStr, Meta, parse_quote};
+use syn::{Attribute, DeriveInput, LitStr, parse_quote};
 
 use super::parse::{Entry, Invocation};
 use super::{expand, shared};
@@ -69,7 +69,7 @@ impl Half<'_> {
         let attrs = self.entry.attrs.iter().filter_map(|attr| self.attribute(attr));
         let has_root = tool::entries(&self.entry.attrs, &mut Errors::default()).key("crate").is_some();
         let rooted = (!has_root).then(|| quote!(#[tool(crate = #krate)]));
-        let (string, json) = (quote!(::std::string::String), quote!(#krate::serde_json));
+        let (string, json) = (quote!(::std::string::String), quote!(#krate::macro_support::serde_json));
         if self.is_call {
             return parse_quote! {
                 #(#attrs)* #[tool(name = #name)] #rooted
@@ -99,13 +99,7 @@ impl Half<'_> {
     /// As much of one of the block's attributes as holds for this tool. A doc comment describes the call.
     fn attribute(&self, attr: &Attribute) -> Option<Attribute> {
         let mut attr = attr.clone();
-        let holds = |key: &str| if self.is_call { key != "name" } else { KEYS_OF_LIST.contains(&key) };
-        let kept = shared::entries(&attr).into_iter().filter(|entry| holds(&entry[0].to_string()));
-        if let Meta::List(list) = &mut attr.meta
-            && list.path.is_ident("tool")
-        {
-            list.tokens = kept.map(|entry| quote!(#(#entry)*,)).collect();
-        }
+        shared::keep_keys(&mut attr, |key| if self.is_call { key != "name" } else { KEYS_OF_LIST.contains(&key) });
         (self.is_call || !attr.path().is_ident("doc")).then_some(attr)
     }
 

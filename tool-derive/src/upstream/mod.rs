@@ -34,7 +34,7 @@ pub(crate) fn expand(invocation: &Invocation) -> TokenStream {
         let mistakes = errors.count();
         let definition = snapshot.as_ref().and_then(|snapshot| find(snapshot, entry, &mut errors));
         let arguments = expand::arguments(invocation, entry);
-        // With a condition, only the compiler knows whether two meet.
+        // If the earlier entry has a `#[cfg]`, only the compiler knows whether both exist.
         if listed.iter().any(|(earlier, other)| *earlier == arguments.ident && other.conditions().next().is_none()) {
             errors.at(&entry.name, format!("`{}` is listed twice; remove one", arguments.ident.unraw()));
             continue;
@@ -108,5 +108,6 @@ fn description(entry: &Entry, definition: Option<&Definition>, errors: &mut Erro
         let fix = "add a doc comment (`/// …`) that tells the model what it does";
         errors.at(&entry.name, format!("the server gives `{}` no description; {fix}", entry.name.value()));
     }
+    // The stand-in keeps a second error, for the missing description, away from a tool that has been reported.
     Some(text.filter(|text| !text.trim().is_empty()).unwrap_or("A stand-in.").to_owned())
 }

@@ -41,10 +41,7 @@ pub(super) fn merge(shared: &[Attribute], own: Vec<Attribute>) -> Vec<Attribute>
     let mut merged = Vec::new();
     for mut attr in shared.iter().cloned() {
         if attr.path().is_ident("tool") {
-            let kept = entries(&attr).into_iter().filter(|entry| !is_replaced(&entry[0].to_string()));
-            if let Meta::List(list) = &mut attr.meta {
-                list.tokens = kept.map(|entry| quote!(#(#entry)*,)).collect();
-            }
+            keep_keys(&mut attr, |key| !is_replaced(key));
         } else if !attr.path().is_ident("holds")
             && own.iter().any(|own| own.path().get_ident() == attr.path().get_ident())
         {
@@ -56,8 +53,18 @@ pub(super) fn merge(shared: &[Attribute], own: Vec<Attribute>) -> Vec<Attribute>
     merged
 }
 
+/// Drops the other keys of a `#[tool(…)]`. Any other attribute stays as it is.
+pub(super) fn keep_keys(attr: &mut Attribute, keeps: impl Fn(&str) -> bool) {
+    let kept = entries(attr).into_iter().filter(|entry| keeps(&entry[0].to_string()));
+    if let Meta::List(list) = &mut attr.meta
+        && list.path.is_ident("tool")
+    {
+        list.tokens = kept.map(|entry| quote!(#(#entry)*,)).collect();
+    }
+}
+
 /// The entries of a `#[tool(…)]`, none of which is empty.
-pub(super) fn entries(attr: &Attribute) -> Vec<Vec<TokenTree>> {
+fn entries(attr: &Attribute) -> Vec<Vec<TokenTree>> {
     match &attr.meta {
         Meta::List(list) if list.path.is_ident("tool") => attr::split_at_commas(list.tokens.clone()),
         _ => Vec::new(),

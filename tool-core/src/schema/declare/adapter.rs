@@ -1,3 +1,5 @@
+//! The providers' formats for requests and replies.
+
 use super::Dialect;
 use crate::support::named::named;
 

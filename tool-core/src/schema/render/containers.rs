@@ -25,13 +25,12 @@ impl Renderer<'_> {
             }
             Shape::Any => {
                 let mut draft = self.properties(Vec::new());
-                let value = ANY.clone();
-                self.rest(&mut draft, &Rest { key: None, value }, true);
+                self.rest(&mut draft, &Rest { key: None, value: ANY.clone() }, true);
                 draft
             }
             _ => self.closed(Vec::new()),
         };
-        self.pass_on(&mut draft, root);
+        self.describe_unchecked(&mut draft, root);
         draft
     }
 
@@ -83,7 +82,7 @@ impl Renderer<'_> {
     fn field(&mut self, field: &Field) -> Property {
         let node = &field.node;
         let name = match &field.safe_name {
-            Some(safe) if !self.profile.names.allow(&field.name) => {
+            Some(safe) if !self.profile.names.allows(&field.name) => {
                 self.reshape(&format!("the name is not allowed, so it is sent as `{safe}`"));
                 safe
             }
@@ -112,7 +111,7 @@ impl Renderer<'_> {
         (name.clone(), self.node(node, nullable), required)
     }
 
-    /// Declares the keys that are not fields. If there is no field, `every_key` is one of them.
+    /// Declares the keys that are not fields. `every_key` says that there is no field, so that a pattern holds for all keys.
     fn rest(&mut self, draft: &mut SchemaDraft, rest: &Rest, every_key: bool) {
         let free = rest.value.shape == ANY.shape;
         if self.profile.has("additionalProperties") {

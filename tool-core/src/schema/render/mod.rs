@@ -46,6 +46,7 @@ struct Renderer<'a> {
     path: String,
     /// Inside a union where a reshaped value could be read as another branch.
     contested: bool,
+    /// How many forms so far differ from the type's natural JSON.
     reshapings: usize,
     /// The recursive shapes met so far, each with the path where it first was.
     met: Vec<(ShapeId, String)>,
@@ -120,7 +121,7 @@ impl Renderer<'_> {
         }
     }
 
-    /// Leaves `what` to the description, which a complete profile cannot.
+    /// States `what` in the description only. A `complete` profile does not allow that, so there the schema is unfit.
     fn describe(&mut self, draft: &mut SchemaDraft, what: &str, note: String) {
         if self.profile.complete {
             self.cannot_express(what);
@@ -162,7 +163,7 @@ impl Renderer<'_> {
                 draft.notes.push(format!("Default: {value}."));
             }
         }
-        self.pass_on(&mut draft, node);
+        self.describe_unchecked(&mut draft, node);
         self.keep_reference_bare(&mut draft, node);
         draft.finish(&node.description)
     }
@@ -175,7 +176,8 @@ impl Renderer<'_> {
         SchemaDraft::typed("string")
     }
 
-    fn pass_on(&mut self, draft: &mut SchemaDraft, node: &Node) {
+    /// Puts the keywords that nothing checks into the description.
+    fn describe_unchecked(&mut self, draft: &mut SchemaDraft, node: &Node) {
         for keyword in &node.unchecked {
             let reason = format!("`{keyword}` is in the description, and is not checked");
             self.record(ChangeKind::Unsupported, &reason);

@@ -87,9 +87,7 @@ impl<'a> Renderer<'a> {
             return;
         }
         // One definition serves every place that refers to it, contested or not.
-        let model = self.model;
-        self.contested =
-            (model.shapes.iter()).any(|shape| matches!(shape, Shape::Union(union) if model.is_contested(union)));
+        self.contested = self.model.has_contested_union();
         let mut definitions = Vec::new();
         while let Some((id, path)) = self.met.get(definitions.len()).cloned() {
             self.path = path;

@@ -15,7 +15,7 @@ use super::lower::percent_decode;
 
 const BOUNDS: [&str; 8] = ["minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "pattern", "format"];
 
-/// The most types that are inlined. It takes factorial time in the number that all contain one another.
+/// The most references that are inlined. Among types that all contain one another, their number grows as a factorial.
 const MOST_INLINED: usize = 20_000;
 
 pub(crate) const BOUNDS_IN_DOUBT: &str = "too many of its types contain one another to find a `range`, `length` or \
@@ -33,7 +33,6 @@ pub(crate) fn input(generate: Generate) -> (Schema, bool) {
     if !may_lack_bounds(&schema) {
         return (schema, true);
     }
-    // A few recursive types are inlined whatever it costs.
     let affordable = can_inline(schema.as_value(), schema.as_value(), &mut vec![String::new()], &mut room);
     match affordable || has_few_cycles(&schema) {
         true => (with_bounds(schema, generate), true),
@@ -41,6 +40,7 @@ pub(crate) fn input(generate: Generate) -> (Schema, bool) {
     }
 }
 
+/// Whether so few types contain themselves that they are inlined however large the result is.
 pub(crate) fn has_few_cycles(schema: &Schema) -> bool {
     ShapeModel::new(schema, "").recursive.len() <= 6
 }

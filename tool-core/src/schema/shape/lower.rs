@@ -23,7 +23,7 @@ const STRUCTURAL: &str = "additionalItems additionalProperties const enum exclus
     multipleOf pattern patternProperties prefixItems properties propertyNames required type \
     unevaluatedProperties uniqueItems";
 
-/// Each flattened enum multiplies the shapes, so there must be an end.
+/// The most shapes in one model. Each flattened enum multiplies them.
 pub(crate) const MOST_SHAPES: usize = 100_000;
 
 /// Shapes as the schema has them: unions may still nest, and hold null.
@@ -102,7 +102,7 @@ impl<'a> Lowering<'a> {
                 "patternProperties" => !["additionalProperties", "unevaluatedProperties"]
                     .iter()
                     .any(|other| schema.get(other).is_some_and(|other| !admits_nothing(other))),
-                // The fourth draft's form.
+                // Draft 4 writes `true` here, beside `minimum` or `maximum`.
                 "exclusiveMinimum" | "exclusiveMaximum" => *value != Json::Bool(true),
                 _ => among(STRUCTURAL),
             };

@@ -32,7 +32,7 @@ pub(crate) struct ShapeModel {
     pub(crate) foreign: bool,
     /// Why no arguments can be checked against this, if none can.
     pub(crate) fault: Option<String>,
-    /// What its author should know may not be checked.
+    /// Why a bound that its author wrote may be missing here, if one may.
     pub(crate) doubt: Option<&'static str>,
 }
 

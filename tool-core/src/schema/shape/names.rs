@@ -10,7 +10,7 @@ pub(crate) enum NameRule {
 }
 
 impl NameRule {
-    pub(crate) fn allow(self, name: &str) -> bool {
+    pub(crate) fn allows(self, name: &str) -> bool {
         let made_of = |marks: &str| {
             let allowed = |c: char| c.is_ascii_alphanumeric() || marks.contains(c);
             (1..=64).contains(&name.len()) && name.chars().all(allowed)

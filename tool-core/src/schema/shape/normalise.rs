@@ -199,7 +199,7 @@ fn give_safe_names(shapes: &mut [Shape]) {
     }
     let mut given = BTreeMap::new();
     for field in fields {
-        if !NameRule::Identifiers.allow(&field.name) {
+        if !NameRule::Identifiers.allows(&field.name) {
             let safe = given.entry(field.name.clone()).or_insert_with(|| {
                 let safe = unused(&identifier(&field.name), |name| taken.contains(name));
                 taken.insert(safe.clone());
@@ -214,7 +214,7 @@ fn give_safe_names(shapes: &mut [Shape]) {
 fn identifier(name: &str) -> String {
     let safe = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
     let mut identifier: String = name.chars().map(safe).take(56).collect();
-    if !NameRule::Identifiers.allow(&identifier) {
+    if !NameRule::Identifiers.allows(&identifier) {
         identifier.insert(0, '_');
     }
     identifier

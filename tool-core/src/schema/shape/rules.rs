@@ -71,8 +71,7 @@ impl Count {
     }
 
     pub(crate) fn of_items(self) -> Self {
-        let unit = &Unit::ITEMS;
-        Self { unit, ..self }
+        Self { unit: &Unit::ITEMS, ..self }
     }
 
     pub(crate) fn admits(&self, count: usize) -> bool {

@@ -1,3 +1,5 @@
+//! A type's label at compile time, with the fields to blame for each part of it.
+
 use crate::label::{DataClass, Label};
 use crate::support::const_text::{self, CompileError};
 
@@ -59,7 +61,7 @@ impl Claim {
         }
     }
 
-    /// An array, because rustc would make a constant of its own out of a slice.
+    /// Takes an array, because rustc would make a constant of its own out of a slice.
     pub const fn join_all<const N: usize>(claims: [Self; N]) -> Self {
         let (mut joined, mut rest): (Self, &[Self]) = (Self::NONE, &claims);
         while let [claim, tail @ ..] = rest {
@@ -98,7 +100,7 @@ impl Claim {
         }
     }
 
-    /// Stops the build unless this, which a type's attributes state, has the origin and tags `inside` its lowered `field`.
+    /// Stops the build unless a type's stated claim, `self`, repeats the origin and tags that are `inside` its lowered `field`.
     #[track_caller]
     pub const fn check_lowered(self, field: &str, inside: Self) {
         let (stated, Some(inside)) = (self.label(), inside.without_class().0) else { return };
@@ -123,7 +125,7 @@ impl Claim {
 }
 
 impl Traced {
-    /// Each part keeps the source that first raised it so far.
+    /// The class, the origin and each tag are blamed on the first source that gave them their present value.
     const fn join(mut self, other: &Self) -> Self {
         self.has_untrusted |= other.has_untrusted;
         let before = self.label;

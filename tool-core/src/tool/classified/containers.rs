@@ -86,7 +86,7 @@ transparent! {
     [T: ?Sized + ToOwned] Cow<'_, T>,
 }
 
-/// Keys are often foreign ids, which must not hide the values. So only the outline has the key.
+/// A map is `Classified` whatever its key is, since keys are often ids from another crate. Its `Outline` tells of the key.
 macro_rules! maps {
     ($([$($parameters:tt)*] $type:ty,)*) => {$(
         impl<$($parameters)*> Classified for $type where V: Classified {

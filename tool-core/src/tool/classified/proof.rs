@@ -125,7 +125,7 @@ impl Proof {
         ]);
     }
 
-    /// Gives how many more may be named.
+    /// Names at most `room` faults, and returns the room that is left.
     const fn name_faults(&self, outer: Option<&FieldPath<'_>>, mut room: usize, error: &mut CompileError) -> usize {
         if self.holds || room == 0 {
             return room;

@@ -1,6 +1,6 @@
 //! Patterns, with the meaning that JSON Schema gives them: ECMA-262's, in Unicode mode.
 //!
-//! Two engines must stay. regress has that meaning, but it backtracks and cannot be interrupted, so it
+//! There are two engines. regress has that meaning, but it backtracks and cannot be interrupted, so it
 //! gets a text only once [`cost`] has found the work to be small. regex-lite takes linear time, and gets
 //! every text on which the two agree. It also reads syntax that only Rust has, such as `(?i)`.
 
