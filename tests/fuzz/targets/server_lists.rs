@@ -10,6 +10,8 @@ use std::sync::{LazyLock, Mutex};
 use axum::Router;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
@@ -76,8 +78,25 @@ async fn call(access: &Access, class: &mut ConversationClass, tool: &Value, argu
     }
 }
 
+/// The least that a list must be for its connection to last.
+#[derive(Deserialize)]
+struct List {
+    #[serde(rename = "tools")]
+    _tools: Vec<IgnoredAny>,
+}
+
+/// Most mutations leave no list, and each such input costs a connection, so only one in this many is tried.
+const BROKEN_PER_TRY: usize = 16;
+
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (list, arguments) = text.split_once('\n').unwrap_or((text, "{}"));
+    if serde_json::from_str::<List>(list).is_err() {
+        if !text.len().is_multiple_of(BROKEN_PER_TRY) {
+            return;
+        }
+        // A connection that has worked is tried once more after it fails, and only after a wait.
+        RUNTIME.block_on(upstream::close(&GATE));
+    }
     *LIST.lock().unwrap() = list.to_owned();
     let servers = Servers::new().with("s", HttpServer::new("http://fuzzed.test/").with_token(TOKEN));
     let access = GATE.access(Caller::new(Actor::user("ann")).with_context(servers)).unwrap();

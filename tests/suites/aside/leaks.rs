@@ -132,7 +132,8 @@ async fn not_by_a_sub_agent_which_reads_as_a_tainted_run() {
 #[tokio::test]
 async fn a_sub_agent_that_is_given_hidden_values_taints_its_answer() {
     let model = ScriptedModel::new().then_call("inbox", "{}").then_say("Read.").then_call("consult", "{}");
-    let rig = Rig::with(|_| {}, model.then_say("{{hidden:3}}").then_call("add_note", json!({"text": "Hi"})));
+    let model = model.then_say("{{hidden:3}}").then_call("add_note", json!({"text": "Hi"}));
+    let rig = Rig::with(|_| {}, model.then_say("Done."));
     let earlier = rig.run().await.into_conversation();
     let outcome = rig.agent.run(caller().with_context(earlier), "Go.").await.unwrap();
     assert_eq!(told_last(&outcome), "CANARY lunch");
