@@ -71,107 +71,63 @@ impl<S: Store> DynStore for S {
     }
 }
 
-impl<S: Store> Store for Arc<S> {
-    async fn commit(&self, commit: &Commit) -> Result<bool, StoreError> {
-        S::commit(self, commit).await
-    }
-
-    async fn load(&self, id: &str) -> Result<Option<StoredRun>, StoreError> {
-        S::load(self, id).await
-    }
-
-    async fn list(&self, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
-        S::list(self, query).await
-    }
-
-    async fn count(&self, query: &RunQuery) -> Result<u64, StoreError> {
-        S::count(self, query).await
-    }
-
-    async fn renew(&self, id: &str, due: Timestamp) -> Result<Option<u64>, StoreError> {
-        S::renew(self, id, due).await
-    }
-
-    async fn load_thread(&self, key: &ThreadKey, from: u64) -> Result<Option<StoredThread>, StoreError> {
-        S::load_thread(self, key, from).await
-    }
-
-    async fn threads(&self, query: &ThreadQuery) -> Result<Vec<StoredThread>, StoreError> {
-        S::threads(self, query).await
-    }
-
-    async fn thread_changed(&self, key: &ThreadKey, revision: u64) {
-        S::thread_changed(self, key, revision).await
-    }
-
-    async fn purge(&self, tenants: &Tenants, before: Timestamp) -> Result<u64, StoreError> {
-        S::purge(self, tenants, before).await
-    }
-
-    async fn record(&self, record: &AuditRecord) -> Result<(), StoreError> {
-        S::record(self, record).await
-    }
-
-    async fn audit(&self, query: &AuditQuery) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
-        S::audit(self, query).await
-    }
-}
-
-/// Implements [`Store`] for a type whose field `inner` points to a store.
+/// Implements [`Store`] for a pointer to a store, or for a type whose `field` is one.
 macro_rules! forward_store {
-    ($store:ty) => {
+    ($store:ty $(, to .$field:ident)? $(, where $inner:ident)?) => {
         const _: () = {
             use $crate::gate::audit::AuditRecord;
             use $crate::store::{AuditQuery, Commit, DynStore, RunQuery, Store, StoreError, StoredRun};
             use $crate::store::{StoredThread, Tenants, ThreadKey, ThreadQuery};
             use $crate::support::Timestamp;
 
-            impl Store for $store {
+            impl$(<$inner: Store>)? Store for $store {
                 async fn commit(&self, commit: &Commit) -> Result<bool, StoreError> {
-                    DynStore::commit(&*self.inner, commit).await
+                    DynStore::commit(&*(*self)$(.$field)?, commit).await
                 }
 
                 async fn load(&self, id: &str) -> Result<Option<StoredRun>, StoreError> {
-                    DynStore::load(&*self.inner, id).await
+                    DynStore::load(&*(*self)$(.$field)?, id).await
                 }
 
                 async fn list(&self, query: &RunQuery) -> Result<Vec<StoredRun>, StoreError> {
-                    DynStore::list(&*self.inner, query).await
+                    DynStore::list(&*(*self)$(.$field)?, query).await
                 }
 
                 async fn count(&self, query: &RunQuery) -> Result<u64, StoreError> {
-                    DynStore::count(&*self.inner, query).await
+                    DynStore::count(&*(*self)$(.$field)?, query).await
                 }
 
                 async fn renew(&self, id: &str, due: Timestamp) -> Result<Option<u64>, StoreError> {
-                    DynStore::renew(&*self.inner, id, due).await
+                    DynStore::renew(&*(*self)$(.$field)?, id, due).await
                 }
 
                 async fn load_thread(&self, key: &ThreadKey, from: u64) -> Result<Option<StoredThread>, StoreError> {
-                    DynStore::load_thread(&*self.inner, key, from).await
+                    DynStore::load_thread(&*(*self)$(.$field)?, key, from).await
                 }
 
                 async fn threads(&self, query: &ThreadQuery) -> Result<Vec<StoredThread>, StoreError> {
-                    DynStore::threads(&*self.inner, query).await
+                    DynStore::threads(&*(*self)$(.$field)?, query).await
                 }
 
                 async fn thread_changed(&self, key: &ThreadKey, revision: u64) {
-                    DynStore::thread_changed(&*self.inner, key, revision).await
+                    DynStore::thread_changed(&*(*self)$(.$field)?, key, revision).await
                 }
 
                 async fn purge(&self, tenants: &Tenants, before: Timestamp) -> Result<u64, StoreError> {
-                    DynStore::purge(&*self.inner, tenants, before).await
+                    DynStore::purge(&*(*self)$(.$field)?, tenants, before).await
                 }
 
                 async fn record(&self, record: &AuditRecord) -> Result<(), StoreError> {
-                    DynStore::record(&*self.inner, record).await
+                    DynStore::record(&*(*self)$(.$field)?, record).await
                 }
 
                 async fn audit(&self, query: &AuditQuery) -> Result<Vec<(u64, AuditRecord)>, StoreError> {
-                    DynStore::audit(&*self.inner, query).await
+                    DynStore::audit(&*(*self)$(.$field)?, query).await
                 }
             }
         };
     };
 }
 pub(super) use forward_store;
+
+forward_store!(Arc<S>, where S);

@@ -70,7 +70,7 @@ pub struct SqliteStore {
     path: PathBuf,
 }
 
-forward_store!(SqliteStore);
+forward_store!(SqliteStore, to .inner);
 
 struct File {
     pool: SqlitePool,
