@@ -43,6 +43,17 @@ async fn the_loop_completes_in_every_format() {
 }
 
 #[tokio::test]
+async fn a_request_states_its_length_and_is_not_sent_in_chunks() {
+    for adapter in ADAPTERS {
+        let server = MockProvider::start(adapter, [Answer::text("Hello")]).await;
+        run(server.provider(Local), HttpModel::new(), false).await.unwrap();
+        let request = &server.requests()[0];
+        assert_eq!(request.headers["content-length"], request.body.len().to_string(), "{adapter}");
+        assert!(!request.headers.contains_key("transfer-encoding"), "{adapter}");
+    }
+}
+
+#[tokio::test]
 async fn a_server_may_ignore_the_wish_to_stream_or_leave_a_finished_stream_open() {
     let whole = Answer::body(reply_body(OpenAiChat, false, "Hello", &[]));
     for answer in [whole, Answer::text("Hello").then_stall()] {

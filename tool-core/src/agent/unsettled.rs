@@ -116,7 +116,7 @@ impl UnsettledRun {
 }
 
 /// A write that started and never reported back.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, serde::Deserialize)]
 pub struct UnknownWrite {
     id: String,
     tool: String,

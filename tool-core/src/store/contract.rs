@@ -35,6 +35,7 @@ pub trait Store: Send + Sync + 'static {
     /// One page of the runs that match, in the byte order of their ids, which is oldest first. They come without their
     /// transcript entries, and with the others only if [`RunQuery::entries`] is set.
     ///
+    /// A page may be shorter than the query's limit only if no more runs match: it is then taken for the last.
     /// List a corrupt run with an empty head rather than failing, so that it does not hide the others.
     fn list(&self, query: &RunQuery) -> impl Future<Output = Result<Vec<StoredRun>, StoreError>> + Send;
 

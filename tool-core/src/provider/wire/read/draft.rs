@@ -6,7 +6,7 @@ use super::ReadFault;
 use crate::provider::wire::json::{WireList, WireObject, check_entries};
 
 /// The most keys that later events may add to an entry of a list. Each event's envelope is free of the
-/// [`Bound`](super::bound::ReplyBound), so without this a stream could fill every entry with small events.
+/// [`ReplyBound`](super::bound::ReplyBound), so without this a stream could fill every entry with small events.
 const MAX_LATE_KEYS: usize = 8;
 
 /// An object that a stream sends in pieces. Growing a field costs only the length of the piece.
