@@ -1,5 +1,8 @@
-//! The same agent in tool-core and in rig.
+//! The same agent in tool-core and in rig, and its requests with no agent at all.
 
+use std::sync::LazyLock;
+
+use axum::body::Bytes;
 use futures_util::StreamExt;
 use rig_agent::AgentBuilder;
 use rig_agent::agent::MultiTurnStreamItem;
@@ -8,7 +11,8 @@ use rig_core::streaming::{Item, StreamEvent};
 use rig_reqwest::{ReqwestClient, reqwest};
 use tool_core::{Actor, Adapter, Caller, Configuration, Event, Gate, HttpModel, Provider, TrustZone};
 
-use super::provider::ROUNDS;
+use super::provider::{self, ANSWER, ROUNDS};
+use crate::race::runtime;
 use crate::speed::rig::with_all_tools;
 use crate::speed::tools::{TOOLS, open_policy};
 
@@ -64,10 +68,7 @@ impl Agent for rig_agent::Agent {
     const NAME: &'static str = "rig";
 
     fn connect(base_url: &str) -> Self {
-        // reqwest wants one even for plain HTTP. Only the first of these calls installs it.
-        #[allow(deprecated, reason = "it lacks post-quantum algorithms, and no TLS is spoken here")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let client = ReqwestClient::from(reqwest::Client::builder().no_proxy().build().expect("a client"));
+        let client = ReqwestClient::from(http_client());
         let model = OpenAIConfig::new("unused").with_base_url(base_url).connect(client).chat("scripted");
         with_all_tools(AgentBuilder::new(model).default_max_turns(ROUNDS))
     }
@@ -87,4 +88,45 @@ impl Agent for rig_agent::Agent {
         }
         answer
     }
+}
+
+/// The floor: reqwest posts the ready requests of a plain run, and only the last reply is parsed.
+pub struct BareClient {
+    client: reqwest::Client,
+    url: String,
+    requests: &'static [Bytes; ROUNDS],
+}
+
+impl Agent for BareClient {
+    const NAME: &'static str = "reqwest alone";
+
+    fn connect(base_url: &str) -> Self {
+        static REQUESTS: LazyLock<[Bytes; ROUNDS]> = LazyLock::new(|| requests_of::<tool_core::Agent>(Delivery::Plain));
+        Self { client: http_client(), url: format!("{base_url}/chat/completions"), requests: &REQUESTS }
+    }
+
+    async fn answer(&self, _: Delivery) -> String {
+        let mut reply = Bytes::new();
+        for request in self.requests {
+            drop(reply);
+            let response = self.client.post(&self.url).body(request.clone()).send().await.expect("a response");
+            reply = response.bytes().await.expect("a body");
+        }
+        let reply: serde_json::Value = serde_json::from_slice(&reply).expect("JSON");
+        reply["choices"][0]["message"]["content"].as_str().expect("an answer").to_owned()
+    }
+}
+
+fn http_client() -> reqwest::Client {
+    // reqwest wants one even for plain HTTP. Only the first of these calls installs it.
+    #[allow(deprecated, reason = "it lacks post-quantum algorithms, and no TLS is spoken here")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    reqwest::Client::builder().no_proxy().build().expect("a client")
+}
+
+/// What `A` sends in one run.
+pub fn requests_of<A: Agent>(delivery: Delivery) -> [Bytes; ROUNDS] {
+    let provider = provider::Provider::start(1);
+    assert_eq!(runtime().block_on(A::connect(&provider.base_url()).answer(delivery)), ANSWER);
+    provider.requests()
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
-use self::agents::{Agent, Delivery, PROMPT, caller};
+use self::agents::{Agent, BareClient, Delivery, PROMPT, caller, requests_of};
 use self::provider::{ANSWER, Provider, ROUNDS};
 use crate::database::Database;
 use crate::loopback::MOST_RUNS;
@@ -21,7 +21,8 @@ type Rig = rig_agent::Agent;
 pub fn single_runs() -> Vec<Race> {
     let race = |work, delivery| {
         check_agreement(delivery);
-        let contenders = vec![single::<Ours>(delivery), single::<Rig>(delivery)];
+        let mut contenders = vec![single::<Ours>(delivery), single::<Rig>(delivery)];
+        contenders.extend((delivery == Delivery::Plain).then(|| single::<BareClient>(delivery)));
         Race { work: String::from(work), contenders, targets: vec![Target::TimeWithin(0.06, Rig::NAME)] }
     };
     vec![race("A whole run", Delivery::Plain), race("A whole run, streamed", Delivery::Streamed)]
@@ -48,7 +49,8 @@ pub fn on_a_thread() -> Race {
 pub fn crowds() -> Vec<Race> {
     let race = |work, delivery, share| {
         check_agreement(delivery);
-        let contenders = vec![crowd::<Ours>(delivery), crowd::<Rig>(delivery)];
+        let mut contenders = vec![crowd::<Ours>(delivery), crowd::<Rig>(delivery)];
+        contenders.extend((delivery == Delivery::Plain).then(|| crowd::<BareClient>(delivery)));
         Race { work: String::from(work), contenders, targets: vec![Target::HeapWithin(share, Rig::NAME)] }
     };
     vec![race("1,000 whole runs at once", Delivery::Plain, 0.15), race("The same, streamed", Delivery::Streamed, 0.2)]
@@ -75,8 +77,8 @@ fn crowd<A: Agent>(delivery: Delivery) -> Contender {
 
 /// The last request of a run holds all that it did.
 fn check_agreement(delivery: Delivery) {
-    let requests = [last_request::<Ours>(delivery), last_request::<Rig>(delivery)];
-    let [ours, rig] = requests.map(|request| {
+    let [ours, rig] = [requests_of::<Ours>(delivery), requests_of::<Rig>(delivery)].map(|[.., last]| {
+        let request: Value = serde_json::from_slice(&last).expect("JSON");
         assert_eq!(request["stream"] == true, delivery == Delivery::Streamed);
         let each = |key: &str| request[key].as_array().expect("an array").iter();
         let tools: Value = each("tools").map(|tool| tool["function"].clone()).collect();
@@ -84,12 +86,6 @@ fn check_agreement(delivery: Delivery) {
     });
     assert_eq!((ours.0.len(), ours.1.len()), (48, 2 * ROUNDS - 1));
     assert_eq!(ours, rig);
-}
-
-fn last_request<A: Agent>(delivery: Delivery) -> Value {
-    let provider = Provider::start(1);
-    assert_eq!(runtime().block_on(A::connect(&provider.base_url()).answer(delivery)), ANSWER);
-    provider.last_request()
 }
 
 /// What a message says, in whichever of the format's ways it is written.

@@ -25,14 +25,15 @@ struct Script {
     /// Each round's reply, plain and streamed.
     replies: Vec<[Bytes; 2]>,
     everyone: Barrier,
-    last_request: Mutex<Bytes>,
+    /// The latest of each round.
+    requests: Mutex<[Bytes; ROUNDS]>,
 }
 
 impl Provider {
     /// It answers no request until it holds one from each of `runs`.
     pub fn start(runs: usize) -> Self {
         let replies = (0..ROUNDS).map(|round| [plain(round), streamed(round)].map(Bytes::from)).collect();
-        let script = Arc::new(Script { replies, everyone: Barrier::new(runs), last_request: Mutex::default() });
+        let script = Arc::new(Script { replies, everyone: Barrier::new(runs), requests: Mutex::default() });
         Self { server: Server::start(Router::new().fallback(reply).with_state(script.clone())), script }
     }
 
@@ -40,8 +41,8 @@ impl Provider {
         self.server.base_url()
     }
 
-    pub fn last_request(&self) -> Value {
-        serde_json::from_slice(&self.script.last_request.lock().expect("no panic")).expect("JSON")
+    pub fn requests(&self) -> [Bytes; ROUNDS] {
+        self.script.requests.lock().expect("no panic").clone()
     }
 }
 
@@ -60,7 +61,7 @@ struct Message {
 async fn reply(State(script): State<Arc<Script>>, body: Bytes) -> ([(&'static str, &'static str); 1], Bytes) {
     let Request { messages, stream } = serde_json::from_slice(&body).expect("a request");
     let round = messages.iter().filter(|message| message.role == "tool").count();
-    *script.last_request.lock().expect("no panic") = body;
+    script.requests.lock().expect("no panic")[round] = body;
     script.everyone.wait().await;
     let format = if stream { "text/event-stream" } else { "application/json" };
     ([("content-type", format)], script.replies[round][usize::from(stream)].clone())
