@@ -134,6 +134,39 @@ async fn an_approval_that_reaches_a_stopping_process_is_kept_for_another_and_wor
     assert_eq!(site.ran(), ["pay 1"]);
 }
 
+/// Each write takes five seconds, and was approved at a process that was stopping.
+async fn site_with_postponed(runs: usize) -> Site {
+    let site = Site::new(&vec![&[paying(1)][..]; runs]).trying(vec![Try::TakesFiveSeconds; runs]);
+    let stopping = site.replica();
+    stopping.agent.shutdown(SECOND).await;
+    for _ in 0..runs {
+        assert_eq!(stopping.approve(&site.suspend().await).await.unwrap().status(), RunStatus::Postponed);
+    }
+    site
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_worker_continues_64_runs_of_a_tenant_at_once_and_the_next_as_soon_as_one_ends() {
+    let site = site_with_postponed(130).await;
+    tokio::spawn(site.agent.work());
+    sleep(SECOND / 10).await;
+    for begun in [64, 128, 130] {
+        assert_eq!(site.ran().len(), begun);
+        sleep(5 * SECOND).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shutdown_leaves_the_runs_that_wait_for_room_to_another_worker() {
+    let site = site_with_postponed(70).await;
+    let (taken, ()) = tokio::join!(site.agent.work_until_idle(), async {
+        sleep(SECOND).await;
+        site.agent.shutdown(20 * SECOND).await;
+    });
+    assert_eq!((taken.unwrap(), site.ran().len()), (64, 64));
+    assert_eq!((site.replica().agent.work_until_idle().await.unwrap(), site.ran().len()), (6, 70));
+}
+
 #[tokio::test(start_paused = true)]
 async fn an_idempotent_write_that_a_crash_hid_runs_again_with_its_key_once_its_timeout_has_passed() {
     let site = Site::new(&[&[saving("a"), saving("b")]]).trying([Try::Hangs]);

@@ -1,8 +1,10 @@
 //! Continuing the runs that a process has left: by dying, by shutting down, or for a call that could not begin.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
@@ -11,6 +13,7 @@ use super::resume::Act;
 use super::setup::Agent;
 use crate::store::{Phase, RunQuery, RunRow, StoreError};
 use crate::support::Timestamp;
+use crate::support::shares::Shares;
 
 /// How often a worker looks for runs that are due.
 const INTERVAL: Duration = Duration::from_millis(500);
@@ -35,7 +38,7 @@ impl Agent {
             let rounds = async {
                 loop {
                     match worker.running(Some(Timestamp::now())).await {
-                        Ok(due) => due.iter().for_each(|row| _ = worker.take(row)),
+                        Ok(due) => due.into_iter().for_each(|row| worker.queue(row)),
                         Err(error) => tracing::warn!(%error, "the runs that are due could not be listed"),
                     }
                     sleep(INTERVAL).await;
@@ -58,8 +61,13 @@ impl Agent {
             for row in rows {
                 // A run whose time has moved has shown a sign of life, or has been taken up and put off again.
                 let Some(due) = row.due.filter(|due| left.get(&row.id) == Some(due)) else { continue };
-                if !self.crew.drives(&row.id) && (due > Timestamp::now() || !worker.take(&row)) {
+                if self.crew.drives(&row.id) {
+                    continue;
+                }
+                if due > Timestamp::now() {
                     still_left.insert(row.id, due);
+                } else {
+                    worker.queue(row);
                 }
             }
             left = still_left;
@@ -79,15 +87,31 @@ struct Worker {
     agent: Agent,
     /// Each ends with its run's id, and whether the run was taken up.
     tasks: JoinSet<(String, bool)>,
-    /// The tenant of each run that has a task.
-    tenants: HashMap<String, Option<String>>,
+    /// The runs that have a task, which may still be waiting for room.
+    queued: HashSet<String>,
+    room: Arc<WorkerRoom>,
     failed: HashMap<String, Instant>,
     taken: u64,
 }
 
+struct WorkerRoom {
+    for_tenant: Shares<Option<String>>,
+    in_all: Semaphore,
+}
+
 impl Worker {
     fn new(agent: &Agent) -> Self {
-        Self { agent: agent.clone(), tasks: JoinSet::new(), tenants: HashMap::new(), failed: HashMap::new(), taken: 0 }
+        Self {
+            agent: agent.clone(),
+            tasks: JoinSet::new(),
+            queued: HashSet::new(),
+            room: Arc::new(WorkerRoom {
+                for_tenant: Shares::new(AT_ONCE_FOR_A_TENANT),
+                in_all: Semaphore::new(AT_ONCE),
+            }),
+            failed: HashMap::new(),
+            taken: 0,
+        }
     }
 
     /// The rows of the runs that are midway, oldest first.
@@ -110,17 +134,20 @@ impl Worker {
         }
     }
 
-    /// Starts to continue a run, and says so, unless there is no room, it has a task, or it has just failed.
-    fn take(&mut self, row: &RunRow) -> bool {
-        let is_full = self.tenants.len() >= AT_ONCE
-            || self.tenants.values().filter(|it| **it == row.tenant).count() >= AT_ONCE_FOR_A_TENANT;
-        if is_full || self.tenants.contains_key(&row.id) || self.failed.contains_key(&row.id) {
-            return false;
+    /// Continues a run as soon as there is room, unless it has a task or has just failed.
+    fn queue(&mut self, RunRow { id, tenant, .. }: RunRow) {
+        if self.failed.contains_key(&id) || !self.queued.insert(id.clone()) {
+            return;
         }
-        self.tenants.insert(row.id.clone(), row.tenant.clone());
-        // In a task of its own the run outlives a worker that is dropped, and a model's panic ends only that run.
-        let (id, run) = (row.id.clone(), tokio::spawn(self.agent.act(&row.id, Act::TakeOver).into_future()));
+        let (agent, room) = (self.agent.clone(), self.room.clone());
         self.tasks.spawn(async move {
+            // Its share comes first, so that a tenant with many runs does not fill the common queue.
+            let _places = (room.for_tenant.enter(&tenant).await, room.in_all.acquire().await);
+            if agent.crew.leaving.is_cancelled() {
+                return (id, false);
+            }
+            // In a task of its own the run outlives a worker that is dropped, and a model's panic ends only that run.
+            let run = tokio::spawn(agent.act(&id, Act::TakeOver).into_future());
             let is_taken = match run.await {
                 Ok(Ok(_)) | Err(_) => true,
                 Ok(Err(error)) => {
@@ -132,12 +159,11 @@ impl Worker {
             };
             (id, is_taken)
         });
-        true
     }
 
     fn note(&mut self, ended: Result<(String, bool), tokio::task::JoinError>) {
         let Ok((run, is_taken)) = ended else { return };
-        self.tenants.remove(&run);
+        self.queued.remove(&run);
         self.taken += u64::from(is_taken);
         if !is_taken {
             self.failed.insert(run, Instant::now());

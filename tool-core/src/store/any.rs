@@ -25,7 +25,7 @@ pub struct AnyStore {
     close: Arc<dyn Fn() -> BoxFuture<'static, ()> + Send + Sync>,
 }
 
-forward_store!(AnyStore, to .inner);
+forward_store!(AnyStore, to.inner);
 
 impl AnyStore {
     /// Opens a SQLite file, by its path with or without `sqlite://` before it, or connects to a `postgres://` URL,

@@ -26,7 +26,7 @@ pub struct MemoryStore {
     inner: Arc<Memory>,
 }
 
-forward_store!(MemoryStore, to .inner);
+forward_store!(MemoryStore, to.inner);
 
 impl MemoryStore {
     /// An empty store.

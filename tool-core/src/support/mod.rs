@@ -22,6 +22,8 @@ pub(crate) mod named;
 pub(crate) mod open_web;
 #[cfg(feature = "http")]
 pub(crate) mod secrets;
+#[cfg(feature = "runtime")]
+pub(crate) mod shares;
 pub(crate) mod sql_name;
 mod time;
 pub(crate) mod version;

@@ -11,7 +11,8 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout};
 
 use crate::store::StoreError;
-use crate::store::sql::{Engine, Row, Shares, SqlFault, SqlSession, Statement, failure, patiently};
+use crate::store::sql::{Engine, Lane, Row, SqlFault, SqlSession, Statement, failure, patiently};
+use crate::support::shares::Shares;
 
 const CONNECTIONS: u32 = 12;
 
@@ -32,7 +33,7 @@ pub(super) struct ConnectionPool {
     options: PgConnectOptions,
     /// Whether each has a session of the server to itself, and so can keep its statements prepared.
     have_sessions: bool,
-    shares: Shares,
+    shares: Shares<Lane>,
     /// A permit for each connection that may be in use.
     places: Semaphore,
     /// Each with the time of its last answer, the latest last.
@@ -48,7 +49,7 @@ impl ConnectionPool {
     /// One attempt at a statement, as a transaction of its own. If it is cancelled, its connection closes.
     pub(super) async fn run(&self, statement: &Statement) -> Result<Vec<Row>, SqlFault> {
         let turn = async {
-            let share = self.shares.enter(&statement.lane).await?;
+            let share = self.shares.enter(&statement.lane).await.map_err(StoreError::new)?;
             let place = self.places.acquire().await.map_err(|_| failure(sqlx::Error::PoolClosed))?;
             Ok::<_, StoreError>((share, place))
         };

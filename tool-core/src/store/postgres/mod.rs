@@ -121,7 +121,7 @@ pub struct PostgresStore {
     place: String,
 }
 
-forward_store!(PostgresStore, to .inner);
+forward_store!(PostgresStore, to.inner);
 
 struct PostgresServer {
     connections: Arc<ConnectionPool>,

@@ -19,9 +19,9 @@ pub(super) use self::database::Database;
 pub(super) use self::engine::{Engine, SqlSession};
 pub(super) use self::fault::{PATIENCE, SqlAttempt, SqlFault, failure, patiently};
 pub(super) use self::flavour::Flavour;
-pub(super) use self::lanes::Shares;
+pub(super) use self::lanes::Lane;
+#[cfg(feature = "sqlite")]
+pub(super) use self::migrations::installed_version;
 pub(super) use self::migrations::migrate;
 pub(super) use self::tables::SqlStore;
 pub(super) use self::value::{Row, Statement, TextList};
-#[cfg(feature = "sqlite")]
-pub(super) use self::{lanes::Lane, migrations::installed_version};

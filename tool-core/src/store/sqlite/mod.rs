@@ -14,9 +14,10 @@ use self::writes::Writes;
 use super::StoreError;
 use super::erased::{StoreFuture, forward_store};
 use super::sql::{
-    Database, Engine, Flavour, PATIENCE, Row, Shares, SqlAttempt, SqlFault, SqlSession, SqlStore, Statement, TextList,
+    Database, Engine, Flavour, Lane, PATIENCE, Row, SqlAttempt, SqlFault, SqlSession, SqlStore, Statement, TextList,
     failure, installed_version, migrate, patiently,
 };
+use crate::support::shares::Shares;
 
 /// For reading. Writes have one more.
 const CONNECTIONS: u32 = 6;
@@ -70,11 +71,11 @@ pub struct SqliteStore {
     path: PathBuf,
 }
 
-forward_store!(SqliteStore, to .inner);
+forward_store!(SqliteStore, to.inner);
 
 struct File {
     pool: SqlitePool,
-    shares: Arc<Shares>,
+    shares: Arc<Shares<Lane>>,
     writes: Arc<Writes>,
 }
 
@@ -86,7 +87,7 @@ impl Database for File {
     fn try_fetch(&self, statement: Arc<Statement>) -> SqlAttempt<Vec<Row>> {
         let (pool, shares) = (self.pool.clone(), self.shares.clone());
         let read = async move {
-            let _share = shares.enter(&statement.lane).await.map_err(SqlFault::Lasting)?;
+            let _share = shares.enter(&statement.lane).await.map_err(StoreError::new).map_err(SqlFault::Lasting)?;
             let mut connection = pool.acquire().await?;
             Ok(Sqlite::session(&mut connection).fetch(&statement).await?)
         };
