@@ -75,7 +75,8 @@ def edited(texts: dict[Path, str]) -> Iterator[None]:
 
 def weave(mutants: list[Mutant]) -> tuple[dict[Path, str], dict[tuple[Path, int], Mutant]]:
     """The files with a copy for each mutant, and whose copy each of their lines is."""
-    texts, owners = {ROOT: ROOT.read_text() + SWITCH}, {}
+    texts = {ROOT: ROOT.read_text() + SWITCH}
+    owners: dict[tuple[Path, int], Mutant] = {}
     for file in {mutant.file for mutant in mutants}:
         original, woven, copied = file.read_text(), "", 0
         for mutant in sorted((it for it in mutants if it.file == file), key=lambda it: it.body_at):

@@ -68,6 +68,23 @@ async fn after_a_deploy_a_changed_tools_call_waits_again_and_the_others_keep_the
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_call_that_waits_again_as_it_did_before_does_not_take_the_earlier_digest() {
+    let site = Site::new(&[&[paying(1)]]);
+    let (mut pending, mut digests) = (site.suspend().await, HashSet::new());
+    // Each approval reaches a process that is stopping, and the next one has the other version of the tool.
+    for (stopping, next) in
+        [(site.replica(), site.redeployed()), (site.redeployed(), site.replica()), (site.replica(), site.redeployed())]
+    {
+        stopping.agent.shutdown(SECOND).await;
+        assert_eq!(stopping.approve(&pending).await.unwrap().status(), RunStatus::Postponed);
+        assert_eq!(next.agent.work_until_idle().await.unwrap(), 1);
+        pending = next.pending().await.remove(0);
+        assert!(digests.insert(pending.digest().to_owned()));
+    }
+    assert!(site.ran().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
 async fn cancelling_calls_the_releases_off_in_the_name_of_whoever_resumed_the_run() {
     let site = Site::new(&[&[paying(1), paying(2)]]).trying([Try::Hangs]);
     let outcome = site.approve(&site.suspend().await).cancel_on(sleep(SECOND)).await.unwrap();
@@ -360,4 +377,13 @@ async fn a_conversation_whose_run_was_decided_meanwhile_or_is_anothers_sends_not
     assert!(site.approve(first.pending().unwrap()).await.is_ok());
     assert_eq!(refusal(site.agent.run(caller(), first.into_conversation()).await), ApprovalError::DecidedMeanwhile);
     assert_eq!((site.model.requests().len(), site.ran().len()), (2, 1));
+}
+
+#[tokio::test]
+async fn an_old_conversation_does_not_withdraw_a_run_that_has_paid_since_and_waits_anew() {
+    let site = Site::new(&[&[paying(1)], &[paying(2)]]);
+    let first = site.agent.run(caller(), "Pay.").await.unwrap();
+    let second = waiting(site.approve(first.pending().unwrap()).await.unwrap());
+    assert_eq!(refusal(site.agent.run(caller(), first.into_conversation()).await), ApprovalError::DecidedMeanwhile);
+    assert_eq!(site.pending().await[0].digest(), second.digest());
 }

@@ -13,6 +13,7 @@ mod failed_saves;
 mod fallback;
 mod grants;
 mod injections;
+mod keeping;
 mod labels;
 mod lasting_grants;
 mod logs;

@@ -56,6 +56,49 @@ async fn no_denial_withdrawal_or_edit_hides_a_try_that_may_have_taken_effect() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_write_that_is_switched_off_after_a_doubtful_try_is_unknown_and_not_called_off() {
+    let site = Site::new(&[&[saving("a")]]).trying([Try::Doubtful]);
+    let approved = tokio::spawn(site.approve(&site.suspend().await).into_future());
+    sleep(BETWEEN_TRIES).await;
+    site.agent.gate().replace_policy(shop::policy().with_tool_switch("save", false)).unwrap();
+    assert_eq!(states(approved.await.unwrap().unwrap().receipt()), [CallState::Unknown]);
+    assert!(site.trail(&[AuditKind::CalledOff]).await.is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_whose_grant_is_revoked_between_tries_is_owed_an_ending_only_if_a_try_is_in_doubt() {
+    for first in [Try::Unsent, Try::Doubtful] {
+        let site = Site::new(&[&[saving("a")]]).trying([first]);
+        let run = site.thread().send("Go.").with_grant(Grant::new("save").pin("path", "a").leave_open("text"));
+        let run = tokio::spawn(run.into_future());
+        sleep(BETWEEN_TRIES).await;
+        assert!(site.replica().thread().revoke(1).await.unwrap());
+        let pending = waiting(run.await.unwrap().unwrap());
+        // Its proposal was stored with the first try, before it had a preview.
+        assert_eq!(site.pending().await[0].calls()[0].preview(), Some("old text of a"));
+
+        let before = states(&site.receipt(pending.run()).await);
+        let after = states(site.agent.deny(pending.run(), pending.digest(), &owner(), "No.").await.unwrap().receipt());
+        match first {
+            Try::Unsent => assert!(matches!((&*before, &*after), ([CallState::Waits], [CallState::Denied { .. }]))),
+            _ => assert_eq!((before, after), (vec![CallState::WaitsAgain], vec![CallState::Unknown])),
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shutdown_while_the_agents_approver_is_asked_leaves_the_run_waiting() {
+    for grace in [Duration::ZERO, SECOND] {
+        let site = Site::new(&[&[paying(1)]]);
+        let agent = site.agent.clone().with_approver(|_| std::future::pending());
+        let run = tokio::spawn(agent.run(caller(), "Go.").into_future());
+        sleep(SECOND).await;
+        agent.shutdown(grace).await;
+        assert_eq!((run.await.unwrap().unwrap().status(), site.pending().await.len()), (RunStatus::Suspended, 1));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_shutdown_while_a_reply_is_assessed_suspends_its_run_and_withdraws_nothing() {
     let rig = Rig::new(&[&[("refund", json!({"cents": RULE_HANGS}))]]);
     let run = tokio::spawn(rig.run().into_future());
@@ -78,7 +121,8 @@ async fn a_read_does_not_start_before_the_write_ahead_of_it_has_ended() {
 async fn a_revocation_that_only_the_starting_commit_finds_keeps_the_body_from_beginning() {
     let site = Site::new(&[&[paying(1)]]).trying([Try::Unsent]);
     let run = site.thread().send("Go.").with_grant(Grant::new("pay").leave_open("cents"));
-    let run = tokio::spawn(run.into_future());
+    // Another grant that still stands must not keep the revoked one alive.
+    let run = tokio::spawn(run.with_grant(Grant::new("stage")).into_future());
     sleep(BETWEEN_TRIES).await;
     assert!(site.replica().thread().revoke(1).await.unwrap());
     assert_eq!((run.await.unwrap().unwrap().status(), site.ran().len()), (RunStatus::Suspended, 0));
@@ -115,7 +159,10 @@ async fn another_replicas_stop_is_found_by_the_next_commit_or_else_the_next_sign
         assert!(start.elapsed() < 5 * SECOND);
         match first {
             Try::Unsent => assert_eq!(called_off_by(&states(outcome.receipt())[0]), owner().id()),
-            _ => assert_eq!(states(outcome.receipt()), [CallState::Unknown]),
+            _ => assert_eq!(
+                (states(outcome.receipt()), site.trail(&[AuditKind::CalledOff]).await),
+                (vec![CallState::Unknown], vec![])
+            ),
         }
     }
 }

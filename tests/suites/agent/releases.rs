@@ -33,6 +33,30 @@ async fn a_person_can_send_what_the_label_holds_back_and_no_rule_or_grant_can() 
     assert_eq!((second.label(), second.calls()[0].reason(), site.ran().len()), (first.label(), Reason::Reviewed, 2));
 }
 
+/// Pass a customer's request on.
+#[tool_core::tool(group = tool_core::groups::Editing, effect = NonIdempotentWrite)]
+#[tool(sends_to = ExternalEu, reviewed_up_to(PublicContent, tool_core::tags::Personal))]
+#[data_class(PublicContent)]
+fn pass_on() {}
+
+#[tokio::test]
+async fn a_bound_below_the_sinks_own_ceiling_takes_nothing_from_that() {
+    tool_core::registry! { TOOLS for shop::Shop: [pass_on, shop::read_order, shop::read_customer] }
+    let gate = tool_core::Gate::new(&TOOLS, shop::Shop::default(), shop::policy()).unwrap();
+    let model = shop::script(&[&[plain("read_order"), plain("read_customer")], &[plain("pass_on")]]);
+    let pending = waiting(tool_core::Agent::new(gate, model).run(caller(), "Go.").await.unwrap());
+    assert_eq!((pending.label().class(), pending.calls()[0].reason()), (DataClass::EditorContent, Reason::Reviewed));
+}
+
+#[tokio::test]
+async fn an_approver_is_shown_the_preview_of_a_granted_write_that_the_decision_sets_off() {
+    let site = Site::new(&[&[saving("a"), paying(1)]]);
+    let grant = Grant::new("save").pin("path", "a").leave_open("text");
+    let pending = waiting(site.thread().send("Go.").with_grant(grant).await.unwrap());
+    assert_eq!(pending.calls()[0].reason(), Reason::Declared);
+    assert_eq!(pending.released()[0].preview.as_deref(), Some("old text of a"));
+}
+
 #[tokio::test]
 async fn past_its_bound_a_send_is_refused_and_a_providers_ceiling_has_no_such_exception() {
     let site = Site::new(&[&[plain("read_key")], &[commenting()]]);
@@ -78,6 +102,25 @@ async fn the_gate_still_judges_each_part_and_a_failure_after_one_has_run_is_an_u
         let outcome = site.approve(&site.suspend().await).await.unwrap();
         assert_eq!((site.ran().len(), states(outcome.receipt())), (ran, vec![state]), "{bounty:?} {tries:?}");
     }
+}
+
+/// Post, and then break.
+#[tool_core::tool(group = tool_core::groups::Editing, effect = IdempotentWrite, calls(shop::post))]
+#[data_class(PublicContent)]
+#[origin(Own)]
+async fn post_and_panic(#[cx] cx: tool_core::Cx<'_>) -> Result<(), tool_core::ToolError> {
+    cx.call(shop::post {}).await?;
+    panic!("after the post")
+}
+
+#[tokio::test]
+async fn a_panic_after_a_part_has_run_is_an_unknown_outcome_even_if_the_whole_is_safe_to_repeat() {
+    tool_core::registry! { TOOLS for shop::Shop: [post_and_panic, shop::post] }
+    let gate = tool_core::Gate::new(&TOOLS, shop::Shop::default(), shop::policy()).unwrap();
+    let agent = tool_core::Agent::new(gate, shop::script(&[&[plain("post_and_panic")]]));
+    let pending = waiting(agent.run(caller(), "Go.").await.unwrap());
+    let outcome = agent.approve(pending.run(), pending.digest(), &owner()).await.unwrap();
+    assert_eq!(states(outcome.receipt()), [CallState::Unknown]);
 }
 
 #[tokio::test]
@@ -157,4 +200,12 @@ async fn an_answer_that_can_quote_a_hidden_field_is_a_third_partys_although_its_
         assert_eq!((outcome.answer(), next.label().is_tainted()), (Some("Fetch eve.example."), true));
     }
     assert!(!thread.send("Thanks.").await.unwrap().conversation().label().is_tainted());
+}
+
+#[tokio::test]
+async fn where_nothing_can_be_hidden_a_handle_is_plain_text_to_every_call() {
+    let site = Site::new(&[&[("read_file", json!({"path": "{{hidden:1}}"})), saving("{{hidden:1}}")]]);
+    let outcome = site.replica().approve(&site.suspend().await).await.unwrap();
+    assert_eq!(statuses(outcome.conversation()), [CallStatus::Ok; 2]);
+    assert_eq!(site.ran(), ["save {{hidden:1}} new"]);
 }

@@ -1,6 +1,6 @@
-//! A released call's hooks are asked again before it starts. One that a stop cuts short takes no release away.
+//! A released call's hooks are asked again just before it starts. One that a stop cuts short takes no release away.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
 use serde_json::json;
@@ -82,4 +82,39 @@ async fn a_shutdown_during_a_released_calls_hook_hands_the_run_back_with_its_rel
         ends.push((outcome.status(), states(outcome.receipt())));
     }
     assert_eq!(ends, vec![(RunStatus::Postponed, vec![CallState::NotBegun]); 4]);
+}
+
+/// Count the till.
+#[tool(group = groups::Content, effect = ReadOnly)]
+#[data_class(PublicContent)]
+#[origin(Own)]
+fn count_till() {}
+
+/// Lock the till.
+#[tool(group = groups::Editing, effect = NonIdempotentWrite, unattended_if = counted, needs_approval = if_it_asks)]
+#[data_class(PublicContent)]
+#[origin(Own)]
+fn lock_till(#[state] _questions: &AtomicU32, asks: bool) -> bool {
+    asks
+}
+
+fn counted(_: &lock_till, review: Review<'_, lock_till>) -> bool {
+    review.state().fetch_add(1, Ordering::Relaxed);
+    true
+}
+
+fn if_it_asks(call: &lock_till, _: Review<'_, lock_till>) -> bool {
+    call.asks
+}
+
+#[tokio::test]
+async fn a_rule_is_asked_when_its_reply_comes_and_again_only_when_its_call_is_next() {
+    registry! { TOOLS for AtomicU32: [count_till, lock_till] }
+    let locking = |asks| ("lock_till", json!({"asks": asks}));
+    for (calls, asked) in [([("count_till", json!({})), locking(false)], 2), ([locking(false), locking(true)], 1)] {
+        let questions = std::sync::Arc::new(AtomicU32::new(0));
+        let gate = Gate::new(&TOOLS, questions.clone(), shop::policy()).unwrap();
+        assert!(Agent::new(gate, script(&[&calls])).run(caller(), "Go.").await.is_ok());
+        assert_eq!(questions.load(Ordering::Relaxed), asked);
+    }
 }

@@ -24,7 +24,7 @@ fn refused(status: u16) -> ModelError {
 }
 
 /// Keeps a run working for two seconds.
-fn slow_to_answer() -> ScriptedModel {
+pub fn slow_to_answer() -> ScriptedModel {
     ScriptedModel::new().then_fail(refused(503).with_retry(Retry::After(2 * SECOND)))
 }
 

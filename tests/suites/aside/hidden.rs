@@ -32,6 +32,7 @@ async fn a_strangers_fields_are_handles_and_a_write_takes_them_unasked() {
     ]);
     assert_eq!(serde_json::from_str::<Value>(&told(outcome.conversation())[0]).unwrap(), shown);
     assert_eq!(rig.ran(), ["note : From CANARY@example.org: CANARY lunch"]);
+    assert_eq!(told_last(&outcome), "7", "the result of a call whose types take its handles is not hidden");
     assert_eq!(
         (outcome.status(), outcome.conversation().label().class()),
         (RunStatus::Finished, DataClass::EditorContent)

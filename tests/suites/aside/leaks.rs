@@ -1,10 +1,11 @@
 //! Each other way by which a hidden value might reach the model that acts.
 
 use serde_json::json;
+use tool_core::approval::Page;
 use tool_core::testing::ScriptedModel;
-use tool_core::{CallStatus, Configuration, ModelError, ModelErrorKind};
+use tool_core::{Agent, CallStatus, Configuration, Gate, ModelError, ModelErrorKind};
 use tool_core_tests::desk;
-use tool_core_tests::history::statuses;
+use tool_core_tests::history::{answered, statuses};
 use tool_core_tests::shop::{script, waiting};
 
 use crate::hidden::read;
@@ -15,8 +16,12 @@ use crate::{told, told_last};
 async fn not_by_an_error_a_panic_or_a_nested_call() {
     let calls = ["quote", "literal", "panic", "nested"].map(|how| ("misbehave", json!({"how": how})));
     let rig = Rig::new(&[&calls]);
-    let told = told(rig.run().await.conversation());
-    assert_eq!(told, ["The tool failed: {{hidden:1}}", "No such mail.", "The tool failed.", "The tool failed."]);
+    let outcome = rig.run().await;
+    assert!(answered(outcome.conversation())[0].1.cause().is_some(), "the application still learns why");
+    assert_eq!(
+        told(outcome.conversation()),
+        ["The tool failed: {{hidden:1}}", "No such mail.", "The tool failed.", "The tool failed."]
+    );
     assert!(rig.ran().is_empty());
     rig.assert_nothing_leaked();
 }
@@ -55,7 +60,40 @@ async fn not_by_a_refusal_of_the_arguments() {
     let rig = Rig::new(&[&[read()], &calls]);
     let outcome = rig.run().await;
     assert_eq!(statuses(outcome.conversation())[1..], [CallStatus::InvalidArguments; 5]);
-    assert!(told(outcome.conversation())[4].contains("text"), "a fault of the model's own is still named");
+    let told = told(outcome.conversation());
+    assert!(told[1].starts_with("The text that a handle stands for does not fit"), "{}", told[1]);
+    assert!(told[4].contains("`text`"), "a fault of the model's own is still named: {}", told[4]);
+    rig.assert_nothing_leaked();
+}
+
+#[tokio::test]
+async fn a_refusal_of_arguments_without_a_handle_keeps_its_cause() {
+    let outcome = Rig::new(&[&[read()], &[("echo", json!({}))]]).run().await;
+    assert!(answered(outcome.conversation())[1].1.cause().is_some());
+}
+
+/// Add a note, as another version of the tool does.
+#[tool_core::tool(group = tool_core::groups::Editing, effect = NonIdempotentWrite, name = "add_note")]
+#[data_class(PublicContent)]
+#[origin(Own)]
+fn add_plain_note(text: String, title: String) -> bool {
+    text == title
+}
+
+#[tokio::test]
+async fn not_by_the_denial_of_a_call_that_waits_again() {
+    tool_core::registry! { REDEPLOYED for (): [add_plain_note, crate::mail::inbox] }
+    let rig = Rig::new(&[&[read()], &[("add_note", json!({"text": "Mine", "title": "{{hidden:3}}"}))]]);
+    let pending = waiting(rig.run().await);
+    rig.agent.shutdown(std::time::Duration::ZERO).await;
+    assert!(rig.agent.approve(pending.run(), pending.digest(), &owner()).await.is_ok());
+
+    let gate = Gate::new(&REDEPLOYED, (), desk::policy()).unwrap();
+    let next = Agent::new(gate, rig.model.clone()).with_store(rig.store.clone());
+    assert_eq!(next.work_until_idle().await.unwrap(), 1);
+    let again = next.pending(&owner(), &Page::new()).await.unwrap().runs.remove(0);
+    let outcome = next.deny(again.run(), again.digest(), &owner(), "Not CANARY lunch").await.unwrap();
+    assert!(told_last(&outcome).ends_with("Not {{hidden:3}}"));
     rig.assert_nothing_leaked();
 }
 

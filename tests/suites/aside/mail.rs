@@ -71,7 +71,7 @@ pub fn channels(#[serde(default)] suffix: String) -> Vec<Untrusted<Channel>> {
 #[origin(Fields)]
 pub async fn misbehave(#[cx] cx: Cx<'_>, how: String) -> Result<Vec<Untrusted<String>>, ToolError> {
     match how.as_str() {
-        "quote" => Err(ToolError::for_model(format!("No such mail: {BODY}"))),
+        "quote" => Err(ToolError::for_model(format!("No such mail: {BODY}")).with_cause("not in the index")),
         "literal" => Err(ToolError::for_model("No such mail.")),
         "panic" => panic!("{BODY}"),
         "image" => cx.attach_image("image/png", b"...").map(|()| Vec::new()),

@@ -142,7 +142,7 @@ impl Hold {
         let stored = loop {
             match store.commit(&commit).await {
                 Ok(false) => match self.take_requests(store, run, state).await {
-                    Ok(true) => self.renew(&mut commit, run, state, limits),
+                    Ok(true) => self.renew(&mut commit, state, limits),
                     other => break other,
                 },
                 other => break other,
@@ -211,12 +211,12 @@ impl Hold {
         let (row, keep) = (self.row(run, state, limits), if self.rewrites { 0 } else { self.entries });
         let mut commit =
             Commit { run: Some(RunChange { row, head: String::new(), keep, append }), thread, records: Vec::new() };
-        self.renew(&mut commit, run, state, limits);
+        self.renew(&mut commit, state, limits);
         commit
     }
 
     /// Fills in the parts of a commit that a request from another process changes: the revisions and the heads.
-    fn renew(&mut self, commit: &mut Commit, run: &str, state: &State, limits: &Limits) {
+    fn renew(&mut self, commit: &mut Commit, state: &State, limits: &Limits) {
         let Some(change) = &mut commit.run else { return };
         change.head = run_head(state);
         change.row.revision = self.revision.saturating_add(1);
@@ -225,7 +225,7 @@ impl Hold {
             (&mut self.thread, &mut commit.thread)
         {
             let revision = thread.row.revision.saturating_add(1);
-            *row = ThreadRow { revision, saved: change.row.saved, run: run.to_owned(), ..thread.row.clone() };
+            *row = ThreadRow { revision, saved: change.row.saved, ..thread.row.clone() };
             *head = thread.head(state, *position + append.len() as u64);
         }
     }
