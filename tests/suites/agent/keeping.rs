@@ -7,7 +7,7 @@ use tokio::time::sleep;
 use tool_core::AuditKind;
 use tool_core::approval::{Grant, Page};
 use tool_core::store::{AuditQuery, Store};
-use tool_core_tests::shop::{Rig, owner, waiting};
+use tool_core_tests::shop::{Rig, caller, owner, waiting};
 
 use crate::office::{SECOND, Site, paying, plain};
 
@@ -51,8 +51,8 @@ async fn a_search_shares_its_16_kib_among_long_calls_also_after_a_revocation() {
         ("save", json!({"path": word, "text": format!("{}{word}-early{}the-end", "x".repeat(8000), "x".repeat(300))}))
     };
     let site = Site::new(&[&[long("first-file"), long("second-file")]]);
-    let pending = waiting(site.thread().send("Go.").with_grant(Grant::new("stage")).await.unwrap());
-    assert!(site.thread().revoke(1).await.unwrap());
+    let pending = waiting(site.agent.run(caller(), "Go.").with_grant(Grant::new("stage")).await.unwrap());
+    assert!(site.agent.revoke(pending.run(), &owner(), 1).await.unwrap());
     for (words, found) in [("first-file-early", 1), ("second-file-early", 1), (pending.run(), 1), ("the-end", 0)] {
         let list = site.agent.pending(&owner(), &Page::new().containing(words)).await.unwrap();
         assert_eq!(list.runs.len(), found, "{words}");

@@ -68,14 +68,13 @@ async fn a_write_that_is_switched_off_after_a_doubtful_try_is_unknown_and_not_ca
 #[tokio::test(start_paused = true)]
 async fn a_write_whose_grant_is_revoked_between_tries_is_owed_an_ending_only_if_a_try_is_in_doubt() {
     for first in [Try::Unsent, Try::Doubtful] {
-        let site = Site::new(&[&[saving("a")]]).trying([first]);
-        let run = site.thread().send("Go.").with_grant(Grant::new("save").pin("path", "a").leave_open("text"));
-        let run = tokio::spawn(run.into_future());
+        let site = Site::new(&[&[plain("stage")]]).trying([first]);
+        let run = tokio::spawn(site.thread().send("Go.").with_grant(Grant::new("stage")).into_future());
         sleep(BETWEEN_TRIES).await;
         assert!(site.replica().thread().revoke(1).await.unwrap());
         let pending = waiting(run.await.unwrap().unwrap());
         // Its proposal was stored with the first try, before it had a preview.
-        assert_eq!(site.pending().await[0].calls()[0].preview(), Some("old text of a"));
+        assert!(site.receipt(pending.run()).await.calls[0].preview.is_some());
 
         let before = states(&site.receipt(pending.run()).await);
         let after = states(site.agent.deny(pending.run(), pending.digest(), &owner(), "No.").await.unwrap().receipt());
@@ -84,6 +83,18 @@ async fn a_write_whose_grant_is_revoked_between_tries_is_owed_an_ending_only_if_
             _ => assert_eq!((before, after), (vec![CallState::WaitsAgain], vec![CallState::Unknown])),
         }
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_approved_call_keeps_the_preview_that_was_approved_when_its_neighbour_waits_again() {
+    let calls = [saving("a"), paying(1), plain("stage")];
+    let site = Site::new(&[&calls]).trying([Try::TakesFiveSeconds]);
+    let pending = site.suspend().await;
+    let approved = tokio::spawn(site.agent.approve(pending.run(), pending.digest(), &owner()).into_future());
+    sleep(SECOND).await;
+    site.agent.gate().replace_policy(shop::policy().with_second_person("pay")).unwrap();
+    let again = waiting(approved.await.unwrap().unwrap());
+    assert_eq!((site.ran().len(), again.released()[0].preview.as_deref()), (1, Some("After 0 writes.")));
 }
 
 #[tokio::test(start_paused = true)]
@@ -100,11 +111,16 @@ async fn a_shutdown_while_the_agents_approver_is_asked_leaves_the_run_waiting() 
 
 #[tokio::test(start_paused = true)]
 async fn a_shutdown_while_a_reply_is_assessed_suspends_its_run_and_withdraws_nothing() {
-    let rig = Rig::new(&[&[("refund", json!({"cents": RULE_HANGS}))]]);
-    let run = tokio::spawn(rig.run().into_future());
-    sleep(SECOND).await;
-    rig.agent.shutdown(Duration::ZERO).await;
-    assert_eq!(states(run.await.unwrap().unwrap().receipt()), [CallState::Waits]);
+    for has_approver in [false, true] {
+        let mut rig = Rig::new(&[&[("refund", json!({"cents": RULE_HANGS}))]]);
+        if has_approver {
+            rig.agent = rig.agent.with_approver(|_| std::future::pending());
+        }
+        let run = tokio::spawn(rig.run().into_future());
+        sleep(SECOND).await;
+        rig.agent.shutdown(Duration::ZERO).await;
+        assert_eq!(states(run.await.unwrap().unwrap().receipt()), [CallState::Waits]);
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -156,8 +156,12 @@ fn tell(#[state] office: &Office, channel: String, #[tool(open)] text: String) {
     office.journal.note(format!("tell {channel} {text}"));
 }
 
+fn what_is_staged(_: &stage, review: Review<'_, stage>) -> String {
+    format!("After {} writes.", review.state().journal.entries().len())
+}
+
 /// Stage all changes.
-#[tool(group = groups::Editing, effect = IdempotentWrite)]
+#[tool(group = groups::Editing, effect = IdempotentWrite, preview = what_is_staged)]
 #[data_class(PublicContent)]
 #[origin(Own)]
 async fn stage(#[state] office: &Office, #[cx] cx: Cx<'_>) -> Result<(), ToolError> {
