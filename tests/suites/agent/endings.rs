@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use tokio::time::{Instant, sleep};
-use tool_core::approval::{CallState, Findings, Reason, ReleasedBy};
+use tool_core::approval::{CallState, Findings, Grant, Reason, ReleasedBy};
 use tool_core::{Actor, ApprovalError, AuditKind, CallStatus, Failure, Finding, RunStatus, Verdict};
 use tool_core_tests::shop::{self, caller, owner, reviewer, waiting};
 
@@ -151,39 +151,6 @@ async fn an_approval_that_reaches_a_stopping_process_is_kept_for_another_and_wor
     assert_eq!(site.ran(), ["pay 1"]);
 }
 
-/// Each write takes five seconds, and was approved at a process that was stopping.
-async fn site_with_postponed(runs: usize) -> Site {
-    let site = Site::new(&vec![&[paying(1)][..]; runs]).trying(vec![Try::TakesFiveSeconds; runs]);
-    let stopping = site.replica();
-    stopping.agent.shutdown(SECOND).await;
-    for _ in 0..runs {
-        assert_eq!(stopping.approve(&site.suspend().await).await.unwrap().status(), RunStatus::Postponed);
-    }
-    site
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_worker_continues_64_runs_of_a_tenant_at_once_and_the_next_as_soon_as_one_ends() {
-    let site = site_with_postponed(130).await;
-    tokio::spawn(site.agent.work());
-    sleep(SECOND / 10).await;
-    for begun in [64, 128, 130] {
-        assert_eq!(site.ran().len(), begun);
-        sleep(5 * SECOND).await;
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_shutdown_leaves_the_runs_that_wait_for_room_to_another_worker() {
-    let site = site_with_postponed(70).await;
-    let (taken, ()) = tokio::join!(site.agent.work_until_idle(), async {
-        sleep(SECOND).await;
-        site.agent.shutdown(20 * SECOND).await;
-    });
-    assert_eq!((taken.unwrap(), site.ran().len()), (64, 64));
-    assert_eq!((site.replica().agent.work_until_idle().await.unwrap(), site.ran().len()), (6, 70));
-}
-
 #[tokio::test(start_paused = true)]
 async fn an_idempotent_write_that_a_crash_hid_runs_again_with_its_key_once_its_timeout_has_passed() {
     let site = Site::new(&[&[saving("a"), saving("b")]]).trying([Try::Hangs]);
@@ -304,6 +271,7 @@ async fn a_run_that_keeps_killing_its_process_is_given_up_and_shown_to_an_operat
         doomed.agent.shutdown(std::time::Duration::ZERO).await;
         site.make_due(pending.run()).await;
     }
+    assert!(site.trail(&[AuditKind::GivenUp]).await.is_empty());
     site.agent.work_until_idle().await.unwrap();
     assert_eq!(site.unsettled().await[0].status(), RunStatus::Unsettled);
     assert_eq!(site.trail(&[AuditKind::GivenUp]).await, ["givenUp u1 crashes"]);
@@ -386,4 +354,34 @@ async fn an_old_conversation_does_not_withdraw_a_run_that_has_paid_since_and_wai
     let second = waiting(site.approve(first.pending().unwrap()).await.unwrap());
     assert_eq!(refusal(site.agent.run(caller(), first.into_conversation()).await), ApprovalError::DecidedMeanwhile);
     assert_eq!(site.pending().await[0].digest(), second.digest());
+}
+
+#[tokio::test]
+async fn a_conversation_goes_on_after_its_run_was_withdrawn_whatever_earlier_turns_did() {
+    let site = Site::new(&[&[paying(1)], &[paying(2)]]);
+    let second = site.approve(&site.suspend().await).await.unwrap();
+    assert!(site.agent.withdraw(second.run(), &owner()).await.is_ok());
+    assert_eq!(site.agent.run(caller(), second.into_conversation()).await.unwrap().status(), RunStatus::Finished);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_withdrawal_that_cannot_be_stored_is_the_stores_failure_and_the_run_still_waits() {
+    let site = Site::new(&[&[paying(1)]]);
+    let first = site.agent.run(caller(), "Pay.").await.unwrap();
+    site.line.set_cut(true);
+    let error = site.agent.run(caller(), first.into_conversation()).await.unwrap_err();
+    assert!(matches!(error.failure(), Failure::Store(_)), "{error}");
+    assert_eq!(site.pending().await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_denial_is_taken_without_the_owners_rights_and_the_released_call_beside_it_keeps() {
+    let site = Site::new(&[&[plain("stage"), paying(1)]]);
+    let pending = waiting(site.agent.run(caller(), "Go.").with_grant(Grant::new("stage")).await.unwrap());
+    let cut_off = site.replica().agent.on_resume(|_, _| async { Err("the directory is down".into()) });
+    let outcome = cut_off.deny(pending.run(), pending.digest(), &owner(), "No.").await.unwrap();
+    assert_eq!((outcome.status(), site.ran().len()), (RunStatus::Postponed, 0));
+
+    site.make_due(pending.run()).await;
+    assert_eq!((site.agent.work_until_idle().await.unwrap(), site.ran()), (1, vec!["stage".to_owned()]));
 }

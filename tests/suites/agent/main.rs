@@ -31,6 +31,7 @@ mod stopped_hooks;
 mod sub_agents;
 mod tenants;
 mod threads;
+mod workers;
 
 use serde_json::{Value, json};
 use tool_core::store::{MemoryStore, Store};
