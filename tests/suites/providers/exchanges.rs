@@ -46,7 +46,8 @@ async fn the_loop_completes_in_every_format() {
 async fn a_request_states_its_length_and_is_not_sent_in_chunks() {
     for adapter in ADAPTERS {
         let server = MockProvider::start(adapter, [Answer::text("Hello")]).await;
-        run(server.provider(Local), HttpModel::new(), false).await.unwrap();
+        let outcome = run(server.provider(Local), HttpModel::new(), false).await.unwrap();
+        assert_eq!(outcome.answer(), Some("Hello"), "{adapter}");
         let request = &server.requests()[0];
         assert_eq!(request.headers["content-length"], request.body.len().to_string(), "{adapter}");
         assert!(!request.headers.contains_key("transfer-encoding"), "{adapter}");
