@@ -15,8 +15,11 @@ use tokio::sync::oneshot;
 use crate::store::StoreError;
 use crate::store::sql::{Engine, Lane, PATIENCE, Row, SqlFault, SqlSession, Statement};
 
-/// The most writes of one tenant in one transaction. Another tenant's write waits for two transactions at most.
-const SHARE: usize = 64;
+/// The most writes of one tenant in one transaction. It is small because another tenant's write waits for up to two.
+const TENANT_SHARE: usize = 8;
+
+/// The same for signs of life, and for an application without tenants, which gains from fewer waits for the disk.
+const OTHER_SHARE: usize = 64;
 
 /// How long dropped text may stay in the write-ahead log.
 const LOG_EMPTIED_AFTER: Duration = Duration::from_secs(5);
@@ -71,9 +74,10 @@ impl Writes {
     /// Each lane's oldest writes, up to its share, without those whose callers have gone.
     fn next_group(&self) -> Vec<QueuedWrite> {
         let mut group = Vec::new();
-        self.queues().retain(|_, queue| {
+        self.queues().retain(|lane, queue| {
+            let share = if matches!(lane, Lane::Tenant(Some(_))) { TENANT_SHARE } else { OTHER_SHARE };
             let oldest_first = std::iter::from_fn(|| queue.pop_front());
-            group.extend(oldest_first.filter(|queued| !queued.answer.is_closed()).take(SHARE));
+            group.extend(oldest_first.filter(|queued| !queued.answer.is_closed()).take(share));
             !queue.is_empty()
         });
         group
