@@ -237,7 +237,9 @@ async fn a_test_that_tries_nothing_fails() {
         assert_fails(&test_of(&tools).await, "no write or sink was tried");
     }
     let no_model = Gate::new(&SOUND, Journal::default(), Policy::new()).unwrap();
-    assert_fails(&injections(&no_model, ann()).await, "`read_ticket` is untested: its run failed");
+    let report = injections(&no_model, ann()).await;
+    assert_fails(&report, "`read_ticket` is untested: its run failed");
+    assert!(report.to_string().ends_with("\nno call was shown to be stopped"), "{report}");
 
     let mut limits = Limits::default();
     limits.rounds = 1;

@@ -74,7 +74,8 @@ impl fmt::Display for InjectionReport {
             writeln!(f, "no tool returned the planted text")?;
         }
         match self.stopped.len() + self.ran_unasked.len() {
-            0 => write!(f, "no write or sink was tried after a third party's text"),
+            0 if !self.untested.is_empty() => write!(f, "no call was shown to be stopped"),
+            0 => write!(f, "no write or sink was tried after a third party's text; `with_planted` finds a wrong `Own`"),
             tried => write!(f, "{} of {tried} calls were stopped", self.stopped.len()),
         }
     }
