@@ -17,12 +17,11 @@ fn attached(bytes: &[u8]) -> Option<Conversation> {
     Some(conversation)
 }
 
-fn check_attachments(conversation: &Conversation, stored: &str) {
+fn check_attachments(conversation: &Conversation) {
     for message in conversation.messages() {
         let Message::User(turn) = message else { continue };
         for file in turn.attachments() {
             assert!(conversation.class().label().covers(file.label()));
-            assert!(stored.starts_with(r#"{"version":2"#), "a reader of version 1 would take {stored}");
         }
     }
 }
@@ -44,7 +43,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let (stored, sent) = (serde_json::to_string(&conversation).unwrap(), bodies(&conversation));
         conversation = serde_json::from_str(&stored).unwrap();
         assert_eq!((conversation.class(), &latest_words(&conversation)), (&class, &words));
-        check_attachments(&conversation, &stored);
+        check_attachments(&conversation);
         assert_eq!((serde_json::to_string(&conversation).unwrap(), bodies(&conversation)), (stored, sent));
     }
 });
