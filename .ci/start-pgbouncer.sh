@@ -5,10 +5,11 @@
 PATH=$PATH:/usr/sbin
 command -v pgbouncer >/dev/null || install_package pgbouncer
 
+# With TERM a newer PgBouncer waits for its clients, and an older one ignores QUIT if it was started in the background.
 stop_poolers() {
     local file
     for file in "$folder"/*-pooler.pid; do
-        [[ ! -e $file ]] || kill -QUIT "$(<"$file")" || true
+        [[ ! -e $file ]] || kill -KILL "$(<"$file")" || true
     done
 }
 trap 'stop_poolers; stop' EXIT
