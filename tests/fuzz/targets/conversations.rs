@@ -41,6 +41,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         assert!(!conversation.trim(tokens), "it was trimmed twice");
 
         let (stored, sent) = (serde_json::to_string(&conversation).unwrap(), bodies(&conversation));
+        assert!(stored.starts_with(r#"{"version":3,"#), "only the newest version is written, and this is {stored}");
         conversation = serde_json::from_str(&stored).unwrap();
         assert_eq!((conversation.class(), &latest_words(&conversation)), (&class, &words));
         check_attachments(&conversation);
