@@ -60,8 +60,10 @@ END;",
 /// # }
 /// ```
 ///
-/// Commits that queue up in one process share a transaction. A reader of a thread learns of another process's commit
-/// within half a second.
+/// Commits that queue up in one process share a transaction, which takes up to 8 of each tenant, and up to 64 that have no
+/// tenant. So a disk that syncs 100 times a second stores at most 800 commits a second for one tenant.
+///
+/// A reader of a thread learns of another process's commit within half a second.
 ///
 /// Deleted text is overwritten. The write-ahead log is emptied after a purge, and five seconds after a run has changed
 /// or a thread was deleted. If a reader is in the way, that is tried again every five seconds.
